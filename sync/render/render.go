@@ -1,0 +1,71 @@
+// Package render produces the objects that an application should consist of.
+package render
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Renderer produces desired objects. It returns all of them or an error: what a result lacks may be pruned.
+//
+// An implementation is safe for concurrent use. The engine never changes a Result.
+type Renderer interface {
+	Render(ctx context.Context, req Request) (Result, error)
+}
+
+// Func makes a Renderer of a function.
+type Func func(ctx context.Context, req Request) (Result, error)
+
+// Render calls f.
+func (f Func) Render(ctx context.Context, req Request) (Result, error) { return f(ctx, req) }
+
+// Request says what to render. Both fields stay the same for the length of an operation.
+type Request struct {
+	// Revision is empty for the latest. A source without revisions refuses any other value.
+	Revision string
+	// Time is the clock's reading, for desired state that depends on it.
+	Time time.Time
+}
+
+// Result is a complete render.
+type Result struct {
+	Manifests []Manifest
+	// Revision names what was rendered, such that asking for it gives the same objects again. It is empty for a
+	// source without revisions. It is stored and logged, so it must not be a digest of the manifests alone,
+	// which may hold Secrets.
+	Revision string
+	// ValidUntil, unless zero, is when the same revision will render differently.
+	ValidUntil time.Time
+	// Skipped lists the input that was passed over because it is not a manifest.
+	Skipped []Skipped
+}
+
+// Manifest is one desired object.
+type Manifest struct {
+	Object *unstructured.Unstructured
+	Origin Origin
+}
+
+// Skipped is a file that holds no manifests.
+type Skipped struct {
+	File   string `json:"file"`
+	Reason string `json:"reason"`
+}
+
+// Origin is a place in the source. Either field may be unknown and then is zero.
+type Origin struct {
+	File string `json:"file,omitempty"`
+	// Line counts from 1.
+	Line int `json:"line,omitempty"`
+}
+
+// String returns "file:line", or as much of it as is known.
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.File
+	}
+	return o.File + ":" + strconv.Itoa(o.Line)
+}
