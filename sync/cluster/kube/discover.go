@@ -1,0 +1,180 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// discoveryTimeout bounds each discovery request, because no single caller's deadline does.
+const discoveryTimeout = 30 * time.Second
+
+// Discover implements [cluster.Cluster]. The answer is remembered until a refresh is asked for, or a request meets
+// a kind that has come or gone. A refresh reflects the server at some moment after the call began.
+func (c *Cluster) Discover(ctx context.Context, req cluster.DiscoverRequest) (*cluster.Discovery, error) {
+	load := c.kinds.load
+	if req.Refresh {
+		load = c.kinds.refresh
+	}
+	kinds, err := load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return kinds.discovery, nil
+}
+
+// discoverer asks a server what it serves.
+type discoverer struct {
+	client discovery.DiscoveryInterfaceWithContext
+	// cache is the client's own cache, if it has one.
+	cache discovery.CachedDiscoveryInterface
+	slots slots
+}
+
+// listing is discovery as the server words it.
+type listing struct {
+	groups    []metav1.APIGroup
+	resources map[schema.GroupVersion]*metav1.APIResourceList
+	failed    map[schema.GroupVersion]error
+}
+
+func (d discoverer) discover(ctx context.Context) (*cluster.Discovery, error) {
+	if d.cache != nil {
+		d.cache.Invalidate()
+	}
+	found := listing{
+		resources: map[schema.GroupVersion]*metav1.APIResourceList{},
+		failed:    map[schema.GroupVersion]error{},
+	}
+	err := d.request(ctx, func(ctx context.Context) error { return d.readGroups(ctx, &found) })
+	if apierrors.IsNotFound(err) {
+		// Passed on as it is, this would read as "no such object" to the caller of Get or Delete.
+		err = apierrors.NewServiceUnavailable("the address does not answer like a Kubernetes API server: " + err.Error())
+	}
+	if err != nil {
+		return nil, fmt.Errorf("discovering the cluster's kinds: %w", err)
+	}
+	d.readRemainingVersions(ctx, &found)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return found.discovery(), nil
+}
+
+func (d discoverer) request(ctx context.Context, send func(context.Context) error) error {
+	return d.slots.do(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
+		defer cancel()
+		return send(ctx)
+	})
+}
+
+// readGroups learns the groups and, where the server has aggregated discovery, their resources too.
+func (d discoverer) readGroups(ctx context.Context, into *listing) error {
+	aggregated, ok := d.client.(discovery.AggregatedDiscoveryInterfaceWithContext)
+	if !ok {
+		groups, err := d.client.ServerGroupsWithContext(ctx)
+		if err != nil {
+			return err
+		}
+		into.groups = groups.Groups
+		return nil
+	}
+	groups, resources, stale, err := aggregated.GroupsAndMaybeResourcesWithContext(ctx)
+	if err != nil {
+		return err
+	}
+	into.groups = groups.Groups
+	maps.Copy(into.resources, resources)
+	maps.Copy(into.failed, stale)
+	return nil
+}
+
+// readRemainingVersions asks for each group version whose resources did not come with the groups. client-go's
+// helper for this would send all of those requests at once, whatever the bound.
+func (d discoverer) readRemainingVersions(ctx context.Context, into *listing) {
+	remaining := slices.DeleteFunc(into.versions(), func(gv schema.GroupVersion) bool {
+		return into.resources[gv] != nil || into.failed[gv] != nil
+	})
+	lists := make([]*metav1.APIResourceList, len(remaining))
+	failures := make([]error, len(remaining))
+	var requests sync.WaitGroup
+	for i, gv := range remaining {
+		requests.Go(func() {
+			failures[i] = d.request(ctx, func(ctx context.Context) (err error) {
+				lists[i], err = d.client.ServerResourcesForGroupVersionWithContext(ctx, gv.String())
+				return err
+			})
+		})
+	}
+	requests.Wait()
+	for i, gv := range remaining {
+		if failures[i] != nil {
+			into.failed[gv] = failures[i]
+		} else {
+			into.resources[gv] = lists[i]
+		}
+	}
+}
+
+// versions returns the group versions by group name, each group's preferred version first.
+func (l *listing) versions() []schema.GroupVersion {
+	var all []schema.GroupVersion
+	for _, group := range l.groups {
+		first := len(all)
+		for _, v := range group.Versions {
+			position := len(all)
+			if v.Version == group.PreferredVersion.Version {
+				position = first
+			}
+			all = slices.Insert(all, position, schema.GroupVersion{Group: group.Name, Version: v.Version})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b schema.GroupVersion) int { return cmp.Compare(a.Group, b.Group) })
+	return all
+}
+
+func (l *listing) discovery() *cluster.Discovery {
+	result := &cluster.Discovery{}
+	if len(l.failed) > 0 {
+		result.Failed = l.failed
+	}
+	for _, gv := range l.versions() {
+		if list := l.resources[gv]; list != nil {
+			result.Resources = append(result.Resources, kindsOf(gv, list.APIResources)...)
+		}
+	}
+	return result
+}
+
+// kindsOf returns one resource for each kind. Where several share a kind, as OpenShift's templates and
+// processedtemplates do, the one with the most verbs is the one that stores the objects.
+func kindsOf(gv schema.GroupVersion, listed []metav1.APIResource) []cluster.Resource {
+	byKind := map[string]metav1.APIResource{}
+	for _, r := range listed {
+		if strings.Contains(r.Name, "/") {
+			continue
+		}
+		if rival, taken := byKind[r.Kind]; !taken || len(r.Verbs) > len(rival.Verbs) {
+			byKind[r.Kind] = r
+		}
+	}
+	resources := make([]cluster.Resource, 0, len(byKind))
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		r := byKind[kind]
+		resources = append(resources, cluster.Resource{GVK: gv.WithKind(kind), Plural: r.Name, Namespaced: r.Namespaced})
+	}
+	return resources
+}

@@ -1,0 +1,128 @@
+// Package kube implements [cluster.Cluster] and [cluster.Watcher] for a real API server, on client-go.
+//
+// Make one [Cluster] for each server and share it: its connections, its memory of the served kinds and its bound
+// on requests in flight then cover every application.
+//
+// The server paces the client. There is no client-side throttle unless the configuration asks for one, and a
+// request answered with Retry-After is sent again after that delay, up to ten times. It keeps its place among the
+// requests in flight while it waits, so an overloaded server sees less traffic.
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const (
+	// defaultMaxInFlight is the number of idle connections that client-go keeps, so that none is thrown away
+	// between bursts even without HTTP/2.
+	defaultMaxInFlight = 25
+	defaultPageSize    = 500
+)
+
+// Options tune a [Cluster]. The zero value is ready to use.
+type Options struct {
+	// MaxInFlight bounds the requests that are under way at once, over all callers. Watches do not count.
+	// Zero means 25.
+	MaxInFlight int
+	// PageSize is the number of objects asked for at a time while reading a complete list. Zero means 500.
+	PageSize int64
+}
+
+// Clients are the client-go clients that [NewFromClients] builds on. client-go's fakes will do.
+type Clients struct {
+	// Dynamic is required.
+	Dynamic dynamic.Interface
+	// Discovery is required. The Cluster remembers its answers, so it needs no cache of its own; one that has a
+	// cache is invalidated before each use. Avoid client-go's disk cache, which conceals unavailable groups.
+	Discovery discovery.DiscoveryInterface
+	// Metadata is optional. Without it, a metadata-only list downloads whole objects and trims them.
+	Metadata metadata.Interface
+}
+
+// Cluster is a Kubernetes API server. It is safe for concurrent use and needs no closing.
+type Cluster struct {
+	objects  dynamic.Interface
+	watches  dynamic.Interface
+	metadata metadata.Interface
+	kinds    *kindCache
+	slots    slots
+	pageSize int64
+}
+
+var (
+	_ cluster.Cluster = (*Cluster)(nil)
+	_ cluster.Watcher = (*Cluster)(nil)
+)
+
+// New returns the Cluster that config describes. It reads the credential files that config names, but sends no
+// request and leaves config as it is.
+//
+// Three things differ from client-go's defaults. Requests are throttled only if config sets QPS or RateLimiter.
+// The server's warnings are dropped unless config has a handler for them. Timeout does not cut watches short.
+func New(config *rest.Config, options Options) (*Cluster, error) {
+	if config == nil {
+		return nil, errors.New("kube: the rest.Config is nil")
+	}
+	clients, watches, err := connect(withDefaults(config))
+	if err != nil {
+		return nil, fmt.Errorf("kube: configuring the client for %s: %w", config.Host, err)
+	}
+	c, err := NewFromClients(clients, options)
+	if err != nil {
+		return nil, err
+	}
+	c.watches = watches
+	return c, nil
+}
+
+// NewFromClients returns a Cluster on the caller's own clients, and sends no request. Throttling, timeouts and
+// warnings are as those clients were configured; client-go's default is five requests a second.
+func NewFromClients(clients Clients, options Options) (*Cluster, error) {
+	if err := errors.Join(clients.validate(), options.validate()); err != nil {
+		return nil, err
+	}
+	inFlight := newSlots(cmp.Or(options.MaxInFlight, defaultMaxInFlight))
+	source := discoverer{client: discovery.ToDiscoveryInterfaceWithContext(clients.Discovery), slots: inFlight}
+	if cached, ok := clients.Discovery.(discovery.CachedDiscoveryInterface); ok {
+		source.cache = cached
+	}
+	return &Cluster{
+		objects:  clients.Dynamic,
+		watches:  clients.Dynamic,
+		metadata: clients.Metadata,
+		kinds:    &kindCache{discover: source.discover},
+		slots:    inFlight,
+		pageSize: cmp.Or(options.PageSize, defaultPageSize),
+	}, nil
+}
+
+func (c Clients) validate() error {
+	var problems []error
+	if c.Dynamic == nil {
+		problems = append(problems, errors.New("kube: Clients.Dynamic is required"))
+	}
+	if c.Discovery == nil {
+		problems = append(problems, errors.New("kube: Clients.Discovery is required"))
+	}
+	return errors.Join(problems...)
+}
+
+func (o Options) validate() error {
+	var problems []error
+	if o.MaxInFlight < 0 {
+		problems = append(problems, fmt.Errorf("kube: Options.MaxInFlight is %d, and must not be negative", o.MaxInFlight))
+	}
+	if o.PageSize < 0 {
+		problems = append(problems, fmt.Errorf("kube: Options.PageSize is %d, and must not be negative", o.PageSize))
+	}
+	return errors.Join(problems...)
+}
