@@ -1,0 +1,228 @@
+package render
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// DirOptions says which files [Dir] reads. The zero value reads those at the top of the directory.
+type DirOptions struct {
+	// Recurse also reads subdirectories.
+	Recurse bool
+	// Include and Exclude are globs on a file's path from the root, such as "{apps/*,*.json}", in which "*" also
+	// matches "/". Exclude wins. An empty Include selects every file.
+	Include, Exclude string
+	// Name is put before file names in origins and errors. It is usually the directory's path.
+	Name string
+	Limits
+}
+
+// skipMarker, anywhere in a file, has the file skipped.
+const skipMarker = "+argocd:skip-file-rendering"
+
+// Dir renders the .yaml, .yml and .json files of fsys in lexical order, reading them anew each time.
+//
+// A file that is plainly not a manifest, or that contains "+argocd:skip-file-rendering", is listed in
+// [Result.Skipped]. Any other file that cannot be read as manifests fails the render, and so do Jsonnet, a
+// kustomization and a Helm chart. Symbolic links are followed as far as fsys allows: [os.Root.FS] confines them.
+func Dir(fsys fs.FS, opts DirOptions) Renderer {
+	return Func(func(ctx context.Context, req Request) (Result, error) {
+		if err := refuseRevision(opts.Name, req); err != nil {
+			return Result{}, err
+		}
+		w := walker{loader: newLoader(opts.Limits), fsys: fsys, opts: opts}
+		w.walkRoot(ctx)
+		return w.finish(ctx)
+	})
+}
+
+// walker is one render of a directory.
+type walker struct {
+	*loader
+	fsys    fs.FS
+	opts    DirOptions
+	filter  filter
+	parents []fs.FileInfo // the directories being read, outermost first
+}
+
+func (w *walker) displayName(file string) string { return path.Join(w.opts.Name, file) }
+
+func (w *walker) failAt(file string, err error) {
+	// The origin names the file already.
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("cannot be read: %w", pathErr.Err)
+	}
+	w.fail(Origin{File: w.displayName(file)}, err)
+}
+
+func (w *walker) walkRoot(ctx context.Context) {
+	if w.fsys == nil {
+		w.failAt(".", errors.New("the file system is nil"))
+		return
+	}
+	var includeErr, excludeErr error
+	w.filter.include, includeErr = compileGlob("include", w.opts.Include)
+	w.filter.exclude, excludeErr = compileGlob("exclude", w.opts.Exclude)
+	for _, err := range []error{includeErr, excludeErr} {
+		if err != nil {
+			w.fail(Origin{File: w.opts.Name}, err)
+		}
+	}
+	if len(w.errs) == 0 {
+		w.walk(ctx, ".")
+	}
+}
+
+func (w *walker) walk(ctx context.Context, dir string) {
+	info, err := fs.Stat(w.fsys, dir)
+	if err == nil {
+		err = w.budget.checkDepth(len(w.parents))
+	}
+	if err != nil {
+		w.failAt(dir, err)
+		return
+	}
+	if slices.ContainsFunc(w.parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
+		w.skip(w.displayName(dir), "it links to a directory that contains it")
+		return
+	}
+	w.parents = append(w.parents, info)
+	defer func() { w.parents = w.parents[:len(w.parents)-1] }()
+
+	listing, err := fs.ReadDir(w.fsys, dir)
+	if err != nil {
+		w.failAt(dir, err)
+		return
+	}
+	if w.refuseToolInput(dir, listing) {
+		return
+	}
+	for _, entry := range listing {
+		if w.stopped(ctx) {
+			return
+		}
+		w.visit(ctx, path.Join(dir, entry.Name()), entry)
+	}
+}
+
+// refuseToolInput fails a directory that is input for another tool. Read as plain manifests, it would give
+// other objects than that tool does, and the right ones would be pruned.
+func (w *walker) refuseToolInput(dir string, listing []fs.DirEntry) bool {
+	hasTemplates := slices.ContainsFunc(listing, func(e fs.DirEntry) bool { return e.Name() == "templates" })
+	for _, entry := range listing {
+		var what, command string
+		switch name := entry.Name(); {
+		case name == "kustomization.yaml", name == "kustomization.yml", name == "Kustomization":
+			what, command = "a kustomization", "kustomize build"
+		case name == "Chart.yaml" && hasTemplates:
+			what, command = "a Helm chart", "helm template"
+		}
+		if file := path.Join(dir, entry.Name()); what != "" && !entry.IsDir() && w.filter.selects(file) {
+			w.failAt(file, fmt.Errorf("the directory is %s, not plain manifests: render it first (%s), or exclude this file", what, command))
+			return true
+		}
+	}
+	return false
+}
+
+func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
+	if err := w.budget.spendFile(); err != nil {
+		w.failAt(file, err)
+		return
+	}
+	// A ConfigMap volume keeps its files under names that start with "..", and links to them from the top.
+	if name := entry.Name(); name == ".git" || strings.HasPrefix(name, "..") {
+		return
+	}
+	wanted := hasSourceExtension(file) && w.filter.selects(file)
+	descend := w.opts.Recurse && !w.filter.excludesAllIn(file)
+	if !wanted && !descend {
+		return
+	}
+	mode, err := w.typeOf(file, entry)
+	switch {
+	case err != nil:
+		// A broken link without an extension may have been a directory of manifests.
+		if wanted || extension(file) == "" && !w.filter.excludes(file) {
+			w.failAt(file, err)
+		}
+	case mode.IsDir():
+		if descend {
+			w.walk(ctx, file)
+		}
+	case wanted && mode.IsRegular():
+		w.loadFile(ctx, file)
+	case wanted:
+		// Opening a named pipe would block.
+		w.failAt(file, errors.New("is not a regular file"))
+	}
+}
+
+func hasSourceExtension(file string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, extension(file))
+}
+
+// typeOf follows a symbolic link.
+func (w *walker) typeOf(file string, entry fs.DirEntry) (fs.FileMode, error) {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Type(), nil
+	}
+	info, err := fs.Stat(w.fsys, file)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode().Type(), nil
+}
+
+func (w *walker) loadFile(ctx context.Context, file string) {
+	data, err := w.readFile(file)
+	if err != nil {
+		w.failAt(file, err)
+		return
+	}
+	name := w.displayName(file)
+	text, ok := w.admit(name, data)
+	switch {
+	case !ok:
+	case bytes.Contains(text, []byte(skipMarker)):
+		w.skip(name, "it contains "+skipMarker)
+	case extension(file) == ".jsonnet":
+		w.failAt(file, errors.New("this is Jsonnet, not a plain manifest: render it first, or exclude this file"))
+	default:
+		w.settle(name, w.load(ctx, name, text))
+	}
+}
+
+// settle skips a file as a whole or not at all: beside manifests, any other document is probably a damaged one.
+func (w *walker) settle(name string, found contents) {
+	switch {
+	case found.hasManifests:
+		w.refuse(found.strays)
+	case len(found.strays) > 0:
+		w.skip(name, "it does not look like a manifest")
+	default:
+		w.skip(name, "it is empty")
+	}
+}
+
+// readFile reads at most one byte beyond the limit, whatever size the file claims to have.
+func (w *walker) readFile(file string) ([]byte, error) {
+	f, err := w.fsys.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > w.budget.MaxFileSize {
+		return nil, w.budget.checkFileSize(info.Size())
+	}
+	return io.ReadAll(io.LimitReader(f, min(w.budget.MaxFileSize, math.MaxInt64-1)+1))
+}
