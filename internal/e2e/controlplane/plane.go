@@ -1,0 +1,126 @@
+// Package controlplane gives tests a real Kubernetes control plane on loopback: etcd, kube-apiserver and
+// kube-controller-manager, with stand-ins for the kubelet and for a cloud's load balancers.
+//
+// One [Plane] serves all tests of a package. Its methods are safe to call from parallel tests, which stay apart
+// by each taking a [Plane.Namespace].
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	assetsVariable = "KUBEBUILDER_ASSETS"
+	corpusVariable = "SYNCLINE_CORPUS"
+
+	pollInterval = 25 * time.Millisecond
+	// patience is far beyond any healthy wait, so that a busy machine fails no test.
+	patience = 2 * time.Minute
+)
+
+// Plane is a running control plane. The embedded User is its administrator.
+type Plane struct {
+	*User
+	kubelet   *kubelet
+	balancers *balancers
+}
+
+// Run starts a control plane, calls tests with it, stops it, and returns an exit code. It must be the first thing
+// that TestMain does, because it runs the test binary a second time to look after the servers.
+func Run(tests func(*Plane) int) int {
+	code, err := 0, error(nil)
+	if dir := os.Getenv(keeperVariable); dir != "" {
+		err = keep(installation{assets: os.Getenv(assetsVariable), dir: dir})
+	} else {
+		code, err = runTests(tests)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "control plane:", err)
+		return 1
+	}
+	return code
+}
+
+func runTests(tests func(*Plane) int) (code int, err error) {
+	assets, err := findAssets()
+	if err != nil {
+		return 0, err
+	}
+	keeper, err := startKeeper(assets)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = errors.Join(err, keeper.stop()) }()
+
+	admin, err := newUser(keeper.installation, keeper.adminKubeconfig())
+	if err != nil {
+		return 0, err
+	}
+	plane := &Plane{User: admin, kubelet: newKubelet(admin.clientset), balancers: newBalancers(admin.clientset)}
+
+	var standIns sync.WaitGroup
+	defer standIns.Wait()
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	standIns.Go(func() { plane.kubelet.pods.run(ctx) })
+	standIns.Go(func() { plane.balancers.services.run(ctx) })
+	return tests(plane), nil
+}
+
+// findAssets returns the absolute path of the directory that holds the programs.
+func findAssets() (string, error) {
+	dir := os.Getenv(assetsVariable)
+	if dir == "" {
+		return "", fmt.Errorf("%s is not set: run `make e2e`, which installs the programs and sets it", assetsVariable)
+	}
+	for _, program := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kubectl"} {
+		if _, err := os.Stat(filepath.Join(dir, program)); err != nil {
+			return "", fmt.Errorf("%s lacks %s: unset it and run `make e2e`: %w", assetsVariable, program, err)
+		}
+	}
+	return filepath.Abs(dir)
+}
+
+// Corpus returns a path below the directory of outside test material that SYNCLINE_CORPUS names, and skips the
+// test if that is not set.
+func Corpus(t testing.TB, elem ...string) string {
+	t.Helper()
+	dir := os.Getenv(corpusVariable)
+	if dir == "" {
+		t.Skipf("%s is not set", corpusVariable)
+	}
+	return filepath.Join(dir, filepath.Join(elem...))
+}
+
+// Eventually calls check until it returns nil, and fails the test with the last error if that takes minutes.
+func Eventually(t testing.TB, check func(ctx context.Context) error) {
+	t.Helper()
+	// The test's context has already ended when its cleanup functions run.
+	if err := retry(context.WithoutCancel(t.Context()), check); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func retry(ctx context.Context, check func(ctx context.Context) error) error {
+	var last error
+	err := wait.PollUntilContextTimeout(ctx, pollInterval, patience, true, func(ctx context.Context) (bool, error) {
+		err := check(ctx)
+		if ctx.Err() == nil {
+			last = err
+		}
+		return err == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf("gave up waiting: %w", errors.Join(last, err))
+	}
+	return nil
+}
