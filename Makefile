@@ -1,0 +1,62 @@
+# `make test` needs only Go. `make e2e` and `make lint` install their programs from conda-forge, once, below TOOLS.
+
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/syncline
+# More flags for `go test`, such as TESTFLAGS='-run Prune -v'.
+TESTFLAGS ?=
+
+KUBERNETES_VERSION := 1.34.3
+GOLANGCI_LINT_VERSION := 2.12.2
+MODULES := . internal/e2e
+
+control_plane := $(abspath $(TOOLS))/kubernetes-$(KUBERNETES_VERSION)
+linter := $(abspath $(TOOLS))/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+# Programs that the caller names are used as they are.
+ifeq ($(KUBEBUILDER_ASSETS),)
+override KUBEBUILDER_ASSETS := $(control_plane)/bin
+e2e tools: $(control_plane)/.installed
+endif
+ifeq ($(GOLANGCI_LINT),)
+override GOLANGCI_LINT := $(linter)/bin/golangci-lint
+lint tools: $(linter)/.installed
+endif
+
+.DEFAULT_GOAL := test
+.PHONY: test race e2e vet lint tools
+
+test:
+	go test $(TESTFLAGS) ./...
+
+race:
+	go test -race $(TESTFLAGS) ./...
+
+# The servers are no input that Go's test cache knows of, hence -count=1.
+e2e:
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_CORPUS="$(abspath $(SYNCLINE_CORPUS))" \
+		go -C internal/e2e test -count=1 -timeout=15m $(TESTFLAGS) ./...
+
+vet:
+	for module in $(MODULES); do go -C $$module vet ./... || exit; done
+
+lint:
+	for module in $(MODULES); do \
+		(cd $$module && "$(GOLANGCI_LINT)" run --allow-parallel-runners --config "$(CURDIR)/.golangci.yml" ./...) || exit; \
+	done
+
+tools:
+
+$(control_plane)/.installed: packages := kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client etcd
+$(control_plane)/.installed: instead := KUBEBUILDER_ASSETS to a directory with etcd, kube-apiserver, kube-controller-manager and kubectl
+$(linter)/.installed: packages := golangci-lint=$(GOLANGCI_LINT_VERSION)
+$(linter)/.installed: instead := GOLANGCI_LINT to your own golangci-lint
+
+# The mark comes last, so an interrupted installation starts over.
+$(control_plane)/.installed $(linter)/.installed:
+	@command -v micromamba >/dev/null || { \
+		echo "micromamba is needed to install $(packages)." >&2; \
+		echo "Put it on your PATH, or set $(instead)." >&2; \
+		exit 1; \
+	}
+	rm -rf "$(@D)"
+	micromamba create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge $(packages)
+	touch "$@"
