@@ -24,10 +24,17 @@ func assessByConvention(obj field) Result {
 	if ready := all.find("Ready"); ready.present() {
 		return assessReady(obj, ready)
 	}
-	if _, reported := observedGeneration(obj); reported || all.find("Reconciling").isFalse() || all.find("Stalled").isFalse() {
+	if isSettled(obj, all) {
 		return resultf(Healthy, "the controller reports nothing left to do")
 	}
 	return Result{}
+}
+
+// isSettled recognises controllers that signal success by the absence of Reconciling and Stalled. A current generation
+// beside conditions of other types does not count: those hold the verdict, and may well report a failure.
+func isSettled(obj field, all conditions) bool {
+	_, reported := observedGeneration(obj)
+	return reported && len(all) == 0 || all.find("Reconciling").isFalse() || all.find("Stalled").isFalse()
 }
 
 func assessReady(obj field, ready condition) Result {

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -54,7 +55,11 @@ func toJSONObject(obj runtime.Object) (map[string]any, error) {
 		return nil, errors.New("the object is nil")
 	}
 	if u, ok := obj.(runtime.Unstructured); ok {
-		return throughJSON(u.UnstructuredContent())
+		object, err := throughJSON(u.UnstructuredContent())
+		if _, ok := obj.(*unstructured.UnstructuredList); ok && err == nil && isUnset(object["kind"]) {
+			object["apiVersion"], object["kind"] = "v1", "List"
+		}
+		return object, err
 	}
 	object, err := throughJSON(obj)
 	if err != nil {
