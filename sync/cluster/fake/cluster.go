@@ -1,0 +1,83 @@
+// Package fake is an in-memory Kubernetes cluster for tests.
+//
+// It answers as an API server does: patches, server-side apply and field ownership, resource versions, dry runs,
+// finalizers, garbage collection, namespaces, custom resources, selectors, paging and watches. What a real
+// cluster does eventually, it does before the request returns, so a test never needs to sleep. Workloads become
+// healthy when they are written, unless the test calls [Cluster.Hold] or [Cluster.Fail].
+//
+// It fills in no defaults, runs no admission, and creates no Pods for workloads.
+package fake
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/clock"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// Config is the argument of [New]. The zero value works.
+type Config struct {
+	// Namespaces exist from the start, beside default, kube-system, kube-public and kube-node-lease.
+	Namespaces []string
+	// Clock dates creation, deletion and status. Nil is the real time.
+	Clock clock.PassiveClock
+}
+
+// Cluster is an in-memory [cluster.Cluster] and [cluster.Watcher]. It is safe for concurrent use.
+//
+// The methods without a context are the test's controls. They are neither recorded nor intercepted.
+type Cluster struct {
+	clock clock.PassiveClock
+
+	// mu guards all below. It is never held while a caller's function runs.
+	mu       sync.Mutex
+	store    *store
+	kinds    *registry
+	outcomes map[cluster.Key]outcome
+	requests []Request
+	before   []*interceptor
+	after    []*interceptor
+}
+
+var (
+	_ cluster.Cluster = (*Cluster)(nil)
+	_ cluster.Watcher = (*Cluster)(nil)
+)
+
+// New returns a cluster that holds only namespaces. It panics if the name of one is invalid.
+func New(config Config) *Cluster {
+	c := &Cluster{
+		clock:    config.Clock,
+		store:    newStore(),
+		kinds:    newRegistry(),
+		outcomes: map[cluster.Key]outcome{},
+	}
+	if c.clock == nil {
+		c.clock = clock.RealClock{}
+	}
+	names := sets.New(metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease)
+	for _, name := range sets.List(names.Insert(config.Namespaces...)) {
+		if err := c.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+			panic(fmt.Sprintf("fake.New: %v", err))
+		}
+	}
+	return c
+}
+
+// Discover reports the built-in kinds and those of established CRDs. The answer is never stale.
+func (c *Cluster) Discover(ctx context.Context, _ cluster.DiscoverRequest) (*cluster.Discovery, error) {
+	return serve(ctx, c, Request{Verb: VerbDiscover}, func() (*cluster.Discovery, error) {
+		return c.kinds.discover(), nil
+	})
+}
+
+// now has the precision that survives JSON.
+func (c *Cluster) now() metav1.Time {
+	return metav1.NewTime(c.clock.Now()).Rfc3339Copy()
+}

@@ -1,0 +1,12 @@
+package fake_test
+
+import (
+	"testing"
+
+	"github.com/syncline-io/syncline/sync/cluster/clustertest"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
+)
+
+func TestConformance(t *testing.T) {
+	clustertest.Run(t, fake.New(fake.Config{}))
+}

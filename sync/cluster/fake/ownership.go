@@ -1,0 +1,135 @@
+package fake
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// The field managers of writes that name none.
+const (
+	defaultManager    = "unnamed-client"
+	seedManager       = "someone-else"
+	controllerManager = "kube-controller-manager"
+)
+
+func (w write) fieldManager() (*managedfields.FieldManager, error) {
+	k := w.kind
+	ownable := map[fieldpath.APIVersion]fieldpath.Filter{}
+	if k.is(hasStatus) {
+		filter := fieldpath.NewExcludeSetFilter(fieldpath.NewSet(fieldpath.MakePathOrDie("status")))
+		if w.subresource == statusSubresource {
+			filter = fieldpath.NewIncludeMatcherFilter(fieldpath.MakePrefixMatcherOrDie("status"))
+		}
+		for _, version := range k.apiVersions {
+			ownable[fieldpath.APIVersion(version)] = filter
+		}
+	}
+	s := kindScheme{k}
+	return managedfields.NewDefaultCRDFieldManager(k.types, s, s, s, k.gvk, k.gvk.GroupVersion(), w.subresource, ownable)
+}
+
+// track gives the write's manager the fields in which next differs from live.
+func (w write) track(live, next *unstructured.Unstructured) *unstructured.Unstructured {
+	tracked, err := w.manage(func(m *managedfields.FieldManager) (runtime.Object, error) {
+		return m.Update(live, next, w.manager)
+	})
+	if err != nil {
+		// As on a server, bookkeeping fails no write: an object that does not fit its schema is left to validation.
+		next.SetManagedFields(live.GetManagedFields())
+		return next
+	}
+	return tracked
+}
+
+func (w write) applyFields(live, applied *unstructured.Unstructured, force bool) (*unstructured.Unstructured, error) {
+	return w.manage(func(m *managedfields.FieldManager) (runtime.Object, error) {
+		// The result may share values with its input, and the manager goes on to change it.
+		return m.Apply(live.DeepCopy(), applied, w.manager, force)
+	})
+}
+
+func (w write) manage(use func(*managedfields.FieldManager) (runtime.Object, error)) (*unstructured.Unstructured, error) {
+	manager, err := w.fieldManager()
+	if err != nil {
+		return nil, err
+	}
+	result, err := use(manager)
+	if err != nil {
+		return nil, err
+	}
+	return requireUnstructured(result)
+}
+
+// withStatus returns a copy of obj with a status that manager wrote through the subresource.
+func (k *kind) withStatus(obj *unstructured.Unstructured, status any, manager string) *unstructured.Unstructured {
+	next := obj.DeepCopy()
+	setOrDelete(next.Object, "status", status)
+	return write{kind: k, subresource: statusSubresource, manager: manager}.track(obj, next)
+}
+
+// sameObject reports whether a write changes nothing but the times, and with them the order, of managed fields.
+func sameObject(a, b *unstructured.Unstructured) bool {
+	restA, ownersA := splitOwners(a)
+	restB, ownersB := splitOwners(b)
+	if len(ownersA) != len(ownersB) || !reflect.DeepEqual(restA, restB) {
+		return false
+	}
+	for _, owner := range ownersA {
+		if !slices.ContainsFunc(ownersB, func(other map[string]any) bool { return reflect.DeepEqual(owner, other) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func splitOwners(obj *unstructured.Unstructured) (rest map[string]any, owners []map[string]any) {
+	metadata, _ := obj.Object["metadata"].(map[string]any)
+	entries, _ := metadata["managedFields"].([]any)
+	for _, entry := range entries {
+		owner, _ := entry.(map[string]any)
+		owners = append(owners, without(owner, "time"))
+	}
+	rest = without(obj.Object)
+	rest["metadata"] = without(metadata, "managedFields")
+	return rest, owners
+}
+
+// kindScheme is the little that a field manager needs of a scheme, for the unstructured objects of one kind.
+type kindScheme struct{ kind *kind }
+
+func (s kindScheme) New(schema.GroupVersionKind) (runtime.Object, error) { return s.kind.empty(), nil }
+
+func (kindScheme) Default(runtime.Object) {}
+
+func (s kindScheme) ConvertToVersion(in runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
+	obj, err := requireUnstructured(in)
+	if err != nil {
+		return nil, err
+	}
+	gvk, ok := target.KindForGroupVersionKinds([]schema.GroupVersionKind{s.kind.gvk})
+	if !ok || !slices.Contains(s.kind.apiVersions, gvk.GroupVersion().String()) {
+		return nil, runtime.NewNotRegisteredGVKErrForTarget("fake", s.kind.gvk, target)
+	}
+	return inVersion(obj, gvk.GroupVersion()), nil
+}
+
+func (kindScheme) Convert(_, _, _ any) error { return errors.ErrUnsupported }
+
+func (kindScheme) ConvertFieldLabel(schema.GroupVersionKind, string, string) (string, string, error) {
+	return "", "", errors.ErrUnsupported
+}
+
+func requireUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
+	if u, ok := obj.(*unstructured.Unstructured); ok {
+		return u, nil
+	}
+	return nil, fmt.Errorf("expected an unstructured object, got %T", obj)
+}

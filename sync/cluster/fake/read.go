@@ -1,0 +1,121 @@
+package fake
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// Get implements [cluster.Cluster].
+func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructured.Unstructured, error) {
+	logged := Request{Verb: VerbGet, Key: keyFor(req.GVK, req.Namespace, req.Name)}
+	return serve(ctx, c, logged, func() (*unstructured.Unstructured, error) {
+		k, err := c.kinds.reach(req.GVK)
+		if err != nil {
+			return nil, err
+		}
+		live, err := c.existing(k, req.Namespace, req.Name)
+		return live.DeepCopy(), err
+	})
+}
+
+// existing returns an object in the version of k. The result must not be changed.
+func (c *Cluster) existing(k *kind, namespace, name string) (*unstructured.Unstructured, error) {
+	if name == "" {
+		return nil, apierrors.NewBadRequest("a name is required")
+	}
+	if err := k.requireNamespace(namespace); err != nil {
+		return nil, err
+	}
+	live := c.store.get(k.key(namespace, name))
+	if live == nil {
+		return nil, apierrors.NewNotFound(k.resource(), name)
+	}
+	return inVersion(live, k.gvk.GroupVersion()), nil
+}
+
+func (k *kind) requireNamespace(namespace string) error {
+	if k.is(namespaced) && namespace == "" {
+		return apierrors.NewBadRequest(fmt.Sprintf("a namespace is required for %s", k.resource()))
+	}
+	return nil
+}
+
+// List implements [cluster.Cluster]. All pages of a list show the moment of its first.
+func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
+	logged := Request{
+		Verb:          VerbList,
+		Key:           keyFor(req.GVK, req.Namespace, ""),
+		LabelSelector: req.Options.LabelSelector,
+		MetadataOnly:  req.MetadataOnly,
+	}
+	return serve(ctx, c, logged, func() (*unstructured.UnstructuredList, error) { return c.list(req) })
+}
+
+func (c *Cluster) list(req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
+	sel, err := c.selection(req.GVK, req.Namespace, req.Options)
+	if err != nil {
+		return nil, err
+	}
+	start, err := c.startOfPage(sel.kind, req.Options)
+	if err != nil {
+		return nil, err
+	}
+	records, err := c.store.snapshot(sel, start.revision)
+	if err != nil {
+		return nil, err
+	}
+	skip, _ := slices.BinarySearchFunc(records, start.first, func(r *record, key cluster.Key) int { return r.key.Compare(key) })
+	records = records[skip:]
+
+	list := &unstructured.UnstructuredList{}
+	list.SetGroupVersionKind(sel.kind.gvk.GroupVersion().WithKind(sel.kind.gvk.Kind + "List"))
+	list.SetResourceVersion(formatRevision(start.revision))
+	if limit := req.Options.Limit; limit > 0 && limit < int64(len(records)) {
+		list.SetContinue(position{revision: start.revision, first: records[limit].key}.token())
+		records = records[:limit]
+	}
+	list.Items = make([]unstructured.Unstructured, len(records))
+	for i, r := range records {
+		content := inVersion(r.object, sel.kind.gvk.GroupVersion()).Object
+		if req.MetadataOnly {
+			content = map[string]any{"apiVersion": content["apiVersion"], "kind": content["kind"], "metadata": content["metadata"]}
+		}
+		list.Items[i].Object = runtime.DeepCopyJSON(content)
+	}
+	return list, nil
+}
+
+// position is where a page starts.
+type position struct {
+	revision int64
+	first    cluster.Key
+}
+
+func (p position) token() string {
+	return strings.Join([]string{formatRevision(p.revision), p.first.Namespace, p.first.Name}, "/")
+}
+
+func (c *Cluster) startOfPage(k *kind, options metav1.ListOptions) (position, error) {
+	if options.Continue != "" {
+		parts := strings.Split(options.Continue, "/")
+		if len(parts) != 3 {
+			return position{}, apierrors.NewBadRequest(fmt.Sprintf("invalid continue token %q", options.Continue))
+		}
+		revision, err := parseRevision(parts[0])
+		return position{revision: revision, first: k.key(parts[1], parts[2])}, err
+	}
+	if options.ResourceVersionMatch == metav1.ResourceVersionMatchExact {
+		revision, err := parseRevision(options.ResourceVersion)
+		return position{revision: revision}, err
+	}
+	return position{revision: c.store.revision}, nil
+}

@@ -1,0 +1,115 @@
+package fake
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// registry knows the kinds of a cluster.
+type registry struct {
+	// versions lists the preferred version first. It has the kinds of CRDs that are not established, too.
+	versions map[schema.GroupKind][]*kind
+	broken   map[string]error
+	// discovery is nil after a change.
+	discovery *cluster.Discovery
+}
+
+func newRegistry() *registry {
+	return &registry{versions: builtinKinds(), broken: map[string]error{}}
+}
+
+// find returns a served kind. An empty version asks for the preferred one.
+func (r *registry) find(gvk schema.GroupVersionKind) (*kind, error) {
+	for _, k := range r.versions[gvk.GroupKind()] {
+		if k.served && (gvk.Version == "" || gvk.Version == k.gvk.Version) {
+			return k, nil
+		}
+	}
+	return nil, cluster.KindNotServed(gvk)
+}
+
+// reach is find for requests, which a broken group refuses.
+func (r *registry) reach(gvk schema.GroupVersionKind) (*kind, error) {
+	if cause := r.broken[gvk.Group]; cause != nil {
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("discovery of %s failed: %v", gvk.GroupVersion(), cause))
+	}
+	return r.find(gvk)
+}
+
+// of returns the kind of a stored object, served or not.
+func (r *registry) of(obj *unstructured.Unstructured) *kind {
+	gvk := obj.GroupVersionKind()
+	versions := r.versions[gvk.GroupKind()]
+	for _, k := range versions {
+		if k.gvk == gvk {
+			return k
+		}
+	}
+	// The CRD has dropped the version in which the object was written.
+	return versions[0]
+}
+
+// scope drops the namespace from the key of a cluster-scoped object.
+func (r *registry) scope(key cluster.Key) cluster.Key {
+	if versions := r.versions[key.GroupKind()]; len(versions) > 0 {
+		return versions[0].key(key.Namespace, key.Name)
+	}
+	return key
+}
+
+// define replaces the versions of a kind. None removes the kind.
+func (r *registry) define(gk schema.GroupKind, versions []*kind) {
+	r.discovery = nil
+	if len(versions) == 0 {
+		delete(r.versions, gk)
+		return
+	}
+	r.versions[gk] = versions
+}
+
+func (r *registry) setBroken(group string, cause error) {
+	r.discovery = nil
+	if cause == nil {
+		delete(r.broken, group)
+		return
+	}
+	r.broken[group] = cause
+}
+
+func (r *registry) discover() *cluster.Discovery {
+	if r.discovery != nil {
+		return r.discovery
+	}
+	d := &cluster.Discovery{Failed: map[schema.GroupVersion]error{}}
+	unseen := maps.Clone(r.broken)
+	for _, gk := range slices.SortedFunc(maps.Keys(r.versions), compareKinds) {
+		for _, k := range r.versions[gk] {
+			if !k.served {
+				continue
+			}
+			if cause := r.broken[gk.Group]; cause != nil {
+				d.Failed[k.gvk.GroupVersion()] = cause
+				delete(unseen, gk.Group)
+				continue
+			}
+			d.Resources = append(d.Resources, cluster.Resource{GVK: k.gvk, Plural: k.plural, Namespaced: k.is(namespaced)})
+		}
+	}
+	for group, cause := range unseen {
+		d.Failed[schema.GroupVersion{Group: group, Version: "v1"}] = cause
+	}
+	r.discovery = d
+	return d
+}
+
+func compareKinds(a, b schema.GroupKind) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
+}

@@ -1,0 +1,150 @@
+package fake
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+)
+
+const (
+	preserveUnknownFields = "x-kubernetes-preserve-unknown-fields"
+	embeddedResource      = "x-kubernetes-embedded-resource"
+	listType              = "x-kubernetes-list-type"
+)
+
+func flagged(s *spec.Schema, extension string) bool {
+	set, _ := s.Extensions.GetBool(extension)
+	return set
+}
+
+// adaptSchema adds the fields that every resource has without declaring them. It also stops requiring fields
+// that have a default, since no default is filled in.
+func adaptSchema(s *spec.Schema, resource bool) {
+	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name].Default != nil })
+	for name, property := range s.Properties {
+		adaptSchema(&property, false)
+		s.Properties[name] = property
+	}
+	if s.Items != nil && s.Items.Schema != nil {
+		adaptSchema(s.Items.Schema, false)
+	}
+	if s.AdditionalProperties != nil && s.AdditionalProperties.Schema != nil {
+		adaptSchema(s.AdditionalProperties.Schema, false)
+	}
+	if resource || flagged(s, embeddedResource) {
+		s.SetProperty("apiVersion", *spec.StringProperty())
+		s.SetProperty("kind", *spec.StringProperty())
+		s.SetProperty("metadata", *metadataSchema())
+	}
+}
+
+func openSchema() *spec.Schema {
+	s := new(spec.Schema).Typed("object", "")
+	s.AddExtension(preserveUnknownFields, true)
+	return s
+}
+
+// metadataSchema declares the lists that several managers can share.
+func metadataSchema() *spec.Schema {
+	finalizers := spec.ArrayProperty(spec.StringProperty())
+	finalizers.AddExtension(listType, "set")
+
+	owner := openSchema().SetProperty("uid", *spec.StringProperty())
+	owner.AddExtension("x-kubernetes-map-type", "atomic")
+	owners := spec.ArrayProperty(owner)
+	owners.AddExtension(listType, "map")
+	owners.AddExtension("x-kubernetes-list-map-keys", []any{"uid"})
+
+	return openSchema().SetProperty("finalizers", *finalizers).SetProperty("ownerReferences", *owners)
+}
+
+// typesFor returns the merge rules of an untyped kind. Where no schema gives them, maps merge and lists are atomic.
+func typesFor(versions []*kind) managedfields.TypeConverter {
+	models := map[string]*spec.Schema{}
+	for _, k := range versions {
+		model := openSchema()
+		if k.schema == nil {
+			adaptSchema(model, true)
+		} else {
+			*model = *k.schema
+			model.Extensions = maps.Clone(model.Extensions)
+		}
+		model.AddExtension("x-kubernetes-group-version-kind", []any{
+			map[string]any{"group": k.gvk.Group, "version": k.gvk.Version, "kind": k.gvk.Kind},
+		})
+		models[k.gvk.Version] = model
+	}
+	types, err := managedfields.NewTypeConverter(models, false)
+	if err != nil {
+		return managedfields.NewDeducedTypeConverter()
+	}
+	return types
+}
+
+// prune drops the fields that a schema does not know, and returns an error for each.
+func prune(value any, s *spec.Schema, path string) (unknown []error) {
+	switch value := value.(type) {
+	case map[string]any:
+		return pruneObject(value, s, path)
+	case []any:
+		if s.Items == nil || s.Items.Schema == nil {
+			return nil
+		}
+		for i, item := range value {
+			unknown = append(unknown, prune(item, s.Items.Schema, fmt.Sprintf("%s[%d]", path, i))...)
+		}
+	}
+	return unknown
+}
+
+func pruneObject(content map[string]any, s *spec.Schema, path string) (unknown []error) {
+	if path != "" {
+		path += "."
+	}
+	open := flagged(s, preserveUnknownFields) || s.AdditionalProperties != nil && s.AdditionalProperties.Allows
+	for _, name := range slices.Sorted(maps.Keys(content)) {
+		property := propertySchema(s, name)
+		switch {
+		case property == nil && open:
+		case property == nil:
+			delete(content, name)
+			unknown = append(unknown, fmt.Errorf("unknown field %q", path+name))
+		case content[name] == nil && !property.Nullable:
+			delete(content, name)
+		default:
+			unknown = append(unknown, prune(content[name], property, path+name)...)
+		}
+	}
+	return unknown
+}
+
+func propertySchema(s *spec.Schema, name string) *spec.Schema {
+	if property, declared := s.Properties[name]; declared {
+		return &property
+	}
+	if s.AdditionalProperties != nil {
+		return s.AdditionalProperties.Schema
+	}
+	return nil
+}
+
+func validateAgainst(s *spec.Schema, obj *unstructured.Unstructured) field.ErrorList {
+	var errs field.ErrorList
+	for _, err := range validate.NewSchemaValidator(s, nil, "", strfmt.Default).Validate(obj.Object).Errors {
+		path := "<root>"
+		if violation, ok := errors.AsType[*openapierrors.Validation](err); ok && violation.Name != "" {
+			path = violation.Name
+		}
+		errs = append(errs, field.Invalid(field.NewPath(path), field.OmitValueType{}, err.Error()))
+	}
+	return errs
+}

@@ -1,0 +1,84 @@
+package fake
+
+import (
+	"reflect"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// immutableFields holds the fields that manifests most often try to change in vain.
+var immutableFields = map[schema.GroupKind][]string{
+	deploymentKind:                                 {"spec.selector"},
+	{Group: "apps", Kind: "DaemonSet"}:             {"spec.selector"},
+	{Group: "apps", Kind: "ReplicaSet"}:            {"spec.selector"},
+	{Group: "apps", Kind: "StatefulSet"}:           {"spec.selector", "spec.serviceName"},
+	{Group: "batch", Kind: "Job"}:                  {"spec.template.spec.containers"},
+	{Group: rbacGroup, Kind: "ClusterRoleBinding"}: {"roleRef.kind", "roleRef.name"},
+	{Group: rbacGroup, Kind: "RoleBinding"}:        {"roleRef.kind", "roleRef.name"},
+	crdKind:                                        {"spec.scope", "spec.names.kind"},
+}
+
+// validate checks an object that is about to be stored. live is nil for a new one.
+func (c *Cluster) validate(k *kind, live, next *unstructured.Unstructured) error {
+	path, gk := field.NewPath("metadata"), k.gvk.GroupKind()
+	errs := validation.ValidateObjectMetaAccessor(next, k.is(namespaced), nameRule(gk), path)
+	if live != nil && len(errs) == 0 {
+		errs = append(validation.ValidateObjectMetaAccessorUpdate(next, live, path), validateImmutable(gk, live, next)...)
+	}
+	if k.schema != nil {
+		errs = append(errs, validateAgainst(k.schema, next)...)
+	}
+	if gk == crdKind {
+		errs = append(errs, c.validateCRD(next)...)
+	}
+	if len(errs) > 0 {
+		return apierrors.NewInvalid(gk, next.GetName(), errs)
+	}
+	return nil
+}
+
+func nameRule(gk schema.GroupKind) validation.ValidateNameFunc {
+	switch gk.Group {
+	case rbacGroup, "apiregistration.k8s.io", "certificates.k8s.io":
+		return anyPathSegment
+	}
+	switch gk.String() {
+	case "Namespace", "Service", "StatefulSet.apps":
+		return validation.NameIsDNSLabel
+	case "Event", "IPAddress.networking.k8s.io", "PodDisruptionBudget.policy":
+		return anyPathSegment
+	}
+	return validation.NameIsDNSSubdomain
+}
+
+func anyPathSegment(name string, prefix bool) []string {
+	if prefix {
+		return content.IsPathSegmentPrefix(name)
+	}
+	return content.IsPathSegmentName(name)
+}
+
+func validateImmutable(gk schema.GroupKind, live, next *unstructured.Unstructured) field.ErrorList {
+	fixed := immutableFields[gk]
+	if gk.Group == "" && live.Object["immutable"] == true {
+		fixed = []string{"immutable", "data", "binaryData"}
+	}
+	var errs field.ErrorList
+	for _, name := range fixed {
+		path := strings.Split(name, ".")
+		before, _, _ := unstructured.NestedFieldNoCopy(live.Object, path...)
+		after, _, _ := unstructured.NestedFieldNoCopy(next.Object, path...)
+		if !reflect.DeepEqual(before, after) {
+			errs = append(errs, field.Invalid(field.NewPath(name), field.OmitValueType{}, validation.FieldImmutableErrorMsg))
+		}
+	}
+	return errs
+}

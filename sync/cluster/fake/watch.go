@@ -1,0 +1,170 @@
+package fake
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// Watch implements [cluster.Watcher]. Without a resource version, or with "0", it starts with an Added event for
+// each object. One that is more than 10,000 changes old may be refused as expired.
+//
+// A slow reader loses nothing and blocks no writer. The watch ends when its kind is no longer served.
+func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.Interface, error) {
+	logged := Request{Verb: VerbWatch, Key: keyFor(req.GVK, req.Namespace, ""), LabelSelector: req.Options.LabelSelector}
+	var opened *stream
+	answer, err := serve(ctx, c, logged, func() (_ watch.Interface, err error) {
+		opened, err = c.watch(ctx, req)
+		return opened, err
+	})
+	if err != nil && opened != nil {
+		// The reply was lost, so nobody else can stop the stream.
+		opened.Stop()
+	}
+	return answer, err
+}
+
+func (c *Cluster) watch(ctx context.Context, req cluster.WatchRequest) (*stream, error) {
+	sel, err := c.selection(req.GVK, req.Namespace, req.Options)
+	if err != nil {
+		return nil, err
+	}
+	missed, err := c.backlog(sel, req.Options.ResourceVersion)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	s := &stream{
+		cluster:   c,
+		selection: sel,
+		events:    make(chan watch.Event),
+		wake:      make(chan struct{}, 1),
+		cancel:    cancel,
+		done:      make(chan struct{}),
+	}
+	for _, ch := range missed {
+		s.offer(ch)
+	}
+	c.store.watches.Insert(s)
+	go s.run(ctx)
+	return s, nil
+}
+
+func (c *Cluster) backlog(sel selection, resourceVersion string) ([]change, error) {
+	if resourceVersion != "" && resourceVersion != "0" {
+		revision, err := parseRevision(resourceVersion)
+		if err != nil {
+			return nil, err
+		}
+		return c.store.since(revision)
+	}
+	records, err := c.store.snapshot(sel, c.store.revision)
+	changes := make([]change, len(records))
+	for i, r := range records {
+		changes[i].after = r
+	}
+	return changes, err
+}
+
+func (c *Cluster) endUnservedWatches() {
+	for s := range c.store.watches {
+		if _, err := c.kinds.reach(s.selection.kind.gvk); err != nil {
+			c.store.watches.Delete(s)
+			s.notify()
+		}
+	}
+}
+
+// stream is an open watch. It ends, once its queue is delivered, when the store no longer lists it.
+type stream struct {
+	cluster   *Cluster
+	selection selection
+	// queue is guarded by the cluster's lock.
+	queue  []change
+	events chan watch.Event
+	wake   chan struct{}
+	cancel context.CancelFunc
+	done   chan struct{}
+}
+
+func (s *stream) ResultChan() <-chan watch.Event { return s.events }
+
+func (s *stream) Stop() {
+	s.cancel()
+	<-s.done
+}
+
+// offer queues a change as the watch sees it: entering the selection is a creation, and leaving it a removal.
+func (s *stream) offer(ch change) {
+	if !s.selection.matches(ch.before) {
+		ch.before = nil
+	}
+	if !s.selection.matches(ch.after) {
+		ch.after = nil
+	}
+	if ch.before != nil || ch.after != nil {
+		s.queue = append(s.queue, ch)
+		s.notify()
+	}
+}
+
+func (s *stream) notify() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *stream) run(ctx context.Context) {
+	defer s.close()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		}
+		changes, open := s.take()
+		for _, ch := range changes {
+			select {
+			case <-ctx.Done():
+				return
+			case s.events <- s.event(ch):
+			}
+		}
+		if !open {
+			return
+		}
+	}
+}
+
+func (s *stream) take() (changes []change, open bool) {
+	s.cluster.mu.Lock()
+	defer s.cluster.mu.Unlock()
+	changes, s.queue = s.queue, nil
+	return changes, s.cluster.store.watches.Has(s)
+}
+
+func (s *stream) close() {
+	s.cluster.mu.Lock()
+	s.cluster.store.watches.Delete(s)
+	s.cluster.mu.Unlock()
+	s.cancel()
+	close(s.events)
+	close(s.done)
+}
+
+func (s *stream) event(ch change) watch.Event {
+	version := s.selection.kind.gvk.GroupVersion()
+	switch {
+	case ch.after == nil:
+		last := inVersion(ch.before.object, version).DeepCopy()
+		last.SetResourceVersion(formatRevision(ch.revision))
+		return watch.Event{Type: watch.Deleted, Object: last}
+	case ch.before == nil:
+		return watch.Event{Type: watch.Added, Object: inVersion(ch.after.object, version).DeepCopy()}
+	default:
+		return watch.Event{Type: watch.Modified, Object: inVersion(ch.after.object, version).DeepCopy()}
+	}
+}
