@@ -85,7 +85,12 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		{"List without items", "apiVersion: v1\nkind: List\nitem: []", "in:1: List: items is missing"},
 		{"List of a mapping", "apiVersion: v1\nkind: List\nitems: {}", "in:3: List: items is a mapping"},
 		{"List of a string", "apiVersion: v1\nkind: List\nitems:\n- a", "in:4: List: items[0] is a string"},
-		{"JSON stream, broken", configMapJSON("a") + "\n{\n\"a\": 1,\n}", "in:4: invalid JSON: unexpected character"},
+		{"JSON stream, broken", configMapJSON("a") + "\n{\n\"a\": 1,\n}", "in:4: invalid JSON: a comma before the closing bracket"},
+		{"JSON stream, comment", configMapJSON("a") + "\n{\n// c\n}", "in:3: invalid JSON: comments are not allowed"},
+		{"tab as indentation", a + "data:\n\ta: b", "in:6: invalid YAML: found character that cannot start any token: indent with spaces"},
+		{"no-break space", strings.Replace(a, " ", "\u00a0", 1), "no-break space"},
+		{"code fence", "```yaml\n" + a + "```", "Markdown code fence"},
+		{"template action", a + "x: {{ .a }}-b\n", "if the file is a template"},
 		{"JSON stream, cut short", configMapJSON("a") + "\n{\n\"a\": 1", "in:3: invalid JSON: the file ends"},
 		{"JSON number out of range", `{"apiVersion":"v1","kind":"A","x":1e999}`, "in:1: A: a value does not fit"},
 	} {

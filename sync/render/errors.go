@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -35,13 +36,13 @@ func faultf(line int, format string, args ...any) *fault {
 	return &fault{line: line, err: fmt.Errorf(format, args...)}
 }
 
-// about puts as much of "Kind/name" as is known before err.
+// about puts as much of "Kind/name" as is known before err, cut to the longest that Kubernetes allows.
 func about(kind, name string, err error) error {
 	switch {
 	case kind != "" && name != "":
-		return fmt.Errorf("%s/%s: %w", kind, name, err)
-	case kind+name != "":
-		return fmt.Errorf("%s: %w", kind+name, err)
+		return fmt.Errorf("%.63s/%.253s: %w", kind, name, err)
+	case kind != "" || name != "":
+		return fmt.Errorf("%.253s: %w", cmp.Or(kind, name), err)
 	}
 	return err
 }

@@ -116,10 +116,20 @@ func (p *jsonParser) fault(start int, err error) *fault {
 		!errors.As(json.Unmarshal(p.text[start:], &json.RawMessage{}), &syntax) {
 		return faultf(p.line, "invalid JSON: the file ends inside a value")
 	}
-	before := p.text[:start+max(int(syntax.Offset)-1, 0)]
-	where := ""
-	if _, after, ok := strings.Cut(syntax.Error(), "' "); ok && !strings.Contains(after, "'") {
-		where = " " + after
+	at := start + max(int(syntax.Offset)-1, 0)
+	return faultf(1+bytes.Count(p.text[:at], []byte("\n")), "invalid JSON: %s", jsonProblem(syntax, p.text[:at], p.text[at]))
+}
+
+func jsonProblem(syntax *json.SyntaxError, before []byte, found byte) string {
+	_, where, _ := strings.Cut(syntax.Error(), "' ")
+	betweenValues := strings.HasPrefix(where, "looking for") || strings.HasPrefix(where, "after")
+	switch {
+	case !betweenValues:
+		return "a malformed string, number or literal"
+	case found == '/' || found == '#':
+		return "comments are not allowed"
+	case (found == '}' || found == ']') && bytes.HasSuffix(bytes.TrimRight(before, jsonSpace), []byte(",")):
+		return "a comma before the closing bracket is not allowed"
 	}
-	return faultf(1+bytes.Count(before, []byte("\n")), "invalid JSON: unexpected character%s", where)
+	return "unexpected character " + where
 }

@@ -107,10 +107,17 @@ func (l *loader) count(origin Origin) bool {
 	return err == nil
 }
 
+// reject counts what could not be read as an object too, which bounds the number of errors.
+func (l *loader) reject(origin Origin, err error) {
+	if l.count(origin) {
+		l.fail(origin, err)
+	}
+}
+
 // addDocument reports whether the document is meant as a manifest, valid or not.
 func (l *loader) addDocument(file string, root *yaml.Node) bool {
 	if broken := misshapen(root); broken != nil {
-		l.fail(Origin{File: file, Line: broken.line}, broken.err)
+		l.reject(Origin{File: file, Line: broken.line}, broken.err)
 		return true
 	}
 	if !mayBeManifest(root) {
@@ -119,7 +126,7 @@ func (l *loader) addDocument(file string, root *yaml.Node) bool {
 	object, broken := convert(root, &l.budget)
 	if broken != nil {
 		kind, name := textAt(root, "kind"), textAt(root, "metadata", "name")
-		l.fail(Origin{File: file, Line: broken.line}, about(kind, name, broken.err))
+		l.reject(Origin{File: file, Line: broken.line}, about(kind, name, broken.err))
 		return true
 	}
 	if !looksLikeManifest(object) {
@@ -150,11 +157,11 @@ func (l *loader) addObject(file string, node *yaml.Node, object map[string]any) 
 func (l *loader) addItems(file string, node *yaml.Node, list map[string]any) {
 	items, err := itemsOf(list)
 	if err != nil {
-		l.fail(Origin{File: file, Line: lineOf(node, []string{"items"})}, aboutObject(list, err))
+		l.reject(Origin{File: file, Line: lineOf(node, []string{"items"})}, aboutObject(list, err))
 	}
 	_, sequence := entry(node, "items")
 	for i := 0; i < len(items) && !l.exhausted; i++ {
-		// Items that came by a merge key have no node here, and take the List's line.
+		// Items that came by an alias or a merge key have no node here, and take the List's line.
 		itemNode := &yaml.Node{Line: node.Line}
 		if sequence != nil && len(sequence.Content) == len(items) {
 			itemNode = sequence.Content[i]
@@ -162,8 +169,8 @@ func (l *loader) addItems(file string, node *yaml.Node, list map[string]any) {
 		origin := Origin{File: file, Line: itemNode.Line}
 		if object, ok := items[i].(map[string]any); ok {
 			l.addObject(file, itemNode, object)
-		} else if l.count(origin) {
-			l.fail(origin, aboutObject(list, fmt.Errorf("items[%d] is %s, not a manifest", i, typeName(items[i]))))
+		} else {
+			l.reject(origin, aboutObject(list, fmt.Errorf("items[%d] is %s, not a manifest", i, typeName(items[i]))))
 		}
 	}
 }

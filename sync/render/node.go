@@ -6,13 +6,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func dealias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
-	}
-	return node
-}
-
 func isMergeKey(key *yaml.Node) bool { return key.Tag == "!!merge" && key.Value == "<<" }
 
 // entries yields the keys and values of a mapping as they are written, and nothing for any other node.
@@ -33,17 +26,21 @@ func entries(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 func entry(node *yaml.Node, name string) (key, value *yaml.Node) {
 	for k, v := range entries(node) {
 		if k.Value == name {
-			key, value = k, dealias(v)
+			key, value = k, v
 		}
 	}
 	return key, value
 }
 
+// textAt returns the scalar that is written out at the path, if any.
 func textAt(node *yaml.Node, path ...string) string {
 	for _, name := range path {
 		if _, node = entry(node, name); node == nil {
 			return ""
 		}
+	}
+	if node.Kind != yaml.ScalarNode {
+		return ""
 	}
 	return node.Value
 }

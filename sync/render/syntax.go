@@ -30,7 +30,33 @@ func yamlFault(ctx context.Context, text []byte, err error) *fault {
 			line = exact
 		}
 	}
-	return faultf(max(line, 1), "invalid YAML: %s", problem)
+	line = max(line, 1)
+	return faultf(line, "invalid YAML: %s%s", problem, yamlHint(text, line))
+}
+
+// yamlHint names the causes that are hard to see on the line, or to tell from the parser's words.
+func yamlHint(text []byte, line int) string {
+	at := lineAt(text, line)
+	switch content := strings.TrimLeft(at, " "); {
+	case strings.HasPrefix(content, "\t"):
+		return ": indent with spaces, not tabs"
+	case strings.HasPrefix(content, "```"):
+		return ": remove the Markdown code fence"
+	case strings.HasPrefix(content, "\u00a0"), strings.Contains(lineAt(text, line-1)+at, ":\u00a0"):
+		return ": replace the no-break space (U+00A0) on this line or the one before"
+	case strings.Contains(at, "{{"):
+		return ": if the file is a template, render it first"
+	}
+	return ""
+}
+
+func lineAt(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return string(line)
+		}
+	}
+	return ""
 }
 
 // splitYAMLError takes apart "yaml: line 3: problem". The library has no error type for it.
