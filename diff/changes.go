@@ -1,0 +1,135 @@
+package diff
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
+
+// changesBetween lists where two JSON values differ. The list is empty only if they are equal.
+func changesBetween(path string, before, after any) []Change {
+	if equal(before, after) {
+		return nil
+	}
+	switch before := before.(type) {
+	case map[string]any:
+		if after, ok := after.(map[string]any); ok {
+			return fieldChanges(path, before, after)
+		}
+	case []any:
+		if after, ok := after.([]any); ok {
+			return itemChanges(path, before, after)
+		}
+	}
+	return []Change{newChange(path, before, after)}
+}
+
+func fieldChanges(path string, before, after map[string]any) []Change {
+	var changes []Change
+	for _, name := range fieldNames(before, after) {
+		live, desired := before[name], after[name]
+		if isLabelsOrAnnotations(name) && strings.HasSuffix(path, "/metadata") {
+			// The first label of an object is named like any other.
+			live, desired = orEmpty(live), orEmpty(desired)
+		}
+		changes = append(changes, changesBetween(path+"/"+pointerEscaper.Replace(name), live, desired)...)
+	}
+	return changes
+}
+
+func orEmpty(value any) any {
+	if value == nil {
+		return map[string]any{}
+	}
+	return value
+}
+
+func fieldNames(a, b map[string]any) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// itemChanges pairs items by name where it can, so that one insertion is not shown as a change to all after it.
+func itemChanges(path string, before, after []any) []Change {
+	beforeIndex, afterIndex := indexByName(before), indexByName(after)
+	if beforeIndex == nil || afterIndex == nil {
+		return positionChanges(path, before, after)
+	}
+	var changes []Change
+	previous := -1
+	for i, item := range before {
+		var counterpart any
+		if j, ok := afterIndex[nameOf(item)]; ok {
+			if j < previous {
+				return []Change{newChange(path, before, after)} // reordered
+			}
+			counterpart, previous = after[j], j
+		}
+		changes = append(changes, changesBetween(itemPath(path, i), item, counterpart)...)
+	}
+	for j, item := range after {
+		if _, ok := beforeIndex[nameOf(item)]; !ok {
+			changes = append(changes, newChange(itemPath(path, j), nil, item))
+		}
+	}
+	return changes
+}
+
+func positionChanges(path string, before, after []any) []Change {
+	var changes []Change
+	for i := range max(len(before), len(after)) {
+		changes = append(changes, changesBetween(itemPath(path, i), itemAt(before, i), itemAt(after, i))...)
+	}
+	if len(changes) == 0 { // only trailing nulls differ
+		return []Change{newChange(path, before, after)}
+	}
+	return changes
+}
+
+// indexByName returns nil unless every item has a name of its own.
+func indexByName(items []any) map[string]int {
+	index := make(map[string]int, len(items))
+	for i, item := range items {
+		name := nameOf(item)
+		if _, taken := index[name]; taken || name == "" {
+			return nil
+		}
+		index[name] = i
+	}
+	return index
+}
+
+func nameOf(item any) string {
+	name, _ := asFields(item)["name"].(string)
+	return name
+}
+
+func itemPath(path string, i int) string { return path + "/" + strconv.Itoa(i) }
+
+func newChange(path string, before, after any) Change {
+	change := Change{Path: path, Type: Changed, Live: toJSON(before), Desired: toJSON(after)}
+	switch {
+	case before == nil:
+		change.Type = Added
+	case after == nil:
+		change.Type = Removed
+	}
+	return change
+}
+
+func toJSON(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // every value here was decoded from JSON
+	return bytes.TrimSpace(buf.Bytes())
+}

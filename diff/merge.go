@@ -1,0 +1,166 @@
+package diff
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/internal/secret"
+)
+
+// Input is one object to compare. Both documents hold only what decoding JSON gives, and have the same API version.
+type Input struct {
+	// Desired is nil for an object that is to be removed.
+	Desired *unstructured.Unstructured
+	// Live is nil for an object that does not exist.
+	Live  *unstructured.Unstructured
+	Marks Marks
+	// Manager is the field manager of the write. [ServerSide] requires it.
+	Manager string
+	// MigrateFrom names the managers whose client-side writes [ServerSide] takes over, beside Manager's own.
+	MigrateFrom []string
+	// SensitiveAnnotations are masked on Secrets.
+	SensitiveAnnotations []string
+}
+
+// Marks are the caller's own bookkeeping on an object. They are written to its metadata and never make a
+// difference. They stay out of the last-applied annotation, so that kubectl apply leaves them alone.
+type Marks struct {
+	// Labels and Annotations are written whenever the live object lacks them.
+	Labels      map[string]string
+	Annotations map[string]string
+	// Stamps are annotations that go along with a write of a difference and never cause one. An empty value is
+	// not written.
+	Stamps map[string]string
+	// IgnoredLabels make no difference either, but are written or removed as the manifest has it.
+	IgnoredLabels []string
+}
+
+// Merge is the outcome of an apply, worked out in advance. It holds the real values of Secrets; only its
+// [Merge.Result] and [Merge.Warnings] are fit to show.
+type Merge struct {
+	in         Input
+	normalizer normalizer
+
+	// desired is the normalised manifest. live and merged are the content before and after the apply.
+	desired, live, merged map[string]any
+	// before and after are the comparable forms of live and merged.
+	before, after map[string]any
+	// unrecorded is set if the live object's record of our last apply is not of this manifest.
+	unrecorded bool
+	// displaced is set if values that were never ours have to go.
+	displaced bool
+
+	serverSide bool
+	// migration is the JSON patch that must precede a server-side apply, if any.
+	migration []byte
+
+	result   Result
+	doubtful bool
+	warnings []string
+}
+
+// Result returns the difference, with Secrets masked.
+func (m *Merge) Result() Result { return m.result }
+
+// Warnings describes what is accepted in the manifest but is probably a mistake.
+func (m *Merge) Warnings() []string { return m.warnings }
+
+// Format prints the changes for every verb, so that logging a Merge cannot show a Secret.
+func (m *Merge) Format(f fmt.State, _ rune) { fmt.Fprint(f, m.result.Changes) }
+
+// newMerge normalises the input and, if an object is desired, runs a strategy on it.
+func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
+	obj := cmp.Or(in.Desired, in.Live)
+	if obj == nil {
+		return nil, errors.New("nothing to compare: the desired and the live object are both nil")
+	}
+	m := &Merge{in: in, normalizer: normalizer{gvk: obj.GroupVersionKind(), marks: in.Marks}}
+	err := m.normalize()
+	switch {
+	case err != nil:
+	case in.Desired == nil:
+		m.conclude(nil)
+	default:
+		err = strategy(m)
+	}
+	if err != nil {
+		return nil, m.redact(err)
+	}
+	return m, nil
+}
+
+func (m *Merge) redact(err error) error { return secret.ValuesOf(m.in.Desired, m.in.Live).Redact(err) }
+
+func (m *Merge) normalize() (err error) {
+	if m.in.Live != nil {
+		if m.live, err = m.normalizer.content(m.in.Live.Object); err != nil {
+			return fmt.Errorf("live object: %w", err)
+		}
+		if m.before, err = m.normalizer.comparable(m.live); err != nil {
+			return fmt.Errorf("live object: %w", err)
+		}
+	}
+	if m.in.Desired != nil {
+		m.desired, err = m.normalizer.manifest(m.in.Desired.Object)
+	}
+	return err
+}
+
+// predict merges, given the fields that are ours to remove. It is doubtful if the server may refill what it clears.
+func (m *Merge) predict(last map[string]any) (err error) {
+	root, strict := rootNode(m.normalizer.gvk), merger{}
+	m.merged = strict.fields(root, last, m.desired, m.live)
+	slices.Sort(strict.repeats)
+	m.warnings, m.displaced = slices.Compact(strict.repeats), strict.displaced
+
+	if m.live != nil && equalFields(m.merged, m.live) {
+		m.after = m.before
+		return nil
+	}
+	if m.after, err = m.normalizer.comparable(m.merged); err != nil {
+		return err
+	}
+	if m.live == nil || !m.touches() {
+		m.conclude(m.after)
+		return nil
+	}
+	likely, err := m.normalizer.comparable((&merger{lenient: true}).fields(root, last, m.desired, m.live))
+	if err != nil {
+		return err
+	}
+	m.conclude(likely)
+	m.doubtful = !equalFields(likely, m.after) ||
+		slices.ContainsFunc(m.result.Changes, func(c Change) bool { return c.Type == Removed })
+	return nil
+}
+
+// touches reports whether the apply changes an existing object, before the server has had its say.
+func (m *Merge) touches() bool { return m.live != nil && !equalFields(m.before, m.after) }
+
+// conclude sets the result. It is the only way from real values to output, so it masks.
+func (m *Merge) conclude(after map[string]any) {
+	if m.before != nil && after != nil && equalFields(m.before, after) {
+		m.result = Result{}
+		return
+	}
+	masker := masker{values: secret.ValuesOf(m.in.Desired, m.in.Live), annotations: m.in.SensitiveAnnotations}
+	before, after := masker.mask(cmp.Or(m.in.Desired, m.in.Live), m.before, after)
+	m.result = Result{before: before, after: after}
+	switch {
+	case before == nil:
+		m.result.Changes = []Change{{Type: Added}}
+	case after == nil:
+		m.result.Changes = []Change{{Type: Removed}}
+	default:
+		m.result.Changes = fieldChanges("", before, after)
+	}
+}
+
+// withoutIdentity drops the name and namespace, which no apply can change or remove.
+func withoutIdentity(obj map[string]any) map[string]any {
+	return without(without(obj, "metadata", "name"), "metadata", "namespace")
+}

@@ -1,0 +1,109 @@
+package diff
+
+import (
+	"maps"
+	"slices"
+)
+
+// merger predicts an apply from three documents: what was last applied, what is desired and what is live.
+//
+// It follows the patch strategies of the Kubernetes types, as kubectl does, and the tests hold it to
+// strategicpatch. That package itself cannot serve: it pairs ports by number alone, mishandles repeated keys and
+// stops at fields it does not know, while jsonmergepatch rounds large integers.
+type merger struct {
+	// lenient keeps live-only fields that an apply would clear but the server would probably fill in again.
+	lenient bool
+
+	// repeats describes the list items that the manifest has more than once.
+	repeats []string
+	// displaced is set once a live value that was never ours has had to give way to a desired one.
+	displaced bool
+}
+
+func (m *merger) value(n node, last, desired, live any) any {
+	switch desired := desired.(type) {
+	case map[string]any:
+		if n.has("replace") {
+			return desired
+		}
+		return m.fields(n, asFields(last), desired, asFields(live))
+	case []any:
+		if n.has("merge") {
+			return m.keyedItems(n, asItems(last), desired, asItems(live))
+		}
+		return m.replacedItems(n, asItems(last), desired, asItems(live))
+	default:
+		return desired
+	}
+}
+
+func (m *merger) fields(n node, last, desired, live map[string]any) map[string]any {
+	out := writable(live)
+	for name := range last {
+		if _, stays := desired[name]; !stays {
+			m.withdraw(n, out, name, last[name])
+		}
+	}
+	for name, value := range desired {
+		switch value.(type) {
+		case nil:
+			delete(out, name)
+		case map[string]any, []any:
+			out[name] = m.value(n.field(name), last[name], value, live[name])
+		default:
+			out[name] = value
+		}
+	}
+	size := len(out)
+	dropOtherAlternatives(n.alternatives(), desired, out)
+	if n.isUnion(desired, live) && (!m.lenient || !equalFields(out, live)) {
+		maps.DeleteFunc(out, func(name string, _ any) bool { return desired[name] == nil })
+	}
+	m.displaced = m.displaced || len(out) < size
+	return out
+}
+
+// withdraw removes from out a field that was applied before and is no longer desired.
+func (m *merger) withdraw(n node, out map[string]any, name string, last any) {
+	live := out[name]
+	switch {
+	case asFields(live) != nil && (name == "metadata" || n.name == "metadata" && isLabelsOrAnnotations(name)):
+		// Others write labels and annotations too, so only ours go. An emptied map may still hold marks.
+		out[name] = m.fields(n.field(name), asFields(last), nil, asFields(live))
+		if n.goType == nil && len(asFields(out[name])) == 0 {
+			delete(out, name)
+		}
+	case asItems(live) != nil && n.typeName() == "ObjectMeta":
+		// The same holds for finalizers and owners.
+		out[name] = m.keyedItems(n.field(name), asItems(last), nil, asItems(live))
+	case name == "serviceAccountName" && n.typeName() == "PodSpec":
+		// The server would restore the name from its deprecated twin.
+		delete(out, "serviceAccount")
+		delete(out, name)
+	default:
+		delete(out, name)
+	}
+}
+
+func dropOtherAlternatives(alternatives []string, desired, out map[string]any) {
+	if !slices.ContainsFunc(alternatives, func(name string) bool { return desired[name] != nil }) {
+		return
+	}
+	for _, name := range alternatives {
+		if desired[name] == nil {
+			delete(out, name)
+		}
+	}
+}
+
+// replacedItems handles a list that an apply replaces whole.
+func (m *merger) replacedItems(n node, last, desired, live []any) []any {
+	if !m.lenient || len(desired) != len(live) {
+		return desired
+	}
+	out := make([]any, len(desired))
+	for i := range desired {
+		out[i] = m.value(node{goType: n.goType}, itemAt(last, i), desired[i], live[i])
+	}
+	return out
+}

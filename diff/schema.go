@@ -1,0 +1,110 @@
+package diff
+
+import (
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/syncline-io/syncline/internal/builtin"
+)
+
+// node says how the value at one place in an object is merged. Without a type it is a JSON merge: maps merge by field
+// and lists are replaced. That serves custom kinds, and fields newer than the compiled-in types.
+type node struct {
+	// name is that of the field which holds the value.
+	name string
+	// goType is the struct of the value, or of each item of a list.
+	goType reflect.Type
+	// mergeKey identifies the items of a list of objects whose strategies include "merge".
+	mergeKey   string
+	strategies []string
+}
+
+func rootNode(gvk schema.GroupVersionKind) node {
+	if t, ok := builtin.Type(gvk); ok {
+		return node{goType: t}
+	}
+	// Metadata is alike in every kind, so a manifest's finalizers join those of controllers.
+	return node{goType: reflect.TypeFor[metav1.PartialObjectMetadata]()}
+}
+
+func (n node) field(name string) node {
+	if n.goType == nil || n.goType.Kind() != reflect.Struct {
+		return node{name: name}
+	}
+	inner, meta, err := strategicpatch.PatchMetaFromStruct{T: n.goType}.LookupPatchMetadataForStruct(name)
+	fromStruct, ok := inner.(strategicpatch.PatchMetaFromStruct)
+	if err != nil || !ok {
+		return node{name: name}
+	}
+	t := fromStruct.T
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	return node{name: name, goType: t, mergeKey: meta.GetPatchMergeKey(), strategies: meta.GetPatchStrategies()}
+}
+
+func (n node) has(strategy string) bool { return slices.Contains(n.strategies, strategy) }
+
+func (n node) typeName() string {
+	if n.goType == nil {
+		return ""
+	}
+	return n.goType.Name()
+}
+
+// isUnion reports whether the fields that desired leaves out must go, because they belong to another choice.
+func (n node) isUnion(desired, live map[string]any) bool {
+	if n.name == "updateStrategy" && n.goType != nil { // a union like a Deployment's, which its type does not declare
+		return desired["type"] != nil && desired["type"] != live["type"]
+	}
+	return n.has("retainKeys") && len(desired) > 0
+}
+
+// alternatives returns the fields of which the server accepts only one, where no patch strategy says so.
+func (n node) alternatives() []string {
+	switch n.typeName() {
+	case "EnvVar":
+		return []string{"value", "valueFrom"}
+	case "EnvVarSource":
+		return []string{"configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"}
+	case "Probe", "LifecycleHandler":
+		return []string{"exec", "grpc", "httpGet", "sleep", "tcpSocket"}
+	case "PodDisruptionBudgetSpec":
+		return []string{"maxUnavailable", "minAvailable"}
+	default:
+		return nil
+	}
+}
+
+// itemRules adds to a list's merge key what the server also demands of its items.
+type itemRules struct {
+	// secondKey completes the identity; secondKeyDefault stands for it where it is left out.
+	secondKey, secondKeyDefault string
+	// alias is the field by which an item is still recognised after its identity was edited.
+	alias string
+	// aliasUnique forbids two items with one alias; aliasRequired forbids an item without one beside others.
+	aliasUnique, aliasRequired bool
+}
+
+func (n node) itemRules() itemRules {
+	port := itemRules{secondKey: "protocol", secondKeyDefault: "TCP", alias: "name", aliasUnique: true}
+	switch n.typeName() {
+	case "ContainerPort":
+		return port
+	case "ServicePort":
+		port.aliasRequired = true
+		return port
+	case "TopologySpreadConstraint":
+		return itemRules{secondKey: "whenUnsatisfiable", alias: "topologyKey"}
+	case "VolumeDevice":
+		return itemRules{alias: "name", aliasUnique: true}
+	case "VolumeMount":
+		return itemRules{alias: "name"}
+	default:
+		return itemRules{}
+	}
+}

@@ -1,0 +1,124 @@
+package diff
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// The helpers here work on decoded JSON. None changes its arguments, so documents can share their parts.
+
+func asFields(value any) map[string]any {
+	fields, _ := value.(map[string]any)
+	return fields
+}
+
+func asItems(value any) []any {
+	items, _ := value.([]any)
+	return items
+}
+
+func itemAt(items []any, i int) any {
+	if i < len(items) {
+		return items[i]
+	}
+	return nil
+}
+
+// writable returns a shallow copy that is never nil.
+func writable(fields map[string]any) map[string]any {
+	out := make(map[string]any, len(fields)+1)
+	maps.Copy(out, fields)
+	return out
+}
+
+// with returns obj with the value at path set.
+func with(obj map[string]any, value any, path ...string) map[string]any {
+	out := writable(obj)
+	if len(path) > 1 {
+		value = with(asFields(obj[path[0]]), value, path[1:]...)
+	}
+	out[path[0]] = value
+	return out
+}
+
+// without returns obj with the value at path removed.
+func without(obj map[string]any, path ...string) map[string]any {
+	if _, present := obj[path[0]]; !present {
+		return obj
+	}
+	out := writable(obj)
+	if len(path) == 1 {
+		delete(out, path[0])
+	} else if inner := asFields(obj[path[0]]); inner != nil {
+		out[path[0]] = without(inner, path[1:]...)
+	}
+	return out
+}
+
+func lookup(obj map[string]any, path ...string) any {
+	var value any = obj
+	for _, name := range path {
+		value = asFields(value)[name]
+	}
+	return value
+}
+
+// equal compares as the server stores: a null field is an absent one, and 1.0 is 1.
+func equal(a, b any) bool {
+	switch a := a.(type) {
+	case map[string]any:
+		b, ok := b.(map[string]any)
+		return ok && equalFields(a, b)
+	case []any:
+		b, ok := b.([]any)
+		return ok && slices.EqualFunc(a, b, equal)
+	case int64:
+		if b, ok := b.(float64); ok {
+			return float64(a) == b
+		}
+	case float64:
+		if b, ok := b.(int64); ok {
+			return a == float64(b)
+		}
+	case nil, string, bool:
+		return a == b
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func equalFields(a, b map[string]any) bool {
+	for name, value := range a {
+		if !equal(value, b[name]) {
+			return false
+		}
+	}
+	for name, value := range b {
+		if _, compared := a[name]; !compared && value != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// mergePatch returns the JSON merge patch (RFC 7386) that turns from into to.
+func mergePatch(from, to map[string]any) map[string]any {
+	patch := map[string]any{}
+	for name, value := range from {
+		if to[name] == nil && value != nil {
+			patch[name] = nil
+		}
+	}
+	for name, value := range to {
+		if equal(from[name], value) {
+			continue
+		}
+		if old, fields := asFields(from[name]), asFields(value); old != nil && fields != nil {
+			value = mergePatch(old, fields)
+		}
+		patch[name] = value
+	}
+	return patch
+}
+
+func isLabelsOrAnnotations(name string) bool { return name == "labels" || name == "annotations" }

@@ -1,0 +1,136 @@
+package diff
+
+import (
+	"encoding/json"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Write holds the requests that carry out a [Merge], with the real values of Secrets. Every patch but Apply is
+// conditional on the live object's resourceVersion: after a conflict, read the object and merge again.
+type Write struct {
+	// Create is the object that a client-side apply creates. It shares parts with the desired object.
+	Create *unstructured.Unstructured
+	// Patch is the JSON merge patch of a client-side apply. If only marks are missing, it holds only those.
+	Patch []byte
+
+	// Migrate, if set, is a JSON patch of managedFields to send before Apply.
+	Migrate []byte
+	// Apply is the body of a server-side apply.
+	Apply []byte
+	// Repair, if set, is a JSON merge patch to send if the server finds Apply invalid. It also clears what an apply
+	// cannot, such as the defaulted rollingUpdate of a Deployment that changes to Recreate. Merge again after it.
+	Repair []byte
+}
+
+// IsEmpty reports whether there is nothing to send.
+func (w Write) IsEmpty() bool { return w.Create == nil && w.Patch == nil && w.Apply == nil }
+
+// Write returns what to send to the server. The error may be [ErrTooLarge].
+func (m *Merge) Write() (Write, error) {
+	switch {
+	case m.in.Desired == nil:
+		return Write{}, nil
+	case m.serverSide:
+		return m.serverSideWrite()
+	case m.in.Live == nil:
+		obj, err := m.withRecord(m.whole())
+		if err != nil {
+			return Write{}, err
+		}
+		return Write{Create: &unstructured.Unstructured{Object: obj}}, nil
+	default:
+		return m.clientSideWrite()
+	}
+}
+
+// Replacement returns the whole desired object with its marks, to create or to put in place of the live one. It has
+// the last-applied annotation if that fits. It shares parts with the desired object.
+func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
+	if m.in.Desired == nil {
+		return nil, errors.New("no object is desired")
+	}
+	obj := m.whole()
+	recorded, err := m.withRecord(obj)
+	if err == nil {
+		obj = recorded
+	} else if !errors.Is(err, ErrTooLarge) {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: obj}, nil
+}
+
+func (m *Merge) whole() map[string]any {
+	obj := without(withoutServerMetadata(m.in.Desired.Object), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return m.withMarks(obj, nil)
+}
+
+func (m *Merge) clientSideWrite() (w Write, err error) {
+	patch := m.withMarks(m.contentPatch(), m.in.Live.Object)
+	if m.unrecorded {
+		if patch, err = m.withRecord(patch); err != nil {
+			return Write{}, err
+		}
+	}
+	if len(patch) > 0 {
+		w.Patch, err = m.conditional(patch)
+	}
+	return w, err
+}
+
+func (m *Merge) serverSideWrite() (w Write, err error) {
+	if m.in.Live != nil && !m.unrecorded && len(m.contentPatch()) == 0 && len(m.withMarks(nil, m.in.Live.Object)) == 0 {
+		return Write{}, nil
+	}
+	if m.displaced && m.result.Modified() {
+		if w.Repair, err = m.conditional(m.withMarks(m.fullPatch(), m.in.Live.Object)); err != nil {
+			return Write{}, err
+		}
+	}
+	w.Migrate = m.migration
+	w.Apply, err = json.Marshal(m.configuration())
+	return w, err
+}
+
+func (m *Merge) conditional(patch map[string]any) ([]byte, error) {
+	if version := m.in.Live.GetResourceVersion(); version != "" {
+		patch = with(patch, version, "metadata", "resourceVersion")
+	}
+	return json.Marshal(patch)
+}
+
+// contentPatch sends a manifest that is new to the object in full, even if it makes no difference at the moment.
+func (m *Merge) contentPatch() map[string]any {
+	if m.result.Modified() || m.unrecorded {
+		return m.fullPatch()
+	}
+	patch := map[string]any{}
+	for _, key := range m.in.Marks.IgnoredLabels {
+		path := []string{"metadata", "labels", key}
+		if value := lookup(m.merged, path...); !equal(value, lookup(m.live, path...)) {
+			patch = with(patch, value, path...)
+		}
+	}
+	return patch
+}
+
+func (m *Merge) fullPatch() map[string]any { return mergePatch(m.live, m.merged) }
+
+// withMarks adds to an object or a patch the marks that live lacks.
+func (m *Merge) withMarks(doc, live map[string]any) map[string]any {
+	add := func(field string, marks map[string]string) {
+		for key, value := range marks {
+			if value != "" && lookup(live, "metadata", field, key) != value {
+				doc = with(doc, value, "metadata", field, key)
+			}
+		}
+	}
+	add("labels", m.in.Marks.Labels)
+	add("annotations", m.in.Marks.Annotations)
+	if m.result.Modified() {
+		add("annotations", m.in.Marks.Stamps)
+	}
+	return doc
+}

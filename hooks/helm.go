@@ -1,0 +1,54 @@
+package hooks
+
+import (
+	"maps"
+	"slices"
+)
+
+const (
+	helmHookAnnotation         = "helm.sh/hook"
+	helmWeightAnnotation       = "helm.sh/hook-weight"
+	helmDeletePolicyAnnotation = "helm.sh/hook-delete-policy"
+
+	// helmCRDInstall marked an ordinary CRD in Helm 2.
+	helmCRDInstall = "crd-install"
+)
+
+// helmPhases has no phase for the hooks of commands that a sync does not stand for.
+var helmPhases = map[string]Phase{
+	"pre-install": PreSync, "pre-upgrade": PreSync,
+	"post-install": PostSync, "post-upgrade": PostSync,
+	"pre-delete": PreDelete, "post-delete": PostDelete,
+	"pre-rollback": "", "post-rollback": "",
+	"test": "", "test-success": "", "test-failure": "",
+	helmCRDInstall: "",
+}
+
+var helmDeletePolicies = map[string]DeletePolicy{
+	"before-hook-creation": BeforeHookCreation,
+	"hook-succeeded":       HookSucceeded,
+	"hook-failed":          HookFailed,
+}
+
+func readHelmHook(annotations map[string]string) (Spec, error) {
+	if text, given := annotations[helmHookAnnotation]; !given || text == helmCRDInstall {
+		return Spec{}, nil
+	}
+	phases, err := translate(annotations, helmHookAnnotation, helmPhases)
+	return Spec{Hook: true, Phases: phases}, err
+}
+
+func readHelmDeletePolicies(annotations map[string]string) ([]DeletePolicy, error) {
+	return translate(annotations, helmDeletePolicyAnnotation, helmDeletePolicies)
+}
+
+func translate[T ~string](annotations map[string]string, key string, meanings map[string]T) ([]T, error) {
+	names, err := readList(annotations, key, slices.Sorted(maps.Keys(meanings)))
+	var values []T
+	for _, name := range names {
+		if value := meanings[name]; value != "" {
+			values = append(values, value)
+		}
+	}
+	return values, err
+}

@@ -1,0 +1,146 @@
+// Package hooks says what an object's annotations mean for when it is written: its wave, the phases in which it
+// runs as a hook, and when it is deleted again. It reads Argo CD's annotations and Helm's equivalents.
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Argo CD's annotations.
+const (
+	WaveAnnotation         = "argocd.argoproj.io/sync-wave"
+	HookAnnotation         = "argocd.argoproj.io/hook"
+	DeletePolicyAnnotation = "argocd.argoproj.io/hook-delete-policy"
+)
+
+// Finalizer keeps a hook's object until its outcome is stored.
+const Finalizer = "argocd.argoproj.io/hook-finalizer"
+
+// Phase is a part of an operation.
+type Phase string
+
+// The phases of a sync, in order. Ordinary objects and prunes belong to Sync. SyncFail follows a failure.
+const (
+	PreSync  Phase = "PreSync"
+	Sync     Phase = "Sync"
+	PostSync Phase = "PostSync"
+	SyncFail Phase = "SyncFail"
+)
+
+// The phases of a deletion, in order. No hook can name Delete, in which the objects go, or Cleanup, in which their
+// namespaces go.
+const (
+	PreDelete  Phase = "PreDelete"
+	Delete     Phase = "Delete"
+	PostDelete Phase = "PostDelete"
+	Cleanup    Phase = "Cleanup"
+)
+
+// DeletePolicy says when a hook's object is deleted.
+type DeletePolicy string
+
+// The delete policies.
+const (
+	// BeforeHookCreation deletes an earlier object of the same name when the hook's turn comes.
+	BeforeHookCreation DeletePolicy = "BeforeHookCreation"
+	// HookSucceeded deletes the hook when the whole operation has succeeded.
+	HookSucceeded DeletePolicy = "HookSucceeded"
+	// HookFailed deletes the hook when the operation has failed, whatever the hook's own outcome.
+	HookFailed DeletePolicy = "HookFailed"
+)
+
+// Spec is what an object's annotations ask for. The zero Spec is an ordinary object in wave 0.
+type Spec struct {
+	Wave int
+	// Hook is set for a hook. One without Phases, such as a Helm test, never runs.
+	Hook   bool
+	Phases []Phase
+	// DeletePolicies is never empty for a hook.
+	DeletePolicies []DeletePolicy
+	// Skip is set for an object that is neither applied nor pruned.
+	Skip bool
+}
+
+// DeletesOn reports whether the hook has the policy.
+func (s Spec) DeletesOn(policy DeletePolicy) bool { return slices.Contains(s.DeletePolicies, policy) }
+
+// Parse reads an object's annotations. With an error, which names every bad value, the Spec holds the rest.
+func Parse(annotations map[string]string) (Spec, error) {
+	var spec Spec
+	err := errors.Join(spec.readWave(annotations), spec.readTypes(annotations))
+	if spec.Hook {
+		err = errors.Join(err, spec.readDeletePolicies(annotations))
+	}
+	return spec, err
+}
+
+func (s *Spec) readWave(annotations map[string]string) error {
+	for _, key := range []string{WaveAnnotation, helmWeightAnnotation} {
+		text, given := annotations[key]
+		if !given {
+			continue
+		}
+		wave, err := strconv.ParseInt(text, 10, 32)
+		if err != nil {
+			return fmt.Errorf("annotation %s is %q: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text)
+		}
+		s.Wave = int(wave)
+		break
+	}
+	return nil
+}
+
+func (s *Spec) readTypes(annotations map[string]string) error {
+	const skip Phase = "Skip"
+	text, argo := annotations[HookAnnotation]
+	types, err := readList(annotations, HookAnnotation, []Phase{PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete, skip})
+	if argo && strings.Trim(text, ", \t\r\n") == "" {
+		err = fmt.Errorf("annotation %s is empty: name a phase, or remove it", HookAnnotation)
+	}
+	helm, helmErr := readHelmHook(annotations)
+	argoDecides := slices.ContainsFunc(types, func(p Phase) bool { return !p.deletes() })
+	for _, phase := range helm.Phases {
+		if (phase.deletes() || !argoDecides) && !slices.Contains(types, phase) {
+			types = append(types, phase)
+		}
+	}
+	s.Skip = slices.Equal(types, []Phase{skip})
+	s.Hook = (argo || helm.Hook) && !s.Skip
+	if s.Hook {
+		s.Phases = slices.DeleteFunc(types, func(p Phase) bool { return p == skip })
+	}
+	return errors.Join(err, helmErr)
+}
+
+func (p Phase) deletes() bool { return p == PreDelete || p == PostDelete }
+
+func (s *Spec) readDeletePolicies(annotations map[string]string) error {
+	policies, err := readList(annotations, DeletePolicyAnnotation, []DeletePolicy{BeforeHookCreation, HookSucceeded, HookFailed})
+	helm, helmErr := readHelmDeletePolicies(annotations)
+	policies = append(policies, helm...)
+	if len(policies) == 0 {
+		policies = []DeletePolicy{BeforeHookCreation}
+	}
+	slices.Sort(policies)
+	s.DeletePolicies = slices.Compact(policies)
+	return errors.Join(err, helmErr)
+}
+
+// readList returns the distinct valid items of a comma-separated annotation.
+func readList[T ~string](annotations map[string]string, key string, valid []T) (items []T, err error) {
+	for text := range strings.SplitSeq(annotations[key], ",") {
+		item := T(strings.TrimSpace(text))
+		switch {
+		case item == "" || slices.Contains(items, item):
+		case slices.Contains(valid, item):
+			items = append(items, item)
+		case err == nil:
+			err = fmt.Errorf("annotation %s has the unknown value %q: use one of %v", key, item, valid)
+		}
+	}
+	return items, err
+}

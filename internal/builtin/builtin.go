@@ -1,0 +1,101 @@
+// Package builtin knows the kinds that are compiled into Kubernetes.
+package builtin
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	kjson "sigs.k8s.io/json"
+)
+
+// Type returns the Go struct of a built-in kind. CustomResourceDefinition and APIService have none here, as their
+// types live in the servers' modules.
+func Type(gvk schema.GroupVersionKind) (reflect.Type, bool) {
+	// Programs add their own kinds to client-go's scheme, and those must not be taken for built-in ones.
+	t, ok := scheme.Scheme.AllKnownTypes()[gvk]
+	if !ok || !strings.HasPrefix(t.PkgPath(), "k8s.io/api/") {
+		return nil, false
+	}
+	return t, true
+}
+
+// IsCustom reports whether the kind is defined by a CRD or an extension server.
+func IsCustom(gvk schema.GroupVersionKind) bool {
+	_, typed := Type(gvk)
+	return !typed && gvk.Group != "apiextensions.k8s.io" && gvk.Group != "apiregistration.k8s.io"
+}
+
+// Check decodes obj into t as the API server would. A value of the wrong type is an error. Fields that t lacks
+// are only returned, because a newer server may know them.
+func Check(t reflect.Type, obj map[string]any) (unknownFields []error, err error) {
+	data, err := json.Marshal(obj)
+	if err != nil {
+		return nil, err
+	}
+	return kjson.UnmarshalStrict(data, reflect.New(t).Interface(), kjson.DisallowUnknownFields)
+}
+
+// Canonical returns obj as the API server would spell it: 1000m becomes 1, and empty optional values go. Fields
+// that t lacks are kept, and nothing is added.
+func Canonical(t reflect.Type, obj map[string]any) (map[string]any, error) {
+	typed := reflect.New(t).Interface()
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj, typed); err != nil {
+		// The JSON decoder names the field, which the converter does not.
+		if _, named := Check(t, obj); named != nil {
+			return nil, named
+		}
+		return nil, errors.New("a value does not fit the type of its field")
+	}
+	stored, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		return nil, err
+	}
+	return respellFields(obj, stored), nil
+}
+
+func respellFields(written, stored map[string]any) map[string]any {
+	out := make(map[string]any, len(written))
+	for name, value := range written {
+		storedValue, survived := stored[name]
+		switch {
+		case survived && !isNothing(storedValue):
+			out[name] = respell(value, storedValue)
+		case !survived && !isZero(value):
+			out[name] = value
+		}
+	}
+	return out
+}
+
+func respell(written, stored any) any {
+	switch stored := stored.(type) {
+	case map[string]any:
+		fields, _ := written.(map[string]any)
+		return respellFields(fields, stored)
+	case []any:
+		if items, ok := written.([]any); ok && len(items) == len(stored) {
+			for i := range stored {
+				stored[i] = respell(items[i], stored[i])
+			}
+		}
+	}
+	return stored
+}
+
+// isNothing holds for what storage cannot tell from an absent field.
+func isNothing(value any) bool {
+	items, isList := value.([]any)
+	return value == nil || isList && len(items) == 0
+}
+
+func isZero(value any) bool {
+	if fields, ok := value.(map[string]any); ok {
+		return len(fields) == 0
+	}
+	return isNothing(value) || reflect.ValueOf(value).IsZero()
+}
