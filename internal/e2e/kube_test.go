@@ -20,6 +20,7 @@ import (
 
 	"github.com/syncline-io/syncline/internal/e2e/controlplane"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/clustertest"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 )
 
@@ -31,6 +32,11 @@ func kubeCreate(t *testing.T, manifest string) cluster.DeleteRequest {
 	_, err := plane.Cluster().Create(t.Context(), cluster.CreateRequest{Object: obj})
 	require.NoError(t, err)
 	return cluster.DeleteRequest{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+func TestKubeConforms(t *testing.T) {
+	t.Parallel()
+	clustertest.Run(t, plane.Cluster())
 }
 
 func TestKubeFollowsACRDComingAndGoing(t *testing.T) {

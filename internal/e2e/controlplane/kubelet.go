@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 )
 
-// PodModeAnnotation, on a pod or in a pod template, holds the pod's [PodMode].
+// PodModeAnnotation holds a [PodMode], on a pod or in a pod template.
 const PodModeAnnotation = "e2e.syncline.io/pod"
 
 // PodMode is what becomes of a pod. A pod that has succeeded or failed stays so. One that a controller owns and
