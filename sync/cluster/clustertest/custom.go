@@ -37,6 +37,7 @@ func customChecks() []check {
 		{"a CRD's served versions share their objects", customVersions},
 		{"a malformed CRD is invalid", malformedCRD},
 		{"the schema prunes and validates", customSchema},
+		{"a changed schema applies to existing objects", changedSchema},
 		{"the schema guides server-side apply", customApply},
 		{"status has its own subresource", statusSubresource},
 		{"writes are stricter than for built-in kinds", customWrites},
@@ -120,6 +121,20 @@ func customSchema(s *scene) {
 		s.refused("create with "+bad, errorOf(s.tryCreate(s.widget("b", bad), metav1.CreateOptions{})), metav1.StatusReasonInvalid)
 		s.refused("patch with "+bad, errorOf(s.patch(given, types.MergePatchType, bad)), metav1.StatusReasonInvalid)
 	}
+}
+
+func changedSchema(s *scene) {
+	crd := s.defineWidgets()
+	obj := s.create(s.widget("a", `{spec: {size: 1, tags: [a]}}`))
+	const properties = "/spec/versions/1/schema/openAPIV3Schema/properties/spec/properties"
+	s.must(s.patch(crd, types.JSONPatchType,
+		`[{op: remove, path: `+properties+`/tags}, {op: replace, path: `+properties+`/size/minimum, value: 5}]`))
+	s.eventually("the dropped field is not served", func() bool {
+		_, found, _ := unstructured.NestedSlice(s.must(s.get(obj)).Object, "spec", "tags")
+		return !found
+	})
+	s.has(s.must(s.apply(s.widget("a", `{spec: {port: 80}}`), as("alice"))), "spec", `{size: 1, port: 80}`)
+	s.refused("another value below the minimum", errorOf(s.patch(obj, types.MergePatchType, `{spec: {size: 2}}`)), metav1.StatusReasonInvalid)
 }
 
 func customApply(s *scene) {

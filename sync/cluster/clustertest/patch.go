@@ -26,6 +26,7 @@ func jsonPatch(s *scene) {
 		s.refused(failing, errorOf(s.patch(obj, types.JSONPatchType, `[{op: add, path: /data/m, value: v}, `+failing+`]`)), metav1.StatusReasonInvalid)
 	}
 	s.has(s.must(s.get(obj)), "data", `{l: v}`)
+	s.has(s.must(s.patch(obj, types.JSONPatchType, `[{op: replace, path: /data/absent, value: v}]`)), "data.absent", "v")
 }
 
 func containerNames(deployment *object) []string {

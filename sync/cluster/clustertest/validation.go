@@ -26,6 +26,7 @@ func badMetadata(s *scene) {
 		`{labels: {k: "not a value"}}`,
 		`{labels: {"not a key": v}}`,
 		`{annotations: {"not a key": v}}`,
+		`{finalizers: [no-domain]}`,
 		`{ownerReferences: [{name: owner}]}`,
 	} {
 		obj := with(s.configMap("a", "{}"), `{metadata: `+metadata+`}`)

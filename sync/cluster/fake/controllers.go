@@ -107,10 +107,14 @@ func (r report) condition(name string, holds bool, reason string) status {
 	return condition
 }
 
-// storedStatus passes a status through the kind's Go type, so that writing the object back changes nothing.
+// storedStatus passes a status through the kind's schema or Go type, so that writing the object back changes nothing.
 func (k *kind) storedStatus(s status) any {
 	if k.is(untyped) {
-		return s
+		content := map[string]any{"status": s}
+		if k.schema != nil {
+			pruneObject(content, k.schema, "")
+		}
+		return content["status"]
 	}
 	typed := k.newTyped()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"status": s}, typed); err != nil {

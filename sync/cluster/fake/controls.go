@@ -64,7 +64,15 @@ func toUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
 func (c *Cluster) Object(key cluster.Key) *unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.store.get(c.kinds.scope(key)).DeepCopy()
+	return c.lookup(key)
+}
+
+func (c *Cluster) lookup(key cluster.Key) *unstructured.Unstructured {
+	stored := c.store.get(c.kinds.scope(key))
+	if stored == nil {
+		return nil
+	}
+	return c.kinds.of(stored).present(stored)
 }
 
 // Edit changes an object as the given field manager, who comes to own the fields that change. It may change
@@ -92,7 +100,7 @@ func (c *Cluster) Edit(key cluster.Key, manager string, edit func(*unstructured.
 func (c *Cluster) replaceIfUnchanged(key cluster.Key, read string, obj *unstructured.Unstructured, manager string) (bool, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	live := c.store.get(c.kinds.scope(key))
+	live := c.lookup(key)
 	if live == nil || live.GetResourceVersion() != read {
 		return false, nil
 	}
@@ -109,7 +117,7 @@ func (c *Cluster) replaceIfUnchanged(key cluster.Key, read string, obj *unstruct
 func (c *Cluster) Remove(key cluster.Key) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	live := c.store.get(c.kinds.scope(key))
+	live := c.lookup(key)
 	if live == nil {
 		return missing(key)
 	}
@@ -144,7 +152,7 @@ func (c *Cluster) decide(key cluster.Key, o outcome) {
 	defer c.mu.Unlock()
 	key = c.kinds.scope(key)
 	c.outcomes[key] = o
-	live := c.store.get(key)
+	live := c.lookup(key)
 	if live == nil {
 		return
 	}

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -22,12 +21,11 @@ func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructure
 		if err != nil {
 			return nil, err
 		}
-		live, err := c.existing(k, req.Namespace, req.Name)
-		return live.DeepCopy(), err
+		return c.existing(k, req.Namespace, req.Name)
 	})
 }
 
-// existing returns an object in the version of k. The result must not be changed.
+// existing returns a copy of an object as k serves it.
 func (c *Cluster) existing(k *kind, namespace, name string) (*unstructured.Unstructured, error) {
 	if name == "" {
 		return nil, apierrors.NewBadRequest("a name is required")
@@ -39,7 +37,7 @@ func (c *Cluster) existing(k *kind, namespace, name string) (*unstructured.Unstr
 	if live == nil {
 		return nil, apierrors.NewNotFound(k.resource(), name)
 	}
-	return inVersion(live, k.gvk.GroupVersion()), nil
+	return k.present(live), nil
 }
 
 func (k *kind) requireNamespace(namespace string) error {
@@ -85,13 +83,21 @@ func (c *Cluster) list(req cluster.ListRequest) (*unstructured.UnstructuredList,
 	}
 	list.Items = make([]unstructured.Unstructured, len(records))
 	for i, r := range records {
-		content := inVersion(r.object, sel.kind.gvk.GroupVersion()).Object
+		obj := r.object
 		if req.MetadataOnly {
-			content = map[string]any{"apiVersion": content["apiVersion"], "kind": content["kind"], "metadata": content["metadata"]}
+			obj = metadataOf(inVersion(obj, sel.kind.gvk.GroupVersion()))
 		}
-		list.Items[i].Object = runtime.DeepCopyJSON(content)
+		list.Items[i] = *sel.kind.present(obj)
 	}
 	return list, nil
+}
+
+func metadataOf(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: map[string]any{
+		"apiVersion": obj.GetAPIVersion(),
+		"kind":       obj.GetKind(),
+		"metadata":   obj.Object["metadata"],
+	}}
 }
 
 // position is where a page starts.

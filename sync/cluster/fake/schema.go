@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -137,14 +138,26 @@ func propertySchema(s *spec.Schema, name string) *spec.Schema {
 	return nil
 }
 
-func validateAgainst(s *spec.Schema, obj *unstructured.Unstructured) field.ErrorList {
+// newViolations forgives what was already wrong, so that a stricter schema does not freeze existing objects.
+func newViolations(s *spec.Schema, live, next *unstructured.Unstructured) field.ErrorList {
+	errs := violations(s, next)
+	if live == nil || len(errs) == 0 {
+		return errs
+	}
+	old := violations(s, live)
+	return slices.DeleteFunc(errs, func(err *field.Error) bool {
+		return slices.ContainsFunc(old, func(known *field.Error) bool { return known.Error() == err.Error() })
+	})
+}
+
+func violations(s *spec.Schema, obj *unstructured.Unstructured) field.ErrorList {
 	var errs field.ErrorList
 	for _, err := range validate.NewSchemaValidator(s, nil, "", strfmt.Default).Validate(obj.Object).Errors {
-		path := "<root>"
-		if violation, ok := errors.AsType[*openapierrors.Validation](err); ok && violation.Name != "" {
-			path = violation.Name
+		path, value := "<root>", any(field.OmitValueType{})
+		if violation, ok := errors.AsType[*openapierrors.Validation](err); ok {
+			path, value = cmp.Or(violation.Name, path), violation.Value
 		}
-		errs = append(errs, field.Invalid(field.NewPath(path), field.OmitValueType{}, err.Error()))
+		errs = append(errs, field.Invalid(field.NewPath(path), value, err.Error()))
 	}
 	return errs
 }

@@ -2,11 +2,14 @@ package fake
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -33,8 +36,11 @@ func (c *Cluster) validate(k *kind, live, next *unstructured.Unstructured) error
 	if live != nil && len(errs) == 0 {
 		errs = append(validation.ValidateObjectMetaAccessorUpdate(next, live, path), validateImmutable(gk, live, next)...)
 	}
+	if !k.is(untyped) {
+		errs = append(errs, validateFinalizerDomains(next.GetFinalizers(), path.Child("finalizers"))...)
+	}
 	if k.schema != nil {
-		errs = append(errs, validateAgainst(k.schema, next)...)
+		errs = append(errs, newViolations(k.schema, live, next)...)
 	}
 	if gk == crdKind {
 		errs = append(errs, c.validateCRD(next)...)
@@ -51,7 +57,9 @@ func nameRule(gk schema.GroupKind) validation.ValidateNameFunc {
 		return anyPathSegment
 	}
 	switch gk.String() {
-	case "Namespace", "Service", "StatefulSet.apps":
+	case "Service":
+		return validation.NameIsDNS1035Label
+	case "Namespace", "StatefulSet.apps":
 		return validation.NameIsDNSLabel
 	case "Event", "IPAddress.networking.k8s.io", "PodDisruptionBudget.policy":
 		return anyPathSegment
@@ -64,6 +72,17 @@ func anyPathSegment(name string, prefix bool) []string {
 		return content.IsPathSegmentPrefix(name)
 	}
 	return content.IsPathSegmentName(name)
+}
+
+func validateFinalizerDomains(finalizers []string, path *field.Path) field.ErrorList {
+	standard := []string{string(corev1.FinalizerKubernetes), metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}
+	var errs field.ErrorList
+	for i, name := range finalizers {
+		if !strings.Contains(name, "/") && !slices.Contains(standard, name) {
+			errs = append(errs, field.Invalid(path.Index(i), name, "must start with a domain and a slash"))
+		}
+	}
+	return errs
 }
 
 func validateImmutable(gk schema.GroupKind, live, next *unstructured.Unstructured) field.ErrorList {

@@ -19,6 +19,16 @@ var autoscalerAnnotations = map[string][]string{
 	"autoscaling.alpha.kubernetes.io/current-metrics": {"status", "currentMetrics"},
 }
 
+// present returns a copy of a stored object as k serves it: in its version, and without the fields that its
+// schema has lost since the object was written.
+func (k *kind) present(stored *unstructured.Unstructured) *unstructured.Unstructured {
+	obj := inVersion(stored, k.gvk.GroupVersion()).DeepCopy()
+	if k.schema != nil {
+		pruneObject(obj.Object, k.schema, "")
+	}
+	return obj
+}
+
 // inVersion returns obj as another version of its kind serves it. The result may be obj itself.
 func inVersion(obj *unstructured.Unstructured, version schema.GroupVersion) *unstructured.Unstructured {
 	if obj.GetAPIVersion() == version.String() {

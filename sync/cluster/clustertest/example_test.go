@@ -1,0 +1,63 @@
+package clustertest_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/clustertest"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
+)
+
+// counting is a wrapper such as a user might write for metrics.
+type counting struct {
+	cluster.Cluster
+	gets atomic.Int64
+}
+
+func (c *counting) Get(ctx context.Context, req cluster.GetRequest) (*unstructured.Unstructured, error) {
+	c.gets.Add(1)
+	return c.Cluster.Get(ctx, req)
+}
+
+// Embedding a Cluster hides its optional interfaces, so Run skips the subtests of watching for this wrapper.
+func Example() {
+	var wrapper cluster.Cluster = &counting{Cluster: fake.New(fake.Config{})}
+
+	// In a test: clustertest.Run(t, wrapper)
+	_, watches := wrapper.(cluster.Watcher)
+	fmt.Println("watching is tested:", watches)
+	// Output: watching is tested: false
+}
+
+func TestWrapperPassesAndNothingIsLeft(t *testing.T) {
+	inner := fake.New(fake.Config{})
+	before := census(t, inner)
+	clustertest.Run(t, &counting{Cluster: inner})
+	if after := census(t, inner); after != before {
+		t.Errorf("the cluster holds %s, want %s", after, before)
+	}
+}
+
+func census(t *testing.T, c cluster.Cluster) string {
+	t.Helper()
+	discovery, err := c.Discover(t.Context(), cluster.DiscoverRequest{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var keys []cluster.Key
+	for _, resource := range discovery.Resources {
+		list, err := c.List(t.Context(), cluster.ListRequest{GVK: resource.GVK})
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, item := range list.Items {
+			keys = append(keys, cluster.KeyOf(&item))
+		}
+	}
+	return fmt.Sprint(keys)
+}
