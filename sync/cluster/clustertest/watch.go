@@ -44,12 +44,13 @@ func (s *scene) receive(stream watch.Interface) (event watch.Event, open bool) {
 	return event, open
 }
 
-func (s *scene) sees(stream watch.Interface, eventType watch.EventType, name string) *object {
+// sees expects the next event to be about the Secret named a.
+func (s *scene) sees(stream watch.Interface, eventType watch.EventType) *object {
 	s.Helper()
 	event, _ := s.receive(stream)
 	obj, ok := event.Object.(*object)
-	if !ok || event.Type != eventType || obj.GetName() != name {
-		s.Fatalf("got event %q of %v, want %s of the unstructured object %s", event.Type, event.Object, eventType, name)
+	if !ok || event.Type != eventType || obj.GetName() != "a" {
+		s.Fatalf("got event %q of %v, want %s of the unstructured Secret a", event.Type, event.Object, eventType)
 	}
 	return obj
 }
@@ -63,9 +64,9 @@ func watchInOrder(s *scene) {
 	changed := s.merge(created, `{data: {k: dg==}}`)
 	s.succeeds(s.delete(created, metav1.DeleteOptions{}))
 
-	s.equal("added", s.sees(stream, watch.Added, "a"), created)
-	s.equal("modified", s.sees(stream, watch.Modified, "a"), changed)
-	s.has(s.sees(stream, watch.Deleted, "a"), "data.k", "dg==")
+	s.equal("added", s.sees(stream, watch.Added), created)
+	s.equal("modified", s.sees(stream, watch.Modified), changed)
+	s.has(s.sees(stream, watch.Deleted), "data.k", "dg==")
 }
 
 func watchSelection(s *scene) {
@@ -73,8 +74,8 @@ func watchSelection(s *scene) {
 	obj := s.create(s.secret("a", "{}"))
 	s.merge(obj, `{metadata: {labels: {tier: web}}}`)
 	s.merge(obj, `{metadata: {labels: {tier: db}}}`)
-	s.has(s.sees(stream, watch.Added, "a"), "metadata.labels.tier", "web")
-	s.has(s.sees(stream, watch.Deleted, "a"), "metadata.labels.tier", "web")
+	s.has(s.sees(stream, watch.Added), "metadata.labels.tier", "web")
+	s.has(s.sees(stream, watch.Deleted), "metadata.labels.tier", "web")
 }
 
 func watchEnds(s *scene) {
