@@ -1,0 +1,133 @@
+package crd
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	"k8s.io/kube-openapi/pkg/validation/strfmt"
+	"k8s.io/kube-openapi/pkg/validation/validate"
+)
+
+// Schema is the structural schema of one version of a custom kind.
+type Schema struct{ root *spec.Schema }
+
+// SchemaOf returns nil if the CRD has no schema for the version.
+func SchemaOf(crd *unstructured.Unstructured, version string) (*Schema, error) {
+	value, found, _ := unstructured.NestedFieldNoCopy(findVersion(crd, version), "schema", "openAPIV3Schema")
+	if !found {
+		return nil, nil
+	}
+	data, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	root := &spec.Schema{}
+	if err := json.Unmarshal(data, root); err != nil {
+		return nil, err
+	}
+	if hasReference(root) {
+		return nil, fmt.Errorf("the schema of %s uses $ref, which a CRD may not", version)
+	}
+	return &Schema{root: root}, nil
+}
+
+// hasReference guards the validator, which panics on one.
+func hasReference(s *spec.Schema) bool {
+	if s == nil {
+		return false
+	}
+	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, slices.Collect(maps.Values(s.Properties)))
+	return s.Ref.String() != "" || hasReference(s.Not) || hasReference(itemSchema(s)) || hasReference(valueSchema(s)) ||
+		slices.ContainsFunc(inner, func(s spec.Schema) bool { return hasReference(&s) })
+}
+
+// Findings are what a server would hold against an object.
+type Findings struct {
+	// UnknownFields are refused as the object is decoded.
+	UnknownFields []string
+	// Violations are refused later, so a webhook or the live object's other fields may yet mend them.
+	Violations []string
+}
+
+// Check validates obj as the server does after defaulting, except for its status and for CEL rules.
+func (s *Schema) Check(obj *unstructured.Unstructured) Findings {
+	var findings Findings
+	fields := maps.Clone(obj.Object)
+	delete(fields, "status")
+	prepared := findings.prepare(s.root, "", fields)
+	for _, err := range validate.NewSchemaValidator(s.root, nil, "", strfmt.Default).Validate(prepared).Errors {
+		findings.Violations = append(findings.Violations, err.Error())
+	}
+	slices.Sort(findings.UnknownFields)
+	slices.Sort(findings.Violations)
+	return findings
+}
+
+// prepare returns value with the defaults filled in and nulls dropped, and notes the fields that s does not know.
+func (f *Findings) prepare(s *spec.Schema, path string, value any) any {
+	if s == nil {
+		return value
+	}
+	switch value := value.(type) {
+	case map[string]any:
+		if len(s.Type) == 0 || s.Type.Contains("object") {
+			return f.prepareFields(s, path, value)
+		}
+	case []any:
+		out := make([]any, len(value))
+		for i, item := range value {
+			out[i] = f.prepare(itemSchema(s), fmt.Sprintf("%s[%d]", path, i), item)
+		}
+		return out
+	}
+	return value
+}
+
+func (f *Findings) prepareFields(s *spec.Schema, path string, fields map[string]any) map[string]any {
+	isResource := path == "" || isSet(s, "x-kubernetes-embedded-resource")
+	open := isSet(s, "x-kubernetes-preserve-unknown-fields") || s.AdditionalProperties != nil
+	out := make(map[string]any, len(fields))
+	for name, value := range fields {
+		inner := valueSchema(s)
+		if property, declared := s.Properties[name]; declared {
+			inner = &property
+		}
+		switch {
+		case isResource && (name == "apiVersion" || name == "kind" || name == "metadata"), inner == nil && open:
+			out[name] = value
+		case inner == nil:
+			f.UnknownFields = append(f.UnknownFields, fmt.Sprintf("unknown field %q", (path + "." + name)[1:]))
+		case value != nil || inner.Nullable:
+			out[name] = f.prepare(inner, path+"."+name, value)
+		}
+	}
+	for name, property := range s.Properties {
+		if _, given := out[name]; !given && property.Default != nil {
+			out[name] = f.prepare(&property, path+"."+name, property.Default)
+		}
+	}
+	return out
+}
+
+func isSet(s *spec.Schema, extension string) bool {
+	set, _ := s.Extensions.GetBool(extension)
+	return set
+}
+
+func itemSchema(s *spec.Schema) *spec.Schema {
+	if s.Items == nil {
+		return nil
+	}
+	return s.Items.Schema
+}
+
+func valueSchema(s *spec.Schema) *spec.Schema {
+	if s.AdditionalProperties == nil {
+		return nil
+	}
+	return s.AdditionalProperties.Schema
+}

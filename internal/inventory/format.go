@@ -1,0 +1,89 @@
+package inventory
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+const (
+	formatVersion = 1
+	dataKey       = "inventory.json"
+
+	// The marks of an ApplySet parent (KEP-3659).
+	idLabel              = "applyset.kubernetes.io/id"
+	toolingAnnotation    = "applyset.kubernetes.io/tooling"
+	kindsAnnotation      = "applyset.kubernetes.io/contains-group-kinds"
+	namespacesAnnotation = "applyset.kubernetes.io/additional-namespaces"
+	tooling              = "syncline/v1"
+)
+
+var configMap = schema.GroupVersionKind{Version: "v1", Kind: "ConfigMap"}
+
+// ErrUnusable is the error for a ConfigMap that cannot serve as the application's inventory. It is left as it is.
+var ErrUnusable = errors.New("not usable as this application's inventory")
+
+type document struct {
+	Version     int    `json:"version"`
+	App         string `json:"app"`
+	Destination string `json:"destination"`
+	Contents
+}
+
+// SetID returns the id of the ApplySet whose parent is the store's ConfigMap.
+func (s Store) SetID() string {
+	key := s.Key()
+	sum := sha256.Sum256([]byte(key.Name + "." + key.Namespace + "." + key.Kind + "." + key.Group))
+	return "applyset-" + base64.RawURLEncoding.EncodeToString(sum[:]) + "-v1"
+}
+
+func (s Store) decode(obj *unstructured.Unstructured) (Contents, error) {
+	if obj.GetLabels()[idLabel] != s.SetID() {
+		return Contents{}, fmt.Errorf("%w: it lacks the label %s=%s; rename it or the application", ErrUnusable, idLabel, s.SetID())
+	}
+	text, _, _ := unstructured.NestedString(obj.Object, "data", dataKey)
+	var doc document
+	switch err := json.Unmarshal([]byte(text), &doc); {
+	case err != nil:
+		return Contents{}, fmt.Errorf("%w: %s is damaged (%w); restore it, or delete the ConfigMap and sync", ErrUnusable, dataKey, err)
+	case doc.Version != formatVersion:
+		return Contents{}, fmt.Errorf("%w: it has format %d and this release reads %d; upgrade", ErrUnusable, doc.Version, formatVersion)
+	case doc.App != s.App || doc.Destination != s.Destination:
+		return Contents{}, fmt.Errorf("%w: it belongs to %s in %s; rename the application", ErrUnusable, doc.App, doc.Destination)
+	}
+	return doc.Contents, nil
+}
+
+// encode keeps whatever others have added to the stored ConfigMap, which may be nil.
+func (s Store) encode(stored *unstructured.Unstructured, contents Contents) (*unstructured.Unstructured, error) {
+	text, err := json.Marshal(document{Version: formatVersion, App: s.App, Destination: s.Destination, Contents: contents})
+	if err != nil {
+		return nil, err
+	}
+	obj := cmp.Or(stored, &unstructured.Unstructured{Object: map[string]any{}}).DeepCopy()
+	obj.SetGroupVersionKind(configMap)
+	obj.SetNamespace(s.Namespace)
+	obj.SetName(s.Key().Name)
+
+	var kinds []string
+	for _, pair := range contents.Pairs {
+		kinds = append(kinds, pair.GroupKind().String())
+	}
+	set := func(value string, path ...string) error {
+		return unstructured.SetNestedField(obj.Object, value, path...)
+	}
+	return obj, errors.Join(
+		set(string(text), "data", dataKey),
+		set(s.SetID(), "metadata", "labels", idLabel),
+		set(tooling, "metadata", "annotations", toolingAnnotation),
+		set(strings.Join(union(kinds, nil, cmp.Compare), ","), "metadata", "annotations", kindsAnnotation),
+		set(strings.Join(minus(contents.namespaces(), []string{s.Namespace}), ","), "metadata", "annotations", namespacesAnnotation),
+	)
+}

@@ -1,0 +1,332 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
+)
+
+// decision is what to do about one target. Compare, Plan and the operation all take it from decide, so what is
+// shown is what is sent.
+type decision struct {
+	action  Action
+	command Command
+	reason  string
+	// merge is nil where nothing was compared.
+	merge *diff.Merge
+	write diff.Write
+	// patched is set for someone else's object, in which the application only sets fields.
+	patched bool
+	// invalid is set if the server has found the change invalid.
+	invalid bool
+
+	// unknown says why the difference could not be found, and refusal why the object cannot be written.
+	unknown, refusal *Error
+	warnings         []Warning
+}
+
+func (d *decision) diff() diff.Result {
+	if d.merge == nil {
+		return diff.Result{}
+	}
+	return d.merge.Result()
+}
+
+// blocker returns what keeps the decision from being carried out, or nil.
+func (d *decision) blocker() *Error {
+	if d.unknown != nil {
+		return d.unknown
+	}
+	return d.refusal
+}
+
+func (d *decision) set(action Action, command Command, reason string) {
+	d.action, d.command, d.reason = action, command, reason
+}
+
+// decideAll observes the targets and decides on each.
+func (p *pass) decideAll(ctx context.Context, targets []*target) {
+	p.observe(ctx, targets)
+	inParallel(p.cfg.Concurrency, targets, func(t *target) *decision { return p.decide(ctx, t) })
+}
+
+// decide needs t to be observed. Its only request is a dry run, where the server's word is needed.
+func (p *pass) decide(ctx context.Context, t *target) *decision {
+	if t.decision != nil {
+		return t.decision
+	}
+	d := &decision{}
+	t.decision = d
+	switch {
+	case t.implied && p.cfg.App.NamespaceMetadata == nil && (t.current() != nil || apierrors.IsForbidden(cause(t.unreadable))):
+		// An account that may not read its namespace works in one that exists.
+		d.set(ActionNone, "", "exists")
+	case t.unreadable != nil:
+		d.unknown = t.unreadable
+	case t.spec.Hook && p.wroteEarlier(t):
+		d.set(ActionNone, "", "already started by this operation")
+	default:
+		if p.compare(ctx, t, d); d.unknown == nil {
+			p.chooseAction(t, d)
+			p.checkRival(t, d)
+		}
+	}
+	return d
+}
+
+func cause(err *Error) error {
+	if err == nil {
+		return nil
+	}
+	return err.Err
+}
+
+// current returns the live object, unless it is on its way out and will be created anew.
+func (t *target) current() *unstructured.Unstructured {
+	if isTerminating(t.live) {
+		return nil
+	}
+	return t.live
+}
+
+func (t *target) is(name options.Name) bool { return t.options.Get(name).IsTrue() }
+
+// runMark identifies this operation's write of t.
+func (p *pass) runMark(t *target) string { return p.id + "/" + string(t.position.phase) }
+
+func (p *pass) wroteEarlier(t *target) bool {
+	return tracking.Annotation(t.live, tracking.RunAnnotation) == p.runMark(t)
+}
+
+// replacesHook reports whether an earlier run's object is in the way of a hook and is to be deleted.
+func (p *pass) replacesHook(t *target) bool {
+	return t.spec.Hook && t.current() != nil && t.spec.DeletesOn(hooks.BeforeHookCreation) &&
+		t.key != namespaceKey(p.cfg.App.InventoryNamespace)
+}
+
+func (p *pass) compare(ctx context.Context, t *target, d *decision) {
+	in := diff.Input{Desired: t.object, Live: t.current(), SensitiveAnnotations: p.cfg.SensitiveAnnotations}
+	if p.replacesHook(t) {
+		in.Live = nil
+	}
+	d.patched = t.ordinary() && !t.implied && t.is(options.ServerSideApply) && !t.is(options.Validate) &&
+		in.Live != nil && !p.owner.Owns(in.Live)
+	in.Manager, in.Marks = p.managerOf(t, d), p.marksOf(t, d)
+	if !d.patched && !t.implied && t.is(options.ClientSideApplyMigration) {
+		in.MigrateFrom = []string{p.cfg.App.MigrationManager}
+	}
+	strategy := diff.ThreeWay
+	if t.is(options.ServerSideApply) {
+		strategy = diff.ServerSide
+	}
+	var err error
+	if d.merge, err = strategy(in); err != nil {
+		d.unknown = t.fault(newError(LayerValidation, ErrInvalidInput, err))
+		return
+	}
+	for _, message := range d.merge.Warnings() {
+		d.warnings = append(d.warnings, t.warning("%s", message))
+	}
+	if d.merge.Doubtful() || p.mayRecreate(t) && !t.is(options.Replace) {
+		p.confirm(ctx, t, d)
+	}
+}
+
+// confirm has the server settle the comparison. Where it will not, an error must not end up as Synced.
+func (p *pass) confirm(ctx context.Context, t *target, d *decision) {
+	err := d.merge.Confirm(ctx, p.dryRunnerFor(t, d))
+	if err == nil || apierrors.IsForbidden(err) && !d.diff().Modified() {
+		return
+	}
+	failure := t.fault(requestError(LayerCompare, err))
+	switch {
+	case failure.Code == ErrConflict:
+		failure.Layer, d.refusal = LayerApply, failure
+	case !d.diff().Modified():
+		d.unknown = failure
+	case apierrors.IsForbidden(err): // a read-only account gets the local verdict
+	case failure.Code == ErrRefused:
+		d.invalid = apierrors.IsInvalid(err)
+		if !t.is(options.Replace) && (!d.invalid || !p.mayRecreate(t)) {
+			d.warnings = append(d.warnings, t.warning("the server refuses this change: %s", clip(err.Error())))
+		}
+	default:
+		d.warnings = append(d.warnings, t.warning("the server could not confirm this change: %s", clip(err.Error())))
+	}
+}
+
+func (p *pass) managerOf(t *target, d *decision) string {
+	if d.patched || t.implied {
+		return p.ownManager()
+	}
+	return p.cfg.FieldManager
+}
+
+func (p *pass) marksOf(t *target, d *decision) diff.Marks {
+	marks := diff.Marks{Stamps: map[string]string{tracking.RunAnnotation: ""}}
+	if p.appOption(options.ApplyOutOfSyncOnly).IsTrue() && !t.implied {
+		// The gate waits only for what this operation changed, which a replay could not tell otherwise.
+		marks.Stamps[tracking.RunAnnotation] = p.runMark(t)
+	}
+	if d.patched || t.implied {
+		return marks
+	}
+	marks.Labels = map[string]string{tracking.SetLabel: p.owner.Set}
+	marks.Annotations = map[string]string{tracking.IDAnnotation: p.owner.ID(t.key)}
+	if t.spec.Hook || p.alwaysRecreates(t) && !p.appOption(options.ApplyOutOfSyncOnly).IsTrue() {
+		marks.Annotations[tracking.RunAnnotation] = p.runMark(t)
+	}
+	if tracking.Label(t.live, tracking.InstanceLabel) == p.cfg.App.Name && tracking.Label(t.object, tracking.InstanceLabel) == "" {
+		marks.IgnoredLabels = []string{tracking.InstanceLabel}
+	}
+	return marks
+}
+
+// mayRecreate reports whether Force applies. Where deleting loses data, only the object's own annotation counts.
+func (p *pass) mayRecreate(t *target) bool {
+	force, kind := t.options.Get(options.Force), t.key.GroupKind()
+	switch {
+	case t.implied || t.key == namespaceKey(p.cfg.App.InventoryNamespace):
+		return false
+	case force.Level == options.Resource:
+		return force.IsTrue()
+	default:
+		return p.request.Force && !t.holdsOthers() && kind != volumeKind && kind != claimKind
+	}
+}
+
+// alwaysRecreates reports whether every sync deletes and creates the object.
+func (p *pass) alwaysRecreates(t *target) bool {
+	return t.is(options.Replace) && p.mayRecreate(t) && !t.holdsOthers()
+}
+
+func (t *target) holdsOthers() bool {
+	return t.key.GroupKind() == namespaceKind || t.key.GroupKind() == crd.GVK.GroupKind()
+}
+
+func (p *pass) chooseAction(t *target, d *decision) {
+	modified := d.diff().Modified()
+	leftAlone := !modified && !t.spec.Hook && p.appOption(options.ApplyOutOfSyncOnly).IsTrue()
+	switch {
+	case p.replacesHook(t):
+		d.set(ActionRecreate, CommandDeleteAndCreate, "an earlier run's object is deleted first")
+	case t.current() == nil && t.is(options.Replace):
+		d.set(ActionCreate, CommandCreate, whyAbsent(t))
+	case t.current() == nil:
+		p.chooseApply(t, d, ActionCreate, whyAbsent(t))
+	case p.alwaysRecreates(t) && p.wroteEarlier(t):
+		d.set(ActionNone, "", "already recreated by this operation")
+	case p.alwaysRecreates(t) && !leftAlone:
+		d.set(ActionRecreate, CommandDeleteAndCreate, "recreated by every sync")
+	case changesRoleRef(t) && !d.patched:
+		d.set(ActionRecreate, CommandDeleteAndCreate, "its roleRef cannot be changed in place")
+	case t.is(options.Replace) && !leftAlone:
+		d.set(ActionReplace, CommandReplace, describe(d.diff()))
+	case d.invalid && p.mayRecreate(t) && !d.patched:
+		d.set(ActionRecreate, CommandDeleteAndCreate, "the server refuses to change it in place")
+	case modified:
+		p.chooseApply(t, d, ActionUpdate, describe(d.diff()))
+	default:
+		p.chooseApply(t, d, ActionMark, "in sync, but not recorded as applied by this application")
+	}
+}
+
+func (p *pass) chooseApply(t *target, d *decision, action Action, reason string) {
+	command := CommandClientSideApply
+	if t.is(options.ServerSideApply) {
+		command = CommandServerSideApply
+	}
+	if d.patched {
+		reason += "; only patched, as the application did not create it"
+	}
+	d.set(action, command, reason)
+
+	var err error
+	d.write, err = d.merge.Write()
+	tooLarge := errors.Is(err, diff.ErrTooLarge)
+	switch {
+	case tooLarge && t.is(options.Replace) && !p.owner.Owns(t.live):
+		d.set(ActionReplace, CommandReplace, reason)
+	case tooLarge && t.is(options.Replace), err == nil && d.write.IsEmpty():
+		d.set(ActionNone, "", "in sync")
+	case tooLarge:
+		d.refusal = t.fault(newError(LayerValidation, ErrInvalidInput, fmt.Errorf("%w: set the sync option ServerSideApply=true", err)))
+	case err != nil:
+		d.refusal = t.fault(newError(LayerValidation, ErrInvalidInput, err))
+	}
+}
+
+func whyAbsent(t *target) string {
+	switch {
+	case t.live != nil:
+		return "it is being deleted, and will be created anew when it is gone"
+	case t.unserved != nil:
+		return "missing, and its kind is not served yet"
+	case t.spec.Hook:
+		return "runs in every operation"
+	default:
+		return "missing"
+	}
+}
+
+// describe names the paths of a difference.
+func describe(result diff.Result) string {
+	switch n := len(result.Changes); n {
+	case 0:
+		return "in sync"
+	case 1:
+		return result.Changes[0].Path + " differs"
+	case 2:
+		return result.Changes[0].Path + " and " + result.Changes[1].Path + " differ"
+	default:
+		return fmt.Sprintf("%s and %d other paths differ", result.Changes[0].Path, n-1)
+	}
+}
+
+func changesRoleRef(t *target) bool {
+	if t.key.Group != "rbac.authorization.k8s.io" || t.object.Object["roleRef"] == nil {
+		return false
+	}
+	role := func(obj *unstructured.Unstructured) [2]any {
+		ref, _ := obj.Object["roleRef"].(map[string]any)
+		return [2]any{ref["kind"], ref["name"]}
+	}
+	return !reflect.DeepEqual(role(t.object), role(t.live))
+}
+
+// checkRival looks at whose the live object is. Another application's may be taken over, but is never deleted.
+func (p *pass) checkRival(t *target, d *decision) {
+	if t.current() == nil || d.patched || t.implied || p.owner.Owns(t.live) {
+		return
+	}
+	refuse := func(format string, args ...any) {
+		d.refusal = t.fault(newError(LayerSharedResource, ErrNotOwned, fmt.Errorf(format, args...)))
+	}
+	rival, failOnShared := p.owner.Rival(t.live), p.appOption(options.FailOnSharedResource)
+	switch {
+	case rival != "" && failOnShared.IsTrue():
+		refuse("it belongs to %s (%s): remove it from one of the two", rival, failOnShared)
+	case rival != "" && d.action == ActionRecreate:
+		refuse("it belongs to %s, and would have to be deleted: remove it from one of the two", rival)
+	case rival != "":
+		d.warnings = append(d.warnings, t.warning("it belongs to %s; a sync takes it over", rival))
+	case p.replacesHook(t) && !specOf(t.live).Hook:
+		refuse("an object that is neither a hook nor this application's has the hook's name: rename the hook or delete the object")
+	}
+}
+
+// specOf reads a live object's annotations as far as they can be read.
+func specOf(obj *unstructured.Unstructured) hooks.Spec {
+	spec, _ := hooks.Parse(annotationsOf(obj))
+	return spec
+}

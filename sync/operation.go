@@ -1,0 +1,159 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/hooks"
+)
+
+// The activities of a cursor. A wave goes through the first three.
+const (
+	pruning  = "Pruning"
+	applying = "Applying"
+	awaiting = "Awaiting"
+	// draining follows a failure: running hooks are given time to end.
+	draining  = "Draining"
+	finishing = "Finishing"
+)
+
+// Result is the outcome of a step, or of a whole operation.
+type Result struct {
+	State State `json:"state"`
+	// RequeueAfter is when Step should be called again. It is zero only when the operation has ended.
+	RequeueAfter time.Duration `json:"-"`
+	// Objects has what this call did with each object.
+	Objects []ObjectResult `json:"objects,omitempty"`
+	// Warnings are those of the plan. Only Sync returns them; Start sends them as events.
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// Start plans an operation and returns its first State, or every reason to refuse it. It writes nothing: store the
+// State, then pass it to [SyncContext.Step].
+func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
+	s, _, err := sc.start(ctx, req)
+	if err != nil {
+		return State{}, err
+	}
+	return s.state, nil
+}
+
+// start returns the first step, ready to run on what the plan has just read.
+func (sc *SyncContext) start(ctx context.Context, req Request) (*step, []Warning, error) {
+	p, err := sc.newPass(newID(), req, sc.now().Time)
+	if err != nil {
+		return nil, nil, err
+	}
+	if req.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
+		defer cancel()
+	}
+	plan, removals, err := p.planWithRemovals(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &step{pass: p, state: State{
+		Version: stateVersion, ID: p.id, App: sc.appID(), Request: p.request,
+		Revision: p.source.revision, Digest: p.source.digest,
+		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt),
+	}}
+	s.schedulePrunes(removals)
+	s.state.Cursor.Activity = finishing
+	if stages := s.track(); len(stages) > 0 && !p.nothingToDelete(removals) {
+		s.moveTo(stages[0])
+	}
+	s.emitHere(Event{Type: EventStarted, Message: "started"})
+	for _, warning := range plan.Warnings {
+		s.emitHere(Event{Type: EventWarning, Message: warning.String()})
+	}
+	return s, plan.Warnings, nil
+}
+
+func (s *step) schedulePrunes(removals removalSet) {
+	cursor := &s.state.Cursor
+	cursor.PruneWaves = wavesOf(removals.due())
+	schedule := s.schedule()
+	for _, r := range removals.due() {
+		if at, _ := schedule.positionOf(r, s.request.Delete); at.phase != hooks.Cleanup {
+			cursor.PruneIn = append(cursor.PruneIn, at.wave)
+		}
+	}
+	cursor.PruneIn = sortedSet(cursor.PruneIn)
+}
+
+// Step advances an operation as far as it can without waiting. Store the Result's State before the next call.
+//
+// A failed operation is a phase: see [State.Err]. An error means "call again", and the Result's State, which holds
+// the progress made before it, is still the one to store. Cancelling ctx only pauses the operation.
+func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
+	s, err := sc.resume(state, nil)
+	if err != nil {
+		return Result{State: state}, err
+	}
+	return s.run(ctx)
+}
+
+// resume prepares a step from a stored State. A source that is given saves rendering again.
+func (sc *SyncContext) resume(state State, rendered *source) (*step, error) {
+	if err := sc.checkState(state); err != nil {
+		return nil, newError(LayerOperation, ErrInvalidInput, err)
+	}
+	state = *state.DeepCopy()
+	request := state.Request
+	request.Revision = state.Revision
+	p, err := sc.resumePass(state.ID, request, state.StartedAt.Time)
+	if err != nil {
+		return nil, err
+	}
+	p.source = rendered
+	return &step{pass: p, state: state}, nil
+}
+
+func (sc *SyncContext) checkState(state State) error {
+	cursor := state.Cursor
+	switch {
+	case state.ID == "":
+		return errors.New("the State is empty: begin with Start")
+	case state.Version != stateVersion:
+		return fmt.Errorf("the State has format %d and this release reads %d", state.Version, stateVersion)
+	case state.App != sc.appID():
+		return fmt.Errorf("the State belongs to the application %s, not to %s", state.App, sc.appID())
+	case state.Done():
+		return nil
+	case state.Phase != Running && state.Phase != Terminating,
+		!slices.Contains([]string{pruning, applying, awaiting, draining, finishing}, cursor.Activity),
+		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves):
+		return errors.New("the State is damaged: start a new operation")
+	default:
+		return nil
+	}
+}
+
+func (sc *SyncContext) appID() string { return sc.cfg.App.Namespace + "/" + sc.cfg.App.Name }
+
+// now has the precision of a stored time, so that a State means the same before and after it is stored.
+func (sc *SyncContext) now() metav1.MicroTime {
+	return metav1.NewMicroTime(sc.cfg.Clock.Now().Truncate(time.Microsecond))
+}
+
+// Terminate returns the State of an operation that is to be aborted. It writes nothing: store the State, and go on
+// with Step or Resume, which delete the hooks that are still running and end the operation as Failed. What has been
+// applied stays.
+func (sc *SyncContext) Terminate(state State) State {
+	if state.Phase == Running && state.Cursor.Activity != finishing {
+		state.Phase, state.Message = Terminating, "terminating"
+	}
+	return state
+}
+
+// Confirm returns the State with its deletions approved, as [Request.Confirmed] would have from the start.
+func (sc *SyncContext) Confirm(state State) State {
+	state.Request.Confirmed = true
+	return state
+}

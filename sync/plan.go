@@ -1,0 +1,171 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// Plan works out what an operation would do, and writes nothing. If the operation would be refused, the error lists
+// every reason.
+func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
+	p, err := sc.newPass(newID(), req, sc.cfg.Clock.Now())
+	if err != nil {
+		return Plan{}, err
+	}
+	return p.plan(ctx)
+}
+
+// Plan is what an operation would do. The same manifests and cluster give the same Plan.
+type Plan struct {
+	Revision string `json:"revision,omitempty"`
+	// Stages are in the order in which they run. Those of the phase SyncFail run only after a failure.
+	Stages []Stage `json:"stages,omitempty"`
+	// Kept are the application's objects that are not desired and will stay.
+	Kept     []Task    `json:"kept,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
+}
+
+// Stage is one wave of one phase. The next begins when its objects are healthy, or gone.
+type Stage struct {
+	Phase hooks.Phase `json:"phase"`
+	Wave  int         `json:"wave"`
+	Tasks []Task      `json:"tasks"`
+}
+
+// Action is what happens to an object.
+type Action string
+
+// The actions.
+const (
+	ActionNone   Action = "Unchanged"
+	ActionCreate Action = "Create"
+	ActionUpdate Action = "Update"
+	// ActionMark writes only bookkeeping: the tracking marks, the last-applied annotation or field ownership.
+	ActionMark Action = "Mark"
+	// ActionReplace overwrites the whole object, also the fields that others set.
+	ActionReplace Action = "Replace"
+	// ActionRecreate deletes the object and creates it anew.
+	ActionRecreate Action = "Recreate"
+	// ActionDelete prunes an object, or deletes it with the application.
+	ActionDelete Action = "Delete"
+	// ActionRelease gives up the application's fields in an object that it only patched.
+	ActionRelease Action = "Release"
+	// ActionKeep leaves an object that is not desired.
+	ActionKeep Action = "Keep"
+)
+
+// Destructive reports whether the action can lose data.
+func (a Action) Destructive() bool {
+	return a == ActionReplace || a == ActionRecreate || a == ActionDelete
+}
+
+// Command is the way in which an action is sent to the server.
+type Command string
+
+// The commands.
+const (
+	CommandClientSideApply Command = "client-side apply"
+	CommandServerSideApply Command = "server-side apply"
+	CommandCreate          Command = "create"
+	CommandReplace         Command = "replace"
+	CommandDeleteAndCreate Command = "delete and create"
+	CommandDelete          Command = "delete"
+)
+
+// Task is the decision about one object.
+type Task struct {
+	// Object has a name ending in "*" for a hook whose name is generated when the operation starts.
+	Object cluster.Key   `json:"object"`
+	Origin render.Origin `json:"origin,omitzero"`
+	Hook   bool          `json:"hook,omitempty"`
+	Action Action        `json:"action"`
+	// Command is empty if nothing is sent.
+	Command Command `json:"command,omitempty"`
+	Reason  string  `json:"reason"`
+	// Options are those that were set and bear on the decision, with their levels.
+	Options []options.Value `json:"options,omitempty"`
+	// NeedsConfirmation is set for a deletion that will hold the operation until it is confirmed.
+	NeedsConfirmation bool        `json:"needsConfirmation,omitempty"`
+	Diff              diff.Result `json:"diff,omitzero"`
+}
+
+// Changes returns the tasks that write if all goes well, in order.
+func (p Plan) Changes() []Task {
+	var changes []Task
+	for _, stage := range p.Stages {
+		for _, task := range stage.Tasks {
+			if task.Action != ActionNone && stage.Phase != hooks.SyncFail {
+				changes = append(changes, task)
+			}
+		}
+	}
+	return changes
+}
+
+// Task returns the first task for an object, kept ones included.
+func (p Plan) Task(object cluster.Key) (Task, bool) {
+	for _, stage := range append([]Stage{{Tasks: p.Kept}}, p.Stages...) {
+		for _, task := range stage.Tasks {
+			if task.Object == object {
+				return task, true
+			}
+		}
+	}
+	return Task{}, false
+}
+
+// String returns the plan with a line for each task. A "!" stands before the destructive ones.
+func (p Plan) String() string {
+	var text strings.Builder
+	section := func(title string, tasks []Task) {
+		text.WriteString(title + "\n")
+		for _, task := range tasks {
+			mark := "  "
+			if task.Action.Destructive() {
+				mark = "! "
+			}
+			text.WriteString(mark + task.String() + "\n")
+		}
+	}
+	for _, stage := range p.Stages {
+		section(position{stage.Phase, stage.Wave}.String(), stage.Tasks)
+	}
+	if len(p.Kept) > 0 {
+		section("Not desired, but kept", p.Kept)
+	}
+	for _, warning := range p.Warnings {
+		fmt.Fprintf(&text, "Warning: %s\n", warning)
+	}
+	return text.String()
+}
+
+// String returns a line such as "Update apps/Deployment shop/web by client-side apply: /spec/replicas differs".
+func (t Task) String() string {
+	text := fmt.Sprintf("%s %s", t.Action, t.Object)
+	if t.Hook {
+		text += " (hook)"
+	}
+	if t.Command != "" && t.Command != CommandDelete {
+		text += " by " + string(t.Command)
+	}
+	return text + ": " + t.explanation()
+}
+
+// explanation is the reason with the options behind it.
+func (t Task) explanation() string {
+	if len(t.Options) == 0 {
+		return t.Reason
+	}
+	decided := make([]string, len(t.Options))
+	for i, value := range t.Options {
+		decided[i] = value.String()
+	}
+	return t.Reason + " [" + strings.Join(decided, "; ") + "]"
+}

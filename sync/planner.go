@@ -1,0 +1,152 @@
+package sync
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/options"
+)
+
+// plan looks at everything, checks it and lays it out in stages.
+func (p *pass) plan(ctx context.Context) (Plan, error) {
+	plan, _, err := p.planWithRemovals(ctx)
+	return plan, err
+}
+
+func (p *pass) planWithRemovals(ctx context.Context) (Plan, removalSet, error) {
+	if err := p.loadDesired(ctx); err != nil {
+		return Plan{}, removalSet{}, err
+	}
+	removals, err := p.findRemovals(ctx)
+	if err != nil {
+		return Plan{}, removalSet{}, err
+	}
+	if p.nothingToDelete(removals) {
+		return Plan{Revision: p.source.revision}, removals, nil
+	}
+	p.decideAll(ctx, p.desired.targets)
+	if err := p.validate(ctx, removals); err != nil {
+		return Plan{}, removalSet{}, err
+	}
+	plan := p.layOut(removals)
+	plan.Warnings = slices.Concat(p.warnings(removals), p.missingNamespaces(ctx))
+	return plan, removals, nil
+}
+
+// nothingToDelete holds for an application that is already gone, whose delete hooks must not run again.
+func (p *pass) nothingToDelete(removals removalSet) bool {
+	remains := slices.ContainsFunc(removals.all, func(r *removal) bool { return r.keep == "" && !specOf(r.live).Hook })
+	return p.request.Delete && !p.inventory.Exists() && !remains && len(removals.blind) == 0
+}
+
+// layOut is a pure function of the decisions and the verdicts.
+func (p *pass) layOut(removals removalSet) Plan {
+	plan := Plan{Revision: p.source.revision}
+	tasks := map[position][]Task{}
+	schedule := newPruneSchedule(wavesOf(removals.due()), p.desired.targets)
+	for _, r := range inRemovalOrder(removals.due()) {
+		at, _ := schedule.positionOf(r, p.request.Delete)
+		tasks[at] = append(tasks[at], p.removalTask(r))
+	}
+	for _, t := range p.desired.targets {
+		if !p.omitted(t, t.decision.action) {
+			task := p.taskOf(t, t.decision)
+			task.Object.Name = t.manifest.key().Name
+			tasks[t.position] = append(tasks[t.position], task)
+		}
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(tasks), position.compare) {
+		plan.Stages = append(plan.Stages, Stage{Phase: at.phase, Wave: at.wave, Tasks: tasks[at]})
+	}
+	for _, r := range removals.all {
+		if r.keep != "" && p.request.selects(r.key) {
+			plan.Kept = append(plan.Kept, p.removalTask(r))
+		}
+	}
+	return plan
+}
+
+// omitted reports whether an action is left out of plans and results.
+func (p *pass) omitted(t *target, action Action) bool {
+	return action == ActionNone && (t.implied || p.appOption(options.ApplyOutOfSyncOnly).IsTrue())
+}
+
+func wavesOf(removals []*removal) []int {
+	var waves []int
+	for _, r := range removals {
+		waves = append(waves, r.wave)
+	}
+	return sortedSet(waves)
+}
+
+// inRemovalOrder puts first what depends on the rest.
+func inRemovalOrder(removals []*removal) []*removal {
+	rank := func(r *removal) int { return kindRank(r.key, r.live.GroupVersionKind().Version) }
+	return slices.SortedStableFunc(slices.Values(removals), func(a, b *removal) int { return rank(b) - rank(a) })
+}
+
+func (p *pass) taskOf(t *target, d *decision) Task {
+	task := Task{Object: t.key, Origin: t.origin, Hook: t.spec.Hook, Action: d.action, Command: d.command, Reason: d.reason}
+	if !t.spec.Hook {
+		task.Diff = d.diff()
+	}
+	switch {
+	case t.implied:
+		task.Options = []options.Value{p.appOption(options.CreateNamespace)}
+	case d.action != ActionNone:
+		task.Options = t.options.Explain(options.Replace, options.ServerSideApply, options.Force, options.Validate)
+		if t.is(options.ServerSideApply) {
+			task.Options = append(task.Options, t.options.Explain(options.ForceConflicts, options.ClientSideApplyMigration)...)
+		}
+		if t.unserved != nil && t.definition == nil {
+			task.Options = append(task.Options, t.options.Get(options.SkipDryRunOnMissingResource))
+		}
+	}
+	return task
+}
+
+// warnings gathers those of the manifests, the decisions and the verdicts.
+func (p *pass) warnings(removals removalSet) []Warning {
+	warnings := slices.Clone(p.desired.warnings)
+	for _, t := range p.desired.targets {
+		if t.decision != nil {
+			warnings = append(warnings, t.decision.warnings...)
+		}
+	}
+	for _, spot := range removals.blind {
+		warnings = append(warnings, Warning{Message: "nothing is deleted or forgotten there: " + clip(spot.err.Err.Error())})
+	}
+	for _, r := range removals.all {
+		prune := r.options.Get(options.Prune)
+		switch {
+		case r.keep != "" && r.expected:
+			warnings = append(warnings, Warning{Object: r.key, Message: "not desired, but kept: " + r.keep})
+		case r.keep == "" && p.request.Delete && !r.release && prune.Value == options.False:
+			warnings = append(warnings, Warning{
+				Object: r.key, Message: prune.Setting.String() + " does not keep it when the application is deleted; Delete=false does",
+			})
+		}
+	}
+	return warnings
+}
+
+// hasHooks reports whether the request runs any hook.
+func (d *desiredSet) hasHooks() bool {
+	return slices.ContainsFunc(d.targets, func(t *target) bool { return t.spec.Hook })
+}
+
+// stages returns the positions of an operation in order, given the waves in which it removes objects.
+func (p *pass) stages(pruneIn []int) []position {
+	stages := slices.Collect(maps.Keys(p.desired.byStage))
+	phase := hooks.Sync
+	if p.request.Delete {
+		phase, stages = hooks.Delete, append(stages, position{phase: hooks.Cleanup})
+	}
+	for _, wave := range pruneIn {
+		stages = append(stages, position{phase, wave})
+	}
+	slices.SortFunc(stages, position.compare)
+	return slices.Compact(stages)
+}

@@ -1,0 +1,260 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const helmResourcePolicy = "helm.sh/resource-policy"
+
+// removal is an object of the application's that is not desired, with the verdict on it.
+type removal struct {
+	key     cluster.Key
+	live    *unstructured.Unstructured
+	options options.Effective
+	wave    int
+	// release is set for an object that was only patched. Our fields go, and it stays.
+	release bool
+	last    bool
+	confirm bool
+
+	// keep says why the object stays. It is empty for one that is to go.
+	keep string
+	// expected is set if the object's staying is no drift, because no sync could ever remove it as things are.
+	expected bool
+}
+
+// removalSet is the outcome of looking for what is not desired.
+type removalSet struct {
+	survey
+	all []*removal
+}
+
+// due returns the removals that the request carries out.
+func (s removalSet) due() []*removal {
+	return filter(s.all, func(r *removal) bool { return r.keep == "" })
+}
+
+func (r *removal) stays(expected bool, format string, args ...any) {
+	if r.keep == "" {
+		r.keep, r.expected = fmt.Sprintf(format, args...), expected
+	}
+}
+
+// findRemovals judges everything that the application has and does not desire.
+func (p *pass) findRemovals(ctx context.Context) (removalSet, error) {
+	if err := p.loadDesired(ctx); err != nil {
+		return removalSet{}, err
+	}
+	s, err := p.survey(ctx)
+	if err != nil {
+		return removalSet{}, err
+	}
+	set := removalSet{survey: s}
+	for _, obj := range s.members {
+		if p.isUndesired(obj) {
+			set.all = append(set.all, p.judge(obj, false))
+		}
+	}
+	for _, obj := range s.patched {
+		if p.isUndesired(obj) && !p.owner.Owns(obj) {
+			set.all = append(set.all, p.judge(obj, true))
+		}
+	}
+	if set.all, err = p.withoutAliases(ctx, set.all); err != nil {
+		return removalSet{}, err
+	}
+	p.applyRequest(set)
+	p.protectDefinitions(set)
+	p.protectNamespaces(ctx, set)
+	return set, nil
+}
+
+func (p *pass) isUndesired(obj *unstructured.Unstructured) bool {
+	key, spec := cluster.KeyOf(obj), specOf(obj)
+	manifest := p.desired.byKey[key]
+	if p.request.Delete {
+		return !p.startedHere(obj) || !spec.Hook
+	}
+	// While a kind's scope is unknown, so is which of its objects are desired.
+	return manifest == nil && !spec.Hook && !p.desired.unscoped[key.GroupKind()]
+}
+
+// startedHere reports whether this operation marked obj.
+func (p *pass) startedHere(obj *unstructured.Unstructured) bool {
+	return strings.HasPrefix(tracking.Annotation(obj, tracking.RunAnnotation), p.id+"/")
+}
+
+// withoutAliases drops the removals that are a desired object seen through another API group.
+func (p *pass) withoutAliases(ctx context.Context, removals []*removal) ([]*removal, error) {
+	groupless := func(key cluster.Key) cluster.Key { key.Group = ""; return key }
+	names := map[cluster.Key]bool{}
+	for _, r := range removals {
+		names[groupless(r.key)] = !p.request.Delete
+	}
+	twins := filter(p.desired.objects, func(t *target) bool { return names[groupless(t.key)] })
+	p.observe(ctx, twins)
+	desired := map[types.UID]bool{}
+	for _, t := range twins {
+		if t.unreadable != nil {
+			return nil, t.unreadable
+		}
+		if t.live != nil {
+			desired[t.live.GetUID()] = true
+		}
+	}
+	return filter(removals, func(r *removal) bool { return !desired[r.live.GetUID()] }), nil
+}
+
+// judge decides on one object by what it says of itself. It is asked again if the object changes before it goes.
+func (p *pass) judge(obj *unstructured.Unstructured, release bool) *removal {
+	annotations, spec := annotationsOf(obj), specOf(obj)
+	own, _ := options.ParseResource(annotations) // a bad value makes the set not understood
+	r := &removal{
+		key: cluster.KeyOf(obj), live: obj, wave: spec.Wave, release: release,
+		options: options.Effective{Application: p.options, Resource: own},
+	}
+	guard := r.options.Get(p.guardOption())
+	r.last = r.options.Get(options.PruneLast).IsTrue() && !p.request.Delete
+	r.confirm = guard.Value == options.Confirm || p.request.Delete && p.asksConfirmation(r)
+
+	manifest := p.desired.byKey[r.key]
+	switch {
+	case spec.Skip || manifest != nil && manifest.spec.Skip:
+		r.stays(true, "it is marked Skip")
+	case !own.Understood():
+		r.stays(false, "its options hold something unknown or invalid, which may be meant to protect it")
+	case guard.Value == options.False:
+		r.stays(false, "its deletion is switched off")
+	case release:
+	case strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep"):
+		r.stays(false, "it has the annotation %s: keep", helmResourcePolicy)
+	case len(obj.GetOwnerReferences()) > 0:
+		r.stays(true, "it has an owner, whose controller decides when it goes")
+	case r.key.GroupKind() == crd.GVK.GroupKind() && guard.Level != options.Resource:
+		r.stays(true, "deleting a CRD deletes all its objects, so it needs %s=true in its own sync options", guard.Name)
+	}
+	return r
+}
+
+// guardOption is the option that governs the request's deletions.
+func (p *pass) guardOption() options.Name {
+	if p.request.Delete {
+		return options.Delete
+	}
+	return options.Prune
+}
+
+func (p *pass) asksConfirmation(r *removal) bool {
+	manifest := p.desired.byKey[r.key]
+	return r.options.Get(options.Prune).Value == options.Confirm ||
+		manifest != nil && manifest.options.Get(options.Delete).Value == options.Confirm
+}
+
+// applyRequest keeps what the request does not ask to remove.
+func (p *pass) applyRequest(set removalSet) {
+	for _, r := range set.all {
+		switch {
+		case p.request.Delete:
+		case !p.request.Prune:
+			r.stays(false, "pruning is off")
+		case !p.request.selects(r.key):
+			r.stays(false, "it is not selected")
+		}
+	}
+}
+
+// protectDefinitions keeps a CRD whose deletion would take along objects that are to stay.
+func (p *pass) protectDefinitions(set removalSet) {
+	for _, r := range set.due() {
+		if r.key.GroupKind() != crd.GVK.GroupKind() || r.release {
+			continue
+		}
+		kind := crd.Defines(r.live)
+		if key, needed := p.survivor(set, func(key cluster.Key) bool { return key.GroupKind() == kind }); needed {
+			r.stays(true, "deleting it would delete %s", key)
+		}
+	}
+}
+
+func (p *pass) protectNamespaces(ctx context.Context, set removalSet) {
+	namespaces := filter(set.due(), func(r *removal) bool { return r.key.GroupKind() == namespaceKind && !r.release })
+	if len(namespaces) == 0 {
+		return
+	}
+	neighbours, err := p.store.Neighbours(ctx)
+	for _, r := range namespaces {
+		name := r.key.Name
+		survivor, needed := p.survivor(set, func(key cluster.Key) bool { return key.Namespace == name })
+		neighbour, shared := neighbours[name]
+		switch {
+		case isTerminating(r.live): // too late to keep
+		case !p.request.Delete && name == p.cfg.App.InventoryNamespace:
+			r.stays(true, "it holds the application's inventory")
+		case !p.request.Delete && name == p.cfg.App.Namespace && p.appOption(options.CreateNamespace).IsTrue():
+			r.stays(true, "it is the destination that CreateNamespace provides")
+		case needed:
+			r.stays(true, "deleting it would delete %s", survivor)
+		case shared:
+			r.stays(true, "another application uses it, according to %s", neighbour)
+		case err != nil:
+			r.stays(true, "it cannot be checked whether another application uses it: %s", clip(err.Error()))
+		case slices.ContainsFunc(set.blind, func(spot blindSpot) bool { return spot.pair.Namespace == name }):
+			r.stays(true, "not all of the application's objects in it could be listed")
+		}
+	}
+}
+
+// survivor finds an object that matches and is to outlive the request: a desired, a kept or a patched one.
+func (p *pass) survivor(set removalSet, match func(cluster.Key) bool) (cluster.Key, bool) {
+	for _, t := range p.desired.objects {
+		if !p.request.Delete && match(t.key) {
+			return t.key, true
+		}
+	}
+	for _, r := range set.all {
+		if (r.keep != "" || r.release) && match(r.key) {
+			return r.key, true
+		}
+	}
+	return cluster.Key{}, false
+}
+
+func (p *pass) removalTask(r *removal) Task {
+	task := Task{Object: r.key, Action: ActionDelete, Command: CommandDelete, Reason: "no longer desired"}
+	task.Options = r.options.Explain(p.guardOption())
+	if p.request.Delete {
+		task.Reason = "the application is deleted"
+	}
+	switch {
+	case r.keep != "":
+		task.Action, task.Command, task.Reason = ActionKeep, "", r.keep
+		return task
+	case r.release:
+		task.Action, task.Command = ActionRelease, CommandServerSideApply
+		task.Reason += "; it was only patched, so it stays without the application's fields"
+	case isTerminating(r.live):
+		task.Command, task.Reason = "", "it is already being deleted"
+	default:
+		task.Options = append(task.Options, r.options.Explain(options.PrunePropagationPolicy)...)
+	}
+	if !p.request.Delete {
+		task.Options = append(task.Options, r.options.Explain(options.PruneLast)...)
+	}
+	task.NeedsConfirmation = p.unconfirmed(r)
+	return task
+}
+
+func (p *pass) unconfirmed(r *removal) bool {
+	return r.confirm && !p.confirmed() && !isTerminating(r.live)
+}

@@ -1,0 +1,179 @@
+package sync
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// source is a checked render. It does not depend on the cluster and never changes, so steps can share it.
+type source struct {
+	manifests []*manifest
+	revision  string
+	digest    string
+	warnings  []Warning
+}
+
+// manifest is a rendered object with the meaning of its annotations.
+type manifest struct {
+	written *unstructured.Unstructured
+	origin  render.Origin
+	spec    hooks.Spec
+	own     options.Set
+}
+
+func (p *pass) loadSource(ctx context.Context) error {
+	if p.source != nil {
+		return nil
+	}
+	result, err := p.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt})
+	if err != nil {
+		return renderError(ctx, err)
+	}
+	if p.source, err = newSource(result); err != nil {
+		return err
+	}
+	p.log.V(1).Info("rendered", "objects", len(p.source.manifests), "revision", p.source.revision)
+	return nil
+}
+
+// renderError gives each fault in the manifests an Error of its own.
+func renderError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return newError(LayerRender, ErrUnavailable, err)
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only a bare join can be split without losing words.
+		var errs []error
+		for _, inner := range joined.Unwrap() {
+			if _, located := errors.AsType[*render.Error](inner); !located {
+				return newError(LayerRender, ErrInvalidInput, err)
+			}
+			errs = append(errs, newError(LayerRender, ErrInvalidInput, inner))
+		}
+		return errors.Join(errs...)
+	}
+	return newError(LayerRender, ErrInvalidInput, err)
+}
+
+func newSource(result render.Result) (*source, error) {
+	s := &source{revision: result.Revision}
+	for _, skipped := range result.Skipped {
+		s.warnings = append(s.warnings, Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
+	}
+	var errs []*Error
+	for _, rendered := range result.Manifests {
+		m, err := readManifest(rendered)
+		if err != nil {
+			errs = append(errs, Errors(err)...)
+			continue
+		}
+		key := m.key()
+		for _, message := range m.own.Warnings() {
+			s.warnings = append(s.warnings, Warning{Object: key, Origin: m.origin, Message: message})
+		}
+		if isExcluded(key.GroupKind()) {
+			s.warnings = append(s.warnings, Warning{Object: key, Origin: m.origin, Message: "left out: objects of this kind are never synced"})
+			continue
+		}
+		s.manifests = append(s.manifests, m)
+	}
+	if len(errs) > 0 {
+		return nil, join(errs)
+	}
+	s.digest = s.identityDigest()
+	return s, nil
+}
+
+func readManifest(rendered render.Manifest) (*manifest, error) {
+	obj, err := plainCopy(rendered.Object)
+	if err != nil {
+		return nil, newError(LayerRender, ErrInvalidInput, err).about(cluster.Key{}, rendered.Origin)
+	}
+	if err := (render.Manifest{Object: obj, Origin: rendered.Origin}).Validate(); err != nil {
+		return nil, newError(LayerRender, ErrInvalidInput, err)
+	}
+	m := &manifest{written: obj, origin: rendered.Origin}
+	var errs []*Error
+	fault := func(layer Layer, err error) {
+		if err != nil {
+			errs = append(errs, newError(layer, ErrInvalidInput, err).about(m.key(), m.origin))
+		}
+	}
+	annotations := annotationsOf(obj)
+	m.spec, err = hooks.Parse(annotations)
+	fault(LayerHook, err)
+	m.own, err = options.ParseResource(annotations)
+	fault(LayerOptions, err)
+	if obj.GetName() == "" && !m.spec.Hook && !m.spec.Skip {
+		fault(LayerRender, errors.New("only a hook may have generateName in place of a name"))
+	}
+	if diff.IsMasked(obj) {
+		fault(LayerRender, errors.New("its values are masks from a diff or a listing: use the real manifest"))
+	}
+	return m, join(errs)
+}
+
+// plainCopy gives the engine an object of its own, made of what decoding JSON gives.
+func plainCopy(obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if obj == nil {
+		return nil, errors.New("the Renderer returned a nil object")
+	}
+	data, err := json.Marshal(obj.Object)
+	if err != nil {
+		return nil, err
+	}
+	plain := &unstructured.Unstructured{}
+	return plain, utiljson.Unmarshal(data, &plain.Object)
+}
+
+// annotationsOf does not lose every annotation to one null, as GetAnnotations would.
+func annotationsOf(obj *unstructured.Unstructured) map[string]string {
+	annotations, _, _ := unstructured.NestedNullCoercingStringMap(obj.Object, "metadata", "annotations")
+	return annotations
+}
+
+// key is the identity as it is written, before a namespace is filled in or a name generated.
+func (m *manifest) key() cluster.Key {
+	key := cluster.KeyOf(m.written)
+	if key.Name == "" {
+		key.Name = m.written.GetGenerateName() + "*"
+	}
+	return key
+}
+
+// isExcluded holds for the kinds that record activity instead of declaring anything.
+func isExcluded(kind schema.GroupKind) bool {
+	return kind.Group == "events.k8s.io" || kind.Group == "metrics.k8s.io" ||
+		kind == schema.GroupKind{Kind: "Event"} || kind == schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+}
+
+func (s *source) identityDigest() string {
+	lines := make([]string, len(s.manifests))
+	for i, m := range s.manifests {
+		key := m.key()
+		lines[i] = fmt.Sprintf("%q %q %q %q %d %t %t %v",
+			key.Group, key.Kind, key.Namespace, key.Name, m.spec.Wave, m.spec.Hook, m.spec.Skip, m.spec.Phases)
+	}
+	slices.Sort(lines)
+	return digest(append(lines, s.revision)...)
+}
+
+func digest(lines ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(lines, "\n")))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,243 @@
+package sync
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+const (
+	stateVersion = 1
+
+	// These keep State from growing with the application.
+	mostFailures   = 10
+	mostWaits      = 10
+	longestMessage = 1024
+)
+
+// Request describes an operation. The zero Request syncs the latest revision and deletes nothing.
+type Request struct {
+	// Revision is passed to the Renderer. It is empty for the latest.
+	Revision string `json:"revision,omitempty"`
+	// Options, unless empty, take the place of the application's.
+	Options []string `json:"options,omitempty"`
+	// Resources, unless empty, limit the sync to these objects and leave out hooks. A key without a namespace
+	// matches in every namespace.
+	Resources []cluster.Key `json:"resources,omitempty"`
+
+	// Prune deletes the application's objects that are no longer desired.
+	Prune bool `json:"prune,omitempty"`
+	// AllowEmpty permits a prune when no object is desired.
+	AllowEmpty bool `json:"allowEmpty,omitempty"`
+	// Delete deletes the application instead of syncing it.
+	Delete bool `json:"delete,omitempty"`
+	// Confirmed approves the deletions that Prune=confirm and Delete=confirm hold back.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// Force is Force=true for every object that does not set the option, except Namespaces, CRDs, volumes and claims.
+	Force bool `json:"force,omitempty"`
+	// DryRun has the server try every write, and changes nothing.
+	DryRun bool `json:"dryRun,omitempty"`
+	// Wait also waits for the last wave to be healthy.
+	Wait bool `json:"wait,omitempty"`
+
+	// Timeout and WaveTimeout, unless zero, fail an operation or a wave that takes longer. JSON has nanoseconds.
+	Timeout     time.Duration `json:"timeout,omitempty"`
+	WaveTimeout time.Duration `json:"waveTimeout,omitempty"`
+}
+
+// Phase says whether an operation has ended, and how.
+type Phase string
+
+// The phases of an operation.
+const (
+	Running     Phase = "Running"
+	Terminating Phase = "Terminating"
+	Succeeded   Phase = "Succeeded"
+	Failed      Phase = "Failed"
+)
+
+// State is all that is needed to go on with an operation, in this process or another. It is versioned JSON, fit for
+// a custom resource's status: it holds no manifest and does not grow with the number of objects.
+type State struct {
+	Version int `json:"version,omitempty"`
+	// ID is the operation's, and the "syncID" of its log lines.
+	ID string `json:"id,omitempty"`
+	// App is "namespace/name".
+	App     string  `json:"app,omitempty"`
+	Request Request `json:"request,omitzero"`
+	// Revision is what the Renderer resolved the request's to.
+	Revision string `json:"revision,omitempty"`
+	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.
+	Digest string `json:"digest,omitempty"`
+
+	Phase      Phase            `json:"phase,omitempty"`
+	Message    string           `json:"message,omitempty"`
+	StartedAt  metav1.MicroTime `json:"startedAt,omitzero"`
+	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
+
+	Cursor Cursor    `json:"cursor,omitzero"`
+	Counts Counts    `json:"counts,omitzero"`
+	Hooks  []HookRun `json:"hooks,omitempty"`
+	// Waiting and Failures hold the first ten.
+	Waiting  []Wait    `json:"waiting,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+// Cursor is how far an operation has come. Apart from Phase, Wave and Since, it is of use to the engine alone.
+type Cursor struct {
+	Phase hooks.Phase `json:"phase,omitempty"`
+	Wave  int         `json:"wave,omitempty"`
+	// Since is when the wave began.
+	Since metav1.MicroTime `json:"since,omitzero"`
+	// Activity is the part of the wave that is under way.
+	Activity string `json:"activity,omitempty"`
+
+	// Applied counts the wave's objects that are done, and Tried those that have had a first attempt.
+	Applied int `json:"applied,omitempty"`
+	Tried   int `json:"tried,omitempty"`
+	// Failed is set once something in this wave has failed.
+	Failed bool `json:"failed,omitempty"`
+	// Unsettled is set if the wave changed a custom object that reports no observed generation.
+	Unsettled bool `json:"unsettled,omitempty"`
+	// AppliedAt is when the wave's writes ended.
+	AppliedAt metav1.MicroTime `json:"appliedAt,omitzero"`
+	// UIDs is a digest of the UIDs that the wave waits for.
+	UIDs string `json:"uids,omitempty"`
+
+	// PruneWaves are the waves of the objects to prune and PruneIn the waves in which they go, as at the start.
+	// Mirroring the waves of whatever is left would give another order after every prune.
+	PruneWaves []int `json:"pruneWaves,omitempty"`
+	PruneIn    []int `json:"pruneIn,omitempty"`
+}
+
+// Counts sums up the results so far. After a replayed step, an object written before may count as unchanged.
+type Counts struct {
+	Created   int `json:"created,omitempty"`
+	Updated   int `json:"updated,omitempty"`
+	Unchanged int `json:"unchanged,omitempty"`
+	Deleted   int `json:"deleted,omitempty"`
+	Kept      int `json:"kept,omitempty"`
+	Failed    int `json:"failed,omitempty"`
+}
+
+// String returns the counts that are not zero, such as "2 created, 1 unchanged".
+func (c Counts) String() string {
+	var parts []string
+	for i, n := range []int{c.Created, c.Updated, c.Unchanged, c.Deleted, c.Kept, c.Failed} {
+		if n > 0 {
+			parts = append(parts, fmt.Sprint(n, " ", []string{"created", "updated", "unchanged", "deleted", "kept", "failed"}[i]))
+		}
+	}
+	if parts == nil {
+		return "nothing to do"
+	}
+	return strings.Join(parts, ", ")
+}
+
+// HookOutcome is how the run of a hook ended.
+type HookOutcome string
+
+// The outcomes of a hook. An abandoned one was left running when time ran out or the input changed.
+const (
+	HookRunning    HookOutcome = "Running"
+	HookSucceeded  HookOutcome = "Succeeded"
+	HookFailed     HookOutcome = "Failed"
+	HookTerminated HookOutcome = "Terminated"
+	HookAbandoned  HookOutcome = "Abandoned"
+)
+
+// HookRun is one run of a hook in one phase.
+type HookRun struct {
+	Object cluster.Key `json:"object"`
+	// Version is the API version in which the object is read.
+	Version   string           `json:"version"`
+	UID       types.UID        `json:"uid"`
+	Phase     hooks.Phase      `json:"phase"`
+	Wave      int              `json:"wave,omitempty"`
+	StartedAt metav1.MicroTime `json:"startedAt"`
+	Outcome   HookOutcome      `json:"outcome"`
+	Message   string           `json:"message,omitempty"`
+	// Released is set once the engine is done with the object's finalizer.
+	Released bool `json:"released,omitempty"`
+}
+
+// WaitFor is what a [Wait] is for.
+type WaitFor string
+
+// What an operation can wait for. Only [SyncContext.Wait] waits for WaitForSync.
+const (
+	WaitForHealth       WaitFor = "health"
+	WaitForHook         WaitFor = "completion"
+	WaitForDeletion     WaitFor = "deletion"
+	WaitForKind         WaitFor = "kind"
+	WaitForConfirmation WaitFor = "confirmation"
+	WaitForSync         WaitFor = "sync"
+)
+
+// Wait is one thing that holds up an operation.
+type Wait struct {
+	For    WaitFor          `json:"for"`
+	Object cluster.Key      `json:"object"`
+	Reason string           `json:"reason"`
+	Since  metav1.MicroTime `json:"since"`
+}
+
+// String returns a phrase such as "health of apps/Deployment shop/web: 0 of 1 replicas are available".
+func (w Wait) String() string { return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason) }
+
+// Failure is an [Error] as it is stored.
+type Failure struct {
+	Layer   Layer         `json:"layer"`
+	Code    Code          `json:"code"`
+	Object  cluster.Key   `json:"object,omitzero"`
+	Origin  render.Origin `json:"origin,omitzero"`
+	Message string        `json:"message"`
+}
+
+// Done reports whether the operation has ended.
+func (s State) Done() bool { return s.Phase == Succeeded || s.Phase == Failed }
+
+// Err returns the stored failures as joined [Error] values, or nil if there are none.
+func (s State) Err() error {
+	errs := make([]*Error, len(s.Failures))
+	for i, f := range s.Failures {
+		errs[i] = newError(f.Layer, f.Code, errors.New(f.Message)).about(f.Object, f.Origin)
+	}
+	return join(errs)
+}
+
+// DeepCopyInto copies s into out, so that a State can sit in a Kubernetes API type.
+func (s State) DeepCopyInto(out *State) {
+	*out = s
+	out.Request.Options = slices.Clone(s.Request.Options)
+	out.Request.Resources = slices.Clone(s.Request.Resources)
+	out.Cursor.PruneWaves = slices.Clone(s.Cursor.PruneWaves)
+	out.Cursor.PruneIn = slices.Clone(s.Cursor.PruneIn)
+	out.Hooks = slices.Clone(s.Hooks)
+	out.Waiting = slices.Clone(s.Waiting)
+	out.Failures = slices.Clone(s.Failures)
+}
+
+// DeepCopy returns a copy that shares nothing with s.
+func (s State) DeepCopy() *State {
+	out := &State{}
+	s.DeepCopyInto(out)
+	return out
+}
+
+// clip shortens a message that is to be stored.
+func clip(message string) string {
+	if len(message) <= longestMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:longestMessage], "") + "..."
+}
