@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// verb is one of the tool's commands. All of them take the same flags.
+type verb struct {
+	name, summary string
+	pathOptional  bool
+	run           func(*session, context.Context) (report, error)
+}
+
+var verbs = []verb{
+	{name: "sync", summary: "Make the cluster match the manifests", run: (*session).sync},
+	{name: "plan", summary: "Show what a sync would do, and why", run: (*session).plan},
+	{name: "diff", summary: "Show how the cluster differs from the manifests", run: (*session).diff},
+	{name: "status", summary: "Show each object's sync status and health", run: (*session).status},
+	{name: "wait", summary: "Wait until the application is Synced and Healthy", run: (*session).wait},
+	{name: "manifests", summary: "Print the desired objects, with Secrets masked", run: (*session).manifests},
+	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, run: (*session).delete},
+	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, run: (*session).terminate},
+}
+
+const overview = `Syncline makes a Kubernetes cluster match manifests, with Argo CD's waves, hooks and sync options.
+
+PATH is a file, a directory, or - for standard input.
+
+Exit codes:
+  0  success, or no difference
+  1  a difference, or an operation that failed, timed out, needs confirmation or was refused
+  2  bad input, or no cluster`
+
+const examples = `  syncline plan ./deploy --app shop -n shop --prune
+  syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
+  helm template shop ./chart | syncline diff - --app shop -n shop`
+
+// run carries out a command line and returns the exit code.
+func run(ctx context.Context, args []string, env environment) int {
+	s := newSession(env)
+	var result report
+	var verbErr error
+	root := newCommand(&s.flags, func(v verb) {
+		if verbErr = s.flags.check(v); verbErr == nil {
+			result, verbErr = s.perform(ctx, v)
+		}
+	})
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
+	root.SetOut(env.stdout)
+	root.SetErr(env.stderr)
+	if err := root.Execute(); err != nil {
+		if asksForJSON(args) {
+			s.flags.output = outputJSON
+		}
+		return s.conclude(report{}, usageError("%s (see syncline --help)", strings.Join(strings.Fields(err.Error()), " ")))
+	}
+	if result.document == nil && verbErr == nil { // help, or a completion script
+		return exitSuccess
+	}
+	return s.conclude(result, verbErr)
+}
+
+// newCommand returns a command whose own errors are all about usage.
+func newCommand(f *flags, perform func(verb)) *cobra.Command {
+	root := &cobra.Command{
+		Use: "syncline", Long: overview, Example: examples,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	f.register(root)
+	var names []string
+	for _, v := range verbs {
+		names = append(names, v.name)
+		use := v.name + " PATH"
+		if v.pathOptional {
+			use = v.name + " [PATH]"
+		}
+		root.AddCommand(&cobra.Command{
+			Use: use, Short: v.summary,
+			RunE: func(cmd *cobra.Command, args []string) error {
+				switch {
+				case len(args) > 1:
+					return fmt.Errorf("%s takes one PATH, not %d", v.name, len(args))
+				case len(args) == 1 && args[0] != "":
+					f.path = args[0]
+				case len(args) == 1 || !v.pathOptional:
+					return fmt.Errorf("%s needs a PATH: a file, a directory, or - for standard input", v.name)
+				}
+				f.given = cmd.Flags().Changed
+				perform(v)
+				return nil
+			},
+		})
+	}
+	root.RunE = func(*cobra.Command, []string) error {
+		return errors.New("a verb is needed: " + strings.Join(names, ", "))
+	}
+	return root
+}
+
+// asksForJSON finds -o json in a command line that could not be parsed as a whole.
+func asksForJSON(args []string) bool {
+	for i, arg := range args {
+		if (arg == "-o" || arg == "--output") && i+1 < len(args) {
+			arg += "=" + args[i+1]
+		}
+		if slices.Contains([]string{"-ojson", "-o=json", "--output=json"}, arg) {
+			return true
+		}
+	}
+	return false
+}

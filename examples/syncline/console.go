@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+)
+
+// console is the one way to the output streams, so that nothing reaches them unescaped or runs into the live lines.
+// It is safe for concurrent use.
+type console struct {
+	stdout, stderr   stream
+	noColour         bool
+	progressOnStderr bool
+
+	mu sync.Mutex
+	// live is redrawn below all other output. drawn counts its lines on the screen.
+	live  text
+	drawn int
+}
+
+func newConsole(env environment) *console {
+	return &console{stdout: env.stdout, stderr: env.stderr, noColour: env.getenv("NO_COLOR") != ""}
+}
+
+func (c *console) progressStream() stream {
+	if c.progressOnStderr {
+		return c.stderr
+	}
+	return c.stdout
+}
+
+// isLive reports whether progress can be redrawn in place.
+func (c *console) isLive() bool { return c.progressStream().size != nil }
+
+func (c *console) coloured(to stream) bool { return to.size != nil && !c.noColour }
+
+func (c *console) step(s style, message string) { c.write(c.progressStream(), line{{s, message}}) }
+
+func (c *console) note(message string) { c.write(c.stderr, line{{plain, message}}) }
+
+func (c *console) warn(message string) {
+	c.write(c.stderr, line{{yellow, "warning: "}, {plain, message}})
+}
+
+func (c *console) fail(message string) {
+	c.write(c.stderr, line{{boldRed, "error: "}, {plain, message}})
+}
+
+// write ignores failures: an operation must not stop halfway because nobody reads its progress.
+func (c *console) write(to stream, l line) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.drawn > 0 {
+		_, _ = io.WriteString(c.progressStream(), c.erase())
+	}
+	_, _ = io.WriteString(to, l.render(c.coloured(to)))
+	c.draw()
+}
+
+// result prints a verb's result on standard output.
+func (c *console) result(lines text, verbatim string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	out := bufio.NewWriter(c.stdout)
+	for _, l := range lines {
+		_, _ = out.WriteString(l.render(c.coloured(c.stdout))) // Flush returns the first error
+	}
+	_, _ = out.WriteString(verbatim)
+	return out.Flush()
+}
+
+func (c *console) setLive(lines text) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.live = lines
+	c.draw()
+}
+
+// draw keeps the live lines from wrapping or scrolling away, where they could no longer be erased.
+func (c *console) draw() {
+	if !c.isLive() || c.drawn+len(c.live) == 0 {
+		return
+	}
+	to := c.progressStream()
+	columns, rows := to.size()
+	lines := c.live
+	if room := max(rows-1, 1); len(lines) > room {
+		lines = append(lines[:room-1:room-1], line{{faint, "  …"}})
+	}
+	var frame strings.Builder
+	frame.WriteString(c.erase())
+	for _, l := range lines {
+		frame.WriteString(l.fit(columns).render(c.coloured(to)))
+	}
+	c.drawn = len(lines)
+	_, _ = io.WriteString(to, frame.String())
+}
+
+// erase returns the sequence that removes the live lines.
+func (c *console) erase() string {
+	if c.drawn == 0 {
+		return ""
+	}
+	sequence := fmt.Sprintf("\r\x1b[%dA\x1b[J", c.drawn)
+	c.drawn = 0
+	return sequence
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// document is what -o json prints. Its forms are API: see docs/cli.md. They embed the library's types, and a field of
+// the same name takes the place of the embedded one.
+type document interface {
+	annotate(warnings []sync.Warning, errs []problem)
+}
+
+// remarks is the part that documents share, and all there is of one for a verb that came to no result.
+type remarks struct {
+	Warnings []sync.Warning `json:"warnings"`
+	Errors   []problem      `json:"errors"`
+}
+
+func (r *remarks) annotate(warnings []sync.Warning, errs []problem) {
+	r.Warnings, r.Errors = orEmpty(warnings), orEmpty(errs)
+}
+
+type operationDocument struct {
+	State   sync.State          `json:"state"`
+	Resumed bool                `json:"resumed"`
+	Objects []sync.ObjectResult `json:"objects"`
+	remarks
+}
+
+func operationReport(result sync.Result, resumed bool) report {
+	return report{document: &operationDocument{State: result.State, Resumed: resumed, Objects: orEmpty(result.Objects)}, started: true}
+}
+
+type diffDocument struct {
+	diff.Result
+	Unified string `json:"unified"`
+}
+
+func newDiffDocument(key cluster.Key, result diff.Result) *diffDocument {
+	if !result.Modified() {
+		return nil
+	}
+	return &diffDocument{Result: result, Unified: unified(key, result)}
+}
+
+func unified(key cluster.Key, result diff.Result) string {
+	return result.Unified(strings.Replace(key.String(), " ", "/", 1))
+}
+
+type statusDocument struct {
+	Sync    sync.Verdict     `json:"sync"`
+	Health  health.Status    `json:"health"`
+	Objects []objectDocument `json:"objects"`
+	remarks
+}
+
+type objectDocument struct {
+	sync.ObjectStatus
+	Diff *diffDocument `json:"diff,omitempty"`
+}
+
+func newStatusDocument(status sync.Status) *statusDocument {
+	objects := make([]objectDocument, len(status.Objects))
+	for i, o := range status.Objects {
+		objects[i] = objectDocument{o, newDiffDocument(o.Object, o.Diff)}
+	}
+	return &statusDocument{Sync: status.Sync, Health: status.Health, Objects: objects}
+}
+
+type planDocument struct {
+	Stages   []stageDocument `json:"stages"`
+	Kept     []taskDocument  `json:"kept"`
+	Prunable []cluster.Key   `json:"prunable"`
+	remarks
+}
+
+type stageDocument struct {
+	sync.Stage
+	Tasks []taskDocument `json:"tasks"`
+}
+
+type taskDocument struct {
+	sync.Task
+	Diff *diffDocument `json:"diff,omitempty"`
+}
+
+func newPlanDocument(plan sync.Plan, prunable []cluster.Key) *planDocument {
+	stages := make([]stageDocument, len(plan.Stages))
+	for i, stage := range plan.Stages {
+		stages[i] = stageDocument{stage, newTaskDocuments(stage.Tasks)}
+	}
+	return &planDocument{Stages: stages, Kept: newTaskDocuments(plan.Kept), Prunable: orEmpty(prunable)}
+}
+
+func newTaskDocuments(tasks []sync.Task) []taskDocument {
+	documents := make([]taskDocument, len(tasks))
+	for i, task := range tasks {
+		documents[i] = taskDocument{task, newDiffDocument(task.Object, task.Diff)}
+	}
+	return documents
+}
+
+type listDocument struct {
+	APIVersion string                       `json:"apiVersion"`
+	Kind       string                       `json:"kind"`
+	Items      []*unstructured.Unstructured `json:"items"`
+}
+
+func newListDocument(manifests []render.Manifest) listDocument {
+	items := make([]*unstructured.Unstructured, len(manifests))
+	for i, m := range manifests {
+		items[i] = m.Object
+	}
+	return listDocument{APIVersion: "v1", Kind: "List", Items: items}
+}
+
+// annotate adds nothing, so that the List stays one that other tools accept.
+func (listDocument) annotate([]sync.Warning, []problem) {}
+
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
+// encode also escapes the control characters that JSON allows as they are.
+func encode(doc document) (string, error) {
+	var raw bytes.Buffer
+	encoder := json.NewEncoder(&raw)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(doc); err != nil {
+		return "", err
+	}
+	var escaped strings.Builder
+	for _, r := range raw.String() {
+		if r != '\n' && isControl(r) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String(), nil
+}

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// The values of -o.
+const (
+	outputText = "text"
+	outputJSON = "json"
+	outputYAML = "yaml"
+)
+
+// flags is the command line. Most of it lands directly in the library's own types.
+type flags struct {
+	path    string
+	dir     render.DirOptions
+	app     sync.App
+	request sync.Request
+
+	resources                             []string
+	namespaceLabels, namespaceAnnotations []string
+	fieldManager                          string
+	settleTime                            time.Duration
+
+	kubeconfig, context string
+	offline             bool
+	stateFile           string
+	output              string
+	verbose             bool
+
+	// given reports whether the named flag is on the command line.
+	given func(name string) bool
+}
+
+func (f *flags) register(root *cobra.Command) {
+	set := root.PersistentFlags()
+	set.StringVar(&f.app.Name, "app", "", "the application's `NAME`")
+	set.StringVarP(&f.app.Namespace, "namespace", "n", "", "the destination `NAMESPACE` (default: the context's, else \"default\")")
+	set.StringArrayVar(&f.app.Options, "option", nil, "a sync option `K=V`, such as ServerSideApply=true (repeatable)")
+	set.StringVar(&f.app.InventoryNamespace, "inventory-namespace", "", "the `NAMESPACE` of the inventory (default: the destination)")
+	set.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the namespace, with CreateNamespace=true (repeatable)")
+	set.StringArrayVar(&f.namespaceAnnotations, "namespace-annotation", nil, "an annotation `K=V` of the namespace, likewise (repeatable)")
+	set.StringVar(&f.app.MigrationManager, "migration-manager", "", "the `MANAGER` whose fields a server-side apply takes over (default: kubectl's)")
+	set.StringVar(&f.fieldManager, "field-manager", "", "the `MANAGER` under which fields are written (default \"syncline\")")
+
+	set.BoolVarP(&f.dir.Recurse, "recursive", "R", false, "also read subdirectories")
+	set.StringVar(&f.dir.Include, "include", "", "read only the files of a directory that match `GLOB`")
+	set.StringVar(&f.dir.Exclude, "exclude", "", "leave out the files of a directory that match `GLOB`")
+	set.StringArrayVar(&f.resources, "resource", nil, "only this `OBJECT`, as KIND/NAME or GROUP:KIND:NAME, and no hooks (repeatable)")
+
+	set.BoolVar(&f.request.Prune, "prune", false, "delete the application's objects that are no longer desired")
+	set.BoolVar(&f.request.AllowEmpty, "allow-empty", false, "prune even if no object is desired")
+	set.BoolVar(&f.request.Confirmed, "confirm", false, "approve the deletions that Prune=confirm and Delete=confirm hold back")
+	set.BoolVar(&f.request.Force, "force", false, "delete and create the objects that cannot be updated")
+	set.BoolVar(&f.request.DryRun, "dry-run", false, "have the server try every write, and change nothing")
+	set.BoolVar(&f.request.Wait, "wait", false, "also wait for the last wave to be healthy")
+	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m (default: no limit)")
+	set.DurationVar(&f.request.WaveTimeout, "wave-timeout", 0, "fail a wave after this long (default: no limit)")
+	set.DurationVar(&f.settleTime, "settle-time", 0, "distrust a changed custom object's status for this long, if it has no observed generation (default 10s)")
+	set.StringVar(&f.stateFile, "state", "", "store the operation in `FILE`, and resume an unfinished one found there")
+
+	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as in kubectl)")
+	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
+	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
+	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json")
+	set.BoolVarP(&f.verbose, "verbose", "v", false, "write debug logs and the server's warnings to standard error")
+}
+
+// check finds every mistake that the library does not, and completes the application's settings.
+func (f *flags) check(v verb) error {
+	var errs []error
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			errs = append(errs, usageError(format, args...))
+		}
+	}
+	require(f.app.Name != "" || v.name == "manifests" || v.name == "terminate", "%s needs --app NAME", v.name)
+	require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
+	require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
+		"-o must be text or json, not %q", f.output)
+	require(f.request.Timeout >= 0, "--timeout must not be negative")
+	require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
+	require(f.settleTime >= 0, "--settle-time must not be negative")
+
+	pairs := func(flag string, list []string) map[string]string {
+		parsed := map[string]string{}
+		for _, item := range list {
+			key, value, found := strings.Cut(item, "=")
+			require(found && key != "", "%s must be KEY=VALUE, not %q", flag, item)
+			parsed[key] = value
+		}
+		return parsed
+	}
+	if len(f.namespaceLabels)+len(f.namespaceAnnotations) > 0 {
+		f.app.NamespaceMetadata = &sync.NamespaceMetadata{
+			Labels:      pairs("--namespace-label", f.namespaceLabels),
+			Annotations: pairs("--namespace-annotation", f.namespaceAnnotations),
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (f *flags) createsNamespace() bool {
+	set, _ := options.ParseApplication(f.app.Options) // the engine reports bad options
+	return options.Effective{Application: set}.Get(options.CreateNamespace).IsTrue()
+}
+
+// configuredSettleTime translates to the library, where zero is the default and a negative time is none. Offline
+// there is no controller to wait for.
+func (f *flags) configuredSettleTime() time.Duration {
+	if f.settleTime == 0 && (f.given("settle-time") || f.offline) {
+		return -1
+	}
+	return f.settleTime
+}

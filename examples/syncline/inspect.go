@@ -1,0 +1,156 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v2"
+
+	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+func (s *session) plan(ctx context.Context) (report, error) {
+	if err := s.open(ctx); err != nil {
+		return report{}, err
+	}
+	plan, err := s.engine.Plan(ctx, s.flags.request)
+	if err != nil {
+		return report{}, err
+	}
+	s.warn(plan.Warnings...)
+	prunable, err := s.prunable(ctx, plan)
+	differs := len(prunable) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
+	return report{document: newPlanDocument(plan, prunable), text: planText(plan, prunable), differs: differs}, err
+}
+
+// isDifference is false for the writes that a sync makes even where the cluster matches.
+func isDifference(task sync.Task) bool { return !task.Hook && task.Action != sync.ActionMark }
+
+// prunable returns the objects that a plan keeps only because pruning is off.
+func (s *session) prunable(ctx context.Context, plan sync.Plan) ([]cluster.Key, error) {
+	request := s.flags.request
+	if request.Prune || len(plan.Kept) == 0 {
+		return nil, nil
+	}
+	request.Prune, request.AllowEmpty = true, true
+	pruning, err := s.engine.Plan(ctx, request)
+	var keys []cluster.Key
+	for _, task := range pruning.Changes() {
+		if task.Action == sync.ActionDelete || task.Action == sync.ActionRelease {
+			keys = append(keys, task.Object)
+		}
+	}
+	return keys, err
+}
+
+func (s *session) diff(ctx context.Context) (report, error) { return s.compare(ctx, diffText) }
+
+func (s *session) status(ctx context.Context) (report, error) { return s.compare(ctx, statusText) }
+
+func (s *session) compare(ctx context.Context, describe func(sync.Status) text) (report, error) {
+	if err := s.open(ctx); err != nil {
+		return report{}, err
+	}
+	status, err := s.engine.Compare(ctx)
+	if err != nil && len(status.Objects) == 0 {
+		return report{}, err
+	}
+	status, unknown := narrowed(status, s.flags.request.Resources)
+	if unknown != nil {
+		return report{}, errors.Join(err, unknown)
+	}
+	s.warn(status.Warnings...)
+	return report{document: newStatusDocument(status), text: describe(status), differs: status.Sync != sync.Synced}, err
+}
+
+// narrowed limits a status to some objects. That never makes it worse, as objects may be exempt from counting.
+func narrowed(status sync.Status, keys []cluster.Key) (sync.Status, error) {
+	objects, err := selected(status.Objects, func(o sync.ObjectStatus) cluster.Key { return o.Object }, keys)
+	if len(objects) == len(status.Objects) {
+		return status, err
+	}
+	status.Objects = objects
+	if status.Sync == sync.OutOfSync && !slices.ContainsFunc(objects, func(o sync.ObjectStatus) bool { return o.Sync != sync.Synced }) {
+		status.Sync = sync.Synced
+	}
+	worst := health.Healthy
+	for _, o := range objects {
+		worst = health.Worst(worst, o.Health.Status)
+	}
+	if health.Worst(worst, status.Health) == status.Health {
+		status.Health = worst
+	}
+	return status, err
+}
+
+func (s *session) wait(ctx context.Context) (report, error) {
+	if len(s.flags.resources) > 0 {
+		s.warn(sync.Warning{Message: "wait is for the whole application: --resource has no effect"})
+	}
+	if s.flags.offline && s.flags.request.Timeout == 0 { // nothing will ever change that cluster
+		s.flags.resources = nil
+		return s.status(ctx)
+	}
+	if err := s.open(ctx); err != nil {
+		return report{}, err
+	}
+	stop := s.progress.animate()
+	status, err := s.engine.Wait(ctx)
+	stop()
+	if err != nil && len(status.Objects) == 0 {
+		return report{}, err
+	}
+	s.warn(status.Warnings...)
+	if err != nil && slices.ContainsFunc(status.Objects, func(o sync.ObjectStatus) bool { return o.Extraneous }) {
+		s.console.note("hint: sync --prune deletes the objects that are no longer desired, unless they are protected")
+	}
+	return report{document: newStatusDocument(status), text: statusText(status)}, err
+}
+
+func (s *session) manifests(ctx context.Context) (report, error) {
+	app := &s.flags.app
+	app.Name = cmp.Or(app.Name, "unnamed") // it does not show in the manifests
+	if app.Namespace == "" && !s.flags.offline {
+		var err error
+		app.Namespace, err = s.env.destination(s.flags.kubeconfig, s.flags.context).namespace()
+		if err != nil && !errors.Is(err, errNoConfiguration) {
+			s.warn(sync.Warning{Message: "using the namespace default, as the kubeconfig gives none: " + err.Error()})
+		}
+	}
+	if err := s.openInMemory(ctx); err != nil {
+		return report{}, err
+	}
+	manifests, warnings, err := s.engine.Manifests(ctx)
+	if err == nil {
+		manifests, err = selected(manifests, func(m render.Manifest) cluster.Key { return cluster.KeyOf(m.Object) }, s.flags.request.Resources)
+	}
+	if err != nil {
+		return report{}, err
+	}
+	s.warn(warnings...)
+	documents, err := manifestsYAML(manifests)
+	if err != nil {
+		return report{}, err
+	}
+	return report{document: newListDocument(manifests), verbatim: documents}, nil
+}
+
+// manifestsYAML needs no further escaping: YAML quotes the strings that hold control characters.
+func manifestsYAML(manifests []render.Manifest) (string, error) {
+	documents := make([]string, len(manifests))
+	for i, m := range manifests {
+		data, err := yaml.Marshal(m.Object.Object)
+		if err != nil {
+			return "", fmt.Errorf("printing %s: %w", cluster.KeyOf(m.Object), err)
+		}
+		documents[i] = string(data)
+	}
+	return strings.Join(documents, "---\n"), nil
+}

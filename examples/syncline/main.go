@@ -1,0 +1,79 @@
+// Command syncline makes a Kubernetes cluster match plain manifests. It uses only Syncline's public API.
+//
+// See docs/cli.md for its verbs, flags, exit codes and JSON.
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/term"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+)
+
+// errInterrupted is why the context ends after a signal.
+var errInterrupted = errors.New("interrupted")
+
+// environment is what the tool takes from its process, so that tests can supply their own.
+type environment struct {
+	stdin          io.Reader
+	stdout, stderr stream
+	getenv         func(string) string
+	clock          clock.WithTicker
+	// destination looks up a kubeconfig context. Empty arguments ask for the defaults.
+	destination func(kubeconfig, context string) destination
+}
+
+// stream is an output that may be a terminal.
+type stream struct {
+	io.Writer
+	// size is nil unless the stream is a terminal.
+	size func() (columns, rows int)
+}
+
+func main() {
+	// client-go logs what it also returns as an error, and when verbose the bodies of requests.
+	klog.SetLogger(logr.Discard())
+	os.Exit(run(untilSignal(), os.Args[1:], environment{
+		stdin:       os.Stdin,
+		stdout:      streamOf(os.Stdout),
+		stderr:      streamOf(os.Stderr),
+		getenv:      os.Getenv,
+		clock:       clock.RealClock{},
+		destination: loadKubeconfig,
+	}))
+}
+
+// untilSignal returns a context that the first signal ends. The second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel(errInterrupted)
+		<-signals
+		os.Exit(exitFailure)
+	}()
+	return ctx
+}
+
+func streamOf(file *os.File) stream {
+	fd := int(file.Fd())
+	if !term.IsTerminal(fd) || os.Getenv("TERM") == "dumb" {
+		return stream{Writer: file}
+	}
+	return stream{Writer: file, size: func() (int, int) {
+		columns, rows, err := term.GetSize(fd)
+		if err != nil || columns == 0 || rows == 0 {
+			return 80, 24
+		}
+		return columns, rows
+	}}
+}

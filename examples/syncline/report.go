@@ -1,0 +1,168 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+const (
+	exitSuccess = 0
+	// exitFailure is a difference, or an operation that did not succeed.
+	exitFailure = 1
+	// exitUnusable is bad input, or no cluster.
+	exitUnusable = 2
+)
+
+// The tool's own layers and code, beside the library's.
+const (
+	layerUsage   sync.Layer = "usage"
+	layerCluster sync.Layer = "cluster"
+	layerState   sync.Layer = "state"
+
+	codeInterrupted sync.Code = "Interrupted"
+)
+
+var hints = map[sync.Code]string{
+	sync.ErrEmpty:             "use --allow-empty, or leave out --prune",
+	sync.ErrNeedsConfirmation: "run again with --confirm",
+}
+
+// report is what a verb has to show. The zero report is that of a verb that came to no result.
+type report struct {
+	document document
+	// text and verbatim are printed in place of the document, the latter exactly as it is.
+	text     text
+	verbatim string
+	differs  bool
+	// started is set once there is an operation. Losing the cluster is then a failure of that operation.
+	started bool
+}
+
+// problem is one error as it is shown.
+type problem struct {
+	sync.Failure
+	Hint string `json:"hint,omitempty"`
+}
+
+func (p problem) String() string {
+	line := string(p.Layer) + ": " + sync.Warning{Object: p.Object, Origin: p.Origin, Message: p.Message}.String()
+	if p.Hint != "" {
+		line += " (" + p.Hint + ")"
+	}
+	return line
+}
+
+func usageError(format string, args ...any) error {
+	return &sync.Error{Layer: layerUsage, Code: sync.ErrInvalidInput, Err: fmt.Errorf(format, args...)}
+}
+
+// conclude prints a verb's result and errors, and returns the exit code.
+func (s *session) conclude(result report, err error) int {
+	problems := problemsOf(err)
+	if err := s.print(result, problems); err != nil {
+		problems = append(problems, problemsOf(fmt.Errorf("printing the result: %w", err))...)
+	}
+	for _, p := range problems {
+		s.console.fail(p.String())
+	}
+	switch {
+	case slices.ContainsFunc(problems, func(p problem) bool { return p.Code == sync.ErrInvalidInput || p.Layer == layerCluster }):
+		return exitUnusable
+	case len(problems) > 0 || result.differs:
+		return exitFailure
+	default:
+		return exitSuccess
+	}
+}
+
+func (s *session) print(result report, problems []problem) error {
+	if s.flags.output != outputJSON {
+		return s.console.result(result.text, result.verbatim)
+	}
+	doc := result.document
+	if doc == nil {
+		doc = &remarks{}
+	}
+	doc.annotate(s.warnings, problems)
+	encoded, err := encode(doc)
+	if err != nil {
+		return err
+	}
+	return s.console.result(nil, encoded)
+}
+
+// failuresOf is [sync.Errors], but loses no error of another type.
+func failuresOf(err error) []*sync.Error {
+	var failures []*sync.Error
+	for _, part := range parts(err) {
+		found := sync.Errors(part)
+		if len(found) == 0 {
+			found = []*sync.Error{{Layer: sync.LayerOperation, Code: sync.ErrUnavailable, Err: part}}
+		}
+		failures = append(failures, found...)
+	}
+	return failures
+}
+
+// problemsOf gives each cause a problem of its own, once.
+func problemsOf(err error) []problem {
+	var problems []problem
+	seen := map[problem]bool{}
+	for _, e := range failuresOf(err) {
+		for _, cause := range parts(e.Err) {
+			failure := sync.Failure{Layer: e.Layer, Code: e.Code, Object: e.Object, Origin: e.Origin, Message: cause.Error()}
+			if located, ok := errors.AsType[*render.Error](cause); ok && located.Error() == cause.Error() {
+				failure.Origin, failure.Message = located.Origin, located.Err.Error()
+			}
+			if p := (problem{failure, hints[e.Code]}); !seen[p] {
+				problems, seen[p] = append(problems, p), true
+			}
+		}
+	}
+	return problems
+}
+
+// parts takes apart what [errors.Join] made. An error that adds words of its own stays whole.
+func parts(err error) []error {
+	if err == nil {
+		return nil
+	}
+	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // Only the outermost error is of interest.
+	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
+		return []error{err}
+	}
+	var all []error
+	for _, inner := range joined.Unwrap() {
+		all = append(all, parts(inner)...)
+	}
+	return all
+}
+
+// explainUnavailable tells apart what the library calls Unavailable when there is no operation: a signal, --timeout,
+// a cluster that is gone or no longer knows the user, and the failure of just one of its APIs.
+func explainUnavailable(ctx context.Context, err error) error {
+	var errs []error
+	for _, found := range failuresOf(err) {
+		failure := *found
+		_, unreachable := errors.AsType[*url.Error](failure.Err)
+		switch {
+		case failure.Code != sync.ErrUnavailable || failure.Layer == layerCluster:
+		case errors.Is(context.Cause(ctx), errInterrupted):
+			failure = sync.Error{Layer: sync.LayerOperation, Code: codeInterrupted, Err: errInterrupted}
+		case ctx.Err() != nil && errors.Is(failure.Err, context.DeadlineExceeded):
+			failure.Code, failure.Err = sync.ErrTimedOut, fmt.Errorf("--timeout has passed: %w", failure.Err)
+		case unreachable || apierrors.IsUnauthorized(failure.Err):
+			failure.Layer = layerCluster
+		}
+		errs = append(errs, &failure)
+	}
+	return errors.Join(errs...)
+}

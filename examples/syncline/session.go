@@ -1,0 +1,164 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// contactTimeout is how long a cluster has for its first answer.
+const contactTimeout = 15 * time.Second
+
+// session is one run of the tool.
+type session struct {
+	env      environment
+	flags    flags
+	console  *console
+	began    time.Time
+	warnings []sync.Warning
+	progress *progress
+	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
+	interruptible context.Context
+
+	desired    []render.Manifest
+	checkpoint sync.CheckpointFunc
+	engine     *sync.SyncContext
+}
+
+func newSession(env environment) *session {
+	return &session{env: env, console: newConsole(env), began: env.clock.Now()}
+}
+
+// perform runs a verb within --timeout.
+func (s *session) perform(ctx context.Context, v verb) (report, error) {
+	s.interruptible = ctx
+	if timeout := s.flags.request.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	s.console.progressOnStderr = s.flags.output == outputJSON
+	s.progress = newProgress(s.console, s.env.clock)
+	result, err := v.run(s, ctx)
+	if err != nil && !result.started {
+		err = explainUnavailable(ctx, err)
+	}
+	return result, err
+}
+
+// open reads the manifests and makes the engine, for a cluster that has answered.
+func (s *session) open(ctx context.Context) error {
+	if s.flags.offline {
+		return s.openInMemory(ctx)
+	}
+	if err := s.readInput(ctx); err != nil {
+		return err
+	}
+	to := s.env.destination(s.flags.kubeconfig, s.flags.context)
+	target, err := to.cluster(func(text string) {
+		if s.flags.verbose {
+			s.console.note("warning: the server says: " + text)
+		}
+	})
+	if err == nil && s.flags.app.Namespace == "" {
+		s.flags.app.Namespace, err = to.namespace()
+	}
+	if err != nil {
+		return &sync.Error{Layer: layerCluster, Code: sync.ErrInvalidInput, Err: err}
+	}
+	if err := s.makeEngine(target); err != nil {
+		return err
+	}
+	return s.contact(ctx, target)
+}
+
+func (s *session) openInMemory(ctx context.Context) error {
+	if err := s.readInput(ctx); err != nil {
+		return err
+	}
+	target := fake.New(fake.Config{Clock: s.env.clock})
+	if err := s.makeEngine(target); err != nil {
+		return err
+	}
+	app := s.flags.app
+	for _, name := range []string{app.Namespace, cmp.Or(app.InventoryNamespace, app.Namespace)} {
+		key := cluster.Key{Kind: "Namespace", Name: name}
+		defined := slices.ContainsFunc(s.desired, func(m render.Manifest) bool {
+			return m.Object.GetName() == name && cluster.KeyOf(m.Object).GroupKind() == key.GroupKind()
+		})
+		if defined || name == app.Namespace && s.flags.createsNamespace() || target.Object(key) != nil {
+			continue
+		}
+		if err := target.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
+			return err
+		}
+	}
+	return s.contact(ctx, target)
+}
+
+func (s *session) makeEngine(target cluster.Cluster) (err error) {
+	s.flags.app.Namespace = cmp.Or(s.flags.app.Namespace, metav1.NamespaceDefault)
+	if s.flags.app.NamespaceMetadata != nil && !s.flags.createsNamespace() {
+		s.warn(sync.Warning{Message: "--namespace-label and --namespace-annotation have no effect without --option CreateNamespace=true"})
+	}
+	s.engine, err = sync.NewSyncContext(sync.Config{
+		App:     s.flags.app,
+		Cluster: target,
+		Renderer: render.Func(func(context.Context, render.Request) (render.Result, error) {
+			return render.Result{Manifests: s.desired}, nil
+		}),
+		Clock:        s.env.clock,
+		Logger:       s.logger(),
+		OnEvent:      s.progress.show,
+		Checkpoint:   s.checkpoint,
+		FieldManager: s.flags.fieldManager,
+		SettleTime:   s.flags.configuredSettleTime(),
+	})
+	return err
+}
+
+// contact makes sure that there is a cluster, and resolves --resource by its kinds. The engine needs the same
+// answer, which the Cluster remembers.
+func (s *session) contact(ctx context.Context, target cluster.Cluster) error {
+	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
+	defer cancel()
+	served, err := target.Discover(ctx, cluster.DiscoverRequest{})
+	switch {
+	case err == nil:
+		s.flags.request.Resources, err = s.resolveResources(served)
+		return err
+	case errors.Is(context.Cause(ctx), errInterrupted):
+		return err
+	case ctx.Err() != nil:
+		err = errors.New("the server did not answer in time")
+	}
+	return &sync.Error{Layer: layerCluster, Code: sync.ErrUnavailable, Err: fmt.Errorf("cannot use the cluster: %w", err)}
+}
+
+func (s *session) logger() logr.Logger {
+	if !s.flags.verbose {
+		return logr.Discard()
+	}
+	return funcr.New(func(_, line string) { s.console.note(line) }, funcr.Options{Verbosity: 1, LogTimestamp: true})
+}
+
+// warn shows warnings at once, and keeps them for the JSON document.
+func (s *session) warn(warnings ...sync.Warning) {
+	for _, warning := range warnings {
+		s.console.warn(warning.String())
+	}
+	s.warnings = append(s.warnings, warnings...)
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// style is the parameter of a terminal's "select graphic rendition" sequence.
+type style string
+
+const (
+	plain   style = ""
+	bold    style = "1"
+	faint   style = "2"
+	red     style = "31"
+	green   style = "32"
+	yellow  style = "33"
+	cyan    style = "36"
+	boldRed style = "1;31"
+)
+
+// span is a piece of a line. Its text is not trusted: it is escaped when the line is rendered.
+type span struct {
+	style style
+	text  string
+}
+
+type line []span
+
+type text []line
+
+func (t *text) add(spans ...span) { *t = append(*t, spans) }
+
+func (l line) render(coloured bool) string {
+	var out strings.Builder
+	for _, s := range l {
+		if coloured && s.style != plain && s.text != "" {
+			out.WriteString("\x1b[" + string(s.style) + "m" + escape(s.text) + "\x1b[0m")
+		} else {
+			out.WriteString(escape(s.text))
+		}
+	}
+	return out.String() + "\n"
+}
+
+// fit cuts a line to at most the given number of columns.
+func (l line) fit(columns int) line {
+	var fitted line
+	for _, s := range l {
+		s.text = escape(s.text)
+		for i, r := range s.text {
+			if columns -= runeColumns(r); columns < 1 {
+				return append(fitted, span{s.style, s.text[:i] + "…"})
+			}
+		}
+		fitted = append(fitted, s)
+	}
+	return fitted
+}
+
+// isControl holds for the characters that can move the cursor, start an escape sequence or reorder a line.
+func isControl(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// escape spells out control characters as Go does, and replaces invalid UTF-8.
+func escape(raw string) string {
+	var out strings.Builder
+	for _, r := range raw {
+		if isControl(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+func runeColumns(r rune) int {
+	switch kind := width.LookupRune(r).Kind(); {
+	case unicode.In(r, unicode.Mn, unicode.Me):
+		return 0
+	case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+		return 2
+	default:
+		return 1
+	}
+}
+
+func columnsOf(raw string) (columns int) {
+	for _, r := range escape(raw) {
+		columns += runeColumns(r)
+	}
+	return columns
+}
+
+// aligned pads the spans of each row to a table's columns.
+func aligned(rows text) text {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], columnsOf(cell.text))
+		}
+	}
+	table := make(text, len(rows))
+	for r, row := range rows {
+		for len(row) > 0 && row[len(row)-1].text == "" {
+			row = row[:len(row)-1]
+		}
+		for i, cell := range row {
+			if table[r] = append(table[r], cell); i < len(row)-1 {
+				table[r] = append(table[r], span{plain, strings.Repeat(" ", widths[i]-columnsOf(cell.text)+2)})
+			}
+		}
+	}
+	return table
+}

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const detailIndent = "      "
+
+var (
+	verdictStyles = map[sync.Verdict]style{sync.Synced: green, sync.OutOfSync: yellow, sync.Unknown: red}
+	healthStyles  = map[health.Status]style{
+		health.Healthy: green, health.Progressing: cyan, health.Suspended: cyan,
+		health.Missing: yellow, health.Degraded: red, health.Unknown: red,
+	}
+)
+
+// markOf makes destructive actions stand out, with colour and without.
+func markOf(action sync.Action) (string, style) {
+	switch {
+	case action.Destructive():
+		return "! ", boldRed
+	case action == sync.ActionCreate:
+		return "  ", green
+	case action == sync.ActionUpdate || action == sync.ActionRelease:
+		return "  ", yellow
+	default:
+		return "  ", faint
+	}
+}
+
+func planText(plan sync.Plan, prunable []cluster.Key) text {
+	var out text
+	for _, stage := range plan.Stages {
+		title := waveTitle(stage.Phase, stage.Wave)
+		if stage.Phase == hooks.SyncFail {
+			title += " (only after a failure)"
+		}
+		out.add(span{bold, title})
+		for _, task := range stage.Tasks {
+			out = append(out, taskText(task)...)
+		}
+	}
+	if len(plan.Kept) > 0 {
+		out.add(span{bold, "Not desired, but kept"})
+	}
+	for _, task := range plan.Kept {
+		out = append(out, taskText(task)...)
+		if slices.Contains(prunable, task.Object) {
+			out.add(span{yellow, detailIndent + "--prune would remove it"})
+		}
+	}
+	out.add(span{bold, "Plan: " + planSummary(plan.Changes(), len(prunable))})
+	return out
+}
+
+func taskText(task sync.Task) text {
+	mark, look := markOf(task.Action)
+	subject := task.Object.String()
+	if task.Hook {
+		subject += " (hook)"
+	}
+	if task.Command != "" {
+		subject += " by " + string(task.Command)
+	}
+	if task.Reason != "" {
+		subject += ": " + task.Reason
+	}
+	var out text
+	out.add(span{look, mark + string(task.Action) + " "}, span{plain, subject})
+	for _, option := range task.Options {
+		out.add(span{cyan, detailIndent + "option " + option.String()})
+	}
+	if task.NeedsConfirmation {
+		out.add(span{boldRed, detailIndent + "needs confirmation: --confirm"})
+	}
+	return append(out, changesText(task.Diff, detailIndent)...)
+}
+
+func planSummary(changes []sync.Task, prunable int) string {
+	var labels []string
+	counts := map[string]int{}
+	count := func(label string, n int) {
+		if counts[label] == 0 && n > 0 {
+			labels = append(labels, label)
+		}
+		counts[label] += n
+	}
+	unconfirmed := 0
+	for _, task := range changes {
+		if task.Hook {
+			count("to run as hooks", 1)
+		} else {
+			count("to "+strings.ToLower(string(task.Action)), 1)
+		}
+		if task.NeedsConfirmation {
+			unconfirmed++
+		}
+	}
+	count("to confirm", unconfirmed)
+	count("that --prune would remove", prunable)
+	if len(labels) == 0 {
+		return "no changes"
+	}
+	for i, label := range labels {
+		labels[i] = fmt.Sprintf("%d %s", counts[label], label)
+	}
+	return strings.Join(labels, ", ")
+}
+
+// changesText lists the changed paths. An object that comes or goes as a whole has none.
+func changesText(result diff.Result, indent string) (out text) {
+	for _, change := range result.Changes {
+		if change.Path != "" {
+			out.add(span{plain, indent + change.String()})
+		}
+	}
+	return out
+}
+
+// diffText is empty if there is no difference.
+func diffText(status sync.Status) (out text) {
+	for _, o := range status.Objects {
+		if o.Sync == sync.Synced || status.Sync == sync.Synced {
+			continue
+		}
+		if len(out) > 0 {
+			out.add()
+		}
+		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, o.Reason)})
+		out = append(out, changesText(o.Diff, "  ")...)
+		for i, row := range slices.Collect(strings.Lines(unified(o.Object, o.Diff))) {
+			out.add(span{diffStyle(i, row), strings.TrimSuffix(row, "\n")})
+		}
+	}
+	return out
+}
+
+func diffStyle(index int, row string) style {
+	const headerRows = 2
+	if index < headerRows {
+		return bold
+	}
+	return map[byte]style{'@': cyan, '+': green, '-': red}[row[0]]
+}
+
+func statusText(status sync.Status) text {
+	rows := text{{{bold, "OBJECT"}, {bold, "SYNC"}, {bold, "HEALTH"}, {bold, "REASON"}}}
+	for _, o := range status.Objects {
+		state, reasons := string(o.Health.Status), []string{o.Reason}
+		if state == "" {
+			state = "-"
+		}
+		if o.Health.Status != health.Healthy {
+			reasons = append(reasons, o.Health.Message)
+		}
+		reasons = slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" })
+		rows.add(span{plain, o.Object.String()}, span{verdictStyles[o.Sync], string(o.Sync)},
+			span{healthStyles[o.Health.Status], state}, span{plain, strings.Join(reasons, "; ")})
+	}
+	table := aligned(rows)
+	out := text{table[0]}
+	for i, o := range status.Objects {
+		out = append(append(out, table[i+1]), changesText(o.Diff, "    ")...)
+	}
+	out.add(span{bold, "Overall: "}, span{verdictStyles[status.Sync], string(status.Sync)},
+		span{plain, ", "}, span{healthStyles[status.Health], string(status.Health)})
+	return out
+}
