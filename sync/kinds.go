@@ -61,5 +61,14 @@ func (c *kindCatalog) find(ctx context.Context, gvk schema.GroupVersionKind) (cl
 	return resource, nil
 }
 
+// isGone reports whether complete discovery, read just now, has the kind in no version.
+func (c *kindCatalog) isGone(ctx context.Context, kind schema.GroupKind) bool {
+	if c.load(ctx, true) != nil {
+		return false
+	}
+	_, err := c.find(ctx, kind.WithVersion(""))
+	return err != nil && err.Code == ErrKindNotServed
+}
+
 // expire makes the next "no" ask the server again.
 func (c *kindCatalog) expire() { c.fresh = false }

@@ -59,7 +59,11 @@ func (p *pass) listMembers(ctx context.Context, scope listScope) listing {
 		GVK: scope.gvk(), Namespace: scope.Namespace, Options: metav1.ListOptions{LabelSelector: p.owner.Selector()},
 	})
 	if err != nil {
-		return listing{err: requestError(LayerObserve, fmt.Errorf("listing %s: %w", scope.Pair, err))}
+		failure := requestError(LayerObserve, fmt.Errorf("listing %s: %w", scope.Pair, err))
+		if apierrors.IsNotFound(err) { // discovery has yet to notice
+			failure.Code = ErrKindNotServed
+		}
+		return listing{err: failure}
 	}
 	p.log.V(1).Info("listed", "kind", scope.String(), "objects", len(list.Items))
 	objects := make(map[string]*unstructured.Unstructured, len(list.Items))

@@ -76,7 +76,9 @@ func (p *pass) findRemovals(ctx context.Context) (removalSet, error) {
 	}
 	p.applyRequest(set)
 	p.protectDefinitions(set)
-	p.protectNamespaces(ctx, set)
+	if err := p.protectNamespaces(ctx, set); err != nil {
+		return removalSet{}, err
+	}
 	return set, nil
 }
 
@@ -187,12 +189,15 @@ func (p *pass) protectDefinitions(set removalSet) {
 	}
 }
 
-func (p *pass) protectNamespaces(ctx context.Context, set removalSet) {
+func (p *pass) protectNamespaces(ctx context.Context, set removalSet) error {
 	namespaces := filter(set.due(), func(r *removal) bool { return r.key.GroupKind() == namespaceKind && !r.release })
 	if len(namespaces) == 0 {
-		return
+		return nil
 	}
 	neighbours, err := p.store.Neighbours(ctx)
+	if err != nil && !isRefusal(err) {
+		return requestError(LayerObserve, fmt.Errorf("listing the inventories of other applications: %w", err))
+	}
 	for _, r := range namespaces {
 		name := r.key.Name
 		survivor, needed := p.survivor(set, func(key cluster.Key) bool { return key.Namespace == name })
@@ -213,6 +218,7 @@ func (p *pass) protectNamespaces(ctx context.Context, set removalSet) {
 			r.stays(true, "not all of the application's objects in it could be listed")
 		}
 	}
+	return nil
 }
 
 // survivor finds an object that matches and is to outlive the request: a desired, a kept or a patched one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/internal/inventory"
@@ -51,8 +52,7 @@ func (p *pass) survey(ctx context.Context) (survey, error) {
 	for _, scope := range scopes {
 		listed := p.listings[scope]
 		if listed.err != nil {
-			// Even "not served" proves nothing here: the kind may live on in another version.
-			s.blind = append(s.blind, blindSpot{scope.Pair, listed.err, listed.err.Code == ErrRefused})
+			p.noteBlind(ctx, &s, scope.Pair, listed.err)
 		}
 		for _, obj := range listed.objects {
 			if p.owner.Owns(obj) {
@@ -63,6 +63,15 @@ func (p *pass) survey(ctx context.Context) (survey, error) {
 	slices.SortFunc(s.members, func(a, b *unstructured.Unstructured) int { return cluster.KeyOf(a).Compare(cluster.KeyOf(b)) })
 	p.surveyPatched(ctx, &s)
 	return s, nil
+}
+
+// noteBlind records a failed reading, unless the kind has gone since discovery was read. "Not found" alone does not
+// prove that: the kind may live on in another version.
+func (p *pass) noteBlind(ctx context.Context, s *survey, pair inventory.Pair, err *Error) {
+	if apierrors.IsNotFound(err.Err) && p.kinds.isGone(ctx, pair.GroupKind()) {
+		return
+	}
+	s.blind = append(s.blind, blindSpot{pair: pair, err: err, lasting: !err.mayPass()})
 }
 
 // surveyScopes reads a pair in the version that its manifests use, so that one listing serves for both purposes.
@@ -124,7 +133,7 @@ func (p *pass) surveyPatched(ctx context.Context, s *survey) {
 		if r.err != nil {
 			failure := requestError(LayerObserve, r.err)
 			failure.Object = r.key
-			s.blind = append(s.blind, blindSpot{inventory.PairOf(r.key), failure, failure.Code == ErrRefused})
+			p.noteBlind(ctx, s, inventory.PairOf(r.key), failure)
 		} else if _, ours := lastWrite(r.obj, p.ownManager()); ours {
 			s.patched = append(s.patched, r.obj)
 		}

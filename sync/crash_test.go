@@ -1,0 +1,141 @@
+package sync_test
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
+)
+
+var (
+	crashBefore = []string{
+		configMap("changed", "1"), configMap("old1", "", wave(1)), deployment("old2", 1, wave(2)), binding("view"),
+		namespace("oldspace"), configMap("oldspace/x", ""), configMap("migrated", "1"),
+		job("always", "v1", opts("Replace=true,Force=true")), job("both", "v1", hook("PreSync,PostSync")),
+		configMap("theirs", "ours", opts("ServerSideApply=true,Validate=false")),
+	}
+	crashAfter = []string{
+		configMap("changed", "2"), binding("edit"), deployment("web", 1, wave(1)), configMap("migrated", "2", opts("ServerSideApply=true")),
+		widgetCRD("Namespaced"), widget("w", "{}", wave(2)),
+		job("always", "v1", opts("Replace=true,Force=true")), job("both", "v1", hook("PreSync,PostSync")),
+		job("migrate-", "v1", hook("PreSync"), wave(1), policy("HookSucceeded")), configMap("helper", "", hook("Sync"), policy("HookFailed")),
+		job("page", "v1", hook("SyncFail")),
+	}
+	crashDeleted = append([]string{
+		job("pre", "v1", hook("PreDelete"), policy("HookSucceeded")), job("post-", "v1", hook("PostDelete")),
+	}, crashBefore...)
+)
+
+type crashCase struct {
+	docs    []string
+	request sync.Request
+	prepare func(*app)
+	phase   sync.Phase
+}
+
+// crash is the point at which the process dies: around which request, and whether the State of the step that it
+// interrupts is still stored.
+type crash struct {
+	request     int
+	after, lose bool
+}
+
+// ending is all that must not depend on a crash.
+type ending struct {
+	Phase   sync.Phase
+	Objects []string
+	// Created has an entry for every Job that ever came into being.
+	Created []string
+}
+
+func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
+	for name, tt := range map[string]crashCase{
+		"a sync":     {crashAfter, prune, func(*app) {}, sync.Succeeded},
+		"a failure":  {crashAfter, prune, func(a *app) { a.cluster.Fail(deploymentKey("web"), "broken") }, sync.Failed},
+		"a deletion": {crashDeleted, deletion, func(*app) {}, sync.Succeeded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			want, requests := runWithCrash(t, tt, crash{request: -1})
+			require.Equal(t, tt.phase, want.Phase)
+			require.NotContains(t, fmt.Sprint(want.Objects), "finalizer")
+			for request := range requests {
+				for _, c := range []crash{{request, false, false}, {request, false, true}, {request, true, false}, {request, true, true}} {
+					got, _ := runWithCrash(t, tt, c)
+					require.Equal(t, want, got, "%+v", c)
+				}
+			}
+			t.Logf("%d requests, %d interrupted runs", requests, 4*requests)
+		})
+	}
+}
+
+func runWithCrash(t *testing.T, tt crashCase, c crash) (end ending, requests int) {
+	a := newApp(t, crashBefore...)
+	a.cfg.Concurrency = 1
+	a.add(configMap("theirs", "theirs"))
+	_, err := a.context().Sync(t.Context(), prune)
+	require.NoError(t, err)
+	tt.prepare(a.desire(tt.docs...))
+	state := a.start(tt.request)
+
+	dead := false
+	revive := a.cluster.Intercept(func(fake.Request) error {
+		if dead = dead || requests == c.request && !c.after; dead {
+			return errors.New("the process is dead")
+		}
+		dead = requests == c.request
+		requests++
+		return nil
+	})
+	a.cluster.InterceptReply(func(r fake.Request) error {
+		if r.Verb == fake.VerbCreate && r.Key.Kind == "Job" && !r.DryRun {
+			end.Created = append(end.Created, anonymous(r.Key.Name))
+		}
+		if dead {
+			return errors.New("the reply is lost")
+		}
+		return nil
+	})
+	for steps := 0; !state.Done() && !dead; steps++ {
+		result, err := a.context().Step(t.Context(), stored(t, state))
+		require.True(t, dead || err == nil && steps < 100, "%v: %s", err, state.Message)
+		if !dead || !c.lose {
+			state = result.State
+		}
+	}
+	revive()
+	dead = false
+	end.Phase, end.Objects = a.advance(state).Phase, describeCluster(t, a.cluster)
+	return end, requests
+}
+
+var operationSpecific = regexp.MustCompile(`(presync|postdelete)-[0-9a-f]{10}`)
+
+func anonymous(text string) string { return operationSpecific.ReplaceAllString(text, "$1") }
+
+func describeCluster(t *testing.T, c *fake.Cluster) (objects []string) {
+	for _, gvk := range []schema.GroupVersionKind{
+		{Version: "v1", Kind: "ConfigMap"}, {Version: "v1", Kind: "Namespace"}, {Group: "apps", Version: "v1", Kind: "Deployment"},
+		{Group: "batch", Version: "v1", Kind: "Job"}, {Group: "rbac.authorization.k8s.io", Version: "v1", Kind: "RoleBinding"},
+		widgetCRDKey.GroupKind().WithVersion("v1"),
+	} {
+		list, err := c.List(t.Context(), cluster.ListRequest{GVK: gvk})
+		require.NoError(t, err)
+		for _, obj := range list.Items {
+			objects = append(objects, anonymous(fmt.Sprint(
+				cluster.KeyOf(&obj), obj.GetFinalizers(), obj.GetLabels(), obj.Object["data"], obj.Object["roleRef"])))
+		}
+	}
+	objects = append(objects, fmt.Sprint("widget ", c.Object(widgetKey("w")) != nil))
+	slices.Sort(objects)
+	return objects
+}
