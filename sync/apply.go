@@ -2,7 +2,6 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -76,7 +75,7 @@ func (s *step) applyBatch(ctx context.Context, batch []*target) error {
 	}
 	s.decideAll(ctx, batch)
 	if !s.housesInventory(batch[0]) {
-		if err := s.growInventory(ctx); err != nil || cursor.Activity != applying {
+		if err := s.growInventory(ctx, batch); err != nil || cursor.Activity != applying {
 			return err
 		}
 	}
@@ -189,20 +188,24 @@ func (s *step) waitForKind(ctx context.Context, t *target) *Error {
 }
 
 // growInventory records where objects will be before any is written there, so that none can be lost.
-func (s *step) growInventory(ctx context.Context) error {
+// The first call covers every target at once; a later batch can only add objects that turn out to be patched.
+func (s *step) growInventory(ctx context.Context, batch []*target) error {
 	if err := s.loadInventory(ctx); err != nil {
 		return err
 	}
-	grown, err := s.store.Change(ctx, *s.inventory, s.placesInUse(s.desired.targets), inventory.Contents{})
+	if !s.inventoryGrown {
+		batch = s.desired.targets
+	}
+	grown, err := s.store.Change(ctx, *s.inventory, s.placesInUse(batch), inventory.Contents{})
 	if err == nil {
-		s.inventory = &grown
+		s.inventory, s.inventoryGrown = &grown, true
 		return nil
 	}
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%w: %s", err, namespaceAdvice)
 	}
 	failure := s.inventoryError(err)
-	if failure.mayPass() || errors.Is(err, context.Canceled) {
+	if failure.mayPass() {
 		return failure
 	}
 	s.record(failure)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/hooks"
-	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 )
@@ -201,17 +200,13 @@ func (p *pass) mayRecreate(t *target) bool {
 	case force.Level == options.Resource:
 		return force.IsTrue()
 	default:
-		return p.request.Force && !t.holdsOthers() && kind != volumeKind && kind != claimKind
+		return p.request.Force && !isContainer(kind) && kind != volumeKind && kind != claimKind
 	}
 }
 
 // alwaysRecreates reports whether every sync deletes and creates the object.
 func (p *pass) alwaysRecreates(t *target) bool {
-	return t.is(options.Replace) && p.mayRecreate(t) && !t.holdsOthers()
-}
-
-func (t *target) holdsOthers() bool {
-	return t.key.GroupKind() == namespaceKind || t.key.GroupKind() == crd.GVK.GroupKind()
+	return t.is(options.Replace) && p.mayRecreate(t) && !isContainer(t.key.GroupKind())
 }
 
 func (p *pass) chooseAction(t *target, d *decision) {

@@ -111,9 +111,12 @@ func (s *step) missedRemovals(removals removalSet) (errs []*Error) {
 }
 
 func (s *step) reportKept(removals removalSet) {
+	reported := map[cluster.Key]bool{}
+	for _, result := range s.objects {
+		reported[result.Object] = result.Action == ActionKeep
+	}
 	for _, r := range removals.all {
-		reported := slices.ContainsFunc(s.objects, func(o ObjectResult) bool { return o.Action == ActionKeep && o.Object == r.key })
-		if r.keep != "" && s.request.selects(r.key) && !reported {
+		if r.keep != "" && s.request.selects(r.key) && !reported[r.key] {
 			task := s.removalTask(r)
 			s.report(task, OutcomeDone, task.explanation())
 		}

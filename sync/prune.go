@@ -35,20 +35,34 @@ func (s *step) prune(ctx context.Context) error {
 	if len(due) > 0 || len(s.desired.byStage[s.here()]) > 0 {
 		s.emitHere(Event{Type: EventWaveStarted, Message: s.here().String()})
 	}
-	for len(due) > 0 && !s.state.Cursor.Failed {
-		end := 1
-		for end < len(due) && due[end].key.GroupKind() == due[0].key.GroupKind() {
-			end++
-		}
-		if err := s.removeBatch(ctx, due[:end]); err != nil {
-			return err
-		}
-		due = due[end:]
+	if err := s.removeByKind(ctx, due); err != nil {
+		return err
 	}
 	if s.state.Cursor.Failed {
 		s.failStage()
 	} else {
 		s.state.Cursor.Activity = applying
+	}
+	return nil
+}
+
+func (s *step) removeByKind(ctx context.Context, due []*removal) error {
+	for first := true; len(due) > 0 && !s.state.Cursor.Failed; first = false {
+		kind := due[0].key.GroupKind()
+		ofKind := func(r *removal) bool { return r.key.GroupKind() == kind }
+		batch := filter(due, ofKind)
+		due = slices.DeleteFunc(due, ofKind)
+		if isContainer(kind) && !first {
+			// Something inside may just have turned out to stay.
+			fresh, _, err := s.removalsHere(ctx)
+			if err != nil {
+				return err
+			}
+			batch = filter(fresh, func(r *removal) bool { return ofKind(r) && !s.unconfirmed(r) })
+		}
+		if err := s.removeBatch(ctx, batch); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -306,3 +306,20 @@ func TestConfirmationHoldsTheWholeWave(t *testing.T) {
 		assert.NoError(t, err)
 	})
 }
+
+func TestANamespaceDoesNotTakeAlongWhatIsHeldBack(t *testing.T) {
+	inside := cluster.Key{Kind: "ConfigMap", Namespace: "team", Name: "x"}
+	t.Run("unconfirmed, in a later wave", func(t *testing.T) {
+		a := newApp(t, stays, namespace("team", wave(5)), configMap("team/x", "", opts("Prune=confirm")))
+		a.sync(prune)
+		a.waiting(a.desire(stays).run(prune), sync.WaitForConfirmation, namespaceKey("team"))
+		assert.True(t, a.exists(inside))
+	})
+	t.Run("protected at the last moment", func(t *testing.T) {
+		a := newApp(t, stays, namespace("team"), configMap("team/x", ""))
+		a.sync(prune)
+		a.before(fake.VerbDelete, inside, func() { a.set(inside, "keep", "metadata", "annotations", "helm.sh/resource-policy") })
+		a.desire(stays).sync(prune)
+		assert.True(t, a.exists(inside))
+	})
+}

@@ -3,11 +3,9 @@ package sync
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/tracking"
@@ -71,8 +69,8 @@ func (p *pass) findRemovals(ctx context.Context) (removalSet, error) {
 			set.all = append(set.all, p.judge(obj, true))
 		}
 	}
-	if set.all, err = p.withoutAliases(ctx, set.all); err != nil {
-		return removalSet{}, err
+	if !p.request.Delete {
+		p.dropAliases(ctx, &set)
 	}
 	p.applyRequest(set)
 	p.protectDefinitions(set)
@@ -97,25 +95,27 @@ func (p *pass) startedHere(obj *unstructured.Unstructured) bool {
 	return strings.HasPrefix(tracking.Annotation(obj, tracking.RunAnnotation), p.id+"/")
 }
 
-// withoutAliases drops the removals that are a desired object seen through another API group.
-func (p *pass) withoutAliases(ctx context.Context, removals []*removal) ([]*removal, error) {
+// dropAliases takes out the members that are a desired object seen through another API group.
+func (p *pass) dropAliases(ctx context.Context, set *removalSet) {
 	groupless := func(key cluster.Key) cluster.Key { key.Group = ""; return key }
-	names := map[cluster.Key]bool{}
-	for _, r := range removals {
-		names[groupless(r.key)] = !p.request.Delete
+	namesakes := map[cluster.Key][]*removal{}
+	for _, r := range set.all {
+		namesakes[groupless(r.key)] = append(namesakes[groupless(r.key)], r)
 	}
-	twins := filter(p.desired.objects, func(t *target) bool { return names[groupless(t.key)] })
+	twins := filter(p.desired.objects, func(t *target) bool { return namesakes[groupless(t.key)] != nil })
 	p.observe(ctx, twins)
-	desired := map[types.UID]bool{}
+	aliases := map[*unstructured.Unstructured]bool{}
 	for _, t := range twins {
-		if t.unreadable != nil {
-			return nil, t.unreadable
-		}
-		if t.live != nil {
-			desired[t.live.GetUID()] = true
+		for _, r := range namesakes[groupless(t.key)] {
+			if t.unreadable != nil {
+				r.stays(false, "it may be the same object as %s, which cannot be read", t.key)
+			} else if t.live != nil && t.live.GetUID() == r.live.GetUID() {
+				aliases[r.live] = true
+			}
 		}
 	}
-	return filter(removals, func(r *removal) bool { return !desired[r.live.GetUID()] }), nil
+	set.all = filter(set.all, func(r *removal) bool { return !aliases[r.live] })
+	set.members = filter(set.members, func(obj *unstructured.Unstructured) bool { return !aliases[obj] })
 }
 
 // judge decides on one object by what it says of itself. It is asked again if the object changes before it goes.
@@ -174,66 +174,6 @@ func (p *pass) applyRequest(set removalSet) {
 			r.stays(false, "it is not selected")
 		}
 	}
-}
-
-// protectDefinitions keeps a CRD whose deletion would take along objects that are to stay.
-func (p *pass) protectDefinitions(set removalSet) {
-	for _, r := range set.due() {
-		if r.key.GroupKind() != crd.GVK.GroupKind() || r.release {
-			continue
-		}
-		kind := crd.Defines(r.live)
-		if key, needed := p.survivor(set, func(key cluster.Key) bool { return key.GroupKind() == kind }); needed {
-			r.stays(true, "deleting it would delete %s", key)
-		}
-	}
-}
-
-func (p *pass) protectNamespaces(ctx context.Context, set removalSet) error {
-	namespaces := filter(set.due(), func(r *removal) bool { return r.key.GroupKind() == namespaceKind && !r.release })
-	if len(namespaces) == 0 {
-		return nil
-	}
-	neighbours, err := p.store.Neighbours(ctx)
-	if err != nil && !isRefusal(err) {
-		return requestError(LayerObserve, fmt.Errorf("listing the inventories of other applications: %w", err))
-	}
-	for _, r := range namespaces {
-		name := r.key.Name
-		survivor, needed := p.survivor(set, func(key cluster.Key) bool { return key.Namespace == name })
-		neighbour, shared := neighbours[name]
-		switch {
-		case isTerminating(r.live): // too late to keep
-		case !p.request.Delete && name == p.cfg.App.InventoryNamespace:
-			r.stays(true, "it holds the application's inventory")
-		case !p.request.Delete && name == p.cfg.App.Namespace && p.appOption(options.CreateNamespace).IsTrue():
-			r.stays(true, "it is the destination that CreateNamespace provides")
-		case needed:
-			r.stays(true, "deleting it would delete %s", survivor)
-		case shared:
-			r.stays(true, "another application uses it, according to %s", neighbour)
-		case err != nil:
-			r.stays(true, "it cannot be checked whether another application uses it: %s", clip(err.Error()))
-		case slices.ContainsFunc(set.blind, func(spot blindSpot) bool { return spot.pair.Namespace == name }):
-			r.stays(true, "not all of the application's objects in it could be listed")
-		}
-	}
-	return nil
-}
-
-// survivor finds an object that matches and is to outlive the request: a desired, a kept or a patched one.
-func (p *pass) survivor(set removalSet, match func(cluster.Key) bool) (cluster.Key, bool) {
-	for _, t := range p.desired.objects {
-		if !p.request.Delete && match(t.key) {
-			return t.key, true
-		}
-	}
-	for _, r := range set.all {
-		if (r.keep != "" || r.release) && match(r.key) {
-			return r.key, true
-		}
-	}
-	return cluster.Key{}, false
 }
 
 func (p *pass) removalTask(r *removal) Task {

@@ -26,7 +26,9 @@ type step struct {
 	watches []listScope
 	// lookAgain is the latest time to look again, if that is sooner than the next poll.
 	lookAgain time.Time
-	stageList []position
+
+	stageList      []position
+	inventoryGrown bool
 }
 
 func (s *step) run(ctx context.Context) (Result, error) {
