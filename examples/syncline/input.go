@@ -10,6 +10,15 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
+const stdinName = "stdin"
+
+func (s *session) inputName() string {
+	if s.flags.path == "-" {
+		return stdinName
+	}
+	return s.flags.path
+}
+
 // readInput renders PATH once, so that a pipe will do and every step sees the same objects.
 func (s *session) readInput(ctx context.Context) error {
 	if s.flags.path == "" {
@@ -31,7 +40,7 @@ func (s *session) readInput(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrUnavailable, Err: fmt.Errorf("reading %s: %w", s.flags.path, ctx.Err())}
+		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrUnavailable, Err: fmt.Errorf("reading %s: %w", s.inputName(), ctx.Err())}
 	}
 	if read.err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: read.err}
@@ -41,14 +50,14 @@ func (s *session) readInput(ctx context.Context) error {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
 	if len(s.desired) == 0 {
-		s.warn(sync.Warning{Message: "no manifests found in " + s.flags.path})
+		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
 	return nil
 }
 
 func renderPath(ctx context.Context, path string, dir render.DirOptions, stdin io.Reader) (render.Result, error) {
 	if path == "-" {
-		return renderStream(ctx, "stdin", stdin)
+		return renderStream(ctx, stdinName, stdin)
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		root, err := os.OpenRoot(path)

@@ -142,7 +142,6 @@ func (s *session) manifests(ctx context.Context) (report, error) {
 	return report{document: newListDocument(manifests), verbatim: documents}, nil
 }
 
-// manifestsYAML needs no further escaping: YAML quotes the strings that hold control characters.
 func manifestsYAML(manifests []render.Manifest) (string, error) {
 	documents := make([]string, len(manifests))
 	for i, m := range manifests {

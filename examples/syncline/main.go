@@ -40,6 +40,8 @@ type stream struct {
 func main() {
 	// client-go logs what it also returns as an error, and when verbose the bodies of requests.
 	klog.SetLogger(logr.Discard())
+	// An operation must not die halfway because the reader of its progress has, as tee does on Ctrl-C.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(run(untilSignal(), os.Args[1:], environment{
 		stdin:       os.Stdin,
 		stdout:      streamOf(os.Stdout),

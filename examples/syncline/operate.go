@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"reflect"
 	"slices"
 	"strings"
@@ -69,6 +70,9 @@ func (s *session) openStateFile() (*stateFile, sync.State, error) {
 func (f *stateFile) refusal(err error) error {
 	if failure, ok := errors.AsType[*sync.Error](err); ok {
 		err = failure.Err
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return f.unusable("it cannot be written: %w", cause.Err)
 	}
 	return f.unusable("%w", err)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -38,7 +39,7 @@ var hints = map[sync.Code]string{
 // report is what a verb has to show. The zero report is that of a verb that came to no result.
 type report struct {
 	document document
-	// text and verbatim are printed in place of the document, the latter exactly as it is.
+	// text and verbatim are printed unless the document is asked for. The latter is data for other programs.
 	text     text
 	verbatim string
 	differs  bool
@@ -67,7 +68,7 @@ func usageError(format string, args ...any) error {
 // conclude prints a verb's result and errors, and returns the exit code.
 func (s *session) conclude(result report, err error) int {
 	problems := problemsOf(err)
-	if err := s.print(result, problems); err != nil {
+	if err := s.print(result, problems); err != nil && !errors.Is(err, syscall.EPIPE) {
 		problems = append(problems, problemsOf(fmt.Errorf("printing the result: %w", err))...)
 	}
 	for _, p := range problems {
