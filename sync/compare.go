@@ -152,7 +152,7 @@ func (p *pass) extraneousStatus(ctx context.Context, r *removal) ObjectStatus {
 	case isTerminating(r.live):
 		status.Reason += ", and being deleted"
 	}
-	status.spared = r.options.Get(options.IgnoreExtraneous).IsTrue()
+	status.spared = r.options.Get(options.IgnoreExtraneous).IsTrue() || awaitsCollector(r.live)
 	status.Diff = p.removalDiff(ctx, r)
 	return status
 }

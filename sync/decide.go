@@ -26,6 +26,8 @@ type decision struct {
 	write diff.Write
 	// patched is set for someone else's object, in which the application only sets fields.
 	patched bool
+	// migrateFrom names the other managers whose fields a server-side apply takes over.
+	migrateFrom []string
 	// invalid is set if the server has found the change invalid.
 	invalid bool
 
@@ -123,6 +125,7 @@ func (p *pass) compare(ctx context.Context, t *target, d *decision) {
 	in.Manager, in.Marks = p.managerOf(t, d), p.marksOf(t, d)
 	if !d.patched && !t.implied && t.is(options.ClientSideApplyMigration) {
 		in.MigrateFrom = []string{p.cfg.App.MigrationManager}
+		d.migrateFrom = in.MigrateFrom
 	}
 	strategy := diff.ThreeWay
 	if t.is(options.ServerSideApply) {
@@ -156,7 +159,7 @@ func (p *pass) confirm(ctx context.Context, t *target, d *decision) {
 	case apierrors.IsForbidden(err): // a read-only account gets the local verdict
 	case failure.Code == ErrRefused:
 		d.invalid = apierrors.IsInvalid(err)
-		if !t.is(options.Replace) && (!d.invalid || !p.mayRecreate(t)) {
+		if !t.is(options.Replace) && !changesRoleRef(t) && (!d.invalid || !p.mayRecreate(t)) {
 			d.warnings = append(d.warnings, t.warning("the server refuses this change: %s", clip(err.Error())))
 		}
 	default:

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // record notes a failure. From then on the operation cannot succeed.
@@ -103,7 +105,7 @@ func (s *step) expiry(stepErr error) []*Error {
 	var errs []*Error
 	for _, w := range waits[:min(len(waits), mostWaits)] {
 		failure := newError(w.layer(), ErrTimedOut, fmt.Errorf("%s, waiting for %s: %s", what, w.For, w.Reason))
-		failure.Object = w.Object
+		failure.Object, failure.Origin = w.Object, s.originOf(w.Object)
 		errs = append(errs, failure)
 	}
 	switch {
@@ -113,6 +115,19 @@ func (s *step) expiry(stepErr error) []*Error {
 		errs = append(errs, newError(LayerOperation, ErrTimedOut, fmt.Errorf("%s: %s", what, s.state.Message)))
 	}
 	return errs
+}
+
+// originOf is zero for an object that is not desired, or if the step has not rendered.
+func (s *step) originOf(key cluster.Key) render.Origin {
+	if s.source == nil {
+		return render.Origin{}
+	}
+	for _, m := range slices.Backward(s.source.manifests) {
+		if matches(m.key(), key) {
+			return m.origin
+		}
+	}
+	return render.Origin{}
 }
 
 func (w Wait) layer() Layer {

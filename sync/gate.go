@@ -106,8 +106,14 @@ func (s *step) readiness(ctx context.Context, t *target) health.Result {
 		return health.Result{Status: health.Healthy}
 	}
 	result := s.currentHealth(t.live, s.changedAt(t.live))
-	if result.Status == health.Progressing && t.key.GroupKind() == claimKind && s.awaitsFirstConsumer(ctx, t.live) {
+	if result.Status != health.Progressing || t.key.GroupKind() != claimKind {
+		return result
+	}
+	switch awaits, err := s.awaitsFirstConsumer(ctx, t.live); {
+	case awaits:
 		return health.Result{Status: health.Healthy}
+	case err != nil:
+		result.Message += "; whether it waits for its first consumer is not known, as neither its StorageClass nor its events can be read"
 	}
 	return result
 }
@@ -167,10 +173,7 @@ func (s *step) awaitDeletions(ctx context.Context, gated bool) error {
 	}
 	removals, _, err := s.removalsHere(ctx)
 	for _, r := range filter(removals, func(r *removal) bool { return !r.release && isTerminating(r.live) }) {
-		onlyCollector := !slices.ContainsFunc(r.live.GetFinalizers(), func(finalizer string) bool {
-			return finalizer != metav1.FinalizerDeleteDependents && finalizer != metav1.FinalizerOrphanDependents
-		})
-		if gated || onlyCollector {
+		if gated || awaitsCollector(r.live) {
 			s.wait(*deletionWait(r.live), r.live.GroupVersionKind().Version)
 		}
 		if !gated {
@@ -178,4 +181,11 @@ func (s *step) awaitDeletions(ctx context.Context, gated bool) error {
 		}
 	}
 	return err
+}
+
+// awaitsCollector reports whether obj is deleted, and only the cluster's own controllers have yet to finish that.
+func awaitsCollector(obj *unstructured.Unstructured) bool {
+	return isTerminating(obj) && !slices.ContainsFunc(obj.GetFinalizers(), func(finalizer string) bool {
+		return finalizer != metav1.FinalizerDeleteDependents && finalizer != metav1.FinalizerOrphanDependents
+	})
 }

@@ -96,7 +96,7 @@ func (s *step) followHook(ctx context.Context, run *HookRun, obj *unstructured.U
 func (s *step) failRun(run *HookRun, code Code, message string) {
 	s.endRun(run, HookFailed, message)
 	failure := newError(LayerHook, code, fmt.Errorf("the %s hook failed: %s", run.Phase, message))
-	failure.Object = run.Object
+	failure.Object, failure.Origin = run.Object, s.originOf(run.Object)
 	s.record(failure)
 }
 

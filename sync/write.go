@@ -4,16 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/syncline-io/syncline/options"
 )
 
 // writeAttempts bounds how often one step reads and writes an object that keeps changing.
@@ -94,6 +91,9 @@ func isStale(err error, live *unstructured.Unstructured) bool {
 
 func (p *pass) writeError(t *target, err error) *Error {
 	failure := t.fault(requestError(layerOf(t), err))
+	if apierrors.IsNotFound(err) && strings.HasPrefix(err.Error(), "namespaces ") {
+		failure.Err = fmt.Errorf("%w: %s", err, namespaceAdvice)
+	}
 	if failure.Code == ErrRefused && t.definition != nil && t.definition.changed {
 		// The server may still be using the CRD's previous schema. If so, the next step succeeds.
 		failure.Code = ErrUnavailable
@@ -141,13 +141,33 @@ func thenAgain(err error) error {
 }
 
 func applyServerSide(ctx context.Context, w writer, d *decision) (*unstructured.Unstructured, error) {
-	if d.write.Migrate != nil && !w.dryRun {
+	if d.write.Migrate != nil && w.dryRun {
+		return tryBeforeMigration(ctx, w, d)
+	}
+	if d.write.Migrate != nil {
 		migrator := w
 		migrator.strict = false
 		if _, err := migrator.patch(ctx, types.JSONPatchType, d.write.Migrate); err != nil {
 			return nil, err
 		}
 	}
+	return applyOrRepair(ctx, w, d)
+}
+
+// tryBeforeMigration disregards conflicts with the managers whose fields a real run would have taken over by then.
+func tryBeforeMigration(ctx context.Context, w writer, d *decision) (*unstructured.Unstructured, error) {
+	obj, err := applyOrRepair(ctx, w, d)
+	conflict := fieldConflicts(err)
+	if conflict == nil || slices.ContainsFunc(conflict.Conflicts, func(c FieldConflict) bool {
+		return c.Manager != w.manager && !slices.Contains(d.migrateFrom, c.Manager)
+	}) {
+		return obj, err
+	}
+	w.forceConflicts = true
+	return applyOrRepair(ctx, w, d)
+}
+
+func applyOrRepair(ctx context.Context, w writer, d *decision) (*unstructured.Unstructured, error) {
 	obj, err := w.patch(ctx, types.ApplyPatchType, d.write.Apply)
 	if d.write.Repair == nil || !apierrors.IsInvalid(err) {
 		return obj, err
@@ -168,60 +188,5 @@ func withFinalizersOf(obj, live *unstructured.Unstructured) *unstructured.Unstru
 	}
 	obj = withOwnMetadata(obj)
 	obj.SetFinalizers(finalizers)
-	return obj
-}
-
-func (p *pass) deleteToRecreate(ctx context.Context, t *target, d *decision) error {
-	if t.spec.Hook {
-		return p.writerFor(t, d).delete(ctx, p.propagation())
-	}
-	if err := p.tryReplacement(ctx, t, d); err != nil {
-		return err
-	}
-	return p.writerFor(t, d).delete(ctx, metav1.DeletePropagationBackground)
-}
-
-// tryReplacement makes sure that the server would accept the new object. It admits and validates an object before
-// it notices that the name is taken, so that answer is the one to hope for.
-func (p *pass) tryReplacement(ctx context.Context, t *target, d *decision) error {
-	obj, err := d.merge.Replacement()
-	if err == nil && !t.is(options.Replace) {
-		_, err = d.merge.Write() // an apply must fit its annotation too
-	}
-	if err != nil {
-		return newError(LayerValidation, ErrInvalidInput, err)
-	}
-	w := p.writerFor(t, d)
-	w.dryRun = true
-	if _, err := w.create(ctx, withoutHeldAllocations(obj, t.live)); err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("not deleted, because its replacement would be refused: %w", err)
-	}
-	return nil
-}
-
-// withoutHeldAllocations leaves out the addresses and ports of a Service that only its predecessor is using.
-func withoutHeldAllocations(obj, live *unstructured.Unstructured) *unstructured.Unstructured {
-	if obj.GroupVersionKind().GroupKind() != (schema.GroupKind{Kind: "Service"}) {
-		return obj
-	}
-	obj = obj.DeepCopy()
-	spec, _ := obj.Object["spec"].(map[string]any)
-	liveSpec, _ := live.Object["spec"].(map[string]any)
-	for _, field := range []string{"clusterIP", "clusterIPs", "healthCheckNodePort"} {
-		if reflect.DeepEqual(spec[field], liveSpec[field]) && liveSpec["clusterIP"] != "None" {
-			delete(spec, field)
-		}
-	}
-	ports, _ := spec["ports"].([]any)
-	livePorts, _ := liveSpec["ports"].([]any)
-	for _, item := range ports {
-		port, _ := item.(map[string]any)
-		if slices.ContainsFunc(livePorts, func(held any) bool {
-			heldPort, _ := held.(map[string]any)
-			return reflect.DeepEqual(heldPort["nodePort"], port["nodePort"])
-		}) {
-			delete(port, "nodePort")
-		}
-	}
 	return obj
 }
