@@ -15,7 +15,7 @@ func assessCRD(obj field) Result {
 		case c.kind == "Terminating" && c.isTrue():
 			return resultf(Progressing, "the definition is being deleted").because(c.why())
 		case c.kind == "NamesAccepted" && c.isFalse():
-			return resultf(Degraded, "the names are not accepted").because(c.why())
+			return failedf("the names are not accepted").because(c.why())
 		case c.kind == "NonStructuralSchema" && c.isTrue():
 			return resultf(Degraded, "the schema is not structural").because(c.why())
 		case c.kind == "Established" && !c.isTrue() && c.reason == "Installing":

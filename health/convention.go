@@ -18,7 +18,7 @@ func assessByConvention(obj field) Result {
 		case c.kind == "Reconciling" && c.isTrue():
 			return resultf(Progressing, "reconciling").because(c.why())
 		case c.kind == "Stalled" && c.isTrue():
-			return resultf(Degraded, "stalled").because(c.why())
+			return failedf("stalled").because(c.why())
 		}
 	}
 	if ready := all.find("Ready"); ready.present() {

@@ -2,6 +2,7 @@ package health_test
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,32 +17,74 @@ import (
 	"github.com/syncline-io/syncline/health"
 )
 
-func TestCorpusBuiltInKinds(t *testing.T) {
+// labelled is an object of the corpus with the status that the Argo CD contributors gave it.
+type labelled struct {
+	file  string
+	obj   *unstructured.Unstructured
+	label health.Status
+}
+
+func loadCorpus(t *testing.T) []labelled {
+	t.Helper()
 	corpus := os.Getenv("SYNCLINE_CORPUS")
 	if corpus == "" {
 		t.Skip("SYNCLINE_CORPUS is not set")
 	}
-	groups := []string{"core", "apps", "batch", "autoscaling", "policy", "extensions",
-		"networking.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io"}
 	table, err := os.ReadFile(filepath.Join(corpus, "health", "expected.tsv"))
 	require.NoError(t, err)
+	_, rows, _ := strings.Cut(string(table), "\n")
 
-	rows := 0
-	for line := range strings.Lines(string(table)) {
-		file, want, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if group, _, _ := strings.Cut(file, "/"); !slices.Contains(groups, group) && !strings.HasPrefix(file, "argoproj.io/Workflow/") {
-			continue
-		}
-		rows++
-		t.Run(file, func(t *testing.T) {
-			data, err := os.ReadFile(filepath.Join(corpus, "health", file))
-			require.NoError(t, err)
-			obj := &unstructured.Unstructured{}
-			require.NoError(t, yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)).Decode(&obj.Object))
-			got := health.Assess(obj)
-			assert.Equal(t, health.Status(want), got.Status, got.Message)
+	var cases []labelled
+	for row := range strings.Lines(rows) {
+		file, label, _ := strings.Cut(strings.TrimSpace(row), "\t")
+		data, err := os.ReadFile(filepath.Join(corpus, "health", file))
+		require.NoError(t, err)
+		obj := &unstructured.Unstructured{}
+		require.NoError(t, yaml.NewYAMLToJSONDecoder(bytes.NewReader(data)).Decode(&obj.Object), file)
+		cases = append(cases, labelled{file, obj, health.Status(label)})
+	}
+	require.NotEmpty(t, cases)
+	return cases
+}
+
+func TestCorpusMissesAreKnown(t *testing.T) {
+	misses := knownMissesAToJ()
+	maps.Copy(misses, knownMissesKToZ())
+	for _, tc := range loadCorpus(t) {
+		reason, listed := misses[tc.file]
+		delete(misses, tc.file)
+		t.Run(tc.file, func(t *testing.T) {
+			switch got := health.Assess(tc.obj); {
+			case listed && got.Status == tc.label:
+				t.Errorf("met, but listed as a miss: %s", reason)
+			case !listed && got.Status != tc.label:
+				t.Errorf("%s: labelled %s, got %q: %s", tc.file, tc.label, got.Status, got.Message)
+			}
 		})
 	}
-	require.NotZero(t, rows)
-	t.Logf("%d rows", rows)
+	assert.Empty(t, misses, "listed as misses, but not in the corpus")
+}
+
+func TestCorpusTargets(t *testing.T) {
+	cases := loadCorpus(t)
+	met, passedWrongly := score(health.Registry{}, cases)
+	t.Logf("of %d labels, %d are met and %d pass wrongly", len(cases), met, passedWrongly)
+	assert.GreaterOrEqual(t, float64(met)/float64(len(cases)), 0.95, "share of labels met")
+	assert.LessOrEqual(t, float64(passedWrongly)/float64(len(cases)), 0.005, "share that passes wrongly")
+
+	met, passedWrongly = score(health.Registry{}.WithoutCatalog(), cases)
+	t.Logf("without the catalogue, %d are met and %d pass wrongly", met, passedWrongly)
+}
+
+// score counts the labels that are met, and the objects that would pass a wave's gate against their label.
+func score(assessor health.Assessor, cases []labelled) (met, passedWrongly int) {
+	for _, tc := range cases {
+		switch got := assessor.Assess(tc.obj).Status; {
+		case got == tc.label:
+			met++
+		case (got == health.Healthy || got == "") && slices.Contains([]health.Status{health.Progressing, health.Degraded}, tc.label):
+			passedWrongly++
+		}
+	}
+	return met, passedWrongly
 }

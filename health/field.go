@@ -2,9 +2,12 @@ package health
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,19 +16,29 @@ import (
 // field is a place in an object. An absent or null field reads as zero. So does one of the wrong type, but it also
 // records a problem, which voids the rule's result: rules need no error handling of their own.
 type field struct {
-	value   any
-	path    string
-	problem *string // shared by all fields of an object; the first problem stays
+	value any
+	path  string
+	*reading
+}
+
+// reading is shared by all fields of an object.
+type reading struct {
+	problem      string // the first one stays
+	generationOf generationReader
 }
 
 func read(obj *unstructured.Unstructured) field {
-	return field{value: obj.Object, problem: new(string)}
+	root := field{value: obj.Object, reading: &reading{generationOf: conventionalGeneration}}
+	if known := catalogued(groupKind(root.lenient())); known.generation != nil {
+		root.generationOf = known.generation
+	}
+	return root
 }
 
 // expected records a problem. It never quotes the value, which may be confidential.
 func (f field) expected(what string) {
-	if *f.problem == "" {
-		*f.problem = f.path + " is not " + what
+	if f.problem == "" {
+		f.problem = f.path + " is not " + what
 	}
 }
 
@@ -53,18 +66,24 @@ func (f field) get(keys ...string) field {
 	return f
 }
 
+// at is get for a path with dots.
+func (f field) at(path string) field { return f.get(strings.Split(path, ".")...) }
+
+// keys returns the keys of a mapping in order.
+func (f field) keys() []string { return slices.Sorted(maps.Keys(f.mapping())) }
+
 func (f field) items() []field {
 	values := as[[]any](f, "a list")
 	items := make([]field, len(values))
 	for i, value := range values {
-		items[i] = field{value: value, path: f.path + "[" + strconv.Itoa(i) + "]", problem: f.problem}
+		items[i] = field{value: value, path: f.path + "[" + strconv.Itoa(i) + "]", reading: f.reading}
 	}
 	return items
 }
 
 // lenient returns the same field with its problems disregarded.
 func (f field) lenient() field {
-	f.problem = new(string)
+	f.reading = &reading{generationOf: f.generationOf}
 	return f
 }
 

@@ -10,7 +10,8 @@ import (
 // not, a status from before the last change cannot be told from a current one.
 //
 // The generation is status.observedGeneration, an integer or a string of digits. Failing that, it is the
-// observedGeneration of the Ready condition, or else the newest among the other conditions.
+// observedGeneration of the Ready condition, or else the newest among the other conditions. A catalogued kind
+// that keeps it elsewhere is read there, and one that means something else by the field reports none.
 func ObservedGeneration(obj *unstructured.Unstructured) (generation int64, reported bool) {
 	if obj == nil {
 		return 0, false
@@ -18,7 +19,15 @@ func ObservedGeneration(obj *unstructured.Unstructured) (generation int64, repor
 	return observedGeneration(read(obj))
 }
 
-func observedGeneration(obj field) (generation int64, reported bool) {
+// generationReader finds the generation that an object's status describes.
+type generationReader func(obj field) (generation int64, reported bool)
+
+func observedGeneration(obj field) (generation int64, reported bool) { return obj.generationOf(obj) }
+
+// noGeneration is for kinds whose observedGeneration is not a metadata.generation, or is not kept up.
+func noGeneration(field) (generation int64, reported bool) { return 0, false }
+
+func conventionalGeneration(obj field) (generation int64, reported bool) {
 	if generation, reported = obj.get("status", "observedGeneration").generation(); reported {
 		return generation, true
 	}
@@ -77,6 +86,12 @@ func reportedBehind(obj field) (result Result, stale bool) {
 		return Result{}, false
 	}
 	return behind(obj, observed)
+}
+
+// staleness is reportedBehind as a rule: it passes on unless the status is of an older generation.
+func staleness(obj field) Result {
+	result, _ := reportedBehind(obj)
+	return result
 }
 
 // unobserved is behind for kinds whose controllers always report a generation.

@@ -35,6 +35,8 @@ type Result struct {
 	Status Status `json:"status,omitempty"`
 	// Message says why, for people. Its wording may change.
 	Message string `json:"message,omitempty"`
+	// Final marks a Degraded that will not mend by itself, such as a failed Job. Any other may pass.
+	Final bool `json:"final,omitempty"`
 }
 
 // Assessor judges objects. An implementation is safe for concurrent use and does not change the object.
@@ -48,28 +50,9 @@ type AssessorFunc func(*unstructured.Unstructured) Result
 // Assess calls f.
 func (f AssessorFunc) Assess(obj *unstructured.Unstructured) Result { return f(obj) }
 
-// Assess judges obj by the rule of its kind or, for a custom kind, by the conventions that controllers share.
-//
-// A nil object is Missing, and one that is being deleted is Progressing. If a field that the rule reads has the
-// wrong type, the object is Unknown. An object with nothing to judge by, such as a ConfigMap, gives the zero Result.
-func Assess(obj *unstructured.Unstructured) Result {
-	if obj == nil {
-		return Result{Status: Missing, Message: "the object does not exist"}
-	}
-	root := read(obj)
-	result := assess(root)
-	if problem := *root.problem; problem != "" {
-		return Result{Status: Unknown, Message: "malformed object: " + problem}
-	}
-	return result
-}
-
-func assess(obj field) Result {
-	if result, deleting := assessDeletion(obj.get("metadata")); deleting {
-		return result
-	}
-	return ruleFor(groupKind(obj))(obj)
-}
+// Assess judges obj by the default [Registry]: the built-in kinds, the catalogue and the conventions that controllers
+// share.
+func Assess(obj *unstructured.Unstructured) Result { return Registry{}.Assess(obj) }
 
 // hookFinalizer keeps a deleted hook readable, so that it is judged by its outcome.
 const hookFinalizer = "argocd.argoproj.io/hook-finalizer"
@@ -111,6 +94,11 @@ func Worst(statuses ...Status) Status {
 
 func resultf(status Status, format string, args ...any) Result {
 	return Result{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+// failedf is a Degraded that will not mend by itself.
+func failedf(format string, args ...any) Result {
+	return Result{Status: Degraded, Message: fmt.Sprintf(format, args...), Final: true}
 }
 
 // because appends the details that are not empty, which are usually a controller's own words.

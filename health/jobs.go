@@ -5,7 +5,7 @@ import "time"
 func assessJob(obj field) Result {
 	all := conditionsOf(obj)
 	if failed := all.find("Failed"); failed.isTrue() {
-		return resultf(Degraded, "the job has failed").because(failed.why())
+		return failedf("the job has failed").because(failed.why())
 	}
 	if all.find("Complete").isTrue() {
 		return resultf(Healthy, "the job has completed")
@@ -54,7 +54,7 @@ func assessWorkflow(obj field) Result {
 	case "Succeeded":
 		return resultf(Healthy, "the workflow has succeeded").because(message)
 	case "Failed", "Error":
-		return resultf(Degraded, "the workflow has failed").because(message)
+		return failedf("the workflow has failed").because(message)
 	default:
 		return resultf(Unknown, "the workflow is in phase %q", phase).because(message)
 	}

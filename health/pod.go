@@ -21,7 +21,7 @@ func assessPod(obj field) Result {
 	case "Succeeded":
 		return resultf(Healthy, "the pod has completed")
 	case "Failed":
-		return resultf(Degraded, "the pod has failed").because(why, describeEach(allContainers(status), failedExit))
+		return failedf("the pod has failed").because(why, describeEach(allContainers(status), failedExit))
 	case "Running":
 		return assessRunningPod(obj, containers, longRunning)
 	default:

@@ -1,11 +1,37 @@
 package health
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// rule judges the objects of one kind, in all of its versions.
+// rule judges the objects of one kind, in all of its versions. The zero Result passes on to the next rule.
 type rule func(obj field) Result
+
+// apply runs the rule. A field of the wrong type voids its result.
+func (r rule) apply(obj *unstructured.Unstructured) Result {
+	if obj == nil {
+		return Result{Status: Missing, Message: "the object does not exist"}
+	}
+	root := read(obj)
+	result := r(root)
+	if root.problem != "" {
+		return Result{Status: Unknown, Message: "malformed object: " + root.problem}
+	}
+	return result
+}
+
+// first is [Chain] for rules.
+func first(rules ...rule) rule {
+	return func(obj field) Result {
+		for _, r := range rules {
+			if result := r(obj); result.Status != "" {
+				return result
+			}
+		}
+		return Result{}
+	}
+}
 
 func groupKind(obj field) schema.GroupKind {
 	apiVersion, kind := obj.get("apiVersion"), obj.get("kind")
@@ -19,7 +45,8 @@ func groupKind(obj field) schema.GroupKind {
 	return schema.GroupKind{Group: gv.Group, Kind: kind.text()}
 }
 
-func ruleFor(gk schema.GroupKind) rule {
+// builtInRule returns nil for a kind that has none.
+func builtInRule(gk schema.GroupKind) rule {
 	switch gk.Group + "/" + gk.Kind {
 	case "apps/Deployment", "extensions/Deployment":
 		return assessDeployment
@@ -52,10 +79,7 @@ func ruleFor(gk schema.GroupKind) rule {
 	case "apiextensions.k8s.io/CustomResourceDefinition":
 		return assessCRD
 	}
-	if isBuiltIn(gk.Group) {
-		return func(field) Result { return Result{} }
-	}
-	return assessByConvention
+	return nil
 }
 
 // isBuiltIn lists the groups, because custom kinds live under k8s.io too (gateway.networking.k8s.io).

@@ -7,7 +7,7 @@ func assessClaim(obj field) Result {
 	case "", "Pending":
 		return resultf(Progressing, "the claim is not bound to a volume yet")
 	case "Lost":
-		return resultf(Degraded, "the claim has lost its volume").because(obj.get("spec", "volumeName").text())
+		return failedf("the claim has lost its volume").because(obj.get("spec", "volumeName").text())
 	default:
 		return resultf(Unknown, "the claim is in phase %q", phase)
 	}

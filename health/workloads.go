@@ -20,7 +20,7 @@ func assessDeployment(obj field) Result {
 	}
 	switch progress := all.find("Progressing"); {
 	case progress.reason == "ProgressDeadlineExceeded":
-		return resultf(Degraded, "the rollout is stuck with %d of %d replicas updated and %d available",
+		return failedf("the rollout is stuck with %d of %d replicas updated and %d available",
 			updated, desired, available).because(progress.why(), failure)
 	case updated < desired:
 		return replicas(Progressing, updated, desired, "updated").because(failure)
