@@ -69,6 +69,11 @@ func (p *pass) protectContent(set removalSet, container *removal, inside func(cl
 			return
 		}
 	}
+	for _, t := range p.desired.targets {
+		if p.request.Delete && inside(t.key) && (keptByHelm(t.object) || t.options.Get(options.Delete).Value == options.False) {
+			container.stays(true, "deleting it would delete the hook %s, which is to be kept", t.manifest.key())
+		}
+	}
 	for _, r := range filter(set.all, func(r *removal) bool { return inside(r.key) }) {
 		if r.keep != "" || r.release {
 			container.stays(true, "deleting it would delete %s", r.key)

@@ -79,7 +79,7 @@ func (p *pass) decide(ctx context.Context, t *target) *decision {
 	default:
 		if p.compare(ctx, t, d); d.unknown == nil {
 			p.chooseAction(t, d)
-			p.checkRival(t, d)
+			p.checkLive(t, d)
 		}
 	}
 	return d
@@ -300,27 +300,6 @@ func changesRoleRef(t *target) bool {
 		return [2]any{ref["kind"], ref["name"]}
 	}
 	return !reflect.DeepEqual(role(t.object), role(t.live))
-}
-
-// checkRival looks at whose the live object is. Another application's may be taken over, but is never deleted.
-func (p *pass) checkRival(t *target, d *decision) {
-	if t.current() == nil || d.patched || t.implied || p.owner.Owns(t.live) {
-		return
-	}
-	refuse := func(format string, args ...any) {
-		d.refusal = t.fault(newError(LayerSharedResource, ErrNotOwned, fmt.Errorf(format, args...)))
-	}
-	rival, failOnShared := p.owner.Rival(t.live), p.appOption(options.FailOnSharedResource)
-	switch {
-	case rival != "" && failOnShared.IsTrue():
-		refuse("it belongs to %s (%s): remove it from one of the two", rival, failOnShared)
-	case rival != "" && d.action == ActionRecreate:
-		refuse("it belongs to %s, and would have to be deleted: remove it from one of the two", rival)
-	case rival != "":
-		d.warnings = append(d.warnings, t.warning("it belongs to %s; a sync takes it over", rival))
-	case p.replacesHook(t) && !specOf(t.live).Hook:
-		refuse("an object that is neither a hook nor this application's has the hook's name: rename the hook or delete the object")
-	}
 }
 
 // specOf reads a live object's annotations as far as they can be read.

@@ -7,17 +7,12 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/options"
 )
-
-// collectorPatience is how long a last wave that is not awaited still gives the garbage collector, which holds even
-// a childless object for a moment. Without it, the comparison after a successful prune would show that object.
-const collectorPatience = 5 * time.Second
 
 // await is the gate at the end of a wave.
 func (s *step) await(ctx context.Context) error {
@@ -164,28 +159,4 @@ func (s *step) changedAt(obj *unstructured.Unstructured) time.Time {
 		return recorded
 	}
 	return appliedAt
-}
-
-func (s *step) awaitDeletions(ctx context.Context, gated bool) error {
-	patienceEnds := s.state.Cursor.AppliedAt.Add(collectorPatience)
-	if !gated && s.passed(patienceEnds) {
-		return nil
-	}
-	removals, _, err := s.removalsHere(ctx)
-	for _, r := range filter(removals, func(r *removal) bool { return !r.release && isTerminating(r.live) }) {
-		if gated || awaitsCollector(r.live) {
-			s.wait(*deletionWait(r.live), r.live.GroupVersionKind().Version)
-		}
-		if !gated {
-			s.lookAgainBy(patienceEnds)
-		}
-	}
-	return err
-}
-
-// awaitsCollector reports whether obj is deleted, and only the cluster's own controllers have yet to finish that.
-func awaitsCollector(obj *unstructured.Unstructured) bool {
-	return isTerminating(obj) && !slices.ContainsFunc(obj.GetFinalizers(), func(finalizer string) bool {
-		return finalizer != metav1.FinalizerDeleteDependents && finalizer != metav1.FinalizerOrphanDependents
-	})
 }

@@ -109,7 +109,8 @@ func (s *step) needsEarlierWrite(err error) bool {
 		return false
 	}
 	for _, t := range s.desired.targets {
-		if t.live == nil && strings.Contains(err.Error(), `"`+t.key.Name+`" not found`) {
+		if t.live == nil && (strings.Contains(err.Error(), `"`+t.key.Name+`" not found`) ||
+			strings.Contains(err.Error(), "no "+t.key.Kind+" with name "+t.key.Name+" ")) {
 			return true
 		}
 	}

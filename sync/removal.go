@@ -120,8 +120,8 @@ func (p *pass) dropAliases(ctx context.Context, set *removalSet) {
 
 // judge decides on one object by what it says of itself. It is asked again if the object changes before it goes.
 func (p *pass) judge(obj *unstructured.Unstructured, release bool) *removal {
-	annotations, spec := annotationsOf(obj), specOf(obj)
-	own, _ := options.ParseResource(annotations) // a bad value makes the set not understood
+	spec := specOf(obj)
+	own, _ := options.ParseResource(annotationsOf(obj)) // a bad value makes the set not understood
 	r := &removal{
 		key: cluster.KeyOf(obj), live: obj, wave: spec.Wave, release: release,
 		options: options.Effective{Application: p.options, Resource: own},
@@ -139,7 +139,7 @@ func (p *pass) judge(obj *unstructured.Unstructured, release bool) *removal {
 	case guard.Value == options.False:
 		r.stays(false, "its deletion is switched off")
 	case release:
-	case strings.EqualFold(strings.TrimSpace(annotations[helmResourcePolicy]), "keep"):
+	case keptByHelm(obj):
 		r.stays(false, "it has the annotation %s: keep", helmResourcePolicy)
 	case len(obj.GetOwnerReferences()) > 0:
 		r.stays(true, "it has an owner, whose controller decides when it goes")
@@ -147,6 +147,10 @@ func (p *pass) judge(obj *unstructured.Unstructured, release bool) *removal {
 		r.stays(true, "deleting a CRD deletes all its objects, so it needs %s=true in its own sync options", guard.Name)
 	}
 	return r
+}
+
+func keptByHelm(obj *unstructured.Unstructured) bool {
+	return strings.EqualFold(strings.TrimSpace(tracking.Annotation(obj, helmResourcePolicy)), "keep")
 }
 
 // guardOption is the option that governs the request's deletions.

@@ -55,7 +55,7 @@ func (p *pass) write(ctx context.Context, t *target) written {
 			p.reread(ctx, t)
 		case apierrors.IsInvalid(err) && p.recreatesWhenInvalid(t, d):
 			d.set(ActionRecreate, CommandDeleteAndCreate, "the server refuses to change it in place")
-			p.checkRival(t, d)
+			p.checkLive(t, d)
 		default:
 			result.err = p.writeError(t, err)
 			return result
