@@ -105,12 +105,34 @@ func TestObjectAgainstItsSchemaIsRefusedBeforeAnyWrite(t *testing.T) {
 			assert.Empty(t, a.recorder.Writes())
 		})
 	}
-	t.Run("built-in: unknown field, limited account", func(t *testing.T) {
-		t.Parallel()
-		a := newApp(t, coreConfigMap("early", -1, "x"), web+"\n  replcas: 2")
-		a.actAs(coreLimitedAccount(t, a.namespace))
-		_, err := a.trySync(sync.Request{})
-		require.ErrorContains(t, err, "replcas")
-		assert.Empty(t, a.recorder.Writes())
-	})
+	for name, manifest := range map[string]string{
+		"built-in: limited account": web + "\n  colour: red",
+		"custom: limited account":   installed.object("bad", "{size: 1, colour: red}"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, coreConfigMap("early", -1, "x"), manifest)
+			a.actAs(coreLimitedAccount(t, a.namespace))
+			_, err := a.trySync(sync.Request{})
+			require.ErrorContains(t, err, "colour")
+			assert.Empty(t, a.recorder.Writes())
+		})
+	}
+}
+
+func TestTerminatingCRDIsAwaitedAndCreatedAnewWithItsObjects(t *testing.T) {
+	t.Parallel()
+	widgets := newCoreWidgets(t, "Namespaced")
+	a := newApp(t, widgets.definition(), widgets.object("held", "{size: 1}"), widgets.object("gone", "{size: 1}"))
+	held := widgets.key(a, "held")
+	a.sync(sync.Request{})
+	old := a.live(held).GetUID()
+	a.edit(held, coreHold)
+	a.kubectl(widgets.definition(), "delete", "--wait=false", "--filename=-")
+	coreAwaitGone(a, widgets.key(a, "gone"))
+
+	coreOnFirstWait(a, func() { a.edit(held, coreRelease) })
+	assert.Equal(t, sync.Counts{Created: 3}, a.sync(sync.Request{}).State.Counts)
+	assert.NotEqual(t, old, a.live(held).GetUID())
+	a.requireSettled()
 }

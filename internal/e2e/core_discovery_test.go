@@ -139,10 +139,12 @@ func TestObjectThatMovesToAnotherGroupIsKept(t *testing.T) {
 	})
 }
 
-// coreGapCluster fails the discovery of one group version.
+// coreGapCluster leaves one group version out of discovery.
 type coreGapCluster struct {
 	cluster.Cluster
 	gap schema.GroupVersion
+	// silent does not even report it as failed.
+	silent bool
 }
 
 func (c coreGapCluster) Discover(ctx context.Context, req cluster.DiscoverRequest) (*cluster.Discovery, error) {
@@ -151,6 +153,9 @@ func (c coreGapCluster) Discover(ctx context.Context, req cluster.DiscoverReques
 		return nil, err
 	}
 	failed := map[schema.GroupVersion]error{c.gap: errors.New("the group did not answer")}
+	if c.silent {
+		clear(failed)
+	}
 	maps.Copy(failed, discovery.Failed)
 	served := slices.DeleteFunc(slices.Clone(discovery.Resources), func(r cluster.Resource) bool { return r.GVK.GroupVersion() == c.gap })
 	return &cluster.Discovery{Resources: served, Failed: failed}, nil
@@ -214,6 +219,20 @@ func TestDiscoveryGapPrunesNothingOfItsKind(t *testing.T) {
 		require.ErrorIs(t, err, sync.ErrUnavailable)
 		coreRequireNoDeletion(a)
 		closeGap()
+		a.requireSettled()
+	})
+	t.Run("a desired kind that goes unmentioned", func(t *testing.T) {
+		t.Parallel()
+		a, _ := appWithRole(t)
+		a.config.Cluster = coreGapCluster{Cluster: a.cluster, gap: rbac, silent: true}
+		requireUnknown(a)
+		_, err := a.trySync(sync.Request{Prune: true})
+		require.ErrorIs(t, err, sync.ErrKindNotServed)
+
+		a.setOptions("SkipDryRunOnMissingResource=true")
+		stepInGap(a, a.start(sync.Request{Prune: true}))
+		assert.Contains(t, coreInventory(a), "ClusterRole."+rbac.Group)
+		a.config.Cluster = a.cluster
 		a.requireSettled()
 	})
 	t.Run("a gap that opens during the operation", func(t *testing.T) {

@@ -107,6 +107,16 @@ func TestKubectlTakesTurnsWithTheEngine(t *testing.T) {
 		assert.NotContains(t, a.live(a.key("ConfigMap", "settings")).GetAnnotations(), "note")
 		a.requireSettled()
 	})
+	t.Run("a sync restores the mark that kubectl drops with the last label", func(t *testing.T) {
+		t.Parallel()
+		bare := coreObject("v1 ConfigMap", "settings", "")
+		a := newApp(t, coreWithMetadata(bare, "labels: {team: x}"))
+		a.sync(sync.Request{})
+		a.kubectl(bare, "apply", "--filename=-")
+		a.setManifests(bare)
+		assert.Equal(t, []string{"settings"}, coreNamesDone(a.sync(sync.Request{}), sync.ActionMark))
+		assert.Contains(t, a.live(a.key("ConfigMap", "settings")).GetLabels(), corePartOf)
+	})
 	t.Run("removing the last label keeps the labels of others", func(t *testing.T) {
 		t.Parallel()
 		a := newApp(t, coreWithMetadata(coreObject("v1 ConfigMap", "settings", ""), "labels: {ours: x}"))

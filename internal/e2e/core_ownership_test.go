@@ -267,3 +267,15 @@ func TestNamespaceThatHoldsTheInventoryGoesLast(t *testing.T) {
 	assert.Equal(t, []string{"settings", namespace}, coreNamesDone(a.sync(sync.Request{Delete: true}), sync.ActionDelete))
 	assert.False(t, a.exists(objectKey("Namespace", "", namespace)))
 }
+
+// Not parallel, for the same reason.
+func TestTerminatingNamespaceIsCreatedAnewWithTheInventory(t *testing.T) {
+	namespace := plane.NamespaceName(t)
+	a := newAppIn(t, namespace, coreConfigMap("settings", 0, "x"), coreObject("v1 Namespace", namespace, ""))
+	a.sync(sync.Request{})
+	a.kubectl("", "delete", "namespace", namespace, "--wait=false")
+
+	assert.Equal(t, sync.Counts{Created: 2}, a.sync(sync.Request{}).State.Counts)
+	assert.Equal(t, []string{"ConfigMap", "Namespace"}, coreInventory(a))
+	a.requireSettled()
+}

@@ -156,3 +156,29 @@ func TestHandEditedPortThatKeepsItsNameIsRepaired(t *testing.T) {
 	assert.Equal(t, []any{map[string]any{"name": "http", "port": int64(80), "targetPort": int64(80), "protocol": "TCP"}}, a.field(key, "spec", "ports"))
 	a.requireSettled()
 }
+
+func TestSyncedMeansWhatTheManifestSays(t *testing.T) {
+	t.Parallel()
+	// The server keeps a pod's account in two fields, and fills in each from the other.
+	for name, test := range map[string]struct {
+		before, after string
+		want          any
+	}{
+		"deprecated account field changes": {"serviceAccount: old", "serviceAccount: new", "new"},
+		"deprecated account field goes":    {"serviceAccount: old", "", nil},
+		"account name changes":             {"serviceAccountName: old", "serviceAccountName: new", "new"},
+		"account name goes":                {"serviceAccountName: old", "", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			web := coreWorkload("Deployment", "", "") + "\n      "
+			a := newApp(t, web+test.before)
+			a.sync(sync.Request{})
+			a.setManifests(web + test.after)
+			assert.Equal(t, sync.OutOfSync, a.compare().Sync)
+			a.sync(sync.Request{})
+			assert.Equal(t, test.want, a.field(a.key("apps/Deployment", "web"), "spec", "template", "spec", "serviceAccountName"))
+			a.requireSettled()
+		})
+	}
+}

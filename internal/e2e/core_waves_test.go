@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	gosync "sync"
 	"testing"
 	"time"
 
@@ -20,12 +21,13 @@ func coreStopClock(a *testApp) *clocktesting.FakeClock {
 	return clock
 }
 
-// coreOnFirstWait runs f when the engine first says that it waits.
+// coreOnFirstWait runs f once, when the engine next says that it waits.
 func coreOnFirstWait(a *testApp, f func()) {
+	once := gosync.OnceFunc(f)
 	a.config.OnEvent = func(event sync.Event) {
 		a.collect(event)
-		if event.Type == sync.EventWaiting && len(a.eventsOf(sync.EventWaiting)) == 1 {
-			f()
+		if event.Type == sync.EventWaiting {
+			once()
 		}
 	}
 }
@@ -72,6 +74,19 @@ func TestHealthyOldPodsDoNotOpenTheNextWave(t *testing.T) {
 	a.setManifests(coreDeployment("db", 0, controlplane.PodCrash), coreConfigMap("next", 1, "new"))
 	a.stepUntil(a.start(sync.Request{}), coreWaitsBecause(a.key("apps/Deployment", "db"), "CrashLoopBackOff"))
 	assert.Equal(t, "old", a.field(a.key("ConfigMap", "next"), "data", "value"))
+}
+
+func TestDegradedDeploymentFailsItsWaveUntilItIsCorrected(t *testing.T) {
+	t.Parallel()
+	next := coreConfigMap("next", 1, "x")
+	a := newApp(t, coreDeployment("db", 0, controlplane.PodCrash)+"\n  progressDeadlineSeconds: 1", next)
+	_, err := a.trySync(sync.Request{})
+	require.ErrorIs(t, err, sync.ErrDegraded)
+	assert.ErrorContains(t, err, "ProgressDeadlineExceeded")
+	assert.False(t, a.exists(a.key("ConfigMap", "next")))
+
+	a.setManifests(coreDeployment("db", 0, controlplane.PodReady), next)
+	assert.Equal(t, sync.Counts{Created: 1, Updated: 1}, a.sync(sync.Request{}).State.Counts)
 }
 
 func TestWavesRunInNumericOrderFromBelowZero(t *testing.T) {
