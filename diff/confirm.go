@@ -34,6 +34,9 @@ func (m *Merge) Confirm(ctx context.Context, server DryRunner) error {
 	if !m.doubtful && (m.in.Desired == nil || !m.touches()) {
 		return nil
 	}
+	if err := m.spellLive(); err != nil {
+		return m.redact(err)
+	}
 	answer, err := m.dryRun(ctx, server)
 	if err != nil {
 		return m.redact(err)

@@ -63,7 +63,8 @@ func (l keyedList) get(id itemID) any {
 // places among them.
 func (m *merger) keyedItems(n node, lastItems, desiredItems, liveItems []any) []any {
 	last, desired, live := newKeyedList(n, lastItems), newKeyedList(n, desiredItems), newKeyedList(n, liveItems)
-	foreign := m.foreignItems(n.itemRules(), last, desired, live)
+	theirs := newItemMembers(n.theirs)
+	foreign := m.foreignItems(n.itemRules(), theirs, last, desired, live)
 	out := make([]any, 0, len(desiredItems)+len(foreign))
 	for i, id := range desired.ids {
 		if id.repeat == 1 {
@@ -75,6 +76,7 @@ func (m *merger) keyedItems(n node, lastItems, desiredItems, liveItems []any) []
 		}
 		item := desiredItems[i]
 		if fields := asFields(item); fields != nil {
+			n.theirs, _ = theirs.find(live.get(id))
 			item = m.fields(n, asFields(last.get(id)), fields, asFields(live.get(id)))
 		}
 		out = append(out, item)
@@ -87,11 +89,11 @@ func (m *merger) keyedItems(n node, lastItems, desiredItems, liveItems []any) []
 
 // foreignItems returns the positions of the live items that belong to other writers and can stay. One that would
 // shadow a desired item, make the list invalid or is a hand-edited form of a desired item gives way.
-func (m *merger) foreignItems(rules itemRules, last, desired, live keyedList) []int {
+func (m *merger) foreignItems(rules itemRules, theirs itemMembers, last, desired, live keyedList) []int {
 	claimed := claimedAliases(rules, last, desired, live)
 	var positions []int
 	for i, id := range live.ids {
-		if last.has(id) || desired.has(itemID{key: id.key, secondKey: id.secondKey}) {
+		if desired.has(itemID{key: id.key, secondKey: id.secondKey}) || last.has(id) && !theirs.hold(live.items[i]) {
 			continue
 		}
 		alias := keyText(asFields(live.items[i])[rules.alias])

@@ -1,8 +1,8 @@
 package diff
 
 import (
+	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +21,9 @@ const (
 // last-applied annotation, the given annotations and any other that repeats a value. Other objects are returned as
 // they are.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
+	if obj == nil {
+		return nil
+	}
 	m := masker{values: secret.ValuesOf(obj), annotations: sensitiveAnnotations}
 	_, masked := m.mask(obj, nil, obj.Object)
 	return &unstructured.Unstructured{Object: masked}
@@ -49,38 +52,59 @@ type masker struct {
 
 // mask hides the secret parts of two forms of obj, keeping apart those that differ.
 func (m masker) mask(obj *unstructured.Unstructured, live, desired map[string]any) (_, _ map[string]any) {
-	if obj.GetKind() != "Secret" {
+	if !secret.Resembles(obj) {
 		return live, desired
 	}
-	live, desired = m.maskAnnotations(live, desired)
 	for _, field := range fieldNames(live, desired) {
-		if isSensitiveField(obj, field) {
+		switch {
+		case field == "metadata" && areMaps(live[field], desired[field]):
+			liveMask, desiredMask := m.maskMetadata(asFields(live[field]), asFields(desired[field]))
+			live, desired = withFields(live, liveMask, field), withFields(desired, desiredMask, field)
+		case field == "metadata" || secret.IsSensitiveField(obj, field):
 			live, desired = maskField(live, desired, field)
 		}
 	}
 	return live, desired
 }
 
-// isSensitiveField also holds for a misspelt field or API version, whose values are no less secret.
-func isSensitiveField(obj *unstructured.Unstructured, field string) bool {
-	if !secret.Is(obj) {
-		return strings.EqualFold(field, "data") || strings.EqualFold(field, "stringData")
-	}
-	return !slices.Contains([]string{"apiVersion", "immutable", "kind", "metadata", "type"}, field)
+func areMaps(live, desired any) bool {
+	return (live == nil || asFields(live) != nil) && (desired == nil || asFields(desired) != nil)
 }
 
-func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]any) {
-	liveAll := asFields(lookup(live, "metadata", "annotations"))
-	desiredAll := asFields(lookup(desired, "metadata", "annotations"))
-	for _, key := range fieldNames(liveAll, desiredAll) {
-		if key == corev1.LastAppliedConfigAnnotation || slices.Contains(m.annotations, key) ||
-			m.values.In(keyText(liveAll[key])) || m.values.In(keyText(desiredAll[key])) {
-			liveMask, desiredMask := masks(liveAll[key], desiredAll[key])
-			live = withPresent(live, liveMask, "metadata", "annotations", key)
-			desired = withPresent(desired, desiredMask, "metadata", "annotations", key)
+func (m masker) maskMetadata(live, desired map[string]any) (_, _ map[string]any) {
+	for _, field := range fieldNames(live, desired) {
+		switch {
+		case field == "annotations" && areMaps(live[field], desired[field]):
+			liveMask, desiredMask := m.maskAnnotations(asFields(live[field]), asFields(desired[field]))
+			live, desired = withFields(live, liveMask, field), withFields(desired, desiredMask, field)
+		case field == "annotations" || secret.IsStrayMetadata(field):
+			live, desired = maskField(live, desired, field)
 		}
 	}
 	return live, desired
+}
+
+func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]any) {
+	live, desired = maps.Clone(live), maps.Clone(desired)
+	for _, key := range fieldNames(live, desired) {
+		if key != corev1.LastAppliedConfigAnnotation && !slices.Contains(m.annotations, key) &&
+			!m.shows(live[key]) && !m.shows(desired[key]) {
+			continue
+		}
+		liveMask, desiredMask := masks(live[key], desired[key])
+		if liveMask != nil {
+			live[key] = liveMask
+		}
+		if desiredMask != nil {
+			desired[key] = desiredMask
+		}
+	}
+	return live, desired
+}
+
+// shows also holds for a map, which is no annotation and may be data that is indented too far.
+func (m masker) shows(annotation any) bool {
+	return asFields(annotation) != nil || m.values.In(keyText(annotation))
 }
 
 // maskField keeps the keys of a map visible.
@@ -116,6 +140,13 @@ func masks(live, desired any) (liveMask, desiredMask any) {
 		liveMask = secondMask
 	}
 	return liveMask, desiredMask
+}
+
+func withFields(obj, fields map[string]any, name string) map[string]any {
+	if fields == nil {
+		return obj
+	}
+	return with(obj, fields, name)
 }
 
 func withPresent(obj map[string]any, value any, path ...string) map[string]any {

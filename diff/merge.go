@@ -47,7 +47,7 @@ type Merge struct {
 
 	// desired is the normalised manifest. live and merged are the content before and after the apply.
 	desired, live, merged map[string]any
-	// before and after are the comparable forms of live and merged.
+	// before and after are the comparable forms of live and merged. They may be nil if those are equal.
 	before, after map[string]any
 	// unrecorded is set if the live object's record of our last apply is not of this manifest.
 	unrecorded bool
@@ -70,7 +70,7 @@ func (m *Merge) Result() Result { return m.result }
 func (m *Merge) Warnings() []string { return m.warnings }
 
 // Format prints the changes for every verb, so that logging a Merge cannot show a Secret.
-func (m *Merge) Format(f fmt.State, _ rune) { fmt.Fprint(f, m.result.Changes) }
+func (m Merge) Format(f fmt.State, _ rune) { fmt.Fprint(f, m.result.Changes) }
 
 // newMerge normalises the input and, if an object is desired, runs a strategy on it.
 func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
@@ -83,7 +83,9 @@ func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
 	switch {
 	case err != nil:
 	case in.Desired == nil:
-		m.conclude(nil)
+		if err = m.spellLive(); err == nil {
+			m.conclude(nil)
+		}
 	default:
 		err = strategy(m)
 	}
@@ -93,14 +95,14 @@ func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
 	return m, nil
 }
 
-func (m *Merge) redact(err error) error { return secret.ValuesOf(m.in.Desired, m.in.Live).Redact(err) }
+func (m *Merge) redact(err error) error {
+	annotations := secret.AnnotationsOf(m.in.SensitiveAnnotations, m.in.Desired, m.in.Live)
+	return append(secret.ValuesOf(m.in.Desired, m.in.Live), annotations...).Redact(err)
+}
 
 func (m *Merge) normalize() (err error) {
 	if m.in.Live != nil {
 		if m.live, err = m.normalizer.content(m.in.Live.Object); err != nil {
-			return fmt.Errorf("live object: %w", err)
-		}
-		if m.before, err = m.normalizer.comparable(m.live); err != nil {
 			return fmt.Errorf("live object: %w", err)
 		}
 	}
@@ -110,16 +112,32 @@ func (m *Merge) normalize() (err error) {
 	return err
 }
 
-// predict merges, given the fields that are ours to remove. It is doubtful if the server may refill what it clears.
-func (m *Merge) predict(last map[string]any) (err error) {
+// spellLive sets before. It is the costly part of a comparison, which an untouched object can do without.
+func (m *Merge) spellLive() (err error) {
+	if m.live == nil || m.before != nil {
+		return nil
+	}
+	if m.before, err = m.normalizer.comparable(m.live); err != nil {
+		return fmt.Errorf("live object: %w", err)
+	}
+	m.after = m.before
+	return nil
+}
+
+// predict merges, given the fields that are ours to remove unless they are theirs too. It is doubtful if the server
+// may refill what it clears.
+func (m *Merge) predict(last map[string]any, theirs fieldSet) (err error) {
 	root, strict := rootNode(m.normalizer.gvk), merger{}
+	root.theirs = theirs
 	m.merged = strict.fields(root, last, m.desired, m.live)
 	slices.Sort(strict.repeats)
 	m.warnings, m.displaced = slices.Compact(strict.repeats), strict.displaced
 
 	if m.live != nil && equalFields(m.merged, m.live) {
-		m.after = m.before
 		return nil
+	}
+	if err := m.spellLive(); err != nil {
+		return err
 	}
 	if m.after, err = m.normalizer.comparable(m.merged); err != nil {
 		return err
@@ -128,9 +146,11 @@ func (m *Merge) predict(last map[string]any) (err error) {
 		m.conclude(m.after)
 		return nil
 	}
-	likely, err := m.normalizer.comparable((&merger{lenient: true}).fields(root, last, m.desired, m.live))
-	if err != nil {
-		return err
+	likely := m.after
+	if lenient := (&merger{lenient: true}).fields(root, last, m.desired, m.live); !equalFields(lenient, m.merged) {
+		if likely, err = m.normalizer.comparable(lenient); err != nil {
+			return err
+		}
 	}
 	m.conclude(likely)
 	m.doubtful = !equalFields(likely, m.after) ||
@@ -157,6 +177,9 @@ func (m *Merge) conclude(after map[string]any) {
 		m.result.Changes = []Change{{Type: Removed}}
 	default:
 		m.result.Changes = fieldChanges("", before, after)
+	}
+	if !m.result.Modified() {
+		m.result = Result{}
 	}
 }
 

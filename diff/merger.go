@@ -8,8 +8,8 @@ import (
 // merger predicts an apply from three documents: what was last applied, what is desired and what is live.
 //
 // It follows the patch strategies of the Kubernetes types, as kubectl does, and the tests hold it to
-// strategicpatch. That package itself cannot serve: it pairs ports by number alone, mishandles repeated keys and
-// stops at fields it does not know, while jsonmergepatch rounds large integers.
+// strategicpatch, but for the exceptions in docs/diff.md. That package itself cannot serve: it pairs ports by number
+// alone, mishandles repeated keys and stops at fields it does not know, while jsonmergepatch rounds large integers.
 type merger struct {
 	// lenient keeps live-only fields that an apply would clear but the server would probably fill in again.
 	lenient bool
@@ -56,7 +56,7 @@ func (m *merger) fields(n node, last, desired, live map[string]any) map[string]a
 	}
 	size := len(out)
 	dropOtherAlternatives(n.alternatives(), desired, out)
-	if n.isUnion(desired, live) && (!m.lenient || !equalFields(out, live)) {
+	if n.switchesUnion(desired, live) {
 		maps.DeleteFunc(out, func(name string, _ any) bool { return desired[name] == nil })
 	}
 	m.displaced = m.displaced || len(out) < size
@@ -65,23 +65,39 @@ func (m *merger) fields(n node, last, desired, live map[string]any) map[string]a
 
 // withdraw removes from out a field that was applied before and is no longer desired.
 func (m *merger) withdraw(n node, out map[string]any, name string, last any) {
-	live := out[name]
+	live, inner := out[name], n.field(name)
 	switch {
 	case asFields(live) != nil && (name == "metadata" || n.name == "metadata" && isLabelsOrAnnotations(name)):
 		// Others write labels and annotations too, so only ours go. An emptied map may still hold marks.
-		out[name] = m.fields(n.field(name), asFields(last), nil, asFields(live))
+		out[name] = m.fields(inner, asFields(last), nil, asFields(live))
 		if n.goType == nil && len(asFields(out[name])) == 0 {
 			delete(out, name)
 		}
 	case asItems(live) != nil && n.typeName() == "ObjectMeta":
 		// The same holds for finalizers and owners.
-		out[name] = m.keyedItems(n.field(name), asItems(last), nil, asItems(live))
+		out[name] = m.keyedItems(inner, asItems(last), nil, asItems(live))
+	case inner.theirs != nil:
+		out[name] = m.sharedRest(inner, last, live)
 	case name == "serviceAccountName" && n.typeName() == "PodSpec":
 		// The server would restore the name from its deprecated twin.
 		delete(out, "serviceAccount")
 		delete(out, name)
 	default:
 		delete(out, name)
+	}
+}
+
+// sharedRest returns what stays of a value that another field manager owns too, in whole or in part.
+func (m *merger) sharedRest(n node, last, live any) any {
+	switch {
+	case len(n.theirs) == 0:
+		return live
+	case asFields(live) != nil:
+		return m.fields(n, asFields(last), nil, asFields(live))
+	case asItems(live) != nil && n.has("merge"):
+		return m.keyedItems(n, asItems(last), nil, asItems(live))
+	default:
+		return live
 	}
 }
 

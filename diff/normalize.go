@@ -39,7 +39,24 @@ func (n normalizer) content(obj map[string]any) (map[string]any, error) {
 	case schema.GroupKind{Kind: "Endpoints"}:
 		return sortEndpoints(obj), nil
 	}
+	if _, typed := builtin.Type(n.gvk); typed {
+		obj = withAccountName(obj)
+	}
 	return obj, nil
+}
+
+// withAccountName completes a pod that has only the deprecated serviceAccount. The server copies that to
+// serviceAccountName once, and from then on would undo every change to it.
+func withAccountName(obj map[string]any) map[string]any {
+	for _, path := range [][]string{
+		{"spec"}, {"template", "spec"}, {"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"},
+	} {
+		pod := asFields(lookup(obj, path...))
+		if account := keyText(pod["serviceAccount"]); account != "" && keyText(pod["serviceAccountName"]) == "" {
+			return with(obj, with(pod, account, "serviceAccountName"), path...)
+		}
+	}
+	return obj
 }
 
 // manifest is content for a document that someone wrote, as opposed to one that the server returned.
@@ -57,10 +74,39 @@ func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 		if lookup(obj, "spec", "preserveUnknownFields") == false {
 			obj = without(obj, "spec", "preserveUnknownFields") // never stored
 		}
+		obj = withoutBlank(obj, "spec", "conversion", "webhook", "clientConfig", "caBundle")
+	case schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}:
+		obj = withoutBlank(obj, "spec", "caBundle")
+	case schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"},
+		schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}:
+		obj = withoutBlankBundles(obj)
+	case schema.GroupKind{Kind: "Service"}:
+		obj = withoutBlank(obj, "spec", "clusterIP")
 	}
 	// Templates leave null behind for what they omit, so in a built-in kind it must not clear what others set.
 	_, typed := builtin.Type(n.gvk)
 	return asFields(tidy(obj, "", typed)), nil
+}
+
+// withoutBlank drops a field that the manifest leaves empty for the server or a controller to fill in.
+func withoutBlank(obj map[string]any, path ...string) map[string]any {
+	if value := lookup(obj, path...); value != nil && value != "" {
+		return obj
+	}
+	return without(obj, path...)
+}
+
+func withoutBlankBundles(obj map[string]any) map[string]any {
+	webhooks := slices.Clone(asItems(obj["webhooks"]))
+	if len(webhooks) == 0 {
+		return obj
+	}
+	for i, webhook := range webhooks {
+		if fields := asFields(webhook); fields != nil {
+			webhooks[i] = withoutBlank(fields, "clientConfig", "caBundle")
+		}
+	}
+	return with(obj, webhooks, "webhooks")
 }
 
 // comparable spells content so that equal meaning gives equal values.

@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,19 +14,45 @@ import (
 // items, and "." for the place itself. It carries enough of the schema to be read without one.
 type fieldSet = map[string]any
 
-// appliedFields returns what manager owns in obj through server-side apply, or nil.
-func appliedFields(obj *unstructured.Unstructured, manager string) fieldSet {
+// ownership is an object's managedFields as one manager sees them.
+type ownership struct {
+	// applied is what the manager owns through server-side apply, or nil.
+	applied fieldSet
+	// inherits is set if there are client-side writes for the manager to take over.
+	inherits bool
+	// theirs is what all others own.
+	theirs fieldSet
+}
+
+func ownershipOf(obj *unstructured.Unstructured, manager string, predecessors []string) (o ownership) {
 	if obj == nil {
-		return nil
+		return o
 	}
 	for _, item := range asItems(lookup(obj.Object, "metadata", "managedFields")) {
 		entry := asFields(item)
-		if entry["manager"] == manager && entry["operation"] == string(metav1.ManagedFieldsOperationApply) &&
-			entry["subresource"] == nil {
-			return asFields(entry["fieldsV1"])
+		name, fields, direct := keyText(entry["manager"]), asFields(entry["fieldsV1"]), entry["subresource"] == nil
+		applies := entry["operation"] == string(metav1.ManagedFieldsOperationApply)
+		switch {
+		case direct && applies && name == manager:
+			o.applied = fields
+		case direct && !applies && (name == manager || slices.Contains(predecessors, name)):
+			o.inherits = true
+		default:
+			o.theirs = unite(o.theirs, fields)
 		}
 	}
-	return nil
+	return o
+}
+
+func unite(a, b fieldSet) fieldSet {
+	if a == nil {
+		return b
+	}
+	out := writable(a)
+	for member, inner := range b {
+		out[member] = unite(asFields(a[member]), asFields(inner))
+	}
+	return out
 }
 
 func isLeaf(set fieldSet) bool { return len(set) == 0 || len(set) == 1 && set["."] != nil }
@@ -34,19 +62,38 @@ func (m *Merge) ownedContent(set fieldSet) map[string]any {
 	if isLeaf(set) {
 		return nil
 	}
-	return asFields(extract(set, "", m.live))
+	return asFields(extract(set, rootNode(m.normalizer.gvk), m.live))
 }
 
-func extract(set fieldSet, name string, value any) any {
+// isOwnedByField holds where an empty set stands for an empty map that was applied, not for a map that is owned whole.
+func isOwnedByField(n node) bool {
+	return n.name == "metadata" || isLabelsOrAnnotations(n.name) || strings.HasSuffix(n.typeName(), "Strategy")
+}
+
+// withoutDefault drops what the server adds to a built-in struct that is owned whole, as no apply can remove it.
+func withoutDefault(n node, fields map[string]any) map[string]any {
+	switch {
+	case n.typeName() == "ObjectFieldSelector" && fields["apiVersion"] == "v1":
+		return without(fields, "apiVersion")
+	case n.typeName() == "ResourceFieldSelector" && fields["divisor"] == "0":
+		return without(fields, "divisor")
+	case n.typeName() == "RoleRef":
+		return without(fields, "apiGroup")
+	default:
+		return fields
+	}
+}
+
+func extract(set fieldSet, n node, value any) any {
 	switch value := value.(type) {
 	case map[string]any:
-		if len(set) == 0 && !isLabelsOrAnnotations(name) && name != "metadata" {
-			return value // owned whole
+		if len(set) == 0 && !isOwnedByField(n) {
+			return withoutDefault(n, value) // owned whole
 		}
 		out := map[string]any{}
 		for field, inner := range value {
 			if member, owned := set["f:"+field]; owned {
-				out[field] = extract(asFields(member), field, inner)
+				out[field] = extract(asFields(member), n.field(field), inner)
 			}
 		}
 		return out
@@ -55,7 +102,7 @@ func extract(set fieldSet, name string, value any) any {
 		out, members := []any{}, newItemMembers(set)
 		for _, item := range value {
 			if member, owned := members.find(item); owned {
-				out = append(out, extract(with(member, fieldSet{}, "."), "", item))
+				out = append(out, extract(with(member, fieldSet{}, "."), n, item))
 			}
 		}
 		return out
@@ -111,10 +158,15 @@ func isHollow(value any) bool {
 type itemMembers struct {
 	keyFields []string
 	byText    map[string]fieldSet
+	// byApplied has the members with a key field that was left to its default, by their other key fields.
+	byApplied map[string]fieldSet
 }
 
 func newItemMembers(set fieldSet) itemMembers {
-	members := itemMembers{byText: make(map[string]fieldSet, len(set))}
+	if len(set) == 0 {
+		return itemMembers{}
+	}
+	members := itemMembers{byText: make(map[string]fieldSet, len(set)), byApplied: map[string]fieldSet{}}
 	for member, inner := range set {
 		prefix, text, _ := strings.Cut(member, ":")
 		var key any
@@ -125,11 +177,24 @@ func newItemMembers(set fieldSet) itemMembers {
 			members.keyFields = fieldNames(asFields(key), nil)
 		}
 		members.byText[string(toJSON(key))] = asFields(inner)
+		if keyFields := asFields(key); len(keyFields) > 1 {
+			maps.DeleteFunc(keyFields, func(name string, _ any) bool { return asFields(inner)["f:"+name] == nil })
+			members.byApplied[string(toJSON(keyFields))] = asFields(inner)
+		}
 	}
 	return members
 }
 
+// hold reports whether the set has the item itself, and not merely fields in it.
+func (m itemMembers) hold(item any) bool {
+	member, found := m.find(item)
+	return found && (len(member) == 0 || member["."] != nil)
+}
+
 func (m itemMembers) find(item any) (fieldSet, bool) {
+	if len(m.byText) == 0 {
+		return nil, false
+	}
 	if m.keyFields != nil {
 		key := map[string]any{}
 		for _, name := range m.keyFields {
@@ -141,6 +206,10 @@ func (m itemMembers) find(item any) (fieldSet, bool) {
 		}
 		item = key
 	}
-	member, ok := m.byText[string(toJSON(item))]
+	text := string(toJSON(item))
+	member, ok := m.byText[text]
+	if !ok {
+		member, ok = m.byApplied[text]
+	}
 	return member, ok
 }

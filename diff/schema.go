@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
 	"github.com/syncline-io/syncline/internal/builtin"
 )
@@ -21,6 +20,8 @@ type node struct {
 	// mergeKey identifies the items of a list of objects whose strategies include "merge".
 	mergeKey   string
 	strategies []string
+	// theirs is what other field managers own here. It is nil if they own nothing, or ownership does not count.
+	theirs fieldSet
 }
 
 func rootNode(gvk schema.GroupVersionKind) node {
@@ -32,19 +33,12 @@ func rootNode(gvk schema.GroupVersionKind) node {
 }
 
 func (n node) field(name string) node {
-	if n.goType == nil || n.goType.Kind() != reflect.Struct {
-		return node{name: name}
+	field := builtin.Fields(n.goType)[name]
+	inner := node{name: name, goType: field.Type, mergeKey: field.MergeKey, strategies: field.Strategies}
+	if n.theirs != nil {
+		inner.theirs = asFields(n.theirs["f:"+name])
 	}
-	inner, meta, err := strategicpatch.PatchMetaFromStruct{T: n.goType}.LookupPatchMetadataForStruct(name)
-	fromStruct, ok := inner.(strategicpatch.PatchMetaFromStruct)
-	if err != nil || !ok {
-		return node{name: name}
-	}
-	t := fromStruct.T
-	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		t = t.Elem()
-	}
-	return node{name: name, goType: t, mergeKey: meta.GetPatchMergeKey(), strategies: meta.GetPatchStrategies()}
+	return inner
 }
 
 func (n node) has(strategy string) bool { return slices.Contains(n.strategies, strategy) }
@@ -56,12 +50,20 @@ func (n node) typeName() string {
 	return n.goType.Name()
 }
 
-// isUnion reports whether the fields that desired leaves out must go, because they belong to another choice.
-func (n node) isUnion(desired, live map[string]any) bool {
+// switchesUnion reports whether the fields that desired leaves out must go, because they belong to another choice.
+func (n node) switchesUnion(desired, live map[string]any) bool {
 	if n.name == "updateStrategy" && n.goType != nil { // a union like a Deployment's, which its type does not declare
-		return desired["type"] != nil && desired["type"] != live["type"]
+		return desired["type"] != nil && !equal(desired["type"], live["type"])
 	}
-	return n.has("retainKeys") && len(desired) > 0
+	if !n.has("retainKeys") {
+		return false
+	}
+	for name, value := range desired {
+		if live[name] == nil || asFields(value) == nil && !equal(value, live[name]) {
+			return true
+		}
+	}
+	return false
 }
 
 // alternatives returns the fields of which the server accepts only one, where no patch strategy says so.

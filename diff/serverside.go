@@ -10,7 +10,7 @@ import (
 )
 
 // ServerSide merges the desired object into the live one as a server-side apply by in.Manager does. A field that
-// the manager owns and the manifest lacks is removed; other live-only fields stay. The manifest may be partial.
+// only the manager owns and the manifest lacks is removed; other live-only fields stay. The manifest may be partial.
 //
 // Equality is settled locally, from the live object's managedFields. Any difference is doubtful until confirmed.
 func ServerSide(in Input) (*Merge, error) {
@@ -22,11 +22,12 @@ func ServerSide(in Input) (*Merge, error) {
 
 func (m *Merge) serverSideApply() error {
 	m.serverSide = true
-	last, err := m.readOwnership()
+	owners := ownershipOf(m.in.Live, m.in.Manager, m.in.MigrateFrom)
+	last, err := m.readOwnership(owners)
 	if err != nil {
 		return fmt.Errorf("managedFields of the live object: %w", err)
 	}
-	if err := m.predict(last); err != nil {
+	if err := m.predict(last, owners.theirs); err != nil {
 		return err
 	}
 	if len(m.warnings) > 0 {
@@ -37,29 +38,27 @@ func (m *Merge) serverSideApply() error {
 }
 
 // readOwnership returns the fields that are ours to remove, once any migration is done.
-func (m *Merge) readOwnership() (last map[string]any, err error) {
-	m.unrecorded = true
-	if m.in.Live == nil {
-		return nil, nil
-	}
+func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error) {
 	predecessors := sets.New(m.in.MigrateFrom...).Insert(m.in.Manager)
-	if m.migration, err = csaupgrade.UpgradeManagedFieldsPatch(m.in.Live, predecessors, m.in.Manager); err != nil {
-		return nil, err
+	if owners.inherits {
+		if m.migration, err = csaupgrade.UpgradeManagedFieldsPatch(m.in.Live, predecessors, m.in.Manager); err != nil {
+			return nil, err
+		}
 	}
+	m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
+	applied := m.ownedContent(owners.applied)
 	if m.migration == nil {
-		fields := appliedFields(m.in.Live, m.in.Manager)
-		m.unrecorded = !m.ownsExactlyDesired(fields)
-		return m.ownedContent(fields), nil
+		return applied, nil
 	}
 	// A client-side writer also owns the defaults that the server filled in, so its own record is more exact.
 	if last := m.lastApplied(); last != nil {
-		return last, nil
+		return (&merger{}).fields(rootNode(m.normalizer.gvk), nil, last, applied), nil
 	}
 	migrated := m.in.Live.DeepCopy()
 	if err := csaupgrade.UpgradeManagedFields(migrated, predecessors, m.in.Manager); err != nil {
 		return nil, err
 	}
-	return m.ownedContent(appliedFields(migrated, m.in.Manager)), nil
+	return m.ownedContent(ownershipOf(migrated, m.in.Manager, nil).applied), nil
 }
 
 // ownsExactlyDesired reports whether applying the manifest again would leave the ownership as it is.

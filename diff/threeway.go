@@ -23,10 +23,12 @@ func (m *Merge) threeWay() error {
 	last := m.lastApplied()
 	recorded := last != nil
 	m.unrecorded = !equalFields(last, withoutIdentity(m.desired))
+	var owners ownership
 	if !recorded {
-		last = m.ownedContent(appliedFields(m.in.Live, m.in.Manager))
+		owners = ownershipOf(m.in.Live, m.in.Manager, nil)
+		last = m.ownedContent(owners.applied)
 	}
-	if err := m.predict(last); err != nil {
+	if err := m.predict(last, owners.theirs); err != nil {
 		return err
 	}
 	// A difference that no edit to the manifest accounts for is drift, or else the server rewriting a value.

@@ -75,17 +75,20 @@ func equal(a, b any) bool {
 		return ok && slices.EqualFunc(a, b, equal)
 	case int64:
 		if b, ok := b.(float64); ok {
-			return float64(a) == b
+			return sameNumber(a, b)
 		}
 	case float64:
 		if b, ok := b.(int64); ok {
-			return a == float64(b)
+			return sameNumber(b, a)
 		}
 	case nil, string, bool:
 		return a == b
 	}
 	return reflect.DeepEqual(a, b)
 }
+
+// sameNumber converts both ways, because a float cannot hold every large integer.
+func sameNumber(a int64, b float64) bool { return float64(a) == b && a == int64(b) }
 
 func equalFields(a, b map[string]any) bool {
 	for name, value := range a {

@@ -3,6 +3,7 @@ package diff
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,6 +28,12 @@ type Write struct {
 
 // IsEmpty reports whether there is nothing to send.
 func (w Write) IsEmpty() bool { return w.Create == nil && w.Patch == nil && w.Apply == nil }
+
+// Format prints only the sizes of the requests, for every verb, so that logging a Write cannot show a Secret.
+func (w Write) Format(f fmt.State, _ rune) {
+	fmt.Fprintf(f, "{create:%t bytes of patch:%d migrate:%d apply:%d repair:%d}",
+		w.Create != nil, len(w.Patch), len(w.Migrate), len(w.Apply), len(w.Repair))
+}
 
 // Write returns what to send to the server. The error may be [ErrTooLarge].
 func (m *Merge) Write() (Write, error) {

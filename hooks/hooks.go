@@ -78,29 +78,25 @@ func Parse(annotations map[string]string) (Spec, error) {
 	return spec, err
 }
 
-func (s *Spec) readWave(annotations map[string]string) error {
+func (s *Spec) readWave(annotations map[string]string) (err error) {
 	for _, key := range []string{WaveAnnotation, helmWeightAnnotation} {
 		text, given := annotations[key]
 		if !given {
 			continue
 		}
-		wave, err := strconv.ParseInt(text, 10, 32)
-		if err != nil {
-			return fmt.Errorf("annotation %s is %q: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text)
+		if wave, bad := strconv.ParseInt(text, 10, 32); bad == nil {
+			s.Wave = int(wave)
+			break
 		}
-		s.Wave = int(wave)
-		break
+		err = errors.Join(err, fmt.Errorf("annotation %s is %q: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text))
 	}
-	return nil
+	return err
 }
 
 func (s *Spec) readTypes(annotations map[string]string) error {
 	const skip Phase = "Skip"
-	text, argo := annotations[HookAnnotation]
+	_, argo := annotations[HookAnnotation]
 	types, err := readList(annotations, HookAnnotation, []Phase{PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete, skip})
-	if argo && strings.Trim(text, ", \t\r\n") == "" {
-		err = fmt.Errorf("annotation %s is empty: name a phase, or remove it", HookAnnotation)
-	}
 	helm, helmErr := readHelmHook(annotations)
 	argoDecides := slices.ContainsFunc(types, func(p Phase) bool { return !p.deletes() })
 	for _, phase := range helm.Phases {
@@ -113,7 +109,15 @@ func (s *Spec) readTypes(annotations map[string]string) error {
 	if s.Hook {
 		s.Phases = slices.DeleteFunc(types, func(p Phase) bool { return p == skip })
 	}
-	return errors.Join(err, helmErr)
+	return errors.Join(err, helmErr, refuseEmpty(annotations, HookAnnotation), refuseEmpty(annotations, helmHookAnnotation))
+}
+
+// refuseEmpty keeps an object from silently becoming a hook that never runs.
+func refuseEmpty(annotations map[string]string, key string) error {
+	if text, given := annotations[key]; given && strings.Trim(text, ", \t\r\n") == "" {
+		return fmt.Errorf("annotation %s is empty: name a phase, or remove it", key)
+	}
+	return nil
 }
 
 func (p Phase) deletes() bool { return p == PreDelete || p == PostDelete }
@@ -138,8 +142,8 @@ func readList[T ~string](annotations map[string]string, key string, valid []T) (
 		case item == "" || slices.Contains(items, item):
 		case slices.Contains(valid, item):
 			items = append(items, item)
-		case err == nil:
-			err = fmt.Errorf("annotation %s has the unknown value %q: use one of %v", key, item, valid)
+		default:
+			err = errors.Join(err, fmt.Errorf("annotation %s has the unknown value %q: use one of %v", key, item, valid))
 		}
 	}
 	return items, err

@@ -69,6 +69,8 @@ func (p *parser) syncOption(item string) {
 	exact := string(d.Name) + "=" + value
 	switch {
 	case strings.TrimSpace(item) == "":
+	case isDiffSwitch(name):
+		p.diffSwitch(item)
 	case !known:
 		p.unknown(item, name, value)
 	case d.Name == IgnoreExtraneous:
@@ -99,6 +101,8 @@ func (p *parser) compareOption(item string) {
 	d, known := define(name)
 	switch {
 	case item == "":
+	case isDiffSwitch(name):
+		p.diffSwitch(item)
 	case d.Name == IgnoreExtraneous && strings.Contains(item, "="):
 		p.fail("option %q has a bad value: %s takes none", item, IgnoreExtraneous)
 	case d.Name == IgnoreExtraneous:
@@ -115,8 +119,21 @@ func (p *parser) compareOption(item string) {
 	}
 }
 
+// isDiffSwitch holds for the compare options of an Application, which may itself be a resource.
+func isDiffSwitch(name string) bool {
+	return strings.EqualFold(name, "ServerSideDiff") || strings.EqualFold(name, "IncludeMutationWebhook")
+}
+
+func (p *parser) diffSwitch(item string) {
+	p.warn("option %q is ignored here: it counts only in an Application's annotation %s, for that Application's resources",
+		item, CompareAnnotation)
+}
+
 func (p *parser) unknown(item, name, value string) {
 	p.set.unclear = true
+	if before, after, likeYAML := strings.Cut(name, ":"); likeYAML {
+		name, value = before, strings.ToLower(after)
+	}
 	d := nearest(name)
 	if !slices.Contains(d.Values, value) {
 		value = d.Values[1]

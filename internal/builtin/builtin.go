@@ -55,33 +55,43 @@ func Canonical(t reflect.Type, obj map[string]any) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return respellFields(obj, stored), nil
+	return respellFields(t, obj, stored), nil
 }
 
-func respellFields(written, stored map[string]any) map[string]any {
+func respellFields(t reflect.Type, written, stored map[string]any) map[string]any {
+	fields := Fields(t)
 	out := make(map[string]any, len(written))
 	for name, value := range written {
+		field, known := fields[name]
+		if t != nil && t.Kind() == reflect.Map {
+			field.Type = t.Elem()
+		}
 		storedValue, survived := stored[name]
 		switch {
 		case survived && !isNothing(storedValue):
-			out[name] = respell(value, storedValue)
-		case !survived && !isZero(value):
+			out[name] = respell(field.Type, value, storedValue)
+		case survived || isNothing(value):
+		case !known || !isZero(value): // to a newer server, false may differ from absent
 			out[name] = value
 		}
 	}
 	return out
 }
 
-func respell(written, stored any) any {
+func respell(t reflect.Type, written, stored any) any {
 	switch stored := stored.(type) {
 	case map[string]any:
 		fields, _ := written.(map[string]any)
-		return respellFields(fields, stored)
+		return respellFields(t, fields, stored)
 	case []any:
 		if items, ok := written.([]any); ok && len(items) == len(stored) {
 			for i := range stored {
-				stored[i] = respell(items[i], stored[i])
+				stored[i] = respell(t, items[i], stored[i])
 			}
+		}
+	case int64:
+		if number, ok := written.(int64); ok {
+			return number // the converter wraps one that is out of range, where the server refuses it
 		}
 	}
 	return stored

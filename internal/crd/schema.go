@@ -12,13 +12,15 @@ import (
 	"k8s.io/kube-openapi/pkg/validation/validate"
 )
 
+const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
+
 // Schema is the structural schema of one version of a custom kind.
 type Schema struct{ root *spec.Schema }
 
 // SchemaOf returns nil if the CRD has no schema for the version.
 func SchemaOf(crd *unstructured.Unstructured, version string) (*Schema, error) {
-	value, found, _ := unstructured.NestedFieldNoCopy(findVersion(crd, version), "schema", "openAPIV3Schema")
-	if !found {
+	value, _, _ := unstructured.NestedFieldNoCopy(findVersion(crd, version), "schema", "openAPIV3Schema")
+	if value == nil {
 		return nil, nil
 	}
 	data, err := json.Marshal(value)
@@ -29,20 +31,35 @@ func SchemaOf(crd *unstructured.Unstructured, version string) (*Schema, error) {
 	if err := json.Unmarshal(data, root); err != nil {
 		return nil, err
 	}
-	if hasReference(root) {
-		return nil, fmt.Errorf("the schema of %s uses $ref, which a CRD may not", version)
+	if !adapt(root) {
+		return nil, fmt.Errorf("the schema of %s uses $ref or another keyword that a CRD may not", version)
 	}
+	root.Required = slices.DeleteFunc(root.Required, func(name string) bool { return name == "status" })
 	return &Schema{root: root}, nil
 }
 
-// hasReference guards the validator, which panics on one.
-func hasReference(s *spec.Schema) bool {
+// adapt spells out what the extensions imply. It returns false for a schema that could hold a reference, on which
+// the validator panics.
+func adapt(s *spec.Schema) bool {
 	if s == nil {
-		return false
+		return true
 	}
-	inner := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, slices.Collect(maps.Values(s.Properties)))
-	return s.Ref.String() != "" || hasReference(s.Not) || hasReference(itemSchema(s)) || hasReference(valueSchema(s)) ||
-		slices.ContainsFunc(inner, func(s spec.Schema) bool { return hasReference(&s) })
+	usable := s.Ref.String() == "" && len(s.PatternProperties)+len(s.Dependencies) == 0 && s.AdditionalItems == nil &&
+		(s.Items == nil || len(s.Items.Schemas) == 0)
+	if isSet(s, "x-kubernetes-int-or-string") {
+		s.Type = spec.StringOrArray{"integer", "string"}
+	}
+	if items := itemSchema(s); items != nil && isSet(s, preserveUnknown) {
+		items.AddExtension(preserveUnknown, true)
+	}
+	for name, property := range s.Properties {
+		usable = adapt(&property) && usable
+		s.Properties[name] = property
+	}
+	for _, alternative := range slices.Concat(s.AllOf, s.AnyOf, s.OneOf) {
+		usable = adapt(&alternative) && usable
+	}
+	return usable && adapt(s.Not) && adapt(itemSchema(s)) && adapt(valueSchema(s))
 }
 
 // Findings are what a server would hold against an object.
@@ -89,7 +106,7 @@ func (f *Findings) prepare(s *spec.Schema, path string, value any) any {
 
 func (f *Findings) prepareFields(s *spec.Schema, path string, fields map[string]any) map[string]any {
 	isResource := path == "" || isSet(s, "x-kubernetes-embedded-resource")
-	open := isSet(s, "x-kubernetes-preserve-unknown-fields") || s.AdditionalProperties != nil
+	open := isSet(s, preserveUnknown) || s.AdditionalProperties != nil
 	out := make(map[string]any, len(fields))
 	for name, value := range fields {
 		inner := valueSchema(s)

@@ -51,10 +51,11 @@ func (s Store) decode(obj *unstructured.Unstructured) (Contents, error) {
 	text, _, _ := unstructured.NestedString(obj.Object, "data", dataKey)
 	var doc document
 	switch err := json.Unmarshal([]byte(text), &doc); {
-	case err != nil:
-		return Contents{}, fmt.Errorf("%w: %s is damaged (%w); restore it, or delete the ConfigMap and sync", ErrUnusable, dataKey, err)
-	case doc.Version != formatVersion:
+	case doc.Version > formatVersion: // its other fields need not decode
 		return Contents{}, fmt.Errorf("%w: it has format %d and this release reads %d; upgrade", ErrUnusable, doc.Version, formatVersion)
+	case err != nil || doc.Version != formatVersion:
+		return Contents{}, fmt.Errorf("%w: %s is damaged (%w); restore it, or delete the ConfigMap and sync",
+			ErrUnusable, dataKey, cmp.Or(err, errors.New("no version")))
 	case doc.App != s.App || doc.Destination != s.Destination:
 		return Contents{}, fmt.Errorf("%w: it belongs to %s in %s; rename the application", ErrUnusable, doc.App, doc.Destination)
 	}

@@ -50,7 +50,10 @@ func (s Store) Load(ctx context.Context) (Inventory, error) {
 		return Inventory{}, err
 	}
 	contents, err := s.decode(obj)
-	return Inventory{Contents: contents, stored: obj}, err
+	if err != nil {
+		return Inventory{}, err
+	}
+	return Inventory{Contents: contents, stored: obj}, nil
 }
 
 // Change adds and removes entries, starting from a reading. It writes only if that alters something, and keeps what
@@ -124,7 +127,9 @@ func (s Store) Neighbours(ctx context.Context) (map[string]cluster.Key, error) {
 		}
 		users[key.Namespace] = key
 		for namespace := range strings.SplitSeq(list.Items[i].GetAnnotations()[namespacesAnnotation], ",") {
-			users[namespace] = key
+			if namespace != "" {
+				users[namespace] = key
+			}
 		}
 	}
 	return users, nil

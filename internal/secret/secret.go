@@ -6,13 +6,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/syncline-io/syncline/internal/builtin"
 )
 
 // shortestFragment keeps a value such as "1" from matching nearly every text. Its base64 form still matches.
@@ -23,6 +30,26 @@ func Is(obj *unstructured.Unstructured) bool {
 	return obj != nil && obj.GetKind() == "Secret" && obj.GroupVersionKind().Group == ""
 }
 
+// IsSensitiveField reports whether a top-level field of obj holds secret values. That includes a misspelt field, and
+// the data of an object with a misspelt kind or API version, whose values are no less secret.
+func IsSensitiveField(obj *unstructured.Unstructured, field string) bool {
+	if Is(obj) {
+		return !slices.Contains([]string{"apiVersion", "immutable", "kind", "metadata", "type"}, field)
+	}
+	return Resembles(obj) && (strings.EqualFold(field, "data") || strings.EqualFold(field, "stringData"))
+}
+
+// Resembles reports whether obj is a Secret or may be meant as one.
+func Resembles(obj *unstructured.Unstructured) bool {
+	return obj != nil && strings.EqualFold(obj.GetKind(), "Secret")
+}
+
+// IsStrayMetadata reports whether metadata has no such field. In a Secret it may be data that is indented too far.
+func IsStrayMetadata(field string) bool {
+	_, known := builtin.Fields(reflect.TypeFor[metav1.ObjectMeta]())[field]
+	return !known
+}
+
 // Values holds the spellings by which the values of some Secrets could appear in a text.
 type Values []string
 
@@ -30,39 +57,91 @@ type Values []string
 func ValuesOf(objs ...*unstructured.Unstructured) Values {
 	var values Values
 	for _, obj := range objs {
-		if !Is(obj) {
+		if !Resembles(obj) {
 			continue
 		}
-		values.addFields(obj.Object)
+		values.addFields(obj, obj.Object)
+		text := annotation(obj, corev1.LastAppliedConfigAnnotation)
 		var applied map[string]any
-		if json.Unmarshal([]byte(obj.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &applied) == nil {
-			values.addFields(applied)
+		if utiljson.Unmarshal([]byte(text), &applied) == nil {
+			values.addFields(obj, applied)
+		} else {
+			values.add(text) // any part of it may be a value
 		}
 	}
 	return values
 }
 
-func (v *Values) addFields(obj map[string]any) {
-	for _, field := range []string{"data", "stringData"} {
-		entries, _ := obj[field].(map[string]any)
-		for _, value := range entries {
-			text := fmt.Sprint(value)
-			v.add(text)
-			v.add(base64.StdEncoding.EncodeToString([]byte(text)))
-			if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
-				v.add(string(plain))
+// AnnotationsOf collects the values of the named annotations on those objs that are Secrets.
+func AnnotationsOf(keys []string, objs ...*unstructured.Unstructured) Values {
+	var values Values
+	for _, obj := range objs {
+		if Resembles(obj) {
+			for _, key := range keys {
+				values.add(annotation(obj, key))
 			}
+		}
+	}
+	return values
+}
+
+// annotation still works when another annotation is not a string.
+func annotation(obj *unstructured.Unstructured, key string) string {
+	text, _, _ := unstructured.NestedString(obj.Object, "metadata", "annotations", key)
+	return text
+}
+
+func (v *Values) addFields(obj *unstructured.Unstructured, fields map[string]any) {
+	for field, value := range fields {
+		if IsSensitiveField(obj, field) {
+			v.addLeaves(value)
+		}
+	}
+	metadata, _ := fields["metadata"].(map[string]any)
+	for field, value := range metadata {
+		if IsStrayMetadata(field) {
+			v.addLeaves(value)
 		}
 	}
 }
 
-// add splits at what quoting rewrites, so that a value is recognised however often it was escaped.
+func (v *Values) addLeaves(value any) {
+	switch value := value.(type) {
+	case nil:
+	case map[string]any:
+		for _, inner := range value {
+			v.addLeaves(inner)
+		}
+	case []any:
+		for _, inner := range value {
+			v.addLeaves(inner)
+		}
+	default:
+		text := fmt.Sprint(value)
+		v.add(text)
+		v.add(base64.StdEncoding.EncodeToString([]byte(text)))
+		if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+			v.add(string(plain))
+		}
+	}
+}
+
+// add splits at what quoting rewrites, so that a value is recognised however often it was escaped. A value with no
+// long part is recognised as it is, and quoted once.
 func (v *Values) add(text string) {
-	escapable := func(r rune) bool { return r < ' ' || strings.ContainsRune(`"\<>&`, r) }
+	escapable := func(r rune) bool {
+		return !unicode.IsPrint(r) || r == utf8.RuneError || strings.ContainsRune(`"\<>&`, r)
+	}
+	before := len(*v)
 	for fragment := range strings.FieldsFuncSeq(text, escapable) {
 		if len(fragment) >= shortestFragment {
 			*v = append(*v, fragment)
 		}
+	}
+	if len(*v) == before && len(text) >= shortestFragment {
+		inGo := strconv.Quote(text)
+		inJSON, _ := json.Marshal(text) // a string always encodes
+		*v = append(*v, text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
 	}
 }
 
@@ -85,7 +164,7 @@ func (v Values) Redact(err error) error {
 		return err
 	}
 	status := refusal.Status()
-	if !v.In(err.Error()) && !v.In(fmt.Sprint(status.Details)) {
+	if !v.In(err.Error()) && !v.In(status.Message) && !v.In(fmt.Sprint(status.Details)) {
 		return err
 	}
 	return &apierrors.StatusError{ErrStatus: metav1.Status{

@@ -67,7 +67,7 @@ func (o Owner) Rival(obj *unstructured.Unstructured) string {
 // trackedBy returns the application in obj's tracking id, if that id names obj itself.
 func trackedBy(obj *unstructured.Unstructured) (app string, tracked bool) {
 	parts := strings.SplitN(Annotation(obj, IDAnnotation), ":", 3) // a name may hold further colons
-	if len(parts) != 3 {
+	if len(parts) != 3 || parts[0] == "" {
 		return "", false
 	}
 	key := cluster.KeyOf(obj)
