@@ -79,6 +79,9 @@ type Config struct {
 	// SettleTime is how long after a change the status of a custom object is distrusted, if that status reports no
 	// observed generation. The default is 10 seconds; a negative value means none.
 	SettleTime time.Duration
+	// GraceTime is how long a wave bears with objects that are Degraded in a way that may pass, such as a
+	// certificate that is not issued yet. The default is 30 seconds; a negative value means none.
+	GraceTime time.Duration
 	// SensitiveAnnotations are masked on Secrets, like their values.
 	SensitiveAnnotations []string
 }
@@ -128,6 +131,7 @@ func (c Config) withDefaults() Config {
 	c.Concurrency = cmp.Or(c.Concurrency, 16)
 	c.PollInterval = cmp.Or(c.PollInterval, 2*time.Second)
 	c.SettleTime = cmp.Or(c.SettleTime, 10*time.Second)
+	c.GraceTime = cmp.Or(c.GraceTime, 30*time.Second)
 	return c
 }
 

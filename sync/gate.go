@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/health"
@@ -54,15 +55,33 @@ func (s *step) awaitHealth(ctx context.Context, targets []*target, gated bool) e
 	}
 	cursor.UIDs = uids
 	onlyChanged := s.appOption(options.ApplyOutOfSyncOnly).IsTrue()
-	for _, t := range filter(targets, func(t *target) bool { return t.live != nil && (!onlyChanged || s.wroteEarlier(t)) }) {
-		switch result := s.readiness(ctx, t); {
-		case result.Status == health.Degraded:
-			s.record(t.fault(newError(LayerHealth, ErrDegraded, errors.New("it is Degraded: "+s.withPodTrouble(ctx, t.live, result.Message)))))
-		case result.Status != health.Healthy && gated:
-			s.wait(Wait{For: WaitForHealth, Object: t.key, Reason: s.withPodTrouble(ctx, t.live, reasonOf(result))}, t.gvk().Version)
-		}
-	}
+	s.judgeHealth(ctx, filter(targets, func(t *target) bool { return t.live != nil && (!onlyChanged || s.wroteEarlier(t)) }), gated)
 	return nil
+}
+
+func (s *step) judgeHealth(ctx context.Context, targets []*target, gated bool) {
+	cursor := &s.state.Cursor
+	degradedSince := cursor.DegradedSince
+	if degradedSince.IsZero() {
+		degradedSince = s.now()
+	}
+	graceEnds := degradedSince.Add(s.cfg.GraceTime)
+	cursor.DegradedSince = metav1.MicroTime{}
+	for _, t := range targets {
+		result := s.readiness(ctx, t)
+		degraded := result.Status == health.Degraded
+		switch {
+		case degraded && (result.Final || s.passed(graceEnds)):
+			s.record(t.fault(newError(LayerHealth, ErrDegraded, errors.New(s.withPodTrouble(ctx, t.live, reasonOf(result))))))
+			continue
+		case degraded:
+			cursor.DegradedSince = degradedSince
+			s.lookAgainBy(graceEnds)
+		case result.Status == health.Healthy || !gated:
+			continue
+		}
+		s.wait(Wait{For: WaitForHealth, Object: t.key, Reason: s.withPodTrouble(ctx, t.live, reasonOf(result))}, t.gvk().Version)
+	}
 }
 
 // requirePresent returns a digest of the targets' UIDs.
@@ -95,7 +114,7 @@ func reasonOf(result health.Result) string {
 	}
 }
 
-// readiness is an object's health as the gate sees it: Healthy passes, Degraded fails and the rest waits.
+// readiness is an object's health as the gate sees it: only Healthy passes.
 func (s *step) readiness(ctx context.Context, t *target) health.Result {
 	if s.cfg.Health.Assess(t.live).Status == health.Suspended && asksToBeSuspended(t.object) {
 		return health.Result{Status: health.Healthy}

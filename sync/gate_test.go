@@ -7,8 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -182,4 +184,41 @@ func TestWhatCannotBecomeHealthyByItself(t *testing.T) {
 			assert.Empty(t, state.Failures)
 		})
 	}
+}
+
+func TestABriefDegradedIsWaitedOut(t *testing.T) {
+	degraded := func(t *testing.T) (*app, sync.State) {
+		a := newApp(t, configMap("flaky", "bad"), next)
+		a.cfg.Health = health.AssessorFunc(func(obj *unstructured.Unstructured) health.Result {
+			if value, _, _ := unstructured.NestedString(obj.Object, "data", "value"); value == "bad" {
+				return health.Result{Status: health.Degraded, Message: "not issued"}
+			}
+			return health.Result{}
+		})
+		state := a.run(prune)
+		a.clock.Step(29 * time.Second)
+		state = a.advance(state)
+		assert.Contains(t, a.waiting(state, sync.WaitForHealth, configMapKey("flaky")).Reason, "Degraded: not issued")
+		return a, state
+	}
+	a, state := degraded(t)
+	a.set(configMapKey("flaky"), "good", "data", "value")
+	a.succeeded(a.advance(state))
+
+	a, state = degraded(t)
+	a.clock.Step(time.Second)
+	a.failed(a.advance(state), sync.ErrDegraded)
+
+	a = newApp(t, job("j", "v1"), next)
+	a.cluster.Fail(jobKey("j"), "exit 1")
+	a.failed(a.run(prune), sync.ErrDegraded) // at once
+}
+
+func TestAPlanReportsAGatingKindThatIsNotAssessed(t *testing.T) {
+	a := newApp(t, widgetCRD("Namespaced"), widget("a", "{}"), widget("b", "{}"))
+	assert.Empty(t, a.plan(prune).Warnings, "the last wave gates nothing")
+	a.docs = append(a.docs, next)
+	warnings := a.plan(prune).Warnings
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0].Message, "not assessed: Widget.example.com")
 }

@@ -1,11 +1,15 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/options"
 )
 
@@ -31,7 +35,7 @@ func (p *pass) planWithRemovals(ctx context.Context) (Plan, removalSet, error) {
 		return Plan{}, removalSet{}, err
 	}
 	plan := p.layOut(removals)
-	plan.Warnings = slices.Concat(p.warnings(removals), p.missingNamespaces(ctx))
+	plan.Warnings = slices.Concat(p.warnings(removals), p.missingNamespaces(ctx), p.unassessedKinds(plan))
 	return plan, removals, nil
 }
 
@@ -127,6 +131,26 @@ func (p *pass) warnings(removals removalSet) []Warning {
 			warnings = append(warnings, Warning{
 				Object: r.key, Message: prune.Setting.String() + " does not keep it when the application is deleted; Delete=false does",
 			})
+		}
+	}
+	return warnings
+}
+
+// unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.
+func (p *pass) unassessedKinds(plan Plan) (warnings []Warning) {
+	var last position
+	for _, stage := range plan.Stages {
+		if stage.Phase != hooks.SyncFail {
+			last = position{stage.Phase, stage.Wave}
+		}
+	}
+	reported := map[schema.GroupKind]bool{}
+	for _, t := range p.desired.targets {
+		gates := t.position.compare(last) < 0 || p.request.Wait || t.spec.Hook
+		kind := t.key.GroupKind()
+		if gates && !reported[kind] && builtin.IsCustom(t.gvk()) && p.cfg.Health.Assess(cmp.Or(t.live, t.object)).Status == "" {
+			reported[kind] = true
+			warnings = append(warnings, t.warning("its health is not assessed: %s has no rule, so it holds its wave only if it comes to report conditions", kind))
 		}
 	}
 	return warnings

@@ -110,6 +110,8 @@ type Cursor struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 	// AppliedAt is when the wave's writes ended.
 	AppliedAt metav1.MicroTime `json:"appliedAt,omitzero"`
+	// DegradedSince is since when the wave has had a Degraded object without a break.
+	DegradedSince metav1.MicroTime `json:"degradedSince,omitzero"`
 	// UIDs is a digest of the UIDs that the wave waits for.
 	UIDs string `json:"uids,omitempty"`
 

@@ -15,7 +15,7 @@ import (
 )
 
 // Cluster is a Kubernetes API. It will never gain a method: further abilities are optional interfaces such as
-// [Watcher].
+// [Watcher] and [Describer].
 //
 // An implementation is safe for concurrent use. It never changes the objects it is given, and the objects it
 // returns belong to the caller. A namespace given for a cluster-scoped kind is ignored.
@@ -44,6 +44,26 @@ type Cluster interface {
 type Watcher interface {
 	// Watch streams changes as *unstructured.Unstructured until it is stopped, ctx ends or the server closes it.
 	Watch(ctx context.Context, req WatchRequest) (watch.Interface, error)
+}
+
+// Describer is a [Cluster] that publishes the schemas of its kinds. Without it the engine has only the compiled-in
+// schemas, and leaves more to dry runs.
+type Describer interface {
+	// Describe returns the current schemas of a group version, or NotFound if it has none.
+	Describe(ctx context.Context, req DescribeRequest) (Description, error)
+}
+
+// DescribeRequest is the argument of Describe.
+type DescribeRequest struct {
+	GroupVersion schema.GroupVersion
+}
+
+// Description holds the schemas of one group version.
+type Description struct {
+	// ID changes whenever the document does.
+	ID string
+	// OpenAPI is an OpenAPI v3 document in JSON. It may be shared between callers, so treat it as read-only.
+	OpenAPI []byte
 }
 
 // DiscoverRequest is the argument of Discover.

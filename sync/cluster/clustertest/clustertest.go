@@ -9,7 +9,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Run tests c in subtests. Watching is tested only if c is a [cluster.Watcher].
+// Run tests c in subtests. The optional interfaces are tested if c has them.
 //
 // A real cluster needs kube-controller-manager, no nodes, and an administrator's rights. Run creates namespaces,
 // ClusterRoles and CRDs whose names contain "clustertest" and a random part, and asks for their deletion at the
@@ -29,6 +29,7 @@ func Run(t *testing.T, c cluster.Cluster) {
 		{"Delete", deleteChecks()},
 		{"CustomResources", customChecks()},
 		{"Watch", watchChecks()},
+		{"Describe", describeChecks()},
 	} {
 		t.Run(area.name, func(t *testing.T) {
 			for _, check := range area.checks {

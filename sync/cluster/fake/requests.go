@@ -14,7 +14,7 @@ import (
 // Verb names the method that a [Request] called.
 type Verb string
 
-// The verbs, one for each method of [cluster.Cluster] and [cluster.Watcher].
+// The verbs, one for each method of [cluster.Cluster] and its optional interfaces.
 const (
 	VerbDiscover Verb = "discover"
 	VerbGet      Verb = "get"
@@ -24,12 +24,14 @@ const (
 	VerbUpdate   Verb = "update"
 	VerbPatch    Verb = "patch"
 	VerbDelete   Verb = "delete"
+	VerbDescribe Verb = "describe"
 )
 
 // Request describes one call to the cluster.
 type Request struct {
 	Verb Verb
-	// Key is zero for discovery. It has no name for a list, a watch, or a creation under a generated name.
+	// Key is zero for discovery, and only a group for describing. It has no name for a list, a watch, or a creation
+	// under a generated name.
 	Key         cluster.Key
 	Subresource string
 	DryRun      bool

@@ -72,23 +72,28 @@ func metadataSchema() *spec.Schema {
 func typesFor(versions []*kind) managedfields.TypeConverter {
 	models := map[string]*spec.Schema{}
 	for _, k := range versions {
-		model := openSchema()
-		if k.schema == nil {
-			adaptSchema(model, true)
-		} else {
-			*model = *k.schema
-			model.Extensions = maps.Clone(model.Extensions)
-		}
-		model.AddExtension("x-kubernetes-group-version-kind", []any{
-			map[string]any{"group": k.gvk.Group, "version": k.gvk.Version, "kind": k.gvk.Kind},
-		})
-		models[k.gvk.Version] = model
+		models[k.gvk.Version] = modelOf(k)
 	}
 	types, err := managedfields.NewTypeConverter(models, false)
 	if err != nil {
 		return managedfields.NewDeducedTypeConverter()
 	}
 	return types
+}
+
+// modelOf returns the schema of an untyped kind as OpenAPI has it.
+func modelOf(k *kind) *spec.Schema {
+	model := openSchema()
+	if k.schema == nil {
+		adaptSchema(model, true)
+	} else {
+		*model = *k.schema
+		model.Extensions = maps.Clone(model.Extensions)
+	}
+	model.AddExtension("x-kubernetes-group-version-kind", []any{
+		map[string]any{"group": k.gvk.Group, "version": k.gvk.Version, "kind": k.gvk.Kind},
+	})
+	return model
 }
 
 // prune drops the fields that a schema does not know, and returns an error for each.

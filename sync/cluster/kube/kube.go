@@ -1,4 +1,4 @@
-// Package kube implements [cluster.Cluster] and [cluster.Watcher] for a real API server, on client-go.
+// Package kube implements [cluster.Cluster] and its optional interfaces for a real API server, on client-go.
 //
 // Make one [Cluster] for each server and share it: its connections, its memory of the served kinds and its bound
 // on requests in flight then cover every application.
@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
@@ -50,17 +51,19 @@ type Clients struct {
 
 // Cluster is a Kubernetes API server. It is safe for concurrent use and needs no closing.
 type Cluster struct {
-	objects  dynamic.Interface
-	watches  dynamic.Interface
-	metadata metadata.Interface
-	kinds    *kindCache
-	slots    slots
-	pageSize int64
+	objects   dynamic.Interface
+	watches   dynamic.Interface
+	metadata  metadata.Interface
+	kinds     *kindCache
+	slots     slots
+	pageSize  int64
+	documents *documents
 }
 
 var (
-	_ cluster.Cluster = (*Cluster)(nil)
-	_ cluster.Watcher = (*Cluster)(nil)
+	_ cluster.Cluster   = (*Cluster)(nil)
+	_ cluster.Watcher   = (*Cluster)(nil)
+	_ cluster.Describer = (*Cluster)(nil)
 )
 
 // New returns the Cluster that config describes. It reads the credential files that config names, but sends no
@@ -96,12 +99,13 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		source.cache = cached
 	}
 	return &Cluster{
-		objects:  clients.Dynamic,
-		watches:  clients.Dynamic,
-		metadata: clients.Metadata,
-		kinds:    &kindCache{discover: source.discover},
-		slots:    inFlight,
-		pageSize: cmp.Or(options.PageSize, defaultPageSize),
+		objects:   clients.Dynamic,
+		watches:   clients.Dynamic,
+		metadata:  clients.Metadata,
+		kinds:     &kindCache{discover: source.discover},
+		slots:     inFlight,
+		pageSize:  cmp.Or(options.PageSize, defaultPageSize),
+		documents: &documents{client: clients.Discovery.RESTClient(), latest: map[schema.GroupVersion]cluster.Description{}},
 	}, nil
 }
 
