@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -106,12 +105,13 @@ func (c *console) draw() {
 	_, _ = io.WriteString(to, frame.String())
 }
 
-// erase returns the sequence that removes the live lines.
+// erase returns the sequence that removes the live lines one by one. Erasing "to the end of the screen" from its top
+// row makes some terminals save the screen to their history, for every frame.
 func (c *console) erase() string {
 	if c.drawn == 0 {
 		return ""
 	}
-	sequence := fmt.Sprintf("\r\x1b[%dA\x1b[J", c.drawn)
+	sequence := "\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", c.drawn)
 	c.drawn = 0
 	return sequence
 }

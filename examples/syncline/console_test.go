@@ -2,7 +2,6 @@ package main
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -14,17 +13,15 @@ import (
 
 var (
 	colourSequence = regexp.MustCompile(`\x1b\[[0-9;]*m`)
-	eraseSequence  = regexp.MustCompile(`^\r\x1b\[(\d+)A\x1b\[J`)
+	eraseSequence  = regexp.MustCompile(`^\r\x1b\[K(\x1b\[A\x1b\[K)+`)
 )
 
 // replay acts as a terminal. It returns what stays on the screen, and each set of lines that was erased.
-func replay(t *testing.T, output string) (screen []string, erased [][]string) {
+func replay(output string) (screen []string, erased [][]string) {
 	for rest := colourSequence.ReplaceAllString(output, ""); rest != ""; {
-		if match := eraseSequence.FindStringSubmatch(rest); match != nil {
-			count, err := strconv.Atoi(match[1])
-			require.NoError(t, err)
-			keep := len(screen) - count
-			screen, erased, rest = screen[:keep:keep], append(erased, screen[keep:]), rest[len(match[0]):]
+		if match := eraseSequence.FindString(rest); match != "" {
+			keep := len(screen) - strings.Count(match, "A")
+			screen, erased, rest = screen[:keep:keep], append(erased, screen[keep:]), rest[len(match):]
 			continue
 		}
 		var row string
@@ -54,7 +51,7 @@ func TestProgressIsRedrawnInPlaceOnATerminal(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			x := newTool(t).onTerminal(size.columns, size.rows)
 			x.fake.Hold(webKey)
-			screen, frames := replay(t, x.expect(1, web(1), "sync --wait --timeout 4s").stdout)
+			screen, frames := replay(x.expect(1, web(1), "sync --wait --timeout 4s").stdout)
 			assert.Equal(t, []string{"Sync wave 0", "  Create apps/Deployment shop/web: missing", "Failed: 1 created, 1 failed"}, screen)
 
 			var all strings.Builder
