@@ -93,7 +93,7 @@ func TestNoOutputShowsASecretsValue(t *testing.T) {
 		plant := func(label string) *object {
 			plain := "zq" + rapid.StringMatching("[a-z0-9]{10}").Draw(t, label+" marker")
 			encoded := base64.StdEncoding.EncodeToString([]byte(plain))
-			spellings = append(spellings, plain, encoded, strings.Trim(fmt.Sprint([]byte(encoded)), "[]"))
+			spellings = append(spellings, plain, encoded, strings.Trim(fmt.Sprintf("%d", []byte(encoded)), "[]"))
 			if rapid.IntRange(0, 9).Draw(t, label+" is absent") == 9 {
 				return nil
 			}

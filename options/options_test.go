@@ -153,7 +153,7 @@ func TestSpellingAndMistakes(t *testing.T) {
 		})
 	}
 	for text, want := range map[string]outcome{
-		" IgnoreExtraneous,":    {settings: "IgnoreExtraneous=true"},
+		", IgnoreExtraneous,":   {settings: "IgnoreExtraneous=true"},
 		"ignoreextraneous":      {settings: "IgnoreExtraneous=true", warning: "is read as IgnoreExtraneous"},
 		"IgnoreExtraneous=true": {err: "takes none", unclear: true},
 		"IgnoreExtra":           {warning: "a resource has only IgnoreExtraneous", unclear: true},
