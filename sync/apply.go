@@ -156,6 +156,7 @@ func (s *step) kindIsReady(ctx context.Context, batch []*target) bool {
 		if _, err := s.kinds.find(ctx, t.gvk()); err == nil && !s.desired.unscoped[t.key.GroupKind()] {
 			t.unserved = nil
 			t.forget()
+			s.invalidate(inventory.PairOf(t.key))
 			continue
 		}
 		if err := s.waitForKind(ctx, t); err != nil {

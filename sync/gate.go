@@ -116,7 +116,7 @@ func reasonOf(result health.Result) string {
 
 // readiness is an object's health as the gate sees it: only Healthy passes.
 func (s *step) readiness(ctx context.Context, t *target) health.Result {
-	if s.cfg.Health.Assess(t.live).Status == health.Suspended && asksToBeSuspended(t.object) {
+	if s.cfg.Health.Assess(t.live).Status == health.Suspended && s.asksToBeSuspended(t.object) {
 		return health.Result{Status: health.Healthy}
 	}
 	result := s.currentHealth(t.live, s.changedAt(t.live))
@@ -132,9 +132,9 @@ func (s *step) readiness(ctx context.Context, t *target) health.Result {
 	return result
 }
 
-func asksToBeSuspended(obj *unstructured.Unstructured) bool {
-	spec, _ := obj.Object["spec"].(map[string]any)
-	return spec["paused"] == true || spec["suspend"] == true
+func (s *step) asksToBeSuspended(desired *unstructured.Unstructured) bool {
+	spec, _ := desired.Object["spec"].(map[string]any)
+	return spec["paused"] == true || spec["suspend"] == true || s.cfg.Health.Assess(desired).Status == health.Suspended
 }
 
 // currentHealth trusts a custom object's status only if it is about the present spec: by its observed generation,

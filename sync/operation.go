@@ -59,7 +59,7 @@ func (sc *SyncContext) start(ctx context.Context, req Request) (*step, []Warning
 		return nil, nil, err
 	}
 	s := &step{pass: p, state: State{
-		Version: stateVersion, ID: p.id, App: sc.appID(), Request: p.request,
+		Version: stateVersion, ID: p.id, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
 		Revision: p.source.revision, Digest: p.source.digest,
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt),
 	}}
@@ -126,6 +126,8 @@ func (sc *SyncContext) checkState(state State) error {
 		return fmt.Errorf("the State belongs to the application %s, not to %s", state.App, sc.appID())
 	case state.Done():
 		return nil
+	case state.InventoryNamespace != sc.cfg.App.InventoryNamespace:
+		return fmt.Errorf("the operation began with the inventory in %s, not in %s", state.InventoryNamespace, sc.cfg.App.InventoryNamespace)
 	case state.Phase != Running && state.Phase != Terminating,
 		!slices.Contains([]string{pruning, applying, awaiting, draining, finishing}, cursor.Activity),
 		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves):
@@ -146,7 +148,7 @@ func (sc *SyncContext) now() metav1.MicroTime {
 // with Step or Resume, which delete the hooks that are still running and end the operation as Failed. What has been
 // applied stays.
 func (sc *SyncContext) Terminate(state State) State {
-	if state.Phase == Running && state.Cursor.Activity != finishing {
+	if state.Phase == Running {
 		state.Phase, state.Message = Terminating, "terminating"
 	}
 	return state

@@ -84,7 +84,7 @@ func (r *run) take(ctx context.Context, s *step) error {
 	case s.waits[0].For == WaitForConfirmation:
 		return needsConfirmation(s.waits)
 	default:
-		return pausedBy(r.waker.sleep(ctx, stepped.RequeueAfter, s.watches))
+		return s.pausedBy(r.waker.sleep(ctx, stepped.RequeueAfter, s.watches))
 	}
 }
 
@@ -100,7 +100,7 @@ func (r *run) backOff(ctx context.Context, s *step, stepErr error) error {
 		}
 	}
 	s.emitHere(Event{Type: EventRetrying, Message: s.state.Message})
-	return pausedBy(r.waker.sleep(ctx, pause, nil))
+	return s.pausedBy(r.waker.sleep(ctx, pause, nil))
 }
 
 // checkpoint stores the State even when ctx has ended, as that is when it is needed most.
@@ -129,11 +129,11 @@ func (r *run) outcome() error {
 	return join(slices.Concat(Errors(state.Err())[:earlier], r.errs))
 }
 
-func pausedBy(err error) error {
+func (s *step) pausedBy(err error) error {
 	if err == nil {
 		return nil
 	}
-	return newError(LayerOperation, ErrUnavailable, fmt.Errorf("paused: %w", err))
+	return newError(LayerOperation, ErrUnavailable, fmt.Errorf("paused (%s): %w", s.state.Message, err))
 }
 
 func needsConfirmation(waits []Wait) error {

@@ -201,6 +201,7 @@ func TestStepRefusesAStateThatIsNotItsOwn(t *testing.T) {
 		"begin with Start":      func(s *sync.State) { *s = sync.State{} },
 		"has format 2":          func(s *sync.State) { s.Version = 2 },
 		"application other/app": func(s *sync.State) { s.App = "other/app" },
+		"inventory in other":    func(s *sync.State) { s.InventoryNamespace = "other" },
 		"damaged":               func(s *sync.State) { s.Cursor.Applied = -1 },
 	} {
 		a := newApp(t, stays)

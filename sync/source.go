@@ -42,8 +42,11 @@ func (p *pass) loadSource(ctx context.Context) error {
 		return nil
 	}
 	result, err := p.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt})
+	if err != nil && ctx.Err() != nil {
+		return newError(LayerRender, ErrUnavailable, err)
+	}
 	if err != nil {
-		return renderError(ctx, err)
+		return manifestErrors(err)
 	}
 	if p.source, err = newSource(result); err != nil {
 		return err
@@ -52,20 +55,24 @@ func (p *pass) loadSource(ctx context.Context) error {
 	return nil
 }
 
-// renderError gives each fault in the manifests an Error of its own.
-func renderError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return newError(LayerRender, ErrUnavailable, err)
-	}
+// manifestErrors gives each fault in the manifests an Error of its own.
+func manifestErrors(err error) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only a bare join can be split without losing words.
 		var errs []error
 		for _, inner := range joined.Unwrap() {
 			if _, located := errors.AsType[*render.Error](inner); !located {
 				return newError(LayerRender, ErrInvalidInput, err)
 			}
-			errs = append(errs, newError(LayerRender, ErrInvalidInput, inner))
+			errs = append(errs, badManifest(inner))
 		}
 		return errors.Join(errs...)
+	}
+	return badManifest(err)
+}
+
+func badManifest(err error) *Error {
+	if located, ok := err.(*render.Error); ok { //nolint:errorlint // A wrapped one would lose the words around it.
+		return newError(LayerRender, ErrInvalidInput, located.Err).about(cluster.Key{}, located.Origin)
 	}
 	return newError(LayerRender, ErrInvalidInput, err)
 }
@@ -105,7 +112,7 @@ func readManifest(rendered render.Manifest) (*manifest, error) {
 		return nil, newError(LayerRender, ErrInvalidInput, err).about(cluster.Key{}, rendered.Origin)
 	}
 	if err := (render.Manifest{Object: obj, Origin: rendered.Origin}).Validate(); err != nil {
-		return nil, newError(LayerRender, ErrInvalidInput, err)
+		return nil, manifestErrors(err)
 	}
 	m := &manifest{written: obj, origin: rendered.Origin}
 	var errs []*Error

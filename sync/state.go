@@ -72,8 +72,10 @@ type State struct {
 	// ID is the operation's, and the "syncID" of its log lines.
 	ID string `json:"id,omitempty"`
 	// App is "namespace/name".
-	App     string  `json:"app,omitempty"`
-	Request Request `json:"request,omitzero"`
+	App string `json:"app,omitempty"`
+	// InventoryNamespace is where the inventory is. The operation's marks depend on it.
+	InventoryNamespace string  `json:"inventoryNamespace,omitempty"`
+	Request            Request `json:"request,omitzero"`
 	// Revision is what the Renderer resolved the request's to.
 	Revision string `json:"revision,omitempty"`
 	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.

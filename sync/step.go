@@ -37,7 +37,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	}
 	err := s.advanceWithin(ctx)
 	if ctx.Err() != nil && err != nil {
-		err = pausedBy(context.Cause(ctx))
+		err = s.pausedBy(context.Cause(ctx))
 	} else if expired := s.expiry(err); expired != nil {
 		s.expire(expired)
 		if err = nil; !s.paused {
@@ -85,10 +85,10 @@ func (s *step) advance(ctx context.Context) error {
 func (s *step) act(ctx context.Context) error {
 	activity := s.state.Cursor.Activity
 	switch {
+	case s.state.Phase == Terminating && (activity != finishing || len(s.state.Failures) == 0):
+		return s.terminate(ctx)
 	case activity == finishing:
 		return s.finish(ctx)
-	case s.state.Phase == Terminating:
-		return s.terminate(ctx)
 	}
 	if changed, err := s.inputChanged(ctx); err != nil || changed {
 		return err

@@ -20,6 +20,8 @@ type writer struct {
 	key     cluster.Key
 	// desired is nil for an object that is only deleted or released, and live for one that does not exist.
 	desired, live *unstructured.Unstructured
+	// sensitive names the annotations that are as secret as a Secret's values.
+	sensitive []string
 
 	manager        string
 	strict         bool
@@ -29,14 +31,17 @@ type writer struct {
 
 func (p *pass) writerFor(t *target, d *decision) writer {
 	return writer{
-		cluster: p.cfg.Cluster, key: t.key, desired: t.object, live: t.live,
+		cluster: p.cfg.Cluster, key: t.key, desired: t.object, live: t.live, sensitive: p.cfg.SensitiveAnnotations,
 		manager: p.managerOf(t, d), strict: t.is(options.Validate), forceConflicts: t.is(options.ForceConflicts),
 		dryRun: p.request.DryRun,
 	}
 }
 
 func (p *pass) writerOn(live *unstructured.Unstructured) writer {
-	return writer{cluster: p.cfg.Cluster, key: cluster.KeyOf(live), live: live, manager: p.cfg.FieldManager, dryRun: p.request.DryRun}
+	return writer{
+		cluster: p.cfg.Cluster, key: cluster.KeyOf(live), live: live, sensitive: p.cfg.SensitiveAnnotations,
+		manager: p.cfg.FieldManager, dryRun: p.request.DryRun,
+	}
 }
 
 // settings sums up what, beside the request's body, decides the server's answer.
@@ -60,7 +65,7 @@ func (w writer) redact(err error) error {
 	if err == nil {
 		return nil
 	}
-	return secret.ValuesOf(w.desired, w.live).Redact(err)
+	return append(secret.ValuesOf(w.desired, w.live), secret.AnnotationsOf(w.sensitive, w.desired, w.live)...).Redact(err)
 }
 
 func (w writer) create(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
