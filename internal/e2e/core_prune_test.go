@@ -41,7 +41,7 @@ func TestRemovedManifestIsPrunedOnlyOnRequest(t *testing.T) {
 
 func TestPruneGoesInReverseWavesAndAwaitsEach(t *testing.T) {
 	t.Parallel()
-	coreForEachAccount(t, func(t *testing.T, a *testApp) {
+	coreForEachAccount(t, func(_ *testing.T, a *testApp) {
 		stays := coreConfigMap("stays", 0, "x")
 		a.setManifests(stays, coreConfigMap("first", -1, "x"), coreConfigMap("second", 0, "x"), coreConfigMap("third", 5, "x"))
 		first, second, third := a.key("ConfigMap", "first"), a.key("ConfigMap", "second"), a.key("ConfigMap", "third")

@@ -80,6 +80,7 @@ func TestDegradedDeploymentFailsItsWaveUntilItIsCorrected(t *testing.T) {
 	t.Parallel()
 	next := coreConfigMap("next", 1, "x")
 	a := newApp(t, coreDeployment("db", 0, controlplane.PodCrash)+"\n  progressDeadlineSeconds: 1", next)
+	a.config.GraceTime = 200 * time.Millisecond
 	_, err := a.trySync(sync.Request{})
 	require.ErrorIs(t, err, sync.ErrDegraded)
 	assert.ErrorContains(t, err, "ProgressDeadlineExceeded")
