@@ -120,3 +120,11 @@ func toInteger(value any) (int64, bool) {
 	}
 	return 0, false
 }
+
+// enumerated reads a protobuf enum, which is written as its name or as its number.
+func (f field) enumerated(names ...string) string {
+	if n, ok := toInteger(f.value); ok && n >= 0 && n < int64(len(names)) {
+		return names[n]
+	}
+	return f.text()
+}

@@ -106,3 +106,22 @@ func unobserved(obj field) (result Result, stale bool) {
 func awaitingStatus() Result {
 	return resultf(Progressing, "waiting for the controller to report a status")
 }
+
+// latestGeneration is for controllers that advance status.observedGeneration or the Ready condition only on success,
+// so that a failure of the present generation shows in other conditions alone.
+func latestGeneration(obj field) (generation int64, reported bool) {
+	generation, reported = obj.get("status", "observedGeneration").generation()
+	if _, newest := conditionGenerations(obj); newest > 0 {
+		return max(generation, newest), true
+	}
+	return generation, reported
+}
+
+// plausibleGeneration is for kinds whose older controllers write a hash or a resource version, which can be all digits.
+func plausibleGeneration(obj field) (generation int64, reported bool) {
+	generation, reported = obj.lenient().get("status", "observedGeneration").generation()
+	if !reported || generation > obj.get("metadata", "generation").count() {
+		return 0, false
+	}
+	return generation, true
+}

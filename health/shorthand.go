@@ -46,3 +46,22 @@ func needsStatus(obj field) Result {
 func always(status Status, message string) rule {
 	return func(field) Result { return Result{Status: status, Message: message} }
 }
+
+// worseOf returns the part's result, under the part's name, if it is worse than the result so far.
+func worseOf(sofar Result, name string, part Result) Result {
+	if part.Status == "" || sofar.Status != "" && Worst(sofar.Status, part.Status) == sofar.Status {
+		return sofar
+	}
+	part.Message = join(name, part.Message)
+	return part
+}
+
+// passOn leaves an object to the next rule where r would give the status.
+func passOn(status Status, r rule) rule {
+	return func(obj field) Result {
+		if result := r(obj); result.Status != status {
+			return result
+		}
+		return Result{}
+	}
+}
