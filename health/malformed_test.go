@@ -35,11 +35,16 @@ func slotsOf(value any) []slot {
 	return slots
 }
 
-// A value of the wrong type either plays no part in the judgement or makes it Unknown.
-func TestWrongTypeNeverImprovesHealth(t *testing.T) {
+func seedRapid(t *testing.T) {
+	t.Helper()
 	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
 		require.NoError(t, seed.Set("1"))
 	}
+}
+
+// A value of the wrong type either plays no part in the judgement or makes it Unknown.
+func TestWrongTypeNeverImprovesHealth(t *testing.T) {
+	seedRapid(t)
 	junk := []any{"junk", true, 0.5, []any{int64(1)}, map[string]any{"junk": "junk"}, struct{}{}, []string{"junk"}}
 	rapid.Check(t, func(t *rapid.T) {
 		for _, tc := range allCases() {

@@ -199,7 +199,7 @@ func customCases() []ruleCase {
 		{"custom without status", widget, second, "", ""},
 		{"custom with foreign signals", widget, "status: {phase: Up, conditions: [{type: Warm, status: 'True'}]}", "", ""},
 		{"custom named like a built-in", "apiVersion: serving.knative.dev/v1, kind: Service", conditions(`{type: Ready, status: Unknown}`), health.Progressing, ""},
-		{"custom under k8s.io", "apiVersion: gateway.networking.k8s.io/v1, kind: Gateway", conditions(ready), health.Healthy, ""},
+		{"custom under k8s.io", "apiVersion: multicluster.k8s.io/v1, kind: ServiceExport", conditions(ready), health.Healthy, ""},
 		{"custom ready", widget, conditions(ready), health.Healthy, "ready"},
 		{"custom not ready", widget, conditions(`{type: Ready, status: "False", reason: Issuing, message: soon}`), health.Progressing, "not ready: Issuing: soon"},
 		{"custom oddly ready", widget, conditions(`{type: Ready, status: Maybe}`), health.Unknown, ""},
