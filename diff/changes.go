@@ -57,7 +57,7 @@ func fieldNames(a, b map[string]any) []string {
 
 // itemChanges pairs items by name where it can, so that one insertion is not shown as a change to all after it.
 func itemChanges(path string, before, after []any) []Change {
-	beforeIndex, afterIndex := indexByName(before), indexByName(after)
+	beforeIndex, afterIndex := indexBy("name", before), indexBy("name", after)
 	if beforeIndex == nil || afterIndex == nil {
 		return positionChanges(path, before, after)
 	}
@@ -92,22 +92,8 @@ func positionChanges(path string, before, after []any) []Change {
 	return changes
 }
 
-// indexByName returns nil unless every item has a name of its own.
-func indexByName(items []any) map[string]int {
-	index := make(map[string]int, len(items))
-	for i, item := range items {
-		name := nameOf(item)
-		if _, taken := index[name]; taken || name == "" {
-			return nil
-		}
-		index[name] = i
-	}
-	return index
-}
-
 func nameOf(item any) string {
-	name, _ := asFields(item)["name"].(string)
-	return name
+	return keyText(asFields(item)["name"])
 }
 
 func itemPath(path string, i int) string { return path + "/" + strconv.Itoa(i) }

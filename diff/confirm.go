@@ -28,10 +28,24 @@ type DryRunRequest struct {
 // here: it may fill in again what the apply clears, or rewrite what the apply sets. [Merge.Confirm] settles it.
 func (m *Merge) Doubtful() bool { return m.doubtful }
 
-// Confirm replaces the result with the server's verdict. It does nothing where there is no patch to try. After an
+// Confirm replaces the result with the server's verdict, if a difference is found or suspected locally. After an
 // error the local result stands, as doubtful as it was.
 func (m *Merge) Confirm(ctx context.Context, server DryRunner) error {
-	if !m.doubtful && (m.in.Desired == nil || !m.touches()) {
+	if !m.doubtful && !m.touches() {
+		return nil
+	}
+	return m.AskServer(ctx, server, AskOptions{})
+}
+
+// AskOptions are the options of [Merge.AskServer].
+type AskOptions struct {
+	// IncludeMutations also counts what webhooks would change in fields that the apply does not touch.
+	IncludeMutations bool
+}
+
+// AskServer is a server-side diff: like [Merge.Confirm], but for every object that is both desired and live.
+func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOptions) error {
+	if m.in.Desired == nil || m.in.Live == nil {
 		return nil
 	}
 	if err := m.spellLive(); err != nil {
@@ -41,21 +55,30 @@ func (m *Merge) Confirm(ctx context.Context, server DryRunner) error {
 	if err != nil {
 		return m.redact(err)
 	}
+	stored, err := m.readAnswer(answer, options)
+	if err != nil {
+		return m.redact(fmt.Errorf("the server's answer: %w", err))
+	}
+	m.conclude(stored)
+	m.doubtful = false
+	return nil
+}
+
+func (m *Merge) readAnswer(answer *unstructured.Unstructured, options AskOptions) (map[string]any, error) {
 	stored, err := m.normalizer.content(answer.Object)
 	if err == nil {
 		stored, err = m.normalizer.comparable(stored)
 	}
 	if err != nil {
-		return m.redact(fmt.Errorf("the server's answer: %w", err))
+		return nil, err
 	}
-	// Where ownership moves, only the server knows which fields the apply touches.
-	whole := m.serverSide && m.unrecorded && answer.GetResourceVersion() == m.in.Live.GetResourceVersion()
-	if !whole {
-		stored = asFields(confirmed(m.before, m.after, stored))
+	// An answer about a later version also holds what others have written since.
+	current := answer.GetResourceVersion() == m.in.Live.GetResourceVersion()
+	if !current || !options.IncludeMutations {
+		stored = asFields(confirmed(m.before, m.after, stored, current && m.serverSide && !m.structured))
 	}
-	m.conclude(stored)
-	m.doubtful = false
-	return nil
+	inAnswer, err := m.ruleSelection(stored)
+	return inAnswer.restore(m.before, m.hidden.restore(m.before, stored)), err
 }
 
 // dryRun tries the merge patch in place of an apply that needs a migration or a repair, as neither can be tried first.
@@ -68,28 +91,57 @@ func (m *Merge) dryRun(ctx context.Context, server DryRunner) (*unstructured.Uns
 		return server.DryRun(ctx, DryRunRequest{Live: m.in.Live, Type: patchType, Patch: patch})
 	}
 	if m.serverSide && m.migration == nil {
-		answer, err := try(types.ApplyPatchType, m.configuration())
+		answer, err := try(types.ApplyPatchType, m.configuration(m.trial))
 		if !m.displaced || !apierrors.IsInvalid(err) {
 			return answer, err
 		}
 	}
-	return try(types.MergePatchType, m.fullPatch())
+	return try(types.MergePatchType, m.fullPatch(m.trial))
 }
 
 // confirmed takes the server's value only where the apply touches the object. Elsewhere its answer may differ for
-// reasons of its own: a concurrent write, or a webhook that stamps every update.
-func confirmed(before, after, stored any) any {
-	if equal(before, after) {
+// reasons of its own: a concurrent write, or a webhook that stamps every update. With removals it also takes the fields
+// that the server drops, for when it is not known locally which those are.
+func confirmed(before, after, stored any, removals bool) any {
+	touched := !equal(before, after)
+	beforeFields, afterFields, storedFields := asFields(before), asFields(after), asFields(stored)
+	switch {
+	case !touched && (!removals || equal(before, stored)):
+		return before
+	case beforeFields != nil && afterFields != nil && storedFields != nil:
+		out := make(map[string]any, len(afterFields))
+		for _, name := range fieldNames(beforeFields, afterFields) {
+			if value := confirmed(beforeFields[name], afterFields[name], storedFields[name], removals); value != nil {
+				out[name] = value
+			}
+		}
+		return out
+	case touched:
+		return confirmedItems(before, after, stored, removals)
+	case stored == nil:
+		return nil
+	default:
 		return before
 	}
-	beforeFields, afterFields, storedFields := asFields(before), asFields(after), asFields(stored)
-	if beforeFields == nil || afterFields == nil || storedFields == nil {
+}
+
+// confirmedItems keeps a webhook's changes to the other items of a list from showing beside a real one.
+func confirmedItems(before, after, stored any, removals bool) any {
+	field := keyField(asItems(before), asItems(after), asItems(stored))
+	if asItems(before) == nil || asItems(after) == nil || asItems(stored) == nil || field == "" {
 		return stored
 	}
-	out := make(map[string]any, len(afterFields))
-	for _, name := range fieldNames(beforeFields, afterFields) {
-		if value := confirmed(beforeFields[name], afterFields[name], storedFields[name]); value != nil {
-			out[name] = value
+	items, inBefore, inAfter := asItems(stored), indexBy(field, asItems(before)), indexBy(field, asItems(after))
+	out := make([]any, 0, len(items))
+	for _, item := range items {
+		key := keyText(asFields(item)[field])
+		i, existed := inBefore[key]
+		j, predicted := inAfter[key]
+		if existed && predicted {
+			item = confirmed(asItems(before)[i], asItems(after)[j], item, removals)
+		}
+		if existed || predicted {
+			out = append(out, item)
 		}
 	}
 	return out

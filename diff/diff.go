@@ -16,6 +16,10 @@ import (
 type Result struct {
 	// Changes follow the order of the fields by name.
 	Changes []Change `json:"changes,omitempty"`
+	// Ignored are the changes that rules hide.
+	Ignored []Change `json:"ignored,omitempty"`
+	// Advice has an entry for each other writer behind the Changes.
+	Advice []Advice `json:"advice,omitempty"`
 
 	// Both are masked, and nil where there is no object or no difference.
 	before, after map[string]any
@@ -62,6 +66,9 @@ type Change struct {
 	// Live and Desired are the values as JSON, nil where absent.
 	Live    json.RawMessage `json:"live,omitempty"`
 	Desired json.RawMessage `json:"desired,omitempty"`
+	Cause   Cause           `json:"cause,omitempty"`
+	// Owner last wrote the live value. It is nil if the server has no record, as for a field that was removed.
+	Owner *Owner `json:"owner,omitempty"`
 }
 
 // String returns one line, such as "/spec/replicas: 5 -> 3". Long values are cut.

@@ -24,6 +24,13 @@ type Input struct {
 	MigrateFrom []string
 	// SensitiveAnnotations are masked on Secrets.
 	SensitiveAnnotations []string
+
+	// Ignore hides differences in an existing object. The write still sets those fields, unless RespectIgnore is set.
+	Ignore        *Ignore
+	RespectIgnore bool
+	// KnownTypes and Schemas tell more of the object's kind. See [Merge.WantsSchemas].
+	KnownTypes []KnownType
+	Schemas    *Schemas
 }
 
 // Marks are the caller's own bookkeeping on an object. They are written to its metadata and never make a
@@ -37,6 +44,9 @@ type Marks struct {
 	Stamps map[string]string
 	// IgnoredLabels make no difference either, but are written or removed as the manifest has it.
 	IgnoredLabels []string
+	// Digests is the annotation in which a server-side apply records what it sent: [DigestsAnnotation], with a suffix
+	// if several managers apply to one object. Without it no [Cause] is known later.
+	Digests string
 }
 
 // Merge is the outcome of an apply, worked out in advance. It holds the real values of Secrets; only its
@@ -57,6 +67,20 @@ type Merge struct {
 	serverSide bool
 	// migration is the JSON patch that must precede a server-side apply, if any.
 	migration []byte
+	// structured is set if merged is the work of the server's own algorithm, and schemaMissed if that lacked a schema.
+	structured, schemaMissed bool
+
+	// last or digests, if either is set, is the record of the last apply. record is the digests of this one.
+	last    map[string]any
+	digests *digests
+	record  string
+
+	// rules are those that match the object. hidden is what they select and what is spared without them.
+	rules          []compiledRule
+	hidden, spared *selection
+	ignored        []Change
+	// intent is for the write. trial is for a dry run, which leaves hidden fields alone whatever the write does.
+	intent, trial intent
 
 	result   Result
 	doubtful bool
@@ -78,7 +102,11 @@ func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
 	if obj == nil {
 		return nil, errors.New("nothing to compare: the desired and the live object are both nil")
 	}
-	m := &Merge{in: in, normalizer: normalizer{gvk: obj.GroupVersionKind(), marks: in.Marks}}
+	gvk := obj.GroupVersionKind()
+	m := &Merge{
+		in: in, rules: in.Ignore.rulesFor(obj),
+		normalizer: normalizer{gvk: gvk, marks: in.Marks, knownTypes: in.KnownTypes, model: in.Schemas.rootOf(gvk)},
+	}
 	err := m.normalize()
 	switch {
 	case err != nil:
@@ -124,15 +152,25 @@ func (m *Merge) spellLive() (err error) {
 	return nil
 }
 
-// predict merges, given the fields that are ours to remove unless they are theirs too. It is doubtful if the server
-// may refill what it clears.
-func (m *Merge) predict(last map[string]any, theirs fieldSet) (err error) {
+// mergeLocally sets merged, given the fields that are ours to remove unless they are theirs too. It returns a function
+// that guesses what the server makes of that.
+func (m *Merge) mergeLocally(last map[string]any, theirs fieldSet) (guess func() map[string]any) {
 	root, strict := rootNode(m.normalizer.gvk), merger{}
 	root.theirs = theirs
-	m.merged = strict.fields(root, last, m.desired, m.live)
+	m.setMerged(strict.fields(root, last, m.desired, m.live))
 	slices.Sort(strict.repeats)
 	m.warnings, m.displaced = slices.Compact(strict.repeats), strict.displaced
+	return func() map[string]any { return (&merger{lenient: true}).fields(root, last, m.desired, m.live) }
+}
 
+func (m *Merge) setMerged(merged map[string]any) {
+	m.merged = merged
+	m.intent = intent{merged: merged, applied: m.desired}
+	m.trial = m.intent
+}
+
+// predict compares merged with the live object. It is doubtful if the server may refill what the apply clears.
+func (m *Merge) predict(guess func() map[string]any) (err error) {
 	if m.live != nil && equalFields(m.merged, m.live) {
 		return nil
 	}
@@ -147,40 +185,55 @@ func (m *Merge) predict(last map[string]any, theirs fieldSet) (err error) {
 		return nil
 	}
 	likely := m.after
-	if lenient := (&merger{lenient: true}).fields(root, last, m.desired, m.live); !equalFields(lenient, m.merged) {
-		if likely, err = m.normalizer.comparable(lenient); err != nil {
+	if guessed := guess(); !equalFields(guessed, m.merged) {
+		if likely, err = m.normalizer.comparable(guessed); err != nil {
 			return err
 		}
 	}
-	m.conclude(likely)
-	m.doubtful = !equalFields(likely, m.after) ||
+	if err := m.hide(); err != nil {
+		return err
+	}
+	shown := m.hidden.restore(m.before, likely)
+	if unhidden := m.spared.restore(m.before, likely); !equalFields(unhidden, shown) {
+		hiddenPlaces := (*selection)(nil).addAll(differing(nil, shown, unhidden))
+		m.ignored, _, _ = m.describe(hiddenPlaces.restore(unhidden, m.before))
+	}
+	m.conclude(shown)
+	m.doubtful = !equalFields(shown, m.after) ||
 		slices.ContainsFunc(m.result.Changes, func(c Change) bool { return c.Type == Removed })
 	return nil
 }
 
-// touches reports whether the apply changes an existing object, before the server has had its say.
+// touches reports whether the apply changes an existing object where no rule hides it, before the server has had its
+// say.
 func (m *Merge) touches() bool { return m.live != nil && !equalFields(m.before, m.after) }
 
-// conclude sets the result. It is the only way from real values to output, so it masks.
+// conclude sets the result.
 func (m *Merge) conclude(after map[string]any) {
+	m.result = Result{Ignored: m.ignored}
+	if changes, maskedBefore, maskedAfter := m.describe(after); len(changes) > 0 {
+		m.result.Changes, m.result.Advice = changes, m.advise(changes)
+		m.result.before, m.result.after = maskedBefore, maskedAfter
+	}
+}
+
+// describe compares a prediction with the live object. It is the only way from real values to output, so it masks.
+func (m *Merge) describe(after map[string]any) (changes []Change, maskedBefore, maskedAfter map[string]any) {
 	if m.before != nil && after != nil && equalFields(m.before, after) {
-		m.result = Result{}
-		return
+		return nil, nil, nil
 	}
 	masker := masker{values: secret.ValuesOf(m.in.Desired, m.in.Live), annotations: m.in.SensitiveAnnotations}
-	before, after := masker.mask(cmp.Or(m.in.Desired, m.in.Live), m.before, after)
-	m.result = Result{before: before, after: after}
+	maskedBefore, maskedAfter = masker.mask(cmp.Or(m.in.Desired, m.in.Live), m.before, after)
 	switch {
-	case before == nil:
-		m.result.Changes = []Change{{Type: Added}}
+	case m.before == nil:
+		changes = []Change{{Type: Added}}
 	case after == nil:
-		m.result.Changes = []Change{{Type: Removed}}
+		changes = []Change{{Type: Removed}}
 	default:
-		m.result.Changes = fieldChanges("", before, after)
+		changes = fieldChanges("", maskedBefore, maskedAfter)
+		m.attribute(changes, after)
 	}
-	if !m.result.Modified() {
-		m.result = Result{}
-	}
+	return changes, maskedBefore, maskedAfter
 }
 
 // withoutIdentity drops the name and namespace, which no apply can change or remove.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 
 	"github.com/syncline-io/syncline/internal/builtin"
 )
@@ -17,6 +19,14 @@ import (
 type normalizer struct {
 	gvk   schema.GroupVersionKind
 	marks Marks
+	// knownTypes and model tell the types of a custom kind's fields. Either may be nil.
+	knownTypes []KnownType
+	model      *spec.Schema
+}
+
+func (n normalizer) isTyped() bool {
+	_, typed := builtin.Type(n.gvk)
+	return typed
 }
 
 // content returns the part of a document that an apply is about, without what the server and the marks add.
@@ -25,6 +35,11 @@ func (n normalizer) content(obj map[string]any) (map[string]any, error) {
 	delete(obj, "status")
 	obj["apiVersion"], obj["kind"] = n.gvk.ToAPIVersionAndKind()
 	obj = without(obj, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	for key := range asFields(lookup(obj, "metadata", "annotations")) {
+		if strings.HasPrefix(key, DigestsAnnotation) {
+			obj = without(obj, "metadata", "annotations", key)
+		}
+	}
 	for key := range n.marks.Labels {
 		obj = without(obj, "metadata", "labels", key)
 	}
@@ -39,7 +54,7 @@ func (n normalizer) content(obj map[string]any) (map[string]any, error) {
 	case schema.GroupKind{Kind: "Endpoints"}:
 		return sortEndpoints(obj), nil
 	}
-	if _, typed := builtin.Type(n.gvk); typed {
+	if n.isTyped() {
 		obj = withAccountName(obj)
 	}
 	return obj, nil
@@ -84,8 +99,7 @@ func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 		obj = withoutBlank(obj, "spec", "clusterIP")
 	}
 	// Templates leave null behind for what they omit, so in a built-in kind it must not clear what others set.
-	_, typed := builtin.Type(n.gvk)
-	return asFields(tidy(obj, "", typed)), nil
+	return asFields(tidy(obj, "", n.isTyped())), nil
 }
 
 // withoutBlank drops a field that the manifest leaves empty for the server or a controller to fill in.
@@ -117,7 +131,8 @@ func (n normalizer) comparable(obj map[string]any) (map[string]any, error) {
 	if t, typed := builtin.Type(n.gvk); typed {
 		return builtin.Canonical(t, obj)
 	}
-	return asFields(tidy(obj, "", false)), nil
+	obj = spellKnownTypes(n.knownTypes, n.gvk.GroupKind(), asFields(tidy(obj, "", false)))
+	return asFields(spellQuantities(n.model, obj)), nil
 }
 
 func withoutServerMetadata(obj map[string]any) map[string]any {

@@ -177,9 +177,9 @@ func newItemMembers(set fieldSet) itemMembers {
 			members.keyFields = fieldNames(asFields(key), nil)
 		}
 		members.byText[string(toJSON(key))] = asFields(inner)
-		if keyFields := asFields(key); len(keyFields) > 1 {
-			maps.DeleteFunc(keyFields, func(name string, _ any) bool { return asFields(inner)["f:"+name] == nil })
-			members.byApplied[string(toJSON(keyFields))] = asFields(inner)
+		if keys := asFields(key); len(keys) > 1 {
+			maps.DeleteFunc(keys, func(name string, _ any) bool { return asFields(inner)["f:"+name] == nil })
+			members.byApplied[string(toJSON(keys))] = asFields(inner)
 		}
 	}
 	return members

@@ -12,7 +12,8 @@ import (
 // ServerSide merges the desired object into the live one as a server-side apply by in.Manager does. A field that
 // only the manager owns and the manifest lacks is removed; other live-only fields stay. The manifest may be partial.
 //
-// Equality is settled locally, from the live object's managedFields. Any difference is doubtful until confirmed.
+// The result comes from the live object's managedFields, by structured-merge-diff where anything differs. Any
+// difference is doubtful until confirmed.
 func ServerSide(in Input) (*Merge, error) {
 	if in.Manager == "" {
 		return nil, errors.New("server-side apply needs a field manager")
@@ -21,20 +22,55 @@ func ServerSide(in Input) (*Merge, error) {
 }
 
 func (m *Merge) serverSideApply() error {
-	m.serverSide = true
+	m.serverSide, m.record = true, m.recordDigests()
 	owners := ownershipOf(m.in.Live, m.in.Manager, m.in.MigrateFrom)
 	last, err := m.readOwnership(owners)
 	if err != nil {
 		return fmt.Errorf("managedFields of the live object: %w", err)
 	}
-	if err := m.predict(last, owners.theirs); err != nil {
-		return err
-	}
+	guess := m.mergeLocally(last, owners.theirs)
 	if len(m.warnings) > 0 {
 		return fmt.Errorf("server-side apply refuses repeated keys: %s", strings.Join(m.warnings, "; "))
 	}
-	m.doubtful = m.touches() || m.live != nil && m.unrecorded && m.migration == nil
+	m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
+	if m.live != nil && (m.unrecorded || !equalFields(m.merged, m.live)) {
+		m.readRecord()
+		guess = m.mergeAsServer(owners, guess)
+	}
+	if err := m.predict(guess); err != nil {
+		return err
+	}
+	if m.hidden != nil { // the apply may now leave out some fields
+		m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
+	}
+	m.doubtful = m.touches() || m.live != nil && m.unrecorded && m.migration == nil && !m.structured
 	return nil
+}
+
+// readRecord prefers the record of whichever way of applying was used last.
+func (m *Merge) readRecord() {
+	if m.migration != nil {
+		m.last = m.lastApplied()
+	}
+	if m.last == nil {
+		m.digests = m.liveDigests()
+	}
+}
+
+// mergeAsServer replaces the local merge with the server's algorithm, where that can run: not before a migration,
+// nor if the apply needs a repair. The local merge has already settled the common case that nothing changed.
+func (m *Merge) mergeAsServer(owners ownership, guess func() map[string]any) func() map[string]any {
+	if m.migration != nil || m.displaced || owners.applied == nil && owners.theirs == nil {
+		return guess
+	}
+	merged := m.structuredMerge()
+	if m.structured, m.schemaMissed = merged != nil, merged == nil; !m.structured {
+		return guess
+	}
+	m.setMerged(merged)
+	return func() map[string]any {
+		return asFields(m.withLikelyDefaults(nil, owners.applied, owners.theirs, m.live, merged))
+	}
 }
 
 // readOwnership returns the fields that are ours to remove, once any migration is done.
@@ -45,7 +81,6 @@ func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error)
 			return nil, err
 		}
 	}
-	m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
 	applied := m.ownedContent(owners.applied)
 	if m.migration == nil {
 		return applied, nil
@@ -63,7 +98,7 @@ func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error)
 
 // ownsExactlyDesired reports whether applying the manifest again would leave the ownership as it is.
 func (m *Merge) ownsExactlyDesired(fields fieldSet) bool {
-	applied := withoutIdentity(m.withMarks(m.desired, nil))
+	applied := withoutIdentity(m.withMarks(m.intent.applied, nil))
 	delete(applied, "apiVersion")
 	delete(applied, "kind")
 	for key := range m.in.Marks.Stamps {
@@ -74,8 +109,8 @@ func (m *Merge) ownsExactlyDesired(fields fieldSet) bool {
 }
 
 // configuration returns the document to apply. The UID keeps it from creating anew an object that has just gone.
-func (m *Merge) configuration() map[string]any {
-	doc := m.withMarks(m.desired, nil)
+func (m *Merge) configuration(of intent) map[string]any {
+	doc := m.withMarks(of.applied, nil)
 	if m.in.Live != nil && m.in.Live.GetUID() != "" {
 		doc = with(doc, string(m.in.Live.GetUID()), "metadata", "uid")
 	}

@@ -24,11 +24,12 @@ func (m *Merge) threeWay() error {
 	recorded := last != nil
 	m.unrecorded = !equalFields(last, withoutIdentity(m.desired))
 	var owners ownership
-	if !recorded {
+	if m.last = last; !recorded {
+		m.digests = m.liveDigests()
 		owners = ownershipOf(m.in.Live, m.in.Manager, nil)
 		last = m.ownedContent(owners.applied)
 	}
-	if err := m.predict(last, owners.theirs); err != nil {
+	if err := m.predict(m.mergeLocally(last, owners.theirs)); err != nil {
 		return err
 	}
 	// A difference that no edit to the manifest accounts for is drift, or else the server rewriting a value.

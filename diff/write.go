@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Write holds the requests that carry out a [Merge], with the real values of Secrets. Every patch but Apply is
-// conditional on the live object's resourceVersion: after a conflict, read the object and merge again.
+// Write holds the requests that carry out a [Merge], with the real values of Secrets. Every patch that rests on
+// live values is conditional on the resourceVersion: after a conflict, read the object and merge again.
 type Write struct {
 	// Create is the object that a client-side apply creates. It shares parts with the desired object.
 	Create *unstructured.Unstructured
@@ -54,12 +54,19 @@ func (m *Merge) Write() (Write, error) {
 }
 
 // Replacement returns the whole desired object with its marks, to create or to put in place of the live one. It has
-// the last-applied annotation if that fits. It shares parts with the desired object.
+// the last-applied annotation if that fits, and the live values of fields that are respected. It shares parts with
+// the desired object.
 func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
 	if m.in.Desired == nil {
 		return nil, errors.New("no object is desired")
 	}
 	obj := m.whole()
+	switch content, err := m.replacement(); {
+	case err != nil:
+		return nil, m.redact(err)
+	case content != nil:
+		obj = m.withMarks(content, nil)
+	}
 	recorded, err := m.withRecord(obj)
 	if err == nil {
 		obj = recorded
@@ -81,23 +88,27 @@ func (m *Merge) clientSideWrite() (w Write, err error) {
 			return Write{}, err
 		}
 	}
-	if len(patch) > 0 {
+	if len(patch) > 0 || m.result.Modified() { // an empty patch lets a webhook make the change
 		w.Patch, err = m.conditional(patch)
 	}
 	return w, err
 }
 
 func (m *Merge) serverSideWrite() (w Write, err error) {
-	if m.in.Live != nil && !m.unrecorded && len(m.contentPatch()) == 0 && len(m.withMarks(nil, m.in.Live.Object)) == 0 {
+	if m.in.Live != nil && !m.unrecorded && !m.changesContent() && len(m.contentPatch()) == 0 && len(m.withMarks(nil, m.in.Live.Object)) == 0 {
 		return Write{}, nil
 	}
-	if m.displaced && m.result.Modified() {
-		if w.Repair, err = m.conditional(m.withMarks(m.fullPatch(), m.in.Live.Object)); err != nil {
+	if m.displaced && m.changesContent() {
+		if w.Repair, err = m.conditional(m.withMarks(m.fullPatch(m.intent), m.in.Live.Object)); err != nil {
 			return Write{}, err
 		}
 	}
 	w.Migrate = m.migration
-	w.Apply, err = json.Marshal(m.configuration())
+	if m.intent.copies {
+		w.Apply, err = m.conditional(m.configuration(m.intent))
+	} else {
+		w.Apply, err = json.Marshal(m.configuration(m.intent))
+	}
 	return w, err
 }
 
@@ -110,8 +121,8 @@ func (m *Merge) conditional(patch map[string]any) ([]byte, error) {
 
 // contentPatch sends a manifest that is new to the object in full, even if it makes no difference at the moment.
 func (m *Merge) contentPatch() map[string]any {
-	if m.result.Modified() || m.unrecorded {
-		return m.fullPatch()
+	if m.changesContent() || m.unrecorded {
+		return m.fullPatch(m.intent)
 	}
 	patch := map[string]any{}
 	for _, key := range m.in.Marks.IgnoredLabels {
@@ -123,7 +134,12 @@ func (m *Merge) contentPatch() map[string]any {
 	return patch
 }
 
-func (m *Merge) fullPatch() map[string]any { return mergePatch(m.live, m.merged) }
+func (m *Merge) fullPatch(of intent) map[string]any { return mergePatch(m.live, of.merged) }
+
+// changesContent also holds where the only differences are ignored, unless those are respected.
+func (m *Merge) changesContent() bool {
+	return m.result.Modified() || len(m.ignored) > 0 && !m.in.RespectIgnore
+}
 
 // withMarks adds to an object or a patch the marks that live lacks.
 func (m *Merge) withMarks(doc, live map[string]any) map[string]any {
@@ -136,7 +152,8 @@ func (m *Merge) withMarks(doc, live map[string]any) map[string]any {
 	}
 	add("labels", m.in.Marks.Labels)
 	add("annotations", m.in.Marks.Annotations)
-	if m.result.Modified() {
+	add("annotations", map[string]string{m.in.Marks.Digests: m.record})
+	if m.changesContent() {
 		add("annotations", m.in.Marks.Stamps)
 	}
 	return doc

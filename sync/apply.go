@@ -146,6 +146,7 @@ func (s *step) forgetKind(definition *target) {
 	for _, t := range s.desired.targets {
 		if t.definition == definition && !t.changed {
 			t.decision = nil
+			s.descriptions.forget(t.gvk().GroupVersion())
 		}
 	}
 }

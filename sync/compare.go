@@ -78,6 +78,7 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 	if err != nil {
 		return unknown, err
 	}
+	p.confirmsAll = true
 	removals, err := p.findRemovals(ctx)
 	if err != nil {
 		return unknown, err
@@ -134,7 +135,7 @@ func (p *pass) desiredStatus(t *target) ObjectStatus {
 	case t.current() == nil:
 		status.Sync, status.Reason = OutOfSync, whyAbsent(t)
 	case status.Diff.Modified():
-		status.Sync, status.Reason = OutOfSync, describe(status.Diff)
+		status.Sync, status.Reason = OutOfSync, describeChanges(status.Diff.Changes)
 	}
 	if t.unreadable != nil {
 		status.Health = health.Result{Status: health.Unknown, Message: "it could not be read"}

@@ -16,9 +16,11 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/clock"
 
+	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/tracking"
@@ -37,6 +39,12 @@ type App struct {
 	Options []string
 	// NamespaceMetadata, with CreateNamespace=true, is kept up to date on the destination namespace.
 	NamespaceMetadata *NamespaceMetadata
+	// IgnoreDifferences hides fields from the comparison. A sync still writes them, unless the option
+	// RespectIgnoreDifferences is set.
+	IgnoreDifferences []diff.IgnoreRule
+	// ServerSideDiff compares every existing object by a dry run, not only those that seem to differ. With
+	// IncludeMutationWebhook, what webhooks would change in such a run is a difference too.
+	ServerSideDiff, IncludeMutationWebhook bool
 	// DeletionApproved confirms the deletions of every operation that started at or before it.
 	DeletionApproved time.Time
 	// MigrationManager is the client-side field manager whose fields a server-side apply takes over. The default
@@ -58,7 +66,7 @@ type Config struct {
 	Cluster  cluster.Cluster
 	Renderer render.Renderer
 
-	// Health judges live objects. The default is [health.Assess].
+	// Health judges live objects. The default is [health.Assess]; a [health.Registry] adds rules of your own.
 	Health health.Assessor
 	// Clock is the source of time. The default is the system's.
 	Clock clock.Clock
@@ -82,6 +90,8 @@ type Config struct {
 	// GraceTime is how long a wave bears with objects that are Degraded in a way that may pass, such as a
 	// certificate that is not issued yet. The default is 30 seconds; a negative value means none.
 	GraceTime time.Duration
+	// KnownTypes name the fields of custom kinds that have a type of Kubernetes' own, such as a pod's spec.
+	KnownTypes []diff.KnownType
 	// SensitiveAnnotations are masked on Secrets, like their values.
 	SensitiveAnnotations []string
 }
@@ -92,7 +102,9 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	cfg     Config
 	owner   tracking.Owner
 	store   inventory.Store
+	ignore  *diff.Ignore
 	dryRuns dryRunCache
+	schemas memo[schema.GroupVersion, parsedSchemas]
 	// eventMu keeps calls of OnEvent from overlapping.
 	eventMu sync.Mutex
 }
@@ -100,7 +112,11 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 // NewSyncContext checks cfg and fills in its defaults. It makes no request.
 func NewSyncContext(cfg Config) (*SyncContext, error) {
 	cfg = cfg.withDefaults()
-	if err := cfg.check(); err != nil {
+	ignore, err := diff.CompileIgnore(cfg.App.IgnoreDifferences)
+	if err != nil {
+		err = newError(LayerCompare, ErrInvalidInput, err)
+	}
+	if err := errors.Join(cfg.check(), err); err != nil {
 		return nil, err
 	}
 	store := inventory.Store{
@@ -111,7 +127,7 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 		FieldManager: cfg.FieldManager,
 	}
 	owner := tracking.Owner{App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID()}
-	return &SyncContext{cfg: cfg, owner: owner, store: store}, nil
+	return &SyncContext{cfg: cfg, owner: owner, store: store, ignore: ignore}, nil
 }
 
 func (c Config) withDefaults() Config {
@@ -154,6 +170,11 @@ func (c Config) check() error {
 	require(c.Renderer != nil, "a Renderer is required")
 	require(len(c.FieldManager) <= longestManager, "the field manager must be at most %d bytes", longestManager)
 	require(c.Concurrency > 0 && c.PollInterval > 0, "Concurrency and PollInterval must not be negative")
+	require(c.App.ServerSideDiff || !c.App.IncludeMutationWebhook, "IncludeMutationWebhook needs ServerSideDiff")
+	for _, known := range c.KnownTypes {
+		err := known.Validate()
+		require(err == nil, "%v", err)
+	}
 
 	_, err := parseAppOptions(c.App.Options)
 	if len(problems) > 0 {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -77,7 +78,7 @@ func (p *pass) decide(ctx context.Context, t *target) *decision {
 	case t.spec.Hook && p.wroteEarlier(t):
 		d.set(ActionNone, "", "already started by this operation")
 	default:
-		if p.compare(ctx, t, d); d.unknown == nil {
+		if p.merge(ctx, t, d); d.unknown == nil {
 			p.chooseAction(t, d)
 			p.checkLive(t, d)
 		}
@@ -115,85 +116,6 @@ func (p *pass) replacesHook(t *target) bool {
 		t.key != namespaceKey(p.cfg.App.InventoryNamespace)
 }
 
-func (p *pass) compare(ctx context.Context, t *target, d *decision) {
-	in := diff.Input{Desired: t.object, Live: t.current(), SensitiveAnnotations: p.cfg.SensitiveAnnotations}
-	if p.replacesHook(t) {
-		in.Live = nil
-	}
-	d.patched = t.ordinary() && !t.implied && t.is(options.ServerSideApply) && !t.is(options.Validate) &&
-		in.Live != nil && !p.owner.Owns(in.Live)
-	in.Manager, in.Marks = p.managerOf(t, d), p.marksOf(t, d)
-	if !d.patched && !t.implied && t.is(options.ClientSideApplyMigration) {
-		in.MigrateFrom = []string{p.cfg.App.MigrationManager}
-		d.migrateFrom = in.MigrateFrom
-	}
-	strategy := diff.ThreeWay
-	if t.is(options.ServerSideApply) {
-		strategy = diff.ServerSide
-	}
-	var err error
-	if d.merge, err = strategy(in); err != nil {
-		d.unknown = t.fault(newError(LayerValidation, ErrInvalidInput, err))
-		return
-	}
-	for _, message := range d.merge.Warnings() {
-		d.warnings = append(d.warnings, t.warning("%s", message))
-	}
-	if d.merge.Doubtful() || p.mayRecreate(t) && !t.is(options.Replace) {
-		p.confirm(ctx, t, d)
-	}
-}
-
-// confirm has the server settle the comparison. Where it will not, an error must not end up as Synced.
-func (p *pass) confirm(ctx context.Context, t *target, d *decision) {
-	err := d.merge.Confirm(ctx, p.dryRunnerFor(t, d))
-	if err == nil || apierrors.IsForbidden(err) && !d.diff().Modified() {
-		return
-	}
-	failure := t.fault(requestError(LayerCompare, err))
-	switch {
-	case failure.Code == ErrConflict:
-		failure.Layer, d.refusal = LayerApply, failure
-	case !d.diff().Modified():
-		d.unknown = failure
-	case apierrors.IsForbidden(err): // a read-only account gets the local verdict
-	case failure.Code == ErrRefused:
-		d.invalid = apierrors.IsInvalid(err)
-		if !t.is(options.Replace) && !changesRoleRef(t) && (!d.invalid || !p.mayRecreate(t)) {
-			d.warnings = append(d.warnings, t.warning("the server refuses this change: %s", clip(err.Error())))
-		}
-	default:
-		d.warnings = append(d.warnings, t.warning("the server could not confirm this change: %s", clip(err.Error())))
-	}
-}
-
-func (p *pass) managerOf(t *target, d *decision) string {
-	if d.patched || t.implied {
-		return p.ownManager()
-	}
-	return p.cfg.FieldManager
-}
-
-func (p *pass) marksOf(t *target, d *decision) diff.Marks {
-	marks := diff.Marks{Stamps: map[string]string{tracking.RunAnnotation: ""}}
-	if p.appOption(options.ApplyOutOfSyncOnly).IsTrue() && !t.implied {
-		// The gate waits only for what this operation changed, which a replay could not tell otherwise.
-		marks.Stamps[tracking.RunAnnotation] = p.runMark(t)
-	}
-	if d.patched || t.implied {
-		return marks
-	}
-	marks.Labels = map[string]string{tracking.SetLabel: p.owner.Set}
-	marks.Annotations = map[string]string{tracking.IDAnnotation: p.owner.ID(t.key)}
-	if t.spec.Hook || p.alwaysRecreates(t) && !p.appOption(options.ApplyOutOfSyncOnly).IsTrue() {
-		marks.Annotations[tracking.RunAnnotation] = p.runMark(t)
-	}
-	if tracking.Label(t.live, tracking.InstanceLabel) == p.cfg.App.Name && tracking.Label(t.object, tracking.InstanceLabel) == "" {
-		marks.IgnoredLabels = []string{tracking.InstanceLabel}
-	}
-	return marks
-}
-
 // mayRecreate reports whether Force applies. Where deleting loses data, only the object's own annotation counts.
 func (p *pass) mayRecreate(t *target) bool {
 	force, kind := t.options.Get(options.Force), t.key.GroupKind()
@@ -215,6 +137,7 @@ func (p *pass) alwaysRecreates(t *target) bool {
 func (p *pass) chooseAction(t *target, d *decision) {
 	modified := d.diff().Modified()
 	leftAlone := !modified && !t.spec.Hook && p.appOption(options.ApplyOutOfSyncOnly).IsTrue()
+	writesBack := len(d.diff().Ignored) > 0 && !t.is(options.RespectIgnoreDifferences)
 	switch {
 	case p.replacesHook(t):
 		d.set(ActionRecreate, CommandDeleteAndCreate, "an earlier run's object is deleted first")
@@ -229,11 +152,16 @@ func (p *pass) chooseAction(t *target, d *decision) {
 	case changesRoleRef(t) && !d.patched:
 		d.set(ActionRecreate, CommandDeleteAndCreate, "its roleRef cannot be changed in place")
 	case t.is(options.Replace) && !leftAlone:
-		d.set(ActionReplace, CommandReplace, describe(d.diff()))
+		d.set(ActionReplace, CommandReplace, describeChanges(d.diff().Changes))
 	case d.invalid && p.mayRecreate(t) && !d.patched:
 		d.set(ActionRecreate, CommandDeleteAndCreate, "the server refuses to change it in place")
 	case modified:
-		p.chooseApply(t, d, ActionUpdate, describe(d.diff()))
+		p.chooseApply(t, d, ActionUpdate, describeChanges(d.diff().Changes))
+	case writesBack && leftAlone && (d.patched || p.owner.Owns(t.live)):
+		d.set(ActionNone, "", "in sync")
+	case writesBack:
+		p.chooseApply(t, d, ActionUpdate, describeChanges(d.diff().Ignored)+
+			"; that is ignored, but written back without RespectIgnoreDifferences=true")
 	default:
 		p.chooseApply(t, d, ActionMark, "in sync, but not recorded as applied by this application")
 	}
@@ -277,18 +205,29 @@ func whyAbsent(t *target) string {
 	}
 }
 
-// describe names the paths of a difference.
-func describe(result diff.Result) string {
-	switch n := len(result.Changes); n {
+// describeChanges names the paths of a difference, and who else has written them.
+func describeChanges(changes []diff.Change) string {
+	var text string
+	switch n := len(changes); n {
 	case 0:
 		return "in sync"
 	case 1:
-		return result.Changes[0].Path + " differs"
+		text = changes[0].Path + " differs"
 	case 2:
-		return result.Changes[0].Path + " and " + result.Changes[1].Path + " differ"
+		text = changes[0].Path + " and " + changes[1].Path + " differ"
 	default:
-		return fmt.Sprintf("%s and %d other paths differ", result.Changes[0].Path, n-1)
+		text = fmt.Sprintf("%s and %d other paths differ", changes[0].Path, n-1)
 	}
+	var writers []string
+	for _, change := range changes {
+		if change.Cause == diff.CauseLive && change.Owner != nil {
+			writers = append(writers, change.Owner.Manager)
+		}
+	}
+	if len(writers) > 0 {
+		text += ", last written by " + strings.Join(sortedSet(writers), " and ")
+	}
+	return text
 }
 
 func changesRoleRef(t *target) bool {

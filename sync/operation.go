@@ -54,7 +54,7 @@ func (sc *SyncContext) start(ctx context.Context, req Request) (*step, []Warning
 		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
 		defer cancel()
 	}
-	plan, removals, err := p.planWithRemovals(ctx)
+	plan, removals, err := p.plan(ctx)
 	if err != nil {
 		return nil, nil, err
 	}

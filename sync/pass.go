@@ -10,9 +10,11 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // pass is what one call knows of the manifests and the cluster. It learns each part when that is first needed, so a
@@ -26,11 +28,14 @@ type pass struct {
 	// pinnedAt is the time for the Renderer.
 	pinnedAt time.Time
 
-	source    *source
-	desired   *desiredSet
-	kinds     kindCatalog
-	inventory *inventory.Inventory
-	listings  map[listScope]listing
+	source       *source
+	desired      *desiredSet
+	kinds        kindCatalog
+	inventory    *inventory.Inventory
+	listings     map[listScope]listing
+	descriptions memo[schema.GroupVersion, cluster.Description]
+	// confirmsAll has the server confirm every difference, for a call whose point is to show them.
+	confirmsAll bool
 	// podLookups counts the requests spent on explaining waits.
 	podLookups int
 }

@@ -19,7 +19,9 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	return p.plan(ctx)
+	p.confirmsAll = true
+	plan, _, err := p.plan(ctx)
+	return plan, err
 }
 
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/hooks"
@@ -14,12 +15,7 @@ import (
 )
 
 // plan looks at everything, checks it and lays it out in stages.
-func (p *pass) plan(ctx context.Context) (Plan, error) {
-	plan, _, err := p.planWithRemovals(ctx)
-	return plan, err
-}
-
-func (p *pass) planWithRemovals(ctx context.Context) (Plan, removalSet, error) {
+func (p *pass) plan(ctx context.Context) (Plan, removalSet, error) {
 	if err := p.loadDesired(ctx); err != nil {
 		return Plan{}, removalSet{}, err
 	}
@@ -104,6 +100,9 @@ func (p *pass) taskOf(t *target, d *decision) Task {
 		if t.is(options.ServerSideApply) {
 			task.Options = append(task.Options, t.options.Explain(options.ForceConflicts, options.ClientSideApplyMigration)...)
 		}
+		if len(d.diff().Ignored) > 0 {
+			task.Options = append(task.Options, t.options.Explain(options.RespectIgnoreDifferences)...)
+		}
 		if t.unserved != nil && t.definition == nil {
 			task.Options = append(task.Options, t.options.Get(options.SkipDryRunOnMissingResource))
 		}
@@ -118,6 +117,9 @@ func (p *pass) warnings(removals removalSet) []Warning {
 		if t.decision != nil {
 			warnings = append(warnings, t.decision.warnings...)
 		}
+	}
+	for _, message := range p.unusedRules() {
+		warnings = append(warnings, Warning{Message: message})
 	}
 	for _, spot := range removals.blind {
 		warnings = append(warnings, Warning{Message: "nothing is deleted or forgotten there: " + clip(spot.err.Err.Error())})
@@ -134,6 +136,20 @@ func (p *pass) warnings(removals removalSet) []Warning {
 		}
 	}
 	return warnings
+}
+
+// unusedRules says nothing unless every object has been seen, since a rule may be about what only the cluster adds.
+func (p *pass) unusedRules() []string {
+	var objects []*unstructured.Unstructured
+	for _, t := range filter(p.desired.objects, (*target).ordinary) {
+		if !t.observed {
+			return nil
+		}
+		if objects = append(objects, t.object); t.live != nil {
+			objects = append(objects, t.live)
+		}
+	}
+	return p.ignore.Unused(objects)
 }
 
 // unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.

@@ -57,24 +57,27 @@ func (p *pass) loadSource(ctx context.Context) error {
 
 // manifestErrors gives each fault in the manifests an Error of its own.
 func manifestErrors(err error) error {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only a bare join can be split without losing words.
-		var errs []error
-		for _, inner := range joined.Unwrap() {
-			if _, located := errors.AsType[*render.Error](inner); !located {
-				return newError(LayerRender, ErrInvalidInput, err)
-			}
-			errs = append(errs, badManifest(inner))
-		}
-		return errors.Join(errs...)
-	}
-	return badManifest(err)
-}
-
-func badManifest(err error) *Error {
-	if located, ok := err.(*render.Error); ok { //nolint:errorlint // A wrapped one would lose the words around it.
-		return newError(LayerRender, ErrInvalidInput, located.Err).about(cluster.Key{}, located.Origin)
+	if faults := faultsIn(err); faults != nil {
+		return join(faults)
 	}
 	return newError(LayerRender, ErrInvalidInput, err)
+}
+
+// faultsIn returns nil unless err is nothing but joined render.Errors, as taking it apart would lose words otherwise.
+func faultsIn(err error) (faults []*Error) {
+	switch err := err.(type) { //nolint:errorlint // Wrapped errors are deliberately left whole.
+	case *render.Error:
+		return []*Error{newError(LayerRender, ErrInvalidInput, err.Err).about(cluster.Key{}, err.Origin)}
+	case interface{ Unwrap() []error }:
+		for _, inner := range err.Unwrap() {
+			found := faultsIn(inner)
+			if found == nil {
+				return nil
+			}
+			faults = append(faults, found...)
+		}
+	}
+	return faults
 }
 
 func newSource(result render.Result) (*source, error) {

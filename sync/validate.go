@@ -58,8 +58,8 @@ func (p *pass) checkRequest(removals removalSet) (errs []*Error) {
 	return errs
 }
 
-// loadSchemas finds the schema of each custom kind: in the CRD of the same sync, else in the cluster's if that may
-// be read. A kind without one is left to the server's validation of the write.
+// loadSchemas finds the schema of each custom kind: in the CRD of the same sync, else in the cluster's, else among
+// those that it publishes to every account. A kind without one is left to the server's validation of the write.
 func (p *pass) loadSchemas(ctx context.Context, targets []*target) map[schema.GroupVersionKind]*crd.Schema {
 	schemas := map[schema.GroupVersionKind]*crd.Schema{}
 	var samples []*target
@@ -87,6 +87,8 @@ func (p *pass) schemaOf(ctx context.Context, t *target, crdName string) *crd.Sch
 		definition, readErr := p.get(ctx, cluster.Key{Group: crd.GVK.Group, Kind: crd.GVK.Kind, Name: crdName}, crd.GVK.Version)
 		if err = readErr; definition != nil {
 			found, err = crd.SchemaOf(definition, t.gvk().Version)
+		} else if published := p.describe(ctx, t.gvk().GroupVersion()).OpenAPI; published != nil {
+			found, err = crd.PublishedSchema(published, t.gvk())
 		}
 	}
 	if err != nil {

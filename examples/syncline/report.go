@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 const (
@@ -119,6 +120,9 @@ func problemsOf(err error) []problem {
 	for _, e := range failuresOf(err) {
 		for _, cause := range parts(e.Err) {
 			failure := sync.Failure{Layer: e.Layer, Code: e.Code, Object: e.Object, Origin: e.Origin, Message: cause.Error()}
+			if located, ok := errors.AsType[*render.Error](cause); ok && located.Error() == cause.Error() {
+				failure.Origin, failure.Message = located.Origin, located.Err.Error()
+			}
 			if p := (problem{failure, hints[e.Code]}); !seen[p] {
 				problems, seen[p] = append(problems, p), true
 			}

@@ -31,6 +31,10 @@ func SchemaOf(crd *unstructured.Unstructured, version string) (*Schema, error) {
 	if err := json.Unmarshal(data, root); err != nil {
 		return nil, err
 	}
+	return newSchema(root, version)
+}
+
+func newSchema(root *spec.Schema, version string) (*Schema, error) {
 	if !adapt(root) {
 		return nil, fmt.Errorf("the schema of %s uses $ref or another keyword that a CRD may not", version)
 	}

@@ -1,0 +1,151 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Cause says which side of a difference has moved since the last apply. It is empty where that is not recorded.
+type Cause string
+
+// The causes.
+const (
+	// CauseManifest is a field that the manifest has changed.
+	CauseManifest Cause = "Manifest"
+	// CauseLive is a field that was changed in the cluster.
+	CauseLive Cause = "Live"
+)
+
+// Owner is the field manager that last wrote a value.
+type Owner struct {
+	Manager   string                            `json:"manager"`
+	Operation metav1.ManagedFieldsOperationType `json:"operation"`
+	// Subresource is set for a write through one, such as "scale".
+	Subresource string `json:"subresource,omitempty"`
+	// Time is when the manager last changed any of its fields in the object. The server does not always record it.
+	Time time.Time `json:"time,omitzero"`
+}
+
+// String returns a phrase such as "kubectl (scale) at 2026-01-02T15:04:05Z".
+func (o Owner) String() string {
+	text := o.Manager
+	if o.Subresource != "" {
+		text += " (" + o.Subresource + ")"
+	}
+	if !o.Time.IsZero() {
+		text += fmt.Sprint(" at ", o.Time.UTC().Format(time.RFC3339))
+	}
+	return text
+}
+
+// writer is an entry of managedFields.
+type writer struct {
+	Owner
+	fields fieldSet
+}
+
+func (m *Merge) writers() (writers []writer) {
+	for _, item := range asItems(lookup(m.in.Live.Object, "metadata", "managedFields")) {
+		entry := asFields(item)
+		at, _ := time.Parse(time.RFC3339, keyText(entry["time"]))
+		writers = append(writers, writer{fields: asFields(entry["fieldsV1"]), Owner: Owner{
+			Manager: keyText(entry["manager"]), Operation: metav1.ManagedFieldsOperationType(keyText(entry["operation"])),
+			Subresource: keyText(entry["subresource"]), Time: at,
+		}})
+	}
+	return writers
+}
+
+// reach is how a set of fields bears on a path.
+type reach int
+
+const (
+	ownsNothing reach = iota
+	// ownsBelow is some of the fields inside the value.
+	ownsBelow
+	// ownsAbove is a list or map that holds the value and is owned whole.
+	ownsAbove
+	ownsExactly
+)
+
+func reachOf(set fieldSet, live any, p path) reach {
+	if len(set) == 0 {
+		return ownsNothing
+	}
+	for _, s := range p {
+		if len(set) == 0 {
+			return ownsAbove
+		}
+		live = s.in(live)
+		var member any
+		found := false
+		if !s.isItem {
+			member, found = set["f:"+s.field]
+		} else if live != nil {
+			member, found = newItemMembers(set).find(live)
+		}
+		if set = asFields(member); !found {
+			return ownsNothing
+		}
+	}
+	if len(set) == 0 || set["."] != nil {
+		return ownsExactly
+	}
+	return ownsBelow
+}
+
+// causeAt says whether the manifest has changed a value since it was last applied.
+func (m *Merge) causeAt(p path) Cause {
+	var changed bool
+	switch {
+	case m.digests != nil:
+		changed = m.digests.differsAt(p, m.desired)
+	case m.last != nil:
+		changed = !equal(p.in(m.last), p.in(withoutIdentity(m.desired)))
+	default:
+		return ""
+	}
+	if changed {
+		return CauseManifest
+	}
+	return CauseLive
+}
+
+// attribute names the cause of each change, and the last writer of its live value.
+func (m *Merge) attribute(changes []Change, after map[string]any) {
+	writers := m.writers()
+	for i, change := range changes {
+		p := locate(change, m.before, after)
+		changes[i].Cause = m.causeAt(p)
+		owners := slices.DeleteFunc(slices.Clone(writers), func(w writer) bool { return reachOf(w.fields, m.live, p) == ownsNothing })
+		if len(owners) == 0 {
+			continue // the server records who sets a field, but not who removes one
+		}
+		// Times have whole seconds, and a write through the scale subresource may have none. Of two that own a value
+		// which is not the one we applied, the other is the likelier.
+		foreign := func(w writer) int {
+			if w.Manager == m.in.Manager || changes[i].Cause == CauseManifest {
+				return 0
+			}
+			return 1
+		}
+		last := slices.MaxFunc(owners, func(a, b writer) int { return cmp.Or(foreign(a)-foreign(b), a.Time.Compare(b.Time)) })
+		changes[i].Owner = &last.Owner
+	}
+}
+
+// locate returns the path of a change. Only the last token of an addition counts in the desired object.
+func locate(change Change, before, after map[string]any) path {
+	tokens := pointerTokens(change.Path)
+	if change.Type != Added {
+		p, _ := resolve(before, tokens)
+		return p
+	}
+	parent, _ := resolve(before, tokens[:len(tokens)-1])
+	last, _ := resolve(parent.in(after), tokens[len(tokens)-1:])
+	return slices.Concat(parent, last)
+}

@@ -1,0 +1,161 @@
+package diff
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// step leads into a map or a list. An item is found by a key where its list has one, so that a path means the same
+// item in the live and in the desired object.
+type step struct {
+	// field is the field of a map or, with isItem, the field that keys the items. Without one, index counts.
+	field  string
+	isItem bool
+	key    string
+	index  int
+}
+
+type path []step
+
+func fieldPath(names ...string) path {
+	p := make(path, len(names))
+	for i, name := range names {
+		p[i] = step{field: name}
+	}
+	return p
+}
+
+func (p path) then(s step) path { return append(slices.Clip(p), s) }
+
+func (s step) byPosition() bool { return s.isItem && s.field == "" }
+
+func (s step) in(value any) any {
+	switch {
+	case !s.isItem:
+		return asFields(value)[s.field]
+	case s.byPosition():
+		return itemAt(asItems(value), s.index)
+	}
+	for _, item := range asItems(value) {
+		if keyText(asFields(item)[s.field]) == s.key {
+			return item
+		}
+	}
+	return nil
+}
+
+func (p path) in(value any) any {
+	for _, s := range p {
+		value = s.in(value)
+	}
+	return value
+}
+
+// keyFields are the fields that key the lists of Kubernetes, the most common first.
+var keyFields = []string{"name", "mountPath", "containerPort", "port", "ip", "topologyKey"}
+
+// keyField returns a field that tells apart the items of each of the lists, or "".
+func keyField(lists ...[]any) string {
+	for _, field := range keyFields {
+		if !slices.ContainsFunc(lists, func(items []any) bool { return indexBy(field, items) == nil }) {
+			return field
+		}
+	}
+	return ""
+}
+
+// indexBy returns nil unless every item has a value of its own in the field.
+func indexBy(field string, items []any) map[string]int {
+	index := map[string]int{}
+	for i, item := range items {
+		key := keyText(asFields(item)[field])
+		if _, taken := index[key]; taken || key == "" {
+			return nil
+		}
+		index[key] = i
+	}
+	return index
+}
+
+func itemStep(field string, items []any, i int) step {
+	if field == "" {
+		return step{isItem: true, index: i}
+	}
+	return step{isItem: true, field: field, key: keyText(asFields(items[i])[field])}
+}
+
+var pointerUnescaper = strings.NewReplacer("~1", "/", "~0", "~")
+
+func pointerTokens(pointer string) []string {
+	tokens := strings.Split(pointer, "/")[1:]
+	for i := range tokens {
+		tokens[i] = pointerUnescaper.Replace(tokens[i])
+	}
+	return tokens
+}
+
+// resolve turns the tokens of a JSON pointer into a path in doc. The path may go on below a field that doc lacks,
+// but not below an item.
+func resolve(doc any, tokens []string) (path, bool) {
+	p := make(path, 0, len(tokens))
+	for _, token := range tokens {
+		items, isList := doc.([]any)
+		if !isList {
+			p, doc = append(p, step{field: token}), asFields(doc)[token]
+			continue
+		}
+		i, err := strconv.Atoi(token)
+		if err != nil || i < 0 || i >= len(items) {
+			return nil, false
+		}
+		p, doc = append(p, itemStep(keyField(items), items, i)), items[i]
+	}
+	return p, true
+}
+
+// differing returns the deepest paths at which two values differ.
+func differing(at path, a, b any) (paths []path) {
+	if equal(a, b) {
+		return nil
+	}
+	aItems, bItems := asItems(a), asItems(b)
+	switch {
+	case asFields(a) != nil && asFields(b) != nil:
+		for _, name := range fieldNames(asFields(a), asFields(b)) {
+			paths = append(paths, differing(at.then(step{field: name}), asFields(a)[name], asFields(b)[name])...)
+		}
+	case aItems != nil && bItems != nil:
+		paths = differingItems(at, aItems, bItems)
+	}
+	if len(paths) == 0 {
+		return []path{at}
+	}
+	return paths
+}
+
+// differingItems returns nothing for lists whose items cannot be paired, or differ only in order.
+func differingItems(at path, a, b []any) (paths []path) {
+	field := keyField(a, b)
+	if field == "" {
+		for i := 0; i < len(a) && len(a) == len(b); i++ {
+			paths = append(paths, differing(at.then(step{isItem: true, index: i}), a[i], b[i])...)
+		}
+		return paths
+	}
+	unpaired := indexBy(field, b)
+	for i, item := range a {
+		s := itemStep(field, a, i)
+		var counterpart any
+		if j, paired := unpaired[s.key]; paired {
+			counterpart = b[j]
+			delete(unpaired, s.key)
+		}
+		paths = append(paths, differing(at.then(s), item, counterpart)...)
+	}
+	for _, j := range slices.Sorted(maps.Values(unpaired)) {
+		paths = append(paths, at.then(itemStep(field, b, j)))
+	}
+	return paths
+}
