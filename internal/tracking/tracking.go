@@ -18,8 +18,6 @@ const (
 	SetLabel = "applyset.kubernetes.io/part-of"
 	// RunAnnotation holds "<operation>/<phase>" on an object whose write must be recognised in a replay.
 	RunAnnotation = "syncline.io/operation"
-	// InstanceLabel is Argo CD's older mark. It is never written.
-	InstanceLabel = "app.kubernetes.io/instance"
 )
 
 // Owner is an application.
@@ -28,7 +26,8 @@ type Owner struct {
 	// Namespace is the destination, which the id of a cluster-scoped object carries.
 	Namespace string
 	// Set is the ApplySet id of the inventory.
-	Set string
+	Set  string
+	Argo Predecessor
 }
 
 // ID returns the tracking id for an object.
@@ -53,8 +52,12 @@ func (o Owner) Rival(obj *unstructured.Unstructured) string {
 	app, tracked := trackedBy(obj)
 	set := Label(obj, SetLabel)
 	switch {
+	case o.Inherits(obj):
+		return ""
 	case tracked && app != o.App:
 		return "the application " + app
+	case tracked && set == "" && o.Argo.InstallationID != "" && Annotation(obj, InstallationAnnotation) != "":
+		return "an application named " + app + " of another Argo CD"
 	case set == "" || set == o.Set:
 		return ""
 	case tracked:

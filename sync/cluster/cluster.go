@@ -53,6 +53,18 @@ type Describer interface {
 	Describe(ctx context.Context, req DescribeRequest) (Description, error)
 }
 
+// Impersonator is a [Cluster] that can act as another user. A project that names service accounts needs it.
+type Impersonator interface {
+	// Impersonate returns the same cluster as that user sees it. It makes no request.
+	Impersonate(req ImpersonateRequest) (Cluster, error)
+}
+
+// ImpersonateRequest is the argument of Impersonate.
+type ImpersonateRequest struct {
+	// User is a name such as "system:serviceaccount:shop:deployer".
+	User string
+}
+
 // DescribeRequest is the argument of Describe.
 type DescribeRequest struct {
 	GroupVersion schema.GroupVersion

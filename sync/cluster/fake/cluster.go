@@ -29,7 +29,7 @@ type Config struct {
 	Clock clock.PassiveClock
 }
 
-// Cluster is an in-memory [cluster.Cluster] and [cluster.Watcher]. It is safe for concurrent use.
+// Cluster is an in-memory [cluster.Cluster], with all the optional interfaces. It is safe for concurrent use.
 //
 // The methods without a context are the test's controls. They are neither recorded nor intercepted.
 type Cluster struct {
@@ -46,8 +46,10 @@ type Cluster struct {
 }
 
 var (
-	_ cluster.Cluster = (*Cluster)(nil)
-	_ cluster.Watcher = (*Cluster)(nil)
+	_ cluster.Cluster      = (*Cluster)(nil)
+	_ cluster.Watcher      = (*Cluster)(nil)
+	_ cluster.Describer    = (*Cluster)(nil)
+	_ cluster.Impersonator = (*Cluster)(nil)
 )
 
 // New returns a cluster that holds only namespaces. It panics if the name of one is invalid.

@@ -30,6 +30,8 @@ const (
 // Request describes one call to the cluster.
 type Request struct {
 	Verb Verb
+	// User is empty unless the request came through [Cluster.Impersonate].
+	User string
 	// Key is zero for discovery, and only a group for describing. It has no name for a list, a watch, or a creation
 	// under a generated name.
 	Key         cluster.Key
@@ -133,6 +135,7 @@ func serve[T any](ctx context.Context, c *Cluster, req Request, handle func() (T
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
+	req.User, _ = ctx.Value(userKey{}).(string)
 	c.mu.Lock()
 	req.Key = c.kinds.scope(req.Key)
 	c.requests = append(c.requests, req)

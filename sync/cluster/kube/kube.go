@@ -58,12 +58,15 @@ type Cluster struct {
 	slots     slots
 	pageSize  int64
 	documents *documents
+	// config is nil for given clients.
+	config *rest.Config
 }
 
 var (
-	_ cluster.Cluster   = (*Cluster)(nil)
-	_ cluster.Watcher   = (*Cluster)(nil)
-	_ cluster.Describer = (*Cluster)(nil)
+	_ cluster.Cluster      = (*Cluster)(nil)
+	_ cluster.Watcher      = (*Cluster)(nil)
+	_ cluster.Describer    = (*Cluster)(nil)
+	_ cluster.Impersonator = (*Cluster)(nil)
 )
 
 // New returns the Cluster that config describes. It reads the credential files that config names, but sends no
@@ -75,7 +78,8 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	if config == nil {
 		return nil, errors.New("kube: the rest.Config is nil")
 	}
-	clients, watches, err := connect(withDefaults(config))
+	own := withDefaults(config)
+	clients, watches, err := connect(own)
 	if err != nil {
 		return nil, fmt.Errorf("kube: configuring the client for %s: %w", config.Host, err)
 	}
@@ -83,7 +87,7 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.watches = watches
+	c.watches, c.config = watches, own
 	return c, nil
 }
 
