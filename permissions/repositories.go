@@ -1,0 +1,90 @@
+package permissions
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const repositoriesList = "sourceRepos"
+
+type repositoryRule struct {
+	rule
+	url pattern
+}
+
+// CheckRepository returns a [Denial] unless one entry of the project's sourceRepos permits the URL and no negated one
+// matches it. The error never shows credentials that are in the URL.
+func (p *Policy) CheckRepository(url string) error {
+	if p == nil {
+		return nil
+	}
+	shown := withoutCredentials(strings.TrimSpace(url))
+	subject := "repository " + strconv.Quote(shown)
+	// A login or a closing slash leads to the same repository, so neither gets round a negation.
+	normal, bare := normalizeRepository(url), normalizeRepository(strings.TrimRight(shown, "/"))
+	permitted := false
+	for _, r := range p.repositories {
+		holds := r.url.holds(normal)
+		if r.url.negated && (!holds || !r.url.holds(bare)) {
+			return p.forbiddenBy(r.rule, subject)
+		}
+		permitted = permitted || holds
+	}
+	if !permitted {
+		return p.notListed(repositoriesList, subject)
+	}
+	return nil
+}
+
+func (c *compiler) repositories(entries []string) []repositoryRule {
+	rules := make([]repositoryRule, len(entries))
+	for i, entry := range entries {
+		url, negated := strings.CutPrefix(strings.TrimSpace(entry), "!")
+		sign := ""
+		if negated {
+			sign = "!"
+		}
+		r := rule{repositoriesList, i, strconv.Quote(sign + withoutCredentials(url))}
+		if first := slices.Index(entries, entry); first < i {
+			c.fault(r, fmt.Sprintf("repeats entry %d", first))
+		}
+		if negated && !slices.Contains(entries, "*") {
+			c.warn(r, "a negation does not only forbid: this entry permits every other repository")
+		}
+		rules[i] = repositoryRule{r, c.pattern(r, sign+normalizeRepository(url), '/')}
+	}
+	return rules
+}
+
+// normalizeRepository gives the spellings of one Git URL one form.
+func normalizeRepository(url string) string {
+	url = strings.ToLower(strings.TrimSpace(url))
+	if user, rest, ok := strings.Cut(url, "@"); ok && !strings.Contains(url, "://") {
+		url = user + "@" + strings.Replace(rest, ":", "/", 1)
+	}
+	return strings.TrimSuffix(strings.TrimPrefix(url, "ssh://"), ".git")
+}
+
+// withoutCredentials drops a URL's login and query. It does not parse the URL, since a password that was not escaped
+// would then pass for a path. A bare SSH user, such as "git@", is no secret and stays.
+func withoutCredentials(url string) string {
+	scheme, rest := "", url
+	if i := strings.Index(url, "://"); i >= 0 && !strings.ContainsAny(url[:i], ":@") {
+		scheme, rest = url[:i+3], url[i+3:]
+	}
+	if at := strings.LastIndex(rest, "@"); at >= 0 {
+		login := rest[:at]
+		if strings.Contains(login, "?") {
+			return scheme + "..." // The "@" may belong to the login or to the query.
+		}
+		if ssh := scheme == "" || strings.EqualFold(scheme, "ssh://"); !ssh || strings.Contains(login, ":") {
+			rest = rest[at+1:]
+		}
+	}
+	if location, query, ok := strings.Cut(rest, "?"); ok && strings.Contains(query, "=") {
+		rest = location
+	}
+	return scheme + rest
+}
