@@ -12,9 +12,11 @@ import (
 
 // verb is one of the tool's commands. All of them take the same flags.
 type verb struct {
-	name, summary string
-	pathOptional  bool
-	run           func(*session, context.Context) (report, error)
+	name, summary             string
+	pathOptional, appOptional bool
+	// takesFiles is set for FILE... in place of PATH.
+	takesFiles bool
+	run        func(*session, context.Context) (report, error)
 }
 
 var verbs = []verb{
@@ -23,9 +25,10 @@ var verbs = []verb{
 	{name: "diff", summary: "Show how the cluster differs from the manifests", run: (*session).diff},
 	{name: "status", summary: "Show each object's sync status and health", run: (*session).status},
 	{name: "wait", summary: "Wait until the application is Synced and Healthy", run: (*session).wait},
-	{name: "manifests", summary: "Print the desired objects, with Secrets masked", run: (*session).manifests},
+	{name: "manifests", summary: "Print the desired objects, with Secrets masked", appOptional: true, run: (*session).manifests},
+	{name: "health", summary: "Judge the health of live objects saved in files, without a cluster", takesFiles: true, appOptional: true, run: (*session).health},
 	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, run: (*session).delete},
-	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, run: (*session).terminate},
+	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, appOptional: true, run: (*session).terminate},
 }
 
 const overview = `Syncline makes a Kubernetes cluster match manifests, with Argo CD's waves, hooks and sync options.
@@ -39,7 +42,8 @@ Exit codes:
 
 const examples = `  syncline plan ./deploy --app shop -n shop --prune
   syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
-  helm template shop ./chart | syncline diff - --app shop -n shop`
+  helm template shop ./chart | syncline diff - --app shop -n shop
+  kubectl get deployments -o yaml | syncline health -`
 
 // run carries out a command line and returns the exit code.
 func run(ctx context.Context, args []string, env environment) int {
@@ -76,20 +80,11 @@ func newCommand(f *flags, perform func(verb)) *cobra.Command {
 	var names []string
 	for _, v := range verbs {
 		names = append(names, v.name)
-		use := v.name + " PATH"
-		if v.pathOptional {
-			use = v.name + " [PATH]"
-		}
 		root.AddCommand(&cobra.Command{
-			Use: use, Short: v.summary,
+			Use: v.usage(), Short: v.summary,
 			RunE: func(cmd *cobra.Command, args []string) error {
-				switch {
-				case len(args) > 1:
-					return fmt.Errorf("%s takes one PATH, not %d", v.name, len(args))
-				case len(args) == 1 && args[0] != "":
-					f.path = args[0]
-				case len(args) == 1 || !v.pathOptional:
-					return fmt.Errorf("%s needs a PATH: a file, a directory, or - for standard input", v.name)
+				if err := f.takeArguments(v, args); err != nil {
+					return err
 				}
 				f.given = cmd.Flags().Changed
 				perform(v)
@@ -101,6 +96,33 @@ func newCommand(f *flags, perform func(verb)) *cobra.Command {
 		return errors.New("a verb is needed: " + strings.Join(names, ", "))
 	}
 	return root
+}
+
+func (v verb) usage() string {
+	switch {
+	case v.takesFiles:
+		return v.name + " FILE..."
+	case v.pathOptional:
+		return v.name + " [PATH]"
+	default:
+		return v.name + " PATH"
+	}
+}
+
+func (f *flags) takeArguments(v verb, args []string) error {
+	switch {
+	case v.takesFiles && (len(args) == 0 || slices.Contains(args, "")):
+		return fmt.Errorf("%s needs a FILE: a file, a directory, or - for standard input", v.name)
+	case v.takesFiles:
+		f.files = args
+	case len(args) > 1:
+		return fmt.Errorf("%s takes one PATH, not %d", v.name, len(args))
+	case len(args) == 1 && args[0] != "":
+		f.path = args[0]
+	case len(args) == 1 || !v.pathOptional:
+		return fmt.Errorf("%s needs a PATH: a file, a directory, or - for standard input", v.name)
+	}
+	return nil
 }
 
 // asksForJSON finds -o json in a command line that could not be parsed as a whole.

@@ -42,6 +42,15 @@ func TestBadInputExitsWithTwoAndStillPrintsJSON(t *testing.T) {
 		{"status - --app shop", "kind: [", "stdin"},
 		{"manifests -", configMap("a", "sync-wave: soon"), "sync-wave"},
 		{"terminate", "", "needs --state"},
+		{"health", "", "needs a FILE"},
+		{"health . --include [", "", "--include"},
+		{"sync - --app shop --grace-time -1s", "", "--grace-time must not be negative"},
+		{"diff - --app shop --known-type Cache:spec.memory", "", "GROUP/KIND:FIELD=TYPE"},
+		{"diff - --app shop --known-type a.io/Cache:spec.memory=Size", "", `"Size"`},
+		{"diff - --app shop --sensitive-annotation a,b", "", "one annotation"},
+		{"diff - --app shop --option ServerSideDiff=yes", "", "true or false"},
+		{"diff - --app shop --option ServerSideDiff=false --server-side-diff", "", "both on and off"},
+		{"diff - --app shop --option ServerSideDiff=false --include-mutation-webhook", "", "needs ServerSideDiff"},
 	} {
 		t.Run(tt.commandLine, func(t *testing.T) {
 			x := newTool(t)
@@ -59,7 +68,7 @@ func TestBadInputExitsWithTwoAndStillPrintsJSON(t *testing.T) {
 }
 
 func TestEveryVerbTakesEveryFlagOfflineWithoutAKubeconfig(t *testing.T) {
-	for verb, code := range map[string]int{"sync": 0, "plan": 1, "diff": 1, "status": 1, "wait": 1, "manifests": 0, "delete": 0, "terminate": 0} {
+	for verb, code := range map[string]int{"sync": 0, "plan": 1, "diff": 1, "status": 1, "wait": 1, "manifests": 0, "health": 0, "delete": 0, "terminate": 0} {
 		t.Run(verb, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				x := newTool(t)
@@ -67,6 +76,8 @@ func TestEveryVerbTakesEveryFlagOfflineWithoutAKubeconfig(t *testing.T) {
 				flags := ` -n shop --prune --wait --timeout 1m -R --offline -o json -v --kubeconfig none --context none --dry-run --confirm
 					--option CreateNamespace=true --option ServerSideApply=true --allow-empty --force --wave-timeout 1m --settle-time 0
 					--include * --exclude x --inventory-namespace books --namespace-label a=b --namespace-annotation c=d,e
+					--server-side-diff --include-mutation-webhook --known-type a.io/A:spec.size=core/Quantity --sensitive-annotation a
+					--grace-time 0 --ignore ` + ruleFile(t, "[]") + ` --health-rules ` + ruleFile(t, "[]") + `
 					--migration-manager old --field-manager new --state ` + filepath.Join(t.TempDir(), "state")
 				x.expect(0, web(1), "sync"+flags)
 				x.expect(code, web(1), verb+flags).document(t)

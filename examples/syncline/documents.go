@@ -44,11 +44,11 @@ func operationReport(result sync.Result, resumed bool) report {
 
 type diffDocument struct {
 	diff.Result
-	Unified string `json:"unified"`
+	Unified string `json:"unified,omitempty"`
 }
 
 func newDiffDocument(key cluster.Key, result diff.Result) *diffDocument {
-	if !result.Modified() {
+	if !result.Modified() && len(result.Ignored) == 0 {
 		return nil
 	}
 	return &diffDocument{Result: result, Unified: unified(key, result)}
@@ -109,6 +109,17 @@ func newTaskDocuments(tasks []sync.Task) []taskDocument {
 		documents[i] = taskDocument{task, newDiffDocument(task.Object, task.Diff)}
 	}
 	return documents
+}
+
+type healthDocument struct {
+	Objects []assessment `json:"objects"`
+	remarks
+}
+
+type assessment struct {
+	File   string      `json:"file"`
+	Object cluster.Key `json:"object"`
+	health.Result
 }
 
 type listDocument struct {

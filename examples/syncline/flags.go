@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
@@ -21,7 +22,9 @@ const (
 
 // flags is the command line. Most of it lands directly in the library's own types.
 type flags struct {
-	path    string
+	path string
+	// files are the arguments of the verb that takes several.
+	files   []string
 	dir     render.DirOptions
 	app     sync.App
 	request sync.Request
@@ -29,7 +32,12 @@ type flags struct {
 	resources                             []string
 	namespaceLabels, namespaceAnnotations []string
 	fieldManager                          string
-	settleTime                            time.Duration
+	settleTime, graceTime                 time.Duration
+
+	ignoreFiles, healthFiles []string
+	sensitiveAnnotations     []string
+	knownTypeTexts           []string
+	knownTypes               []diff.KnownType
 
 	kubeconfig, context string
 	offline             bool
@@ -66,13 +74,15 @@ func (f *flags) register(root *cobra.Command) {
 	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m (default: no limit)")
 	set.DurationVar(&f.request.WaveTimeout, "wave-timeout", 0, "fail a wave after this long (default: no limit)")
 	set.DurationVar(&f.settleTime, "settle-time", 0, "distrust a changed custom object's status for this long, if it has no observed generation (default 10s)")
+	set.DurationVar(&f.graceTime, "grace-time", 0, "bear with a Degraded object that may recover for this long; 0 means not at all (default 30s)")
 	set.StringVar(&f.stateFile, "state", "", "store the operation in `FILE`, and resume an unfinished one found there")
 
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as in kubectl)")
 	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
 	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
 	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json")
-	set.BoolVarP(&f.verbose, "verbose", "v", false, "write debug logs and the server's warnings to standard error")
+	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences, and write debug logs and the server's warnings to standard error")
+	f.registerJudging(root)
 }
 
 // check finds every mistake that the library does not, and completes the application's settings.
@@ -83,13 +93,15 @@ func (f *flags) check(v verb) error {
 			errs = append(errs, usageError(format, args...))
 		}
 	}
-	require(f.app.Name != "" || v.name == "manifests" || v.name == "terminate", "%s needs --app NAME", v.name)
+	require(f.app.Name != "" || v.appOptional, "%s needs --app NAME", v.name)
 	require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
 	require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
 		"-o must be text or json, not %q", f.output)
 	require(f.request.Timeout >= 0, "--timeout must not be negative")
 	require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
 	require(f.settleTime >= 0, "--settle-time must not be negative")
+	require(f.graceTime >= 0, "--grace-time must not be negative")
+	errs = append(errs, f.checkJudging())
 
 	pairs := func(flag string, list []string) map[string]string {
 		parsed := map[string]string{}
@@ -114,11 +126,11 @@ func (f *flags) createsNamespace() bool {
 	return options.Effective{Application: set}.Get(options.CreateNamespace).IsTrue()
 }
 
-// configuredSettleTime translates to the library, where zero is the default and a negative time is none. Offline
+// patience translates a flag's time to the library, where zero is the default and a negative time is none. Offline
 // there is no controller to wait for.
-func (f *flags) configuredSettleTime() time.Duration {
-	if f.settleTime == 0 && (f.given("settle-time") || f.offline) {
+func (f *flags) patience(flag string, value time.Duration) time.Duration {
+	if value == 0 && (f.given(flag) || f.offline) {
 		return -1
 	}
-	return f.settleTime
+	return value
 }

@@ -142,8 +142,9 @@ type printed struct {
 }
 
 type printedDiff struct {
-	Changes []diff.Change
-	Unified string
+	Changes, Ignored []diff.Change
+	Advice           []diff.Advice
+	Unified          string
 }
 
 func (o outcome) document(t *testing.T) (doc printed) {

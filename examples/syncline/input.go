@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/syncline-io/syncline/sync"
@@ -24,35 +26,46 @@ func (s *session) readInput(ctx context.Context) error {
 	if s.flags.path == "" {
 		return nil
 	}
-	type reading struct {
-		result render.Result
-		err    error
-	}
-	// Neither opening nor reading a pipe can be cancelled, so the wait for it is abandoned instead.
-	done := make(chan reading, 1)
-	go func() {
-		result, err := renderPath(ctx, s.flags.path, s.flags.dir, s.env.stdin)
-		done <- reading{result, err}
-	}()
-	var read reading
-	select {
-	case read = <-done:
-	case <-ctx.Done():
-	}
+	result, err := unlessCancelled(ctx, func() (render.Result, error) {
+		return renderPath(ctx, s.flags.path, s.flags.dir, s.env.stdin)
+	})
 	if ctx.Err() != nil {
-		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrUnavailable, Err: fmt.Errorf("reading %s: %w", s.inputName(), ctx.Err())}
+		return abandoned(ctx, s.inputName())
 	}
-	if read.err != nil {
-		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: read.err}
+	if err != nil {
+		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = read.result.Manifests
-	for _, skipped := range read.result.Skipped {
+	s.desired = result.Manifests
+	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
 	if len(s.desired) == 0 {
 		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
 	return nil
+}
+
+// unlessCancelled abandons the wait for read when ctx ends, as neither opening nor reading a pipe can be cancelled.
+func unlessCancelled[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	type reading struct {
+		value T
+		err   error
+	}
+	done := make(chan reading, 1)
+	go func() {
+		value, err := read()
+		done <- reading{value, err}
+	}()
+	select {
+	case got := <-done:
+		return got.value, got.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
+func abandoned(ctx context.Context, name string) error {
+	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrUnavailable, Err: fmt.Errorf("reading %s: %w", name, ctx.Err())}
 }
 
 func renderPath(ctx context.Context, path string, dir render.DirOptions, stdin io.Reader) (render.Result, error) {
@@ -83,4 +96,32 @@ func renderStream(ctx context.Context, name string, from io.Reader) (render.Resu
 		return render.Result{}, fmt.Errorf("reading %s: %w", name, err)
 	}
 	return render.Bytes(name, data).Render(ctx, render.Request{})
+}
+
+// readFileUpTo gives errors that leave naming the file to the caller.
+func readFileUpTo(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer file.Close()
+	return readUpTo(file, limit)
+}
+
+func readUpTo(from io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(from, limit+1))
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("it is larger than the limit of %d bytes", limit)
+	}
+	return data, nil
+}
+
+func unreadable(err error) error {
+	if located, ok := errors.AsType[*fs.PathError](err); ok {
+		err = located.Err
+	}
+	return fmt.Errorf("cannot be read: %w", err)
 }

@@ -27,7 +27,7 @@ func (s *session) plan(ctx context.Context) (report, error) {
 	s.warn(plan.Warnings...)
 	prunable, err := s.prunable(ctx, plan)
 	differs := len(prunable) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
-	return report{document: newPlanDocument(plan, prunable), text: planText(plan, prunable), differs: differs}, err
+	return report{document: newPlanDocument(plan, prunable), text: planText(plan, prunable, s.flags.verbose), differs: differs}, err
 }
 
 // isDifference is false for the writes that a sync makes even where the cluster matches.
@@ -54,7 +54,7 @@ func (s *session) diff(ctx context.Context) (report, error) { return s.compare(c
 
 func (s *session) status(ctx context.Context) (report, error) { return s.compare(ctx, statusText) }
 
-func (s *session) compare(ctx context.Context, describe func(sync.Status) text) (report, error) {
+func (s *session) compare(ctx context.Context, describe func(status sync.Status, withIgnored bool) text) (report, error) {
 	if err := s.open(ctx); err != nil {
 		return report{}, err
 	}
@@ -67,7 +67,7 @@ func (s *session) compare(ctx context.Context, describe func(sync.Status) text) 
 		return report{}, errors.Join(err, unknown)
 	}
 	s.warn(status.Warnings...)
-	return report{document: newStatusDocument(status), text: describe(status), differs: status.Sync != sync.Synced}, err
+	return report{document: newStatusDocument(status), text: describe(status, s.flags.verbose), differs: status.Sync != sync.Synced}, err
 }
 
 // narrowed limits a status to some objects. That never makes it worse, as objects may be exempt from counting.
@@ -111,7 +111,7 @@ func (s *session) wait(ctx context.Context) (report, error) {
 	if err != nil && slices.ContainsFunc(status.Objects, func(o sync.ObjectStatus) bool { return o.Extraneous }) {
 		s.console.note("hint: sync --prune deletes the objects that are no longer desired, unless they are protected")
 	}
-	return report{document: newStatusDocument(status), text: statusText(status)}, err
+	return report{document: newStatusDocument(status), text: statusText(status, s.flags.verbose)}, err
 }
 
 func (s *session) manifests(ctx context.Context) (report, error) {

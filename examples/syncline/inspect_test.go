@@ -16,6 +16,9 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
+// ownChange has the time at which a synctest bubble starts.
+const ownChange = "the manifest changed; live value written by syncline at 2000-01-01T00:00:00Z"
+
 func TestExitCodesOfTheVerbsThatOnlyRead(t *testing.T) {
 	unmark := func(x *tool) {
 		require.NoError(x.t, x.fake.Edit(webKey, "someone", func(obj *unstructured.Unstructured) { obj.SetLabels(nil) }))
@@ -52,51 +55,57 @@ func TestExitCodesOfTheVerbsThatOnlyRead(t *testing.T) {
 }
 
 func TestADifferenceShowsItsPathInEveryForm(t *testing.T) {
-	x := newTool(t)
-	x.expect(0, web(1)+configMap("a"), "sync")
-	desired := web(3) + configMap("a")
+	synctest.Test(t, func(t *testing.T) {
+		x := newTool(t)
+		x.expect(0, web(1)+configMap("a"), "sync")
+		desired := web(3) + configMap("a")
 
-	assert.Equal(t, `OBJECT                    SYNC       HEALTH   REASON
+		assert.Equal(t, `OBJECT                    SYNC       HEALTH   REASON
 ConfigMap shop/a          Synced     -
 apps/Deployment shop/web  OutOfSync  Healthy  /spec/replicas differs
     /spec/replicas: 1 -> 3
+      `+ownChange+`
 Overall: OutOfSync, Healthy
 `, x.expect(1, desired, "status").stdout)
 
-	const hunk = "-  replicas: 1\n+  replicas: 3\n"
-	shown := x.expect(1, desired, "diff").stdout
-	assert.Contains(t, shown, "  /spec/replicas: 1 -> 3\n--- live/apps/Deployment/shop/web\n")
-	assert.Contains(t, shown, hunk)
-	assert.NotContains(t, shown, "ConfigMap")
+		const hunk = "-  replicas: 1\n+  replicas: 3\n"
+		shown := x.expect(1, desired, "diff").stdout
+		assert.Contains(t, shown, "  /spec/replicas: 1 -> 3\n    "+ownChange+"\n--- live/apps/Deployment/shop/web\n")
+		assert.Contains(t, shown, hunk)
+		assert.NotContains(t, shown, "ConfigMap")
 
-	for _, got := range []printedDiff{
-		x.expect(1, desired, "diff -o json").document(t).Objects[1].Diff,
-		x.expect(1, desired, "plan -o json").document(t).Stages[0].Tasks[1].Diff,
-	} {
-		require.Len(t, got.Changes, 1)
-		assert.Equal(t, "/spec/replicas", got.Changes[0].Path)
-		assert.Contains(t, got.Unified, hunk)
-	}
+		for _, got := range []printedDiff{
+			x.expect(1, desired, "diff -o json").document(t).Objects[1].Diff,
+			x.expect(1, desired, "plan -o json").document(t).Stages[0].Tasks[1].Diff,
+		} {
+			require.Len(t, got.Changes, 1)
+			assert.Equal(t, "/spec/replicas", got.Changes[0].Path)
+			assert.Contains(t, got.Unified, hunk)
+		}
+	})
 }
 
 func TestPlanSaysWhatHowWhyAndByWhichOption(t *testing.T) {
-	x := newTool(t)
-	x.expect(0, web(1)+configMap("asks", "sync-options: Prune=confirm")+configMap("stays", "sync-options: Prune=false"), "sync")
-	assert.Equal(t, `Sync wave 0
+	synctest.Test(t, func(t *testing.T) {
+		x := newTool(t)
+		x.expect(0, web(1)+configMap("asks", "sync-options: Prune=confirm")+configMap("stays", "sync-options: Prune=false"), "sync")
+		assert.Equal(t, `Sync wave 0
 ! Delete ConfigMap shop/asks by delete: no longer desired
       option Prune=confirm on the resource overrides Prune=true on the application
       needs confirmation: --confirm
 ! Replace apps/Deployment shop/web by replace: /spec/replicas differs
       option Replace=true on the application
       /spec/replicas: 1 -> 2
+        `+ownChange+`
 Not desired, but kept
   Keep ConfigMap shop/stays: its deletion is switched off
       option Prune=false on the resource overrides Prune=true on the application
 Plan: 1 to delete, 1 to replace, 1 to confirm
 `, x.expect(1, web(2), "plan --prune --option Replace=true --option Prune=true").stdout)
 
-	assert.Contains(t, x.expect(1, web(1), "plan").stdout, "Plan: 1 that --prune would remove\n")
-	assert.Equal(t, []cluster.Key{configMapKey("asks")}, x.expect(1, web(1), "plan -o json").document(t).Prunable)
+		assert.Contains(t, x.expect(1, web(1), "plan").stdout, "Plan: 1 that --prune would remove\n")
+		assert.Equal(t, []cluster.Key{configMapKey("asks")}, x.expect(1, web(1), "plan -o json").document(t).Prunable)
+	})
 }
 
 func TestWaitEndsWithHealthOrTime(t *testing.T) {

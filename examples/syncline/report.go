@@ -26,6 +26,7 @@ const (
 const (
 	layerUsage   sync.Layer = "usage"
 	layerCluster sync.Layer = "cluster"
+	layerRules   sync.Layer = "rules"
 	layerState   sync.Layer = "state"
 
 	codeInterrupted sync.Code = "Interrupted"

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -33,6 +34,7 @@ type session struct {
 	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
 	interruptible context.Context
 
+	registry   health.Registry
 	desired    []render.Manifest
 	checkpoint sync.CheckpointFunc
 	engine     *sync.SyncContext
@@ -52,6 +54,9 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	}
 	s.console.progressOnStderr = s.flags.output == outputJSON
 	s.progress = newProgress(s.console, s.env.clock)
+	if err := s.loadRules(ctx); err != nil {
+		return report{}, explainUnavailable(ctx, err)
+	}
 	result, err := v.run(s, ctx)
 	if err != nil && !result.started {
 		err = explainUnavailable(ctx, err)
@@ -125,7 +130,12 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 		OnEvent:      s.progress.show,
 		Checkpoint:   s.checkpoint,
 		FieldManager: s.flags.fieldManager,
-		SettleTime:   s.flags.configuredSettleTime(),
+		Health:       s.registry,
+		SettleTime:   s.flags.patience("settle-time", s.flags.settleTime),
+		GraceTime:    s.flags.patience("grace-time", s.flags.graceTime),
+
+		KnownTypes:           s.flags.knownTypes,
+		SensitiveAnnotations: s.flags.sensitiveAnnotations,
 	})
 	return err
 }

@@ -28,6 +28,9 @@ type span struct {
 	text  string
 }
 
+// tab separates the fields of a line for other programs. It is the one control character that is not escaped.
+var tab = span{style: "tab"}
+
 type line []span
 
 type text []line
@@ -37,9 +40,12 @@ func (t *text) add(spans ...span) { *t = append(*t, spans) }
 func (l line) render(coloured bool) string {
 	var out strings.Builder
 	for _, s := range l {
-		if coloured && s.style != plain && s.text != "" {
+		switch {
+		case s == tab:
+			out.WriteByte('\t')
+		case coloured && s.style != plain && s.text != "":
 			out.WriteString("\x1b[" + string(s.style) + "m" + escape(s.text) + "\x1b[0m")
-		} else {
+		default:
 			out.WriteString(escape(s.text))
 		}
 	}

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/sync"
@@ -36,8 +36,9 @@ func markOf(action sync.Action) (string, style) {
 	}
 }
 
-func planText(plan sync.Plan, prunable []cluster.Key) text {
+func planText(plan sync.Plan, prunable []cluster.Key, withIgnored bool) text {
 	var out text
+	var advice counsel
 	for _, stage := range plan.Stages {
 		title := waveTitle(stage.Phase, stage.Wave)
 		if stage.Phase == hooks.SyncFail {
@@ -45,23 +46,25 @@ func planText(plan sync.Plan, prunable []cluster.Key) text {
 		}
 		out.add(span{bold, title})
 		for _, task := range stage.Tasks {
-			out = append(out, taskText(task)...)
+			out = append(out, taskText(task, withIgnored)...)
+			advice.add(task.Object, task.Diff)
 		}
 	}
 	if len(plan.Kept) > 0 {
 		out.add(span{bold, "Not desired, but kept"})
 	}
 	for _, task := range plan.Kept {
-		out = append(out, taskText(task)...)
+		out = append(out, taskText(task, withIgnored)...)
 		if slices.Contains(prunable, task.Object) {
 			out.add(span{yellow, detailIndent + "--prune would remove it"})
 		}
 	}
+	out = append(out, advice.text()...)
 	out.add(span{bold, "Plan: " + planSummary(plan.Changes(), len(prunable))})
 	return out
 }
 
-func taskText(task sync.Task) text {
+func taskText(task sync.Task, withIgnored bool) text {
 	mark, look := markOf(task.Action)
 	subject := task.Object.String()
 	if task.Hook {
@@ -81,7 +84,9 @@ func taskText(task sync.Task) text {
 	if task.NeedsConfirmation {
 		out.add(span{boldRed, detailIndent + "needs confirmation: --confirm"})
 	}
-	return append(out, changesText(task.Diff, detailIndent)...)
+	// A write may set ignored fields too, so they are part of what it does.
+	writes := task.Command != "" && isDifference(task)
+	return append(out, changesText(task.Diff, detailIndent, withIgnored || writes)...)
 }
 
 func planSummary(changes []sync.Task, prunable int) string {
@@ -115,32 +120,25 @@ func planSummary(changes []sync.Task, prunable int) string {
 	return strings.Join(labels, ", ")
 }
 
-// changesText lists the changed paths. An object that comes or goes as a whole has none.
-func changesText(result diff.Result, indent string) (out text) {
-	for _, change := range result.Changes {
-		if change.Path != "" {
-			out.add(span{plain, indent + change.String()})
-		}
-	}
-	return out
-}
-
-// diffText is empty if there is no difference.
-func diffText(status sync.Status) (out text) {
+// diffText is empty if there is no difference to show.
+func diffText(status sync.Status, withIgnored bool) (out text) {
+	var advice counsel
 	for _, o := range status.Objects {
-		if o.Sync == sync.Synced || status.Sync == sync.Synced {
+		differs := o.Sync != sync.Synced && status.Sync != sync.Synced
+		if !differs && (!withIgnored || len(o.Diff.Ignored) == 0) {
 			continue
 		}
 		if len(out) > 0 {
 			out.add()
 		}
-		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, o.Reason)})
-		out = append(out, changesText(o.Diff, "  ")...)
+		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, cmp.Or(o.Reason, "its differences are ignored"))})
+		out = append(out, changesText(o.Diff, "  ", withIgnored)...)
 		for i, row := range slices.Collect(strings.Lines(unified(o.Object, o.Diff))) {
 			out.add(span{diffStyle(i, row), strings.TrimSuffix(row, "\n")})
 		}
+		advice.add(o.Object, o.Diff)
 	}
-	return out
+	return append(out, advice.text()...)
 }
 
 func diffStyle(index int, row string) style {
@@ -151,7 +149,7 @@ func diffStyle(index int, row string) style {
 	return map[byte]style{'@': cyan, '+': green, '-': red}[row[0]]
 }
 
-func statusText(status sync.Status) text {
+func statusText(status sync.Status, withIgnored bool) text {
 	rows := text{{{bold, "OBJECT"}, {bold, "SYNC"}, {bold, "HEALTH"}, {bold, "REASON"}}}
 	for _, o := range status.Objects {
 		state, reasons := string(o.Health.Status), []string{o.Reason}
@@ -167,9 +165,12 @@ func statusText(status sync.Status) text {
 	}
 	table := aligned(rows)
 	out := text{table[0]}
+	var advice counsel
 	for i, o := range status.Objects {
-		out = append(append(out, table[i+1]), changesText(o.Diff, "    ")...)
+		out = append(append(out, table[i+1]), changesText(o.Diff, "    ", withIgnored)...)
+		advice.add(o.Object, o.Diff)
 	}
+	out = append(out, advice.text()...)
 	out.add(span{bold, "Overall: "}, span{verdictStyles[status.Sync], string(status.Sync)},
 		span{plain, ", "}, span{healthStyles[status.Health], string(status.Health)})
 	return out

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
+
+	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// notAssessed is printed in place of the library's empty status.
+const notAssessed health.Status = "None"
+
+// health judges the objects in files. A fault in one file does not keep the others from being judged.
+func (s *session) health(ctx context.Context) (report, error) {
+	selects, err := fileFilter(s.flags.dir)
+	if err != nil {
+		return report{}, err
+	}
+	found := []assessment{}
+	var errs []error
+	for _, argument := range s.flags.files {
+		files, err := s.filesOf(argument, selects)
+		errs = append(errs, err)
+		for _, file := range files {
+			assessed, err := s.assessFile(ctx, file)
+			found = append(found, assessed...)
+			switch {
+			case ctx.Err() != nil:
+				return healthReport(found), errors.Join(append(errs, abandoned(ctx, file))...)
+			case file != argument && len(assessed) == 0 && errors.Is(err, errNoObject):
+				s.warn(sync.Warning{Origin: render.Origin{File: file}, Message: "skipped: " + err.Error()})
+			case err != nil:
+				errs = append(errs, badFile(file, err))
+			case len(assessed) == 0:
+				s.warn(sync.Warning{Message: "no objects found in " + file})
+			}
+		}
+	}
+	return healthReport(found), errors.Join(errs...)
+}
+
+func healthReport(found []assessment) report {
+	var rows text
+	for _, a := range found {
+		oneLine := strings.Join(strings.Fields(a.Message), " ")
+		rows.add(span{plain, a.File}, tab, span{healthStyles[a.Status], string(a.Status)}, tab, span{plain, oneLine})
+	}
+	return report{document: &healthDocument{Objects: found}, text: rows}
+}
+
+func badFile(file string, err error) error {
+	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Origin: render.Origin{File: file}, Err: err}
+}
+
+// assessFile returns what it could judge, also with an error.
+func (s *session) assessFile(ctx context.Context, file string) ([]assessment, error) {
+	return unlessCancelled(ctx, func() (found []assessment, err error) {
+		var data []byte
+		if file == "-" {
+			data, err = readUpTo(s.env.stdin, render.DefaultMaxFileSize)
+		} else {
+			data, err = readFileUpTo(file, render.DefaultMaxFileSize)
+		}
+		if err != nil {
+			return nil, err
+		}
+		objects, err := readDump(data)
+		for _, obj := range objects {
+			result := s.registry.Assess(obj)
+			result.Status = cmp.Or(result.Status, notAssessed)
+			found = append(found, assessment{File: file, Object: cluster.KeyOf(obj), Result: result})
+		}
+		return found, err
+	})
+}
+
+// filesOf returns a directory's files in lexical order, and any other argument as it is.
+func (s *session) filesOf(argument string, selects func(string) bool) ([]string, error) {
+	if !isDirectory(argument) || argument == "-" {
+		return []string{argument}, nil
+	}
+	var files []string
+	var errs []error
+	prefix := strings.TrimSuffix(argument, "/") + "/"
+	err := fs.WalkDir(os.DirFS(argument), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			errs = append(errs, badFile(path.Join(argument, name), unreadable(err)))
+		case entry.IsDir() && name != "." && !s.flags.dir.Recurse:
+			return fs.SkipDir
+		case selects(name) && !isDirectory(prefix+name):
+			files = append(files, prefix+name)
+		}
+		return nil
+	})
+	if len(files)+len(errs) == 0 {
+		s.warn(sync.Warning{Message: "no .yaml, .yml or .json files chosen in " + argument + " (-R also reads subdirectories)"})
+	}
+	return files, errors.Join(append(errs, err)...)
+}
+
+func isDirectory(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+// fileFilter chooses the files of a directory by the same rules as [render.Dir].
+func fileFilter(dir render.DirOptions) (func(name string) bool, error) {
+	include, err := glob.Compile(cmp.Or(dir.Include, "*"))
+	if err != nil {
+		return nil, usageError("--include %q: %w", dir.Include, err)
+	}
+	exclude, err := glob.Compile(dir.Exclude)
+	if err != nil {
+		return nil, usageError("--exclude %q: %w", dir.Exclude, err)
+	}
+	return func(name string) bool {
+		return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name))) &&
+			include.Match(name) && !exclude.Match(name)
+	}, nil
+}
