@@ -32,7 +32,7 @@ const (
 )
 
 // The phases of a deletion, in order. No hook can name Delete, in which the objects go, or Cleanup, in which their
-// namespaces go.
+// CRDs and Namespaces go.
 const (
 	PreDelete  Phase = "PreDelete"
 	Delete     Phase = "Delete"

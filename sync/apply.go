@@ -24,6 +24,9 @@ func (s *step) apply(ctx context.Context) error {
 	cursor := &s.state.Cursor
 	targets := s.desired.byStage[s.here()]
 	for cursor.Applied < len(targets) {
+		if !s.mayWrite() {
+			return nil
+		}
 		batch := s.nextBatch(targets[cursor.Applied:])
 		if err := s.applyBatch(ctx, batch); err != nil || cursor.Activity != applying {
 			return err
@@ -74,13 +77,13 @@ func (s *step) applyBatch(ctx context.Context, batch []*target) error {
 		return nil
 	}
 	s.decideAll(ctx, batch)
-	if !s.housesInventory(batch[0]) {
+	if !s.housesInventory(batch[0]) || batch[0].current() != nil {
 		if err := s.growInventory(ctx, batch); err != nil || cursor.Activity != applying {
 			return err
 		}
 	}
-	if repeated {
-		// What an earlier step replaced is in sync now, and needs no second write.
+	if repeated && len(s.state.Waiting) > 0 {
+		// What the step before the wait replaced is in sync now, and needs no second write.
 		batch = filter(batch, func(t *target) bool {
 			return t.decision.action != ActionReplace || t.decision.diff().Modified() || !s.owner.Owns(t.live)
 		})
@@ -177,7 +180,7 @@ func (s *step) waitForKind(ctx context.Context, t *target) *Error {
 	if t.definition != nil {
 		s.reread(ctx, t.definition)
 		switch result := s.cfg.Health.Assess(t.definition.live); {
-		case t.definition.unreadable != nil:
+		case t.definition.unreadable != nil: // the next step looks again
 		case result.Status == health.Degraded || result.Status == health.Missing:
 			return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("its CRD is %s: %s", result.Status, result.Message))
 		case result.Status != health.Healthy:
@@ -192,15 +195,25 @@ func (s *step) waitForKind(ctx context.Context, t *target) *Error {
 // growInventory records where objects will be before any is written there, so that none can be lost.
 // The first call covers every target at once; a later batch can only add objects that turn out to be patched.
 func (s *step) growInventory(ctx context.Context, batch []*target) error {
-	if err := s.loadInventory(ctx); err != nil {
-		return err
-	}
 	if !s.inventoryGrown {
 		batch = s.desired.targets
 	}
-	grown, err := s.store.Change(ctx, *s.inventory, s.placesInUse(batch), inventory.Contents{})
+	s.inventoryGrown = true // an error ends the step
+	return s.recordPlaces(ctx, s.placesInUse(batch))
+}
+
+// recordPlaces gives the operation up if the inventory cannot be written.
+func (s *step) recordPlaces(ctx context.Context, places inventory.Contents) error {
+	if err := s.loadInventory(ctx); err != nil {
+		return err
+	}
+	if s.request.Delete && !s.inventory.Exists() {
+		// Until now the manifests have stood in for the lost inventory.
+		places = places.Union(s.placesInUse(filter(s.desired.objects, (*target).ordinary)))
+	}
+	grown, err := s.store.Change(ctx, *s.inventory, places, inventory.Contents{})
 	if err == nil {
-		s.inventory, s.inventoryGrown = &grown, true
+		s.inventory = &grown
 		return nil
 	}
 	if apierrors.IsNotFound(err) {

@@ -78,6 +78,9 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 	if err != nil {
 		return unknown, err
 	}
+	if len(p.policy.denials) > 0 {
+		return unknown, join(p.policy.denials)
+	}
 	p.confirmsAll = true
 	removals, err := p.findRemovals(ctx)
 	if err != nil {
@@ -185,7 +188,9 @@ func (p *pass) liveStatus(key cluster.Key, live *unstructured.Unstructured) Obje
 	status := ObjectStatus{Object: key, Sync: Synced, Health: health.Result{Status: health.Missing}}
 	if live != nil {
 		status.Health = p.cfg.Health.Assess(live)
-		status.unwatched = tracking.Annotation(live, ignoreHealthAnnotation) == "true"
+		// A child application that has not synced yet, or cannot be judged, says nothing about its parent.
+		idleChild := key.GroupKind() == applicationKind && (status.Health.Status == health.Missing || status.Health.Status == health.Unknown)
+		status.unwatched = idleChild || tracking.Annotation(live, ignoreHealthAnnotation) == "true"
 	}
 	return status
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/crd"
@@ -17,6 +18,35 @@ func isContainer(kind schema.GroupKind) bool {
 	return kind == namespaceKind || kind == crd.GVK.GroupKind()
 }
 
+// contentOf returns the test for what a container holds.
+func contentOf(container *unstructured.Unstructured) func(cluster.Key) bool {
+	if container.GroupVersionKind().GroupKind() == namespaceKind {
+		name := container.GetName()
+		return func(key cluster.Key) bool { return key.Namespace == name }
+	}
+	kind := crd.Defines(container)
+	return func(key cluster.Key) bool { return key.GroupKind() == kind }
+}
+
+// hookHoldsMore reports whether a hook is a container that others need, which no delete policy may then remove.
+func (p *pass) hookHoldsMore(ctx context.Context, hook *unstructured.Unstructured) bool {
+	key := cluster.KeyOf(hook)
+	if !isContainer(key.GroupKind()) {
+		return false
+	}
+	inside := contentOf(hook)
+	if p.desired == nil || inside(p.store.Key()) ||
+		slices.ContainsFunc(p.desired.objects, func(t *target) bool { return !t.spec.Hook && inside(t.key) }) {
+		return true
+	}
+	if key.GroupKind() != namespaceKind {
+		return false
+	}
+	neighbours, err := p.store.Neighbours(ctx)
+	_, shared := neighbours[key.Name]
+	return shared || err != nil
+}
+
 // protectDefinitions keeps a CRD whose deletion would take along objects that are to stay.
 func (p *pass) protectDefinitions(set removalSet) {
 	for _, r := range set.due() {
@@ -24,7 +54,10 @@ func (p *pass) protectDefinitions(set removalSet) {
 			continue
 		}
 		kind := crd.Defines(r.live)
-		p.protectContent(set, r, func(key cluster.Key) bool { return key.GroupKind() == kind })
+		p.protectContent(set, r, contentOf(r.live))
+		if slices.ContainsFunc(set.blind, func(spot blindSpot) bool { return spot.pair.GroupKind() == kind }) {
+			r.stays(true, "not all of the application's objects of its kind could be listed")
+		}
 	}
 }
 
@@ -39,12 +72,14 @@ func (p *pass) protectNamespaces(ctx context.Context, set removalSet) error {
 	}
 	for _, r := range namespaces {
 		name := r.key.Name
-		p.protectContent(set, r, func(key cluster.Key) bool { return key.Namespace == name })
+		p.protectContent(set, r, contentOf(r.live))
 		neighbour, shared := neighbours[name]
 		switch {
 		case !p.request.Delete && name == p.cfg.App.InventoryNamespace:
 			r.stays(true, "it holds the application's inventory")
-		case !p.request.Delete && name == p.cfg.App.Namespace && p.appOption(options.CreateNamespace).IsTrue():
+		case name == p.cfg.App.InventoryNamespace && len(set.blind) > 0:
+			r.stays(true, "it holds the inventory, which names objects that could not be listed")
+		case name == p.cfg.App.Namespace && p.appOption(options.CreateNamespace).IsTrue() && p.desired.byKey[r.key] == nil:
 			r.stays(true, "it is the destination that CreateNamespace provides")
 		case shared:
 			r.stays(true, "another application uses it, according to %s", neighbour)
@@ -74,8 +109,11 @@ func (p *pass) protectContent(set removalSet, container *removal, inside func(cl
 			container.stays(true, "deleting it would delete the hook %s, which is to be kept", t.manifest.key())
 		}
 	}
+	for _, key := range filter(set.foreign, inside) {
+		container.stays(true, "deleting it would delete %s, which the application did not create", key)
+	}
 	for _, r := range filter(set.all, func(r *removal) bool { return inside(r.key) }) {
-		if r.keep != "" || r.release {
+		if r.keep != "" {
 			container.stays(true, "deleting it would delete %s", r.key)
 		}
 		container.confirm = container.confirm || r.confirm

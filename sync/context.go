@@ -6,95 +6,15 @@
 package sync
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
-	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/clock"
 
 	"github.com/syncline-io/syncline/diff"
-	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/tracking"
-	"github.com/syncline-io/syncline/options"
-	"github.com/syncline-io/syncline/sync/cluster"
-	"github.com/syncline-io/syncline/sync/render"
 )
-
-// App identifies an application and holds its own settings.
-type App struct {
-	// Name is a DNS subdomain of at most 180 characters. With Namespace it is the application's identity.
-	Name string
-	// Namespace is the destination: it receives the namespaced objects that name none.
-	Namespace string
-	// Options are the application's sync options, such as "CreateNamespace=true".
-	Options []string
-	// NamespaceMetadata, with CreateNamespace=true, is kept up to date on the destination namespace.
-	NamespaceMetadata *NamespaceMetadata
-	// IgnoreDifferences hides fields from the comparison. A sync still writes them, unless the option
-	// RespectIgnoreDifferences is set.
-	IgnoreDifferences []diff.IgnoreRule
-	// ServerSideDiff compares every existing object by a dry run, not only those that seem to differ. With
-	// IncludeMutationWebhook, what webhooks would change in such a run is a difference too.
-	ServerSideDiff, IncludeMutationWebhook bool
-	// DeletionApproved confirms the deletions of every operation that started at or before it.
-	DeletionApproved time.Time
-	// MigrationManager is the client-side field manager whose fields a server-side apply takes over. The default
-	// is kubectl's, "kubectl-client-side-apply".
-	MigrationManager string
-	// InventoryNamespace holds the inventory. The default is Namespace.
-	InventoryNamespace string
-}
-
-// NamespaceMetadata is the managed metadata of a destination namespace.
-type NamespaceMetadata struct {
-	Labels      map[string]string
-	Annotations map[string]string
-}
-
-// Config configures a [SyncContext]. App, Cluster and Renderer are required.
-type Config struct {
-	App      App
-	Cluster  cluster.Cluster
-	Renderer render.Renderer
-
-	// Health judges live objects. The default is [health.Assess]; a [health.Registry] adds rules of your own.
-	Health health.Assessor
-	// Clock is the source of time. The default is the system's.
-	Clock clock.Clock
-	// Logger receives progress at level 0 and detail at level 1. Every line has a "syncID".
-	Logger logr.Logger
-	// OnEvent receives progress. Calls do not overlap, and the engine waits for each.
-	OnEvent func(Event)
-	// Checkpoint is given the State by Sync and Resume, before the first write and after each step. An error from
-	// it pauses the operation.
-	Checkpoint CheckpointFunc
-
-	// FieldManager is the name under which fields are written. The default is "syncline".
-	FieldManager string
-	// Concurrency bounds the requests that one call has in flight. The default is 16.
-	Concurrency int
-	// PollInterval is how often a wait looks again when no watch wakes it. The default is 2 seconds.
-	PollInterval time.Duration
-	// SettleTime is how long after a change the status of a custom object is distrusted, if that status reports no
-	// observed generation. The default is 10 seconds; a negative value means none.
-	SettleTime time.Duration
-	// GraceTime is how long a wave bears with objects that are Degraded in a way that may pass, such as a
-	// certificate that is not issued yet. The default is 30 seconds; a negative value means none.
-	GraceTime time.Duration
-	// KnownTypes name the fields of custom kinds that have a type of Kubernetes' own, such as a pod's spec.
-	KnownTypes []diff.KnownType
-	// SensitiveAnnotations are masked on Secrets, like their values.
-	SensitiveAnnotations []string
-}
 
 // SyncContext compares and syncs one application. It is safe for concurrent use, but only one operation should run
 // on an application at a time.
@@ -102,6 +22,7 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	cfg     Config
 	owner   tracking.Owner
 	store   inventory.Store
+	policy  policy
 	ignore  *diff.Ignore
 	dryRuns dryRunCache
 	schemas memo[schema.GroupVersion, parsedSchemas]
@@ -116,7 +37,8 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	if err != nil {
 		err = newError(LayerCompare, ErrInvalidInput, err)
 	}
-	if err := errors.Join(cfg.check(), err); err != nil {
+	policy, policyErr := newPolicy(cfg)
+	if err := errors.Join(cfg.check(), err, policyErr); err != nil {
 		return nil, err
 	}
 	store := inventory.Store{
@@ -126,69 +48,10 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 		Namespace:    cfg.App.InventoryNamespace,
 		FieldManager: cfg.FieldManager,
 	}
-	owner := tracking.Owner{App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID()}
-	return &SyncContext{cfg: cfg, owner: owner, store: store, ignore: ignore}, nil
-}
-
-func (c Config) withDefaults() Config {
-	c.App.Options = slices.Clone(c.App.Options)
-	c.App.InventoryNamespace = cmp.Or(c.App.InventoryNamespace, c.App.Namespace)
-	c.App.MigrationManager = cmp.Or(c.App.MigrationManager, "kubectl-client-side-apply")
-	if metadata := c.App.NamespaceMetadata; metadata != nil {
-		c.App.NamespaceMetadata = &NamespaceMetadata{maps.Clone(metadata.Labels), maps.Clone(metadata.Annotations)}
-	}
-	if c.Health == nil {
-		c.Health = health.AssessorFunc(health.Assess)
-	}
-	if c.Clock == nil {
-		c.Clock = clock.RealClock{}
-	}
-	c.FieldManager = cmp.Or(c.FieldManager, "syncline")
-	c.Concurrency = cmp.Or(c.Concurrency, 16)
-	c.PollInterval = cmp.Or(c.PollInterval, 2*time.Second)
-	c.SettleTime = cmp.Or(c.SettleTime, 10*time.Second)
-	c.GraceTime = cmp.Or(c.GraceTime, 30*time.Second)
-	return c
-}
-
-func (c Config) check() error {
-	// These leave room for the inventory's name and for the application's own field manager.
-	const longestName, longestManager = 180, 64
-	var problems []string
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			problems = append(problems, fmt.Sprintf(format, args...))
-		}
-	}
-	require(len(validation.IsDNS1123Subdomain(c.App.Name)) == 0 && len(c.App.Name) <= longestName,
-		"the application's name %q must be at most %d lower-case letters, digits, '-' and '.'", c.App.Name, longestName)
-	for _, namespace := range slices.Compact([]string{c.App.Namespace, c.App.InventoryNamespace}) {
-		require(len(validation.IsDNS1123Label(namespace)) == 0,
-			"the namespace %q must be 1 to 63 lower-case letters, digits and '-'", namespace)
-	}
-	require(c.Cluster != nil, "a Cluster is required")
-	require(c.Renderer != nil, "a Renderer is required")
-	require(len(c.FieldManager) <= longestManager, "the field manager must be at most %d bytes", longestManager)
-	require(c.Concurrency > 0 && c.PollInterval > 0, "Concurrency and PollInterval must not be negative")
-	require(c.App.ServerSideDiff || !c.App.IncludeMutationWebhook, "IncludeMutationWebhook needs ServerSideDiff")
-	for _, known := range c.KnownTypes {
-		err := known.Validate()
-		require(err == nil, "%v", err)
-	}
-
-	_, err := parseAppOptions(c.App.Options)
-	if len(problems) > 0 {
-		err = errors.Join(newError(LayerOperation, ErrInvalidInput, errors.New(strings.Join(problems, "; "))), err)
-	}
-	return err
-}
-
-func parseAppOptions(list []string) (options.Set, error) {
-	set, err := options.ParseApplication(list)
-	if err != nil {
-		return set, newError(LayerOptions, ErrInvalidInput, err)
-	}
-	return set, nil
+	owner := tracking.Owner{App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID(), Argo: tracking.Predecessor{
+		Instance: cfg.App.ArgoCD.Instance, Label: cfg.App.ArgoCD.TrackingLabel, InstallationID: cfg.App.ArgoCD.InstallationID,
+	}}
+	return &SyncContext{cfg: cfg, owner: owner, store: store, policy: policy, ignore: ignore}, nil
 }
 
 // ownManager is the field manager for objects that the application only patches, which others may patch as well.

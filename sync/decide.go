@@ -29,6 +29,8 @@ type decision struct {
 	patched bool
 	// migrateFrom names the other managers whose fields a server-side apply takes over.
 	migrateFrom []string
+	// clearsHook is set if a hook's name must be freed first.
+	clearsHook bool
 	// invalid is set if the server has found the change invalid.
 	invalid bool
 
@@ -78,6 +80,7 @@ func (p *pass) decide(ctx context.Context, t *target) *decision {
 	case t.spec.Hook && p.wroteEarlier(t):
 		d.set(ActionNone, "", "already started by this operation")
 	default:
+		d.clearsHook = p.clearsHook(ctx, t, d)
 		if p.merge(ctx, t, d); d.unknown == nil {
 			p.chooseAction(t, d)
 			p.checkLive(t, d)
@@ -110,10 +113,16 @@ func (p *pass) wroteEarlier(t *target) bool {
 	return tracking.Annotation(t.live, tracking.RunAnnotation) == p.runMark(t)
 }
 
-// replacesHook reports whether an earlier run's object is in the way of a hook and is to be deleted.
-func (p *pass) replacesHook(t *target) bool {
-	return t.spec.Hook && t.current() != nil && t.spec.DeletesOn(hooks.BeforeHookCreation) &&
-		t.key != namespaceKey(p.cfg.App.InventoryNamespace)
+// clearsHook decides whether the object that has a hook's name is deleted before the hook runs.
+func (p *pass) clearsHook(ctx context.Context, t *target, d *decision) bool {
+	if !t.spec.Hook || t.current() == nil || !t.spec.DeletesOn(hooks.BeforeHookCreation) {
+		return false
+	}
+	if p.hookHoldsMore(ctx, t.live) {
+		d.warnings = append(d.warnings, t.warning("this hook is applied in place and never deleted, as it holds more than hooks"))
+		return false
+	}
+	return true
 }
 
 // mayRecreate reports whether Force applies. Where deleting loses data, only the object's own annotation counts.
@@ -139,8 +148,8 @@ func (p *pass) chooseAction(t *target, d *decision) {
 	leftAlone := !modified && !t.spec.Hook && p.appOption(options.ApplyOutOfSyncOnly).IsTrue()
 	writesBack := len(d.diff().Ignored) > 0 && !t.is(options.RespectIgnoreDifferences)
 	switch {
-	case p.replacesHook(t):
-		d.set(ActionRecreate, CommandDeleteAndCreate, "an earlier run's object is deleted first")
+	case d.clearsHook:
+		d.set(ActionRecreate, CommandDeleteAndCreate, "the object that has its name is deleted first")
 	case t.current() == nil && t.is(options.Replace):
 		d.set(ActionCreate, CommandCreate, whyAbsent(t))
 	case t.current() == nil:

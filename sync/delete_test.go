@@ -73,3 +73,18 @@ func TestADeletionThatCannotFinishKeepsTheInventory(t *testing.T) {
 		assert.Contains(t, a.inventory(), "Deployment")
 	})
 }
+
+func TestADeletionFindsItsObjectsWithoutAnInventory(t *testing.T) {
+	a := newApp(t, deployment("web", 1), job("pre", "v1", hook("PreDelete")))
+	a.sync(prune)
+	assert.NoError(t, a.cluster.Remove(inventoryKey))
+	a.sync(deletion)
+	assert.False(t, a.exists(deploymentKey("web")))
+}
+
+func TestNoHookRunsBeforeADeletionIsConfirmed(t *testing.T) {
+	a := newApp(t, namespace("extra", opts("Delete=confirm")), job("post", "v1", hook("PostDelete")))
+	a.sync(prune)
+	a.waiting(a.run(deletion), sync.WaitForConfirmation, namespaceKey("extra"))
+	assert.Empty(t, a.writes())
+}

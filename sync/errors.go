@@ -22,6 +22,8 @@ const (
 	LayerOperation      Layer = "operation"
 	LayerRender         Layer = "render"
 	LayerOptions        Layer = "options"
+	LayerWindow         Layer = "window"
+	LayerPermission     Layer = "permission"
 	LayerObserve        Layer = "observe"
 	LayerCompare        Layer = "compare"
 	LayerSharedResource Layer = "shared resource"
@@ -47,6 +49,10 @@ const (
 	ErrUnavailable Code = "Unavailable"
 	// ErrRefused is a request that the server refused.
 	ErrRefused Code = "Refused"
+	// ErrWindow is a sync that a window blocks. See [WindowError].
+	ErrWindow Code = "Window"
+	// ErrNotPermitted is something that the project or Config.Check forbids.
+	ErrNotPermitted Code = "NotPermitted"
 	// ErrKindNotServed is an object of a kind or version that the cluster does not have.
 	ErrKindNotServed Code = "KindNotServed"
 	// ErrConflict is a server-side apply that would take other managers' fields. See [ConflictError].

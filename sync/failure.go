@@ -74,10 +74,12 @@ func (s *step) deadline() time.Time {
 }
 
 func (s *step) waveDeadline() time.Time {
-	if s.request.WaveTimeout == 0 || s.state.Cursor.Activity == finishing {
+	cursor := s.state.Cursor
+	over := cursor.Activity == finishing || cursor.Activity == draining && !slices.ContainsFunc(s.state.Hooks, isRunning)
+	if s.request.WaveTimeout == 0 || over || cursor.Blocked {
 		return time.Time{}
 	}
-	return s.state.Cursor.Since.Add(s.request.WaveTimeout)
+	return cursor.Since.Add(s.request.WaveTimeout)
 }
 
 func (s *step) passed(deadline time.Time) bool {
@@ -100,7 +102,9 @@ func (s *step) expiry(stepErr error) []*Error {
 	}
 	waits := s.waits
 	if stepErr != nil {
-		waits = s.state.Waiting
+		waits = filter(s.state.Waiting, func(w Wait) bool {
+			return w.For != WaitForHook || slices.ContainsFunc(s.state.Hooks, func(run HookRun) bool { return run.Object == w.Object && isRunning(run) })
+		})
 	}
 	var errs []*Error
 	for _, w := range waits[:min(len(waits), mostWaits)] {
@@ -136,6 +140,8 @@ func (w Wait) layer() Layer {
 		return LayerHealth
 	case WaitForHook:
 		return LayerHook
+	case WaitForWindow:
+		return LayerWindow
 	default:
 		return LayerOperation
 	}
@@ -143,11 +149,12 @@ func (w Wait) layer() Layer {
 
 // expire fails the wave. SyncFail hooks still run after a wave's timeout, but there is no time left for them after
 // the operation's.
-func (s *step) expire(errs []*Error) {
+func (s *step) expire(errs []*Error, stepErr error) {
 	for _, err := range errs {
 		s.record(err)
 	}
-	if s.passed(s.deadline()) || s.desired == nil {
+	unrendered := slices.ContainsFunc(Errors(stepErr), func(e *Error) bool { return e.Layer == LayerRender })
+	if s.passed(s.deadline()) || unrendered {
 		s.giveUp()
 		return
 	}

@@ -84,27 +84,29 @@ func (s *step) cleanUpAfterFailure(ctx context.Context) error {
 	if err == nil {
 		err = found.passingError()
 	}
-	if err != nil && (len(s.state.Hooks) == 0 || !Errors(err)[0].mayPass()) {
-		return nil
+	if err != nil && (!Errors(err)[0].mayPass() || len(s.state.Hooks) == 0 && s.passed(s.deadline())) {
+		err = nil
 	}
 	return errors.Join(err, s.cleanUpHooks(ctx, found.members))
 }
 
 // missedRemovals keeps a prune from succeeding while something that it should have removed may remain.
 func (s *step) missedRemovals(removals removalSet) (errs []*Error) {
-	if !s.request.Prune && !s.request.Delete {
-		return nil
-	}
-	for _, spot := range removals.blind {
-		if len(s.request.Resources) == 0 {
-			errs = append(errs, newError(LayerPrune, ErrIncomplete, fmt.Errorf("objects may remain: %w", spot.err.Err)))
-		}
-	}
+	errs = s.unlisted(removals)
 	for _, r := range removals.due() {
 		if !isTerminating(r.live) && (!s.request.Delete || s.inventory.Exists() || !specOf(r.live).Hook) {
 			failure := newError(LayerPrune, ErrIncomplete, errors.New("it was not to be seen, or had to stay, when its wave ran: run the operation again"))
 			failure.Object = r.key
 			errs = append(errs, failure)
+		}
+	}
+	return errs
+}
+
+func (p *pass) unlisted(removals removalSet) (errs []*Error) {
+	if (p.request.Prune || p.request.Delete) && len(p.request.Resources) == 0 {
+		for _, spot := range removals.blind {
+			errs = append(errs, newError(LayerPrune, ErrIncomplete, fmt.Errorf("objects may remain: %w", spot.err.Err)))
 		}
 	}
 	return errs
@@ -131,7 +133,7 @@ func (s *step) cleanUpHooks(ctx context.Context, members []*unstructured.Unstruc
 	})
 	var errs []*Error
 	for i, err := range inParallel(s.cfg.Concurrency, due, func(obj *unstructured.Unstructured) error {
-		return s.onHook(ctx, cluster.KeyOf(obj), obj.GroupVersionKind().Version, obj.GetUID(), s.cleanUpHook)
+		return s.withLatest(ctx, cluster.KeyOf(obj), obj.GroupVersionKind().Version, obj.GetUID(), s.cleanUpHook)
 	}) {
 		key := cluster.KeyOf(due[i])
 		known := slices.ContainsFunc(s.state.Failures, func(f Failure) bool { return f.Object == key && f.Code == ErrRefused })
@@ -148,7 +150,7 @@ func (s *step) cleanUpHook(ctx context.Context, obj *unstructured.Unstructured) 
 		return nil
 	case holdsHookFinalizer(obj):
 		return thenAgain(s.releaseFinalizer(ctx, obj))
-	case s.discards(obj):
+	case s.discards(obj) && !s.hookHoldsMore(ctx, obj):
 		return s.writerOn(obj).delete(ctx, s.propagation())
 	default:
 		return nil
@@ -157,7 +159,7 @@ func (s *step) cleanUpHook(ctx context.Context, obj *unstructured.Unstructured) 
 
 // discards reports whether the end of this operation deletes a hook's object.
 func (s *step) discards(obj *unstructured.Unstructured) bool {
-	if !s.startedHere(obj) || isTerminating(obj) || cluster.KeyOf(obj) == namespaceKey(s.cfg.App.InventoryNamespace) {
+	if !s.startedHere(obj) || isTerminating(obj) {
 		return false
 	}
 	runs := s.runsWhere(func(run HookRun) bool { return run.UID == obj.GetUID() })
@@ -201,6 +203,10 @@ func (s *step) placesToRemember(removals removalSet) inventory.Contents {
 	}
 	for _, obj := range removals.patched {
 		keep.Patched = append(keep.Patched, cluster.KeyOf(obj))
+	}
+	// An object that was only patched goes on protecting the application's Namespace or CRD that holds it.
+	for _, r := range filter(removals.all, func(r *removal) bool { return isContainer(r.key.GroupKind()) }) {
+		keep.Patched = append(keep.Patched, filter(removals.foreign, contentOf(r.live))...)
 	}
 	unsure := func(pair inventory.Pair) bool {
 		return s.desired.unscoped[pair.GroupKind()] || slices.ContainsFunc(removals.blind, func(spot blindSpot) bool { return spot.pair == pair })

@@ -7,13 +7,25 @@ import (
 	"github.com/syncline-io/syncline/options"
 )
 
-// checkLive refuses a decision that the live object forbids.
+// checkLive refuses a decision that the policy or the live object forbids.
 func (p *pass) checkLive(t *target, d *decision) {
 	p.checkRival(t, d)
+	if d.action != ActionNone {
+		if denial := p.forbidsWrite(CheckRequest{Object: t.key, Action: d.action, Desired: t.object, Live: t.live}); denial != nil {
+			d.refusal = t.fault(denial)
+			return
+		}
+	}
 	if d.action != ActionRecreate || specOf(t.live).Hook {
 		return // an earlier run's object is there to be replaced
 	}
-	if own, _ := options.ParseResource(annotationsOf(t.live)); !own.Understood() {
+	own, _ := options.ParseResource(annotationsOf(t.live))
+	live := options.Effective{Resource: own}
+	if d.clearsHook && (keptByHelm(t.live) || !live.Get(options.Prune).IsTrue() || !live.Get(options.Delete).IsTrue()) {
+		d.refusal = t.fault(newError(LayerHook, ErrNotOwned, errors.New(
+			"an object that is protected from deletion has the hook's name: rename the hook or delete the object")))
+	}
+	if !own.Understood() {
 		d.refusal = t.fault(newError(LayerOptions, ErrInvalidInput, errors.New(
 			"it would have to be deleted, but the live object's options hold something unknown or invalid, which may be meant to protect it: correct them")))
 	}
@@ -35,7 +47,7 @@ func (p *pass) checkRival(t *target, d *decision) {
 		refuse("it belongs to %s, and would have to be deleted: remove it from one of the two", rival)
 	case rival != "":
 		d.warnings = append(d.warnings, t.warning("it belongs to %s; a sync takes it over", rival))
-	case p.replacesHook(t) && !specOf(t.live).Hook:
+	case d.clearsHook && !specOf(t.live).Hook:
 		refuse("an object that is neither a hook nor this application's has the hook's name: rename the hook or delete the object")
 	}
 }

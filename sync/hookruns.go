@@ -118,7 +118,7 @@ func (s *step) releaseStoredHooks(ctx context.Context) error {
 	ended := s.runsWhere(func(run HookRun) bool { return !isRunning(run) && !run.Released })
 	var passing []*Error
 	for i, err := range inParallel(s.cfg.Concurrency, ended, func(run *HookRun) error {
-		return s.onHook(ctx, run.Object, run.Version, run.UID, s.releaseFinalizer)
+		return s.withLatest(ctx, run.Object, run.Version, run.UID, s.releaseFinalizer)
 	}) {
 		if err != nil {
 			failure := hookError(ended[i].Object, err)
@@ -136,8 +136,24 @@ func (s *step) releaseStoredHooks(ctx context.Context) error {
 	return join(passing)
 }
 
-// onHook reads a hook's object and acts on it, again if it changes in between. One that is gone needs nothing.
-func (p *pass) onHook(ctx context.Context, key cluster.Key, version string, uid types.UID,
+// releaseLeftoverHooks takes the finalizer off the hooks of operations that were never finished, which would keep a
+// Namespace or a CRD from ever going.
+func (s *step) releaseLeftoverHooks(ctx context.Context) error {
+	found, err := s.survey(ctx)
+	if err != nil {
+		return err
+	}
+	for _, obj := range filter(found.members, func(obj *unstructured.Unstructured) bool { return holdsHookFinalizer(obj) && !s.startedHere(obj) }) {
+		key := cluster.KeyOf(obj)
+		if err := s.withLatest(ctx, key, obj.GroupVersionKind().Version, obj.GetUID(), s.releaseFinalizer); err != nil {
+			return hookError(key, err)
+		}
+	}
+	return nil
+}
+
+// withLatest reads an object and acts on it, again if it changes in between. One that is gone needs nothing.
+func (p *pass) withLatest(ctx context.Context, key cluster.Key, version string, uid types.UID,
 	act func(context.Context, *unstructured.Unstructured) error,
 ) error {
 	for range writeAttempts {

@@ -189,3 +189,48 @@ func TestASelectiveSyncTouchesOnlyItsObjects(t *testing.T) {
 	assert.Equal(t, []string{"delete old1", "create a"}, a.writes())
 	assert.ErrorIs(t, a.refusal(sync.Request{Resources: []cluster.Key{configMapKey("typo")}}), sync.ErrInvalidInput)
 }
+
+func TestAHookDoesNotDeleteAProtectedObjectOfItsName(t *testing.T) {
+	a := newApp(t, stays, configMap("data", "precious", "helm.sh/resource-policy: keep"))
+	a.sync(prune)
+	assert.ErrorIs(t, a.desire(stays, configMap("data", "", hook("PreSync"))).refusal(prune), sync.ErrNotOwned)
+}
+
+func TestAnErrorAfterAWavesTimeoutDoesNotSkipSyncFail(t *testing.T) {
+	a := newApp(t, stays, job("h", "v1", hook("PreSync")), job("page", "v1", hook("SyncFail")))
+	a.cluster.Hold(jobKey("h"))
+	state := a.run(sync.Request{WaveTimeout: time.Minute})
+	a.clock.Step(time.Minute)
+	stop := a.fail(fake.VerbPatch, jobKey("h"), errDown)
+	for range 2 {
+		result, _ := a.context().Step(t.Context(), state)
+		state = result.State
+	}
+	stop()
+	a.failed(a.advance(state), sync.ErrTimedOut)
+	assert.True(t, a.exists(jobKey("page")))
+}
+
+func TestAHookThatEndsJustInTimeKeepsItsOutcome(t *testing.T) {
+	a := newApp(t, stays, job("h", "v1", hook("PreSync")))
+	a.cluster.Hold(jobKey("h"))
+	state := a.run(sync.Request{Timeout: time.Minute})
+	a.cluster.Release(jobKey("h"))
+	a.clock.Step(time.Minute)
+	state = a.advance(state)
+	a.failed(state, sync.ErrTimedOut)
+	assert.Equal(t, sync.HookSucceeded, state.Hooks[0].Outcome)
+}
+
+func TestTerminationFindsAHookWhoseStateWasLost(t *testing.T) {
+	a := newApp(t, stays, job("h", "v1", hook("PreSync")))
+	a.cluster.Hold(jobKey("h"))
+	state := a.start(prune)
+	a.advance(state)
+	stop := a.fail(fake.VerbList, jobKey(""), errDown)
+	result, err := a.context().Step(t.Context(), a.context().Terminate(state))
+	require.ErrorIs(t, err, sync.ErrUnavailable)
+	stop()
+	a.failed(a.advance(result.State), sync.ErrTerminated)
+	assert.False(t, a.exists(jobKey("h")))
+}

@@ -9,10 +9,11 @@ import (
 )
 
 var (
-	namespaceGVK  = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
-	namespaceKind = namespaceGVK.GroupKind()
-	claimKind     = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	volumeKind    = schema.GroupKind{Kind: "PersistentVolume"}
+	namespaceGVK    = schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}
+	namespaceKind   = namespaceGVK.GroupKind()
+	claimKind       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	applicationKind = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+	volumeKind      = schema.GroupKind{Kind: "PersistentVolume"}
 )
 
 func namespaceKey(name string) cluster.Key { return cluster.Key{Kind: namespaceKind.Kind, Name: name} }

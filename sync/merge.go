@@ -11,6 +11,7 @@ import (
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // merge works out what an apply of t would change: locally, then with the cluster's schemas and the server's word
@@ -43,20 +44,37 @@ func (p *pass) mergeInput(t *target, d *decision) diff.Input {
 	in := diff.Input{
 		Desired: t.object, Live: t.current(), SensitiveAnnotations: p.cfg.SensitiveAnnotations, KnownTypes: p.cfg.KnownTypes,
 	}
-	if p.replacesHook(t) {
+	if d.clearsHook {
 		in.Live = nil
 	}
 	if !t.spec.Hook {
 		in.Ignore, in.RespectIgnore = p.ignore, p.appOption(options.RespectIgnoreDifferences).IsTrue()
 	}
-	d.patched = t.ordinary() && !t.implied && t.is(options.ServerSideApply) && !t.is(options.Validate) &&
-		in.Live != nil && !p.owner.Owns(in.Live)
+	d.patched = t.onlyPatches() && in.Live != nil && !p.created(in.Live)
 	in.Manager, in.Marks = p.managerOf(t, d), p.marksOf(t, d)
 	if !d.patched && !t.implied && t.is(options.ClientSideApplyMigration) {
-		d.migrateFrom = []string{p.cfg.App.MigrationManager}
+		in.MigrateFrom = []string{p.cfg.App.MigrationManager}
 	}
-	in.MigrateFrom = d.migrateFrom
+	if !d.patched && !t.implied {
+		p.takeOverFromArgo(t, &in)
+	}
+	d.migrateFrom = in.MigrateFrom
 	return in
+}
+
+// created reports whether obj is the application's own, if perhaps with one mark lost or from before its inventory moved.
+func (p *pass) created(obj *unstructured.Unstructured) bool {
+	former := p.store
+	former.Namespace = former.Destination
+	set := tracking.Label(obj, tracking.SetLabel)
+	named := tracking.Annotation(obj, tracking.IDAnnotation) == p.owner.ID(cluster.KeyOf(obj))
+	_, wrote := lastWrite(obj, p.cfg.FieldManager)
+	return p.owner.Owns(obj) || wrote && (set == p.owner.Set || named && (set == "" || set == former.SetID()))
+}
+
+// onlyPatches reports whether the manifest's options leave an existing object to whoever made it.
+func (t *target) onlyPatches() bool {
+	return t.ordinary() && !t.implied && t.is(options.ServerSideApply) && !t.is(options.Validate)
 }
 
 // askServer spares an operation the dry run of a change that it is about to write anyway.
@@ -93,9 +111,9 @@ func (p *pass) noteAnswer(t *target, d *decision, err error) {
 	}
 }
 
-// isUnauthorized tells an authorizer's refusal from that of an admission webhook or policy, which has the same code.
+// isUnauthorized tells an authorizer's refusal from that of admission or a quota, which has the same code.
 func isUnauthorized(err error) bool {
-	return apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "denied")
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), "cannot patch resource")
 }
 
 func (d *decision) warnOfReplicaReset(t *target) {
@@ -134,8 +152,8 @@ func (p *pass) marksOf(t *target, d *decision) diff.Marks {
 	if t.spec.Hook || p.alwaysRecreates(t) && !p.appOption(options.ApplyOutOfSyncOnly).IsTrue() {
 		marks.Annotations[tracking.RunAnnotation] = p.runMark(t)
 	}
-	if tracking.Label(t.live, tracking.InstanceLabel) == p.cfg.App.Name && tracking.Label(t.object, tracking.InstanceLabel) == "" {
-		marks.IgnoredLabels = []string{tracking.InstanceLabel}
+	if argo := p.owner.Argo; argo.Labelled(t.live) && tracking.Label(t.object, argo.Label) == "" {
+		marks.IgnoredLabels = []string{argo.Label}
 	}
 	return marks
 }

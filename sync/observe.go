@@ -87,7 +87,8 @@ func (p *pass) observe(ctx context.Context, targets []*target) {
 	var single []*target
 	for _, t := range filter(targets, func(t *target) bool { return !t.observed }) {
 		t.observed = true
-		switch {
+		switch t.unreadable = p.forbidden(t); {
+		case t.unreadable != nil:
 		case t.unserved != nil:
 			t.noteUnreadable(t.unserved)
 		case t.implied:

@@ -17,6 +17,8 @@ const (
 	pruning  = "Pruning"
 	applying = "Applying"
 	awaiting = "Awaiting"
+	// adopting precedes the first wave.
+	adopting = "Adopting"
 	// draining follows a failure: running hooks are given time to end.
 	draining  = "Draining"
 	finishing = "Finishing"
@@ -64,9 +66,13 @@ func (sc *SyncContext) start(ctx context.Context, req Request) (*step, []Warning
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt),
 	}}
 	s.schedulePrunes(removals)
-	s.state.Cursor.Activity = finishing
-	if stages := s.track(); len(stages) > 0 && !p.nothingToDelete(removals) {
-		s.moveTo(stages[0])
+	switch s.begin(); {
+	case p.nothingToDelete(removals):
+		s.state.Cursor.Activity = finishing
+	case len(plan.Adopted) > 0 && !req.DryRun:
+		s.state.Cursor.Activity = adopting
+	case !req.DryRun:
+		p.adopts = false
 	}
 	s.emitHere(Event{Type: EventStarted, Message: "started"})
 	for _, warning := range plan.Warnings {
@@ -112,6 +118,7 @@ func (sc *SyncContext) resume(state State, rendered *source) (*step, error) {
 		return nil, err
 	}
 	p.source = rendered
+	p.adopts = p.adopts && (state.Cursor.Activity == adopting || request.DryRun)
 	return &step{pass: p, state: state}, nil
 }
 
@@ -129,7 +136,7 @@ func (sc *SyncContext) checkState(state State) error {
 	case state.InventoryNamespace != sc.cfg.App.InventoryNamespace:
 		return fmt.Errorf("the operation began with the inventory in %s, not in %s", state.InventoryNamespace, sc.cfg.App.InventoryNamespace)
 	case state.Phase != Running && state.Phase != Terminating,
-		!slices.Contains([]string{pruning, applying, awaiting, draining, finishing}, cursor.Activity),
+		!slices.Contains([]string{adopting, pruning, applying, awaiting, draining, finishing}, cursor.Activity),
 		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves):
 		return errors.New("the State is damaged: start a new operation")
 	default:

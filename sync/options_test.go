@@ -266,3 +266,24 @@ func TestADryRunWritesNothingAndSaysWhatItCouldNotTry(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, a.cluster.Writes())
 }
+
+func TestTheApplicationsOwnObjectsAreNotTakenForPatchedOnes(t *testing.T) {
+	a := newApp(t, namespace("shop"), stays).options("ServerSideApply=true", "Validate=false")
+	a.sync(prune) // the Namespace was there before
+	a.cfg.App.InventoryNamespace = "other"
+	a.sync(prune)
+	a.sync(deletion)
+	assert.Equal(t, []string{"delete stays"}, a.writes(fake.VerbDelete))
+}
+
+func TestAReplaceThatMetAnErrorIsStillSent(t *testing.T) {
+	a := newApp(t, stays).options("Replace=true")
+	a.sync(prune)
+	a.set(configMapKey("stays"), "x", "data", "foreign")
+	stop := a.fail(fake.VerbUpdate, configMapKey("stays"), errDown)
+	result, err := a.context().Step(t.Context(), a.start(prune))
+	require.Error(t, err)
+	stop()
+	a.succeeded(a.advance(result.State))
+	assert.Nil(t, a.field(configMapKey("stays"), "data", "foreign"))
+}

@@ -124,7 +124,7 @@ func newPruneSchedule(pruneWaves []int, targets []*target) pruneSchedule {
 // positionOf is false for an object whose wave was not in use at the start.
 func (s pruneSchedule) positionOf(r *removal, deleting bool) (position, bool) {
 	switch i, scheduled := slices.BinarySearch(s.waves, r.wave); {
-	case deleting && r.key.GroupKind() == namespaceKind:
+	case deleting && isContainer(r.key.GroupKind()):
 		return position{phase: hooks.Cleanup}, true
 	case !scheduled:
 		return position{}, false

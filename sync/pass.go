@@ -36,6 +36,9 @@ type pass struct {
 	descriptions memo[schema.GroupVersion, cluster.Description]
 	// confirmsAll has the server confirm every difference, for a call whose point is to show them.
 	confirmsAll bool
+	// adopts is set while the objects that a scan finds count as members.
+	adopts bool
+	scan   *scan
 	// podLookups counts the requests spent on explaining waits.
 	podLookups int
 }
@@ -64,6 +67,7 @@ func (sc *SyncContext) resumePass(id string, req Request, pinnedAt time.Time) (*
 		request:     req,
 		options:     appOptions,
 		pinnedAt:    pinnedAt,
+		adopts:      sc.cfg.App.Adopt,
 		kinds:       kindCatalog{cluster: sc.cfg.Cluster},
 		listings:    map[listScope]listing{},
 	}, nil

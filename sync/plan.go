@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/diff"
@@ -27,6 +28,8 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.
 type Plan struct {
 	Revision string `json:"revision,omitempty"`
+	// Adopted are the objects that the scan found. They are marked before anything else is done.
+	Adopted []Task `json:"adopted,omitempty"`
 	// Stages are in the order in which they run. Those of the phase SyncFail run only after a failure.
 	Stages []Stage `json:"stages,omitempty"`
 	// Kept are the application's objects that are not desired and will stay.
@@ -100,7 +103,7 @@ type Task struct {
 
 // Changes returns the tasks that write if all goes well, in order.
 func (p Plan) Changes() []Task {
-	var changes []Task
+	changes := slices.Clone(p.Adopted)
 	for _, stage := range p.Stages {
 		for _, task := range stage.Tasks {
 			if task.Action != ActionNone && stage.Phase != hooks.SyncFail {
@@ -135,6 +138,9 @@ func (p Plan) String() string {
 			}
 			text.WriteString(mark + task.String() + "\n")
 		}
+	}
+	if len(p.Adopted) > 0 {
+		section("Adopted first", p.Adopted)
 	}
 	for _, stage := range p.Stages {
 		section(position{stage.Phase, stage.Wave}.String(), stage.Tasks)

@@ -19,6 +19,9 @@ func (p *pass) plan(ctx context.Context) (Plan, removalSet, error) {
 	if err := p.loadDesired(ctx); err != nil {
 		return Plan{}, removalSet{}, err
 	}
+	if len(p.policy.denials) > 0 { // the application may not even look at the cluster's objects
+		return Plan{}, removalSet{}, join(slices.Concat(p.closedWindow(), p.violations()))
+	}
 	removals, err := p.findRemovals(ctx)
 	if err != nil {
 		return Plan{}, removalSet{}, err
@@ -59,6 +62,9 @@ func (p *pass) layOut(removals removalSet) Plan {
 	}
 	for _, at := range slices.SortedFunc(maps.Keys(tasks), position.compare) {
 		plan.Stages = append(plan.Stages, Stage{Phase: at.phase, Wave: at.wave, Tasks: tasks[at]})
+	}
+	for _, obj := range p.adoptions(removals) {
+		plan.Adopted = append(plan.Adopted, adoptionTask(obj))
 	}
 	for _, r := range removals.all {
 		if r.keep != "" && p.request.selects(r.key) {
@@ -112,7 +118,10 @@ func (p *pass) taskOf(t *target, d *decision) Task {
 
 // warnings gathers those of the manifests, the decisions and the verdicts.
 func (p *pass) warnings(removals removalSet) []Warning {
-	warnings := slices.Clone(p.desired.warnings)
+	warnings := slices.Concat(p.desired.warnings, p.policy.warnings())
+	if p.scan != nil {
+		warnings = append(warnings, p.scan.warnings...)
+	}
 	for _, t := range p.desired.targets {
 		if t.decision != nil {
 			warnings = append(warnings, t.decision.warnings...)

@@ -47,24 +47,38 @@ func (s *step) prune(ctx context.Context) error {
 }
 
 func (s *step) removeByKind(ctx context.Context, due []*removal) error {
-	for first := true; len(due) > 0 && !s.state.Cursor.Failed; first = false {
+	for len(due) > 0 && !s.state.Cursor.Failed {
 		kind := due[0].key.GroupKind()
 		ofKind := func(r *removal) bool { return r.key.GroupKind() == kind }
 		batch := filter(due, ofKind)
 		due = slices.DeleteFunc(due, ofKind)
-		if isContainer(kind) && !first {
-			// Something inside may just have turned out to stay.
-			fresh, _, err := s.removalsHere(ctx)
-			if err != nil {
-				return err
-			}
-			batch = filter(fresh, func(r *removal) bool { return ofKind(r) && !s.unconfirmed(r) })
+		remove := s.removeBatch
+		if isContainer(kind) {
+			remove = s.removeContainers
 		}
-		if err := s.removeBatch(ctx, batch); err != nil {
+		if err := remove(ctx, batch); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// removeContainers judges them afresh, as something inside may just have turned out to stay. The Namespace that holds
+// the inventory goes after the others, so that a failure leaves the inventory.
+func (s *step) removeContainers(ctx context.Context, batch []*removal) error {
+	fresh, _, err := s.removalsHere(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.releaseLeftoverHooks(ctx); err != nil {
+		return err
+	}
+	kind, home := batch[0].key.GroupKind(), namespaceKey(s.cfg.App.InventoryNamespace)
+	batch = filter(fresh, func(r *removal) bool { return r.key.GroupKind() == kind && !s.unconfirmed(r) })
+	if err := s.removeBatch(ctx, filter(batch, func(r *removal) bool { return r.key != home })); err != nil || s.state.Cursor.Failed {
+		return err
+	}
+	return s.removeBatch(ctx, filter(batch, func(r *removal) bool { return r.key == home }))
 }
 
 // removesHere reports whether the wave had anything to remove when the operation started.
@@ -76,7 +90,8 @@ func (s *step) removesHere() bool {
 
 // removalsHere returns the removals of this wave in order, and those of every wave.
 func (s *step) removalsHere(ctx context.Context) (here, all []*removal, err error) {
-	if !s.removesHere() && (s.state.Cursor.Phase != hooks.PreDelete || s.state.Cursor.Activity != pruning || s.confirmed()) {
+	mayBeHeld := s.request.Delete && s.state.Cursor.Activity == pruning && !s.confirmed()
+	if !s.removesHere() && !mayBeHeld {
 		return nil, nil, nil
 	}
 	removals, err := s.findRemovals(ctx)
@@ -123,6 +138,9 @@ func (s *step) removeBatch(ctx context.Context, batch []*removal) error {
 // remove deletes or releases one object. If that has changed since it was judged, it is judged again.
 func (p *pass) remove(ctx context.Context, r *removal) written {
 	task, err := p.removalTask(r), errOutdated
+	if denial := p.forbidsRemoval(r); denial != nil {
+		return written{task: task, err: denial}
+	}
 	for range writeAttempts {
 		if err = p.sendRemoval(ctx, r); err == nil || apierrors.IsNotFound(err) {
 			return written{task: task}

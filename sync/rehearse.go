@@ -28,6 +28,9 @@ func (s *step) rehearse(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, failure := range s.unlisted(removals) {
+		s.record(failure)
+	}
 	s.reportKept(removals)
 	s.state.Cursor.Activity = finishing
 	return nil

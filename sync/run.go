@@ -68,6 +68,9 @@ func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Res
 // take runs one step, stores its State and waits until the next is due.
 func (r *run) take(ctx context.Context, s *step) error {
 	stepped, stepErr := s.run(ctx)
+	if s.request.DryRun && stepErr != nil { // it begins again, and reports everything again
+		stepped.Objects, s.errs = nil, nil
+	}
 	if len(stepped.Objects) > 0 || stepErr == nil {
 		r.retries = 0
 	}

@@ -66,6 +66,12 @@ func TestSyncBlocksUntilTheOperationEnds(t *testing.T) {
 		assert.ErrorIs(t, err, sync.ErrUnavailable)
 		assert.Equal(t, sync.Running, result.State.Phase)
 	})
+	inVirtualTime(t, "so does a dry run, which begins again", func(t *testing.T, a *app) {
+		a.fail(fake.VerbCreate, configMapKey("next"), errDown)
+		result, err := a.context().Sync(t.Context(), sync.Request{DryRun: true})
+		assert.ErrorIs(t, err, sync.ErrUnavailable)
+		assert.Empty(t, result.Objects)
+	})
 	inVirtualTime(t, "it retries until its timeout, and names the cause", func(t *testing.T, a *app) {
 		a.fail(fake.VerbCreate, web, errDown)
 		_, err := a.context().Sync(t.Context(), sync.Request{Timeout: 10 * time.Minute})
@@ -237,7 +243,11 @@ func TestAnErrorIsNeverSynced(t *testing.T) {
 		"render":    func(a *app) { a.desire("not: [yaml") },
 		"discovery": func(a *app) { a.fail(fake.VerbDiscover, cluster.Key{}, errDown) },
 		"inventory": func(a *app) { a.fail(fake.VerbGet, inventoryKey, errForbidden) },
-		"listing":   func(a *app) { a.fail(fake.VerbList, configMapKey(""), errForbidden) },
+		"a dry run over quota": func(a *app) {
+			a.cfg.App.ServerSideDiff = true
+			a.fail(fake.VerbPatch, configMapKey("stays"), errForbidden)
+		},
+		"listing": func(a *app) { a.fail(fake.VerbList, configMapKey(""), errForbidden) },
 	} {
 		a := newApp(t, stays)
 		a.sync(prune)

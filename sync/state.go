@@ -46,6 +46,8 @@ type Request struct {
 	Force bool `json:"force,omitempty"`
 	// DryRun has the server try every write, and changes nothing.
 	DryRun bool `json:"dryRun,omitempty"`
+	// Automated says that no person asked for the sync, so that the manualSync of a window does not let it pass.
+	Automated bool `json:"automated,omitempty"`
 	// Wait also waits for the last wave to be healthy.
 	Wait bool `json:"wait,omitempty"`
 
@@ -106,6 +108,8 @@ type Cursor struct {
 	// Applied counts the wave's objects that are done, and Tried those that have had a first attempt.
 	Applied int `json:"applied,omitempty"`
 	Tried   int `json:"tried,omitempty"`
+	// Blocked is set while a window holds the wave.
+	Blocked bool `json:"blocked,omitempty"`
 	// Failed is set once something in this wave has failed.
 	Failed bool `json:"failed,omitempty"`
 	// Unsettled is set if the wave changed a custom object that reports no observed generation.
@@ -184,19 +188,26 @@ const (
 	WaitForDeletion     WaitFor = "deletion"
 	WaitForKind         WaitFor = "kind"
 	WaitForConfirmation WaitFor = "confirmation"
+	WaitForWindow       WaitFor = "window"
 	WaitForSync         WaitFor = "sync"
 )
 
 // Wait is one thing that holds up an operation.
 type Wait struct {
-	For    WaitFor          `json:"for"`
-	Object cluster.Key      `json:"object"`
+	For WaitFor `json:"for"`
+	// Object is zero for a window.
+	Object cluster.Key      `json:"object,omitzero"`
 	Reason string           `json:"reason"`
 	Since  metav1.MicroTime `json:"since"`
 }
 
 // String returns a phrase such as "health of apps/Deployment shop/web: 0 of 1 replicas are available".
-func (w Wait) String() string { return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason) }
+func (w Wait) String() string {
+	if w.For == WaitForWindow {
+		return "a sync window: " + w.Reason
+	}
+	return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason)
+}
 
 // Failure is an [Error] as it is stored.
 type Failure struct {

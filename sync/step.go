@@ -26,9 +26,12 @@ type step struct {
 	watches []listScope
 	// lookAgain is the latest time to look again, if that is sooner than the next poll.
 	lookAgain time.Time
+	// windowOpens is set while a window blocks the step, and nothing sooner is worth a look.
+	windowOpens time.Time
 
 	stageList      []position
 	inventoryGrown bool
+	permitted      bool
 }
 
 func (s *step) run(ctx context.Context) (Result, error) {
@@ -39,7 +42,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	if ctx.Err() != nil && err != nil {
 		err = s.pausedBy(context.Cause(ctx))
 	} else if expired := s.expiry(err); expired != nil {
-		s.expire(expired)
+		s.expire(expired, err)
 		if err = nil; !s.paused {
 			err = s.advanceWithin(ctx)
 		}
@@ -60,6 +63,9 @@ func (s *step) advanceWithin(ctx context.Context) error {
 		if s.state.Cursor.Activity == finishing || s.state.Phase == Terminating {
 			left = max(left, timeToCleanUp)
 		} else if left <= 0 {
+			ctx, cancel := context.WithTimeout(ctx, timeToCleanUp)
+			defer cancel()
+			_ = s.followHooks(ctx) // one that cannot be read counts as still running
 			return context.DeadlineExceeded
 		}
 		var cancel context.CancelFunc
@@ -99,6 +105,10 @@ func (s *step) act(ctx context.Context) error {
 	switch {
 	case s.request.DryRun:
 		return s.rehearse(ctx)
+	case activity != awaiting && activity != draining && !s.mayWrite():
+		return nil
+	case activity == adopting:
+		return s.adopt(ctx)
 	case activity == pruning:
 		return s.prune(ctx)
 	case activity == applying:
@@ -161,6 +171,14 @@ func (s *step) following() (position, bool) {
 	return stages[i], true
 }
 
+// begin moves to the first stage, if there is any.
+func (s *step) begin() {
+	s.state.Cursor.Activity = finishing
+	if stages := s.track(); len(stages) > 0 {
+		s.moveTo(stages[0])
+	}
+}
+
 func (s *step) moveTo(stage position) {
 	old := s.state.Cursor
 	s.state.Cursor = Cursor{
@@ -219,6 +237,9 @@ func (s *step) requeueAfter() time.Duration {
 		return immediately
 	}
 	after, now := s.cfg.PollInterval, s.cfg.Clock.Now()
+	if !s.windowOpens.IsZero() {
+		after = s.windowOpens.Sub(now)
+	}
 	for _, limit := range []time.Time{s.lookAgain, s.deadline(), s.waveDeadline()} {
 		if !limit.IsZero() {
 			after = min(after, limit.Sub(now))

@@ -19,6 +19,8 @@ type survey struct {
 	members []*unstructured.Unstructured
 	// patched are named in the inventory, and still have fields of the application's.
 	patched []*unstructured.Unstructured
+	// foreign are all that it names and that exist, also those whose fields have been released.
+	foreign []cluster.Key
 	// blind are the places that could not be read completely. Nothing in them is deleted or forgotten.
 	blind []blindSpot
 }
@@ -60,9 +62,28 @@ func (p *pass) survey(ctx context.Context) (survey, error) {
 			}
 		}
 	}
+	if err := p.addStrays(ctx, &s); err != nil {
+		return survey{}, err
+	}
 	slices.SortFunc(s.members, func(a, b *unstructured.Unstructured) int { return cluster.KeyOf(a).Compare(cluster.KeyOf(b)) })
 	p.surveyPatched(ctx, &s)
 	return s, nil
+}
+
+// addStrays counts as members the objects that an operation would adopt before anything else.
+func (p *pass) addStrays(ctx context.Context, s *survey) error {
+	if !p.adopts || p.desired == nil {
+		return nil
+	}
+	if err := p.findStrays(ctx); err != nil {
+		return err
+	}
+	listed := map[cluster.Key]bool{}
+	for _, obj := range s.members {
+		listed[cluster.KeyOf(obj)] = true
+	}
+	s.members = append(s.members, filter(p.scan.strays, func(obj *unstructured.Unstructured) bool { return !listed[cluster.KeyOf(obj)] })...)
+	return nil
 }
 
 // noteBlind records a failed reading, unless the kind has gone since discovery was read. "Not found" alone does not
@@ -80,7 +101,7 @@ func (p *pass) surveyScopes(ctx context.Context, s *survey) []listScope {
 	pairs := inventory.Contents{}
 	if p.desired != nil {
 		for _, t := range slices.Concat(p.desired.objects, p.desired.targets) {
-			if pair := inventory.PairOf(t.key); t.unserved == nil && !t.implied && p.concerns(t) && versions[pair] == "" {
+			if pair := inventory.PairOf(t.key); t.unserved == nil && !t.implied && versions[pair] == "" && p.concerns(t) && p.forbidden(t) == nil {
 				versions[pair] = t.gvk().Version
 				pairs.Pairs = append(pairs.Pairs, pair)
 			}
@@ -134,7 +155,12 @@ func (p *pass) surveyPatched(ctx context.Context, s *survey) {
 			failure := requestError(LayerObserve, r.err)
 			failure.Object = r.key
 			p.noteBlind(ctx, s, inventory.PairOf(r.key), failure)
-		} else if _, ours := lastWrite(r.obj, p.ownManager()); ours {
+			continue
+		}
+		if r.obj != nil && !p.owner.Owns(r.obj) {
+			s.foreign = append(s.foreign, r.key)
+		}
+		if _, ours := lastWrite(r.obj, p.ownManager()); ours {
 			s.patched = append(s.patched, r.obj)
 		}
 	}
@@ -145,13 +171,16 @@ func lastWrite(obj *unstructured.Unstructured, manager string) (at time.Time, fo
 	if obj == nil {
 		return at, false
 	}
-	for _, entry := range obj.GetManagedFields() {
-		if entry.Manager != manager {
-			continue
-		}
-		found = true
-		if entry.Time != nil && entry.Time.After(at) {
-			at = entry.Time.Time
+	// GetManagedFields would convert every entry's whole set of fields.
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	entries, _ := value.([]any)
+	for _, item := range entries {
+		if entry, _ := item.(map[string]any); entry["manager"] == manager {
+			found = true
+			text, _ := entry["time"].(string)
+			if written, err := time.Parse(time.RFC3339, text); err == nil && written.After(at) {
+				at = written
+			}
 		}
 	}
 	return at, found

@@ -19,7 +19,12 @@ import (
 
 // validate returns every reason to refuse the request before its first write.
 func (p *pass) validate(ctx context.Context, removals removalSet) error {
-	errs := p.checkRequest(removals)
+	errs := slices.Concat(p.closedWindow(), p.checkRequest(removals))
+	for _, r := range removals.due() {
+		if denial := p.forbidsRemoval(r); denial != nil {
+			errs = append(errs, denial)
+		}
+	}
 	var toCheck []*target
 	for _, t := range p.desired.targets {
 		if blocker := t.decision.blocker(); blocker != nil {

@@ -39,7 +39,7 @@ func (p *pass) write(ctx context.Context, t *target) written {
 		if result.err = p.obstacle(t, d); result.err != nil || d.action == ActionNone {
 			return result
 		}
-		if isTerminating(t.live) && !t.abandonedHook() {
+		if isTerminating(t.live) && !holdsHookFinalizer(t.live) {
 			result.wait = deletionWait(t.live)
 			return result
 		}
@@ -66,16 +66,11 @@ func (p *pass) write(ctx context.Context, t *target) written {
 }
 
 func (p *pass) obstacle(t *target, d *decision) *Error {
-	if d.patched && !p.request.DryRun && !slices.Contains(p.inventory.Patched, t.key) {
+	if d.patched && !p.request.DryRun && (p.inventory == nil || !slices.Contains(p.inventory.Patched, t.key)) {
 		// It appeared after the inventory was written. The next step records it first.
 		return t.fault(newError(LayerApply, ErrUnavailable, errOutdated))
 	}
 	return d.blocker()
-}
-
-// abandonedHook reports whether only our own finalizer, left by an earlier run, may be keeping a hook's object.
-func (t *target) abandonedHook() bool {
-	return t.spec.Hook && holdsHookFinalizer(t.live)
 }
 
 func (p *pass) recreatesWhenInvalid(t *target, d *decision) bool {
@@ -112,7 +107,8 @@ func layerOf(t *target) Layer {
 func (p *pass) send(ctx context.Context, t *target, d *decision) (*unstructured.Unstructured, error) {
 	w := p.writerFor(t, d)
 	switch {
-	case t.live != nil && t.abandonedHook() && (d.action == ActionRecreate || isTerminating(t.live)):
+	case t.live != nil && holdsHookFinalizer(t.live) && (d.action == ActionRecreate || isTerminating(t.live)):
+		// An operation that was never finished has left it.
 		return nil, thenAgain(p.releaseFinalizer(ctx, t.live))
 	case d.action == ActionRecreate:
 		return nil, thenAgain(p.deleteToRecreate(ctx, t, d))

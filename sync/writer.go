@@ -31,7 +31,7 @@ type writer struct {
 
 func (p *pass) writerFor(t *target, d *decision) writer {
 	return writer{
-		cluster: p.cfg.Cluster, key: t.key, desired: t.object, live: t.live, sensitive: p.cfg.SensitiveAnnotations,
+		cluster: p.policy.writes, key: t.key, desired: t.object, live: t.live, sensitive: p.cfg.SensitiveAnnotations,
 		manager: p.managerOf(t, d), strict: t.is(options.Validate), forceConflicts: t.is(options.ForceConflicts),
 		dryRun: p.request.DryRun,
 	}
@@ -39,7 +39,7 @@ func (p *pass) writerFor(t *target, d *decision) writer {
 
 func (p *pass) writerOn(live *unstructured.Unstructured) writer {
 	return writer{
-		cluster: p.cfg.Cluster, key: cluster.KeyOf(live), live: live, sensitive: p.cfg.SensitiveAnnotations,
+		cluster: p.policy.writes, key: cluster.KeyOf(live), live: live, sensitive: p.cfg.SensitiveAnnotations,
 		manager: p.cfg.FieldManager, dryRun: p.request.DryRun,
 	}
 }
