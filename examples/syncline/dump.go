@@ -15,7 +15,7 @@ import (
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-var errNoObject = errors.New("it has no apiVersion and no kind, so it is not a Kubernetes object")
+var errNoObject = errors.New("not a Kubernetes object")
 
 // syntaxFault matches the YAML parser's complaints about syntax. Its others can quote a value, which may be a Secret's.
 var syntaxFault = regexp.MustCompile(`yaml: line (\d+): ([^\n]+)$`)
@@ -75,11 +75,11 @@ func (d *dump) add(value any) error {
 	obj := &unstructured.Unstructured{Object: fields}
 	switch {
 	case obj.GetAPIVersion() == "" && obj.GetKind() == "":
-		return errNoObject
+		return fmt.Errorf("it has no apiVersion and no kind: %w", errNoObject)
 	case obj.GetAPIVersion() == "":
-		return errors.New("it has no apiVersion")
+		return fmt.Errorf("it has no apiVersion: %w", errNoObject)
 	case obj.GetKind() == "":
-		return errors.New("it has no kind")
+		return fmt.Errorf("it has no kind: %w", errNoObject)
 	}
 	// A custom kind such as AllowList has a name of its own.
 	itemKind, endsInList := strings.CutSuffix(obj.GetKind(), "List")

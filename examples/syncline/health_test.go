@@ -100,6 +100,7 @@ func TestHealthPrintsThreeFieldsOnOneLine(t *testing.T) {
 func TestHealthNamesFilesAsGiven(t *testing.T) {
 	t.Chdir(writeFiles(t, map[string]string{
 		"d/a.yaml": boundClaim, "d/b.JSON": lostClaim, "d/sub/c.yml": boundClaim, "d/values.yaml": "replicas: 2", "d/notes.txt": boundClaim,
+		"d/ignore.yaml": "- {kind: Service, jsonPointers: [/spec]}",
 	}))
 	for arguments, want := range map[string]string{
 		"./d/notes.txt - d//a.yaml":        "./d/notes.txt - d//a.yaml",

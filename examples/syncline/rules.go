@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -46,7 +47,7 @@ func (s *session) loadRules(ctx context.Context) error {
 func (s *session) addIgnoreRules(data []byte) (int, error) {
 	rules, err := diff.ParseIgnoreRules(data)
 	if err != nil {
-		return 0, err
+		return 0, oneLineEach(err)
 	}
 	// The engine checks them too, but cannot say which file a bad rule is in.
 	if _, err := diff.CompileIgnore(rules); err != nil {
@@ -54,6 +55,15 @@ func (s *session) addIgnoreRules(data []byte) (int, error) {
 	}
 	s.flags.app.IgnoreDifferences = append(s.flags.app.IgnoreDifferences, rules...)
 	return len(rules), nil
+}
+
+// oneLineEach keeps the several faults of one rule on the line that names it.
+func oneLineEach(err error) error {
+	var errs []error
+	for _, part := range parts(err) {
+		errs = append(errs, errors.New(strings.ReplaceAll(part.Error(), "\n", "; ")))
+	}
+	return errors.Join(errs...)
 }
 
 // addHealthRules puts a file's rules before those of earlier files.

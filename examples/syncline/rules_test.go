@@ -30,7 +30,7 @@ func (x *tool) edit(key cluster.Key, manager string, value any, path ...string) 
 
 func TestBadRuleFilesAreNamedBeforeAnyRequest(t *testing.T) {
 	for name, tt := range map[string]struct{ flag, file, want string }{
-		"unknown key":       {"--ignore", ruleFile(t, "- {kind: A, jsonPointer: [/a]}"), "ignore rule 1"},
+		"unknown key":       {"--ignore", ruleFile(t, "- {kind: A, jsonPointer: [/a], x: 1}"), `ignore rule 1: unknown field "jsonPointer"; unknown`},
 		"bad expression":    {"--ignore", ruleFile(t, "- {kind: A, jqPathExpressions: ['.a[']}"), "ignore rule 1 (A)"},
 		"large ignore file": {"--ignore", ruleFile(t, strings.Repeat("#", diff.MaxRuleFileSize+1)), "larger than the limit"},
 		"missing":           {"--ignore", "missing.yaml", "cannot be read"},
