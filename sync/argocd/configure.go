@@ -1,0 +1,146 @@
+package argocd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+const defaultControlPlane = "argocd"
+
+// Options holds what Argo CD keeps outside the two documents.
+type Options struct {
+	// ControlPlaneNamespace is where Argo CD runs. The default is "argocd".
+	ControlPlaneNamespace string
+	// InstallationID and TrackingLabel are installationID and application.instanceLabelKey in Argo CD's settings.
+	InstallationID string
+	TrackingLabel  string
+	// Cluster completes the destination, which has only one of name and server, so that rules which use the other
+	// match too. It must not contradict the destination.
+	Cluster permissions.Cluster
+	// Prerendered says that the caller's Renderer does all that the sources ask for, such as running Helm.
+	// [Source.Unsupported] is then no error.
+	Prerendered bool
+}
+
+// Setup is an application that is ready for [sync.NewSyncContext].
+type Setup struct {
+	Config sync.Config
+	// Request has the Prune and AllowEmpty of the automated policy, if that is on.
+	Request sync.Request
+	// Warnings has those of both documents, and those about how they fit together.
+	Warnings []string
+}
+
+// Configure returns base with the application's settings and, unless project is nil, with the project's permissions
+// and windows in place of its own.
+//
+// Of base.App it keeps what no document can say: InventoryNamespace, Adopt and AdoptNamespaces, and Namespace if the
+// destination has none. The Cluster and the Renderer are the caller's to give, before or after.
+func Configure(base sync.Config, app Application, project *Project, opts Options) (Setup, error) {
+	setup := Setup{Config: base, Warnings: slices.Concat(app.Warnings, app.doubts(project, opts))}
+	setup.Config.App = app.completed(base.App, opts)
+	errs := app.conflicts(opts)
+	if project != nil {
+		errs = append(errs, app.checkMembership(project, opts))
+		permitted := project.Permissions
+		setup.Config.Project, setup.Config.Windows = &permitted, project.Windows
+		setup.Warnings = append(setup.Warnings, project.Warnings...)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return Setup{}, err
+	}
+	if app.Automated != nil {
+		setup.Request = sync.Request{Prune: app.Automated.Prune, AllowEmpty: app.Automated.AllowEmpty}
+	}
+	return setup, nil
+}
+
+func (a Application) completed(base sync.App, opts Options) sync.App {
+	app := a.App
+	app.Namespace = cmp.Or(app.Namespace, base.Namespace)
+	app.InventoryNamespace, app.Adopt, app.AdoptNamespaces = base.InventoryNamespace, base.Adopt, base.AdoptNamespaces
+	app.Options = slices.Clone(app.Options)
+	app.Cluster = permissions.Cluster{
+		Name:    cmp.Or(app.Cluster.Name, opts.Cluster.Name),
+		Server:  cmp.Or(app.Cluster.Server, opts.Cluster.Server),
+		Project: opts.Cluster.Project,
+	}
+	app.Repositories = nil
+	for _, source := range a.Sources {
+		if !slices.Contains(app.Repositories, source.RepoURL) {
+			app.Repositories = append(app.Repositories, source.RepoURL)
+		}
+	}
+	app.ArgoCD = sync.ArgoCD{Instance: app.Name, InstallationID: opts.InstallationID, TrackingLabel: opts.TrackingLabel}
+	if a.outsideControlPlane(opts) {
+		app.ArgoCD.Instance = a.Namespace + "_" + app.Name
+	}
+	return app
+}
+
+func (a Application) outsideControlPlane(opts Options) bool {
+	return a.Namespace != "" && a.Namespace != cmp.Or(opts.ControlPlaneNamespace, defaultControlPlane)
+}
+
+// conflicts lists what the Application asks for and the caller does not provide.
+func (a Application) conflicts(opts Options) (errs []error) {
+	differ := func(x, y string) bool {
+		return x != "" && y != "" && strings.TrimRight(x, "/") != strings.TrimRight(y, "/")
+	}
+	if differ(a.App.Cluster.Name, opts.Cluster.Name) {
+		errs = append(errs, a.errorAt("spec.destination.name", "is %q, but the cluster is %q", a.App.Cluster.Name, opts.Cluster.Name))
+	}
+	if differ(a.App.Cluster.Server, opts.Cluster.Server) {
+		errs = append(errs, a.errorAt("spec.destination.server", "is not the server that was given for the cluster"))
+	}
+	if !opts.Prerendered {
+		for _, source := range a.Sources {
+			errs = append(errs, source.Unsupported...)
+		}
+	}
+	return errs
+}
+
+func (a Application) checkMembership(project *Project, opts Options) error {
+	name := project.Permissions.Name
+	if a.Project != name {
+		return a.errorAt("spec.project", "is %q, but the project that was given is %q", a.Project, name)
+	}
+	admits := func(pattern string) bool {
+		matches, err := namespaceMatcher(pattern)
+		return err == nil && matches(a.Namespace)
+	}
+	if a.outsideControlPlane(opts) && !slices.ContainsFunc(project.SourceNamespaces, admits) {
+		return a.errorAt("metadata.namespace", "%q is neither the control-plane namespace %q nor among the sourceNamespaces of project %q",
+			a.Namespace, cmp.Or(opts.ControlPlaneNamespace, defaultControlPlane), name)
+	}
+	return nil
+}
+
+// doubts warns of what the caller may have forgotten to give.
+func (a Application) doubts(project *Project, opts Options) (warnings []string) {
+	if project != nil {
+		return nil
+	}
+	if a.Project != defaultProject {
+		warnings = append(warnings,
+			a.errorAt("spec.project", "project %q was not given, so its permissions and windows do not apply", a.Project).Error())
+	}
+	if opts.ControlPlaneNamespace == "" && a.outsideControlPlane(opts) {
+		warnings = append(warnings, a.errorAt("metadata.namespace",
+			"Argo CD's marks are expected to say %s_%s: if Argo CD runs in %[1]q, give that as the control-plane namespace",
+			a.Namespace, a.App.Name).Error())
+	}
+	return warnings
+}
+
+func (a Application) errorAt(at field, format string, args ...any) error {
+	return &render.Error{Origin: a.Origin, Err: fmt.Errorf("Application/%s: %s: %s", a.App.Name, at, fmt.Sprintf(format, args...))}
+}
