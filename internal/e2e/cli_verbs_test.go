@@ -32,6 +32,9 @@ func TestCLI(t *testing.T) {
 		"a signal terminates or pauses":           cliSignals,
 		"an unusable cluster exits with two":      cliNoCluster,
 		"a killed sync resumes to the same state": cliCrashes,
+		"replicas are shared with a scheduler":    cliScheduler,
+		"a CEL rule holds the next wave":          cliHealthRules,
+		"dumps by kubectl sync as manifests":      cliDumpsAsManifests,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
