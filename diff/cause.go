@@ -57,7 +57,31 @@ func (m *Merge) writers() (writers []writer) {
 			Subresource: keyText(entry["subresource"]), Time: at,
 		}})
 	}
+	var all fieldSet
+	for _, w := range writers {
+		all = unite(all, w.fields)
+	}
+	for i := range writers {
+		writers[i].fields = withoutFalseWholes(writers[i].fields, all)
+	}
 	return writers
+}
+
+// withoutFalseWholes marks the maps and lists of which a manager has lost every member. The server records those
+// just like one that is owned whole, but then nobody would own anything inside.
+func withoutFalseWholes(set, all fieldSet) fieldSet {
+	out := make(fieldSet, len(set))
+	for member, inner := range set {
+		switch others := asFields(all[member]); {
+		case isLeaf(others):
+			out[member] = inner
+		case len(asFields(inner)) == 0:
+			out[member] = fieldSet{".": fieldSet{}}
+		default:
+			out[member] = withoutFalseWholes(asFields(inner), others)
+		}
+	}
+	return out
 }
 
 // reach is how a set of fields bears on a path.
@@ -96,6 +120,16 @@ func reachOf(set fieldSet, live any, p path) reach {
 		return ownsExactly
 	}
 	return ownsBelow
+}
+
+// ownsListAbove reports whether a path leads into a list that has items and is owned whole.
+func ownsListAbove(set fieldSet, live any, p path) bool {
+	for i := range p {
+		if reachOf(set, live, p[:i+1]) == ownsAbove {
+			return len(asItems(p[:i].in(live))) > 0
+		}
+	}
+	return false
 }
 
 // causeAt says whether the manifest has changed a value since it was last applied.

@@ -55,17 +55,19 @@ func fieldNames(a, b map[string]any) []string {
 	return slices.Compact(names)
 }
 
-// itemChanges pairs items by name where it can, so that one insertion is not shown as a change to all after it.
+// itemChanges pairs items by key where it can, so that one insertion is not shown as a change to all after it.
 func itemChanges(path string, before, after []any) []Change {
-	beforeIndex, afterIndex := indexBy("name", before), indexBy("name", after)
-	if beforeIndex == nil || afterIndex == nil {
+	field := keyField(before, after)
+	if field == "" || field != "name" && len(before) == len(after) { // an edited port reads best as one change
 		return positionChanges(path, before, after)
 	}
+	beforeIndex, afterIndex := indexBy(field, before), indexBy(field, after)
+	keyOf := func(item any) string { return keyText(asFields(item)[field]) }
 	var changes []Change
 	previous := -1
 	for i, item := range before {
 		var counterpart any
-		if j, ok := afterIndex[nameOf(item)]; ok {
+		if j, ok := afterIndex[keyOf(item)]; ok {
 			if j < previous {
 				return []Change{newChange(path, before, after)} // reordered
 			}
@@ -74,26 +76,27 @@ func itemChanges(path string, before, after []any) []Change {
 		changes = append(changes, changesBetween(itemPath(path, i), item, counterpart)...)
 	}
 	for j, item := range after {
-		if _, ok := beforeIndex[nameOf(item)]; !ok {
+		if _, ok := beforeIndex[keyOf(item)]; !ok {
 			changes = append(changes, newChange(itemPath(path, j), nil, item))
 		}
 	}
 	return changes
 }
 
+// positionChanges leaves out a common end, which an insertion or a removal has only shifted.
 func positionChanges(path string, before, after []any) []Change {
-	var changes []Change
-	for i := range max(len(before), len(after)) {
-		changes = append(changes, changesBetween(itemPath(path, i), itemAt(before, i), itemAt(after, i))...)
+	b, a := len(before), len(after)
+	for b > 0 && a > 0 && equal(before[b-1], after[a-1]) {
+		b, a = b-1, a-1
 	}
-	if len(changes) == 0 { // only trailing nulls differ
+	var changes []Change
+	for i := range max(b, a) {
+		changes = append(changes, changesBetween(itemPath(path, i), itemAt(before[:b], i), itemAt(after[:a], i))...)
+	}
+	if len(changes) == 0 { // only nulls differ
 		return []Change{newChange(path, before, after)}
 	}
 	return changes
-}
-
-func nameOf(item any) string {
-	return keyText(asFields(item)["name"])
 }
 
 func itemPath(path string, i int) string { return path + "/" + strconv.Itoa(i) }

@@ -77,8 +77,9 @@ func (m *Merge) readAnswer(answer *unstructured.Unstructured, options AskOptions
 	if !current || !options.IncludeMutations {
 		stored = asFields(confirmed(m.before, m.after, stored, current && m.serverSide && !m.structured))
 	}
+	// The rules are resolved anew, as positions in the answer are not those in the prediction.
 	inAnswer, err := m.ruleSelection(stored)
-	return inAnswer.restore(m.before, m.hidden.restore(m.before, stored)), err
+	return inAnswer.restore(m.before, m.spared.restore(m.before, stored)), err
 }
 
 // dryRun tries the merge patch in place of an apply that needs a migration or a repair, as neither can be tried first.

@@ -23,7 +23,6 @@ func TestConfirmTakesTheServersWord(t *testing.T) {
 		"it was no default":    {"l: [{}]", "l: [{}]", "l: [{a: 1}]", "l: [{}]", nil, []string{"/spec/l/0/a: 1 -> (none)"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			spec := func(fields string) *object { return widget("spec: {" + fields + "}") }
 			live := recorded(t, spec(c.live), spec(c.last))
 			merge := threeWay(t, diff.Input{Desired: spec(c.desired), Live: live})
 			assert.Equal(t, c.local, lines(merge))

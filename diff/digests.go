@@ -71,7 +71,9 @@ func newDigests(desired map[string]any) digests {
 		var next []place
 		for _, at := range level {
 			for name, value := range asFields(at.value) {
-				next = append(next, place{at.path.then(step{field: name}), value})
+				if value != nil {
+					next = append(next, place{at.path.then(step{field: name}), value})
+				}
 			}
 			items := asItems(at.value)
 			field := keyField(items)

@@ -73,11 +73,42 @@ func (m *Merge) changedBy(managers []string, predicted map[string]any) []path {
 	if len(managers) == 0 {
 		return nil
 	}
-	writers := slices.DeleteFunc(m.writers(), func(w writer) bool { return !slices.Contains(managers, w.Manager) })
-	return slices.DeleteFunc(differing(nil, m.before, predicted), func(p path) bool {
-		owned := slices.ContainsFunc(writers, func(w writer) bool { return reachOf(w.fields, m.live, p) >= ownsAbove })
-		return !owned || m.causeAt(p) == CauseManifest
+	var paths []path
+	for _, p := range differing(nil, m.before, predicted) {
+		if p.in(predicted) == nil {
+			paths = append(paths, partsOf(p, p.in(m.before))...)
+		} else {
+			paths = append(paths, p)
+		}
+	}
+	writers := m.writers()
+	return slices.DeleteFunc(paths, func(p path) bool {
+		cause := m.causeAt(p)
+		return cause == CauseManifest || !slices.ContainsFunc(writers, func(w writer) bool {
+			// A list that is owned whole becomes ours when we write it, with the manager's values that we carried over.
+			carried := w.Manager == m.in.Manager && cause == CauseLive && ownsListAbove(w.fields, m.live, p)
+			return carried || slices.Contains(managers, w.Manager) && reachOf(w.fields, m.live, p) >= ownsAbove
+		})
 	})
+}
+
+// partsOf splits a value into the fields and list items that may each have an owner of their own.
+func partsOf(at path, value any) (paths []path) {
+	items := asItems(value)
+	if field := keyField(items); field != "" {
+		for i := range items {
+			paths = append(paths, at.then(itemStep(field, items, i)))
+		}
+	}
+	if !at[len(at)-1].isItem {
+		for name, inner := range asFields(value) {
+			paths = append(paths, partsOf(at.then(step{field: name}), inner)...)
+		}
+	}
+	if paths == nil {
+		return []path{at}
+	}
+	return paths
 }
 
 // sparedPaths are left as they are live without any rule: a CA that was injected where the manifest has a blank, and
@@ -121,23 +152,21 @@ func bundlePaths(kind schema.GroupKind, obj map[string]any) (paths []path) {
 // leaving returns the intent that leaves the selected fields as they are. A server-side apply omits a field that is
 // another manager's alone, so as not to share it, and otherwise repeats the live value.
 func (m *Merge) leaving(selected *selection) intent {
-	kept := selected.restore(m.before, m.after)
-	var repeated, omitted, all *selection
+	kept := selected.restore(m.live, m.merged)
+	if !m.serverSide {
+		return intent{merged: kept}
+	}
+	var repeated, omitted *selection
 	owners := ownershipOf(m.in.Live, m.in.Manager, m.in.MigrateFrom)
-	for _, p := range differing(nil, kept, m.after) {
-		all = all.add(p, inBoth)
-		if !p[len(p)-1].isItem && reachOf(owners.theirs, m.live, p) == ownsExactly && reachOf(owners.applied, m.live, p) == ownsNothing {
+	for _, p := range differing(nil, kept, m.merged) {
+		theirsAlone := reachOf(owners.theirs, m.live, p) == ownsExactly && reachOf(owners.applied, m.live, p) == ownsNothing
+		if theirsAlone && !p.namesItem() && equal(p.in(kept), p.in(m.live)) {
 			omitted = omitted.add(p, inBoth)
 		} else {
 			repeated = repeated.add(p, inBoth)
 		}
 	}
-	applied := repeated.restore(kept, m.desired)
-	return intent{
-		merged:  all.restore(kept, m.merged),
-		applied: asFields(omitted.removeFrom(applied)),
-		copies:  repeated != nil,
-	}
+	return intent{merged: kept, applied: asFields(omitted.removeFrom(repeated.restore(kept, m.desired))), copies: repeated != nil}
 }
 
 // replacement returns the content for a write that overwrites everything, or nil if the manifest will do as it is.
@@ -156,7 +185,7 @@ func (m *Merge) replacement() (map[string]any, error) {
 		}
 	}
 	for _, p := range bundlePaths(m.normalizer.gvk.GroupKind(), m.desired) {
-		if p.in(m.desired) == nil && p[:len(p)-1].in(m.desired) != nil {
+		if p.in(m.desired) == nil && p[:len(p)-1].in(m.desired) != nil && p.in(m.after) != nil {
 			kept = kept.add(p, inBoth)
 		}
 	}

@@ -42,23 +42,36 @@ func compileJQ(text string) (jqExpression, error) {
 func (e jqExpression) String() string { return "the jq expression " + strconv.Quote(e.text) }
 
 func (e jqExpression) paths(doc map[string]any) (paths []path, err error) {
-	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
-	defer cancel()
-	results := e.code.RunWithContext(ctx, forJQ(doc))
-	for count := 0; ; count++ {
-		result, more := results.Next()
-		failure, failed := result.(error)
-		switch {
-		case ctx.Err() != nil || count > mostJQPaths:
-			return paths, errTooSlow
-		case !more || failed:
-			return paths, failure
-		}
-		for _, tokens := range expandJQPath(doc, asItems(result)) {
+	found, err := e.run(doc)
+	if errors.Is(err, errTooSlow) {
+		return nil, err
+	}
+	for _, steps := range found {
+		for _, tokens := range expandJQPath(doc, steps) {
 			if p, ok := resolve(doc, tokens); ok && len(p) > 0 {
 				paths = append(paths, p)
 			}
 		}
+	}
+	return paths, err
+}
+
+// run does nothing but evaluate, so that only the expression's own time counts against the limit.
+func (e jqExpression) run(doc map[string]any) (found [][]any, err error) {
+	input := forJQ(doc)
+	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
+	defer cancel()
+	results := e.code.RunWithContext(ctx, input)
+	for {
+		result, more := results.Next()
+		failure, failed := result.(error)
+		switch {
+		case ctx.Err() != nil || len(found) > mostJQPaths:
+			return nil, errTooSlow
+		case !more || failed:
+			return found, failure
+		}
+		found = append(found, asItems(result))
 	}
 }
 

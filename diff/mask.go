@@ -3,6 +3,7 @@ package diff
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,7 +19,7 @@ const (
 )
 
 // Mask returns obj in a form that is safe to show, sharing its unmasked parts. In a Secret it hides every value, the
-// last-applied annotation, the given annotations and any other that repeats a value. Other objects are returned as
+// records of the last apply, the given annotations and any other that repeats a value. Other objects are returned as
 // they are.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
 	if obj == nil {
@@ -87,8 +88,8 @@ func (m masker) maskMetadata(live, desired map[string]any) (_, _ map[string]any)
 func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]any) {
 	live, desired = maps.Clone(live), maps.Clone(desired)
 	for _, key := range fieldNames(live, desired) {
-		if key != corev1.LastAppliedConfigAnnotation && !slices.Contains(m.annotations, key) &&
-			!m.shows(live[key]) && !m.shows(desired[key]) {
+		isRecord := key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, DigestsAnnotation)
+		if !isRecord && !slices.Contains(m.annotations, key) && !m.shows(live[key]) && !m.shows(desired[key]) {
 			continue
 		}
 		liveMask, desiredMask := masks(live[key], desired[key])

@@ -56,6 +56,12 @@ func (p path) in(value any) any {
 // keyFields are the fields that key the lists of Kubernetes, the most common first.
 var keyFields = []string{"name", "mountPath", "containerPort", "port", "ip", "topologyKey"}
 
+// namesItem reports whether a path ends at a list item, or at a field without which the server may not know the item.
+func (p path) namesItem() bool {
+	last := p[len(p)-1]
+	return last.isItem || len(p) > 1 && p[len(p)-2].isItem && (last.field == "protocol" || slices.Contains(keyFields, last.field))
+}
+
 // keyField returns a field that tells apart the items of each of the lists, or "".
 func keyField(lists ...[]any) string {
 	for _, field := range keyFields {
@@ -144,17 +150,17 @@ func differingItems(at path, a, b []any) (paths []path) {
 		}
 		return paths
 	}
-	unpaired := indexBy(field, b)
+	rest := indexBy(field, b)
 	for i, item := range a {
 		s := itemStep(field, a, i)
 		var counterpart any
-		if j, paired := unpaired[s.key]; paired {
+		if j, paired := rest[s.key]; paired {
 			counterpart = b[j]
-			delete(unpaired, s.key)
+			delete(rest, s.key)
 		}
 		paths = append(paths, differing(at.then(s), item, counterpart)...)
 	}
-	for _, j := range slices.Sorted(maps.Values(unpaired)) {
+	for _, j := range slices.Sorted(maps.Values(rest)) {
 		paths = append(paths, at.then(itemStep(field, b, j)))
 	}
 	return paths

@@ -64,6 +64,7 @@ func jsonMerge(t *rapid.T, last, desired, live []byte) []byte {
 }
 
 func TestThreeWayAgreesWithApimachinery(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		draw      func(*rapid.T) *object
 		reference reference

@@ -13,24 +13,34 @@ const (
 
 // selection is a set of paths, as a tree. The nil selection is empty.
 type selection struct {
-	// whole is set where a path ends. A position means nothing across documents, so for an item without a key it
-	// says in which of them the item is selected.
-	whole side
-	inner map[step]*selection
+	// whole is set where a path ends.
+	whole bool
+	inner map[branch]*selection
+}
+
+// branch is a step of a selection. A position means nothing across documents, so one to an item without a key says
+// in which of them it counts.
+type branch struct {
+	step
+	side side
 }
 
 func (s *selection) add(p path, found side) *selection {
 	if s == nil {
-		s = &selection{}
+		s = &selection{inner: map[branch]*selection{}}
 	}
 	if len(p) == 0 {
-		s.whole |= found
+		s.whole = true
 		return s
 	}
-	if s.inner == nil {
-		s.inner = map[step]*selection{}
+	for _, in := range []side{inLive, inPredicted} {
+		if b := (branch{p[0], in}); p[0].byPosition() && found&in != 0 {
+			s.inner[b] = s.inner[b].add(p[1:], found)
+		}
 	}
-	s.inner[p[0]] = s.inner[p[0]].add(p[1:], found)
+	if b := (branch{step: p[0]}); !p[0].byPosition() {
+		s.inner[b] = s.inner[b].add(p[1:], found)
+	}
 	return s
 }
 
@@ -41,18 +51,36 @@ func (s *selection) addAll(paths []path) *selection {
 	return s
 }
 
+func (s *selection) isWhole() bool { return s != nil && s.whole }
+
+// union changes neither selection, and may share parts with them.
+func (s *selection) union(other *selection) *selection {
+	switch {
+	case other == nil || s.isWhole():
+		return s
+	case s == nil || other.whole:
+		return other
+	}
+	out := &selection{inner: map[branch]*selection{}}
+	for _, part := range []*selection{s, other} {
+		for b, inner := range part.inner {
+			out.inner[b] = out.inner[b].union(inner)
+		}
+	}
+	return out
+}
+
 // restore returns target with the selected values as live has them, absent ones too. A path into an item that only
 // one of the two has does nothing: that item is added or removed whole.
 func (s *selection) restore(live, target map[string]any) map[string]any {
-	if s == nil {
-		return target
-	}
 	return asFields(s.restoreValue(live, target))
 }
 
 func (s *selection) restoreValue(live, target any) any {
 	switch {
-	case s.whole != 0:
+	case s == nil:
+		return target
+	case s.whole:
 		return live
 	case asItems(live) != nil && (target == nil || asItems(target) != nil), live == nil && asItems(target) != nil:
 		return s.restoreItems(asItems(live), asItems(target))
@@ -60,12 +88,12 @@ func (s *selection) restoreValue(live, target any) any {
 		return target
 	}
 	out := writable(asFields(target))
-	for st, inner := range s.inner {
-		if st.isItem {
+	for b, inner := range s.inner {
+		if b.isItem {
 			continue
 		}
-		if out[st.field] = inner.restoreValue(st.in(live), out[st.field]); out[st.field] == nil {
-			delete(out, st.field)
+		if out[b.field] = inner.restoreValue(b.in(live), out[b.field]); out[b.field] == nil {
+			delete(out, b.field)
 		}
 	}
 	if len(out) == 0 && (target == nil || live == nil && len(asFields(target)) > 0) {
@@ -74,53 +102,58 @@ func (s *selection) restoreValue(live, target any) any {
 	return out
 }
 
-func (s *selection) restoreItems(live, target []any) any {
-	out := make([]any, 0, len(target))
-	taken := map[step]bool{}
-	for i, item := range target {
-		for _, st := range s.stepsTo(target, i) {
-			inner, counterpart := s.inner[st], st.in(live)
-			switch {
-			case st.byPosition() && inner.whole&inPredicted != 0:
-				item = nil
-			case st.byPosition() && inner.whole != 0:
-			case inner.whole != 0:
-				item, taken[st] = counterpart, true
-			case counterpart != nil && item != nil:
-				item = inner.restoreValue(counterpart, item)
+// restoreItems treats an item alike on both sides, on whichever it was selected.
+func (s *selection) restoreItems(liveItems, targetItems []any) any {
+	live, target := s.ofItems(liveItems, inLive), s.ofItems(targetItems, inPredicted)
+	out, origins := []any{}, []int{}
+	for i, j := range pairItems(live, target) {
+		item, selected := target[i].value, target[i].selected
+		if j != unpaired {
+			selected = selected.union(live[j].selected)
+			live[j].selected = selected
+			item = selected.restoreValue(live[j].value, item)
+		}
+		if !selected.isWhole() {
+			out, origins = append(out, item), append(origins, j)
+		}
+	}
+	// An item that is selected whole stays behind the one it follows, unless positions are all there is to go by.
+	byPosition := len(live) == len(target) && keyField(liveItems, targetItems) == ""
+	at := 0
+	for j, item := range live {
+		if item.selected.isWhole() {
+			if byPosition {
+				at = min(j, len(out))
 			}
+			out, origins = slices.Insert(out, at, item.value), slices.Insert(origins, at, j)
 		}
-		if item != nil {
-			out = append(out, item)
-		}
-	}
-	for i, item := range live {
-		steps := s.stepsTo(live, i)
-		selected := slices.ContainsFunc(steps, func(st step) bool {
-			return s.inner[st].whole&inLive != 0 || s.inner[st].whole != 0 && !st.byPosition()
-		})
-		if selected && !slices.ContainsFunc(steps, func(st step) bool { return taken[st] }) {
-			out = slices.Insert(out, min(i, len(out)), item)
+		if i := slices.Index(origins, j); i >= 0 {
+			at = i + 1
 		}
 	}
-	if len(out) == 0 && (target == nil || live == nil) {
+	if len(out) == 0 && (targetItems == nil || liveItems == nil && len(targetItems) > 0) {
 		return nil
 	}
 	return out
 }
 
-// stepsTo returns the steps of the selection that lead to an item.
-func (s *selection) stepsTo(items []any, i int) (steps []step) {
-	candidates := []step{{isItem: true, index: i}}
-	for _, field := range keyFields {
-		candidates = append(candidates, itemStep(field, items, i))
+// selectedItem is a list item, and what is selected of it.
+type selectedItem struct {
+	value    any
+	selected *selection
+}
+
+func (s *selection) ofItems(items []any, in side) []selectedItem {
+	out := make([]selectedItem, len(items))
+	for i, item := range items {
+		out[i] = selectedItem{item, s.inner[branch{step{isItem: true, index: i}, in}]}
 	}
-	for _, st := range candidates {
-		if s.inner[st] != nil {
-			steps = append(steps, st)
+	for _, field := range keyFields {
+		for key, i := range uniqueKeys(field, items) {
+			out[i].selected = out[i].selected.union(s.inner[branch{step: step{isItem: true, field: field, key: key}}])
 		}
 	}
-	return steps
+	return out
 }
 
 // removeFrom returns value without the selected fields, and without the maps that held nothing else.
@@ -128,23 +161,24 @@ func (s *selection) removeFrom(value any) any {
 	switch {
 	case s == nil:
 		return value
-	case s.whole != 0 || value == nil:
+	case s.whole || value == nil:
 		return nil
 	case asItems(value) != nil:
-		items := slices.Clone(asItems(value))
-		for i := range items {
-			for _, st := range s.stepsTo(items, i) {
-				items[i] = s.inner[st].removeFrom(items[i])
-			}
+		items := []any{}
+		for _, item := range s.ofItems(asItems(value), inPredicted) {
+			items = append(items, item.selected.removeFrom(item.value))
 		}
 		return items
 	case len(asFields(value)) == 0:
 		return value
 	}
 	out := writable(asFields(value))
-	for st, inner := range s.inner {
-		if out[st.field] = inner.removeFrom(out[st.field]); out[st.field] == nil {
-			delete(out, st.field)
+	for b, inner := range s.inner {
+		if b.isItem {
+			continue
+		}
+		if out[b.field] = inner.removeFrom(out[b.field]); out[b.field] == nil {
+			delete(out, b.field)
 		}
 	}
 	if len(out) == 0 {

@@ -18,12 +18,18 @@ import (
 
 // server holds one object, with real managedFields.
 type server struct {
-	t       testing.TB
+	t       testingT
 	cluster *fake.Cluster
 	live    *object
 }
 
-func newServer(t testing.TB) *server { return &server{t: t, cluster: fake.New(fake.Config{})} }
+// testingT is what tests, benchmarks and property tests have in common.
+type testingT interface {
+	require.TestingT
+	Context() context.Context
+}
+
+func newServer(t testingT) *server { return &server{t: t, cluster: fake.New(fake.Config{})} }
 
 func (s *server) patch(ctx context.Context, subject *object, patchType types.PatchType, patch []byte, options metav1.PatchOptions) (*object, error) {
 	if patchType == types.ApplyPatchType {

@@ -104,7 +104,8 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 		}
 	}
 	w.Migrate = m.migration
-	if m.intent.copies {
+	// A respected field that agrees with the manifest now may have been changed by the time the apply arrives.
+	if m.intent.copies || m.in.Live != nil && m.in.RespectIgnore && len(m.rules) > 0 {
 		w.Apply, err = m.conditional(m.configuration(m.intent))
 	} else {
 		w.Apply, err = json.Marshal(m.configuration(m.intent))

@@ -1,0 +1,123 @@
+package diff
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+const unpaired = -1
+
+// pairItems returns for each target item the position of the live item that it stands for, or unpaired.
+func pairItems(live, target []selectedItem) []int {
+	liveValues, targetValues := valuesOf(live), valuesOf(target)
+	field := keyField(liveValues, targetValues)
+	if field == "" {
+		return pairByLikeness(live, target)
+	}
+	partners, positions := slices.Repeat([]int{unpaired}, len(target)), indexBy(field, liveValues)
+	for key, i := range indexBy(field, targetValues) {
+		if j, found := positions[key]; found {
+			partners[i] = j
+		}
+	}
+	return partners
+}
+
+func valuesOf(items []selectedItem) []any {
+	values := make([]any, len(items))
+	for i, item := range items {
+		values[i] = item.value
+	}
+	return values
+}
+
+// uniqueKeys returns the positions of the items whose value in the field no other item has.
+func uniqueKeys(field string, items []any) map[string]int {
+	positions := map[string]int{}
+	for i, item := range items {
+		key := keyText(asFields(item)[field])
+		if _, taken := positions[key]; taken || key == "" {
+			i = unpaired
+		}
+		positions[key] = i
+	}
+	maps.DeleteFunc(positions, func(_ string, i int) bool { return i == unpaired })
+	return positions
+}
+
+// pairByLikeness pairs items that have no key: the most alike first, and of those the nearest. Going by position
+// alone would hand an ignored value to a neighbour whenever the manifest gains or loses an item.
+func pairByLikeness(live, target []selectedItem) []int {
+	live, target = withoutSelectedFields(live, target)
+	partners, taken := slices.Repeat([]int{unpaired}, len(target)), make([]bool, len(live))
+	for i := range min(len(live), len(target)) {
+		if likeness(live[i], target[i]) == identical {
+			partners[i], taken[i] = i, true
+		}
+	}
+	type candidate struct{ i, j, likeness, distance int }
+	var candidates []candidate
+	for i := range target {
+		for j := 0; j < len(live) && partners[i] == unpaired; j++ {
+			if taken[j] {
+				continue
+			}
+			if alike := likeness(live[j], target[i]); alike > 0 || alike == 0 && i == j {
+				candidates = append(candidates, candidate{i, j, alike, max(i-j, j-i)})
+			}
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(b.likeness-a.likeness, a.distance-b.distance) })
+	for _, c := range candidates {
+		if partners[c.i] == unpaired && !taken[c.j] {
+			partners[c.i], taken[c.j] = c.j, true
+		}
+	}
+	return partners
+}
+
+// withoutSelectedFields takes from all items the fields that are selected in any, as those say nothing of which is which.
+func withoutSelectedFields(live, target []selectedItem) (_, _ []selectedItem) {
+	var selected *selection
+	all := slices.Concat(live, target)
+	for _, item := range all {
+		if !item.selected.isWhole() {
+			selected = selected.union(item.selected)
+		}
+	}
+	for i := range all {
+		all[i].value = selected.removeFrom(all[i].value)
+	}
+	return all[:len(live)], all[len(live):]
+}
+
+const (
+	distinct  = -1
+	identical = 1 << 20
+)
+
+// likeness counts the fields in which two items agree. An item that is selected whole would hide its partner, so it
+// is paired only with the same item, less what the server has added.
+func likeness(live, target selectedItem) int {
+	liveFields, targetFields := asFields(live.value), asFields(target.value)
+	agreeing := 0
+	for name, value := range targetFields {
+		if equal(value, liveFields[name]) {
+			agreeing++
+		}
+	}
+	switch {
+	case live.selected.isWhole() || target.selected.isWhole():
+		if agreeing == 0 || agreeing < len(targetFields) {
+			return distinct
+		}
+		return agreeing
+	case equal(live.value, target.value):
+		return identical
+	case liveFields["name"] != nil && targetFields["name"] != nil && !equal(liveFields["name"], targetFields["name"]):
+		return distinct
+	default:
+		return agreeing
+	}
+}
