@@ -301,3 +301,16 @@ func TestAManagersRuleHidesNothingThatOthersDid(t *testing.T) {
 		})
 	}
 }
+
+func TestABlankAuthorityIsNotAppliedServerSide(t *testing.T) {
+	apiService := kind("apiregistration.k8s.io/v1", "APIService")
+	merge, err := diff.ServerSide(diff.Input{
+		Manager: "us", Desired: apiService(`spec: {caBundle: "", version: v2}`), Live: apiService(`spec: {caBundle: Y2E=, version: v1},
+metadata: {managedFields: [
+  {manager: us, operation: Apply, fieldsV1: {'f:spec': {'f:version': {}}}},
+  {manager: injector, operation: Update, fieldsV1: {'f:spec': {'f:caBundle': {}}}}]}`),
+	})
+	require.NoError(t, err)
+	assert.Equal(t, []string{`/spec/version: "v1" -> "v2"`}, lines(merge))
+	assert.NotContains(t, string(writeOf(t, merge).Apply), "caBundle")
+}

@@ -127,3 +127,22 @@ func TestAskServerCountsMutationsOnlyOnRequest(t *testing.T) {
 		})
 	}
 }
+
+func TestALabelThatNobodyOwnsStaysBesideOurMarks(t *testing.T) {
+	s := newShared(t, serverSide, configMap("data: {a: x}"))
+	s.live.SetLabels(map[string]string{"set": "s", "stamp": "1"})
+	assert.Equal(t, []string{`/data/a: "x" -> "z"`}, lines(s.compare(configMap("data: {a: z}"))))
+}
+
+func TestADefaultInAnAtomicListIsNoChangeUnlessTheManifestDroppedIt(t *testing.T) {
+	policy := func(port string) *object {
+		return kind("networking.k8s.io/v1", "NetworkPolicy")("spec: {ingress: [{ports: [{" + port + "}]}]}")
+	}
+	s := newShared(t, serverSide, policy("port: 80"))
+	s.live.Object["spec"] = policy("port: 80, protocol: TCP").Object["spec"]
+	assert.Empty(t, lines(s.compare(policy("port: 80"))))
+	assert.Equal(t, []string{"/spec/ingress/0/ports/0/port: 80 -> 81"}, lines(s.compare(policy("port: 81"))))
+
+	s = newShared(t, serverSide, policy("port: 80, endPort: 90"))
+	assert.Equal(t, []string{"/spec/ingress/0/ports/0/endPort: 90 -> (none)"}, s.shown(policy("port: 80")))
+}

@@ -32,7 +32,8 @@ func (m *Merge) structuredMerge() map[string]any {
 		return nil
 	}
 	live, liveErr := converter.ObjectToTyped(&unstructured.Unstructured{Object: m.live}, typed.AllowDuplicates)
-	desired, err := converter.ObjectToTyped(&unstructured.Unstructured{Object: m.desired})
+	// Without the marks we might seem to give up our last label, and the merge would drop those that nobody owns.
+	desired, err := converter.ObjectToTyped(&unstructured.Unstructured{Object: m.withMarks(m.desired, nil)})
 	managers, managersErr := m.managedFields()
 	if liveErr != nil || err != nil || managersErr != nil {
 		return nil
@@ -44,8 +45,11 @@ func (m *Merge) structuredMerge() map[string]any {
 	case applied == nil:
 		return m.live
 	}
-	// The merge drops a map when its last key goes, but these may still hold marks.
-	merged := asFields(applied.AsValue().Unstructured())
+	merged, err := m.normalizer.content(asFields(applied.AsValue().Unstructured()))
+	if err != nil {
+		return nil
+	}
+	// The merge drops a map when its last key goes, but these may still hold the records of other appliers.
 	for _, field := range []string{"labels", "annotations"} {
 		if lookup(merged, "metadata", field) == nil && lookup(m.live, "metadata", field) != nil {
 			merged = with(merged, map[string]any{}, "metadata", field)
@@ -132,10 +136,15 @@ func (m *Merge) filledIn(at path, live, merged any) any {
 	case []any:
 		out, field := make([]any, len(merged)), keyField(merged, asItems(live))
 		for i, item := range merged {
-			if s := itemStep(field, merged, i); field != "" || len(merged) == len(asItems(live)) {
-				item = m.filledIn(at.then(s), s.in(live), item)
+			s := itemStep(field, merged, i)
+			var counterpart any
+			if field != "" {
+				counterpart = s.in(live)
 			}
-			out[i] = item
+			if counterpart == nil && field != "name" && len(merged) == len(asItems(live)) {
+				counterpart = asItems(live)[i] // it has no key, or one such as a port that may itself be what changed
+			}
+			out[i] = m.filledIn(at.then(s), counterpart, item)
 		}
 		return out
 	default:
