@@ -249,10 +249,10 @@ func (s State) DeepCopy() *State {
 	return out
 }
 
-// clip shortens a message that is to be stored.
+// clip shortens a message that is to be stored. It keeps the end, where the server gives its reason after a long value.
 func clip(message string) string {
 	if len(message) <= longestMessage {
 		return message
 	}
-	return strings.ToValidUTF8(message[:longestMessage], "") + "..."
+	return strings.ToValidUTF8(message[:longestMessage/2]+" ... "+message[len(message)-longestMessage/2:], "")
 }
