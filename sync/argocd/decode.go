@@ -15,7 +15,7 @@ import (
 func (d *document) decode(target any) bool {
 	before := len(d.faults)
 	d.checkShape("", d.Object.Object, reflect.TypeOf(target))
-	d.checkRepeatedKeys("", d.node)
+	d.checkWriting("", d.node)
 	if len(d.faults) > before {
 		return false
 	}
@@ -73,21 +73,25 @@ func (d *document) checkMapping(at field, mapping map[string]any, want reflect.T
 	}
 }
 
-// checkRepeatedKeys refuses what a manifest forgives, because the second of two deny lists would hide the first.
-func (d *document) checkRepeatedKeys(at field, node *yaml.Node) {
+// checkWriting refuses two things that a manifest forgives and that would silently lose a rule: a repeated key, and
+// a negation without quotes, which YAML takes for the tag of an empty value.
+func (d *document) checkWriting(at field, node *yaml.Node) {
 	if node == nil || at == "status" {
 		return
+	}
+	if strings.HasPrefix(node.Tag, "!") && !strings.HasPrefix(node.Tag, "!!") {
+		d.fail(at, `starts with "!": put it in quotes`)
 	}
 	seen := map[string]int{}
 	for i, child := range node.Content {
 		if node.Kind == yaml.SequenceNode {
-			d.checkRepeatedKeys(at.index(i), child)
+			d.checkWriting(at.index(i), child)
 		} else if i%2 == 0 {
 			if line, repeated := seen[child.Value]; repeated && child.Value != "<<" {
 				d.fail(at.key(child.Value), "is already given on line %d", line)
 			}
 			seen[child.Value] = child.Line
-			d.checkRepeatedKeys(at.key(child.Value), node.Content[i+1])
+			d.checkWriting(at.key(child.Value), node.Content[i+1])
 		}
 	}
 }
