@@ -27,6 +27,7 @@ var verbs = []verb{
 	{name: "wait", summary: "Wait until the application is Synced and Healthy", run: (*session).wait},
 	{name: "manifests", summary: "Print the desired objects, with Secrets masked", appOptional: true, run: (*session).manifests},
 	{name: "health", summary: "Judge the health of live objects saved in files, without a cluster", takesFiles: true, appOptional: true, run: (*session).health},
+	{name: "windows", summary: "Say whether the windows of --project FILE allow a sync, without a cluster", pathOptional: true, run: (*session).windows},
 	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, run: (*session).delete},
 	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, appOptional: true, run: (*session).terminate},
 }
@@ -37,13 +38,15 @@ PATH is a file, a directory, or - for standard input.
 
 Exit codes:
   0  success, or no difference
-  1  a difference, or an operation that failed, timed out, needs confirmation or was refused
+  1  a difference, or an operation that failed, timed out, needs confirmation or was refused by policy
   2  bad input, or no cluster`
 
 const examples = `  syncline plan ./deploy --app shop -n shop --prune
   syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
   helm template shop ./chart | syncline diff - --app shop -n shop
-  kubectl get deployments -o yaml | syncline health -`
+  kubectl get deployments -o yaml | syncline health -
+  syncline sync ./deploy --application shop.yaml --project team.yaml --adopt
+  syncline windows --project team.yaml --app shop -n shop`
 
 // run carries out a command line and returns the exit code.
 func run(ctx context.Context, args []string, env environment) int {
@@ -102,6 +105,8 @@ func (v verb) usage() string {
 	switch {
 	case v.takesFiles:
 		return v.name + " FILE..."
+	case v.name == "windows":
+		return v.name + " --project FILE"
 	case v.pathOptional:
 		return v.name + " [PATH]"
 	default:

@@ -79,6 +79,7 @@ func newStatusDocument(status sync.Status) *statusDocument {
 }
 
 type planDocument struct {
+	Adopted  []taskDocument  `json:"adopted"`
 	Stages   []stageDocument `json:"stages"`
 	Kept     []taskDocument  `json:"kept"`
 	Prunable []cluster.Key   `json:"prunable"`
@@ -100,7 +101,7 @@ func newPlanDocument(plan sync.Plan, prunable []cluster.Key) *planDocument {
 	for i, stage := range plan.Stages {
 		stages[i] = stageDocument{stage, newTaskDocuments(stage.Tasks)}
 	}
-	return &planDocument{Stages: stages, Kept: newTaskDocuments(plan.Kept), Prunable: orEmpty(prunable)}
+	return &planDocument{Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept), Prunable: orEmpty(prunable)}
 }
 
 func newTaskDocuments(tasks []sync.Task) []taskDocument {

@@ -39,6 +39,14 @@ type flags struct {
 	knownTypeTexts           []string
 	knownTypes               []diff.KnownType
 
+	// These two are set by the flag or by --option, and then override an Application's compare options.
+	serverSideDiffGiven, mutationWebhookGiven bool
+
+	applicationFile, projectFile string
+	argoNamespace                string
+	atText                       string
+	at                           time.Time
+
 	kubeconfig, context string
 	offline             bool
 	stateFile           string
@@ -83,6 +91,7 @@ func (f *flags) register(root *cobra.Command) {
 	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json")
 	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences, and write debug logs and the server's warnings to standard error")
 	f.registerJudging(root)
+	f.registerPolicy(root)
 }
 
 // check finds every mistake that the library does not, and completes the application's settings.
@@ -93,7 +102,7 @@ func (f *flags) check(v verb) error {
 			errs = append(errs, usageError(format, args...))
 		}
 	}
-	require(f.app.Name != "" || v.appOptional, "%s needs --app NAME", v.name)
+	require(f.app.Name != "" || f.applicationFile != "" || v.appOptional, "%s needs --app NAME or --application FILE", v.name)
 	require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
 	require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
 		"-o must be text or json, not %q", f.output)
@@ -101,7 +110,7 @@ func (f *flags) check(v verb) error {
 	require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
 	require(f.settleTime >= 0, "--settle-time must not be negative")
 	require(f.graceTime >= 0, "--grace-time must not be negative")
-	errs = append(errs, f.checkJudging())
+	errs = append(errs, f.checkJudging(), f.checkPolicy(v))
 
 	pairs := func(flag string, list []string) map[string]string {
 		parsed := map[string]string{}

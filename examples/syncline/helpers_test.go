@@ -16,6 +16,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -84,6 +85,10 @@ type fixedDestination struct{ target cluster.Cluster }
 
 func (fixedDestination) namespace() (string, error) { return "shop", nil }
 
+func (fixedDestination) identity() (permissions.Cluster, error) {
+	return permissions.Cluster{Name: "test", Server: "https://test.example"}, nil
+}
+
 func (d fixedDestination) cluster(func(string)) (cluster.Cluster, error) { return d.target, nil }
 
 func (x *tool) onTerminal(columns, rows int) *tool {
@@ -134,6 +139,7 @@ type printed struct {
 			Diff   printedDiff
 		}
 	}
+	Adopted  []struct{ Object cluster.Key }
 	Prunable []cluster.Key
 	Kind     string
 	Items    []map[string]any

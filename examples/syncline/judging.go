@@ -78,6 +78,7 @@ func (f *flags) takeCompareOptions() error {
 		}
 	}
 	f.app.Options = others
+	f.serverSideDiffGiven, f.mutationWebhookGiven = serverSide.given, mutations.given
 	if f.app.IncludeMutationWebhook {
 		if serverSide.given && !f.app.ServerSideDiff {
 			errs = append(errs, usageError("IncludeMutationWebhook needs ServerSideDiff, which is switched off"))

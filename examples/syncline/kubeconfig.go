@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as in kubectl
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 )
@@ -17,13 +19,17 @@ const requestTimeout = time.Minute
 var errNoConfiguration = errors.New(
 	"no cluster is configured: set KUBECONFIG, give --kubeconfig or --context, or use --offline for an in-memory cluster")
 
-// destination is a kubeconfig context. Neither method sends a request.
+// destination is a kubeconfig context. No method sends a request.
 type destination interface {
 	namespace() (string, error)
+	identity() (permissions.Cluster, error)
 	cluster(onWarning func(string)) (cluster.Cluster, error)
 }
 
-type kubeconfig struct{ loader clientcmd.ClientConfig }
+type kubeconfig struct {
+	loader  clientcmd.ClientConfig
+	context string
+}
 
 // loadKubeconfig follows kubectl, except that it has no default server on localhost.
 func loadKubeconfig(file, context string) destination {
@@ -31,7 +37,7 @@ func loadKubeconfig(file, context string) destination {
 	rules.ExplicitPath = file
 	rules.MigrationRules = nil // they copy files in the home directory
 	rules.WarnIfAllMissing = false
-	return kubeconfig{clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context})}
+	return kubeconfig{clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}), context}
 }
 
 func (k kubeconfig) namespace() (string, error) {
@@ -40,6 +46,19 @@ func (k kubeconfig) namespace() (string, error) {
 		return "", errNoConfiguration
 	}
 	return namespace, err
+}
+
+// identity is the context's cluster. Without one, the tool is using the service account of its pod.
+func (k kubeconfig) identity() (permissions.Cluster, error) {
+	raw, err := k.loader.RawConfig()
+	if err != nil {
+		return permissions.Cluster{}, err
+	}
+	current := raw.Contexts[cmp.Or(k.context, raw.CurrentContext)]
+	if current == nil || raw.Clusters[current.Cluster] == nil {
+		return inCluster, nil
+	}
+	return permissions.Cluster{Name: current.Cluster, Server: raw.Clusters[current.Cluster].Server}, nil
 }
 
 func (k kubeconfig) cluster(onWarning func(string)) (cluster.Cluster, error) {

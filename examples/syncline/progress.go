@@ -147,7 +147,8 @@ func (p *progress) showHook(run sync.HookRun) {
 func (p *progress) showWaits(waits []sync.Wait) {
 	for _, w := range waits {
 		known := slices.ContainsFunc(p.waits, func(old sync.Wait) bool { return old.String() == w.String() })
-		if !known && !p.console.isLive() {
+		// A live line is cut to the screen, and the time at which a window opens comes last.
+		if !known && (!p.console.isLive() || w.For == sync.WaitForWindow) {
 			p.console.step(plain, "  waiting for "+w.String())
 		}
 	}
@@ -174,7 +175,8 @@ func (p *progress) redraw() {
 	}
 	for _, w := range p.waits {
 		waited := max(p.clock.Since(w.Since.Time), 0).Truncate(time.Second)
-		lines.add(span{yellow, "  " + waited.String()}, span{plain, fmt.Sprintf(" for %s of %s", w.For, w.Object)})
+		subject := choose(fmt.Sprintf("%s of %s", w.For, w.Object), "a sync window", w.For == sync.WaitForWindow)
+		lines.add(span{yellow, "  " + waited.String()}, span{plain, " for " + subject})
 		lines.add(span{faint, "    " + w.Reason})
 	}
 	p.console.setLive(lines)

@@ -24,10 +24,12 @@ const (
 
 // The tool's own layers and code, beside the library's.
 const (
-	layerUsage   sync.Layer = "usage"
-	layerCluster sync.Layer = "cluster"
-	layerRules   sync.Layer = "rules"
-	layerState   sync.Layer = "state"
+	layerUsage       sync.Layer = "usage"
+	layerCluster     sync.Layer = "cluster"
+	layerRules       sync.Layer = "rules"
+	layerState       sync.Layer = "state"
+	layerApplication sync.Layer = "application"
+	layerProject     sync.Layer = "project"
 
 	codeInterrupted sync.Code = "Interrupted"
 )
@@ -56,6 +58,9 @@ type problem struct {
 
 func (p problem) String() string {
 	line := string(p.Layer) + ": " + sync.Warning{Object: p.Object, Origin: p.Origin, Message: p.Message}.String()
+	if p.Code == sync.ErrWindow || p.Code == sync.ErrNotPermitted {
+		line = "refused by policy: " + line
+	}
 	if p.Hint != "" {
 		line += " (" + p.Hint + ")"
 	}

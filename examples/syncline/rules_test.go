@@ -40,7 +40,7 @@ func TestBadRuleFilesAreNamedBeforeAnyRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, v := range verbs {
 				x := newTool(t)
-				got := x.expect(2, web(1), v.name+" --state "+filepath.Join(t.TempDir(), "state")+" "+tt.flag+" "+tt.file)
+				got := x.expect(2, web(1), v.name+" --project "+ruleFile(t, project(anywhere))+" --state "+filepath.Join(t.TempDir(), "state")+" "+tt.flag+" "+tt.file)
 				assert.Contains(t, got.stderr, "error: rules: "+tt.file+": ")
 				assert.Contains(t, got.stderr, tt.want)
 				assert.Empty(t, x.fake.Requests())

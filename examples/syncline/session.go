@@ -14,7 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/render"
@@ -34,6 +36,7 @@ type session struct {
 	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
 	interruptible context.Context
 
+	project    *argocd.Project
 	registry   health.Registry
 	desired    []render.Manifest
 	checkpoint sync.CheckpointFunc
@@ -54,7 +57,8 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	}
 	s.console.progressOnStderr = s.flags.output == outputJSON
 	s.progress = newProgress(s.console, s.env.clock)
-	if err := s.loadRules(ctx); err != nil {
+	// The Application comes first, as --ignore adds to its rules.
+	if err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx)); err != nil {
 		return report{}, explainUnavailable(ctx, err)
 	}
 	result, err := v.run(s, ctx)
@@ -81,9 +85,14 @@ func (s *session) open(ctx context.Context) error {
 	if err == nil && s.flags.app.Namespace == "" {
 		s.flags.app.Namespace, err = to.namespace()
 	}
+	var reached permissions.Cluster
+	if err == nil {
+		reached, err = to.identity()
+	}
 	if err != nil {
 		return &sync.Error{Layer: layerCluster, Code: sync.ErrInvalidInput, Err: err}
 	}
+	s.identifyCluster(reached)
 	if err := s.makeEngine(target); err != nil {
 		return err
 	}
@@ -94,6 +103,7 @@ func (s *session) openInMemory(ctx context.Context) error {
 	if err := s.readInput(ctx); err != nil {
 		return err
 	}
+	s.identifyCluster(inCluster)
 	target := fake.New(fake.Config{Clock: s.env.clock})
 	if err := s.makeEngine(target); err != nil {
 		return err
@@ -116,10 +126,10 @@ func (s *session) openInMemory(ctx context.Context) error {
 
 func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	s.flags.app.Namespace = cmp.Or(s.flags.app.Namespace, metav1.NamespaceDefault)
-	if s.flags.app.NamespaceMetadata != nil && !s.flags.createsNamespace() {
+	if len(s.flags.namespaceLabels)+len(s.flags.namespaceAnnotations) > 0 && !s.flags.createsNamespace() {
 		s.warn(sync.Warning{Message: "--namespace-label and --namespace-annotation have no effect without --option CreateNamespace=true"})
 	}
-	s.engine, err = sync.NewSyncContext(sync.Config{
+	config := sync.Config{
 		App:     s.flags.app,
 		Cluster: target,
 		Renderer: render.Func(func(context.Context, render.Request) (render.Result, error) {
@@ -136,7 +146,11 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 
 		KnownTypes:           s.flags.knownTypes,
 		SensitiveAnnotations: s.flags.sensitiveAnnotations,
-	})
+	}
+	if s.project != nil {
+		config.Project, config.Windows = &s.project.Permissions, s.project.Windows
+	}
+	s.engine, err = sync.NewSyncContext(config)
 	return err
 }
 

@@ -39,6 +39,12 @@ func markOf(action sync.Action) (string, style) {
 func planText(plan sync.Plan, prunable []cluster.Key, withIgnored bool) text {
 	var out text
 	var advice counsel
+	if len(plan.Adopted) > 0 {
+		out.add(span{bold, "Adopted first"})
+	}
+	for _, task := range plan.Adopted {
+		out = append(out, taskText(task, withIgnored)...)
+	}
 	for _, stage := range plan.Stages {
 		title := waveTitle(stage.Phase, stage.Wave)
 		if stage.Phase == hooks.SyncFail {

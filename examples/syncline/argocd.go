@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// loadArgoCD reads --application and --project, and reports the faults of both.
+func (s *session) loadArgoCD(ctx context.Context) error {
+	f := &s.flags
+	contents := map[string][]byte{} // a pipe that holds both documents can be read only once
+	applications, appErr := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
+	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
+	if err := errors.Join(appErr, projectErr); err != nil {
+		return err
+	}
+	if len(applications) == 0 {
+		return s.takeProjectAlone(projects)
+	}
+	app, err := f.chooseApplication(applications)
+	if err != nil {
+		return err
+	}
+	if len(projects) > 0 {
+		// Configure reports a project of the wrong name.
+		s.project = &projects[max(0, slices.IndexFunc(projects, func(p argocd.Project) bool { return p.Permissions.Name == app.Project }))]
+	} else if _, err := argocd.ParseProjects(f.applicationFile, contents[f.applicationFile]); err == nil {
+		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
+	}
+	return s.takeApplication(app)
+}
+
+func parseFile[T any](ctx context.Context, file string, layer sync.Layer, contents map[string][]byte, parse func(string, []byte) ([]T, error)) ([]T, error) {
+	if file == "" {
+		return nil, nil
+	}
+	if _, read := contents[file]; !read {
+		data, err := unlessCancelled(ctx, func() ([]byte, error) { return readFileUpTo(file, argocd.MaxSize) })
+		if ctx.Err() != nil {
+			return nil, abandoned(ctx, file)
+		}
+		if err != nil {
+			return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Origin: render.Origin{File: file}, Err: err}
+		}
+		contents[file] = data
+	}
+	documents, err := parse(file, contents[file])
+	if err != nil {
+		return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Err: err}
+	}
+	return documents, nil
+}
+
+func (f *flags) chooseApplication(all []argocd.Application) (argocd.Application, error) {
+	var names []string
+	var chosen []argocd.Application
+	for _, app := range all {
+		names = append(names, app.App.Name)
+		if f.app.Name == "" || f.app.Name == app.App.Name {
+			chosen = append(chosen, app)
+		}
+	}
+	switch list := strings.Join(names, ", "); {
+	case len(chosen) == 1:
+		return chosen[0], nil
+	case len(chosen) == 0:
+		return argocd.Application{}, usageError("--app is %q, but %s has no Application of that name, only %s", f.app.Name, f.applicationFile, list)
+	case f.app.Name == "":
+		return argocd.Application{}, usageError("%s has several Applications: choose one of %s with --app", f.applicationFile, list)
+	default:
+		return argocd.Application{}, usageError("%s has several Applications named %q: give a file with one", f.applicationFile, f.app.Name)
+	}
+}
+
+func (s *session) takeProjectAlone(projects []argocd.Project) error {
+	if len(projects) > 1 {
+		return usageError("%s has %d AppProjects: give a file with one, or an --application that names one", s.flags.projectFile, len(projects))
+	}
+	if len(projects) == 1 {
+		s.project = &projects[0]
+		s.warnOf(s.project.Warnings)
+	}
+	return nil
+}
+
+// takeApplication puts the Application's settings under those of the flags.
+func (s *session) takeApplication(app argocd.Application) error {
+	f := &s.flags
+	app.App.Cluster = withInClusterTwin(app.App.Cluster)
+	if err := f.checkAgreement(app.App); err != nil {
+		return err
+	}
+	setup, err := argocd.Configure(sync.Config{App: f.app}, app, s.project, argocd.Options{
+		ControlPlaneNamespace: f.argoNamespace,
+		InstallationID:        f.app.ArgoCD.InstallationID,
+		TrackingLabel:         f.app.ArgoCD.TrackingLabel,
+		Cluster:               f.app.Cluster,
+		Prerendered:           true, // takeSources decides
+	})
+	if err = errors.Join(err, s.takeSources(app)); err != nil {
+		return &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
+	}
+	s.warnOf(setup.Warnings)
+	if app.Retry.Limit != 0 {
+		s.warn(applicationWarning(app, "spec.syncPolicy.retry: is not acted on: a sync that fails is not tried again"))
+	}
+	f.app = f.over(setup.Config.App)
+	if f.request.Automated {
+		f.request.Prune = choose(setup.Request.Prune, f.request.Prune, f.given("prune"))
+		f.request.AllowEmpty = choose(setup.Request.AllowEmpty, f.request.AllowEmpty, f.given("allow-empty"))
+	}
+	return nil
+}
+
+func applicationWarning(app argocd.Application, message string) sync.Warning {
+	return sync.Warning{Origin: app.Origin, Message: fmt.Sprintf("Application/%s: %s", app.App.Name, message)}
+}
+
+func (s *session) warnOf(messages []string) {
+	for _, message := range messages {
+		s.warn(sync.Warning{Message: message})
+	}
+}

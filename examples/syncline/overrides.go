@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+)
+
+// choose returns the usual value, or the other if useOther is set.
+func choose[T any](usual, other T, useOther bool) T {
+	if useOther {
+		return other
+	}
+	return usual
+}
+
+// checkAgreement refuses the flags that would send an Application somewhere else.
+func (f *flags) checkAgreement(app sync.App) error {
+	var errs []error
+	for _, part := range []struct{ flag, given, stated string }{
+		{"-n", f.app.Namespace, app.Namespace},
+		{"--cluster-name", f.app.Cluster.Name, app.Cluster.Name},
+	} {
+		if part.given != "" && part.stated != "" && part.given != part.stated {
+			errs = append(errs, usageError("%s is %q, but the Application's destination is %q", part.flag, part.given, part.stated))
+		}
+	}
+	// A URL may hold a password, so neither is shown.
+	if given, stated := f.app.Cluster.Server, app.Cluster.Server; given != "" && stated != "" && !sameServer(given, stated) {
+		errs = append(errs, usageError("--cluster-server is not the server of the Application's destination"))
+	}
+	return errors.Join(errs...)
+}
+
+// over returns an Application's settings with those of the flags added, or in their place.
+func (f *flags) over(app sync.App) sync.App {
+	app.Options = append(withoutOptions(app.Options, f.app.Options), f.app.Options...)
+	app.MigrationManager = cmp.Or(f.app.MigrationManager, app.MigrationManager)
+	app.ServerSideDiff = choose(app.ServerSideDiff, f.app.ServerSideDiff, f.serverSideDiffGiven || f.app.ServerSideDiff)
+	app.IncludeMutationWebhook = choose(app.IncludeMutationWebhook, f.app.IncludeMutationWebhook, f.mutationWebhookGiven) && app.ServerSideDiff
+	if given := f.app.NamespaceMetadata; given != nil {
+		stated := cmp.Or(app.NamespaceMetadata, &sync.NamespaceMetadata{})
+		app.NamespaceMetadata = &sync.NamespaceMetadata{
+			Labels:      merged(stated.Labels, given.Labels),
+			Annotations: merged(stated.Annotations, given.Annotations),
+		}
+	}
+	return app
+}
+
+// withoutOptions leaves out the options that overrides set too, in whatever spelling. The engine reports bad ones.
+func withoutOptions(list, overrides []string) []string {
+	given, _ := options.ParseApplication(overrides)
+	return slices.DeleteFunc(slices.Clone(list), func(item string) bool {
+		stated, _ := options.ParseApplication([]string{item})
+		return slices.ContainsFunc(stated.Settings(), func(old options.Setting) bool {
+			return slices.ContainsFunc(given.Settings(), func(s options.Setting) bool { return s.Name == old.Name })
+		})
+	})
+}
+
+func merged(under, over map[string]string) map[string]string {
+	all := map[string]string{}
+	maps.Copy(all, under)
+	maps.Copy(all, over)
+	return all
+}
+
+// takeSources lets PATH stand in for the Application's sources. A file or a pipe is taken to be what Helm or the like
+// has rendered. A directory is more likely their input, and syncing that could prune the application.
+func (s *session) takeSources(app argocd.Application) error {
+	if s.flags.path == "" {
+		return nil
+	}
+	sources := slices.DeleteFunc(slices.Clone(app.Sources), func(source argocd.Source) bool { return source.Path == "" && len(source.Unsupported) == 0 })
+	if len(sources) > 1 {
+		s.warn(applicationWarning(app, fmt.Sprintf("spec.sources: %s must have the manifests of all %d", s.inputName(), len(sources))))
+	}
+	info, err := os.Stat(s.flags.path)
+	isDirectory := err == nil && info.IsDir()
+	var errs []error
+	for _, source := range sources {
+		for _, unsupported := range source.Unsupported {
+			if isDirectory {
+				errs = append(errs, fmt.Errorf("%w; give the rendered manifests as a file or on standard input", unsupported))
+			} else {
+				s.warn(sync.Warning{Message: fmt.Sprintf("%s; %s is taken to be rendered already", unsupported, s.inputName())})
+			}
+		}
+	}
+	if isDirectory {
+		errs = append(errs, s.flags.takeDirectoryOptions(sources))
+	}
+	return errors.Join(errs...)
+}
+
+func (f *flags) takeDirectoryOptions(sources []argocd.Source) error {
+	for i, source := range sources {
+		dir := source.Directory
+		dir.Recurse = choose(dir.Recurse, f.dir.Recurse, f.given("recursive"))
+		dir.Include = choose(dir.Include, f.dir.Include, f.given("include"))
+		dir.Exclude = choose(dir.Exclude, f.dir.Exclude, f.given("exclude"))
+		if i > 0 && dir != f.dir {
+			return errors.New("the sources have different directory options: settle them with -R, --include and --exclude")
+		}
+		f.dir = dir
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync"
+)
+
+// inCluster is Argo CD's name for the cluster that it runs in.
+var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kubernetes.default.svc"}
+
+// registerPolicy adds the flags for Argo CD's documents, and for taking over from it.
+func (f *flags) registerPolicy(root *cobra.Command) {
+	set := root.PersistentFlags()
+	set.StringVar(&f.applicationFile, "application", "", "take the name, destination and settings from the Argo CD Application in `FILE`")
+	set.StringVar(&f.projectFile, "project", "", "enforce the permissions, windows and service accounts of the AppProject in `FILE`")
+	set.StringVar(&f.app.Cluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")
+	set.StringVar(&f.app.Cluster.Server, "cluster-server", "", "the `URL` by which the project knows the cluster (default: likewise)")
+	set.BoolVar(&f.request.Automated, "automated", false, "sync as a machine: no manualSync exception, and the Application's automated prune and allowEmpty count")
+	set.BoolVar(&f.app.Adopt, "adopt", false, "scan for objects that Argo CD marked as the application's, and take them over")
+	set.StringArrayVar(&f.app.AdoptNamespaces, "adopt-namespace", nil, "scan this `NAMESPACE` in place of the application's own; implies --adopt (repeatable)")
+	set.StringVar(&f.argoNamespace, "argocd-namespace", "", "the `NAMESPACE` that Argo CD runs in (default \"argocd\")")
+	set.StringVar(&f.app.ArgoCD.InstallationID, "installation-id", "", "Argo CD's installation `ID`, if it has one")
+	set.StringVar(&f.app.ArgoCD.TrackingLabel, "tracking-label", "", "the `KEY` of Argo CD's tracking label (default \"app.kubernetes.io/instance\")")
+	set.StringVar(&f.atText, "at", "", "for windows: the `TIME` to ask about, in RFC 3339 (default: now)")
+}
+
+func (f *flags) checkPolicy(v verb) error {
+	var errs []error
+	require := func(ok bool, format string, args ...any) {
+		if !ok {
+			errs = append(errs, usageError(format, args...))
+		}
+	}
+	// An unset shell variable must not switch a policy off.
+	require(f.applicationFile != "" || !f.given("application"), "--application needs a FILE")
+	require(f.projectFile != "" || !f.given("project") && v.name != "windows", "%s needs a FILE for --project", v.name)
+	for _, namespace := range f.app.AdoptNamespaces {
+		require(len(validation.IsDNS1123Label(namespace)) == 0, "--adopt-namespace takes the name of one namespace, not %q", namespace)
+	}
+	if len(f.app.AdoptNamespaces) > 0 {
+		require(f.app.Adopt || !f.given("adopt"), "--adopt-namespace needs --adopt, which is switched off")
+		f.app.Adopt = true
+	}
+	if f.given("at") {
+		var err error
+		f.at, err = time.Parse(time.RFC3339, strings.ToUpper(f.atText))
+		require(err == nil, "--at must be an RFC 3339 time with an offset, such as 2026-01-02T20:00:00+01:00, not %q", f.atText)
+		require(v.name == "windows", "--at is only for windows: %s would run now", v.name)
+	}
+	return errors.Join(errs...)
+}
+
+func sameServer(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+
+// withInClusterTwin completes a cluster that has only one half of [inCluster].
+func withInClusterTwin(c permissions.Cluster) permissions.Cluster {
+	if c.Name == inCluster.Name || sameServer(c.Server, inCluster.Server) {
+		return completedBy(c, inCluster)
+	}
+	return c
+}
+
+func completedBy(c, fallback permissions.Cluster) permissions.Cluster {
+	return permissions.Cluster{Name: cmp.Or(c.Name, fallback.Name), Server: cmp.Or(c.Server, fallback.Server)}
+}
+
+// identifyCluster settles how the project knows the cluster. What is actually reached never completes an
+// Application's destination, so that a sync and the verb windows come to the same answer.
+func (s *session) identifyCluster(reached permissions.Cluster) {
+	known := &s.flags.app.Cluster
+	switch {
+	case s.flags.applicationFile == "":
+		*known = completedBy(*known, reached)
+	case reached == inCluster || known.Server == "" || sameServer(known.Server, inCluster.Server):
+	case !sameServer(known.Server, reached.Server):
+		s.warn(sync.Warning{Message: "the Application's destination is not the server of the kubeconfig's context, which is the one that is used"})
+	}
+}
