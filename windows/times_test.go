@@ -100,7 +100,10 @@ func TestOneOddDayAmongLikeDaysIsFound(t *testing.T) {
 		"2026-05-31T00:00Z":      {deny("* * 1-30 * *", "1m"), deny("0 0 31 1,3 *", "24h")},
 		"2026-11-02T12:01Z":      {allow("*/2 * * * *", "1m"), allow("1/2 * * * *", "1m"), freeze("2026-11-02T12:01", "2026-11-02T12:02")},
 	} {
-		assert.Equal(t, at(t, want), compile(t, all...).Decide(windows.Query{Target: shop, At: at(t, "2026-02-01T12:00Z")}).NextChange)
+		// The search counts its days from the time of the query.
+		for _, from := range []string{"2026-02-01T12:00Z", "2026-02-01T23:30Z"} {
+			assert.Equal(t, at(t, want), compile(t, all...).Decide(windows.Query{Target: shop, At: at(t, from)}).NextChange, from)
+		}
 	}
 }
 
