@@ -56,3 +56,24 @@ func TestConfirmAsksNothingWithoutAPatch(t *testing.T) {
 		assert.Empty(t, server.requests)
 	}
 }
+
+func TestAWithdrawnDefaultThatIsKnownIsOnlyADoubt(t *testing.T) {
+	port := func(fields string) *object { return service("spec: {ports: [{port: 80, " + fields + "}]}") }
+	for name, c := range map[string]struct {
+		last, desired *object
+		modified      bool
+	}{
+		"a protocol":          {port("protocol: TCP, targetPort: 1"), port("targetPort: 1"), false},
+		"a target port":       {port("targetPort: 80"), port(""), false},
+		"another target port": {port("targetPort: 81"), port(""), true},
+		"a Secret's type":     {secret("type: Opaque"), secret(""), false},
+		"another type":        {secret("type: example.com/token"), secret(""), true},
+		"a custom kind":       {spec("port: 80, protocol: TCP"), spec("port: 80"), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			merge := threeWay(t, diff.Input{Desired: c.desired, Live: recorded(t, c.last, c.last)})
+			assert.Equal(t, c.modified, merge.Result().Modified())
+			assert.True(t, merge.Doubtful())
+		})
+	}
+}

@@ -190,6 +190,7 @@ func (m *Merge) predict(guess func() map[string]any) (err error) {
 			return err
 		}
 	}
+	likely = m.withKnownDefaults(likely)
 	if err := m.hide(); err != nil {
 		return err
 	}

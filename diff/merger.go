@@ -78,8 +78,6 @@ func (m *merger) withdraw(n node, out map[string]any, name string, last any) {
 		out[name] = m.keyedItems(inner, asItems(last), nil, asItems(live))
 	case inner.theirs != nil:
 		out[name] = m.sharedRest(inner, last, live)
-	case m.lenient && name == n.itemRules().secondKey && live == n.itemRules().secondKeyDefault:
-		// The server fills in the protocol of a port again.
 	case name == "serviceAccountName" && n.typeName() == "PodSpec":
 		// The server would restore the name from its deprecated twin.
 		delete(out, "serviceAccount")
