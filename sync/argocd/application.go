@@ -8,7 +8,10 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-const defaultProject = "default"
+const (
+	applicationKind = "Application"
+	defaultProject  = "default"
+)
 
 type applicationDocument struct {
 	envelope
@@ -31,7 +34,7 @@ type applicationSpec struct {
 // ParseApplications reads the Applications in a file of YAML or JSON, which may hold several documents and Lists.
 // Objects of other kinds are passed over, but a file without an Application is an error. The name appears in errors.
 func ParseApplications(name string, data []byte) ([]Application, error) {
-	return parse(name, data, "Application", (*document).application)
+	return parse(name, data, applicationKind, (*document).application)
 }
 
 func (d *document) application() Application {

@@ -41,6 +41,8 @@ type Application struct {
 type Source struct {
 	RepoURL        string
 	TargetRevision string
+	// TagPrefix narrows the tags among which a TargetRevision that is a version range chooses.
+	TagPrefix string
 	// Path is the directory in the repository. It is empty for a chart, and for a source that is only a Ref.
 	Path string
 	// Ref is the name by which other sources refer to this one.

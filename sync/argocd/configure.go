@@ -142,5 +142,5 @@ func (a Application) doubts(project *Project, opts Options) (warnings []string) 
 }
 
 func (a Application) errorAt(at field, format string, args ...any) error {
-	return &render.Error{Origin: a.Origin, Err: fmt.Errorf("Application/%s: %s: %s", a.App.Name, at, fmt.Sprintf(format, args...))}
+	return &render.Error{Origin: a.Origin, Err: fmt.Errorf("%s/%s: %s: %w", applicationKind, a.App.Name, at, fmt.Errorf(format, args...))}
 }

@@ -58,7 +58,7 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 		},
 	}, setup)
 	assert.Equal(t, []argocd.Source{{
-		RepoURL: repository, TargetRevision: "main", Path: "deploy",
+		RepoURL: repository, TargetRevision: "1.x", TagPrefix: "shop/", Path: "deploy",
 		Directory: render.DirOptions{Recurse: true, Include: "*.yaml", Exclude: "test/*"},
 	}}, app.Sources)
 	assert.Equal(t, argocd.Retry{Limit: 3, Duration: 10 * time.Second, Factor: 2, MaxDuration: 3 * time.Minute}, app.Automated.Retry)

@@ -9,6 +9,7 @@ import (
 type sourceSpec struct {
 	RepoURL        string `json:"repoURL"`
 	TargetRevision string `json:"targetRevision"`
+	TagPrefix      string `json:"tagPrefix"`
 	Path           string `json:"path"`
 	Chart          string `json:"chart"`
 	Ref            string `json:"ref"`
@@ -56,7 +57,7 @@ func (d *document) source(at field, s sourceSpec, amongOthers bool) Source {
 	d.checkGlob(dir.key("include"), s.Directory.Include)
 	d.checkGlob(dir.key("exclude"), s.Directory.Exclude)
 	source := Source{
-		RepoURL: s.RepoURL, TargetRevision: s.TargetRevision, Path: s.Path, Ref: s.Ref,
+		RepoURL: s.RepoURL, TargetRevision: s.TargetRevision, TagPrefix: s.TagPrefix, Path: s.Path, Ref: s.Ref,
 		Directory: render.DirOptions{Recurse: s.Directory.Recurse, Include: s.Directory.Include, Exclude: s.Directory.Exclude},
 	}
 	refuse := func(asked bool, at field) {

@@ -21,7 +21,8 @@ spec:
     namespace: shop
   source:
     repoURL: https://git.example.com/retail/shop.git
-    targetRevision: main
+    targetRevision: 1.x
+    tagPrefix: shop/
     path: deploy
     directory:
       recurse: true
