@@ -51,6 +51,7 @@ func TestApplicationsAndProjectsAreCheckedBeforeAnyRequest(t *testing.T) {
 		{"", "", "--app shop --application=", "needs a FILE"},
 		{"", "", "--app shop --adopt-namespace=", "one namespace"},
 		{"", "", "--app shop --adopt=false --adopt-namespace shop", "switched off"},
+		{"", "", "--app shop --tracking-label a=b", "the key of a label"},
 		{"", "", "--app shop --at 2026-01-02T20:00:00Z", "only for windows"},
 	} {
 		x := newTool(t)
@@ -174,6 +175,9 @@ func TestTheProjectKnowsTheClusterByTheApplicationThenFlagsThenTheContext(t *tes
 	}
 	elsewhere := documentFlags(t, application("", "name: in-cluster", "server: 'https://prod.example'"), "")
 	assert.Contains(t, newTool(t).expect(1, web(1), "plan"+elsewhere).stderr, "not the server of the kubeconfig's context")
+	byName := documentFlags(t, "", project(anywhere+", syncWindows: [{kind: deny, schedule: '* * * * *', duration: 1h, clusters: [prod]}]"))
+	assert.Contains(t, newTool(t).expect(0, web(1), "sync"+elsewhere+byName).stderr, "give --cluster-name")
+	newTool(t).expect(1, web(1), "sync --cluster-name prod"+elsewhere+byName)
 
 	withKubeconfig(t, "# YAML\n"+kubeconfigFor("http://127.0.0.1:1"))
 	identity, err := loadKubeconfig("", "second").identity()

@@ -49,6 +49,8 @@ func (f *flags) checkPolicy(v verb) error {
 		require(f.app.Adopt || !f.given("adopt"), "--adopt-namespace needs --adopt, which is switched off")
 		f.app.Adopt = true
 	}
+	label := f.app.ArgoCD.TrackingLabel
+	require(label == "" || len(validation.IsQualifiedName(label)) == 0, "--tracking-label takes the key of a label, not %q", label)
 	if f.given("at") {
 		var err error
 		f.at, err = time.Parse(time.RFC3339, strings.ToUpper(f.atText))

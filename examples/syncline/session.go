@@ -20,6 +20,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/windows"
 )
 
 // contactTimeout is how long a cluster has for its first answer.
@@ -149,6 +150,8 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	}
 	if s.project != nil {
 		config.Project, config.Windows = &s.project.Permissions, s.project.Windows
+		app := config.App
+		s.warnOfHalfKnownCluster(windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.Cluster.Name, ClusterServer: app.Cluster.Server})
 	}
 	s.engine, err = sync.NewSyncContext(config)
 	return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +16,9 @@ import (
 	"github.com/syncline-io/syncline/windows"
 )
 
+// userInfo is the part of a URL that may hold a password.
+var userInfo = regexp.MustCompile(`//[^/]*@`)
+
 func (s *session) windows(context.Context) (report, error) {
 	set, err := windows.Compile(s.project.Windows)
 	if err != nil {
@@ -25,6 +29,7 @@ func (s *session) windows(context.Context) (report, error) {
 	to := withInClusterTwin(cmp.Or(app.Cluster, inCluster))
 	target := windows.Target{Application: app.Name, Namespace: cmp.Or(app.Namespace, metav1.NamespaceDefault), ClusterName: to.Name, ClusterServer: to.Server}
 	s.warnOfAssumptions(target)
+	s.warnOfHalfKnownCluster(target)
 
 	at := choose(s.env.clock.Now().Truncate(time.Second), s.flags.at, s.flags.given("at")).UTC()
 	doc := &windowsDocument{
@@ -35,6 +40,7 @@ func (s *session) windows(context.Context) (report, error) {
 	for _, status := range set.Matching(target, at) {
 		doc.Windows = append(doc.Windows, windowDocument{status.Number, status.Window, status.Active, status.NextChange.UTC()})
 	}
+	doc.Target.ClusterServer = userInfo.ReplaceAllString(target.ClusterServer, "//")
 	doc.Others = len(s.project.Windows) - len(doc.Windows)
 	return report{document: doc, text: windowsText(doc), differs: !doc.Automated.Allowed}, nil
 }
@@ -50,8 +56,7 @@ func (s *session) warnOfAssumptions(target windows.Target) {
 		matchesIf := func(glob string) bool {
 			w.Namespaces = choose(w.Namespaces, []string{glob}, openNamespace)
 			w.Clusters = choose(w.Clusters, []string{glob}, openCluster)
-			set, err := windows.Compile([]windows.Window{w})
-			return err == nil && len(set.Matching(target, s.began)) > 0
+			return matches(w, target)
 		}
 		if matchesIf("*") == matchesIf("no such name") {
 			continue
@@ -65,6 +70,29 @@ func (s *session) warnOfAssumptions(target windows.Target) {
 		}
 		s.warn(sync.Warning{Message: fmt.Sprintf("whether window %d matches depends on %s", i+1, strings.Join(assumed, ", and on "))})
 	}
+}
+
+// warnOfHalfKnownCluster names the windows that may miss the cluster only because they know it the other way.
+func (s *session) warnOfHalfKnownCluster(target windows.Target) {
+	if target.ClusterName != "" && target.ClusterServer != "" {
+		return
+	}
+	lacksServer := target.ClusterServer == ""
+	for i, w := range s.project.Windows {
+		usesUnknownHalf := slices.ContainsFunc(w.Clusters, func(glob string) bool { return strings.Contains(glob, "://") == lacksServer })
+		if !usesUnknownHalf || matches(w, target) {
+			continue
+		}
+		if w.Clusters = []string{"*"}; matches(w, target) {
+			flag := choose("--cluster-name", "--cluster-server", lacksServer)
+			s.warn(sync.Warning{Message: fmt.Sprintf("window %d is taken not to match, but it may be for this cluster: give %s", i+1, flag)})
+		}
+	}
+}
+
+func matches(w windows.Window, target windows.Target) bool {
+	set, err := windows.Compile([]windows.Window{w})
+	return err == nil && len(set.Matching(target, time.Unix(0, 0))) > 0
 }
 
 func isSelective(globs []string) bool { return len(globs) > 0 && !slices.Contains(globs, "*") }

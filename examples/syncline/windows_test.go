@@ -76,6 +76,8 @@ func TestWindowsSaysWhenAMatchRestsOnADefault(t *testing.T) {
 		{"clusters: [prod]", "-n shop", "depends on the cluster"},
 		{"namespaces: [prod], clusters: [prod], andOperator: true", "", "and on the cluster"},
 		{"namespaces: [prod], clusters: [prod]", "-n shop --cluster-name test", ""},
+		{"clusters: [prod]", "--cluster-server https://me:hunter2@prod.example", "give --cluster-name"},
+		{"clusters: ['https://prod.example']", "--cluster-name prod", "give --cluster-server"},
 		{"namespaces: ['*']", "", ""},
 		{"namespaces: [prod], applications: [shop]", "", ""},
 		{"namespaces: [prod], applications: [blog], andOperator: true", "", ""},
@@ -83,6 +85,7 @@ func TestWindowsSaysWhenAMatchRestsOnADefault(t *testing.T) {
 		flags := documentFlags(t, "", project(anywhere+", syncWindows: [{kind: deny, schedule: '0 0 * * *', duration: 1h, "+tt.selector+"}]"))
 		got := newTool(t).run("", "windows --app shop "+tt.flags+flags)
 		assert.Contains(t, got.stderr, tt.want)
+		assert.NotContains(t, got.stdout, "hunter2")
 		assert.Equal(t, tt.want == "", got.stderr == "", "%s: %s", tt.selector, got.stderr)
 	}
 }

@@ -35,6 +35,7 @@ func TestCLI(t *testing.T) {
 		"replicas are shared with a scheduler":    cliScheduler,
 		"a CEL rule holds the next wave":          cliHealthRules,
 		"dumps by kubectl sync as manifests":      cliDumpsAsManifests,
+		"an Application is refused, then adopted": cliTakeOver,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
