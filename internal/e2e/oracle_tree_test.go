@@ -90,7 +90,7 @@ func oracleDifferences(path oraclePath, a, b any) (paths []oraclePath) {
 	bItems, _ := b.([]any)
 	switch {
 	case reflect.DeepEqual(a, b):
-	case aIsMap && bIsMap:
+	case (aIsMap || a == nil) && (bIsMap || b == nil) && len(aFields)+len(bFields) > 0:
 		names := slices.AppendSeq(slices.Collect(maps.Keys(aFields)), maps.Keys(bFields))
 		for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 			paths = append(paths, oracleDifferences(path.child(name), aFields[name], bFields[name])...)
