@@ -159,7 +159,8 @@ func (s *step) cleanUpHook(ctx context.Context, obj *unstructured.Unstructured) 
 
 // discards reports whether the end of this operation deletes a hook's object.
 func (s *step) discards(obj *unstructured.Unstructured) bool {
-	if !s.startedHere(obj) || isTerminating(obj) {
+	forbidden := len(s.policy.denials) > 0 || s.forbids(cluster.KeyOf(obj)) != nil // the project has changed
+	if !s.startedHere(obj) || isTerminating(obj) || forbidden {
 		return false
 	}
 	runs := s.runsWhere(func(run HookRun) bool { return run.UID == obj.GetUID() })

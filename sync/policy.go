@@ -13,7 +13,8 @@ import (
 )
 
 // CheckFunc is a caller's own rule. It is asked about every write before the first is made, and again before each.
-// An error forbids the write. Calls may be concurrent.
+// An error forbids the write. It is not asked about the inventory, nor about cleaning up a hook that it has permitted.
+// Calls may be concurrent.
 type CheckFunc func(CheckRequest) error
 
 // CheckRequest is a write that the engine means to make. The objects hold real values, and must not be changed.
@@ -103,6 +104,17 @@ func (sc *SyncContext) forbidsWrite(req CheckRequest) *Error {
 
 func (p *pass) forbidsRemoval(r *removal) *Error {
 	return p.forbidsWrite(CheckRequest{Object: r.key, Action: p.removalTask(r).Action, Live: r.live})
+}
+
+// forbiddenRemovals covers the writes to objects that are not desired: their adoption and their removal.
+func (p *pass) forbiddenRemovals(removals removalSet) (denials []*Error) {
+	for _, obj := range p.adoptions(removals) {
+		denials = append(denials, p.forbidsAdoption(obj))
+	}
+	for _, r := range removals.due() {
+		denials = append(denials, p.forbidsRemoval(r))
+	}
+	return filter(denials, func(denial *Error) bool { return denial != nil })
 }
 
 // forbidden returns the project's denial of a target. The implied namespace needs permission only to be written.

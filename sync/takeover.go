@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 )
@@ -25,7 +26,11 @@ type ArgoCD struct {
 // takeOverFromArgo makes the fields that Argo CD wrote for this application ours, so that they go when the manifest
 // drops them. Its marks are no difference.
 func (p *pass) takeOverFromArgo(t *target, in *diff.Input) {
-	if in.Live == nil || !p.owner.Inherits(in.Live) {
+	if in.Live == nil {
+		return
+	}
+	unmarkedCRD := t.key.GroupKind() == crd.GVK.GroupKind() && p.owner.Rival(in.Live) == "" // Argo CD marks none
+	if !p.owner.Inherits(in.Live) && !unmarkedCRD {
 		return
 	}
 	in.Marks.Stamps[tracking.InstallationAnnotation] = ""

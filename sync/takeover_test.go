@@ -115,3 +115,26 @@ func TestAdoptionRecoversALostInventoryWithoutPruning(t *testing.T) {
 	a.sync(prune)
 	assert.Equal(t, []string{"delete web"}, a.writes())
 }
+
+func TestAStrayNamespaceIsAdoptedOnlyWithAllItsContent(t *testing.T) {
+	marked := func(name, id string, more ...string) string {
+		return configMap(name, "", append(more, "argocd.argoproj.io/tracking-id: '"+id+"'")...)
+	}
+	for name, tt := range map[string]struct {
+		content string
+		gone    bool
+	}{
+		"its own":       {marked("other/x", "shop:/ConfigMap:other/x"), true},
+		"its own, kept": {marked("other/x", "shop:/ConfigMap:other/x", opts("Prune=false")), false},
+		"another's":     {marked("other/x", "rival:/ConfigMap:other/x"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, stays)
+			a.cfg.App.Adopt = true
+			a.set(namespaceKey("other"), "shop:/Namespace:shop/other", "metadata", "annotations", "argocd.argoproj.io/tracking-id")
+			a.add(tt.content)
+			a.sync(prune)
+			assert.Equal(t, tt.gone, !a.exists(namespaceKey("other")))
+		})
+	}
+}

@@ -19,12 +19,7 @@ import (
 
 // validate returns every reason to refuse the request before its first write.
 func (p *pass) validate(ctx context.Context, removals removalSet) error {
-	errs := slices.Concat(p.closedWindow(), p.checkRequest(removals))
-	for _, r := range removals.due() {
-		if denial := p.forbidsRemoval(r); denial != nil {
-			errs = append(errs, denial)
-		}
-	}
+	errs := slices.Concat(p.closedWindow(), p.checkRequest(removals), p.forbiddenRemovals(removals))
 	var toCheck []*target
 	for _, t := range p.desired.targets {
 		if blocker := t.decision.blocker(); blocker != nil {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -35,7 +36,7 @@ func (o Owner) Inherits(obj *unstructured.Unstructured) bool {
 	}
 	id := Annotation(obj, IDAnnotation)
 	if id == "" {
-		return o.Argo.Labelled(obj) && writtenByArgo(obj)
+		return o.Argo.trackedByLabel(obj)
 	}
 	app, tracked := trackedBy(obj)
 	sameDestination := obj.GetNamespace() != "" || strings.HasSuffix(id, ":"+o.Namespace+"/"+obj.GetName())
@@ -51,8 +52,15 @@ func (p Predecessor) Labelled(obj *unstructured.Unstructured) bool {
 	return cut != "" && Label(obj, p.Label) == cut
 }
 
-// writtenByArgo tells Argo CD's own objects from those that only copy the label, such as Endpoints and a StatefulSet's claims,
-// and from those that Helm or kubectl made with it.
+// trackedByLabel judges an object without a tracking id. The label alone proves little: charts set it, and Endpoints
+// and a StatefulSet's claims copy it. So Argo CD must have written the object, and without an id although it is of a
+// kind that gets one under the other methods.
+func (p Predecessor) trackedByLabel(obj *unstructured.Unstructured) bool {
+	mayLackID := obj.GetKind() == "CustomResourceDefinition" || obj.GetKind() == "Namespace"
+	hadID := strings.Contains(Annotation(obj, corev1.LastAppliedConfigAnnotation), IDAnnotation)
+	return p.Instance != "" && Label(obj, p.Label) == p.Instance && !mayLackID && !hadID && writtenByArgo(obj)
+}
+
 func writtenByArgo(obj *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == ArgoManager })
 }

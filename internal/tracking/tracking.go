@@ -58,6 +58,8 @@ func (o Owner) Rival(obj *unstructured.Unstructured) string {
 		return "the application " + app
 	case tracked && set == "" && o.Argo.InstallationID != "" && Annotation(obj, InstallationAnnotation) != "":
 		return "an application named " + app + " of another Argo CD"
+	case tracked && set == "" && o.Argo.Instance != o.App && writtenByArgo(obj):
+		return "another of Argo CD's applications named " + app
 	case set == "" || set == o.Set:
 		return ""
 	case tracked:
