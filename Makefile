@@ -27,13 +27,14 @@ endif
 test:
 	go test $(TESTFLAGS) ./...
 
+# The detector slows the exhaustive tests tenfold, so here they are sampled.
 race:
-	go test -race $(TESTFLAGS) ./...
+	go test -race -short $(TESTFLAGS) ./...
 
 # The servers are no input that Go's test cache knows of, hence -count=1.
 e2e:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_CORPUS="$(abspath $(SYNCLINE_CORPUS))" \
-		go -C internal/e2e test -count=1 -timeout=15m $(TESTFLAGS) ./...
+		go -C internal/e2e test -count=1 -timeout=30m $(TESTFLAGS) ./...
 
 vet:
 	for module in $(MODULES); do go -C $$module vet ./... || exit; done

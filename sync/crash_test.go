@@ -67,13 +67,17 @@ func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 			want, requests := runWithCrash(t, tt, crash{request: -1})
 			require.Equal(t, tt.phase, want.Phase)
 			require.NotContains(t, fmt.Sprint(want.Objects), "finalizer")
-			for request := range requests {
+			stride := 1
+			if testing.Short() {
+				stride = 17
+			}
+			for request := 0; request < requests; request += stride {
 				for _, c := range []crash{{request, false, false}, {request, false, true}, {request, true, false}, {request, true, true}} {
 					got, _ := runWithCrash(t, tt, c)
 					require.Equal(t, want, got, "%+v", c)
 				}
 			}
-			t.Logf("%d requests, %d interrupted runs", requests, 4*requests)
+			t.Logf("%d requests, interrupted in four ways at every %d", requests, stride)
 		})
 	}
 }
