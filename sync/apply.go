@@ -177,19 +177,29 @@ func (s *step) waitForKind(ctx context.Context, t *target) *Error {
 	if t.definition == nil && waited >= kindPatience {
 		return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("%w, and no earlier wave has installed it", t.unserved.Err))
 	}
-	if t.definition != nil {
-		s.reread(ctx, t.definition)
-		switch result := s.cfg.Health.Assess(t.definition.live); {
-		case t.definition.unreadable != nil: // the next step looks again
-		case result.Status == health.Degraded || result.Status == health.Missing:
-			return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("its CRD is %s: %s", result.Status, result.Message))
-		case result.Status != health.Healthy:
-			reason = "its CRD is not Established: " + result.Message
-		}
+	switch result := s.definitionHealth(ctx, t); result.Status {
+	case health.Degraded, health.Missing:
+		return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("its CRD is %s: %s", result.Status, result.Message))
+	case health.Progressing:
+		reason = "its CRD is not Established: " + result.Message
 	}
 	s.wait(Wait{For: WaitForKind, Object: t.key, Reason: reason}, "")
 	s.lookAgainBy(s.cfg.Clock.Now().Add(max(kindPoll, waited/4)))
 	return nil
+}
+
+// definitionHealth is zero if the manifests have no CRD for t, or it cannot be read just now.
+func (s *step) definitionHealth(ctx context.Context, t *target) health.Result {
+	if t.definition == nil {
+		return health.Result{}
+	}
+	if s.reread(ctx, t.definition); t.definition.unreadable != nil {
+		return health.Result{}
+	}
+	if t.definition.live == nil { // an Assessor need not expect nil
+		return health.Result{Status: health.Missing, Message: "it does not exist"}
+	}
+	return s.cfg.Health.Assess(t.definition.live)
 }
 
 // growInventory records where objects will be before any is written there, so that none can be lost.

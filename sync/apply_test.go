@@ -261,3 +261,12 @@ func TestALostInventoryIsRebuilt(t *testing.T) {
 	assert.False(t, a.exists(configMapKey("b")))
 	assert.Contains(t, a.inventory(), "ConfigMap")
 }
+
+func TestAPlanDoesNotHoldTheOldSchemaAgainstAnObject(t *testing.T) {
+	a := newApp(t, widgetCRD("Namespaced"), widget("w", "{size: 1}"))
+	a.sync(prune)
+	a.desire(strings.Replace(widgetCRD("Namespaced"), "size:", "colour: {type: string}, size:", 1), widget("w", "{size: 1, colour: red}"))
+	assert.Empty(t, a.plan(prune).Warnings)
+	a.sync(prune)
+	assert.Equal(t, "red", a.field(widgetKey("w"), "spec", "colour"))
+}

@@ -37,6 +37,8 @@ type decision struct {
 	// unknown says why the difference could not be found, and refusal why the object cannot be written.
 	unknown, refusal *Error
 	warnings         []Warning
+	// objection is the server's refusal of a dry run, which an earlier write may yet remove.
+	objection *Warning
 }
 
 func (d *decision) diff() diff.Result {

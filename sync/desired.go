@@ -67,6 +67,12 @@ func (t *target) awaitsKind() bool {
 	return t.options.Get(options.SkipDryRunOnMissingResource).IsTrue()
 }
 
+// definitionChanges reports whether the same operation changes the object's CRD, so that the server's present word on
+// the object does not count.
+func (t *target) definitionChanges() bool {
+	return t.definition != nil && t.definition.decision != nil && t.definition.decision.diff().Modified()
+}
+
 func (t *target) fault(err *Error) *Error { return err.about(t.key, t.origin) }
 
 func (t *target) warning(format string, args ...any) Warning {

@@ -104,7 +104,7 @@ func (p *pass) noteAnswer(t *target, d *decision, err error) {
 	case failure.Code == ErrRefused:
 		d.invalid = apierrors.IsInvalid(err)
 		if !t.is(options.Replace) && !changesRoleRef(t) && (!d.invalid || !p.mayRecreate(t)) {
-			d.warnings = append(d.warnings, t.warning("the server refuses this change: %s", clip(err.Error())))
+			d.objection = new(t.warning("the server refuses this change: %s", clip(err.Error())))
 		}
 	default:
 		d.warnings = append(d.warnings, t.warning("the server could not confirm this change: %s", clip(err.Error())))

@@ -123,8 +123,12 @@ func (p *pass) warnings(removals removalSet) []Warning {
 		warnings = append(warnings, p.scan.warnings...)
 	}
 	for _, t := range p.desired.targets {
-		if t.decision != nil {
-			warnings = append(warnings, t.decision.warnings...)
+		if t.decision == nil {
+			continue
+		}
+		warnings = append(warnings, t.decision.warnings...)
+		if t.decision.objection != nil && !t.definitionChanges() {
+			warnings = append(warnings, *t.decision.objection)
 		}
 	}
 	for _, message := range p.unusedRules() {

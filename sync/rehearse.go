@@ -96,7 +96,7 @@ func (s *step) try(ctx context.Context, t *target) (result written, unverified s
 	case apierrors.IsInvalid(err) && s.recreatesWhenInvalid(t, d):
 		result.task.Action = ActionRecreate
 		return result, "the old object has to be gone first"
-	case isRefusal(err) && t.definition != nil && t.definition.decision != nil && t.definition.decision.diff().Modified():
+	case isRefusal(err) && t.definitionChanges():
 		return result, "its CRD has to be updated first"
 	case isRefusal(err) && s.needsEarlierWrite(err):
 		return result, "it needs an object that is not created yet: " + err.Error()

@@ -106,7 +106,7 @@ func (p *pass) checkSchema(ctx context.Context, t *target, custom *crd.Schema) *
 		return nil
 	}
 	var wrong bool
-	if t.unserved != nil || t.definition != nil && t.definition.decision != nil && t.definition.decision.diff().Modified() {
+	if t.unserved != nil || t.definitionChanges() {
 		// The server does not have the schema yet, so ours is the only word.
 		wrong = len(findings.UnknownFields) > 0 || t.live == nil && !p.desired.hasMutatingWebhook()
 	} else {
