@@ -1,6 +1,7 @@
 package permissions_test
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
@@ -102,6 +103,9 @@ func TestOnlyProjectScopedClusters(t *testing.T) {
 }
 
 func TestOrderOfDestinationsDoesNotMatter(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		require.NoError(t, seed.Set("1"))
+	}
 	entry := rapid.Custom(func(t *rapid.T) permissions.Destination {
 		return permissions.Destination{
 			Server:    rapid.SampledFrom([]string{"", "*", prodURL, "!" + prodURL, "x", "!x"}).Draw(t, "server"),

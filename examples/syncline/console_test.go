@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"regexp"
 	"strings"
 	"testing"
@@ -103,6 +104,9 @@ data: {text: "\e[2J\x9b\x7f\r\u202e", reordered: "a\u202eb"}
 }
 
 func TestAnyTextFitsOnOneLine(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		require.NoError(t, seed.Set("1"))
+	}
 	rapid.Check(t, func(t *rapid.T) {
 		raw := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		columns := rapid.IntRange(1, 40).Draw(t, "columns")

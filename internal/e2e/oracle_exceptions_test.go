@@ -43,6 +43,15 @@ var oracleExceptions = []struct {
 		current, _ := p[:len(p)-1].child("serviceAccountName").in(c.desired.Object)
 		return (old != nil || withdrawn != nil) && (current == nil || current == "")
 	}},
+	{"a key withdrawn from stringData", func(c oracleCase, p oraclePath) bool {
+		if c.desired.GetKind() != "Secret" || p[0] != "data" {
+			return false
+		}
+		written := append(oraclePath{"stringData"}, p[1:]...)
+		was, _ := written.in(c.last.Object)
+		is, _ := written.in(c.desired.Object)
+		return was != nil && is == nil
+	}},
 	{"an empty caBundle or clusterIP", func(c oracleCase, p oraclePath) bool {
 		value, _ := p.in(c.desired.Object)
 		return p.endsIn("caBundle", "clusterIP") && value == ""
@@ -120,6 +129,8 @@ func oracleKeys(obj *unstructured.Unstructured, list oraclePath, field string) (
 	for _, item := range items {
 		if key, found := (oraclePath{field}).in(item); found {
 			keys = append(keys, fmt.Sprint(key))
+		} else if field == "protocol" {
+			keys = append(keys, "TCP")
 		}
 	}
 	return keys
