@@ -90,7 +90,5 @@ func (p *pass) mark(ctx context.Context, stray *unstructured.Unstructured) *Erro
 	if err == nil {
 		return nil
 	}
-	failure := *requestError(LayerApply, err)
-	failure.Object = key
-	return &failure
+	return requestError(LayerApply, err).on(key)
 }

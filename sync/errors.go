@@ -164,6 +164,9 @@ func (e *Error) about(object cluster.Key, origin render.Origin) *Error {
 	return &located
 }
 
+// on is about for an object whose place in the source is not known.
+func (e *Error) on(object cluster.Key) *Error { return e.about(object, render.Origin{}) }
+
 // mayPass reports whether trying again could succeed with nothing else changed.
 func (e *Error) mayPass() bool { return e.Code == ErrUnavailable || e.Code == ErrKindNotServed }
 

@@ -109,8 +109,7 @@ func (s *step) expiry(stepErr error) []*Error {
 	var errs []*Error
 	for _, w := range waits[:min(len(waits), mostWaits)] {
 		failure := newError(w.layer(), ErrTimedOut, fmt.Errorf("%s, waiting for %s: %s", what, w.For, w.Reason))
-		failure.Object, failure.Origin = w.Object, s.originOf(w.Object)
-		errs = append(errs, failure)
+		errs = append(errs, failure.about(w.Object, s.originOf(w.Object)))
 	}
 	switch {
 	case stepErr != nil && !errors.Is(stepErr, context.DeadlineExceeded):

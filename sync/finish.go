@@ -96,8 +96,7 @@ func (s *step) missedRemovals(removals removalSet) (errs []*Error) {
 	for _, r := range removals.due() {
 		if !isTerminating(r.live) && (!s.request.Delete || s.inventory.Exists() || !specOf(r.live).Hook) {
 			failure := newError(LayerPrune, ErrIncomplete, errors.New("it was not to be seen, or had to stay, when its wave ran: run the operation again"))
-			failure.Object = r.key
-			errs = append(errs, failure)
+			errs = append(errs, failure.on(r.key))
 		}
 	}
 	return errs

@@ -96,8 +96,7 @@ func (s *step) followHook(ctx context.Context, run *HookRun, obj *unstructured.U
 func (s *step) failRun(run *HookRun, code Code, message string) {
 	s.endRun(run, HookFailed, message)
 	failure := newError(LayerHook, code, fmt.Errorf("the %s hook failed: %s", run.Phase, message))
-	failure.Object, failure.Origin = run.Object, s.originOf(run.Object)
-	s.record(failure)
+	s.record(failure.about(run.Object, s.originOf(run.Object)))
 }
 
 // endRun pauses the step, so that the outcome is stored before the object that proves it can go.
@@ -187,7 +186,5 @@ func (p *pass) releaseFinalizer(ctx context.Context, obj *unstructured.Unstructu
 }
 
 func hookError(key cluster.Key, err error) *Error {
-	failure := *requestError(LayerHook, err)
-	failure.Object = key
-	return &failure
+	return requestError(LayerHook, err).on(key)
 }

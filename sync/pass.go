@@ -113,8 +113,7 @@ func (p *pass) inventoryError(err error) *Error {
 	if errors.Is(err, inventory.ErrUnusable) {
 		failure.Code = ErrNotOwned
 	}
-	failure.Object = p.store.Key()
-	return failure
+	return failure.on(p.store.Key())
 }
 
 // inParallel maps items to results, with at most limit calls at a time.

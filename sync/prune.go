@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/diff"
@@ -52,11 +53,13 @@ func (s *step) removeByKind(ctx context.Context, due []*removal) error {
 		ofKind := func(r *removal) bool { return r.key.GroupKind() == kind }
 		batch := filter(due, ofKind)
 		due = slices.DeleteFunc(due, ofKind)
-		remove := s.removeBatch
+		var err error
 		if isContainer(kind) {
-			remove = s.removeContainers
+			err = s.removeContainers(ctx, kind)
+		} else {
+			err = s.removeBatch(ctx, batch)
 		}
-		if err := remove(ctx, batch); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -65,7 +68,7 @@ func (s *step) removeByKind(ctx context.Context, due []*removal) error {
 
 // removeContainers judges them afresh, as something inside may just have turned out to stay. The Namespace that holds
 // the inventory goes after the others, so that a failure leaves the inventory.
-func (s *step) removeContainers(ctx context.Context, batch []*removal) error {
+func (s *step) removeContainers(ctx context.Context, kind schema.GroupKind) error {
 	fresh, _, err := s.removalsHere(ctx)
 	if err != nil {
 		return err
@@ -73,8 +76,8 @@ func (s *step) removeContainers(ctx context.Context, batch []*removal) error {
 	if err := s.releaseLeftoverHooks(ctx); err != nil {
 		return err
 	}
-	kind, home := batch[0].key.GroupKind(), namespaceKey(s.cfg.App.InventoryNamespace)
-	batch = filter(fresh, func(r *removal) bool { return r.key.GroupKind() == kind && !s.unconfirmed(r) })
+	home := namespaceKey(s.cfg.App.InventoryNamespace)
+	batch := filter(fresh, func(r *removal) bool { return r.key.GroupKind() == kind && !s.unconfirmed(r) })
 	if err := s.removeBatch(ctx, filter(batch, func(r *removal) bool { return r.key != home })); err != nil || s.state.Cursor.Failed {
 		return err
 	}
@@ -160,9 +163,7 @@ func (p *pass) remove(ctx context.Context, r *removal) written {
 		}
 		err = errOutdated
 	}
-	failure := requestError(LayerPrune, err)
-	failure.Object = r.key
-	return written{task: task, err: failure}
+	return written{task: task, err: requestError(LayerPrune, err).on(r.key)}
 }
 
 func (p *pass) rejudge(old *removal, live *unstructured.Unstructured) *removal {

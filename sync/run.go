@@ -142,8 +142,7 @@ func (s *step) pausedBy(err error) error {
 func needsConfirmation(waits []Wait) error {
 	errs := make([]*Error, len(waits))
 	for i, w := range waits {
-		errs[i] = newError(LayerPrune, ErrNeedsConfirmation, errors.New(w.Reason))
-		errs[i].Object = w.Object
+		errs[i] = newError(LayerPrune, ErrNeedsConfirmation, errors.New(w.Reason)).on(w.Object)
 	}
 	return join(errs)
 }

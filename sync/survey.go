@@ -152,9 +152,7 @@ func (p *pass) surveyPatched(ctx context.Context, s *survey) {
 		return r
 	}) {
 		if r.err != nil {
-			failure := requestError(LayerObserve, r.err)
-			failure.Object = r.key
-			p.noteBlind(ctx, s, inventory.PairOf(r.key), failure)
+			p.noteBlind(ctx, s, inventory.PairOf(r.key), requestError(LayerObserve, r.err).on(r.key))
 			continue
 		}
 		if r.obj != nil && !p.owner.Owns(r.obj) {

@@ -51,8 +51,7 @@ func (p *pass) checkRequest(removals removalSet) (errs []*Error) {
 			slices.ContainsFunc(removals.all, func(r *removal) bool { return matches(wanted, r.key) })
 		if !known {
 			failure := newError(LayerOperation, ErrInvalidInput, errors.New("selected, but not among the application's objects"))
-			failure.Object = wanted
-			errs = append(errs, failure)
+			errs = append(errs, failure.on(wanted))
 		}
 	}
 	return errs
