@@ -29,7 +29,7 @@ func (m *Merge) hide() error {
 	m.spared, m.hidden = (*selection)(nil).addAll(spared), hidden.addAll(spared)
 	m.trial = m.leaving(m.hidden)
 	m.intent = m.trial
-	if !m.in.RespectIgnore {
+	if !m.in.RespectIgnore && len(m.rules) > 0 { // without rules, only what is spared is hidden
 		m.intent = m.leaving(m.spared)
 	}
 	m.after = m.hidden.restore(m.before, m.after)
