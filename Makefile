@@ -6,10 +6,13 @@ TESTFLAGS ?=
 
 KUBERNETES_VERSION := 1.34.3
 GOLANGCI_LINT_VERSION := 2.12.2
+HELM_VERSION := 4.2.0
+KUSTOMIZE_VERSION := 5.8.1
 MODULES := . internal/e2e
 
 control_plane := $(abspath $(TOOLS))/kubernetes-$(KUBERNETES_VERSION)
 linter := $(abspath $(TOOLS))/golangci-lint-$(GOLANGCI_LINT_VERSION)
+renderers := $(abspath $(TOOLS))/helm-$(HELM_VERSION)-kustomize-$(KUSTOMIZE_VERSION)
 
 # Programs that the caller names are used as they are.
 ifeq ($(KUBEBUILDER_ASSETS),)
@@ -20,6 +23,12 @@ ifeq ($(GOLANGCI_LINT),)
 override GOLANGCI_LINT := $(linter)/bin/golangci-lint
 lint tools: $(linter)/.installed
 endif
+ifeq ($(RENDERERS),)
+override RENDERERS := $(renderers)/bin
+race e2e tools: $(renderers)/.installed
+endif
+# Tests that need helm or kustomize skip without them.
+race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
 .PHONY: test race e2e vet lint tools
@@ -50,9 +59,11 @@ $(control_plane)/.installed: packages := kubernetes-server=$(KUBERNETES_VERSION)
 $(control_plane)/.installed: instead := KUBEBUILDER_ASSETS to a directory with etcd, kube-apiserver, kube-controller-manager and kubectl
 $(linter)/.installed: packages := golangci-lint=$(GOLANGCI_LINT_VERSION)
 $(linter)/.installed: instead := GOLANGCI_LINT to your own golangci-lint
+$(renderers)/.installed: packages := kubernetes-helm=$(HELM_VERSION) kustomize=$(KUSTOMIZE_VERSION)
+$(renderers)/.installed: instead := RENDERERS to a directory with helm and kustomize
 
 # The mark comes last, so an interrupted installation starts over.
-$(control_plane)/.installed $(linter)/.installed:
+$(control_plane)/.installed $(linter)/.installed $(renderers)/.installed:
 	@command -v micromamba >/dev/null || { \
 		echo "micromamba is needed to install $(packages)." >&2; \
 		echo "Put it on your PATH, or set $(instead)." >&2; \

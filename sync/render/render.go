@@ -22,12 +22,20 @@ type Func func(ctx context.Context, req Request) (Result, error)
 // Render calls f.
 func (f Func) Render(ctx context.Context, req Request) (Result, error) { return f(ctx, req) }
 
-// Request says what to render. Both fields stay the same for the length of an operation.
+// Resolver is a [Renderer] that can tell which revision a request means, at less cost than rendering it.
+type Resolver interface {
+	// Resolve returns the [Result.Revision] that Render would return just now.
+	Resolve(ctx context.Context, req Request) (string, error)
+}
+
+// Request says what to render. Revision and Time stay the same for the length of an operation.
 type Request struct {
 	// Revision is empty for the latest. A source without revisions refuses any other value.
 	Revision string
 	// Time is the clock's reading, for desired state that depends on it.
 	Time time.Time
+	// HardRefresh passes over every cache.
+	HardRefresh bool
 }
 
 // Result is a complete render.
