@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -32,6 +33,10 @@ type Status struct {
 	Sync     Verdict       `json:"sync"`
 	Health   health.Status `json:"health"`
 	Revision string        `json:"revision,omitempty"`
+	// Digest is what [State.Digest] would be for an operation on these manifests.
+	Digest string `json:"digest,omitempty"`
+	// ValidUntil, unless zero, is when the same revision will render differently.
+	ValidUntil time.Time `json:"validUntil,omitzero"`
 	// Objects has the desired objects in the order of a sync, then the extraneous ones. Hooks have no status.
 	Objects  []ObjectStatus `json:"objects,omitempty"`
 	Warnings []Warning      `json:"warnings,omitempty"`
@@ -46,12 +51,16 @@ type ObjectStatus struct {
 	Reason string        `json:"reason,omitempty"`
 	Health health.Result `json:"health,omitzero"`
 	// Extraneous is set for an object that is the application's and is not desired.
-	Extraneous bool        `json:"extraneous,omitempty"`
-	Diff       diff.Result `json:"diff,omitzero"`
+	Extraneous bool `json:"extraneous,omitempty"`
+	// Kept is set for an extraneous object that a prune would leave.
+	Kept bool `json:"kept,omitempty"`
+	// Tolerated is set if the object's verdict does not count for the application, as under IgnoreExtraneous.
+	Tolerated bool        `json:"tolerated,omitempty"`
+	Diff      diff.Result `json:"diff,omitzero"`
 
 	version string
-	// A spared object's verdict, and an unwatched one's health, do not count for the application.
-	spared, unwatched bool
+	// unwatched is set if the object's health does not count for the application.
+	unwatched bool
 }
 
 // Object returns the status of one object.
@@ -92,7 +101,7 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 	p.decideAll(ctx, targets)
 	p.dryRuns.drop(func(key cluster.Key) bool { return p.desired.byKey[key] == nil && key.GroupKind() != namespaceKind })
 
-	status := Status{Revision: p.source.revision, Warnings: p.warnings(removals)}
+	status := Status{Revision: p.source.revision, Digest: p.source.digest, ValidUntil: p.source.validUntil, Warnings: p.warnings(removals)}
 	var errs []*Error
 	for _, t := range targets {
 		status.Objects = append(status.Objects, p.desiredStatus(t))
@@ -116,7 +125,7 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 func (s *Status) sumUp(incomplete bool) {
 	s.Sync, s.Health = Synced, health.Healthy
 	for _, o := range s.Objects {
-		if o.Sync == OutOfSync && !o.spared {
+		if o.Sync == OutOfSync && !o.Tolerated {
 			s.Sync = OutOfSync
 		}
 		if !o.unwatched {
@@ -149,14 +158,14 @@ func (p *pass) desiredStatus(t *target) ObjectStatus {
 func (p *pass) extraneousStatus(ctx context.Context, r *removal) ObjectStatus {
 	status := p.liveStatus(r.key, r.live)
 	status.Sync, status.Extraneous, status.version = OutOfSync, true, r.live.GroupVersionKind().Version
-	status.Reason = "not desired"
+	status.Reason, status.Kept = "not desired", r.keep != ""
 	switch {
 	case r.keep != "":
 		status.Reason += ", but kept: " + p.removalTask(r).explanation()
 	case isTerminating(r.live):
 		status.Reason += ", and being deleted"
 	}
-	status.spared = r.options.Get(options.IgnoreExtraneous).IsTrue() || awaitsCollector(r.live)
+	status.Tolerated = r.options.Get(options.IgnoreExtraneous).IsTrue() || awaitsCollector(r.live)
 	status.Diff = p.removalDiff(ctx, r)
 	return status
 }

@@ -8,12 +8,14 @@ package sync
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // SyncContext compares and syncs one application. It is safe for concurrent use, but only one operation should run
@@ -26,6 +28,8 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	ignore  *diff.Ignore
 	dryRuns dryRunCache
 	schemas memo[schema.GroupVersion, parsedSchemas]
+	// stale is set from a hard refresh until the Renderer has been told of it.
+	stale atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
 	eventMu sync.Mutex
 }
@@ -53,6 +57,13 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	}}
 	return &SyncContext{cfg: cfg, owner: owner, store: store, policy: policy, ignore: ignore}, nil
 }
+
+// HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of the served kinds,
+// and what the SyncContext remembers of live objects and dry runs. It makes no request.
+func (sc *SyncContext) HardRefresh() { sc.stale.Store(true) }
+
+// Inventory identifies the ConfigMap that records where the application's objects are.
+func (sc *SyncContext) Inventory() cluster.Key { return sc.store.Key() }
 
 // ownManager is the field manager for objects that the application only patches, which others may patch as well.
 func (sc *SyncContext) ownManager() string {

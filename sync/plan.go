@@ -96,6 +96,8 @@ type Task struct {
 	Reason  string  `json:"reason"`
 	// Options are those that were set and bear on the decision, with their levels.
 	Options []options.Value `json:"options,omitempty"`
+	// NeedsPrune is set for an object that is kept only because the request does not prune.
+	NeedsPrune bool `json:"needsPrune,omitempty"`
 	// NeedsConfirmation is set for a deletion that will hold the operation until it is confirmed.
 	NeedsConfirmation bool        `json:"needsConfirmation,omitempty"`
 	Diff              diff.Result `json:"diff,omitzero"`

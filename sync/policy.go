@@ -136,15 +136,18 @@ func (p *pass) violations() []*Error {
 	return errs
 }
 
-// window decides whether the request may write now. startedAt is zero for one that has not started.
-func (p *pass) window(startedAt time.Time) windows.Decision {
-	if p.request.Delete {
+// Window says whether the application's windows let the request start now, and when that changes.
+func (sc *SyncContext) Window(req Request) windows.Decision { return sc.window(req, time.Time{}) }
+
+// window decides whether a request may write now. startedAt is zero for one that has not started.
+func (sc *SyncContext) window(req Request, startedAt time.Time) windows.Decision {
+	if req.Delete {
 		return windows.Decision{Allowed: true}
 	}
-	app := p.cfg.App
-	return p.policy.windows.Decide(windows.Query{
+	app := sc.cfg.App
+	return sc.policy.windows.Decide(windows.Query{
 		Target: windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.Cluster.Name, ClusterServer: app.Cluster.Server},
-		At:     p.cfg.Clock.Now(), Manual: !p.request.Automated, StartedAt: startedAt,
+		At:     sc.cfg.Clock.Now(), Manual: !req.Automated, StartedAt: startedAt,
 	})
 }
 
@@ -162,7 +165,7 @@ func (e *WindowError) Error() string {
 }
 
 func (p *pass) closedWindow() []*Error {
-	if decision := p.window(time.Time{}); !decision.Allowed {
+	if decision := p.Window(p.request); !decision.Allowed {
 		return []*Error{newError(LayerWindow, ErrWindow, &WindowError{decision})}
 	}
 	return nil
@@ -181,7 +184,7 @@ func (s *step) mayWrite() bool {
 		}
 		s.permitted = true
 	}
-	decision := s.window(s.state.StartedAt.Time)
+	decision := s.window(s.request, s.state.StartedAt.Time)
 	cursor := &s.state.Cursor
 	switch {
 	case !decision.Allowed:

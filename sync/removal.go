@@ -13,7 +13,10 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-const helmResourcePolicy = "helm.sh/resource-policy"
+const (
+	helmResourcePolicy = "helm.sh/resource-policy"
+	pruningIsOff       = "pruning is off"
+)
 
 // removal is an object of the application's that is not desired, with the verdict on it.
 type removal struct {
@@ -173,7 +176,7 @@ func (p *pass) applyRequest(set removalSet) {
 		switch {
 		case p.request.Delete:
 		case !p.request.Prune:
-			r.stays(false, "pruning is off")
+			r.stays(false, pruningIsOff)
 		case !p.request.selects(r.key):
 			r.stays(false, "it is not selected")
 		}
@@ -189,6 +192,7 @@ func (p *pass) removalTask(r *removal) Task {
 	switch {
 	case r.keep != "":
 		task.Action, task.Command, task.Reason = ActionKeep, "", r.keep
+		task.NeedsPrune = r.keep == pruningIsOff && p.request.selects(r.key)
 		return task
 	case r.release:
 		task.Action, task.Command = ActionRelease, CommandServerSideApply

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,10 +24,11 @@ import (
 
 // source is a checked render. It does not depend on the cluster and never changes, so steps can share it.
 type source struct {
-	manifests []*manifest
-	revision  string
-	digest    string
-	warnings  []Warning
+	manifests  []*manifest
+	revision   string
+	digest     string
+	validUntil time.Time
+	warnings   []Warning
 }
 
 // manifest is a rendered object with the meaning of its annotations.
@@ -41,18 +43,37 @@ func (p *pass) loadSource(ctx context.Context) error {
 	if p.source != nil {
 		return nil
 	}
-	result, err := p.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt})
-	if err != nil && ctx.Err() != nil {
-		return newError(LayerRender, ErrUnavailable, err)
-	}
+	hard := p.stale.Swap(false)
+	result, err := p.render(ctx, hard)
 	if err != nil {
-		return manifestErrors(err)
+		if hard { // it is still owed
+			p.stale.Store(true)
+		}
+		return err
 	}
 	if p.source, err = newSource(result); err != nil {
 		return err
 	}
 	p.log.V(1).Info("rendered", "objects", len(p.source.manifests), "revision", p.source.revision)
 	return nil
+}
+
+func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
+	if hard {
+		p.dryRuns.drop(func(cluster.Key) bool { return true })
+		if err := p.kinds.load(ctx, true); err != nil { // first, as a chart may ask what is served
+			return render.Result{}, err
+		}
+	}
+	result, err := p.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard})
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil:
+		return result, newError(LayerRender, ErrUnavailable, err)
+	default:
+		return result, manifestErrors(err)
+	}
 }
 
 // manifestErrors gives each fault in the manifests an Error of its own.
@@ -81,7 +102,7 @@ func faultsIn(err error) (faults []*Error) {
 }
 
 func newSource(result render.Result) (*source, error) {
-	s := &source{revision: result.Revision}
+	s := &source{revision: result.Revision, validUntil: result.ValidUntil}
 	for _, skipped := range result.Skipped {
 		s.warnings = append(s.warnings, Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}

@@ -43,7 +43,7 @@ func (sc *SyncContext) Wait(ctx context.Context) (Status, error) {
 func (s Status) unmet() (waits []Wait, scopes []listScope) {
 	for _, o := range s.Objects {
 		switch {
-		case o.Sync != Synced && !o.spared:
+		case o.Sync != Synced && !o.Tolerated:
 			waits = append(waits, Wait{For: WaitForSync, Object: o.Object, Reason: o.Reason})
 		case o.Health.Status != "" && o.Health.Status != health.Healthy && !o.unwatched:
 			waits = append(waits, Wait{For: WaitForHealth, Object: o.Object, Reason: reasonOf(o.Health)})

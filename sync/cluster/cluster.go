@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -52,6 +53,15 @@ type Describer interface {
 	// Describe returns the current schemas of a group version, or NotFound if it has none.
 	Describe(ctx context.Context, req DescribeRequest) (Description, error)
 }
+
+// Versioner is a [Cluster] that knows its release of Kubernetes, which a Helm chart may depend on.
+type Versioner interface {
+	// Version returns the API server's version.
+	Version(ctx context.Context, req VersionRequest) (version.Info, error)
+}
+
+// VersionRequest is the argument of Version.
+type VersionRequest struct{}
 
 // Impersonator is a [Cluster] that can act as another user. A project that names service accounts needs it.
 type Impersonator interface {

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/utils/clock"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -49,6 +50,7 @@ var (
 	_ cluster.Cluster      = (*Cluster)(nil)
 	_ cluster.Watcher      = (*Cluster)(nil)
 	_ cluster.Describer    = (*Cluster)(nil)
+	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
 )
 
@@ -76,6 +78,13 @@ func New(config Config) *Cluster {
 func (c *Cluster) Discover(ctx context.Context, _ cluster.DiscoverRequest) (*cluster.Discovery, error) {
 	return serve(ctx, c, Request{Verb: VerbDiscover}, func() (*cluster.Discovery, error) {
 		return c.kinds.discover(), nil
+	})
+}
+
+// Version implements [cluster.Versioner], with the release whose behaviour the fake is held to.
+func (c *Cluster) Version(ctx context.Context, _ cluster.VersionRequest) (version.Info, error) {
+	return serve(ctx, c, Request{Verb: VerbVersion}, func() (version.Info, error) {
+		return version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0"}, nil
 	})
 }
 

@@ -25,6 +25,7 @@ const (
 	VerbPatch    Verb = "patch"
 	VerbDelete   Verb = "delete"
 	VerbDescribe Verb = "describe"
+	VerbVersion  Verb = "version"
 )
 
 // Request describes one call to the cluster.
@@ -32,8 +33,8 @@ type Request struct {
 	Verb Verb
 	// User is empty unless the request came through [Cluster.Impersonate].
 	User string
-	// Key is zero for discovery, and only a group for describing. It has no name for a list, a watch, or a creation
-	// under a generated name.
+	// Key is zero for discovery and the version, and only a group for describing. It has no name for a list, a watch,
+	// or a creation under a generated name.
 	Key         cluster.Key
 	Subresource string
 	DryRun      bool

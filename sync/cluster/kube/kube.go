@@ -54,6 +54,7 @@ type Cluster struct {
 	objects   dynamic.Interface
 	watches   dynamic.Interface
 	metadata  metadata.Interface
+	discovery discovery.DiscoveryInterfaceWithContext
 	kinds     *kindCache
 	slots     slots
 	pageSize  int64
@@ -66,6 +67,7 @@ var (
 	_ cluster.Cluster      = (*Cluster)(nil)
 	_ cluster.Watcher      = (*Cluster)(nil)
 	_ cluster.Describer    = (*Cluster)(nil)
+	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
 )
 
@@ -106,6 +108,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		objects:   clients.Dynamic,
 		watches:   clients.Dynamic,
 		metadata:  clients.Metadata,
+		discovery: source.client,
 		kinds:     &kindCache{discover: source.discover},
 		slots:     inFlight,
 		pageSize:  cmp.Or(options.PageSize, defaultPageSize),
