@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -39,7 +40,18 @@ type operationDocument struct {
 }
 
 func operationReport(result sync.Result, resumed bool) report {
-	return report{document: &operationDocument{State: result.State, Resumed: resumed, Objects: orEmpty(result.Objects)}, started: true}
+	return report{document: &operationDocument{State: withoutInternals(result.State), Resumed: resumed, Objects: orEmpty(result.Objects)}, started: true}
+}
+
+// withoutInternals leaves out what only serves to resume an operation.
+func withoutInternals(state sync.State) sync.State {
+	state.Version, state.Digest = 0, ""
+	state.Cursor = sync.Cursor{Phase: state.Cursor.Phase, Wave: state.Cursor.Wave, Since: state.Cursor.Since}
+	state.Hooks = slices.Clone(state.Hooks)
+	for i := range state.Hooks {
+		state.Hooks[i].Released = false
+	}
+	return state
 }
 
 type diffDocument struct {
@@ -59,9 +71,10 @@ func unified(key cluster.Key, result diff.Result) string {
 }
 
 type statusDocument struct {
-	Sync    sync.Verdict     `json:"sync"`
-	Health  health.Status    `json:"health"`
-	Objects []objectDocument `json:"objects"`
+	Revision string           `json:"revision,omitempty"`
+	Sync     sync.Verdict     `json:"sync"`
+	Health   health.Status    `json:"health"`
+	Objects  []objectDocument `json:"objects"`
 	remarks
 }
 
@@ -75,14 +88,14 @@ func newStatusDocument(status sync.Status) *statusDocument {
 	for i, o := range status.Objects {
 		objects[i] = objectDocument{o, newDiffDocument(o.Object, o.Diff)}
 	}
-	return &statusDocument{Sync: status.Sync, Health: status.Health, Objects: objects}
+	return &statusDocument{Revision: status.Revision, Sync: status.Sync, Health: status.Health, Objects: objects}
 }
 
 type planDocument struct {
+	Revision string          `json:"revision,omitempty"`
 	Adopted  []taskDocument  `json:"adopted"`
 	Stages   []stageDocument `json:"stages"`
 	Kept     []taskDocument  `json:"kept"`
-	Prunable []cluster.Key   `json:"prunable"`
 	remarks
 }
 
@@ -96,12 +109,12 @@ type taskDocument struct {
 	Diff *diffDocument `json:"diff,omitempty"`
 }
 
-func newPlanDocument(plan sync.Plan, prunable []cluster.Key) *planDocument {
+func newPlanDocument(plan sync.Plan) *planDocument {
 	stages := make([]stageDocument, len(plan.Stages))
 	for i, stage := range plan.Stages {
 		stages[i] = stageDocument{stage, newTaskDocuments(stage.Tasks)}
 	}
-	return &planDocument{Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept), Prunable: orEmpty(prunable)}
+	return &planDocument{Revision: plan.Revision, Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept)}
 }
 
 func newTaskDocuments(tasks []sync.Task) []taskDocument {
@@ -117,10 +130,11 @@ type healthDocument struct {
 	remarks
 }
 
+// assessment has the fields of [sync.ObjectStatus] that need no cluster.
 type assessment struct {
-	File   string      `json:"file"`
-	Object cluster.Key `json:"object"`
-	health.Result
+	Object cluster.Key   `json:"object"`
+	Origin render.Origin `json:"origin"`
+	Health health.Result `json:"health,omitzero"`
 }
 
 type listDocument struct {

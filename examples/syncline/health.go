@@ -53,8 +53,9 @@ func (s *session) health(ctx context.Context) (report, error) {
 func healthReport(found []assessment) report {
 	var rows text
 	for _, a := range found {
-		oneLine := strings.Join(strings.Fields(a.Message), " ")
-		rows.add(span{plain, a.File}, tab, span{healthStyles[a.Status], string(a.Status)}, tab, span{plain, oneLine})
+		oneLine := strings.Join(strings.Fields(a.Health.Message), " ")
+		status := cmp.Or(a.Health.Status, notAssessed)
+		rows.add(span{plain, a.Origin.File}, tab, span{healthStyles[status], string(status)}, tab, span{plain, oneLine})
 	}
 	return report{document: &healthDocument{Objects: found}, text: rows}
 }
@@ -77,9 +78,7 @@ func (s *session) assessFile(ctx context.Context, file string) ([]assessment, er
 		}
 		objects, err := readDump(data)
 		for _, obj := range objects {
-			result := s.registry.Assess(obj)
-			result.Status = cmp.Or(result.Status, notAssessed)
-			found = append(found, assessment{File: file, Object: cluster.KeyOf(obj), Result: result})
+			found = append(found, assessment{Object: cluster.KeyOf(obj), Origin: render.Origin{File: file}, Health: s.registry.Assess(obj)})
 		}
 		return found, err
 	})

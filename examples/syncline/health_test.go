@@ -90,8 +90,8 @@ func TestHealthPrintsThreeFieldsOnOneLine(t *testing.T) {
 	assert.Equal(t, outcome{stdout: want}, x.run(widget+"\n"+configMap("a"), "health - --health-rules "+rules))
 
 	assert.JSONEq(t, `{"warnings": [], "errors": [], "objects": [
-		{"file": "-", "object": {"group": "a.io", "kind": "Widget", "name": "w"}, "status": "Healthy", "message": "one\ttwo\r\n three\u001b"},
-		{"file": "-", "object": {"kind": "ConfigMap", "name": "a"}, "status": "None"}]}`,
+		{"origin": {"file": "-"}, "object": {"group": "a.io", "kind": "Widget", "name": "w"}, "health": {"status": "Healthy", "message": "one\ttwo\r\n three\u001b"}},
+		{"origin": {"file": "-"}, "object": {"kind": "ConfigMap", "name": "a"}}]}`,
 		x.run(widget+"\n"+configMap("a"), "health - -o json --health-rules "+rules).stdout)
 
 	assert.Equal(t, "-\tNone\t\n", x.onTerminal(80, 24).run(configMap("a"), "health -").stdout)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -77,16 +78,19 @@ func newTool(t *testing.T) *tool {
 	return &tool{t: t, fake: target, ctx: t.Context(), env: environment{
 		getenv:      func(string) string { return "" },
 		clock:       clock.RealClock{},
-		destination: func(string, string) destination { return fixedDestination{target} },
+		destination: func(string, string) destination { return fixedDestination{target: target} },
 	}}
 }
 
-type fixedDestination struct{ target cluster.Cluster }
+type fixedDestination struct {
+	target cluster.Cluster
+	server string
+}
 
 func (fixedDestination) namespace() (string, error) { return "shop", nil }
 
-func (fixedDestination) identity() (permissions.Cluster, error) {
-	return permissions.Cluster{Name: "test", Server: "https://test.example"}, nil
+func (d fixedDestination) identity() (permissions.Cluster, error) {
+	return permissions.Cluster{Name: "test", Server: cmp.Or(d.server, "https://test.example")}, nil
 }
 
 func (d fixedDestination) cluster(func(string)) (cluster.Cluster, error) { return d.target, nil }
@@ -124,11 +128,12 @@ func (x *tool) expect(code int, manifests, verbAndFlags string) outcome {
 
 // printed has the fields of every JSON document, spelled out apart from the tool's own types.
 type printed struct {
-	Sync    sync.Verdict
-	Health  health.Status
-	State   sync.State
-	Resumed bool
-	Objects []struct {
+	Revision string
+	Sync     sync.Verdict
+	Health   health.Status
+	State    sync.State
+	Resumed  bool
+	Objects  []struct {
 		Object  cluster.Key
 		Outcome sync.Outcome
 		Diff    printedDiff
@@ -140,11 +145,16 @@ type printed struct {
 		}
 	}
 	Adopted  []struct{ Object cluster.Key }
-	Prunable []cluster.Key
+	Kept     []printedKept
 	Kind     string
 	Items    []map[string]any
 	Warnings []sync.Warning
 	Errors   []sync.Failure
+}
+
+type printedKept struct {
+	Object     cluster.Key
+	NeedsPrune bool
 }
 
 type printedDiff struct {

@@ -25,29 +25,21 @@ func (s *session) plan(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	s.warn(plan.Warnings...)
-	prunable, err := s.prunable(ctx, plan)
-	differs := len(prunable) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
-	return report{document: newPlanDocument(plan, prunable), text: planText(plan, prunable, s.flags.verbose), differs: differs}, err
+	differs := countPrunable(plan) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
+	return report{document: newPlanDocument(plan), text: planText(plan, s.flags.verbose), differs: differs}, nil
 }
 
 // isDifference is false for the writes that a sync makes even where the cluster matches.
 func isDifference(task sync.Task) bool { return !task.Hook && task.Action != sync.ActionMark }
 
-// prunable returns the objects that a plan keeps only because pruning is off.
-func (s *session) prunable(ctx context.Context, plan sync.Plan) ([]cluster.Key, error) {
-	request := s.flags.request
-	if request.Prune || len(plan.Kept) == 0 {
-		return nil, nil
-	}
-	request.Prune, request.AllowEmpty = true, true
-	pruning, err := s.engine.Plan(ctx, request)
-	var keys []cluster.Key
-	for _, task := range pruning.Changes() {
-		if task.Action == sync.ActionDelete || task.Action == sync.ActionRelease {
-			keys = append(keys, task.Object)
+// countPrunable counts the objects that a plan keeps only because pruning is off.
+func countPrunable(plan sync.Plan) (count int) {
+	for _, task := range plan.Kept {
+		if task.NeedsPrune {
+			count++
 		}
 	}
-	return keys, err
+	return count
 }
 
 func (s *session) diff(ctx context.Context) (report, error) { return s.compare(ctx, diffText) }
@@ -77,7 +69,7 @@ func narrowed(status sync.Status, keys []cluster.Key) (sync.Status, error) {
 		return status, err
 	}
 	status.Objects = objects
-	if status.Sync == sync.OutOfSync && !slices.ContainsFunc(objects, func(o sync.ObjectStatus) bool { return o.Sync != sync.Synced }) {
+	if status.Sync == sync.OutOfSync && !slices.ContainsFunc(objects, func(o sync.ObjectStatus) bool { return o.Sync != sync.Synced && !o.Tolerated }) {
 		status.Sync = sync.Synced
 	}
 	worst := health.Healthy
@@ -108,7 +100,7 @@ func (s *session) wait(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	s.warn(status.Warnings...)
-	if err != nil && slices.ContainsFunc(status.Objects, func(o sync.ObjectStatus) bool { return o.Extraneous }) {
+	if err != nil && slices.ContainsFunc(status.Objects, func(o sync.ObjectStatus) bool { return o.Extraneous && !o.Kept }) {
 		s.console.note("hint: sync --prune deletes the objects that are no longer desired, unless they are protected")
 	}
 	return report{document: newStatusDocument(status), text: statusText(status, s.flags.verbose)}, err

@@ -12,7 +12,6 @@ import (
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -104,7 +103,7 @@ Plan: 1 to delete, 1 to replace, 1 to confirm
 `, x.expect(1, web(2), "plan --prune --option Replace=true --option Prune=true").stdout)
 
 		assert.Contains(t, x.expect(1, web(1), "plan").stdout, "Plan: 1 that --prune would remove\n")
-		assert.Equal(t, []cluster.Key{configMapKey("asks")}, x.expect(1, web(1), "plan -o json").document(t).Prunable)
+		assert.ElementsMatch(t, []printedKept{{configMapKey("asks"), true}, {configMapKey("stays"), false}}, x.expect(1, web(1), "plan -o json").document(t).Kept)
 	})
 }
 

@@ -33,10 +33,13 @@ func (s *session) operate(ctx context.Context) (report, error) {
 	if err == nil {
 		err = s.open(ctx)
 	}
+	if err == nil && file != nil {
+		err = s.bindToCluster(ctx, file, stored)
+	}
 	if err != nil {
 		return report{}, err
 	}
-	resumed := stored.ID != "" && !stored.Done()
+	resumed := isUnfinished(stored)
 	if resumed {
 		if stored, err = s.adopt(file, stored); err != nil {
 			return report{}, err
@@ -184,6 +187,9 @@ func (s *session) terminate(ctx context.Context) (report, error) {
 		return report{}, file.unusable("it holds a real %s, and terminating that has no dry run", sortOf(stored.Request))
 	}
 	if err := s.open(ctx); err != nil {
+		return report{}, err
+	}
+	if err := s.bindToCluster(ctx, file, stored); err != nil {
 		return report{}, err
 	}
 	result, err := s.abort(ctx, stored, cmp.Or(s.timeLeft(), requestTimeout))

@@ -95,7 +95,7 @@ func TestStateIsStoredPrivatelyBeforeTheFirstWrite(t *testing.T) {
 		return nil
 	})
 	first := x.expect(0, web(1), "sync -o json --state "+path).document(t)
-	assert.Equal(t, first.State, storedState(t, path))
+	assert.Equal(t, first.State, withoutInternals(storedState(t, path)))
 	entries, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Len(t, entries, 1)

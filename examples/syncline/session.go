@@ -42,6 +42,9 @@ type session struct {
 	desired    []render.Manifest
 	checkpoint sync.CheckpointFunc
 	engine     *sync.SyncContext
+	// target is the cluster, and server the address at which it was reached. Offline there is no address.
+	target cluster.Cluster
+	server string
 }
 
 func newSession(env environment) *session {
@@ -93,6 +96,7 @@ func (s *session) open(ctx context.Context) error {
 	if err != nil {
 		return &sync.Error{Layer: layerCluster, Code: sync.ErrInvalidInput, Err: err}
 	}
+	s.server = reached.Server
 	s.identifyCluster(reached)
 	if err := s.makeEngine(target); err != nil {
 		return err
@@ -126,6 +130,7 @@ func (s *session) openInMemory(ctx context.Context) error {
 }
 
 func (s *session) makeEngine(target cluster.Cluster) (err error) {
+	s.target = target
 	s.flags.app.Namespace = cmp.Or(s.flags.app.Namespace, metav1.NamespaceDefault)
 	if len(s.flags.namespaceLabels)+len(s.flags.namespaceAnnotations) > 0 && !s.flags.createsNamespace() {
 		s.warn(sync.Warning{Message: "--namespace-label and --namespace-annotation have no effect without --option CreateNamespace=true"})

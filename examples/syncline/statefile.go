@@ -13,9 +13,17 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
+// stateDocument is the content of a state file. It also reads as a plain [sync.State].
+type stateDocument struct {
+	sync.State
+	Cluster clusterMark `json:"cluster,omitzero"`
+}
+
 // stateFile keeps an operation's State as JSON.
 type stateFile struct {
 	path string
+	// cluster is where the operation runs.
+	cluster clusterMark
 	// written is the content that this process stored last.
 	written []byte
 }
@@ -45,9 +53,11 @@ func (f *stateFile) load() (sync.State, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return state, nil
 	}
-	if err := json.Unmarshal(data, &state); err != nil {
+	var stored stateDocument
+	if err := json.Unmarshal(data, &stored); err != nil {
 		return state, f.unusable("it is damaged, or no state file (%w): remove it to start a new operation", err)
 	}
+	state, f.cluster = stored.State, stored.Cluster
 	if state.Version == 0 || state.ID == "" || state.App == "" {
 		return state, f.unusable("it holds no operation: remove it, or name another file")
 	}
@@ -60,7 +70,7 @@ func (f *stateFile) unusable(format string, args ...any) error {
 
 // store is a [sync.CheckpointFunc].
 func (f *stateFile) store(_ context.Context, state sync.State) error {
-	data, err := json.MarshalIndent(state, "", "  ")
+	data, err := json.MarshalIndent(stateDocument{state, f.cluster}, "", "  ")
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 const detailIndent = "      "
@@ -36,9 +35,12 @@ func markOf(action sync.Action) (string, style) {
 	}
 }
 
-func planText(plan sync.Plan, prunable []cluster.Key, withIgnored bool) text {
+func planText(plan sync.Plan, withIgnored bool) text {
 	var out text
 	var advice counsel
+	if plan.Revision != "" {
+		out.add(span{plain, "Revision " + plan.Revision})
+	}
 	if len(plan.Adopted) > 0 {
 		out.add(span{bold, "Adopted first"})
 	}
@@ -61,12 +63,12 @@ func planText(plan sync.Plan, prunable []cluster.Key, withIgnored bool) text {
 	}
 	for _, task := range plan.Kept {
 		out = append(out, taskText(task, withIgnored)...)
-		if slices.Contains(prunable, task.Object) {
+		if task.NeedsPrune {
 			out.add(span{yellow, detailIndent + "--prune would remove it"})
 		}
 	}
 	out = append(out, advice.text()...)
-	out.add(span{bold, "Plan: " + planSummary(plan.Changes(), len(prunable))})
+	out.add(span{bold, "Plan: " + planSummary(plan.Changes(), countPrunable(plan))})
 	return out
 }
 
@@ -177,6 +179,9 @@ func statusText(status sync.Status, withIgnored bool) text {
 		advice.add(o.Object, o.Diff)
 	}
 	out = append(out, advice.text()...)
+	if status.Revision != "" {
+		out.add(span{bold, "Revision: "}, span{plain, status.Revision})
+	}
 	out.add(span{bold, "Overall: "}, span{verdictStyles[status.Sync], string(status.Sync)},
 		span{plain, ", "}, span{healthStyles[status.Health], string(status.Health)})
 	return out

@@ -40,7 +40,7 @@ func (s *session) windows(context.Context) (report, error) {
 	for _, status := range set.Matching(target, at) {
 		doc.Windows = append(doc.Windows, windowDocument{status.Number, status.Window, status.Active, status.NextChange.UTC()})
 	}
-	doc.Target.ClusterServer = userInfo.ReplaceAllString(target.ClusterServer, "//")
+	doc.Target.ClusterServer = withoutUserInfo(target.ClusterServer)
 	doc.Others = len(s.project.Windows) - len(doc.Windows)
 	return report{document: doc, text: windowsText(doc), differs: !doc.Automated.Allowed}, nil
 }
@@ -102,14 +102,14 @@ type windowsDocument struct {
 	Project   string           `json:"project"`
 	Target    targetDocument   `json:"target"`
 	Windows   []windowDocument `json:"windows"`
-	Others    int              `json:"others"`
+	Others    int              `json:"otherWindows"`
 	Automated decisionDocument `json:"automated"`
 	Manual    decisionDocument `json:"manual"`
 	remarks
 }
 
 type targetDocument struct {
-	Application   string `json:"application"`
+	Application   string `json:"app"`
 	Namespace     string `json:"namespace"`
 	ClusterName   string `json:"clusterName,omitempty"`
 	ClusterServer string `json:"clusterServer,omitempty"`

@@ -40,12 +40,12 @@ func TestANightlyWindowHoldsToItsEdges(t *testing.T) {
 		require.Equal(t, tt.code, got.code, tt.at)
 		var doc struct {
 			Windows           []struct{ Active bool }
-			Others            int
+			OtherWindows      int
 			Automated, Manual decision
 		}
 		require.NoError(t, json.Unmarshal([]byte(got.stdout), &doc))
 		assert.Equal(t, []struct{ Active bool }{{tt.code == 1}}, doc.Windows)
-		assert.Equal(t, 1, doc.Others)
+		assert.Equal(t, 1, doc.OtherWindows)
 		assert.Equal(t, decision{tt.code == 0, tt.next}, doc.Automated)
 		assert.Equal(t, decision{Allowed: true}, doc.Manual)
 

@@ -98,8 +98,13 @@ type cliDocument struct {
 			Unified string
 		}
 	}
-	Prunable []cluster.Key
-	Errors   []sync.Failure
+	Kept   []cliKept
+	Errors []sync.Failure
+}
+
+type cliKept struct {
+	Object     cluster.Key
+	NeedsPrune bool
 }
 
 func (d cliDocument) codes() (codes []sync.Code) {

@@ -72,7 +72,7 @@ func cliPruneAndDelete(t *testing.T, app *cliApp) {
 	assert.Equal(t, []sync.Code{sync.ErrEmpty}, app.expect(1, "sync", "--prune").codes())
 
 	app.desire(cliConfigMap("settings", "red"), cliHook("migrate", "hook: PreSync"))
-	assert.Equal(t, []cluster.Key{{Kind: "ConfigMap", Namespace: app.namespace, Name: "old"}}, app.expect(1, "plan").Prunable)
+	assert.Equal(t, []cliKept{{cluster.Key{Kind: "ConfigMap", Namespace: app.namespace, Name: "old"}, true}}, app.expect(1, "plan").Kept)
 	assert.Equal(t, []sync.Code{sync.ErrNeedsConfirmation}, app.expect(1, "sync", "--prune", "--state", app.stateFile).codes())
 	assert.Empty(t, app.kubectl("get", "job", "migrate", "-o", "jsonpath={.metadata.finalizers}"))
 	confirmed := app.expect(0, "sync", "--prune", "--confirm", "--state", app.stateFile)

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// clusterMark tells one cluster from another in a state file.
+type clusterMark struct {
+	Server string `json:"server,omitempty"`
+	// UID is that of the namespace kube-system, if the user may read it.
+	UID     types.UID `json:"uid,omitempty"`
+	Offline bool      `json:"offline,omitempty"`
+}
+
+// matches prefers the UID: a tunnel gives one cluster many addresses, and many clusters one.
+func (m clusterMark) matches(other clusterMark) bool {
+	if m.UID != "" && other.UID != "" {
+		return m.UID == other.UID
+	}
+	return m.Offline == other.Offline && sameServer(m.Server, other.Server)
+}
+
+func (m clusterMark) String() string {
+	if m.Offline {
+		return "the cluster of --offline"
+	}
+	return m.Server + choose("", " with the UID "+string(m.UID), m.UID != "")
+}
+
+func (s *session) markOfCluster(ctx context.Context) clusterMark {
+	if s.flags.offline {
+		return clusterMark{Offline: true}
+	}
+	mark := clusterMark{Server: withoutUserInfo(s.server)}
+	system, err := s.target.Get(ctx, cluster.GetRequest{GVK: schema.GroupVersionKind{Version: "v1", Kind: "Namespace"}, Name: metav1.NamespaceSystem})
+	if err == nil {
+		mark.UID = system.GetUID()
+	}
+	return mark
+}
+
+// bindToCluster notes the cluster for a new operation, and refuses to go on with one that began on another.
+func (s *session) bindToCluster(ctx context.Context, file *stateFile, stored sync.State) error {
+	reached := s.markOfCluster(ctx)
+	switch {
+	case !isUnfinished(stored):
+		file.cluster = reached
+	case file.cluster == clusterMark{}:
+		s.warn(sync.Warning{Message: file.path + " does not name its cluster, which is taken to be " + reached.String()})
+		file.cluster = reached
+	case !file.cluster.matches(reached):
+		return file.unusable("it holds an unfinished %s on %s, not on %s: choose that cluster with --kubeconfig or --context, or name another file",
+			sortOf(stored.Request), file.cluster, reached)
+	}
+	return nil
+}
+
+func isUnfinished(state sync.State) bool { return state.ID != "" && !state.Done() }
+
+// withoutUserInfo leaves out the part of a URL that may hold a password.
+func withoutUserInfo(url string) string { return userInfo.ReplaceAllString(url, "//") }

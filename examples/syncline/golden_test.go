@@ -1,0 +1,96 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var update = flag.Bool("update", false, "rewrite testdata; what it held before may only grow")
+
+// unstable matches the values that are not frozen: wording, and what is random.
+var unstable = regexp.MustCompile(`"(message|reason|hint|unified|id|syncID|uid|uids|digest|revision|repository)": ?"(?:[^"\\]|\\.)+"`)
+
+func assertGolden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	got = unstable.ReplaceAllString(got, `"$1": "*"`)
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	assert.Equal(t, strings.ReplaceAll(readFile(t, path), "\r\n", "\n"), got, "%s is frozen; after an addition, run the test with -update", path)
+}
+
+func TestVerbsAndFlagsAreFrozen(t *testing.T) {
+	var listing strings.Builder
+	root := newCommand(&flags{}, nil)
+	for _, command := range root.Commands() {
+		fmt.Fprintln(&listing, command.Use)
+	}
+	manual := readFile(t, "../../docs/cli.md")
+	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
+		fmt.Fprintf(&listing, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
+		assert.True(t, regexp.MustCompile("`--"+f.Name+"[ `]").MatchString(manual), "the manual lacks --%s", f.Name)
+	})
+	assertGolden(t, "flags.txt", listing.String())
+}
+
+// drifted has an application whose web was scaled and given a hidden change by hand, and which no longer desires two objects.
+func drifted(t *testing.T) (x *tool, flags string) {
+	x = newTool(t)
+	x.expect(0, web(1)+configMap("a")+configMap("old", "sync-options: Prune=confirm")+configMap("stays", "sync-options: Prune=false"), "sync")
+	x.edit(webKey, "scheduler", int64(0), "spec", "replicas")
+	x.edit(configMapKey("a"), "painter", "blue", "data", "colour")
+	return x, " -o json --ignore " + ruleFile(t, "- {kind: ConfigMap, jsonPointers: [/data]}")
+}
+
+func TestJSONOfVerbsThatReadIsFrozen(t *testing.T) {
+	desired := migrateHook + web(1) + configMap("a", "sync-options: Bogus=true")
+	for _, tt := range []struct {
+		file, commandLine string
+		code              int
+	}{
+		{"status.json", "status", 1},
+		{"status.json", "diff", 1},
+		{"wait.json", "wait --timeout 1m", 1},
+		{"plan.json", "plan", 1},
+		{"plan-prune.json", "plan --prune --option Prune=true", 1},
+		{"manifests.json", "manifests --resource configmap/a", 0},
+		{"error.json", "plan --resource web", 2},
+	} {
+		t.Run(tt.commandLine, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				x, flags := drifted(t)
+				assertGolden(t, tt.file, x.expect(tt.code, desired, tt.commandLine+flags).stdout)
+			})
+		})
+	}
+}
+
+func TestJSONOfVerbsWithoutAClusterIsFrozen(t *testing.T) {
+	x := withoutCluster(t)
+	assertGolden(t, "health.json", x.run(lostClaim+"\n"+configMap("a"), "health - -o json").stdout)
+	assertGolden(t, "windows.json", x.run("", "windows --app shop -o json --at 2026-01-05T20:00:00Z"+nightly(t, "manualSync: true")).stdout)
+}
+
+func TestJSONOfOperationsIsFrozen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		x, flags := drifted(t)
+		path := filepath.Join(t.TempDir(), "state.json")
+		flags += " --state " + path
+		assertGolden(t, "sync-held.json", x.expect(1, migrateHook+web(1), "sync --prune --timeout 1h --wave-timeout 1m"+flags).stdout)
+		assertGolden(t, "state-file.json", readFile(t, path))
+		assertGolden(t, "terminate.json", x.expect(0, migrateHook+web(1), "terminate"+flags).stdout)
+		assertGolden(t, "sync.json", x.expect(0, migrateHook+web(1), "sync --prune --confirm --wait"+flags).stdout)
+		assertGolden(t, "delete.json", x.expect(0, web(1), "delete"+flags).stdout)
+	})
+}
