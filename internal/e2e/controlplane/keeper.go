@@ -75,7 +75,7 @@ func (k *keeper) stop() error {
 }
 
 // keep is the keeper's main function.
-func keep(at installation) (err error) {
+func keep(at installation, controllers bool) (err error) {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
@@ -86,7 +86,7 @@ func keep(at installation) (err error) {
 
 	s := newServers(at)
 	defer func() { err = errors.Join(err, s.stop(), os.RemoveAll(at.dir)) }()
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, controllers); err != nil {
 		return err
 	}
 	fmt.Println("ready")

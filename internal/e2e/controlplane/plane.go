@@ -37,11 +37,20 @@ type Plane struct {
 // Run starts a control plane, calls tests with it, stops it, and returns an exit code. It must be the first thing
 // that TestMain does, because it runs the test binary a second time to look after the servers.
 func Run(tests func(*Plane) int) int {
+	return run(true, func(admin *User) int { return withStandIns(admin, tests) })
+}
+
+// RunBare is [Run] for etcd and kube-apiserver alone, so that nothing but the caller acts on objects: none gets a
+// status or is collected, and a deleted namespace stays. It gives work the administrator. It may be called from
+// main, which is then run a second time without arguments.
+func RunBare(work func(admin *User) int) int { return run(false, work) }
+
+func run(controllers bool, work func(*User) int) int {
 	code, err := 0, error(nil)
 	if dir := os.Getenv(keeperVariable); dir != "" {
-		err = keep(installation{assets: os.Getenv(assetsVariable), dir: dir})
+		err = keep(installation{assets: os.Getenv(assetsVariable), dir: dir}, controllers)
 	} else {
-		code, err = runTests(tests)
+		code, err = withServers(work)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "control plane:", err)
@@ -50,7 +59,7 @@ func Run(tests func(*Plane) int) int {
 	return code
 }
 
-func runTests(tests func(*Plane) int) (code int, err error) {
+func withServers(work func(*User) int) (code int, err error) {
 	assets, err := findAssets()
 	if err != nil {
 		return 0, err
@@ -65,6 +74,10 @@ func runTests(tests func(*Plane) int) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	return work(admin), nil
+}
+
+func withStandIns(admin *User, tests func(*Plane) int) int {
 	plane := &Plane{User: admin, kubelet: newKubelet(admin.clientset), balancers: newBalancers(admin.clientset)}
 
 	var standIns sync.WaitGroup
@@ -73,7 +86,7 @@ func runTests(tests func(*Plane) int) (code int, err error) {
 	defer cancel()
 	standIns.Go(func() { plane.kubelet.pods.run(ctx) })
 	standIns.Go(func() { plane.balancers.services.run(ctx) })
-	return tests(plane), nil
+	return tests(plane)
 }
 
 // findAssets returns the absolute path of the directory that holds the programs.

@@ -57,7 +57,7 @@ func newServers(at installation) *servers {
 	}
 }
 
-func (s *servers) start(ctx context.Context) error {
+func (s *servers) start(ctx context.Context, controllers bool) error {
 	etcdLog, etcdErr := s.openLog(etcdProgram)
 	apiLog, apiErr := s.openLog(apiServerProgram)
 	if err := errors.Join(etcdErr, apiErr); err != nil {
@@ -69,6 +69,9 @@ func (s *servers) start(ctx context.Context) error {
 	}
 	if err := os.WriteFile(s.adminKubeconfig(), s.env.KubeConfig, 0o600); err != nil {
 		return err
+	}
+	if !controllers {
+		return nil
 	}
 	if err := s.startControllers(); err != nil {
 		return err
