@@ -106,7 +106,7 @@ func (p *pass) protectContent(set removalSet, container *removal, inside func(cl
 	}
 	for _, t := range p.desired.targets {
 		if p.request.Delete && inside(t.key) && (keptByHelm(t.object) || t.options.Get(options.Delete).Value == options.False) {
-			container.stays(true, "deleting it would delete the hook %s, which is to be kept", t.manifest.key())
+			container.stays(true, "deleting it would delete the hook %s, which is to be kept", t.writtenKey)
 		}
 	}
 	for _, key := range filter(set.foreign, inside) {

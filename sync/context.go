@@ -27,6 +27,7 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	policy  policy
 	ignore  *diff.Ignore
 	dryRuns dryRunCache
+	seen    seenObjects
 	schemas memo[schema.GroupVersion, parsedSchemas]
 	// stale is set from a hard refresh until the Renderer has been told of it.
 	stale atomic.Bool

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -20,6 +21,7 @@ type desiredSet struct {
 	// objects has every manifest once, whether or not the request concerns it.
 	objects []*target
 	byKey   map[cluster.Key]*target
+	perPair map[inventory.Pair]int
 	// unscoped holds the kinds whose scope is not known, so that the keys of their objects are guesses.
 	unscoped map[schema.GroupKind]bool
 	// targets are what the request writes, in order: objects, and a hook once for each of its phases.
@@ -92,7 +94,7 @@ func (p *pass) loadDesired(ctx context.Context) error {
 	if err := p.kinds.load(ctx, false); err != nil {
 		return err
 	}
-	d := &desiredSet{byKey: map[cluster.Key]*target{}, unscoped: map[schema.GroupKind]bool{}}
+	d := &desiredSet{byKey: make(map[cluster.Key]*target, len(p.source.manifests)), perPair: map[inventory.Pair]int{}, unscoped: map[schema.GroupKind]bool{}}
 	d.warnings = slices.Clone(p.source.warnings)
 	for _, message := range p.options.Warnings() {
 		d.warnings = append(d.warnings, Warning{Message: message})
@@ -113,14 +115,14 @@ func (p *pass) resolveAll(ctx context.Context, d *desiredSet) []*target {
 	all := make([]*target, len(p.source.manifests))
 	definitions := map[schema.GroupKind]*target{}
 	for i, m := range p.source.manifests {
-		if m.key().GroupKind() == crd.GVK.GroupKind() && !m.spec.Skip {
+		if m.writtenKey.GroupKind() == crd.GVK.GroupKind() && !m.spec.Skip {
 			all[i] = p.resolve(ctx, d, m, nil)
 			definitions[crd.Defines(m.written)] = all[i]
 		}
 	}
 	for i, m := range p.source.manifests {
 		if all[i] == nil {
-			all[i] = p.resolve(ctx, d, m, definitions[m.key().GroupKind()])
+			all[i] = p.resolve(ctx, d, m, definitions[m.writtenKey.GroupKind()])
 		}
 	}
 	return all
@@ -129,7 +131,7 @@ func (p *pass) resolveAll(ctx context.Context, d *desiredSet) []*target {
 // resolve gives a manifest its identity in this cluster.
 func (p *pass) resolve(ctx context.Context, d *desiredSet, m *manifest, definition *target) *target {
 	t := &target{
-		manifest: m, key: m.key(), definition: definition,
+		manifest: m, key: m.writtenKey, definition: definition,
 		options: options.Effective{Application: p.options, Resource: m.own},
 	}
 	gvk := m.written.GroupVersionKind()
@@ -150,8 +152,10 @@ func (p *pass) resolve(ctx context.Context, d *desiredSet, m *manifest, definiti
 	} else if t.key.Namespace == "" {
 		t.key.Namespace = p.cfg.App.Namespace
 	}
-	t.object = withOwnMetadata(m.written)
-	t.object.SetNamespace(t.key.Namespace)
+	if t.object = m.written; t.key.Namespace == "" || t.key.Namespace != m.writtenKey.Namespace {
+		t.object = withOwnMetadata(m.written)
+		t.object.SetNamespace(t.key.Namespace)
+	}
 	return t
 }
 
@@ -176,5 +180,6 @@ func (d *desiredSet) add(all []*target) {
 			continue
 		}
 		d.objects = append(d.objects, t)
+		d.perPair[inventory.PairOf(t.key)]++
 	}
 }

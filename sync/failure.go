@@ -126,7 +126,7 @@ func (s *step) originOf(key cluster.Key) render.Origin {
 		return render.Origin{}
 	}
 	for _, m := range slices.Backward(s.source.manifests) {
-		if matches(m.key(), key) {
+		if matches(m.writtenKey, key) {
 			return m.origin
 		}
 	}

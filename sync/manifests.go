@@ -30,7 +30,7 @@ func (sc *SyncContext) Manifests(ctx context.Context) ([]render.Manifest, []Warn
 		if p.desired.unscoped[t.key.GroupKind()] {
 			obj = t.written
 		}
-		manifests[i] = render.Manifest{Object: diff.Mask(obj, sc.cfg.SensitiveAnnotations...), Origin: t.origin}
+		manifests[i] = render.Manifest{Object: diff.Mask(obj, sc.cfg.SensitiveAnnotations...).DeepCopy(), Origin: t.origin}
 	}
 	return manifests, p.desired.warnings, nil
 }

@@ -2,83 +2,22 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-const (
-	// fewMissed is how many unmarked objects of one kind are looked up singly before a listing of names is cheaper.
-	fewMissed    = 8
-	namesPerPage = 500
-)
+// fewMissed is how many unmarked objects of one kind are looked up singly before a listing of names is cheaper.
+const fewMissed = 8
 
-// listScope is a kind in a namespace, in the version in which it is read.
-type listScope struct {
-	inventory.Pair
-	version string
-}
-
-func scopeOf(key cluster.Key, version string) listScope {
-	return listScope{Pair: inventory.PairOf(key), version: version}
-}
-
-func (s listScope) gvk() schema.GroupVersionKind { return s.GroupKind().WithVersion(s.version) }
-
-// listing holds the objects of a scope that carry the application's label, by name.
-type listing struct {
-	objects map[string]*unstructured.Unstructured
-	err     *Error
-}
-
-// list reads the scopes that the pass has not read yet.
-func (p *pass) list(ctx context.Context, scopes []listScope) {
-	unread := map[listScope]bool{}
-	for _, scope := range scopes {
-		if _, read := p.listings[scope]; !read {
-			unread[scope] = true
-		}
-	}
-	scopes = slices.Collect(maps.Keys(unread))
-	for i, result := range inParallel(p.cfg.Concurrency, scopes, func(scope listScope) listing { return p.listMembers(ctx, scope) }) {
-		p.listings[scopes[i]] = result
-	}
-}
-
-func (p *pass) listMembers(ctx context.Context, scope listScope) listing {
-	list, err := p.cfg.Cluster.List(ctx, cluster.ListRequest{
-		GVK: scope.gvk(), Namespace: scope.Namespace, Options: metav1.ListOptions{LabelSelector: p.owner.Selector()},
-	})
-	if err != nil {
-		failure := requestError(LayerObserve, fmt.Errorf("listing %s: %w", scope.Pair, err))
-		if apierrors.IsNotFound(err) { // discovery has yet to notice
-			failure.Code = ErrKindNotServed
-		}
-		return listing{err: failure}
-	}
-	p.log.V(1).Info("listed", "kind", scope.String(), "objects", len(list.Items))
-	objects := make(map[string]*unstructured.Unstructured, len(list.Items))
-	for i := range list.Items {
-		if obj := &list.Items[i]; obj.GetNamespace() == scope.Namespace {
-			objects[obj.GetName()] = obj
-		}
-	}
-	return listing{objects: objects}
-}
-
-// invalidate makes the pass read a pair again, in every version.
-func (p *pass) invalidate(pair inventory.Pair) {
-	maps.DeleteFunc(p.listings, func(scope listScope, _ listing) bool { return scope.Pair == pair })
-}
+var errEndlessList = errors.New("the list would never end: the server repeats its continue token")
 
 // observe finds the live objects of the targets that the pass has not looked for yet. What it cannot find out is
 // noted on the target.
@@ -98,6 +37,12 @@ func (p *pass) observe(ctx context.Context, targets []*target) {
 			byScope[scope] = append(byScope[scope], t)
 		}
 	}
+	for scope, few := range byScope {
+		if p.listingIsWasteful(scope, len(few)) {
+			single = append(single, few...)
+			delete(byScope, scope)
+		}
+	}
 	scopes := slices.Collect(maps.Keys(byScope))
 	p.list(ctx, scopes)
 	missed := inParallel(p.cfg.Concurrency, scopes, func(scope listScope) []*target {
@@ -107,6 +52,13 @@ func (p *pass) observe(ctx context.Context, targets []*target) {
 		p.reread(ctx, t)
 		return true
 	})
+}
+
+// listingIsWasteful keeps the cost of a small wave from growing with the rest of the application.
+func (p *pass) listingIsWasteful(scope listScope, wanted int) bool {
+	_, listed := p.listings[scope]
+	all := p.desired.perPair[scope.Pair]
+	return !listed && all > wanted*getsPerListed && wanted <= max(fewMissed, all/objectsPerPage)
 }
 
 // noteUnreadable records a failed read. An object whose kind is still to come is simply missing.
@@ -145,14 +97,14 @@ func (p *pass) mayExist(ctx context.Context, scope listScope, missed []*target) 
 	for _, t := range missed {
 		taken[t.key.Name] = false
 	}
-	request := cluster.ListRequest{GVK: scope.gvk(), Namespace: scope.Namespace, MetadataOnly: true}
-	request.Options.Limit = namesPerPage
+	request := cluster.ListRequest{GVK: scope.gvk(), Namespace: scope.Namespace, MetadataOnly: true, Brief: true}
+	request.Options.Limit = objectsPerPage
 	for {
 		page, err := p.cfg.Cluster.List(ctx, request)
 		if err != nil {
 			return missed
 		}
-		if remaining := page.GetRemainingItemCount(); remaining != nil && *remaining/namesPerPage > int64(len(missed)) {
+		if remaining := page.GetRemainingItemCount(); remaining != nil && *remaining/objectsPerPage > int64(len(missed)) {
 			return missed
 		}
 		for i := range page.Items {

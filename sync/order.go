@@ -68,7 +68,7 @@ func sortTargets(targets []*target, inventoryNamespace string) {
 		return cmp.Or(
 			a.position.compare(b.position),
 			cmp.Compare(ranks[a], ranks[b]),
-			cmp.Compare(a.manifest.key().Name, b.manifest.key().Name), // generated names would change the order
+			cmp.Compare(a.writtenKey.Name, b.writtenKey.Name), // generated names would change the order
 			cmp.Compare(a.key.Namespace, b.key.Namespace),
 			cmp.Compare(a.key.GroupKind().String(), b.key.GroupKind().String()),
 		)

@@ -56,7 +56,7 @@ func (p *pass) layOut(removals removalSet) Plan {
 	for _, t := range p.desired.targets {
 		if !p.omitted(t, t.decision.action) {
 			task := p.taskOf(t, t.decision)
-			task.Object.Name = t.manifest.key().Name
+			task.Object.Name = t.writtenKey.Name
 			tasks[t.position] = append(tasks[t.position], task)
 		}
 	}

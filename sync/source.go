@@ -17,6 +17,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
@@ -34,9 +35,11 @@ type source struct {
 // manifest is a rendered object with the meaning of its annotations.
 type manifest struct {
 	written *unstructured.Unstructured
-	origin  render.Origin
-	spec    hooks.Spec
-	own     options.Set
+	// writtenKey is the identity before a namespace is filled in or a name generated.
+	writtenKey cluster.Key
+	origin     render.Origin
+	spec       hooks.Spec
+	own        options.Set
 }
 
 func (p *pass) loadSource(ctx context.Context) error {
@@ -61,6 +64,7 @@ func (p *pass) loadSource(ctx context.Context) error {
 func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	if hard {
 		p.dryRuns.drop(func(cluster.Key) bool { return true })
+		p.seen.keepOnly(func(listScope) bool { return false })
 		if err := p.kinds.load(ctx, true); err != nil { // first, as a chart may ask what is served
 			return render.Result{}, err
 		}
@@ -107,13 +111,16 @@ func newSource(result render.Result) (*source, error) {
 		s.warnings = append(s.warnings, Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
 	var errs []*Error
+	lastOfKind := map[string]map[string]any{}
 	for _, rendered := range result.Manifests {
 		m, err := readManifest(rendered)
 		if err != nil {
 			errs = append(errs, Errors(err)...)
 			continue
 		}
-		key := m.key()
+		key := m.writtenKey
+		jsonvalue.Share(m.written.Object, lastOfKind[key.Kind])
+		lastOfKind[key.Kind] = m.written.Object
 		for _, message := range m.own.Warnings() {
 			s.warnings = append(s.warnings, Warning{Object: key, Origin: m.origin, Message: message})
 		}
@@ -138,11 +145,11 @@ func readManifest(rendered render.Manifest) (*manifest, error) {
 	if err := (render.Manifest{Object: obj, Origin: rendered.Origin}).Validate(); err != nil {
 		return nil, manifestErrors(err)
 	}
-	m := &manifest{written: obj, origin: rendered.Origin}
+	m := &manifest{written: obj, writtenKey: keyAsWritten(obj), origin: rendered.Origin}
 	var errs []*Error
 	fault := func(layer Layer, err error) {
 		if err != nil {
-			errs = append(errs, newError(layer, ErrInvalidInput, err).about(m.key(), m.origin))
+			errs = append(errs, newError(layer, ErrInvalidInput, err).about(m.writtenKey, m.origin))
 		}
 	}
 	annotations := annotationsOf(obj)
@@ -164,6 +171,9 @@ func plainCopy(obj *unstructured.Unstructured) (*unstructured.Unstructured, erro
 	if obj == nil {
 		return nil, errors.New("the Renderer returned a nil object")
 	}
+	if fields, plain := jsonvalue.Copy(obj.Object); plain {
+		return &unstructured.Unstructured{Object: fields}, nil
+	}
 	data, err := json.Marshal(obj.Object)
 	if err != nil {
 		return nil, err
@@ -178,11 +188,10 @@ func annotationsOf(obj *unstructured.Unstructured) map[string]string {
 	return annotations
 }
 
-// key is the identity as it is written, before a namespace is filled in or a name generated.
-func (m *manifest) key() cluster.Key {
-	key := cluster.KeyOf(m.written)
+func keyAsWritten(obj *unstructured.Unstructured) cluster.Key {
+	key := cluster.KeyOf(obj)
 	if key.Name == "" {
-		key.Name = m.written.GetGenerateName() + "*"
+		key.Name = obj.GetGenerateName() + "*"
 	}
 	return key
 }
@@ -196,7 +205,7 @@ func isExcluded(kind schema.GroupKind) bool {
 func (s *source) identityDigest() string {
 	lines := make([]string, len(s.manifests))
 	for i, m := range s.manifests {
-		key := m.key()
+		key := m.writtenKey
 		lines[i] = fmt.Sprintf("%q %q %q %q %d %t %t %v",
 			key.Group, key.Kind, key.Namespace, key.Name, m.spec.Wave, m.spec.Hook, m.spec.Skip, m.spec.Phases)
 	}

@@ -51,6 +51,7 @@ func (p *pass) survey(ctx context.Context) (survey, error) {
 	var s survey
 	scopes := p.surveyScopes(ctx, &s)
 	p.list(ctx, scopes)
+	p.seen.keepOnly(func(scope listScope) bool { _, listed := p.listings[scope]; return listed })
 	for _, scope := range scopes {
 		listed := p.listings[scope]
 		if listed.err != nil {

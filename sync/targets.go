@@ -102,7 +102,7 @@ func (p *pass) impliedNamespace() (*target, error) {
 	// None of the application's ways of writing applies: nothing may replace or recreate the namespace.
 	own, err := options.ParseResource(map[string]string{options.SyncAnnotation: "ServerSideApply=true"})
 	return &target{
-		manifest: &manifest{written: obj, own: own},
+		manifest: &manifest{written: obj, writtenKey: cluster.KeyOf(obj), own: own},
 		key:      cluster.KeyOf(obj), object: obj, implied: true,
 		options: options.Effective{Resource: own},
 	}, err

@@ -46,7 +46,9 @@ func (p *pass) write(ctx context.Context, t *target) written {
 		obj, err := p.send(ctx, t, d)
 		switch {
 		case err == nil:
-			t.live, t.changed = obj, true
+			if t.live, t.changed = obj, true; !p.request.DryRun {
+				p.seen.note(obj)
+			}
 			return result
 		case errors.Is(err, errOutdated):
 			begun = new(result.task) // the first of its requests is done

@@ -109,6 +109,8 @@ type ListRequest struct {
 	Namespace string
 	// MetadataOnly leaves each item only its apiVersion, kind and metadata.
 	MetadataOnly bool
+	// Brief, with MetadataOnly, permits leaving out all metadata but name, namespace, uid and resourceVersion.
+	Brief bool
 	// Options with a Limit select one page, and the list's continue token leads to the next. Without a Limit the
 	// list is complete, however many pages that takes.
 	Options metav1.ListOptions

@@ -3,6 +3,7 @@ package clustertest
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -12,7 +13,17 @@ import (
 )
 
 func describeChecks() []check {
-	return []check{{"a CRD's schema is published, and again when it changes", publishedSchema}}
+	return []check{{"a CRD's schema is published, and again when it changes", publishedSchema}, {"the version is a release", serverVersion}}
+}
+
+func serverVersion(s *scene) {
+	versioner, ok := s.cluster.(cluster.Versioner)
+	if !ok {
+		s.Skip("the cluster is no Versioner")
+	}
+	info, err := versioner.Version(s.Context(), cluster.VersionRequest{})
+	s.succeeds(err)
+	s.equal("gitVersion begins with the major version", strings.HasPrefix(info.GitVersion, "v"+info.Major+"."), true)
 }
 
 func publishedSchema(s *scene) {

@@ -89,4 +89,9 @@ func listItems(s *scene) {
 	s.equal("items", s.list(req).Items, []object{*stored})
 	req.MetadataOnly = true
 	s.equal("metadata only", s.list(req).Items, []object{*with(stored, `{data: null, type: null}`)})
+	req.Brief = true
+	brief := &s.list(req).Items[0]
+	s.equal("brief identity", cluster.KeyOf(brief), cluster.KeyOf(stored))
+	s.equal("brief uid", brief.GetUID(), stored.GetUID())
+	s.equal("brief version", brief.GetResourceVersion(), stored.GetResourceVersion())
 }

@@ -3,6 +3,7 @@ package fake
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -88,6 +89,11 @@ func (c *Cluster) list(req cluster.ListRequest) (*unstructured.UnstructuredList,
 			obj = metadataOf(inVersion(obj, sel.kind.gvk.GroupVersion()))
 		}
 		list.Items[i] = *sel.kind.present(obj)
+		if req.MetadataOnly && req.Brief {
+			maps.DeleteFunc(list.Items[i].Object["metadata"].(map[string]any), func(field string, _ any) bool {
+				return field != "name" && field != "namespace" && field != "uid" && field != "resourceVersion"
+			})
+		}
 	}
 	return list, nil
 }

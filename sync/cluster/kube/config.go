@@ -49,7 +49,7 @@ func connect(config *rest.Config) (clients Clients, watches dynamic.Interface, e
 	if err != nil {
 		return Clients{}, nil, err
 	}
-	if clients.Dynamic, err = dynamic.NewForConfigAndClient(config, shared); err != nil {
+	if clients.Dynamic, err = newDynamicClient(config, shared); err != nil {
 		return Clients{}, nil, err
 	}
 	if clients.Discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, shared); err != nil {

@@ -74,7 +74,7 @@ func (d discoverer) discover(ctx context.Context) (*cluster.Discovery, error) {
 }
 
 func (d discoverer) request(ctx context.Context, send func(context.Context) error) error {
-	return d.slots.do(ctx, func() error {
+	return d.slots.doHarmless(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 		defer cancel()
 		return send(ctx)

@@ -5,7 +5,8 @@
 //
 // The server paces the client. There is no client-side throttle unless the configuration asks for one, and a
 // request answered with Retry-After is sent again after that delay, up to ten times. It keeps its place among the
-// requests in flight while it waits, so an overloaded server sees less traffic.
+// requests in flight while it waits, so an overloaded server sees less traffic. A read or a dry run that meets a
+// server error or a broken connection is tried twice more; a write never is, as it may have been made.
 package kube
 
 import (

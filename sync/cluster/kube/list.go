@@ -79,9 +79,9 @@ func (c *Cluster) appendRemainingPages(
 // readPage holds a slot for one page only, so that a long list takes turns with other requests.
 func (c *Cluster) readPage(ctx context.Context, at endpoint, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
 	var page *unstructured.UnstructuredList
-	err := c.slots.do(ctx, func() (err error) {
+	err := c.slots.doHarmless(ctx, func() (err error) {
 		if req.MetadataOnly && c.metadata != nil {
-			page, err = c.readMetadata(ctx, at, req.Options)
+			page, err = c.readMetadata(ctx, at, req)
 		} else {
 			page, err = at.on(c.objects).List(ctx, req.Options)
 		}
@@ -102,8 +102,8 @@ func (c *Cluster) readPage(ctx context.Context, at endpoint, req cluster.ListReq
 	return page, nil
 }
 
-func (c *Cluster) readMetadata(ctx context.Context, at endpoint, options metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	partial, err := c.metadata.Resource(at.gvr()).Namespace(at.namespace).List(ctx, options)
+func (c *Cluster) readMetadata(ctx context.Context, at endpoint, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
+	partial, err := c.metadata.Resource(at.gvr()).Namespace(at.namespace).List(ctx, req.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -112,9 +112,19 @@ func (c *Cluster) readMetadata(ctx context.Context, at endpoint, options metav1.
 	page.SetContinue(partial.Continue)
 	page.SetRemainingItemCount(partial.RemainingItemCount)
 	for i := range partial.Items {
-		if page.Items[i].Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&partial.Items[i]); err != nil {
+		if req.Brief {
+			page.Items[i].Object = briefly(&partial.Items[i].ObjectMeta)
+		} else if page.Items[i].Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&partial.Items[i]); err != nil {
 			return nil, fmt.Errorf("reading the metadata of %s %q: %w", at.resource.GVK.Kind, partial.Items[i].Name, err)
 		}
 	}
 	return page, nil
+}
+
+func briefly(meta *metav1.ObjectMeta) map[string]any {
+	fields := map[string]any{"name": meta.Name, "uid": string(meta.UID), "resourceVersion": meta.ResourceVersion}
+	if meta.Namespace != "" {
+		fields["namespace"] = meta.Namespace
+	}
+	return map[string]any{"metadata": fields}
 }

@@ -17,7 +17,7 @@ func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructure
 	if err := t.requireName(); err != nil {
 		return nil, err
 	}
-	return c.exchange(ctx, t, func(at endpoint) (*unstructured.Unstructured, error) {
+	return c.exchange(ctx, t, true, func(at endpoint) (*unstructured.Unstructured, error) {
 		return at.on(c.objects).Get(ctx, req.Name, req.Options)
 	})
 }
@@ -33,7 +33,7 @@ func (c *Cluster) Create(ctx context.Context, req cluster.CreateRequest) (*unstr
 		return nil, apierrors.NewInvalid(t.gvk.GroupKind(), "", field.ErrorList{missing})
 	}
 	t.name = "" // It is no part of the URL, and the server knows best which names a kind allows.
-	return c.exchange(ctx, t, func(at endpoint) (*unstructured.Unstructured, error) {
+	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
 		return at.on(c.objects).Create(ctx, at.body(req.Object), req.Options)
 	})
 }
@@ -48,7 +48,7 @@ func (c *Cluster) Update(ctx context.Context, req cluster.UpdateRequest) (*unstr
 		return nil, err
 	}
 	t.subresource = req.Subresource
-	return c.exchange(ctx, t, func(at endpoint) (*unstructured.Unstructured, error) {
+	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
 		return at.on(c.objects).Update(ctx, at.body(req.Object), req.Options, t.subresources()...)
 	})
 }
@@ -59,7 +59,7 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 	if err := t.requireName(); err != nil {
 		return nil, err
 	}
-	return c.exchange(ctx, t, func(at endpoint) (*unstructured.Unstructured, error) {
+	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
 		return at.on(c.objects).Patch(ctx, req.Name, req.Type, req.Patch, req.Options, t.subresources()...)
 	})
 }
@@ -77,11 +77,15 @@ func (c *Cluster) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 
 // exchange routes a request that returns one object, and holds a slot while it is under way.
 func (c *Cluster) exchange(
-	ctx context.Context, t target, request func(endpoint) (*unstructured.Unstructured, error),
+	ctx context.Context, t target, harmless bool, request func(endpoint) (*unstructured.Unstructured, error),
 ) (*unstructured.Unstructured, error) {
+	do := c.slots.do
+	if harmless {
+		do = c.slots.doHarmless
+	}
 	var answer *unstructured.Unstructured
 	err := c.route(ctx, t, func(at endpoint) error {
-		return c.slots.do(ctx, func() (err error) {
+		return do(ctx, func() (err error) {
 			answer, err = request(at)
 			return err
 		})

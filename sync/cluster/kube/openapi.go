@@ -25,7 +25,7 @@ type documents struct {
 // Describe implements [cluster.Describer]. Each call reads the server's index of documents, and downloads the one
 // asked for only if it has changed.
 func (c *Cluster) Describe(ctx context.Context, req cluster.DescribeRequest) (description cluster.Description, err error) {
-	err = c.slots.do(ctx, func() error {
+	err = c.slots.doHarmless(ctx, func() error {
 		description, err = c.documents.fetch(ctx, req.GroupVersion)
 		return err
 	})

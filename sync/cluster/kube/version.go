@@ -11,7 +11,7 @@ import (
 // Version implements [cluster.Versioner]. Each call asks the server.
 func (c *Cluster) Version(ctx context.Context, _ cluster.VersionRequest) (version.Info, error) {
 	var info *version.Info
-	err := c.slots.do(ctx, func() (err error) {
+	err := c.slots.doHarmless(ctx, func() (err error) {
 		info, err = c.discovery.ServerVersionWithContext(ctx)
 		return err
 	})

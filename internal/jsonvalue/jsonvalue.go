@@ -1,0 +1,91 @@
+// Package jsonvalue copies and compacts the values that decoding JSON gives.
+package jsonvalue
+
+import "math"
+
+// deepest ends the copying of a value that contains itself.
+const deepest = 1000
+
+// Copy returns a deep copy. It is false if the object holds anything that would not come back the same from JSON.
+func Copy(object map[string]any) (map[string]any, bool) {
+	copied, ok := copyValue(object, 0)
+	fields, _ := copied.(map[string]any)
+	return fields, ok
+}
+
+func copyValue(value any, depth int) (copied any, ok bool) {
+	switch v := value.(type) {
+	case nil, string, bool, int64:
+		return value, true
+	case float64:
+		return value, v != math.Trunc(v) && !math.IsNaN(v) // a whole number comes back as an integer
+	case map[string]any:
+		fields := make(map[string]any, len(v))
+		for key, field := range v {
+			if depth == deepest {
+				return nil, false
+			}
+			if fields[key], ok = copyValue(field, depth+1); !ok {
+				return nil, false
+			}
+		}
+		return fields, v != nil
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			if depth == deepest {
+				return nil, false
+			}
+			if items[i], ok = copyValue(item, depth+1); !ok {
+				return nil, false
+			}
+		}
+		return items, v != nil
+	default:
+		return nil, false
+	}
+}
+
+// Share makes object use the memory of like wherever the two are equal. Objects of one kind mostly are, in their
+// defaults and managedFields above all. Nobody else may hold object yet, and neither may be changed afterwards.
+func Share(object, like map[string]any) { shareFields(object, like) }
+
+// share reports whether the two are equal.
+func share(value, like any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		fields, ok := like.(map[string]any)
+		return ok && shareFields(v, fields)
+	case []any:
+		items, ok := like.([]any)
+		return ok && shareItems(v, items)
+	case nil, string, bool, int64, float64:
+		return value == like
+	default:
+		return false
+	}
+}
+
+func shareFields(fields, like map[string]any) (equal bool) {
+	equal = len(fields) == len(like)
+	for key, field := range fields {
+		if other, ok := like[key]; ok && share(field, other) {
+			fields[key] = other
+		} else {
+			equal = false
+		}
+	}
+	return equal
+}
+
+func shareItems(items, like []any) (equal bool) {
+	equal = len(items) == len(like)
+	for i := range min(len(items), len(like)) {
+		if share(items[i], like[i]) {
+			items[i] = like[i]
+		} else {
+			equal = false
+		}
+	}
+	return equal
+}
