@@ -1,0 +1,208 @@
+package render
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	defaultCacheEntries = 256
+	defaultCacheSize    = 256 << 20
+)
+
+// Cache remembers results by revision, and forgets the least recently used. Many renderers and goroutines may share
+// one. The zero value is ready for use; its fields must not change afterwards, and it must not be copied.
+type Cache struct {
+	// MaxEntries is the most results. The default is 256.
+	MaxEntries int
+	// MaxSize is roughly the most bytes of memory. A larger result is not kept. The default is 256 MiB.
+	MaxSize int64
+
+	mu      sync.Mutex
+	entries map[cacheID]*list.Element
+	recent  list.List // of *rendering, the latest first
+	size    int64
+	running map[cacheID]*rendering
+	started uint64
+}
+
+type cacheID struct{ key, revision string }
+
+// rendering is one call of a source. It does not change once done is closed.
+type rendering struct {
+	key   string
+	order uint64
+	at    time.Time
+	done  chan struct{}
+
+	// answered is false if the caller was cancelled or panicked, which says nothing about the source.
+	answered bool
+	result   Result
+	err      error
+	size     int64
+}
+
+// Wrap returns source with its results kept under key. Renderers may share a key only if they render each revision
+// alike, so it should name the repository, the path and every option. It is a [Resolver] if source is.
+//
+// A [Resolver] is asked which revision a request means. Any other source is spared only those requests that name a
+// revision as it returned it. Errors are not kept, nor results that have, or join a part that has, no revision. One
+// with a ValidUntil serves requests from the Time it was rendered for until then. A hard refresh replaces what was
+// kept. Concurrent requests for a revision share one render, and each gets its own copy.
+func (c *Cache) Wrap(key string, source Renderer) Renderer {
+	if c == nil || source == nil {
+		return failing("Wrap needs a cache and a renderer, and one is nil")
+	}
+	return resolvingLike(source, Func(func(ctx context.Context, req Request) (Result, error) {
+		if resolver, ok := source.(Resolver); ok && (req.HardRefresh || !c.has(cacheID{key, req.Revision})) {
+			revision, err := resolver.Resolve(ctx, req)
+			if err != nil {
+				return Result{}, err
+			}
+			// Pinned, a branch that moves meanwhile cannot put its objects under the earlier revision.
+			if revision != "" {
+				req.Revision = revision
+			}
+		}
+		return c.render(ctx, key, source, req)
+	}))
+}
+
+func (c *Cache) has(id cacheID) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries[id] != nil
+}
+
+func (c *Cache) render(ctx context.Context, key string, source Renderer, req Request) (Result, error) {
+	for ctx.Err() == nil {
+		r, mine := c.claim(key, req)
+		if mine {
+			c.run(ctx, r, source, req)
+			return cloneResult(r.result), r.err
+		}
+		select {
+		case <-ctx.Done():
+		case <-r.done:
+			if r.answered && r.holdsAt(req.Time) {
+				return cloneResult(r.result), r.err
+			}
+		}
+	}
+	return Result{}, ctx.Err()
+}
+
+// claim returns a rendering that is kept or under way, or else a new one that the caller must run.
+func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries == nil {
+		c.entries, c.running = map[cacheID]*list.Element{}, map[cacheID]*rendering{}
+	}
+	id := cacheID{key, req.Revision}
+	switch kept := c.entries[id]; {
+	case req.HardRefresh:
+		c.forget(kept)
+	case kept != nil && renderingIn(kept).holdsAt(req.Time):
+		c.recent.MoveToFront(kept)
+		return renderingIn(kept), false
+	case c.running[id] != nil:
+		return c.running[id], false
+	}
+	c.started++
+	r = &rendering{key: key, order: c.started, at: req.Time, done: make(chan struct{})}
+	// A render of "the latest" is not shared: it may have read the source before the change that the next one is for.
+	if pinsEverything(req.Revision) {
+		c.running[id] = r
+	}
+	return r, true
+}
+
+func (c *Cache) run(ctx context.Context, r *rendering, source Renderer, req Request) {
+	defer c.finish(r, cacheID{r.key, req.Revision})
+	result, err := source.Render(ctx, req)
+	if err == nil {
+		err = validateResult(result)
+	}
+	if err == nil {
+		r.result, r.size = cloneResult(result), sizeOfResult(result)
+	}
+	r.err, r.answered = err, err == nil || ctx.Err() == nil
+}
+
+func (c *Cache) finish(r *rendering, asked cacheID) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer close(r.done)
+	if c.running[asked] == r {
+		delete(c.running, asked)
+	}
+	id := cacheID{r.key, r.result.Revision}
+	kept := c.entries[id]
+	// A slow render must not replace the hard refresh that overtook it.
+	if !pinsEverything(id.revision) || kept != nil && renderingIn(kept).order > r.order {
+		return
+	}
+	c.forget(kept)
+	maxSize := positiveOr(c.MaxSize, defaultCacheSize)
+	if r.size > maxSize {
+		return
+	}
+	c.entries[id] = c.recent.PushFront(r)
+	c.size += r.size
+	for c.size > maxSize || len(c.entries) > positiveOr(c.MaxEntries, defaultCacheEntries) {
+		c.forget(c.recent.Back())
+	}
+}
+
+func (c *Cache) forget(kept *list.Element) {
+	if kept == nil {
+		return
+	}
+	r := renderingIn(kept)
+	c.recent.Remove(kept)
+	delete(c.entries, cacheID{r.key, r.result.Revision})
+	c.size -= r.size
+}
+
+func renderingIn(element *list.Element) *rendering { return element.Value.(*rendering) }
+
+func (r *rendering) holdsAt(t time.Time) bool {
+	return r.result.ValidUntil.IsZero() || !t.IsZero() && !t.Before(r.at) && t.Before(r.result.ValidUntil)
+}
+
+// Roughly what Go spends on a value of an unstructured object beside its text, and on a map beside its entries.
+const (
+	valueOverhead = 32
+	mapOverhead   = 256
+)
+
+func sizeOfResult(result Result) (size int64) {
+	for _, m := range result.Manifests {
+		size += sizeOfValue(m.Object.Object) + sizeOfValue(m.Origin.File)
+	}
+	for _, skipped := range result.Skipped {
+		size += sizeOfValue(skipped.File) + sizeOfValue(skipped.Reason)
+	}
+	return size
+}
+
+func sizeOfValue(value any) int64 {
+	size := int64(valueOverhead)
+	switch value := value.(type) {
+	case string:
+		size += int64(len(value))
+	case []any:
+		for _, item := range value {
+			size += sizeOfValue(item)
+		}
+	case map[string]any:
+		size += mapOverhead
+		for key, item := range value {
+			size += int64(len(key)) + sizeOfValue(item)
+		}
+	}
+	return size
+}

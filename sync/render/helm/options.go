@@ -1,0 +1,100 @@
+package helm
+
+import (
+	"io/fs"
+	"net/http"
+	"time"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// Options says how a chart is rendered. Of the values, the later wins: the chart's own, ValueFiles in order, Values,
+// Parameters, FileParameters.
+type Options struct {
+	// ReleaseName is usually the application's name. The default is Helm's, "release-name".
+	ReleaseName string
+	// Namespace is the release's, usually the destination. The default is "default".
+	Namespace string
+
+	// ValueFiles are files of values. A Path may be a glob, whose matches count in lexical order.
+	ValueFiles []File
+	// IgnoreMissingValueFiles leaves out those of ValueFiles that do not exist.
+	IgnoreMissingValueFiles bool
+	// Values is a document of values, in YAML or JSON.
+	Values string
+	// Parameters set single values.
+	Parameters []Parameter
+	// FileParameters set single values to the text of files.
+	FileParameters []FileParameter
+
+	// Cluster, unless nil, supplies whichever of KubeVersion and APIVersions is empty: the former only if it is a
+	// [cluster.Versioner]. What nothing supplies is Helm's default.
+	Cluster cluster.Cluster
+	// KubeVersion is such as "1.34.3".
+	KubeVersion string
+	// APIVersions are such as "monitoring.coreos.com/v1" and "monitoring.coreos.com/v1/ServiceMonitor". Helm adds
+	// the built-in group versions that it knows.
+	APIVersions []string
+
+	// SkipCRDs leaves out the crds directory.
+	SkipCRDs bool
+	// SkipTests leaves out test hooks.
+	SkipTests bool
+	// SkipSchemaValidation does not check the values against values.schema.json.
+	SkipSchemaValidation bool
+
+	// Program is the path or name of Helm 3 or 4. The default is "helm", from PATH.
+	Program string
+	// Timeout ends each run of the program, and each download. The default is 90 seconds.
+	Timeout time.Duration
+	// Cache keeps results by all their inputs. By default each renderer keeps its own last few: share one between
+	// renderers that are made anew for the same chart, so that its random values stay the same.
+	Cache *render.Cache
+}
+
+// File is a file that a chart is rendered with.
+type File struct {
+	// Path starts at the chart's directory and may lead out of it with "..". With a leading "/", or in another FS,
+	// it starts at the root.
+	Path string
+	// FS, unless nil, holds the file in place of the chart's file system, as another repository does.
+	FS fs.FS
+	// Content, unless nil, is the file itself, and Path only names it in errors.
+	Content []byte
+}
+
+// Parameter sets one value, as `helm --set` does.
+type Parameter struct {
+	// Name is a path in Helm's syntax, such as "image.tag", "hosts[0]" or `annotations.example\.com/team`.
+	Name string
+	// Value is text, commas and backslashes included. Only true, false, null, a whole number and a list such as
+	// {a,b} are given those types.
+	Value string
+	// ForceString keeps those as text too.
+	ForceString bool
+}
+
+// FileParameter sets one value to the text of a file, as `helm --set-file` does.
+type FileParameter struct {
+	// Name is as in [Parameter].
+	Name string
+	File File
+}
+
+// Repository names a chart in a Helm repository that is served over HTTP or HTTPS.
+type Repository struct {
+	// URL is the directory that holds index.yaml.
+	URL string
+	// Chart is the chart's name.
+	Chart string
+	// Version is what a request without a revision gets: a version, or the highest in a range such as "1.2.*". Empty
+	// means the highest that is no pre-release.
+	Version string
+	// Username and Password go only to the scheme, host and port of URL.
+	Username, Password string
+	// PassCredentials sends them also to another host, if the index says that the chart is there.
+	PassCredentials bool
+	// Transport, unless nil, makes the requests, as for a private certificate authority.
+	Transport http.RoundTripper
+}

@@ -1,0 +1,57 @@
+package kustomize
+
+// Options edits the kustomization before it is built, as `kustomize edit` and Argo CD do, but only in memory. The
+// zero value changes nothing.
+type Options struct {
+	// NamePrefix, NameSuffix and Namespace, unless empty, replace the kustomization's own.
+	NamePrefix, NameSuffix, Namespace string
+	// Images are as for `kustomize edit set image`: "nginx:1.27", "nginx@sha256:...", "nginx=mirror/nginx:1.27".
+	// Each replaces the entry for that image; "*" as the new name, tag or digest keeps that part of the entry.
+	Images []string
+	// Replicas replace the entries of the same name.
+	Replicas []Replica
+	// Patches come after the kustomization's own.
+	Patches []Patch
+	// Components are directories, from the kustomization's, that come after its own.
+	Components []string
+	// IgnoreMissingComponents leaves out those of Components that do not exist.
+	IgnoreMissingComponents bool
+
+	// CommonLabels are added to objects, their templates and their selectors.
+	CommonLabels map[string]string
+	// ForceCommonLabels lets CommonLabels replace a label that the kustomization sets, which is otherwise an error.
+	ForceCommonLabels bool
+	// LabelWithoutSelector keeps CommonLabels out of selectors and templates.
+	LabelWithoutSelector bool
+	// LabelIncludeTemplates puts them in templates all the same.
+	LabelIncludeTemplates bool
+
+	// CommonAnnotations are added to objects and their templates.
+	CommonAnnotations map[string]string
+	// ForceCommonAnnotations lets CommonAnnotations replace one that the kustomization sets.
+	ForceCommonAnnotations bool
+}
+
+// Replica sets the number of replicas of the workload with a name.
+type Replica struct {
+	Name  string
+	Count int64
+}
+
+// Patch is a strategic merge patch or a JSON patch.
+type Patch struct {
+	// Path is a file, from the kustomization's directory, and Patch is the text itself. Give one of them.
+	Path, Patch string
+	// Target selects the objects. A strategic merge patch without one names its object itself.
+	Target Target
+	// AllowNameChange and AllowKindChange let a strategic merge patch change the name and the kind.
+	AllowNameChange, AllowKindChange bool
+}
+
+// Target selects objects. An empty field selects all.
+type Target struct {
+	// Group, Version, Kind, Namespace and Name are regular expressions for the whole value.
+	Group, Version, Kind, Namespace, Name string
+	// LabelSelector and AnnotationSelector have the syntax of Kubernetes' label selectors.
+	LabelSelector, AnnotationSelector string
+}
