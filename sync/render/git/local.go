@@ -1,0 +1,117 @@
+package git
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	gogit "github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/plumbing/storer"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+)
+
+// local reads a repository on disk directly: go-git's file transport would run the git program.
+type local struct {
+	dir     string
+	maxSize int64
+}
+
+func newLocal(dir string, maxSize int64) (local, error) {
+	dir, err := filepath.Abs(dir)
+	return local{dir: dir, maxSize: maxSize}, err
+}
+
+// open is called anew for every use, because go-git does not notice packs that appear later.
+func (l local) open() (*filesystem.Storage, error) {
+	repo, err := gogit.PlainOpenWithOptions(l.dir, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
+	if errors.Is(err, gogit.ErrRepositoryNotExists) {
+		return nil, errors.New("the path is not the top directory of a Git repository")
+	}
+	if err != nil {
+		return nil, err
+	}
+	storage, ok := repo.Storer.(*filesystem.Storage)
+	if !ok {
+		return nil, fmt.Errorf("unexpected storage %T", repo.Storer)
+	}
+	return storage, nil
+}
+
+func (l local) listRefs(ctx context.Context) (refs, error) {
+	storage, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	defer storage.Close()
+	all, err := storage.IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	listed := refs{}
+	err = all.ForEach(func(ref *plumbing.Reference) error {
+		return errors.Join(ctx.Err(), addLocalRef(listed, storage, ref))
+	})
+	return listed, err
+}
+
+func addLocalRef(listed refs, storage *filesystem.Storage, ref *plumbing.Reference) (err error) {
+	name := ref.Name()
+	if ref.Type() == plumbing.SymbolicReference {
+		ref, err = storer.ResolveReference(storage, ref.Target())
+	}
+	if errors.Is(err, plumbing.ErrReferenceNotFound) {
+		return nil // a branch without a commit yet
+	}
+	if err != nil {
+		return err
+	}
+	hash := ref.Hash()
+	for name.IsTag() {
+		tag, err := object.GetTag(storage, hash)
+		if errors.Is(err, plumbing.ErrObjectNotFound) {
+			break // not an annotated tag, so fully peeled
+		}
+		if err != nil {
+			return err
+		}
+		hash = tag.Target
+	}
+	listed[name.String()] = hash.String()
+	return nil
+}
+
+func (l local) load(ctx context.Context, id string) (*commit, error) {
+	storage, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	defer storage.Close()
+	if !isFullID(id) {
+		if id, err = expandLocal(storage, id); err != nil {
+			return nil, err
+		}
+	}
+	return readCommit(ctx, storage, id, l.maxSize)
+}
+
+func expandLocal(storage *filesystem.Storage, short string) (string, error) {
+	wholeBytes, err := hex.DecodeString(short[:len(short)/2*2])
+	if err != nil {
+		return "", err
+	}
+	hashes, err := storage.HashesWithPrefix(wholeBytes)
+	if err != nil {
+		return "", err
+	}
+	var ids []string
+	for _, hash := range hashes {
+		if _, err := storage.EncodedObject(plumbing.CommitObject, hash); err == nil {
+			ids = append(ids, hash.String())
+		}
+	}
+	return onlyMatch(short, ids)
+}

@@ -1,0 +1,75 @@
+package git
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// The defaults of [Options].
+const (
+	DefaultTimeout      = 2 * time.Minute
+	DefaultMaxSize      = 256 << 20
+	DefaultCacheSize    = 128 << 20
+	DefaultCacheCommits = 32
+)
+
+// Options says where a repository is and how to reach it. Only URL is required. Credentials that the URL's
+// protocol has no use for are ignored, and a limit that is zero or negative has its default.
+//
+// Printing or logging Options shows the URL without credentials, and nothing else.
+type Options struct {
+	// URL is https://host/path, http://host/path, ssh://user@host/path, user@host:path, file:///path or a local path.
+	URL string
+
+	// Username and Password are for HTTP(S), and win over those in the URL. Username is also the user for SSH
+	// if the URL has none; the default there is "git".
+	Username, Password string
+	// Token is an access token for HTTP(S). It is sent as the password of Username, by default "x-access-token".
+	Token string
+	// CABundle holds PEM certificates to trust for HTTPS, besides those of the system.
+	CABundle []byte
+	// Proxy picks a proxy for HTTP(S), as [http.ProxyFromEnvironment] does. Nil means none.
+	Proxy func(*http.Request) (*url.URL, error)
+
+	// SSHKey is a private key in PEM or OpenSSH form. SSH requires it.
+	SSHKey []byte
+	// SSHPassphrase decrypts SSHKey.
+	SSHPassphrase string
+	// KnownHostsFile is the path of an OpenSSH known_hosts file that lists the server's key. SSH requires it.
+	// It is read for every connection, so keys can be rotated.
+	KnownHostsFile string
+
+	// Timeout bounds one call of a [Repository].
+	Timeout time.Duration
+	// MaxSize is the most bytes, uncompressed, in one fetch and in the files of one commit.
+	MaxSize int64
+	// CacheSize and CacheCommits bound the commits that are kept in memory, in bytes and in number. The commit
+	// used last is kept whatever its size.
+	CacheSize    int64
+	CacheCommits int
+}
+
+// String shows no credentials.
+func (o Options) String() string {
+	addr, err := parseAddress(o.URL)
+	if err != nil {
+		return "git.Options{URL: invalid}"
+	}
+	return fmt.Sprintf("git.Options{URL: %q}", addr.display)
+}
+
+// GoString shows no credentials.
+func (o Options) GoString() string { return o.String() }
+
+// LogValue shows no credentials.
+func (o Options) LogValue() slog.Value { return slog.StringValue(o.String()) }
+
+func positiveOr[T ~int | ~int64](value, fallback T) T {
+	if value > 0 {
+		return value
+	}
+	return fallback
+}

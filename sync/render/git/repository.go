@@ -1,0 +1,190 @@
+// Package git renders manifests from a Git repository, over HTTP(S) or SSH or on the local disk. It needs no git
+// program and writes no file.
+//
+// A [Repository] resolves revisions and gives a commit's files, a [Renderer] renders a path of it, and
+// [NewWebhook] tells of pushes.
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+)
+
+// origin is where commits come from.
+type origin interface {
+	listRefs(ctx context.Context) (refs, error)
+	// load reads the commit with a full or short id.
+	load(ctx context.Context, id string) (*commit, error)
+}
+
+// Repository reads one Git repository and keeps its recently used commits in memory. It is safe for concurrent
+// use, and meant to be shared by all applications with the same URL and credentials. It holds no connection or
+// goroutine between calls, so there is nothing to close.
+type Repository struct {
+	url      string
+	origin   origin
+	timeout  time.Duration
+	redactor *strings.Replacer
+	cache    *commitCache
+	// loading admits one fetch at a time, which bounds memory and lets those who wait use its result.
+	loading chan struct{}
+}
+
+// Snapshot is the files of one commit.
+type Snapshot struct {
+	// FS is the whole tree, in memory. It never changes and is safe for concurrent use.
+	//
+	// Symbolic links are followed within it. It is an error to use a link that is absolute, leaves the
+	// repository or loops, and to open a submodule or a Git LFS pointer. None of these errors is [fs.ErrNotExist].
+	FS fs.FS
+	// Commit is the full commit id.
+	Commit string
+}
+
+// NewRepository checks the options. It does not contact the repository.
+func NewRepository(opts Options) (*Repository, error) {
+	addr, err := parseAddress(opts.URL)
+	if err != nil {
+		return nil, fmt.Errorf("git repository: %w", err)
+	}
+	from, err := newOrigin(addr, opts)
+	if err != nil {
+		return nil, fmt.Errorf("git repository %s: %w", addr.display, err)
+	}
+	return &Repository{
+		url:      addr.display,
+		origin:   from,
+		timeout:  positiveOr(opts.Timeout, DefaultTimeout),
+		redactor: newRedactor(addr, opts),
+		cache:    &commitCache{maxSize: positiveOr(opts.CacheSize, DefaultCacheSize), maxCount: positiveOr(opts.CacheCommits, DefaultCacheCommits)},
+		loading:  make(chan struct{}, 1),
+	}, nil
+}
+
+func newOrigin(addr address, opts Options) (origin, error) {
+	maxSize := positiveOr(opts.MaxSize, DefaultMaxSize)
+	switch addr.scheme {
+	case schemeFile:
+		return newLocal(addr.path, maxSize)
+	case schemeSSH:
+		server, err := newSSHServer(addr, opts, maxSize)
+		return remote{server: server, maxSize: maxSize}, err
+	default:
+		server, err := newHTTPServer(addr, opts, maxSize)
+		return remote{server: server, maxSize: maxSize}, err
+	}
+}
+
+// URL returns the repository's URL without credentials.
+func (r *Repository) URL() string { return r.url }
+
+// Resolve returns the full id of the commit that a revision means just now. The first of these that fits wins:
+//
+//   - a full commit id, which is returned without a request and so without a check that it exists;
+//   - "" or "HEAD", for the default branch;
+//   - a full ref name, such as "refs/tags/v1" or "refs/pull/7/head";
+//   - a branch;
+//   - a tag;
+//   - a short commit id of at least 7 digits;
+//   - a range of semantic versions, such as "1.2.*" or ">=1.0.0 <2", for the highest tag within it.
+//
+// Resolve lists refs and fetches nothing, with one exception: a short id that neither a ref nor a commit in
+// memory has can only be found in the history.
+func (r *Repository) Resolve(ctx context.Context, revision string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	id, err := r.resolve(ctx, revision)
+	if err != nil {
+		return "", r.failure(ctx, revision, err)
+	}
+	return id, nil
+}
+
+// Snapshot resolves a revision as [Repository.Resolve] does and returns its files. It fetches the commit unless
+// it is in memory.
+func (r *Repository) Snapshot(ctx context.Context, revision string) (Snapshot, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	id, err := r.resolve(ctx, revision)
+	if err != nil {
+		return Snapshot{}, r.failure(ctx, revision, err)
+	}
+	found, err := r.commit(ctx, id)
+	if err != nil {
+		return Snapshot{}, r.failure(ctx, revision, err)
+	}
+	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id}, nil
+}
+
+func (r *Repository) resolve(ctx context.Context, revision string) (string, error) {
+	if err := ctx.Err(); err != nil {
+		return "", err
+	}
+	if isFullID(revision) {
+		return strings.ToLower(revision), nil
+	}
+	listed, err := r.origin.listRefs(ctx)
+	if err != nil {
+		return "", err
+	}
+	if id, ok := listed.named(revision); ok {
+		return id, nil
+	}
+	if isShortID(revision) {
+		return r.expand(ctx, listed, strings.ToLower(revision))
+	}
+	if versions, ok := parseRange(revision); ok {
+		return listed.highest(versions)
+	}
+	return "", listed.explainMissing(revision)
+}
+
+// expand completes a short commit id.
+func (r *Repository) expand(ctx context.Context, listed refs, short string) (string, error) {
+	id, err := onlyMatch(short, append(listed.commits(), r.cache.ids()...))
+	if !errors.Is(err, errNoCommit) {
+		return id, err
+	}
+	found, err := r.commit(ctx, short)
+	if err != nil {
+		return "", err
+	}
+	return found.id, nil
+}
+
+func (r *Repository) commit(ctx context.Context, id string) (*commit, error) {
+	if found := r.cache.get(id); found != nil {
+		return found, nil
+	}
+	select {
+	case r.loading <- struct{}{}:
+		defer func() { <-r.loading }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if found := r.cache.get(id); found != nil {
+		return found, nil
+	}
+	found, err := r.origin.load(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	r.cache.add(found)
+	return found, nil
+}
+
+// failure wraps no cause but the context's, since others may hold credentials.
+func (r *Repository) failure(ctx context.Context, revision string, cause error) error {
+	if revision == "" {
+		revision = headRef
+	}
+	// An ended context closes the connection, which says less.
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("git repository %s: revision %q: %w", r.url, revision, err)
+	}
+	return fmt.Errorf("git repository %s: revision %q: %s", r.url, revision, r.redactor.Replace(cause.Error()))
+}
