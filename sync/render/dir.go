@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 )
 
 // DirOptions says which files [Dir] reads. The zero value reads those at the top of the directory.
@@ -29,18 +30,23 @@ type DirOptions struct {
 // skipMarker, anywhere in a file, has the file skipped.
 const skipMarker = "+argocd:skip-file-rendering"
 
-// Dir renders the .yaml, .yml and .json files of fsys in lexical order, reading them anew each time.
+// Dir renders the .yaml, .yml and .json files of fsys in lexical order, reading them anew each time and
+// parsing those that have changed.
 //
 // A file that is plainly not a manifest, or that contains "+argocd:skip-file-rendering", is listed in
 // [Result.Skipped]. Any other file that cannot be read as manifests fails the render, and so do Jsonnet, a
 // kustomization and a Helm chart. Symbolic links are followed as far as fsys allows: [os.Root.FS] confines them.
 func Dir(fsys fs.FS, opts DirOptions) Renderer {
+	var latest atomic.Value
 	return Func(func(ctx context.Context, req Request) (Result, error) {
 		if err := refuseRevision(opts.Name, req); err != nil {
 			return Result{}, err
 		}
 		w := walker{loader: newLoader(opts.Limits), fsys: fsys, opts: opts}
+		w.memo = fileMemo{current: parsedFiles{}, lastOfKind: map[string]map[string]any{}}
+		w.memo.previous, _ = latest.Load().(parsedFiles)
 		w.walkRoot(ctx)
+		latest.Store(w.memo.current)
 		return w.finish(ctx)
 	})
 }
@@ -51,6 +57,7 @@ type walker struct {
 	fsys    fs.FS
 	opts    DirOptions
 	filter  filter
+	memo    fileMemo
 	parents []fs.FileInfo // the directories being read, outermost first
 }
 
@@ -198,7 +205,7 @@ func (w *walker) loadFile(ctx context.Context, file string) {
 	case extension(file) == ".jsonnet":
 		w.failAt(file, errors.New("this is Jsonnet, not a plain manifest: render it first, or exclude this file"))
 	default:
-		w.settle(name, w.load(ctx, name, text))
+		w.settle(name, w.memo.load(ctx, w.loader, name, text))
 	}
 }
 

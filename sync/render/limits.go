@@ -95,6 +95,15 @@ func (b *budget) spendAlias(text string) error {
 	return nil
 }
 
+// spendIfLeft spends both amounts, or neither.
+func (b *budget) spendIfLeft(objects int, aliasSize int64) bool {
+	if b.objects+objects > b.MaxObjects || b.aliasSize+aliasSize > b.MaxAliasSize {
+		return false
+	}
+	b.objects, b.aliasSize = b.objects+objects, b.aliasSize+aliasSize
+	return true
+}
+
 func (b *budget) spendFile() error {
 	if b.files++; b.files > b.MaxFiles {
 		return overLimit("MaxFiles", b.MaxFiles, "files")

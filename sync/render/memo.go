@@ -1,0 +1,59 @@
+package render
+
+import (
+	"context"
+	"crypto/sha256"
+
+	"github.com/syncline-io/syncline/internal/jsonvalue"
+)
+
+// parsedFiles holds the faultless files of one render by name, so that the next parses only those that have changed.
+// It does not change once that render has ended.
+type parsedFiles map[string]parsedFile
+
+type parsedFile struct {
+	sum       [sha256.Size]byte
+	manifests []Manifest
+	found     contents
+	// What the file takes of the limits.
+	objects   int
+	aliasSize int64
+}
+
+// fileMemo is a render's use of the one before.
+type fileMemo struct {
+	previous, current parsedFiles
+	lastOfKind        map[string]map[string]any
+}
+
+// load is [loader.load], for a file that the render before may have parsed.
+func (m *fileMemo) load(ctx context.Context, l *loader, file string, text []byte) contents {
+	sum := sha256.Sum256(text)
+	parsed := m.previous[file]
+	if parsed.sum == sum && l.budget.spendIfLeft(parsed.objects, parsed.aliasSize) {
+		m.current[file] = parsed
+		for _, kept := range parsed.manifests {
+			l.result.Manifests = append(l.result.Manifests, Manifest{Object: kept.Object.DeepCopy(), Origin: kept.Origin})
+		}
+		return parsed.found
+	}
+	before, first := l.budget, len(l.result.Manifests)
+	found := l.load(ctx, file, text)
+	if len(l.errs) == 0 && ctx.Err() == nil {
+		m.current[file] = parsedFile{
+			sum: sum, manifests: m.compactCopies(l.result.Manifests[first:]), found: found,
+			objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
+		}
+	}
+	return found
+}
+
+func (m *fileMemo) compactCopies(manifests []Manifest) []Manifest {
+	copies := make([]Manifest, len(manifests))
+	for i, manifest := range manifests {
+		obj := manifest.Object.DeepCopy()
+		jsonvalue.Share(obj.Object, m.lastOfKind[obj.GetKind()])
+		m.lastOfKind[obj.GetKind()], copies[i] = obj.Object, Manifest{Object: obj, Origin: manifest.Origin}
+	}
+	return copies
+}
