@@ -36,6 +36,9 @@ var contenders = []contender{
 	{"floor", "floor", floor, false},
 	{"syncline-ssa", "syncline", subject, true},
 	{"floor-ssa", "floor", floor, true},
+	{"gitops-engine", "gitopsengine", peer, false},
+	{"flux", "flux", peer, true},
+	{"kubectl", "kubectl", peer, true},
 }
 
 // chosen returns the chosen contenders that have one of the roles.
@@ -108,8 +111,10 @@ func (b *bench) inProcess(ctx context.Context, c contender, use func(*process) e
 	}
 	if err = use(&process{contender: c, bench: b, jobs: jobs, reports: json.NewDecoder(reports)}); err != nil {
 		kill()
+		_ = command.Wait() // It can only report the kill.
+		return err
 	}
-	return errors.Join(err, jobs.Close(), command.Wait())
+	return errors.Join(jobs.Close(), command.Wait())
 }
 
 // do has the process do a job. The work names its profiles; without a name there are none.

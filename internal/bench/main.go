@@ -25,9 +25,13 @@ type benchCase struct {
 
 // cases ends with those that leave most objects behind.
 var cases = []benchCase{
+	{"size", (*bench).size},
+	{"diff", (*bench).diffs},
 	{"waves", (*bench).waves},
+	{"gate", (*bench).gates},
 	{"sync", (*bench).syncs},
 	{"scale", (*bench).scale},
+	{"foreign", (*bench).foreign},
 }
 
 // bench is one run.

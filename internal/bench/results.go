@@ -78,7 +78,7 @@ func (r *results) record(work string, c contender, report worker.Report) {
 	}
 	key := series{work, c}
 	r.reports[key] = append(r.reports[key], report)
-	progress("%-15s %-46s %7.3f s, %7.3f s of CPU, %5d requests", c.name, work, wall(report), cpu(report), report.Requests)
+	progress("%-17s %-46s %7.3f s, %7.3f s of CPU, %5d requests", c.name, work, wall(report), cpu(report), report.Requests)
 }
 
 func (r *results) judge(c contender, name string, value float64, b bound) {
