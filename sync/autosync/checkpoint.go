@@ -1,0 +1,97 @@
+package autosync
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+const timeToPark = 10 * time.Second
+
+// checkpoint is what a loop keeps in [History.Loop].
+type checkpoint struct {
+	Memory Memory `json:"memory"`
+	// Operation is there until its end has been recorded and counted.
+	Operation sync.State `json:"operation,omitzero"`
+}
+
+// load returns the history. Before that it takes over from an earlier run, and records an operation that has ended.
+func (r *run) load(ctx context.Context) (History, error) {
+	history, err := r.loop.ledger.History(ctx)
+	if err == nil && !r.restored {
+		err = r.restore(history)
+	}
+	if err != nil || !r.operation.Done() || r.finished {
+		return history, err
+	}
+	entry, err := r.loop.ledger.Record(ctx, RecordRequest{State: r.operation})
+	if err != nil {
+		return History{}, err
+	}
+	r.finished = true
+	r.emit(Event{Type: EventFinished, Message: fmt.Sprintf("%s: %s", r.operation.Phase, r.operation.Message)})
+	if entry.ID == 0 {
+		return history, nil
+	}
+	return r.loop.ledger.History(ctx)
+}
+
+func (r *run) restore(history History) error {
+	var stored checkpoint
+	if len(history.Loop) > 0 {
+		if err := json.Unmarshal(history.Loop, &stored); err != nil {
+			return fmt.Errorf("the loop's checkpoint is %w: %w", ErrUnusableHistory, err)
+		}
+	}
+	if version := stored.Memory.Version; version > memoryVersion {
+		return fmt.Errorf("the loop's checkpoint is %w: it has format %d and this release reads %d; upgrade", ErrUnusableHistory, version, memoryVersion)
+	}
+	r.memory, r.operation, r.restored, r.saved = stored.Memory, stored.Operation, true, history.Loop
+	if isRunning(r.operation) {
+		r.at.step = r.now()
+	}
+	return nil
+}
+
+// save stores the checkpoint unless the given history has it, and returns the history as it is then.
+func (r *run) save(ctx context.Context, history History) (History, error) {
+	current := checkpoint{Memory: r.memory}
+	if !r.finished || r.memory.Awaited {
+		current.Operation = r.operation
+	}
+	data, err := json.Marshal(current)
+	if err != nil || bytes.Equal(data, r.saved) && len(history.Loop) > 0 {
+		return history, err
+	}
+	if tell := r.cfg.Sync.Checkpoint; tell != nil && current.Operation.ID != "" {
+		if err := tell(ctx, *current.Operation.DeepCopy()); err != nil {
+			return history, fmt.Errorf("paused, because Checkpoint failed: %w", err)
+		}
+	}
+	history, err = r.loop.ledger.update(ctx, func(h *History) (bool, error) {
+		changed := !bytes.Equal(h.Loop, data)
+		h.Loop = data
+		return changed, nil
+	})
+	if err == nil {
+		r.saved = data
+	}
+	return history, err
+}
+
+// park stores the progress of an operation that the end of ctx has interrupted.
+func (r *run) park(ctx context.Context) {
+	if r.operation.ID == "" || r.finished {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeToPark)
+	defer cancel()
+	if _, err := r.save(ctx, History{Loop: r.saved}); err != nil {
+		r.emitError(err)
+	}
+	r.publish()
+}

@@ -1,0 +1,121 @@
+package autosync
+
+import (
+	"time"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/windows"
+)
+
+// Input is all that [Decide] goes by.
+type Input struct {
+	Policy Policy
+	// Memory is the latest that was returned.
+	Memory Memory
+	Now    time.Time
+	// Status is a comparison that has just been made, also one that failed.
+	Status sync.Status
+	// Operation is the latest operation, running or ended, whoever asked for it. It is zero if there is none.
+	Operation sync.State
+	// History has just been read, after the comparison. It tells of rollbacks, and of syncs by other processes.
+	History History
+	// Window is sc.Window(sync.Request{Automated: true}). The zero value blocks nothing.
+	Window windows.Decision
+	// Generation, if the caller has one, changes with the source parameters, as a custom resource's generation does.
+	// Another one counts as new desired state even where the comparison cannot show that, as after a failed sync.
+	Generation int64
+}
+
+// Action is what a [Decision] asks for.
+type Action string
+
+// The actions.
+const (
+	// ActionWait starts nothing. An operation that is running is to be stepped as usual.
+	ActionWait Action = "Wait"
+	// ActionSync is to pass the Request to Start, and the outcome of that to [Decision.Started].
+	ActionSync Action = "Sync"
+	// ActionTerminate is to terminate the running operation, step it to its end and decide again.
+	ActionTerminate Action = "Terminate"
+)
+
+// Reason says why. Later releases may add reasons.
+type Reason string
+
+// The reasons for a sync: now with [ActionSync], or at [Decision.At] with [ActionWait].
+const (
+	// ReasonNewRevision is a revision that has not been synced, or an application that never has.
+	ReasonNewRevision Reason = "NewRevision"
+	// ReasonManifestChanged is desired state that changed without another revision.
+	ReasonManifestChanged Reason = "ManifestChanged"
+	// ReasonExpired is a synced render whose ValidUntil has passed.
+	ReasonExpired  Reason = "Expired"
+	ReasonRetry    Reason = "Retry"
+	ReasonSelfHeal Reason = "SelfHeal"
+)
+
+// The reasons for no sync.
+const (
+	ReasonSynced Reason = "Synced"
+	// ReasonSelfHealOff is drift that the policy leaves alone.
+	ReasonSelfHealOff Reason = "SelfHealOff"
+	// ReasonNotPruned is a difference only in objects that are not desired, and that a sync would keep.
+	ReasonNotPruned Reason = "NotPruned"
+	// ReasonEmpty is a prune of everything without AllowEmpty.
+	ReasonEmpty Reason = "Empty"
+	// ReasonGaveUp is a sync that has failed for the last time, or that someone terminated.
+	ReasonGaveUp Reason = "GaveUp"
+	// ReasonUnknown is a comparison that failed, or a Memory of a newer format.
+	ReasonUnknown Reason = "Unknown"
+	ReasonWindow  Reason = "Window"
+	ReasonPaused  Reason = "Paused"
+	ReasonRunning Reason = "Running"
+	// ReasonRolledBack is the hold of a rollback. It is also a reason to terminate.
+	ReasonRolledBack Reason = "RolledBack"
+	// ReasonReplaced is the reason to terminate a stuck operation for newer desired state.
+	ReasonReplaced Reason = "Replaced"
+)
+
+// Decision says whether to sync now, or when, and why.
+type Decision struct {
+	Action Action `json:"action"`
+	Reason Reason `json:"reason"`
+	// Message is the reason in a line for people.
+	Message string `json:"message"`
+	// Request is set for ActionSync. It is automated, and pinned to the compared revision.
+	Request sync.Request `json:"request,omitzero"`
+	// At, unless zero, is when to compare and decide again even if nothing happens. It is after Input.Now, and takes
+	// no account of polling.
+	At time.Time `json:"at,omitzero"`
+	// Fights are the fields that self-heal has taken back three times or more, and that have not been calm since.
+	Fights []Fight `json:"fights,omitempty"`
+	// Memory is to be stored, together with the operation's State.
+	Memory Memory `json:"-"`
+
+	// attempt is the Memory once the Request has been tried.
+	attempt Memory
+	now     time.Time
+}
+
+// Started returns the Memory to store in place of d.Memory, given what Start returned for d.Request. A refusal
+// counts as a failed attempt: decide again to learn when the next is due.
+func (d Decision) Started(state sync.State, err error) Memory {
+	if d.Action != ActionSync {
+		return d.Memory
+	}
+	m := *d.attempt.DeepCopy()
+	if err != nil {
+		m.fail(d.now, err.Error())
+		return m
+	}
+	m.Operation, m.Awaited = state.ID, true
+	if isFull(state.Request) { // a source without revisions may have changed since the comparison
+		m.Digest = state.Digest
+	}
+	return m
+}
+
+// isFull reports whether a request syncs the whole application for real.
+func isFull(req sync.Request) bool { return len(req.Resources) == 0 && !req.DryRun && !req.Delete }
+
+func isRunning(state sync.State) bool { return state.ID != "" && !state.Done() }

@@ -1,0 +1,99 @@
+package autosync
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+)
+
+// History is an application's record of syncs. A [Store] keeps it as one JSON document.
+type History struct {
+	// Entries has the oldest first.
+	Entries []Entry `json:"entries,omitempty"`
+	// Hold is zero unless the application has been rolled back and not synced since.
+	Hold Hold `json:"hold,omitzero"`
+	// Loop is where a [Loop] keeps its Memory and its running operation, to go on after a restart.
+	Loop json.RawMessage `json:"loop,omitempty"`
+	// Token is the Store's own, to tell whether the document has changed. It is empty if there is none yet.
+	Token string `json:"-"`
+}
+
+// Entry is a sync of the whole application that succeeded.
+type Entry struct {
+	// ID counts from 1, and is never used again.
+	ID int64 `json:"id"`
+	// Operation, Revision and Digest are the ID, Revision and Digest of the operation's State.
+	Operation  string    `json:"operation"`
+	Revision   string    `json:"revision,omitempty"`
+	Digest     string    `json:"digest,omitempty"`
+	StartedAt  time.Time `json:"startedAt"`
+	FinishedAt time.Time `json:"finishedAt"`
+	// Automated is set if no person asked for the sync. InitiatedBy is whoever the caller said did.
+	Automated   bool   `json:"automated,omitempty"`
+	InitiatedBy string `json:"initiatedBy,omitempty"`
+	// RollbackTo is the ID of the entry that a rollback restored.
+	RollbackTo int64 `json:"rollbackTo,omitempty"`
+	// Source lacks its Secret when it has been loaded. HasSecret says whether [Store.LoadSecret] has one.
+	Source    Source `json:"source,omitzero"`
+	HasSecret bool   `json:"hasSecret,omitempty"`
+}
+
+// Source is what, beside the revision, it takes to render an application again. Both parts are optional JSON of the
+// caller's choosing, of at most 96 KiB each.
+type Source struct {
+	// Parameters are fit to show: a repository, a path, image overrides.
+	Parameters json.RawMessage `json:"parameters,omitempty"`
+	// Secret is for what may hold secret values, such as inline Helm values.
+	Secret Secret `json:"-"`
+}
+
+// Secret is JSON that is neither printed nor marshalled. Convert it to []byte to read it.
+type Secret []byte
+
+// Format prints a placeholder, whatever the verb.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "(withheld)") }
+
+// MarshalText returns a placeholder.
+func (Secret) MarshalText() ([]byte, error) { return []byte("(withheld)"), nil }
+
+// Hold keeps automated sync from undoing a rollback. It is stored before the rollback's first write.
+type Hold struct {
+	// Revision was the latest when the rollback began. Nothing is synced automatically while it still is.
+	Revision string `json:"revision"`
+	// Entry is the ID of the entry that is restored, and Operation the ID of the operation that does it.
+	Entry       int64     `json:"entry"`
+	Operation   string    `json:"operation"`
+	InitiatedBy string    `json:"initiatedBy,omitempty"`
+	Since       time.Time `json:"since"`
+	// Running is set until the operation's end has been recorded.
+	Running bool `json:"running,omitempty"`
+}
+
+// Store keeps one application's History. An implementation is safe for concurrent use, by several processes too.
+type Store interface {
+	// Load returns the History, without the Secrets of its entries. It is zero if none has been saved.
+	Load(ctx context.Context) (History, error)
+	// Save replaces the History, or returns [ErrConflict] if the stored one no longer has its Token. It keeps the
+	// Secrets of new entries apart, and forgets those of the entries that have gone.
+	Save(ctx context.Context, history History) error
+	// LoadSecret returns the Secret that was saved with an entry.
+	LoadSecret(ctx context.Context, entry Entry) (Secret, error)
+}
+
+func (h History) latest() Entry {
+	if len(h.Entries) == 0 {
+		return Entry{}
+	}
+	return h.Entries[len(h.Entries)-1]
+}
+
+func (h History) find(matches func(Entry) bool) (Entry, bool) {
+	for _, entry := range h.Entries {
+		if matches(entry) {
+			return entry, true
+		}
+	}
+	return Entry{}, false
+}

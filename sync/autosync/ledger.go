@@ -1,0 +1,127 @@
+package autosync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+// saveAttempts is generous, as every conflict means that another writer has finished.
+const saveAttempts = 20
+
+// Ledger records an application's syncs, lists them and rolls back to them. It needs no [Loop], and may be used
+// while one runs, in this process or another. It is cheap to make and safe for concurrent use.
+type Ledger struct {
+	cfg Config
+	sc  *sync.SyncContext
+}
+
+// NewLedger checks cfg and fills in its defaults. It makes no request.
+func NewLedger(cfg Config) (*Ledger, error) {
+	sc, err := sync.NewSyncContext(cfg.Sync)
+	if err := errors.Join(err, cfg.check()); err != nil {
+		return nil, err
+	}
+	cfg = cfg.withDefaults()
+	if cfg.Store == nil {
+		cfg.Store = newClusterStore(cfg.Sync, sc.Inventory())
+	}
+	return &Ledger{cfg: cfg, sc: sc}, nil
+}
+
+// History returns the entries, without their Secrets, and the hold of a rollback.
+func (l *Ledger) History(ctx context.Context) (History, error) {
+	history, err := l.cfg.Store.Load(ctx)
+	if err != nil {
+		return History{}, fmt.Errorf("reading the history: %w", err)
+	}
+	return history, nil
+}
+
+// RecordRequest is the argument of [Ledger.Record].
+type RecordRequest struct {
+	State sync.State
+	// InitiatedBy names whoever asked for the operation. A rollback has the name that it was started with.
+	InitiatedBy string
+}
+
+// Record takes note of an operation that has ended, and returns its entry. Recording it again changes nothing.
+//
+// Only a sync of the whole application that succeeded has an entry: for any other State the Entry is zero. A sync
+// that a person asked for, or that brings a new revision, ends the hold of a rollback.
+func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
+	state := req.State
+	if !state.Done() || !isFull(state.Request) || state.Request.Automated && state.Phase != sync.Succeeded {
+		return Entry{}, nil
+	}
+	if app := l.cfg.Sync.App; state.App != app.Namespace+"/"+app.Name {
+		return Entry{}, invalid("the State belongs to the application %s, not to %s/%s", state.App, app.Namespace, app.Name)
+	}
+	var entry Entry
+	_, err := l.update(ctx, func(h *History) (changed bool, err error) {
+		var known bool
+		if entry, known = h.find(func(e Entry) bool { return e.Operation == state.ID }); known {
+			return false, nil
+		}
+		if state.Phase != sync.Succeeded {
+			changed = h.Hold.Operation == state.ID && h.Hold.Running
+			h.Hold.Running = h.Hold.Running && !changed
+			return changed, nil
+		}
+		entry, err = l.append(ctx, h, req)
+		return true, err
+	})
+	if err != nil {
+		return Entry{}, err
+	}
+	entry.Source.Secret = nil
+	return entry, nil
+}
+
+func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Entry, error) {
+	state, hold := req.State, h.Hold
+	entry := Entry{
+		ID: h.latest().ID + 1, Operation: state.ID, Revision: state.Revision, Digest: state.Digest,
+		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(),
+		Automated: state.Request.Automated, InitiatedBy: clip(req.InitiatedBy), Source: l.cfg.Source,
+	}
+	// An operation that began before the rollback says nothing of what is wanted after it.
+	releases := !entry.StartedAt.Before(hold.Since) && (!entry.Automated || entry.Revision != hold.Revision)
+	if hold.Operation == state.ID {
+		restored, err := l.restorable(ctx, *h, hold.Entry)
+		if err != nil {
+			return Entry{}, err
+		}
+		entry.Source, entry.RollbackTo, entry.InitiatedBy = restored.Source, hold.Entry, hold.InitiatedBy
+		releases = entry.Revision == hold.Revision && sameSource(entry.Source, l.cfg.Source) // there is nothing to undo
+		h.Hold.Running = false
+	}
+	if releases {
+		h.Hold = Hold{}
+	}
+	entry.HasSecret = len(entry.Source.Secret) > 0
+	kept := h.Entries[max(len(h.Entries)+1-l.cfg.HistoryLimit, 0):len(h.Entries):len(h.Entries)]
+	h.Entries = append(kept, entry) //nolint:gocritic // The loaded entries may be the Store's own.
+	return entry, nil
+}
+
+// update changes the stored history, beginning again if someone else does so meanwhile. It returns the result.
+func (l *Ledger) update(ctx context.Context, change func(*History) (changed bool, err error)) (History, error) {
+	for attempt := 1; ; attempt++ {
+		history, err := l.History(ctx)
+		if err != nil {
+			return History{}, err
+		}
+		if changed, err := change(&history); err != nil || !changed {
+			return history, err
+		}
+		switch err := l.cfg.Store.Save(ctx, history); {
+		case err == nil:
+			return history, nil
+		case !errors.Is(err, ErrConflict) || attempt == saveAttempts:
+			return History{}, fmt.Errorf("writing the history: %w", err)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package autosync
+
+import (
+	"context"
+	"errors"
+	gosync "sync"
+	"sync/atomic"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+// Loop keeps one application synced. It is safe for concurrent use. Many loops can share a Cluster, but an
+// application must have only one running.
+type Loop struct {
+	ledger  *Ledger
+	running atomic.Bool
+	// wake has a token while asked may hold something.
+	wake chan struct{}
+
+	mu     gosync.Mutex
+	status Status
+	asked  requests
+}
+
+// requests is what others have asked of the loop, or told it, since it last looked.
+type requests struct {
+	refresh, hardRefresh bool
+	// drift and statusChange come from the watch.
+	drift, statusChange bool
+	// confirm is the ID of an operation.
+	confirm string
+}
+
+// NewLoop checks cfg and fills in its defaults. It makes no request.
+func NewLoop(cfg Config) (*Loop, error) {
+	ledger, err := NewLedger(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &Loop{ledger: ledger, wake: make(chan struct{}, 1)}, nil
+}
+
+// Run keeps the application synced until ctx ends, and then returns nil with no goroutine left. An operation that is
+// running is paused, and the next Run goes on with it, in this process or another.
+//
+// Failures are reported as events and tried again. Run returns an error only if the Loop is running already.
+func (l *Loop) Run(ctx context.Context) error {
+	if !l.running.CompareAndSwap(false, true) {
+		return invalid("the loop is running already")
+	}
+	defer l.running.Store(false)
+	r, err := newRun(l)
+	if err != nil {
+		return err
+	}
+	var watching gosync.WaitGroup
+	defer watching.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	watching.Go(func() { l.watch(ctx) })
+	for ctx.Err() == nil {
+		r.turn(ctx)
+		r.sleep(ctx)
+	}
+	r.park(ctx)
+	return nil
+}
+
+func (l *Loop) watch(ctx context.Context) {
+	err := l.ledger.sc.Watch(ctx, func(event sync.WatchEvent) {
+		l.ask(func(r *requests) {
+			r.drift = r.drift || !statusOnly(event)
+			r.statusChange = true
+		})
+	})
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		cfg := l.ledger.cfg.Sync
+		cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
+	}
+}
+
+func statusOnly(sync.WatchEvent) bool { return false }
+
+// Refresh has the loop render and compare now, as a Git webhook would. It does not block, and calls that come close
+// together are served as one.
+func (l *Loop) Refresh() { l.ask(func(r *requests) { r.refresh = true }) }
+
+// HardRefresh is [Loop.Refresh], passing over every cache as [sync.SyncContext.HardRefresh] does.
+func (l *Loop) HardRefresh() { l.ask(func(r *requests) { r.refresh, r.hardRefresh = true, true }) }
+
+// Confirm approves the deletions that the running operation holds back. The ID is that of [Status.Operation], so that
+// an operation which has taken its place is not approved unseen. It does not block.
+func (l *Loop) Confirm(operationID string) error {
+	if op := l.Status().Operation; !isRunning(op) || op.ID != operationID {
+		return invalid("the operation %q is not running", operationID)
+	}
+	l.ask(func(r *requests) { r.confirm = operationID })
+	return nil
+}
+
+// Status returns what the loop last knew. It makes no request.
+func (l *Loop) Status() Status {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.status
+}
+
+func (l *Loop) ask(add func(*requests)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	add(&l.asked)
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Loop) takeRequests() requests {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	asked := l.asked
+	l.asked = requests{}
+	return asked
+}

@@ -1,0 +1,119 @@
+package autosync
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/sync"
+)
+
+const kubectlApply = "kubectl-client-side-apply"
+
+// need returns the sync that the application needs, with the earliest time for it in At, or why it needs none.
+func (d *decider) need() Decision {
+	m := &d.Memory
+	differs := slices.ContainsFunc(d.Status.Objects, d.fixes)
+	reason, why := d.news()
+	if reason == "" && !m.Owed {
+		if i := slices.IndexFunc(d.Status.Objects, d.manifestChanged); i >= 0 {
+			reason, why = ReasonManifestChanged, fmt.Sprintf("the manifest of %s has changed", d.Status.Objects[i].Object)
+		}
+	}
+	// After a failure or a rollback, hooks may be owed, which no comparison shows.
+	unfinished := m.Owed || reason == ReasonNewRevision && d.History.Hold.Operation != ""
+	switch {
+	case reason != "" && (differs || unfinished):
+		return d.syncNews(reason, why)
+	case m.Owed:
+		return d.retry(differs)
+	case reason != "":
+		d.learnSync(d.Status.Revision, d.Status.Digest, d.Now)
+	}
+	m.Resyncs = 0
+	if !differs || m.ValidUntil.IsZero() {
+		m.ValidUntil = stamp(d.Status.ValidUntil)
+	}
+	return d.mindDrift(differs)
+}
+
+// fixes reports whether an object calls for a sync, which would also put it right.
+func (d *decider) fixes(o sync.ObjectStatus) bool {
+	return o.Sync == sync.OutOfSync && !o.Tolerated && (!o.Extraneous || d.Policy.Prune && !o.Kept)
+}
+
+// news says how the compared desired state differs from the one last synced or attempted, if it does.
+func (d *decider) news() (Reason, string) {
+	m, status := d.Memory, d.Status
+	switch {
+	case status.Revision != m.Revision && status.Revision != "":
+		return ReasonNewRevision, fmt.Sprintf("revision %s is new", status.Revision)
+	case m.Digest == "":
+		return ReasonNewRevision, "the application has not been synced yet"
+	case !m.ValidUntil.IsZero() && !d.Now.Before(m.ValidUntil.Time) && !m.ValidUntil.Time.Equal(stamp(status.ValidUntil).Time):
+		return ReasonExpired, "the desired state changed with the clock at " + m.ValidUntil.UTC().Format(time.RFC3339)
+	case status.Digest != m.Digest:
+		return ReasonManifestChanged, "the set of desired objects has changed"
+	case d.Generation != m.Generation:
+		return ReasonManifestChanged, "the source may have changed"
+	default:
+		return "", ""
+	}
+}
+
+// manifestChanged reports whether an object differs because its manifest is not the one that was last applied.
+// A "kubectl apply" by hand looks the same, as it rewrites the record of that, but it leaves its name behind.
+func (d *decider) manifestChanged(o sync.ObjectStatus) bool {
+	byManifest := func(c diff.Change) bool { return c.Cause == diff.CauseManifest }
+	appliedByHand := func(c diff.Change) bool {
+		return c.Owner != nil && c.Owner.Manager == kubectlApply && !c.Owner.Time.Before(d.Memory.SyncedAt.Truncate(time.Second))
+	}
+	return d.fixes(o) && !o.Extraneous && slices.ContainsFunc(o.Diff.Changes, byManifest) && !slices.ContainsFunc(o.Diff.Changes, appliedByHand)
+}
+
+func (d *decider) syncNews(reason Reason, why string) Decision {
+	need := d.syncFor(reason, why)
+	need.attempt.turnTo(d.Status.Revision, d.Status.Digest, d.Generation)
+	need.attempt.ValidUntil = stamp(d.Status.ValidUntil)
+	if reason == ReasonManifestChanged {
+		// Manifests with random values change on every render, and must not be synced without a pause.
+		if earlier := d.Memory.Resyncs; earlier > 0 {
+			need.At = d.Memory.EndedAt.Add(d.Policy.HealBackoff.pause(earlier-1, longestHealPause))
+		}
+		need.attempt.Resyncs++
+	}
+	return need
+}
+
+// retry repeats the whole sync, also for self-heal: a selective one would pass over the hook that failed.
+func (d *decider) retry(differs bool) Decision {
+	m := d.Memory
+	if m.Failures == 0 {
+		return d.syncFor(ReasonRetry, "the last sync was not finished")
+	}
+	why := fmt.Sprintf("%s failed: %s", plural(m.Failures, "attempt"), m.Failure)
+	if spent := m.Stopped || !d.Policy.Retry.allows(m.Failures); spent && (!d.Policy.SelfHeal || !differs) {
+		return wait(ReasonGaveUp, time.Time{}, "%s; it is not tried again until the desired state changes", why)
+	}
+	need := d.syncFor(ReasonRetry, why)
+	need.At = d.retryAt()
+	return need
+}
+
+func (d *decider) retryAt() time.Time {
+	earlier := d.Memory.Failures - 1
+	if d.Memory.Stopped { // whoever terminated it wants time
+		earlier = math.MaxInt
+	}
+	return d.Memory.EndedAt.Add(d.Policy.Retry.Backoff.pause(earlier, longestRetryPause))
+}
+
+func (d *decider) syncFor(reason Reason, why string) Decision {
+	p := d.Policy
+	return Decision{Action: ActionSync, Reason: reason, Message: why, attempt: *d.Memory.DeepCopy(), Request: sync.Request{
+		Revision: d.Status.Revision, Automated: true, Prune: p.Prune, AllowEmpty: p.AllowEmpty,
+		Wait: p.Wait, Timeout: max(p.Timeout.Duration, 0), WaveTimeout: max(p.WaveTimeout.Duration, 0),
+	}}
+}

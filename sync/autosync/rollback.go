@@ -1,0 +1,189 @@
+package autosync
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// RollbackRequest says what to roll back to.
+type RollbackRequest struct {
+	// ID is the entry's. Zero means the one before the latest.
+	ID int64
+	// InitiatedBy names whoever asks.
+	InitiatedBy string
+	// Request has the settings of the sync, such as Prune and DryRun. It must not have Revision, Resources, Delete or
+	// Automated.
+	Request sync.Request
+}
+
+// Rollback syncs the revision and source parameters of an entry, records that, and blocks as [sync.SyncContext.Sync]
+// does. Automated sync then leaves the application alone until a new revision comes, even if the rollback fails.
+//
+// If the Result's State is not Done, go on with [Ledger.ContextFor] and Resume, and then call [Ledger.Record].
+func (l *Ledger) Rollback(ctx context.Context, req RollbackRequest) (sync.Result, error) {
+	sc, state, err := l.startRollback(ctx, req)
+	if err != nil {
+		return sync.Result{}, err
+	}
+	result, err := sc.Resume(ctx, state)
+	_, recordErr := l.Record(ctx, RecordRequest{State: result.State})
+	return result, errors.Join(err, recordErr)
+}
+
+// StartRollback is [Ledger.Rollback] for a reconciler. It plans the operation and stores the hold. Store the State,
+// step it with the SyncContext of [Ledger.ContextFor], and pass it to [Ledger.Record] when it has ended.
+func (l *Ledger) StartRollback(ctx context.Context, req RollbackRequest) (sync.State, error) {
+	_, state, err := l.startRollback(ctx, req)
+	return state, err
+}
+
+// ContextFor returns the SyncContext that advances an operation. It has today's Renderer, except for a rollback to an
+// entry with other source parameters.
+func (l *Ledger) ContextFor(ctx context.Context, state sync.State) (*sync.SyncContext, error) {
+	// A rollback is asked for by a person and names its revision. One that is terminated renders nothing more.
+	if state.Request.Automated || state.Request.Revision == "" || state.Phase != sync.Running {
+		return l.sc, nil
+	}
+	history, err := l.History(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if history.Hold.Operation != state.ID {
+		return l.sc, nil
+	}
+	entry, err := l.restorable(ctx, history, history.Hold.Entry)
+	if err != nil {
+		return nil, err
+	}
+	return l.contextOf(ctx, entry)
+}
+
+func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.SyncContext, sync.State, error) {
+	request := req.Request
+	if request.Revision != "" || len(request.Resources) > 0 || request.Delete || request.Automated {
+		return nil, sync.State{}, invalid("the request of a rollback must not have Revision, Resources, Delete or Automated")
+	}
+	entry, sc, err := l.target(ctx, req.ID)
+	if err != nil {
+		return nil, sync.State{}, err
+	}
+	request.Revision = entry.Revision
+	state, err := sc.Start(ctx, request)
+	if err != nil || request.DryRun {
+		return sc, state, err
+	}
+	latest, err := l.latestRevision(ctx)
+	if err != nil {
+		return nil, sync.State{}, err
+	}
+	_, err = l.update(ctx, func(h *History) (bool, error) {
+		h.Hold = Hold{
+			Revision: latest, Entry: entry.ID, Operation: state.ID, InitiatedBy: clip(req.InitiatedBy),
+			Since: state.StartedAt.UTC(), Running: true,
+		}
+		return true, nil
+	})
+	if err != nil {
+		return nil, sync.State{}, err
+	}
+	return sc, state, nil
+}
+
+// target returns the entry to roll back to, and a SyncContext that renders it.
+func (l *Ledger) target(ctx context.Context, id int64) (Entry, *sync.SyncContext, error) {
+	history, err := l.History(ctx)
+	if err != nil {
+		return Entry{}, nil, err
+	}
+	if id == 0 {
+		if len(history.Entries) < 2 {
+			return Entry{}, nil, fmt.Errorf("%w: there is none before the latest", ErrNoEntry)
+		}
+		id = history.Entries[len(history.Entries)-2].ID
+	}
+	entry, err := l.restorable(ctx, history, id)
+	if err != nil {
+		return Entry{}, nil, err
+	}
+	sc, err := l.contextOf(ctx, entry)
+	return entry, sc, err
+}
+
+// restorable returns an entry that can be rendered again, with its Secret.
+func (l *Ledger) restorable(ctx context.Context, history History, id int64) (Entry, error) {
+	entry, found := history.find(func(e Entry) bool { return e.ID == id })
+	switch {
+	case len(history.Entries) == 0:
+		return Entry{}, fmt.Errorf("%w: %d; it is empty", ErrNoEntry, id)
+	case !found:
+		return Entry{}, fmt.Errorf("%w: %d; it has %d to %d", ErrNoEntry, id, history.Entries[0].ID, history.latest().ID)
+	case entry.Revision == "":
+		return Entry{}, fmt.Errorf("entry %d: %w; restore the manifests and sync", id, ErrNoRevisions)
+	case !entry.HasSecret:
+		return entry, nil
+	}
+	var err error
+	if entry.Source.Secret, err = l.cfg.Store.LoadSecret(ctx, entry); err != nil {
+		return Entry{}, fmt.Errorf("reading the secret source parameters of entry %d: %w", id, err)
+	}
+	return entry, nil
+}
+
+func (l *Ledger) contextOf(ctx context.Context, entry Entry) (*sync.SyncContext, error) {
+	if sameSource(entry.Source, l.cfg.Source) {
+		return l.sc, nil
+	}
+	if l.cfg.RendererFor == nil {
+		return nil, fmt.Errorf("%w since entry %d, and no RendererFor is configured", ErrSourceChanged, entry.ID)
+	}
+	cfg := l.cfg.Sync
+	var err error
+	if cfg.Renderer, err = l.cfg.RendererFor(ctx, entry.Source); err != nil {
+		return nil, fmt.Errorf("the source of entry %d: %w", entry.ID, err)
+	}
+	return sync.NewSyncContext(cfg)
+}
+
+// latestRevision passes over caches: a hold on a revision that is no longer the latest would hold nothing.
+func (l *Ledger) latestRevision(ctx context.Context) (revision string, err error) {
+	req := render.Request{Time: l.cfg.Sync.Clock.Now(), HardRefresh: true}
+	if resolver, ok := l.cfg.Sync.Renderer.(render.Resolver); ok {
+		revision, err = resolver.Resolve(ctx, req)
+	} else {
+		var result render.Result
+		result, err = l.cfg.Sync.Renderer.Render(ctx, req)
+		revision = result.Revision
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("finding the latest revision, which must not undo the rollback: %w", err)
+	case revision == "":
+		return "", ErrNoRevisions
+	default:
+		return revision, nil
+	}
+}
+
+func sameSource(a, b Source) bool {
+	return sameJSON(a.Parameters, b.Parameters) && sameJSON(a.Secret, b.Secret)
+}
+
+// sameJSON disregards spacing, escapes and the order of keys, which storage does not keep.
+func sameJSON(a, b []byte) bool {
+	decode := func(data []byte) (value any) {
+		decoder := json.NewDecoder(bytes.NewReader(data))
+		decoder.UseNumber()
+		if len(data) > 0 && decoder.Decode(&value) != nil {
+			return data
+		}
+		return value
+	}
+	return reflect.DeepEqual(decode(a), decode(b))
+}

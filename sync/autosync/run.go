@@ -1,0 +1,208 @@
+package autosync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+// run is one call of [Loop.Run]. Only its goroutine touches it.
+type run struct {
+	loop    *Loop
+	cfg     Config
+	sc      *sync.SyncContext
+	renders *renders
+	at      schedule
+
+	memory    Memory
+	operation sync.State
+	// restored is set once the checkpoint of an earlier run has been read, and finished once the operation's end has
+	// been recorded. saved is the checkpoint as it was last stored.
+	restored, finished bool
+	saved              []byte
+	stepFailingSince   time.Time
+
+	comparison           sync.Status
+	comparedAt           time.Time
+	compareErr, storeErr error
+	decision             Decision
+}
+
+func newRun(l *Loop) (*run, error) {
+	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer}}
+	cfg := r.cfg.Sync
+	cfg.Renderer = r.renders
+	r.at.poll = r.now()
+	r.comparedAt = r.at.poll
+	var err error
+	if r.sc, err = sync.NewSyncContext(cfg); err != nil {
+		return nil, err
+	}
+	r.note(l.takeRequests())
+	return r, nil
+}
+
+func (r *run) now() time.Time { return r.cfg.Sync.Clock.Now() }
+
+func (r *run) publish() Status {
+	status := Status{
+		Comparison: r.comparison, ComparedAt: r.comparedAt, Err: errors.Join(r.compareErr, r.storeErr),
+		Decision: r.decision, Operation: r.operation,
+	}
+	r.loop.mu.Lock()
+	defer r.loop.mu.Unlock()
+	r.loop.status = status
+	return status
+}
+
+// turn does the work that is due.
+func (r *run) turn(ctx context.Context) {
+	now := r.now()
+	fresh := due(r.at.poll, now) || due(r.at.decide, now) || due(r.at.resume, now)
+	if fresh || due(r.at.compare, now) {
+		r.compare(ctx, fresh)
+	}
+	err := r.advance(ctx, fresh)
+	if ctx.Err() != nil {
+		return
+	}
+	if r.storeErr = err; err == nil {
+		r.at.resume, r.at.troubleSince = time.Time{}, time.Time{}
+	} else {
+		r.at.troubleSince = earliest(r.at.troubleSince, now)
+		r.at.resume = afterOutage(r.at.troubleSince, r.now())
+		r.emitError(err)
+	}
+	r.publish()
+}
+
+func (r *run) compare(ctx context.Context, fresh bool) {
+	if r.at.compare = (time.Time{}); fresh {
+		r.renders.kept, r.at.decide = false, time.Time{}
+		r.at.poll = r.now().Add(jitter(r.cfg.Interval))
+	}
+	status, err := r.sc.Compare(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	r.comparison, r.compareErr, r.comparedAt = status, err, r.now()
+	r.emit(Event{Type: EventCompared, Message: fmt.Sprintf("%s and %s", status.Sync, status.Health)})
+	if err != nil {
+		r.emitError(err)
+	}
+}
+
+// advance decides, stores that, and steps. Its error is the store's: without the history it could undo a rollback.
+func (r *run) advance(ctx context.Context, fresh bool) error {
+	history, err := r.load(ctx)
+	if err != nil {
+		return err
+	}
+	decision := r.decide(history)
+	if !fresh && (decision.Action != ActionWait || decision.Memory.Revision != r.memory.Revision) {
+		// Someone may have synced a commit that the last render does not know, and that must not be undone.
+		r.at.decide = r.now()
+		return nil
+	}
+	if ctx.Err() != nil { // the comparison was cut short
+		return context.Cause(ctx)
+	}
+	r.act(ctx, decision)
+	if r.decision.Action == ActionSync { // on to the retry after a refusal, or to Running
+		r.act(ctx, r.decide(history))
+	}
+	if history, err = r.save(ctx, history); err != nil {
+		return err
+	}
+	switch {
+	case history.Hold.Operation != r.memory.Hold: // a rollback began while Start was planning
+		r.at.decide = r.now()
+	case isRunning(r.operation) && due(r.at.step, r.now()):
+		return r.step(ctx, history)
+	}
+	return nil
+}
+
+func (r *run) decide(history History) Decision {
+	generation := r.memory.Generation
+	if r.renders.changed && r.memory.Owed && r.memory.Failures > 0 && !isRunning(r.operation) && r.comparison.Revision == r.memory.Revision {
+		generation++ // no comparison can tell corrected manifests from those that failed
+	}
+	return Decide(Input{
+		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, Operation: r.operation,
+		History: history, Window: r.sc.Window(sync.Request{Automated: true}), Generation: generation,
+	})
+}
+
+func (r *run) act(ctx context.Context, decision Decision) {
+	r.memory = decision.Memory
+	if r.comparison.Sync == sync.Unknown { // comparisons that make do with the last render must not put off the next
+		r.at.decide = earliest(r.at.decide, decision.At)
+	} else {
+		r.at.decide = decision.At
+	}
+	r.announce(decision)
+	switch decision.Action {
+	case ActionSync:
+		r.start(ctx, decision)
+	case ActionTerminate:
+		r.operation, r.at.step = r.sc.Terminate(r.operation), r.now()
+	case ActionWait:
+	}
+}
+
+func (r *run) start(ctx context.Context, decision Decision) {
+	r.renders.pin(r.now())
+	r.renders.operating = true
+	state, err := r.sc.Start(ctx, decision.Request)
+	r.renders.operating = false
+	if err != nil && ctx.Err() != nil {
+		return
+	}
+	decision.now = r.now() // the pause after a refusal that was slow to come begins now
+	r.memory, r.renders.changed = decision.Started(state, err), false
+	if err != nil {
+		r.emitError(err)
+		return
+	}
+	r.operation, r.finished, r.at.step = state, false, r.now()
+}
+
+func (r *run) step(ctx context.Context, history History) error {
+	r.renders.operating = true
+	result, err := r.sc.Step(ctx, r.operation)
+	r.renders.operating = false
+	r.operation = result.State
+	now := r.now()
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case isUnsteppable(err):
+		r.operation, r.at.step, r.at.decide = sync.State{}, time.Time{}, now.Add(defaultFirstPause)
+	case err != nil:
+		r.stepFailingSince = earliest(r.stepFailingSince, now)
+		r.at.step = now.Add(min(max(now.Sub(r.stepFailingSince), soon), statusGap))
+	case r.operation.Done():
+		r.stepFailingSince, r.at.step, r.at.compare, r.renders.pinned = time.Time{}, time.Time{}, now, nil
+	case len(r.operation.Waiting) == 0: // it paused only to have its State stored
+		r.stepFailingSince, r.at.step = time.Time{}, now
+	default:
+		r.stepFailingSince, r.at.step = time.Time{}, now.Add(result.RequeueAfter)
+	}
+	if err != nil {
+		r.emitError(err)
+	}
+	_, err = r.save(ctx, history)
+	return err
+}
+
+// isUnsteppable holds for a stored State that the engine refuses, and that not even termination would end.
+func isUnsteppable(err error) bool {
+	return slices.ContainsFunc(sync.Errors(err), func(e *sync.Error) bool {
+		return e.Layer == sync.LayerOperation && e.Code == sync.ErrInvalidInput
+	})
+}

@@ -1,0 +1,106 @@
+package autosync
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+// whileRunning decides whether the running operation may go on. One that a person asked for always may.
+func (d *decider) whileRunning(newHold bool) Decision {
+	op := d.Operation
+	running := wait(ReasonRunning, time.Time{}, "an operation is running: %s", op.Message)
+	if !d.known() {
+		running.At = afterOutage(d.Memory.UnknownSince.Time, d.Now)
+	}
+	if !op.Request.Automated || op.Request.Delete || op.Phase == sync.Terminating {
+		return running
+	}
+	if newHold {
+		return d.terminate(ReasonRolledBack, fmt.Sprintf("a rollback to entry %d has begun", d.History.Hold.Entry))
+	}
+	d.noteProgress()
+	why := d.successor()
+	if why == "" {
+		return running
+	}
+	stuckAt := d.stuckAt()
+	switch {
+	case stuckAt.After(d.Now):
+		return wait(ReasonRunning, stuckAt, "%s, and follows when the running operation ends or is stuck: %s", why, op.Message)
+	case d.windowClosed() && !waitsFor(op, sync.WaitForWindow): // it may overrun, and its successor may not start
+		return d.waitForWindow(why)
+	default:
+		return d.terminate(ReasonReplaced, fmt.Sprintf("%s, and the running operation is stuck: %s", why, op.Message))
+	}
+}
+
+func (d *decider) terminate(reason Reason, why string) Decision {
+	d.Memory.Operation, d.Memory.Awaited = d.Operation.ID, false // its failure is not the desired state's
+	d.Memory.EndedAt = stamp(d.Now)
+	return Decision{Action: ActionTerminate, Reason: reason, Message: why}
+}
+
+// successor says what newer desired state is waiting for the operation to end, if any.
+func (d *decider) successor() string {
+	op := d.Operation
+	if !d.known() || d.Policy.Paused {
+		return ""
+	}
+	if d.Memory.Operation == op.ID {
+		if _, why := d.news(); why != "" {
+			return why
+		}
+	} else if d.Status.Digest != op.Digest {
+		return "the desired state has changed"
+	}
+	// Changed manifests of later waves are only what the operation has yet to apply.
+	for _, w := range op.Waiting {
+		if o, ok := d.Status.Object(w.Object); ok && w.For == sync.WaitForHealth && d.manifestChanged(o) {
+			return fmt.Sprintf("the manifest of %s has changed", o.Object)
+		}
+	}
+	return ""
+}
+
+func (d *decider) noteProgress() {
+	m, op := &d.Memory, d.Operation
+	cursor := op.Cursor
+	progress := []string{op.ID, fmt.Sprint(cursor.Phase, cursor.Wave, cursor.Activity, cursor.Applied), op.Counts.String()}
+	for _, run := range op.Hooks {
+		progress = append(progress, string(run.Outcome))
+	}
+	if now := digest(progress...); now != m.Progress {
+		m.Progress, m.ProgressAt = now, stamp(d.Now)
+	}
+	activity := []string{m.Progress}
+	if len(op.Waiting) > 0 { // and not the message of a step's error, which may differ each time
+		activity = append(activity, op.Message)
+	}
+	for _, w := range op.Waiting {
+		activity = append(activity, w.String())
+	}
+	if now := digest(activity...); now != m.Activity {
+		m.Activity, m.ActivityAt = now, stamp(d.Now)
+	}
+}
+
+// stuckAt is when the operation counts as stuck, unless it moves before.
+func (d *decider) stuckAt() time.Time {
+	op := d.Operation
+	outOfPatience := d.Memory.ProgressAt.Add(positiveOr(d.Policy.Patience.Duration, defaultPatience))
+	switch {
+	case slices.ContainsFunc(op.Hooks, func(run sync.HookRun) bool { return run.Outcome == sync.HookRunning }):
+		return outOfPatience
+	case waitsFor(op, sync.WaitForConfirmation) || waitsFor(op, sync.WaitForWindow):
+		return d.Now
+	default:
+		return earliest(outOfPatience, d.Memory.ActivityAt.Add(positiveOr(d.Policy.StuckAfter.Duration, defaultStuckAfter)))
+	}
+}
+
+func waitsFor(op sync.State, what sync.WaitFor) bool {
+	return slices.ContainsFunc(op.Waiting, func(w sync.Wait) bool { return w.For == what })
+}

@@ -1,0 +1,84 @@
+package autosync
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+)
+
+// What the watch reports is acted on after a pause, in which the rest of a burst arrives, and no sooner than a gap
+// after the last time.
+const (
+	burstPause = 200 * time.Millisecond
+	driftGap   = time.Second
+	// statusGap is for changes that can bear only on health, and for all while an operation makes them.
+	statusGap = 10 * time.Second
+)
+
+// schedule has the times at which a loop has work. A zero time is never.
+type schedule struct {
+	// poll and decide render and compare; compare makes do with the last render.
+	poll, decide, compare time.Time
+	step                  time.Time
+	// While the history is out of reach, nothing but comparing is done before resume.
+	resume, troubleSince time.Time
+}
+
+func due(at, now time.Time) bool { return !at.IsZero() && !at.After(now) }
+
+func (s schedule) next() time.Time {
+	if !s.resume.IsZero() {
+		return earliest(s.poll, s.compare, s.resume)
+	}
+	return earliest(s.poll, s.decide, s.compare, s.step)
+}
+
+// jitter spreads the polls of loops that began together.
+func jitter(interval time.Duration) time.Duration {
+	return interval - interval/10 + rand.N(interval/5+1)
+}
+
+// sleep returns when work is due or ctx ends.
+func (r *run) sleep(ctx context.Context) {
+	for ctx.Err() == nil {
+		r.note(r.loop.takeRequests())
+		next := r.at.next()
+		if due(next, r.now()) {
+			return
+		}
+		timer := r.cfg.Sync.Clock.NewTimer(next.Sub(r.now()))
+		if !due(next, r.now()) { // a test's clock may have jumped before there was a timer
+			select {
+			case <-ctx.Done():
+			case <-timer.C():
+			case <-r.loop.wake:
+			}
+		}
+		timer.Stop()
+	}
+}
+
+// note turns requests into times.
+func (r *run) note(asked requests) {
+	now, running := r.now(), isRunning(r.operation)
+	if asked.hardRefresh {
+		r.sc.HardRefresh()
+	}
+	if asked.refresh {
+		r.at.poll = now
+	}
+	if running && asked.confirm == r.operation.ID {
+		r.operation, r.at.step = r.sc.Confirm(r.operation), now
+	}
+	if !asked.statusChange {
+		return
+	}
+	gap := statusGap
+	if asked.drift && !running {
+		gap = driftGap
+	}
+	r.at.compare = earliest(r.at.compare, now.Add(max(burstPause, r.comparedAt.Add(gap).Sub(now))))
+	if running && r.stepFailingSince.IsZero() {
+		r.at.step = earliest(r.at.step, now.Add(burstPause))
+	}
+}
