@@ -1,0 +1,156 @@
+// Package helm renders Helm charts by running `helm template`. It makes no release, and Helm sees neither the
+// cluster nor this user's configuration.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/syncline-io/syncline/internal/mask"
+	"github.com/syncline-io/syncline/internal/tree"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// ownCacheEntries lets an operation on one revision and comparisons with another take turns.
+const ownCacheEntries = 4
+
+// New renders the chart in the directory dir of fsys, within the default [render.Limits]. Its dependencies must be
+// in its charts directory, or be file:// paths within fsys. It has no revisions.
+//
+// The files are read anew each time, but Helm runs only if an input has changed or on a hard refresh, so a chart's
+// random values are no difference at every comparison.
+func New(fsys fs.FS, dir string, opts Options) render.Renderer {
+	r := newRenderer(opts)
+	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		switch {
+		case fsys == nil:
+			return render.Result{}, fault(dir, errors.New("the file system is nil"))
+		case req.Revision != "":
+			return render.Result{}, fault(dir, fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision))
+		}
+		return r.render(ctx, fsys, path.Clean(dir), req)
+	})
+}
+
+type renderer struct {
+	opts  Options
+	kinds kindMemory
+}
+
+func newRenderer(opts Options) *renderer {
+	opts.Program = cmp.Or(opts.Program, "helm")
+	opts.ValueFiles, opts.APIVersions = slices.Clone(opts.ValueFiles), slices.Clone(opts.APIVersions)
+	opts.Parameters, opts.FileParameters = slices.Clone(opts.Parameters), slices.Clone(opts.FileParameters)
+	if opts.Cache == nil {
+		opts.Cache = &render.Cache{MaxEntries: ownCacheEntries}
+	}
+	return &renderer{opts: opts}
+}
+
+// job is everything that one render gives to Helm.
+type job struct {
+	opts   Options
+	fsys   fs.FS
+	dir    string
+	reader *tree.Reader
+
+	files tree.Files
+	// packages are the commands that put local dependencies in place, and flags are those of `helm template`.
+	packages [][]string
+	flags    []string
+	// values holds the documents of values and texts the single ones, which errors must not quote.
+	values [][]byte
+	texts  []string
+	// inputNames has the user's name for each file under inputDir.
+	inputNames map[string]string
+}
+
+// Where things are in the temporary directory.
+const (
+	chartDir      = "chart"
+	dependencyDir = "dependencies"
+	inputDir      = "inputs"
+	homeDir       = "home"
+)
+
+func newReader() *tree.Reader {
+	return &tree.Reader{
+		MaxFileSize: render.DefaultMaxFileSize, MaxTotalSize: render.DefaultMaxTotalSize,
+		MaxFiles: render.DefaultMaxFiles, MaxDepth: render.DefaultMaxDepth,
+	}
+}
+
+func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req render.Request) (render.Result, error) {
+	j := &job{
+		opts: r.opts, fsys: fsys, dir: dir, reader: newReader(),
+		files: tree.Files{homeDir: {Mode: fs.ModeDir}}, inputNames: map[string]string{},
+	}
+	errs := slices.Concat([]error{j.addChart(ctx, dir, chartDir, nil)}, j.addValues(), j.addParameters())
+	if errors.Join(errs...) == nil {
+		errs = []error{j.addCapabilities(ctx, &r.kinds, req.HardRefresh)}
+	}
+	if ctx.Err() != nil {
+		return render.Result{}, ctx.Err()
+	}
+	if err := fault(dir, errs...); err != nil {
+		return render.Result{}, err
+	}
+	// The digest serves as a revision only in here: it is made of Secrets, and revisions are logged.
+	req.Revision = j.digest()
+	result, err := r.opts.Cache.Wrap("helm template", j).Render(ctx, req)
+	result.Revision = ""
+	return result, err
+}
+
+func (j *job) digest() string {
+	hash := sha256.New()
+	fmt.Fprintf(hash, "%q %q %q %q\n", j.opts.Program, j.dir, j.packages, j.templateArgs())
+	for _, name := range slices.Sorted(maps.Keys(j.files)) {
+		fmt.Fprintf(hash, "%q %d\n", name, len(j.files[name].Data))
+		hash.Write(j.files[name].Data)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// fault joins those errs that are not nil, each as a *render.Error: at its own file if it has one, else at place.
+func fault(place string, errs ...error) error {
+	var faults []error
+	for _, err := range errs {
+		if located, ok := errors.AsType[*render.Error](err); ok {
+			faults = append(faults, located)
+		} else if err != nil {
+			faults = append(faults, errorAt(place, err))
+		}
+	}
+	return errors.Join(faults...)
+}
+
+func errorAt(file string, err error) error {
+	return &render.Error{Origin: render.Origin{File: file}, Err: err}
+}
+
+// hideValues takes out of Helm's message every text that the user gave, since any may end up in a Secret, and those
+// of the chart's defaults that are named like one.
+func (j *job) hideValues(text string) string {
+	var hidden mask.Set
+	for _, value := range j.texts {
+		hidden.Add(value)
+	}
+	for _, document := range j.values {
+		addLeaves(&hidden, decodeValues(document), true)
+	}
+	for name, file := range j.files {
+		if path.Base(name) == "values.yaml" {
+			addLeaves(&hidden, decodeValues(file.Data), false)
+		}
+	}
+	return hidden.Hide(text)
+}

@@ -1,0 +1,167 @@
+package helm
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/syncline-io/syncline/internal/mask"
+	"github.com/syncline-io/syncline/internal/tree"
+)
+
+var (
+	// validName has no "," or "=" but after a backslash: either would start another value.
+	validName = regexp.MustCompile(`^([^,=\\]|\\.)+$`)
+	// plainList is a list in Helm's syntax that cannot be meant as JSON or as a template.
+	plainList = regexp.MustCompile(`^\{[^{}"\\]*\}$`)
+	secretKey = regexp.MustCompile(`(?i)pass|secret|token|key|credential`)
+)
+
+// addInput gives Helm data as a file under a name of ours, which keeps it off the command line and keeps Helm from
+// reading the user's name as a list or a URL.
+func (j *job) addInput(name string, data []byte) string {
+	file := fmt.Sprintf("%s/%d.in", inputDir, len(j.inputNames))
+	j.files[file], j.inputNames[file] = tree.File{Data: data}, name
+	return file
+}
+
+func (j *job) addValues() (errs []error) {
+	add := func(name string, data []byte) {
+		j.values = append(j.values, data)
+		j.flags = append(j.flags, "--values="+j.addInput(name, data))
+	}
+	for _, pattern := range j.opts.ValueFiles {
+		for _, file := range j.expand(pattern) {
+			data, err := j.read(file)
+			if err == nil {
+				add(file.Path, data)
+			} else if !j.opts.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist) {
+				errs = append(errs, fmt.Errorf("values file: %w", err))
+			}
+		}
+	}
+	if j.opts.Values != "" {
+		add("Values", []byte(j.opts.Values))
+	}
+	return errs
+}
+
+// expand returns the matches of a glob, and else the file as it is, so that it is reported as missing.
+func (j *job) expand(file File) []File {
+	if file.Content != nil || !strings.ContainsAny(file.Path, "*?[") || strings.Contains(file.Path, "://") {
+		return []File{file}
+	}
+	fsys, pattern := j.locate(file, strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(j.dir))
+	matches, err := fs.Glob(fsys, pattern)
+	if err != nil || len(matches) == 0 {
+		return []File{file}
+	}
+	files := make([]File, len(matches))
+	for i, match := range matches {
+		files[i] = File{Path: match, FS: fsys}
+	}
+	return files
+}
+
+func (j *job) locate(file File, dir string) (fs.FS, string) {
+	fsys := j.fsys
+	if file.FS != nil {
+		fsys = file.FS
+	}
+	if file.FS != nil || path.IsAbs(file.Path) {
+		dir = "."
+	}
+	return fsys, path.Join(dir, file.Path)
+}
+
+func (j *job) read(file File) ([]byte, error) {
+	switch {
+	case file.Content != nil:
+		return file.Content, nil
+	case strings.Contains(file.Path, "://"):
+		return nil, errors.New("a URL is not fetched: put the file in the source")
+	}
+	return j.reader.ReadFile(j.locate(file, j.dir))
+}
+
+func (j *job) addParameters() (errs []error) {
+	parameters := slices.Clone(j.opts.Parameters)
+	for _, p := range j.opts.FileParameters {
+		data, err := j.read(p.File)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("file parameter %q: %w", p.Name, err))
+		}
+		parameters = append(parameters, Parameter{Name: p.Name, Value: string(data), ForceString: true})
+	}
+	// Helm orders its flags by kind, so the last of a name wins only if it is alone.
+	last := map[string]int{}
+	for i, p := range parameters {
+		last[p.Name] = i
+	}
+	for i, p := range parameters {
+		switch {
+		case !validName.MatchString(p.Name):
+			name, _, _ := strings.Cut(p.Name, "=")
+			errs = append(errs, fmt.Errorf(`parameter %q: a name is not empty, and has "," and "=" only after a backslash`, name))
+		case last[p.Name] == i:
+			j.addParameter(p)
+		}
+	}
+	return errs
+}
+
+func (j *job) addParameter(p Parameter) {
+	switch {
+	case p.ForceString:
+	case slices.Contains([]string{"true", "false", "null"}, strings.ToLower(p.Value)):
+		j.flags = append(j.flags, "--set="+p.Name+"="+p.Value)
+		return
+	case isWholeNumber(p.Value), plainList.MatchString(p.Value):
+		j.flags = append(j.flags, "--set="+p.Name+"="+p.Value)
+		j.texts = append(j.texts, strings.Split(strings.Trim(p.Value, "{}"), ",")...)
+		return
+	}
+	j.flags = append(j.flags, "--set-file="+p.Name+"="+j.addInput("parameter "+p.Name, []byte(p.Value)))
+	j.texts = append(j.texts, p.Value)
+}
+
+// isWholeNumber follows Helm, for which "007" is text.
+func isWholeNumber(value string) bool {
+	_, err := strconv.ParseInt(value, 10, 64)
+	return err == nil && (value == "0" || value[0] != '0')
+}
+
+func decodeValues(document []byte) (values []any) {
+	for part := range strings.SplitSeq(string(document), "\n---") {
+		var value any
+		if yaml.Unmarshal([]byte(part), &value) == nil {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// addLeaves hides the texts in value: all, or those under a key that is named like a secret.
+func addLeaves(hidden *mask.Set, value any, all bool) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			addLeaves(hidden, item, all || secretKey.MatchString(key))
+		}
+	case []any:
+		for _, item := range value {
+			addLeaves(hidden, item, all)
+		}
+	case string:
+		if all {
+			hidden.Add(value)
+		}
+	}
+}
