@@ -1,0 +1,160 @@
+// Package kustomize renders kustomizations in process, with the same objects as `kustomize build`.
+package kustomize
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// turn is held during a build, because Kustomize keeps the OpenAPI schema of the current one in global variables.
+var turn = make(chan struct{}, 1)
+
+const originAnnotation = "config.kubernetes.io/origin"
+
+// New renders the kustomization in the directory dir of fsys, anew each time and within the default [render.Limits].
+// It has no revisions.
+//
+// It reads only fsys, in which bases may be anywhere, and writes nothing. Remote bases, URLs, helmCharts and plugins
+// other than the built-in ones are errors. The builds of a process run one at a time, and a cancelled one stops when
+// it next reads a file.
+func New(fsys fs.FS, dir string, opts Options) render.Renderer {
+	dir = path.Clean(dir)
+	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		switch {
+		case fsys == nil:
+			return render.Result{}, errors.Join(errorAt(dir, errors.New("the file system is nil")))
+		case req.Revision != "":
+			return render.Result{}, errors.Join(errorAt(dir,
+				fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision)))
+		}
+		documents, err := buildInTurn(ctx, func() *build { return newBuild(ctx, fsys, dir, opts) })
+		if ctx.Err() != nil {
+			return render.Result{}, ctx.Err()
+		}
+		if err != nil {
+			return render.Result{}, errors.Join(err)
+		}
+		return parse(ctx, documents)
+	})
+}
+
+func errorAt(file string, err error) error {
+	return &render.Error{Origin: render.Origin{File: file}, Err: err}
+}
+
+// document is one built object.
+type document struct {
+	file string
+	yaml []byte
+}
+
+func buildInTurn(ctx context.Context, begin func() *build) ([]document, error) {
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	first := begin()
+	documents, err := first.run()
+	leaked := first.tracksOrigins && slices.ContainsFunc(documents, func(d document) bool {
+		return bytes.Contains(d.yaml, []byte(originAnnotation))
+	})
+	if !leaked && !first.hasOwnSchema {
+		return documents, err
+	}
+	// A schema of the kustomization's own must mix with no other build's. Parsing the usual one takes too long to
+	// start every build afresh.
+	if first.hasOwnSchema {
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
+	// Where the kustomization copies annotations about, it is the objects that count and not their origins.
+	second := begin()
+	second.withoutOrigins = leaked || err != nil
+	return second.run()
+}
+
+func (b *build) run() (documents []document, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			openapi.ResetOpenAPI()
+			documents, err = nil, fmt.Errorf("kustomize panicked on this input: %v", cause)
+		}
+		// Kustomize passes over some errors of reading, and buries the others.
+		if b.refusal != nil {
+			documents, err = nil, b.refusal
+		} else if err != nil {
+			err = errorAt(b.dir, errors.New(b.explain(err.Error())))
+		}
+	}()
+	if err := b.findRoot(); err != nil {
+		return nil, b.refuse(b.dir, err)
+	}
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified // as the program has it
+	built, err := krusty.MakeKustomizer(options).Run(files{b}, mounted(b.root))
+	if err != nil {
+		return nil, err
+	}
+	return b.documentsOf(built)
+}
+
+func (b *build) documentsOf(built resmap.ResMap) ([]document, error) {
+	documents := make([]document, built.Size())
+	for i, resource := range built.Resources() {
+		documents[i].file = b.dir
+		origin, err := resource.GetOrigin()
+		if err == nil && origin != nil {
+			documents[i].file = path.Join(b.root, filepath.ToSlash(origin.Path), filepath.ToSlash(origin.ConfiguredIn))
+		}
+		if b.tracksOrigins {
+			if err := resource.SetOrigin(nil); err != nil {
+				return nil, err
+			}
+		}
+		if documents[i].yaml, err = resource.AsYAML(); err != nil {
+			return nil, fmt.Errorf("%s/%s: %w", resource.GetKind(), resource.GetName(), err)
+		}
+	}
+	return documents, nil
+}
+
+// parse reads what the program would print. Origins have no line, since those of the output are not the source's.
+func parse(ctx context.Context, documents []document) (render.Result, error) {
+	var output []byte
+	starts, line := make([]int, len(documents)), 1
+	for i, d := range documents {
+		output = append(append(output, "---\n"...), d.yaml...)
+		starts[i] = line
+		line += 1 + bytes.Count(d.yaml, []byte("\n"))
+	}
+	originAt := func(line int) render.Origin {
+		next, _ := slices.BinarySearch(starts, line+1)
+		return render.Origin{File: documents[max(next-1, 0)].file}
+	}
+	result, err := render.Bytes("", output).Render(ctx, render.Request{})
+	for i, m := range result.Manifests {
+		result.Manifests[i].Origin = originAt(m.Origin.Line)
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, each := range joined.Unwrap() {
+			if located, ok := errors.AsType[*render.Error](each); ok {
+				located.Origin = originAt(located.Origin.Line)
+			}
+		}
+	}
+	return result, err
+}
