@@ -38,8 +38,10 @@ type Options struct {
 	SSHKey []byte
 	// SSHPassphrase decrypts SSHKey.
 	SSHPassphrase string
-	// KnownHostsFile is the path of an OpenSSH known_hosts file that lists the server's key. SSH requires it.
-	// It is read for every connection, so keys can be rotated.
+	// KnownHosts is the text of an OpenSSH known_hosts file. SSH requires that it or KnownHostsFile lists the
+	// server's key.
+	KnownHosts []byte
+	// KnownHostsFile is the path of such a file. It is read for every connection, so keys can be rotated.
 	KnownHostsFile string
 
 	// Timeout bounds one call of a [Repository].

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 )
 
 // Push is a branch or tag that was created, moved or deleted.
@@ -34,7 +35,8 @@ func (p Push) moves(revision string) bool {
 	if revision == "" || revision == headRef {
 		return p.DefaultBranch == "" || p.Ref == branchPrefix+p.DefaultBranch
 	}
-	if versions, ok := parseRange(revision); ok && versionWithin(versions, p.Ref) != nil {
+	// Any tag may count, since the range may be one of tags with a prefix.
+	if _, isRange := parseRange(revision); isRange && strings.HasPrefix(p.Ref, tagPrefix) {
 		return true
 	}
 	return slices.Contains(refNames(revision), p.Ref)

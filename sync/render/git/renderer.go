@@ -18,6 +18,8 @@ import (
 type RendererOptions struct {
 	// Revision is rendered when a request names none. [Repository.Resolve] lists its forms.
 	Revision string
+	// TagPrefix has a version range choose among the tags that start with it: with "shop/", "1.x" finds "shop/v1.2.0".
+	TagPrefix string
 	// Path is a directory, from the top of the repository. It must not contain "..".
 	Path string
 	// Inner picks the renderer for a commit's files, on every render and possibly concurrently. Nil means
@@ -68,7 +70,7 @@ func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, err
 	if err := r.check(); err != nil {
 		return "", err
 	}
-	return r.repo.Resolve(ctx, cmp.Or(req.Revision, r.opts.Revision))
+	return r.repo.resolveAmong(ctx, cmp.Or(req.Revision, r.opts.Revision), r.opts.TagPrefix)
 }
 
 // Render renders the request's revision, or else the default one. The result's Revision is the full commit id.
@@ -80,7 +82,7 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 	if err := r.check(); err != nil {
 		return render.Result{}, err
 	}
-	snapshot, err := r.repo.Snapshot(ctx, cmp.Or(req.Revision, r.opts.Revision))
+	snapshot, err := r.repo.snapshotAmong(ctx, cmp.Or(req.Revision, r.opts.Revision), r.opts.TagPrefix)
 	if err != nil {
 		return render.Result{}, err
 	}

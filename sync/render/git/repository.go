@@ -95,9 +95,14 @@ func (r *Repository) URL() string { return r.url }
 // Resolve lists refs and fetches nothing, with one exception: a short id that neither a ref nor a commit in
 // memory has can only be found in the history.
 func (r *Repository) Resolve(ctx context.Context, revision string) (string, error) {
+	return r.resolveAmong(ctx, revision, "")
+}
+
+// resolveAmong applies a range to the tags with a prefix.
+func (r *Repository) resolveAmong(ctx context.Context, revision, prefix string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	id, err := r.resolve(ctx, revision)
+	id, err := r.resolve(ctx, revision, prefix)
 	if err != nil {
 		return "", r.failure(ctx, revision, err)
 	}
@@ -107,9 +112,13 @@ func (r *Repository) Resolve(ctx context.Context, revision string) (string, erro
 // Snapshot resolves a revision as [Repository.Resolve] does and returns its files. It fetches the commit unless
 // it is in memory.
 func (r *Repository) Snapshot(ctx context.Context, revision string) (Snapshot, error) {
+	return r.snapshotAmong(ctx, revision, "")
+}
+
+func (r *Repository) snapshotAmong(ctx context.Context, revision, prefix string) (Snapshot, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	id, err := r.resolve(ctx, revision)
+	id, err := r.resolve(ctx, revision, prefix)
 	if err != nil {
 		return Snapshot{}, r.failure(ctx, revision, err)
 	}
@@ -120,7 +129,7 @@ func (r *Repository) Snapshot(ctx context.Context, revision string) (Snapshot, e
 	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id}, nil
 }
 
-func (r *Repository) resolve(ctx context.Context, revision string) (string, error) {
+func (r *Repository) resolve(ctx context.Context, revision, prefix string) (string, error) {
 	if err := ctx.Err(); err != nil {
 		return "", err
 	}
@@ -138,7 +147,7 @@ func (r *Repository) resolve(ctx context.Context, revision string) (string, erro
 		return r.expand(ctx, listed, strings.ToLower(revision))
 	}
 	if versions, ok := parseRange(revision); ok {
-		return listed.highest(versions)
+		return listed.highest(versions, prefix)
 	}
 	return "", listed.explainMissing(revision)
 }

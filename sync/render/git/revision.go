@@ -67,9 +67,9 @@ func parseRange(revision string) (*semver.Constraints, bool) {
 	return versions, err == nil
 }
 
-// versionWithin returns the version of a ref that is a tag within a range, or nil.
-func versionWithin(versions *semver.Constraints, ref string) *semver.Version {
-	tag, isTag := strings.CutPrefix(ref, tagPrefix)
+// versionWithin returns the version of a ref that is a tag with a prefix and within a range, or nil.
+func versionWithin(versions *semver.Constraints, prefix, ref string) *semver.Version {
+	tag, isTag := strings.CutPrefix(ref, tagPrefix+prefix)
 	if !isTag {
 		return nil
 	}
@@ -81,11 +81,11 @@ func versionWithin(versions *semver.Constraints, ref string) *semver.Version {
 }
 
 // highest takes the last by name of equal versions, so that "v1.2.0" wins over a floating "v1.2".
-func (r refs) highest(versions *semver.Constraints) (string, error) {
+func (r refs) highest(versions *semver.Constraints, prefix string) (string, error) {
 	var best *semver.Version
 	var id string
 	for _, name := range slices.Sorted(maps.Keys(r)) {
-		if version := versionWithin(versions, name); version != nil && (best == nil || !version.LessThan(best)) {
+		if version := versionWithin(versions, prefix, name); version != nil && (best == nil || !version.LessThan(best)) {
 			best, id = version, r[name]
 		}
 	}

@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 )
 
@@ -24,6 +24,7 @@ type sshServer struct {
 	hostPort, user string
 	command        string
 	key            ssh.Signer
+	knownHosts     []byte
 	knownHostsFile string
 	maxSize        int64
 }
@@ -32,8 +33,8 @@ func newSSHServer(addr address, opts Options, maxSize int64) (*sshServer, error)
 	switch {
 	case len(opts.SSHKey) == 0:
 		return nil, errors.New("SSH needs a private key")
-	case opts.KnownHostsFile == "":
-		return nil, errors.New("SSH needs a known_hosts file to verify the server")
+	case len(opts.KnownHosts) == 0 && opts.KnownHostsFile == "":
+		return nil, errors.New("SSH needs known_hosts to verify the server")
 	case addr.path == "" || strings.HasPrefix(addr.path, "-"):
 		return nil, errors.New(`the URL's path is empty or starts with "-"`)
 	}
@@ -46,13 +47,14 @@ func newSSHServer(addr address, opts Options, maxSize int64) (*sshServer, error)
 		user:           cmp.Or(addr.user, opts.Username, "git"),
 		command:        "git-upload-pack '" + strings.ReplaceAll(addr.path, "'", `'\''`) + "'",
 		key:            key,
+		knownHosts:     bytes.Clone(opts.KnownHosts),
 		knownHostsFile: opts.KnownHostsFile,
 		maxSize:        maxSize,
 	}, nil
 }
 
 func parseKey(pem []byte, passphrase string) (ssh.Signer, error) {
-	pem = bytes.TrimPrefix(pem, []byte("\ufeff"))
+	pem = bytes.TrimPrefix(pem, []byte(byteOrderMark))
 	key, err := ssh.ParsePrivateKey(pem)
 	if _, encrypted := errors.AsType[*ssh.PassphraseMissingError](err); encrypted && passphrase != "" {
 		return ssh.ParsePrivateKeyWithPassphrase(pem, []byte(passphrase))
@@ -75,28 +77,33 @@ func (h *sshServer) connect(ctx context.Context) (session, error) {
 	return s, nil
 }
 
-func (h *sshServer) logIn(conns *connections) (*ssh.Client, error) {
-	known, err := knownhosts.NewDB(h.knownHostsFile)
+func (h *sshServer) hostKeys() (hostKeys, error) {
+	if h.knownHostsFile == "" {
+		return findHostKeys(h.hostPort, h.knownHosts)
+	}
+	text, err := os.ReadFile(h.knownHostsFile)
 	if err != nil {
-		return nil, fmt.Errorf("the known_hosts file cannot be read: %w", err)
+		return hostKeys{}, fmt.Errorf("the known_hosts file cannot be read: %w", err)
+	}
+	return findHostKeys(h.hostPort, h.knownHosts, text)
+}
+
+func (h *sshServer) logIn(conns *connections) (*ssh.Client, error) {
+	known, err := h.hostKeys()
+	if err != nil {
+		return nil, err
 	}
 	conn, err := conns.dial(h.hostPort)
 	if err != nil {
 		return nil, err
 	}
 	secured, channels, requests, err := ssh.NewClientConn(conn, h.hostPort, &ssh.ClientConfig{
-		User:            h.user,
-		Auth:            []ssh.AuthMethod{ssh.PublicKeys(h.key)},
-		HostKeyCallback: known.HostKeyCallback(),
-		// Left to choose, the server may show a key of a type that the file does not list.
-		HostKeyAlgorithms: known.HostKeyAlgorithms(h.hostPort),
+		User:              h.user,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(h.key)},
+		HostKeyCallback:   known.verify,
+		HostKeyAlgorithms: known.algorithms(),
 	})
-	switch {
-	case knownhosts.IsHostUnknown(err):
-		return nil, fmt.Errorf("%s has no host key for %s", h.knownHostsFile, knownhosts.Normalize(h.hostPort))
-	case knownhosts.IsHostKeyChanged(err):
-		return nil, fmt.Errorf("the server's host key is not the one in %s", h.knownHostsFile)
-	case err != nil:
+	if err != nil {
 		return nil, err
 	}
 	return ssh.NewClient(secured, channels, requests), nil
