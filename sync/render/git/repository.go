@@ -82,6 +82,9 @@ func newOrigin(addr address, opts Options) (origin, error) {
 // URL returns the repository's URL without credentials.
 func (r *Repository) URL() string { return r.url }
 
+// String returns the URL too, so that printing a Repository shows no credentials.
+func (r *Repository) String() string { return r.url }
+
 // Resolve returns the full id of the commit that a revision means just now. The first of these that fits wins:
 //
 //   - a full commit id, which is returned without a request and so without a check that it exists;
