@@ -1,0 +1,128 @@
+package source
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"k8s.io/utils/lru"
+
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/git"
+)
+
+const (
+	defaultMaxRepositories = 64
+	defaultRepositorySize  = 16 << 20
+	defaultMaxRenders      = 1024
+	maxResolutions         = 4096
+)
+
+// CacheOptions bounds a [Cache]. A field that is zero or negative has its default.
+type CacheOptions struct {
+	// MaxRepositories is the most Git repositories, each counted once for each set of credentials. The default is 64.
+	MaxRepositories int
+	// RepositorySize is the default for [git.Options.CacheSize]: the bytes of commits that each repository keeps,
+	// though always the one used last. The default is 16 MiB.
+	RepositorySize int64
+	// MaxRenders is the most rendered sources. The default is 1024.
+	MaxRenders int
+	// RenderSize is roughly the most bytes in all of them. The default is 256 MiB.
+	RenderSize int64
+}
+
+// Cache holds fetched commits and rendered sources in memory, and forgets the least recently used. Any number of
+// renderers and goroutines may share one: nothing passes between those whose credentials differ. The zero value has
+// the default bounds. There is nothing to close.
+type Cache struct {
+	opts CacheOptions
+
+	once         sync.Once
+	renders      render.Cache
+	opening      sync.Mutex
+	repositories *lru.Cache // access -> *git.Repository
+	resolutions  *lru.Cache // question -> resolution
+	discoveries  *lru.Cache // owner -> []cluster.Resource
+}
+
+// NewCache returns an empty cache.
+func NewCache(opts CacheOptions) *Cache { return &Cache{opts: opts} }
+
+func (c *Cache) ready() *Cache {
+	c.once.Do(func() {
+		c.renders.MaxEntries, c.renders.MaxSize = positiveOr(c.opts.MaxRenders, defaultMaxRenders), c.opts.RenderSize
+		c.repositories = lru.New(positiveOr(c.opts.MaxRepositories, defaultMaxRepositories))
+		c.resolutions = lru.New(maxResolutions)
+		c.discoveries = lru.New(c.renders.MaxEntries)
+	})
+	return c
+}
+
+func positiveOr[N int | int64](value, fallback N) N {
+	if value > 0 {
+		return value
+	}
+	return fallback
+}
+
+func (c *Cache) repository(access string, opts git.Options) (*git.Repository, error) {
+	c.ready().opening.Lock()
+	defer c.opening.Unlock()
+	if open, ok := c.repositories.Get(access); ok {
+		return open.(*git.Repository), nil
+	}
+	opts.CacheSize = positiveOr(opts.CacheSize, positiveOr(c.opts.RepositorySize, defaultRepositorySize))
+	repository, err := git.NewRepository(opts)
+	if err == nil {
+		c.repositories.Add(access, repository)
+	}
+	return repository, err
+}
+
+// question is all that the meaning of a revision depends on.
+type question struct{ access, chart, tagPrefix, revision string }
+
+type resolution struct {
+	revision string
+	at       time.Time
+}
+
+func (c *Cache) resolved(q question, now time.Time, maxAge time.Duration) (revision string, ok bool) {
+	kept, ok := c.ready().resolutions.Get(q)
+	if !ok {
+		return "", false
+	}
+	answer := kept.(resolution)
+	// An exact version never comes to mean another, and a Helm repository's index may be large.
+	exact, age := answer.revision == q.revision, now.Sub(answer.at)
+	return answer.revision, exact || !now.IsZero() && age >= 0 && age < maxAge
+}
+
+func (c *Cache) remember(q question, answer resolution) { c.ready().resolutions.Add(q, answer) }
+
+// accessKey stands for a URL with all that is used to reach it. It is made from the whole struct, so that a new kind
+// of credential cannot be forgotten.
+func accessKey(opts git.Options) (string, error) {
+	var proxy *url.URL
+	if target, err := url.Parse(opts.URL); err == nil && opts.Proxy != nil && isHTTP(opts.URL) {
+		if proxy, err = opts.Proxy(&http.Request{Method: http.MethodGet, URL: target, Host: target.Host, Header: http.Header{}}); err != nil {
+			return "", fmt.Errorf("choosing a proxy: %w", err)
+		}
+	}
+	type unmasked git.Options // It lacks the methods that keep credentials out of print.
+	opts.Proxy = nil
+	return digest(fmt.Sprintf("%#v", unmasked(opts)), fmt.Sprint(proxy))
+}
+
+func digest(inputs ...any) (string, error) {
+	hash := sha256.New()
+	if err := json.NewEncoder(hash).Encode(inputs); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
+}

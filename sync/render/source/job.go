@@ -1,0 +1,160 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// job is one render of one source.
+type job struct {
+	// spec is the job's own copy. After prepare it has exactly one tool's block.
+	spec Spec
+	opts Options
+
+	// A local directory has no pin, and no other sources.
+	pin
+	all  []Spec
+	pins []pin
+
+	files  fs.FS // nil for a chart from a Helm repository
+	server server
+}
+
+func (j *job) dir() string { return path.Clean(j.spec.Path) }
+
+func (j *job) renderPinned(ctx context.Context, req render.Request) (_ render.Result, err error) {
+	if j.spec.onlyRef() {
+		return render.Result{Revision: j.revision}, nil
+	}
+	if j.git != nil {
+		if j.files, err = j.snapshot(ctx); err != nil {
+			return render.Result{}, err
+		}
+	}
+	if err := j.prepare(ctx, req); err != nil {
+		return render.Result{}, err
+	}
+	key, err := j.cacheKey()
+	if err != nil {
+		return render.Result{}, err
+	}
+	return j.opts.Cache.ready().renders.Wrap(key, render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		if j.git != nil { // The files are those of the commit already.
+			req.Revision = ""
+		}
+		result, err := j.run(ctx, req)
+		if err == nil {
+			result.Revision = j.revision
+		}
+		return result, err
+	})).Render(ctx, req)
+}
+
+// cacheKey covers all that the output depends on but the source's own revision.
+func (j *job) cacheKey() (string, error) {
+	var command Command
+	if j.spec.Plugin != nil {
+		command = j.opts.Plugins[j.spec.Plugin.Name]
+	}
+	borrowed := map[string][]string{}
+	for _, file := range j.spec.Helm.files() {
+		if ref, _, ok := cutRef(file); ok {
+			lender := j.pins[indexOfRef(j.all, ref)]
+			borrowed[ref] = []string{lender.access, lender.revision}
+		}
+	}
+	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits)
+}
+
+// owner stands for the application and its credentials.
+func (j *job) owner() string {
+	return fmt.Sprintf("%s %q %q %q", j.access, j.opts.App, j.opts.Namespace, j.opts.Project)
+}
+
+// prepare settles which tool runs, with what options and for what cluster.
+func (j *job) prepare(ctx context.Context, req render.Request) error {
+	if j.files != nil {
+		for _, step := range []func() error{j.checkDirectory, j.override, j.detect} {
+			if err := step(); err != nil {
+				return err
+			}
+		}
+	} else if j.spec.Helm == nil {
+		j.spec.Helm = &Helm{}
+	}
+	if j.spec.Helm == nil && j.spec.Plugin == nil {
+		return nil
+	}
+	return j.observe(ctx, req.HardRefresh)
+}
+
+func (j *job) checkDirectory() error {
+	info, err := fs.Stat(j.files, j.dir())
+	if err == nil && !info.IsDir() {
+		err = fmt.Errorf("the path %s is a file, not a directory", j.dir())
+	} else if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("the path %s: %w", j.dir(), fs.ErrNotExist)
+	}
+	if err != nil && j.git != nil {
+		return fmt.Errorf("git repository %s: commit %s: %w", j.git.URL(), j.revision, err)
+	}
+	return err
+}
+
+func (j *job) detect() error {
+	if len(j.spec.tools()) > 0 {
+		return nil
+	}
+	entries, err := fs.ReadDir(j.files, j.dir())
+	if err != nil {
+		return err
+	}
+	has := map[string]bool{}
+	for _, entry := range entries {
+		has[entry.Name()] = !entry.IsDir()
+	}
+	switch {
+	case has["kustomization.yaml"], has["kustomization.yml"], has["Kustomization"]:
+		j.spec.Kustomize = &Kustomize{}
+	case has["Chart.yaml"]:
+		j.spec.Helm = &Helm{}
+	default:
+		j.spec.Directory = &Directory{}
+	}
+	return nil
+}
+
+func (j *job) run(ctx context.Context, req render.Request) (render.Result, error) {
+	var tool render.Renderer
+	var err error
+	switch {
+	case j.spec.Helm != nil:
+		tool, err = j.helm(ctx)
+	case j.spec.Kustomize != nil:
+		tool = j.kustomize()
+	case j.spec.Plugin != nil:
+		tool, err = j.plugin()
+	default:
+		tool, err = j.directory()
+	}
+	if err != nil {
+		return render.Result{}, err
+	}
+	return tool.Render(ctx, req)
+}
+
+func (j *job) directory() (render.Renderer, error) {
+	files, err := fs.Sub(j.files, j.dir())
+	if err != nil {
+		return nil, err
+	}
+	d := j.spec.Directory
+	return render.Dir(files, render.DirOptions{
+		Recurse: d.Recurse, Include: d.Include, Exclude: d.Exclude, Name: j.dir(), Limits: j.opts.Limits,
+	}), nil
+}

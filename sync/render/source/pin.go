@@ -1,0 +1,94 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/git"
+	"github.com/syncline-io/syncline/sync/render/helm"
+)
+
+// pin is a source's repository, held at one revision.
+type pin struct {
+	access   string
+	revision string
+	git      *git.Repository // nil for a chart
+	chart    helm.Repository
+}
+
+func (p pin) snapshot(ctx context.Context) (fs.FS, error) {
+	snapshot, err := p.git.Snapshot(ctx, p.revision)
+	return snapshot.FS, err
+}
+
+// pin resolves every source before any is rendered, since one may use the files of a later one. It returns their
+// joined revision too.
+func (r *Renderer) pin(ctx context.Context, req render.Request) ([]pin, string, error) {
+	p := pinner{opts: r.opts, answers: map[question]string{}}
+	pins, parts := make([]pin, len(r.specs)), make([]render.Renderer, len(r.specs))
+	for i, spec := range r.specs {
+		parts[i] = render.Func(func(ctx context.Context, req render.Request) (_ render.Result, err error) {
+			pins[i], err = p.pin(ctx, spec, req)
+			return render.Result{Revision: pins[i].revision}, err
+		})
+	}
+	result, err := render.Join(parts...).Render(ctx, req)
+	return pins, result.Revision, err
+}
+
+// pinner serves one request. Sources on the same branch get the same commit, even if a push comes between them.
+type pinner struct {
+	opts    Options
+	answers map[question]string
+}
+
+func (p pinner) pin(ctx context.Context, spec Spec, req render.Request) (pin, error) {
+	found, err := p.open(ctx, spec)
+	if err != nil {
+		return pin{}, err
+	}
+	q := question{access: found.access, chart: spec.Chart, tagPrefix: spec.TagPrefix, revision: cmp.Or(req.Revision, spec.TargetRevision)}
+	var known bool
+	if found.revision, known = p.answers[q]; known {
+		return found, nil
+	}
+	if found.revision, known = p.opts.Cache.resolved(q, req.Time, p.opts.ResolveEvery); !known || req.HardRefresh {
+		if found.revision, err = found.ask(ctx, q, req); err != nil {
+			return pin{}, err
+		}
+		p.opts.Cache.remember(q, resolution{revision: found.revision, at: req.Time})
+	}
+	p.answers[q] = found.revision
+	return found, nil
+}
+
+func (p pinner) open(ctx context.Context, spec Spec) (found pin, err error) {
+	var reach git.Options
+	if p.opts.Credentials != nil {
+		reach, err = p.opts.Credentials(ctx, spec.RepoURL)
+	}
+	if err == nil {
+		reach.URL = spec.RepoURL
+		found.access, err = accessKey(reach)
+	}
+	if err == nil && spec.Chart != "" {
+		found.chart, err = chartRepository(spec, reach)
+	}
+	if err != nil {
+		return pin{}, fmt.Errorf("repository %s: %w", withoutCredentials(spec.RepoURL), err)
+	}
+	if spec.Chart == "" {
+		found.git, err = p.opts.Cache.repository(found.access, reach)
+	}
+	return found, err
+}
+
+func (p pin) ask(ctx context.Context, q question, req render.Request) (string, error) {
+	if p.git != nil {
+		return git.New(p.git, git.RendererOptions{Revision: q.revision, TagPrefix: q.tagPrefix}).Resolve(ctx, render.Request{})
+	}
+	return helm.FromRepository(p.chart, helm.Options{}).(render.Resolver).Resolve(ctx, req)
+}

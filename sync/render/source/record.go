@@ -1,0 +1,112 @@
+package source
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+const hiddenText = "(hidden)"
+
+// record is the JSON of both parts. Histories hold it, so it can only grow.
+type record struct {
+	Sources []Spec `json:"sources"`
+	// Hidden says that Sources lacks something, and must not be rendered.
+	Hidden bool `json:"hidden,omitempty"`
+}
+
+// Record encodes an application's sources for its history, in two parts.
+//
+// The first is fit to show and to keep in a ConfigMap: it has no credentials in URLs, no inline Helm values or
+// Kustomize patches, and no values of parameters or of a plugin's environment. The second is nil unless something
+// had to be hidden. It then has everything, and belongs in a Secret.
+func Record(specs []Spec) (shown, whole json.RawMessage, err error) {
+	original, safe := copySpecs(specs), copySpecs(specs)
+	for i := range safe {
+		safe[i].hide()
+	}
+	hidden := !reflect.DeepEqual(original, safe)
+	if shown, err = json.Marshal(record{Sources: safe, Hidden: hidden}); err == nil && hidden {
+		whole, err = json.Marshal(record{Sources: original})
+	}
+	if err != nil { // It may quote a value.
+		return nil, nil, errors.New("the sources cannot be recorded: valuesObject or jsonnet is not JSON")
+	}
+	return shown, whole, nil
+}
+
+// Restore returns the sources that [Record] made the two parts from. It fails if the second is needed and empty,
+// and on a field that only a later release knows.
+func Restore(shown, whole json.RawMessage) ([]Spec, error) {
+	data := whole
+	if len(data) == 0 {
+		data = shown
+	}
+	var r record
+	switch err := decodeStrictly(data, &r); {
+	case len(data) == 0:
+		return nil, errors.New("no sources were recorded")
+	case err != nil:
+		return nil, fmt.Errorf("the recorded sources cannot be read: %w", err)
+	case len(r.Sources) == 0:
+		return nil, errors.New("no sources were recorded")
+	case r.Hidden:
+		return nil, errors.New("the recorded sources have hidden values, and the part that holds them is missing")
+	}
+	return r.Sources, nil
+}
+
+func (s *Spec) hide() {
+	s.RepoURL = withoutCredentials(s.RepoURL)
+	if s.Helm != nil {
+		s.Helm.hide()
+	}
+	if s.Kustomize != nil {
+		for i := range s.Kustomize.Patches { // One may patch a Secret.
+			hideText(&s.Kustomize.Patches[i].Patch)
+		}
+	}
+	if s.Plugin != nil {
+		s.Plugin.hide()
+	}
+}
+
+func (h *Helm) hide() {
+	hideText(&h.Values)
+	if h.ValuesObject != nil {
+		h.ValuesObject = &runtime.RawExtension{Raw: []byte(`"` + hiddenText + `"`)}
+	}
+	for i := range h.Parameters {
+		hideText(&h.Parameters[i].Value)
+	}
+	for i, file := range h.ValueFiles {
+		h.ValueFiles[i] = withoutCredentials(file)
+	}
+	for i, parameter := range h.FileParameters {
+		h.FileParameters[i].Path = withoutCredentials(parameter.Path)
+	}
+}
+
+func (p *Plugin) hide() {
+	for i := range p.Env {
+		hideText(&p.Env[i].Value)
+	}
+	for _, parameter := range p.Parameters {
+		hideText(parameter.String)
+		for i := range parameter.Array {
+			hideText(&parameter.Array[i])
+		}
+		for key := range parameter.Map {
+			parameter.Map[key] = hiddenText
+		}
+	}
+}
+
+func hideText(text *string) {
+	if text != nil && *text != "" {
+		*text = hiddenText
+	}
+}

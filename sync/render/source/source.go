@@ -1,0 +1,175 @@
+// Package source makes a [render.Renderer] from a description: the sources of an application, as Argo CD writes them.
+//
+// [New] renders [Spec] values from Git and Helm repositories, and [Local] renders one from files at hand. Both pick
+// the tool by the files unless the Spec names one. [Record] and [Restore] keep Specs in a history.
+//
+// A Spec may come from a tenant: it runs only the commands in [Options.Plugins], and reads no local repository
+// without [Options.AllowLocal].
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/git"
+)
+
+// Options holds what a [Spec] cannot say. Every field is optional.
+type Options struct {
+	// App, Namespace and Project are the application's name, destination namespace and project. They fill the
+	// $ARGOCD_APP_ variables, and the first two are the defaults for a Helm release. Of a name in Argo CD's form
+	// <namespace>_<name>, the release takes the second part.
+	App, Namespace, Project string
+	// Cluster tells charts and plugins its APIs and, if it is a [cluster.Versioner], its version.
+	Cluster cluster.Cluster
+
+	// Credentials says how to reach a repository, or refuses it with an error. It is asked on every Render and
+	// Resolve, possibly concurrently, so credentials may rotate. The URL in its answer is ignored. A Helm repository
+	// uses Username, Password, Token, CABundle and Proxy.
+	Credentials func(ctx context.Context, repoURL string) (git.Options, error)
+	// AllowLocal permits repositories on this machine's disk: paths and file:// URLs.
+	AllowLocal bool
+
+	// Plugins are the commands that a Spec, or a file that overrides one, may name.
+	Plugins map[string]Command
+	// HelmProgram is the path or name of Helm. The default is "helm", from PATH.
+	HelmProgram string
+	// Limits bounds a directory of manifests, and a plugin's input and output.
+	Limits render.Limits
+
+	// Cache is best shared by all applications. By default each Renderer has its own.
+	Cache *Cache
+	// ResolveEvery spares the server: what a branch, tag or range was found to mean holds for this long, by the
+	// requests' Time. A hard refresh always asks, and so does the default of zero. Every answer is kept in Cache.
+	ResolveEvery time.Duration
+}
+
+// Command is a plugin: a program that prints manifests. It runs as [render.Command] does, in the source's directory
+// within a copy of the repository. Its output is kept by revision, so it should not depend on the time.
+type Command struct {
+	// Args is the program and its arguments. A relative path names a program in the repository.
+	Args []string
+	// Env is added to the variables that Argo CD gives a plugin, as "NAME=value", and wins over them.
+	Env []string
+	// Timeout is 90 seconds by default.
+	Timeout time.Duration
+}
+
+// Renderer renders an application's sources as one. It is safe for concurrent use.
+//
+// Its revision is a commit id or a chart's version. That of several sources has theirs with commas between, as in
+// [render.Join], those that are only a ref included.
+type Renderer struct {
+	specs []Spec
+	opts  Options
+}
+
+var _ interface {
+	render.Renderer
+	render.Resolver
+} = (*Renderer)(nil)
+
+// New checks the sources as [Validate] does, and against the options. It copies them, does no I/O and is cheap.
+func New(specs []Spec, opts Options) (*Renderer, error) {
+	errs := flatten(Validate(specs))
+	for i, spec := range specs[:min(len(specs), MaxSources)] {
+		c := checker{source: i}
+		c.require(opts.AllowLocal || spec.Chart != "" || spec.RepoURL == "" || !isLocal(spec.RepoURL),
+			"repoURL", "is on the local disk, which is not allowed: give an https:// or SSH address")
+		c.pluginExists(spec, opts)
+		errs = append(errs, c.errs...)
+	}
+	if err := errors.Join(append(errs, opts.check())...); err != nil {
+		return nil, err
+	}
+	if opts.Cache == nil {
+		opts.Cache = NewCache(CacheOptions{})
+	}
+	opts.Plugins = maps.Clone(opts.Plugins)
+	return &Renderer{specs: copySpecs(specs), opts: opts}, nil
+}
+
+// Resolve returns the revision that Render would render.
+func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, error) {
+	_, revision, err := r.pin(ctx, req)
+	return revision, err
+}
+
+// Render renders the request's revision, or else each source's TargetRevision.
+func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Result, error) {
+	pins, revision, err := r.pin(ctx, req)
+	if err != nil {
+		return render.Result{}, err
+	}
+	parts := make([]render.Renderer, len(pins))
+	for i, spec := range r.specs {
+		parts[i] = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+			j := job{spec: *spec.DeepCopy(), opts: r.opts, all: r.specs, pins: pins, pin: pins[i]}
+			return j.renderPinned(ctx, req)
+		})
+	}
+	req.Revision = revision
+	return render.Join(parts...).Render(ctx, req)
+}
+
+// localRenders is enough to keep a chart's random values while its files stay the same.
+const localRenders = 4
+
+// Local renders the directory spec.Path of fsys, by default its root, which it reads anew each time. The directory
+// may refer to any file of fsys; [os.Root.FS] keeps symbolic links within one.
+//
+// The renderer has no revisions. The Spec needs no RepoURL, and can have no Chart and name no ref.
+func Local(fsys fs.FS, spec Spec, opts Options) (render.Renderer, error) {
+	if fsys == nil {
+		return nil, errors.New("the file system is nil")
+	}
+	c := checker{}
+	c.require(spec.Chart == "", "chart", "is in a Helm repository, not among local files")
+	c.path(spec)
+	c.options(spec)
+	c.pluginExists(spec, opts)
+	if err := errors.Join(append(c.errs, opts.check())...); err != nil {
+		return nil, err
+	}
+	spec, opts.Plugins = *spec.DeepCopy(), maps.Clone(opts.Plugins)
+	if opts.Cache == nil {
+		opts.Cache = NewCache(CacheOptions{MaxRenders: localRenders})
+	}
+	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		j := job{spec: *spec.DeepCopy(), opts: opts, files: fsys}
+		if err := j.prepare(ctx, req); err != nil {
+			return render.Result{}, err
+		}
+		return j.run(ctx, req)
+	}), nil
+}
+
+func (o Options) check() error {
+	if strings.ContainsAny(o.App, `/\`) { // It becomes part of a file's name.
+		return fmt.Errorf("the application's name %q has a slash", o.App)
+	}
+	return nil
+}
+
+func (c *checker) pluginExists(s Spec, opts Options) {
+	if s.Plugin == nil || s.Plugin.Name == "" {
+		return
+	}
+	_, exists := opts.Plugins[s.Plugin.Name]
+	c.require(exists, "plugin.name", "%q is not among the configured plugins %q", s.Plugin.Name, slices.Sorted(maps.Keys(opts.Plugins)))
+}
+
+func flatten(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	}
+	return []error{err}
+}

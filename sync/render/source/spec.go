@@ -1,0 +1,123 @@
+package source
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// Spec says where manifests come from. It is plain data, with the JSON of a source in Argo CD's Application.
+//
+// At most one of Directory, Helm, Kustomize and Plugin is given, and even an empty one chooses its tool. With none,
+// the files of each revision decide: a kustomization, else a Chart.yaml, else plain manifests.
+type Spec struct {
+	// RepoURL is a Git repository or, with Chart, a Helm repository.
+	RepoURL string `json:"repoURL"`
+	// TargetRevision is a branch, tag, commit or range of versions, by default HEAD; or a chart's version or range.
+	TargetRevision string `json:"targetRevision,omitempty"`
+	// TagPrefix narrows the tags among which a range chooses, and is no part of their versions.
+	TagPrefix string `json:"tagPrefix,omitempty"`
+	// Path is a directory of the Git repository, "." for its root. A source with only a Ref has none.
+	Path string `json:"path,omitempty"`
+	// Chart is the name of a chart in the Helm repository. Path then has no meaning.
+	Chart string `json:"chart,omitempty"`
+	// Ref lets the application's Helm sources name a file of this repository, as "$ref/path".
+	Ref string `json:"ref,omitempty"`
+	// Name is for people only.
+	Name string `json:"name,omitempty"`
+
+	Directory *Directory `json:"directory,omitempty"`
+	Helm      *Helm      `json:"helm,omitempty"`
+	Kustomize *Kustomize `json:"kustomize,omitempty"`
+	Plugin    *Plugin    `json:"plugin,omitempty"`
+}
+
+// Directory reads plain manifests.
+type Directory struct {
+	// Recurse, Include and Exclude are as in [render.DirOptions].
+	Recurse bool   `json:"recurse,omitempty"`
+	Include string `json:"include,omitempty"`
+	Exclude string `json:"exclude,omitempty"`
+	// DisableExtensionFilter is not supported.
+	DisableExtensionFilter bool `json:"disableExtensionFilter,omitempty"`
+	// Jsonnet is not supported, but may be empty, as Argo CD writes it.
+	Jsonnet *runtime.RawExtension `json:"jsonnet,omitempty"`
+}
+
+// Helm renders a chart. Of the values, the later wins: the chart's own, ValueFiles in order, Values or ValuesObject,
+// Parameters, FileParameters.
+type Helm struct {
+	// ValueFiles are paths or globs. They start at the chart; with a leading "/" at the repository's root; and with
+	// "$ref/" at the root of the source that has that Ref.
+	ValueFiles              []string `json:"valueFiles,omitempty"`
+	IgnoreMissingValueFiles bool     `json:"ignoreMissingValueFiles,omitempty"`
+	// Values is a YAML document. ValuesObject, a JSON object, wholly replaces it.
+	Values         string                `json:"values,omitempty"`
+	ValuesObject   *runtime.RawExtension `json:"valuesObject,omitempty"`
+	Parameters     []Parameter           `json:"parameters,omitempty"`
+	FileParameters []FileParameter       `json:"fileParameters,omitempty"`
+
+	// ReleaseName and Namespace are by default the application's, KubeVersion and APIVersions the cluster's.
+	ReleaseName string   `json:"releaseName,omitempty"`
+	Namespace   string   `json:"namespace,omitempty"`
+	KubeVersion string   `json:"kubeVersion,omitempty"`
+	APIVersions []string `json:"apiVersions,omitempty"`
+
+	// SkipCRDs, SkipTests and SkipSchemaValidation are as in [helm.Options].
+	SkipCRDs             bool `json:"skipCrds,omitempty"`
+	SkipTests            bool `json:"skipTests,omitempty"`
+	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
+	// PassCredentials is as in [helm.Repository].
+	PassCredentials bool `json:"passCredentials,omitempty"`
+	// Version is empty or "v3". Both mean [Options.HelmProgram].
+	Version string `json:"version,omitempty"`
+}
+
+// Parameter sets one Helm value, as [helm.Parameter] does.
+type Parameter struct {
+	Name        string `json:"name"`
+	Value       string `json:"value,omitempty"`
+	ForceString bool   `json:"forceString,omitempty"`
+}
+
+// FileParameter sets one Helm value to the text of a file.
+type FileParameter struct {
+	Name string `json:"name"`
+	// Path is as in [Helm.ValueFiles], but no glob.
+	Path string `json:"path"`
+}
+
+// Plugin runs one of [Options.Plugins].
+type Plugin struct {
+	Name       string            `json:"name,omitempty"`
+	Env        []EnvVar          `json:"env,omitempty"`
+	Parameters []PluginParameter `json:"parameters,omitempty"`
+}
+
+// EnvVar reaches a plugin as ARGOCD_ENV_<Name>, with the variables in its value expanded.
+type EnvVar struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// PluginParameter reaches a plugin in the JSON of ARGOCD_APP_PARAMETERS, and as PARAM_<NAME>, PARAM_<NAME>_<KEY> or
+// PARAM_<NAME>_<index>.
+type PluginParameter struct {
+	Name   string            `json:"name"`
+	String *string           `json:"string,omitempty"`
+	Map    map[string]string `json:"map,omitzero"`
+	Array  []string          `json:"array,omitzero"`
+}
+
+// onlyRef holds for a source that lends its files and renders nothing.
+func (s Spec) onlyRef() bool { return s.Path == "" && s.Chart == "" && s.Ref != "" }
+
+// tools lists the blocks that are given.
+func (s Spec) tools() (names []string) {
+	add := func(name string, given bool) {
+		if given {
+			names = append(names, name)
+		}
+	}
+	add("directory", s.Directory != nil)
+	add("helm", s.Helm != nil)
+	add("kustomize", s.Kustomize != nil)
+	add("plugin", s.Plugin != nil)
+	return names
+}

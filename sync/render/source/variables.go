@@ -1,0 +1,50 @@
+package source
+
+import (
+	"os"
+	"strings"
+)
+
+const variablePrefix = "ARGOCD_APP_"
+
+// variables are what Argo CD calls the build environment.
+type variables map[string]string
+
+func (j *job) variables() variables {
+	short := func(length int) string { return j.revision[:min(length, len(j.revision))] }
+	return variables{
+		variablePrefix + "NAME":                   j.opts.App,
+		variablePrefix + "NAMESPACE":              j.opts.Namespace,
+		variablePrefix + "PROJECT_NAME":           j.opts.Project,
+		variablePrefix + "REVISION":               j.revision,
+		variablePrefix + "REVISION_SHORT":         short(7),
+		variablePrefix + "REVISION_SHORT_8":       short(8),
+		variablePrefix + "SOURCE_REPO_URL":        withoutCredentials(j.spec.RepoURL),
+		variablePrefix + "SOURCE_PATH":            j.spec.Path,
+		variablePrefix + "SOURCE_TARGET_REVISION": j.spec.TargetRevision,
+	}
+}
+
+// expand replaces $NAME and ${NAME}, an unknown one with nothing, and "$$" with "$".
+func (v variables) expand(text string) string {
+	return os.Expand(text, func(name string) string {
+		if name == "$" {
+			return name
+		}
+		return v[name]
+	})
+}
+
+func (v variables) expandValues(texts map[string]string) {
+	for key, text := range texts {
+		texts[key] = v.expand(text)
+	}
+}
+
+// cutRef takes apart "$ref/path". A first element that is no variable of ours counts as a ref, even if no source
+// has it: expanded to nothing, a misspelt one would name a file in the wrong repository.
+func cutRef(file string) (ref, rest string, ok bool) {
+	first, rest, _ := strings.Cut(file, "/")
+	ref, ok = strings.CutPrefix(first, "$")
+	return ref, rest, ok && refName.MatchString(ref) && !strings.HasPrefix(ref, variablePrefix)
+}
