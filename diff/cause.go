@@ -70,18 +70,20 @@ func (m *Merge) writers() (writers []writer) {
 // withoutFalseWholes marks the maps and lists of which a manager has lost every member. The server records those
 // just like one that is owned whole, but then nobody would own anything inside.
 func withoutFalseWholes(set, all fieldSet) fieldSet {
-	out := make(fieldSet, len(set))
+	out := draft{fields: orNoFields(set)}
+	if sameFields(set, all) {
+		return out.fields // nobody else owns anything here
+	}
 	for member, inner := range set {
 		switch others := asFields(all[member]); {
 		case isLeaf(others):
-			out[member] = inner
 		case len(asFields(inner)) == 0:
-			out[member] = fieldSet{".": fieldSet{}}
+			out.set(member, fieldSet{".": fieldSet{}})
 		default:
-			out[member] = withoutFalseWholes(asFields(inner), others)
+			out.set(member, withoutFalseWholes(asFields(inner), others))
 		}
 	}
-	return out
+	return out.fields
 }
 
 // reach is how a set of fields bears on a path.

@@ -1,10 +1,6 @@
 package diff
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -33,6 +29,9 @@ func fieldChanges(path string, before, after map[string]any) []Change {
 	var changes []Change
 	for _, name := range fieldNames(before, after) {
 		live, desired := before[name], after[name]
+		if equal(live, desired) {
+			continue
+		}
 		if isLabelsOrAnnotations(name) && strings.HasSuffix(path, "/metadata") {
 			// The first label of an object is named like any other.
 			live, desired = orEmpty(live), orEmpty(desired)
@@ -50,9 +49,13 @@ func orEmpty(value any) any {
 }
 
 func fieldNames(a, b map[string]any) []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
-	slices.Sort(names)
-	return slices.Compact(names)
+	names := make([]string, 0, max(len(a), len(b)))
+	for name := range a {
+		if _, shared := b[name]; !shared {
+			names = append(names, name)
+		}
+	}
+	return sortedNames(names, b)
 }
 
 // itemChanges pairs items by key where it can, so that one insertion is not shown as a change to all after it.
@@ -110,15 +113,4 @@ func newChange(path string, before, after any) Change {
 		change.Type = Removed
 	}
 	return change
-}
-
-func toJSON(value any) json.RawMessage {
-	if value == nil {
-		return nil
-	}
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // every value here was decoded from JSON
-	return bytes.TrimSpace(buf.Bytes())
 }

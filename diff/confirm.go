@@ -2,7 +2,6 @@ package diff
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,6 +47,11 @@ func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOpti
 	if m.in.Desired == nil || m.in.Live == nil {
 		return nil
 	}
+	awake, err := m.awake()
+	if err != nil {
+		return err
+	}
+	*m = *awake
 	if err := m.spellLive(); err != nil {
 		return m.redact(err)
 	}
@@ -85,7 +89,7 @@ func (m *Merge) readAnswer(answer *unstructured.Unstructured, options AskOptions
 // dryRun tries the merge patch in place of an apply that needs a migration or a repair, as neither can be tried first.
 func (m *Merge) dryRun(ctx context.Context, server DryRunner) (*unstructured.Unstructured, error) {
 	try := func(patchType types.PatchType, doc map[string]any) (*unstructured.Unstructured, error) {
-		patch, err := json.Marshal(doc)
+		patch, err := marshal(doc)
 		if err != nil {
 			return nil, err
 		}

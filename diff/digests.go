@@ -2,9 +2,6 @@ package diff
 
 import (
 	"encoding/base64"
-	"fmt"
-	"hash/fnv"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,9 +20,16 @@ const (
 	digestsFormat = "1"
 	// mostDigests keeps the annotation under 1.3 KB. A larger manifest is recorded less deeply.
 	mostDigests = 160
+	digestBits  = 24
+	entrySize   = 2 * digestBits / 8
 )
 
-type digest [3]byte
+// digest is a hash of digestBits bits.
+type digest uint32
+
+func digestFrom(data []byte) digest {
+	return digest(data[0])<<16 | digest(data[1])<<8 | digest(data[2])
+}
 
 // digests is a decoded record.
 type digests struct {
@@ -33,80 +37,44 @@ type digests struct {
 	values map[digest]digest
 }
 
-func digestOf(text ...string) digest {
-	hash := fnv.New64a()
-	for _, part := range text {
-		hash.Write([]byte(part))
-		hash.Write([]byte{0})
+// hasher is the state of a 64-bit FNV-1a hash. Unlike that of hash/fnv it is a value, so that the hash of a path
+// can be continued for each place below it.
+type hasher uint64
+
+const (
+	newHasher hasher = 14695981039346656037
+	fnvPrime  hasher = 1099511628211
+)
+
+// hashPart adds text and a zero byte.
+func hashPart[T string | []byte](h hasher, text T) hasher {
+	for i := range len(text) {
+		h = (h ^ hasher(text[i])) * fnvPrime
 	}
-	sum := hash.Sum64()
-	sum ^= sum>>24 ^ sum>>48
-	return digest{byte(sum >> 16), byte(sum >> 8), byte(sum)}
+	return h * fnvPrime
 }
 
+func (h hasher) step(s step) hasher {
+	return hashPart(hashPart(hashPart(h, s.field), s.key), strconv.Itoa(s.index))
+}
+
+func (h hasher) digest() digest { return digest(h^h>>24^h>>48) & (1<<digestBits - 1) }
+
 func (p path) digest() digest {
-	parts := make([]string, 0, 3*len(p))
+	h := newHasher
 	for _, s := range p {
-		parts = append(parts, s.field, s.key, strconv.Itoa(s.index))
+		h = h.step(s)
 	}
-	return digestOf(parts...)
+	return h.digest()
+}
+
+func saltOf(desired map[string]any) hasher {
+	return hashPart(hashPart(newHasher, keyText(lookup(desired, "metadata", "namespace"))), keyText(lookup(desired, "metadata", "name")))
 }
 
 // valueDigest is salted, so that equal values in two objects or fields are not seen to be.
-func valueDigest(desired map[string]any, p path, value any) digest {
-	at := p.digest()
-	return digestOf(keyText(lookup(desired, "metadata", "namespace")), keyText(lookup(desired, "metadata", "name")),
-		string(at[:]), string(toJSON(value)))
-}
-
-// newDigests records as many whole levels of a manifest as fit.
-func newDigests(desired map[string]any) digests {
-	type place struct {
-		path  path
-		value any
-	}
-	record := digests{values: map[digest]digest{}}
-	level := []place{{value: without(without(withoutIdentity(desired), "apiVersion"), "kind")}}
-	for {
-		var next []place
-		for _, at := range level {
-			for name, value := range asFields(at.value) {
-				if value != nil {
-					next = append(next, place{at.path.then(step{field: name}), value})
-				}
-			}
-			items := asItems(at.value)
-			field := keyField(items)
-			for i, item := range items {
-				next = append(next, place{at.path.then(itemStep(field, items, i)), item})
-			}
-		}
-		if len(next) == 0 || len(record.values)+len(next) > mostDigests {
-			return record
-		}
-		for _, at := range next {
-			record.add(at.path.digest(), valueDigest(desired, at.path, at.value))
-		}
-		record.depth, level = record.depth+1, next
-	}
-}
-
-// add gives the same record in any order, even if two paths have one hash.
-func (d digests) add(at, value digest) {
-	if old, taken := d.values[at]; !taken || compareDigests(value, old) < 0 {
-		d.values[at] = value
-	}
-}
-
-func compareDigests(a, b digest) int { return slices.Compare(a[:], b[:]) }
-
-func (d digests) String() string {
-	data := make([]byte, 0, 6*len(d.values))
-	for _, at := range slices.SortedFunc(maps.Keys(d.values), compareDigests) {
-		value := d.values[at]
-		data = append(append(data, at[:]...), value[:]...)
-	}
-	return fmt.Sprintf("%s.%d.%s", digestsFormat, d.depth, base64.RawStdEncoding.EncodeToString(data))
+func valueDigest(salt hasher, at digest, value []byte) digest {
+	return hashPart(hashPart(salt, []byte{byte(at >> 16), byte(at >> 8), byte(at)}), value).digest()
 }
 
 // parseDigests returns nil for a record that is missing or unusable.
@@ -117,12 +85,12 @@ func parseDigests(text string) *digests {
 	}
 	depth, depthErr := strconv.Atoi(parts[1])
 	data, err := base64.RawStdEncoding.DecodeString(parts[2])
-	if depthErr != nil || depth < 1 || err != nil || len(data)%6 != 0 {
+	if depthErr != nil || depth < 1 || err != nil || len(data)%entrySize != 0 {
 		return nil
 	}
-	record := &digests{depth: depth, values: map[digest]digest{}}
-	for entry := range slices.Chunk(data, 6) {
-		record.values[digest(entry[:3])] = digest(entry[3:])
+	record := &digests{depth: depth, values: make(map[digest]digest, len(data)/entrySize)}
+	for entry := range slices.Chunk(data, entrySize) {
+		record.values[digestFrom(entry)] = digestFrom(entry[entrySize/2:])
 	}
 	return record
 }
@@ -135,7 +103,7 @@ func (d digests) differsAt(p path, desired map[string]any) bool {
 	if value == nil {
 		return present
 	}
-	return !present || recorded != valueDigest(desired, p, value)
+	return !present || recorded != valueDigest(saltOf(desired), p.digest(), toJSON(value))
 }
 
 // inTermsOf spells a path as it would be found in doc, whose lists may be keyed by other fields than the live ones.
@@ -158,7 +126,7 @@ func (m *Merge) recordDigests() string {
 	if m.in.Marks.Digests == "" || secret.Resembles(m.in.Desired) && !needed {
 		return ""
 	}
-	return newDigests(m.desired).String()
+	return newRecord(m.desired)
 }
 
 func (m *Merge) liveDigests() *digests {

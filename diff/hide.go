@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/syncline-io/syncline/internal/secret"
 )
 
@@ -38,6 +36,9 @@ func (m *Merge) hide() error {
 
 // ruleSelection returns what the rules select in the live object and in a prediction of it.
 func (m *Merge) ruleSelection(predicted map[string]any) (selected *selection, err error) {
+	if len(m.rules) == 0 {
+		return nil, nil
+	}
 	// A condition may look at what only the live object has.
 	live := with(m.before, m.in.Live.Object["status"], "status")
 	var managers []string
@@ -131,23 +132,6 @@ func (m *Merge) sparedPaths() (paths []path) {
 }
 
 const kubectlApply = "kubectl-client-side-apply"
-
-// bundlePaths returns where an object of the kind has certificate authorities that controllers inject.
-func bundlePaths(kind schema.GroupKind, obj map[string]any) (paths []path) {
-	switch kind.Group {
-	case "apiextensions.k8s.io":
-		paths = append(paths, fieldPath("spec", "conversion", "webhook", "clientConfig", "caBundle"))
-	case "apiregistration.k8s.io":
-		paths = append(paths, fieldPath("spec", "caBundle"))
-	case "admissionregistration.k8s.io":
-		webhooks := asItems(obj["webhooks"])
-		for i := range webhooks {
-			webhook := fieldPath("webhooks").then(itemStep("name", webhooks, i))
-			paths = append(paths, slices.Concat(webhook, fieldPath("clientConfig", "caBundle")))
-		}
-	}
-	return paths
-}
 
 // leaving returns the intent that leaves the selected fields as they are. A server-side apply omits a field that is
 // another manager's alone, so as not to share it, and otherwise repeats the live value.

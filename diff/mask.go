@@ -3,9 +3,8 @@ package diff
 import (
 	"maps"
 	"slices"
-	"strings"
+	"sync"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/internal/secret"
@@ -25,7 +24,7 @@ func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstr
 	if obj == nil {
 		return nil
 	}
-	m := masker{values: secret.ValuesOf(obj), annotations: sensitiveAnnotations}
+	m := newMasker(sensitiveAnnotations, obj)
 	_, masked := m.mask(obj, nil, obj.Object)
 	return &unstructured.Unstructured{Object: masked}
 }
@@ -47,8 +46,13 @@ func IsMasked(obj *unstructured.Unstructured) bool {
 }
 
 type masker struct {
-	values      secret.Values
+	// values are collected only if there is an annotation that could repeat one.
+	values      func() secret.Values
 	annotations []string
+}
+
+func newMasker(annotations []string, objs ...*unstructured.Unstructured) masker {
+	return masker{values: sync.OnceValue(func() secret.Values { return secret.ValuesOf(objs...) }), annotations: annotations}
 }
 
 // mask hides the secret parts of two forms of obj, keeping apart those that differ.
@@ -88,8 +92,7 @@ func (m masker) maskMetadata(live, desired map[string]any) (_, _ map[string]any)
 func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]any) {
 	live, desired = maps.Clone(live), maps.Clone(desired)
 	for _, key := range fieldNames(live, desired) {
-		isRecord := key == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(key, DigestsAnnotation)
-		if !isRecord && !slices.Contains(m.annotations, key) && !m.shows(live[key]) && !m.shows(desired[key]) {
+		if !isRecord(key) && !slices.Contains(m.annotations, key) && !m.shows(live[key]) && !m.shows(desired[key]) {
 			continue
 		}
 		liveMask, desiredMask := masks(live[key], desired[key])
@@ -105,7 +108,7 @@ func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]a
 
 // shows also holds for a map, which is no annotation and may be data that is indented too far.
 func (m masker) shows(annotation any) bool {
-	return asFields(annotation) != nil || m.values.In(keyText(annotation))
+	return asFields(annotation) != nil || m.values().In(keyText(annotation))
 }
 
 // maskField keeps the keys of a map visible.

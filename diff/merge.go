@@ -54,6 +54,8 @@ type Marks struct {
 type Merge struct {
 	in         Input
 	normalizer normalizer
+	// dormant is the strategy of a Merge that has nothing to show or write, and so has let go of its documents.
+	dormant func(*Merge) error
 
 	// desired is the normalised manifest. live and merged are the content before and after the apply.
 	desired, live, merged map[string]any
@@ -67,7 +69,7 @@ type Merge struct {
 	serverSide bool
 	// migration is the JSON patch that must precede a server-side apply, if any.
 	migration []byte
-	// structured is set if merged is the work of the server's own algorithm, and schemaMissed if that lacked a schema.
+	// structured is set if merged is what the server's own algorithm gives, and schemaMissed if that lacked a schema.
 	structured, schemaMissed bool
 
 	// last or digests, if either is set, is the record of the last apply. record is the digests of this one.
@@ -96,17 +98,30 @@ func (m *Merge) Warnings() []string { return m.warnings }
 // Format prints the changes for every verb, so that logging a Merge cannot show a Secret.
 func (m Merge) Format(f fmt.State, _ rune) { fmt.Fprint(f, m.result.Changes) }
 
-// newMerge normalises the input and, if an object is desired, runs a strategy on it.
+// newMerge keeps next to nothing of an unchanged object, as an application may hold thousands of those.
 func newMerge(in Input, strategy func(*Merge) error) (*Merge, error) {
+	m, err := compute(in, strategy)
+	if err == nil && m.live != nil && m.before == nil && !m.unrecorded && !m.lacksMarks() {
+		*m = Merge{in: in, dormant: strategy, warnings: m.warnings, schemaMissed: m.schemaMissed}
+	}
+	return m, err
+}
+
+// awake returns m with its documents, which are worked out again if it is dormant.
+func (m *Merge) awake() (*Merge, error) {
+	if m.dormant == nil {
+		return m, nil
+	}
+	return compute(m.in, m.dormant)
+}
+
+// compute normalises the input and, if an object is desired, runs a strategy on it.
+func compute(in Input, strategy func(*Merge) error) (*Merge, error) {
 	obj := cmp.Or(in.Desired, in.Live)
 	if obj == nil {
 		return nil, errors.New("nothing to compare: the desired and the live object are both nil")
 	}
-	gvk := obj.GroupVersionKind()
-	m := &Merge{
-		in: in, rules: in.Ignore.rulesFor(obj),
-		normalizer: normalizer{gvk: gvk, marks: in.Marks, knownTypes: in.KnownTypes, model: in.Schemas.rootOf(gvk)},
-	}
+	m := &Merge{in: in, rules: in.Ignore.rulesFor(obj), normalizer: newNormalizer(obj.GroupVersionKind(), in)}
 	err := m.normalize()
 	switch {
 	case err != nil:
@@ -155,7 +170,7 @@ func (m *Merge) spellLive() (err error) {
 // mergeLocally sets merged, given the fields that are ours to remove unless they are theirs too. It returns a function
 // that guesses what the server makes of that.
 func (m *Merge) mergeLocally(last map[string]any, theirs fieldSet) (guess func() map[string]any) {
-	root, strict := rootNode(m.normalizer.gvk), merger{}
+	root, strict := m.normalizer.root(), merger{}
 	root.theirs = theirs
 	m.setMerged(strict.fields(root, last, m.desired, m.live))
 	slices.Sort(strict.repeats)
@@ -223,7 +238,7 @@ func (m *Merge) describe(after map[string]any) (changes []Change, maskedBefore, 
 	if m.before != nil && after != nil && equalFields(m.before, after) {
 		return nil, nil, nil
 	}
-	masker := masker{values: secret.ValuesOf(m.in.Desired, m.in.Live), annotations: m.in.SensitiveAnnotations}
+	masker := newMasker(m.in.SensitiveAnnotations, m.in.Desired, m.in.Live)
 	maskedBefore, maskedAfter = masker.mask(cmp.Or(m.in.Desired, m.in.Live), m.before, after)
 	switch {
 	case m.before == nil:
@@ -238,6 +253,21 @@ func (m *Merge) describe(after map[string]any) (changes []Change, maskedBefore, 
 }
 
 // withoutIdentity drops the name and namespace, which no apply can change or remove.
-func withoutIdentity(obj map[string]any) map[string]any {
-	return without(without(obj, "metadata", "name"), "metadata", "namespace")
+func withoutIdentity(obj map[string]any) map[string]any { return draftWithoutIdentity(obj).fields }
+
+// ownable drops what no field manager owns: the identity and the type.
+func ownable(obj map[string]any) map[string]any {
+	out := draftWithoutIdentity(obj)
+	out.remove("apiVersion")
+	out.remove("kind")
+	return out.fields
+}
+
+func draftWithoutIdentity(obj map[string]any) draft {
+	out, metadata := draft{fields: obj}, draft{fields: asFields(obj["metadata"])}
+	metadata.remove("name")
+	if metadata.remove("namespace"); metadata.copied {
+		out.set("metadata", metadata.fields)
+	}
+	return out
 }

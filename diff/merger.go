@@ -1,9 +1,6 @@
 package diff
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // merger predicts an apply from three documents: what was last applied, what is desired and what is live.
 //
@@ -21,69 +18,77 @@ type merger struct {
 }
 
 func (m *merger) value(n node, last, desired, live any) any {
-	switch desired := desired.(type) {
+	switch typed := desired.(type) {
 	case map[string]any:
-		if n.has("replace") {
-			return desired
+		if !n.has("replace") {
+			return m.fields(n, asFields(last), typed, asFields(live))
 		}
-		return m.fields(n, asFields(last), desired, asFields(live))
 	case []any:
 		if n.has("merge") {
-			return m.keyedItems(n, asItems(last), desired, asItems(live))
+			return m.keyedItems(n, asItems(last), typed, asItems(live))
 		}
-		return m.replacedItems(n, asItems(last), desired, asItems(live))
-	default:
-		return desired
+		if slices.EqualFunc(typed, asItems(live), same) && asItems(live) != nil {
+			return live
+		}
+		if m.lenient && len(typed) == len(asItems(live)) {
+			return m.itemsInPlace(n, asItems(last), typed, asItems(live))
+		}
 	}
+	return desired
 }
 
+// fields returns live itself if nothing changes in it, and desired itself if that is all there is.
 func (m *merger) fields(n node, last, desired, live map[string]any) map[string]any {
-	out := writable(live)
-	for name := range last {
-		if _, stays := desired[name]; !stays {
-			m.withdraw(n, out, name, last[name])
+	out := draft{fields: live}
+	if live == nil {
+		out.fields = orNoFields(desired)
+	} else if !sameFields(last, desired) {
+		for name := range last {
+			if _, stays := desired[name]; !stays {
+				m.withdraw(n, &out, name, last[name])
+			}
 		}
 	}
 	for name, value := range desired {
 		switch value.(type) {
 		case nil:
-			delete(out, name)
+			out.remove(name)
 		case map[string]any, []any:
-			out[name] = m.value(n.field(name), last[name], value, live[name])
+			out.set(name, m.value(n.field(name), last[name], value, live[name]))
 		default:
-			out[name] = value
+			out.set(name, value)
 		}
 	}
-	size := len(out)
-	dropOtherAlternatives(n.alternatives(), desired, out)
+	size := len(out.fields)
+	dropOtherAlternatives(alternatives[n.typeName()], desired, &out)
 	if n.switchesUnion(desired, live) {
-		maps.DeleteFunc(out, func(name string, _ any) bool { return desired[name] == nil })
+		out.removeIf(func(name string) bool { return desired[name] == nil })
 	}
-	m.displaced = m.displaced || len(out) < size
-	return out
+	m.displaced = m.displaced || len(out.fields) < size
+	return out.fields
 }
 
 // withdraw removes from out a field that was applied before and is no longer desired.
-func (m *merger) withdraw(n node, out map[string]any, name string, last any) {
-	live, inner := out[name], n.field(name)
+func (m *merger) withdraw(n node, out *draft, name string, last any) {
+	live, inner := out.fields[name], n.field(name)
 	switch {
 	case asFields(live) != nil && (name == "metadata" || n.name == "metadata" && isLabelsOrAnnotations(name)):
 		// Others write labels and annotations too, so only ours go. An emptied map may still hold marks.
-		out[name] = m.fields(inner, asFields(last), nil, asFields(live))
-		if n.goType == nil && len(asFields(out[name])) == 0 {
-			delete(out, name)
+		out.set(name, m.fields(inner, asFields(last), nil, asFields(live)))
+		if n.goType == nil && len(asFields(out.fields[name])) == 0 {
+			out.remove(name)
 		}
 	case asItems(live) != nil && n.typeName() == "ObjectMeta":
 		// The same holds for finalizers and owners.
-		out[name] = m.keyedItems(inner, asItems(last), nil, asItems(live))
+		out.set(name, m.keyedItems(inner, asItems(last), nil, asItems(live)))
 	case inner.theirs != nil:
-		out[name] = m.sharedRest(inner, last, live)
+		out.set(name, m.sharedRest(inner, last, live))
 	case name == "serviceAccountName" && n.typeName() == "PodSpec":
 		// The server would restore the name from its deprecated twin.
-		delete(out, "serviceAccount")
-		delete(out, name)
+		out.remove("serviceAccount")
+		out.remove(name)
 	default:
-		delete(out, name)
+		out.remove(name)
 	}
 }
 
@@ -101,22 +106,19 @@ func (m *merger) sharedRest(n node, last, live any) any {
 	}
 }
 
-func dropOtherAlternatives(alternatives []string, desired, out map[string]any) {
+func dropOtherAlternatives(alternatives []string, desired map[string]any, out *draft) {
 	if !slices.ContainsFunc(alternatives, func(name string) bool { return desired[name] != nil }) {
 		return
 	}
 	for _, name := range alternatives {
 		if desired[name] == nil {
-			delete(out, name)
+			out.remove(name)
 		}
 	}
 }
 
-// replacedItems handles a list that an apply replaces whole.
-func (m *merger) replacedItems(n node, last, desired, live []any) []any {
-	if !m.lenient || len(desired) != len(live) {
-		return desired
-	}
+// itemsInPlace is the lenient merge of a list that an apply replaces whole, with one of the same length.
+func (m *merger) itemsInPlace(n node, last, desired, live []any) []any {
 	out := make([]any, len(desired))
 	for i := range desired {
 		out[i] = m.value(node{goType: n.goType}, itemAt(last, i), desired[i], live[i])

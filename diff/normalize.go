@@ -2,9 +2,7 @@ package diff
 
 import (
 	"bytes"
-	"encoding/base64"
-	"fmt"
-	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,35 +17,30 @@ import (
 type normalizer struct {
 	gvk   schema.GroupVersionKind
 	marks Marks
+	// goType is nil unless the kind is built in.
+	goType reflect.Type
 	// knownTypes and model tell the types of a custom kind's fields. Either may be nil.
 	knownTypes []KnownType
 	model      *spec.Schema
 }
 
-func (n normalizer) isTyped() bool {
-	_, typed := builtin.Type(n.gvk)
-	return typed
+func newNormalizer(gvk schema.GroupVersionKind, in Input) normalizer {
+	goType, _ := builtin.Type(gvk)
+	return normalizer{gvk: gvk, marks: in.Marks, goType: goType, knownTypes: in.KnownTypes, model: in.Schemas.rootOf(gvk)}
 }
+
+func (n normalizer) isTyped() bool { return n.goType != nil }
 
 // content returns the part of a document that an apply is about, without what the server and the marks add.
 func (n normalizer) content(obj map[string]any) (map[string]any, error) {
-	obj = withoutServerMetadata(obj)
-	delete(obj, "status")
-	obj["apiVersion"], obj["kind"] = n.gvk.ToAPIVersionAndKind()
-	obj = without(obj, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	for key := range asFields(lookup(obj, "metadata", "annotations")) {
-		if strings.HasPrefix(key, DigestsAnnotation) {
-			obj = without(obj, "metadata", "annotations", key)
-		}
+	out := draft{fields: obj}
+	out.remove("status")
+	out.set("metadata", n.metadata(asFields(obj["metadata"])))
+	if apiVersion, kind := n.gvk.ToAPIVersionAndKind(); obj["apiVersion"] != apiVersion || obj["kind"] != kind {
+		out.set("apiVersion", apiVersion)
+		out.set("kind", kind)
 	}
-	for key := range n.marks.Labels {
-		obj = without(obj, "metadata", "labels", key)
-	}
-	for _, marks := range []map[string]string{n.marks.Annotations, n.marks.Stamps} {
-		for key := range marks {
-			obj = without(obj, "metadata", "annotations", key)
-		}
-	}
+	obj = out.fields
 	switch n.gvk.GroupKind() {
 	case schema.GroupKind{Kind: "Secret"}:
 		return foldStringData(obj)
@@ -58,6 +51,35 @@ func (n normalizer) content(obj map[string]any) (map[string]any, error) {
 		obj = withAccountName(obj)
 	}
 	return obj, nil
+}
+
+func (n normalizer) metadata(metadata map[string]any) map[string]any {
+	out := draft{fields: orNoFields(metadata)}
+	for _, name := range serverMetadata {
+		out.remove(name)
+	}
+	if labels := (draft{fields: asFields(metadata["labels"])}); labels.fields != nil {
+		for key := range n.marks.Labels {
+			labels.remove(key)
+		}
+		out.set("labels", labels.fields)
+	}
+	if annotations := (draft{fields: asFields(metadata["annotations"])}); annotations.fields != nil {
+		annotations.removeIf(n.isBookkeeping)
+		out.set("annotations", annotations.fields)
+	}
+	return out.fields
+}
+
+func (n normalizer) isBookkeeping(annotation string) bool {
+	_, marked := n.marks.Annotations[annotation]
+	_, stamped := n.marks.Stamps[annotation]
+	return marked || stamped || isRecord(annotation)
+}
+
+// isRecord holds for the annotations that record an apply.
+func isRecord(annotation string) bool {
+	return annotation == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(annotation, DigestsAnnotation)
 }
 
 // withAccountName completes a pod that has only the deprecated serviceAccount. The server copies that to
@@ -83,21 +105,16 @@ func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 	switch n.gvk.GroupKind() {
 	case schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole"}:
 		if obj["aggregationRule"] != nil {
-			delete(obj, "rules") // they belong to the aggregation controller
+			obj = without(obj, "rules") // they belong to the aggregation controller
 		}
 	case schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}:
 		if lookup(obj, "spec", "preserveUnknownFields") == false {
 			obj = without(obj, "spec", "preserveUnknownFields") // never stored
 		}
-		obj = withoutBlank(obj, "spec", "conversion", "webhook", "clientConfig", "caBundle")
-	case schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}:
-		obj = withoutBlank(obj, "spec", "caBundle")
-	case schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "MutatingWebhookConfiguration"},
-		schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}:
-		obj = withoutBlankBundles(obj)
 	case schema.GroupKind{Kind: "Service"}:
 		obj = withoutBlank(obj, "spec", "clusterIP")
 	}
+	obj = withoutBlankBundles(n.gvk.GroupKind(), obj)
 	// Templates leave null behind for what they omit, so in a built-in kind it must not clear what others set.
 	return asFields(tidy(obj, "", n.isTyped())), nil
 }
@@ -110,64 +127,55 @@ func withoutBlank(obj map[string]any, path ...string) map[string]any {
 	return without(obj, path...)
 }
 
-func withoutBlankBundles(obj map[string]any) map[string]any {
-	webhooks := slices.Clone(asItems(obj["webhooks"]))
-	if len(webhooks) == 0 {
-		return obj
-	}
-	for i, webhook := range webhooks {
-		if fields := asFields(webhook); fields != nil {
-			webhooks[i] = withoutBlank(fields, "clientConfig", "caBundle")
-		}
-	}
-	return with(obj, webhooks, "webhooks")
-}
-
 // comparable spells content so that equal meaning gives equal values.
 func (n normalizer) comparable(obj map[string]any) (map[string]any, error) {
 	for _, key := range n.marks.IgnoredLabels {
 		obj = without(obj, "metadata", "labels", key)
 	}
-	if t, typed := builtin.Type(n.gvk); typed {
-		return builtin.Canonical(t, obj)
+	if n.isTyped() {
+		return builtin.Canonical(n.goType, obj)
 	}
 	obj = spellKnownTypes(n.knownTypes, n.gvk.GroupKind(), asFields(tidy(obj, "", false)))
 	return asFields(spellQuantities(n.model, obj)), nil
 }
 
+var serverMetadata = []string{
+	"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation", "managedFields",
+	"resourceVersion", "selfLink", "uid",
+}
+
+// withoutServerMetadata always copies obj and its metadata, so that the receiver may set a resourceVersion.
 func withoutServerMetadata(obj map[string]any) map[string]any {
 	metadata := writable(asFields(obj["metadata"]))
-	for _, name := range []string{
-		"creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "generation", "managedFields",
-		"resourceVersion", "selfLink", "uid",
-	} {
+	for _, name := range serverMetadata {
 		delete(metadata, name)
 	}
 	return with(obj, metadata, "metadata")
 }
 
-// tidy copies the value of the named field without the empty parts of any metadata in it and, if asked, without
+// tidy returns the value of the named field without the empty parts of any metadata in it and, if asked, without
 // null fields.
 func tidy(value any, name string, dropNulls bool) any {
-	switch value := value.(type) {
+	switch typed := value.(type) {
 	case map[string]any:
-		out := make(map[string]any, len(value))
-		for field, inner := range value {
-			inner = tidy(inner, field, dropNulls)
-			if !isClutter(name, field, inner, dropNulls) {
-				out[field] = inner
+		out := draft{fields: orNoFields(typed)}
+		for field, inner := range typed {
+			if tidied := tidy(inner, field, dropNulls); isClutter(name, field, tidied, dropNulls) {
+				out.remove(field)
+			} else if !same(tidied, inner) {
+				out.set(field, tidied)
 			}
 		}
-		return out
+		return out.fields
 	case []any:
-		out := make([]any, len(value))
-		for i, item := range value {
-			out[i] = tidy(item, "", dropNulls)
+		if typed == nil {
+			return []any{}
 		}
-		return out
-	default:
-		return value
+		if out := mapItems(typed, func(item any) any { return tidy(item, "", dropNulls) }); !sameItems(out, typed) {
+			return out
+		}
 	}
+	return value
 }
 
 func isClutter(parent, field string, value any, dropNulls bool) bool {
@@ -176,45 +184,6 @@ func isClutter(parent, field string, value any, dropNulls bool) bool {
 	}
 	fields, isMap := value.(map[string]any)
 	return parent == "metadata" && isLabelsOrAnnotations(field) && isMap && len(fields) == 0
-}
-
-// foldStringData moves a Secret's stringData into its data. Errors name keys, never values.
-func foldStringData(obj map[string]any) (map[string]any, error) {
-	data := map[string]any{}
-	for _, field := range []string{"data", "stringData"} {
-		entries, ok := obj[field].(map[string]any)
-		if !ok && obj[field] != nil {
-			return nil, fmt.Errorf("%s must be a map", field)
-		}
-		for _, key := range slices.Sorted(maps.Keys(entries)) {
-			plain, err := secretBytes(field, key, entries[key])
-			if err != nil {
-				return nil, err
-			}
-			data[key] = base64.StdEncoding.EncodeToString(plain)
-		}
-	}
-	hadData := obj["data"] != nil || obj["stringData"] != nil
-	obj = without(obj, "stringData")
-	if hadData {
-		obj = with(obj, data, "data")
-	}
-	return obj, nil
-}
-
-func secretBytes(field, key string, value any) ([]byte, error) {
-	text, ok := value.(string)
-	if !ok && value != nil {
-		return nil, fmt.Errorf("%s[%q] must be a string: put it in quotes", field, key)
-	}
-	if field == "stringData" {
-		return []byte(text), nil
-	}
-	plain, err := base64.StdEncoding.DecodeString(text)
-	if err != nil {
-		return nil, fmt.Errorf("data[%q] is not base64: encode it, or move it to stringData", key)
-	}
-	return plain, nil
 }
 
 // sortEndpoints removes the order of subsets, addresses and ports, which means nothing.

@@ -1,13 +1,11 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // fieldSet is a decoded managedFields tree. Its members are "f:name" for a field, "k:{keys}" and "v:value" for list
@@ -48,11 +46,11 @@ func unite(a, b fieldSet) fieldSet {
 	if a == nil {
 		return b
 	}
-	out := writable(a)
+	out := draft{fields: a}
 	for member, inner := range b {
-		out[member] = unite(asFields(a[member]), asFields(inner))
+		out.set(member, unite(asFields(a[member]), asFields(inner)))
 	}
-	return out
+	return out.fields
 }
 
 func isLeaf(set fieldSet) bool { return len(set) == 0 || len(set) == 1 && set["."] != nil }
@@ -62,7 +60,7 @@ func (m *Merge) ownedContent(set fieldSet) map[string]any {
 	if isLeaf(set) {
 		return nil
 	}
-	return asFields(extract(set, rootNode(m.normalizer.gvk), m.live))
+	return asFields(extract(set, m.normalizer.root(), m.live))
 }
 
 // isOwnedByField holds where an empty set stands for an empty map that was applied, not for a map that is owned whole.
@@ -90,25 +88,36 @@ func extract(set fieldSet, n node, value any) any {
 		if len(set) == 0 && !isOwnedByField(n) {
 			return withoutDefault(n, value) // owned whole
 		}
-		out := map[string]any{}
-		for field, inner := range value {
-			if member, owned := set["f:"+field]; owned {
-				out[field] = extract(asFields(member), n.field(field), inner)
-			}
-		}
-		return out
+		return extractFields(set, n, value)
 	case []any:
 		// A list that is owned whole is replaced whole, so its items need not be known.
 		out, members := []any{}, newItemMembers(set)
 		for _, item := range value {
-			if member, owned := members.find(item); owned {
-				out = append(out, extract(with(member, fieldSet{}, "."), n, item))
+			member, owned := members.find(item)
+			switch {
+			case !owned:
+			case asFields(item) != nil:
+				out = append(out, extractFields(member, n, asFields(item)))
+			default:
+				out = append(out, extract(member, n, item))
 			}
 		}
 		return out
-	default:
-		return value
 	}
+	return value
+}
+
+func extractFields(set fieldSet, n node, fields map[string]any) map[string]any {
+	out := draft{fields: orNoFields(fields)}
+	for name, inner := range fields {
+		switch member, owned := set["f:"+name]; {
+		case !owned:
+			out.remove(name)
+		case asFields(inner) != nil || asItems(inner) != nil:
+			out.set(name, extract(asFields(member), n.field(name), inner))
+		}
+	}
+	return out.fields
 }
 
 // describes reports whether set names exactly the places in value.
@@ -129,18 +138,20 @@ func describes(set fieldSet, value any) bool {
 }
 
 func describesFields(set fieldSet, fields map[string]any) bool {
-	for member := range set {
-		if _, present := fields[strings.TrimPrefix(member, "f:")]; !present && member != "." {
-			return false
-		}
+	members := 0
+	if _, itself := set["."]; itself {
+		members++
 	}
 	for name, value := range fields {
 		member, owned := set["f:"+name]
 		if owned && !describes(asFields(member), value) || !owned && !isHollow(value) {
 			return false
 		}
+		if owned {
+			members++
+		}
 	}
-	return true
+	return members == len(set)
 }
 
 // isHollow holds for a value that has no place to own.
@@ -152,64 +163,4 @@ func isHollow(value any) bool {
 	}
 	items, isList := value.([]any)
 	return value == nil || asFields(value) != nil || isList && len(items) == 0
-}
-
-// itemMembers finds the member of a set that stands for a list item.
-type itemMembers struct {
-	keyFields []string
-	byText    map[string]fieldSet
-	// byApplied has the members with a key field that was left to its default, by their other key fields.
-	byApplied map[string]fieldSet
-}
-
-func newItemMembers(set fieldSet) itemMembers {
-	if len(set) == 0 {
-		return itemMembers{}
-	}
-	members := itemMembers{byText: make(map[string]fieldSet, len(set)), byApplied: map[string]fieldSet{}}
-	for member, inner := range set {
-		prefix, text, _ := strings.Cut(member, ":")
-		var key any
-		if prefix != "k" && prefix != "v" || utiljson.Unmarshal([]byte(text), &key) != nil {
-			continue
-		}
-		if prefix == "k" && len(asFields(key)) > len(members.keyFields) {
-			members.keyFields = fieldNames(asFields(key), nil)
-		}
-		members.byText[string(toJSON(key))] = asFields(inner)
-		if keys := asFields(key); len(keys) > 1 {
-			maps.DeleteFunc(keys, func(name string, _ any) bool { return asFields(inner)["f:"+name] == nil })
-			members.byApplied[string(toJSON(keys))] = asFields(inner)
-		}
-	}
-	return members
-}
-
-// hold reports whether the set has the item itself, and not merely fields in it.
-func (m itemMembers) hold(item any) bool {
-	member, found := m.find(item)
-	return found && (len(member) == 0 || member["."] != nil)
-}
-
-func (m itemMembers) find(item any) (fieldSet, bool) {
-	if len(m.byText) == 0 {
-		return nil, false
-	}
-	if m.keyFields != nil {
-		key := map[string]any{}
-		for _, name := range m.keyFields {
-			if value := asFields(item)[name]; value != nil {
-				key[name] = value
-			} else if name == "protocol" {
-				key[name] = "TCP"
-			}
-		}
-		item = key
-	}
-	text := string(toJSON(item))
-	member, ok := m.byText[text]
-	if !ok {
-		member, ok = m.byApplied[text]
-	}
-	return member, ok
 }

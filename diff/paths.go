@@ -65,11 +65,27 @@ func (p path) namesItem() bool {
 // keyField returns a field that tells apart the items of each of the lists, or "".
 func keyField(lists ...[]any) string {
 	for _, field := range keyFields {
-		if !slices.ContainsFunc(lists, func(items []any) bool { return indexBy(field, items) == nil }) {
+		if !slices.ContainsFunc(lists, func(items []any) bool { return !tellsApart(field, items) }) {
 			return field
 		}
 	}
 	return ""
+}
+
+// tellsApart reports whether every item has a value of its own in the field.
+func tellsApart(field string, items []any) bool {
+	if len(items) > fewItems {
+		return indexBy(field, items) != nil
+	}
+	keys := make([]string, 0, fewItems)
+	for _, item := range items {
+		key := keyText(asFields(item)[field])
+		if key == "" || slices.Contains(keys, key) {
+			return false
+		}
+		keys = append(keys, key)
+	}
+	return true
 }
 
 // indexBy returns nil unless every item has a value of its own in the field.
@@ -130,7 +146,9 @@ func differing(at path, a, b any) (paths []path) {
 	switch {
 	case asFields(a) != nil && asFields(b) != nil:
 		for _, name := range fieldNames(asFields(a), asFields(b)) {
-			paths = append(paths, differing(at.then(step{field: name}), asFields(a)[name], asFields(b)[name])...)
+			if inA, inB := asFields(a)[name], asFields(b)[name]; !same(inA, inB) {
+				paths = append(paths, differing(at.then(step{field: name}), inA, inB)...)
+			}
 		}
 	case aItems != nil && bItems != nil:
 		paths = differingItems(at, aItems, bItems)

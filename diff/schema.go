@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/builtin"
 )
@@ -24,9 +23,9 @@ type node struct {
 	theirs fieldSet
 }
 
-func rootNode(gvk schema.GroupVersionKind) node {
-	if t, ok := builtin.Type(gvk); ok {
-		return node{goType: t}
+func (n normalizer) root() node {
+	if n.isTyped() {
+		return node{goType: n.goType}
 	}
 	// Metadata is alike in every kind, so a manifest's finalizers join those of controllers.
 	return node{goType: reflect.TypeFor[metav1.PartialObjectMetadata]()}
@@ -66,21 +65,16 @@ func (n node) switchesUnion(desired, live map[string]any) bool {
 	return false
 }
 
-// alternatives returns the fields of which the server accepts only one, where no patch strategy says so.
-func (n node) alternatives() []string {
-	switch n.typeName() {
-	case "EnvVar":
-		return []string{"value", "valueFrom"}
-	case "EnvVarSource":
-		return []string{"configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"}
-	case "Probe", "LifecycleHandler":
-		return []string{"exec", "grpc", "httpGet", "sleep", "tcpSocket"}
-	case "PodDisruptionBudgetSpec":
-		return []string{"maxUnavailable", "minAvailable"}
-	default:
-		return nil
-	}
+// alternatives are the fields of a type of which the server accepts only one, where no patch strategy says so.
+var alternatives = map[string][]string{
+	"EnvVar":                  {"value", "valueFrom"},
+	"EnvVarSource":            {"configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"},
+	"Probe":                   handlers,
+	"LifecycleHandler":        handlers,
+	"PodDisruptionBudgetSpec": {"maxUnavailable", "minAvailable"},
 }
+
+var handlers = []string{"exec", "grpc", "httpGet", "sleep", "tcpSocket"}
 
 // itemRules adds to a list's merge key what the server also demands of its items.
 type itemRules struct {

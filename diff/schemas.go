@@ -51,16 +51,16 @@ func spellQuantities(s *spec.Schema, value any) any {
 	}
 	switch value := value.(type) {
 	case map[string]any:
-		out := make(map[string]any, len(value))
+		out := draft{fields: value}
 		for name, inner := range value {
 			if property, declared := s.Properties[name]; declared {
 				inner = spellQuantities(&property, inner)
 			} else if s.AdditionalProperties != nil {
 				inner = spellQuantities(s.AdditionalProperties.Schema, inner)
 			}
-			out[name] = inner
+			out.set(name, inner)
 		}
-		return out
+		return out.fields
 	case []any:
 		if s.Items == nil {
 			return value
@@ -71,14 +71,6 @@ func spellQuantities(s *spec.Schema, value any) any {
 		return spellQuantity(value)
 	}
 	return value
-}
-
-func mapItems(items []any, change func(any) any) []any {
-	out := make([]any, len(items))
-	for i, item := range items {
-		out[i] = change(item)
-	}
-	return out
 }
 
 // respellAs passes a scalar through a Go type. One that does not fit stays as it is.

@@ -63,6 +63,11 @@ func (m *Merge) mergeAsServer(owners ownership, guess func() map[string]any) fun
 	if m.migration != nil || m.displaced || owners.applied == nil && owners.theirs == nil {
 		return guess
 	}
+	if m.setsOnlyOwnScalars(owners.applied) {
+		merged := m.merged
+		m.structured = true
+		return func() map[string]any { return merged }
+	}
 	merged := m.structuredMerge()
 	if m.structured, m.schemaMissed = merged != nil, merged == nil; !m.structured {
 		return guess
@@ -73,21 +78,37 @@ func (m *Merge) mergeAsServer(owners ownership, guess func() map[string]any) fun
 	}
 }
 
-// readOwnership returns the fields that are ours to remove, once any migration is done.
-func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error) {
-	predecessors := sets.New(m.in.MigrateFrom...).Insert(m.in.Manager)
-	if owners.inherits {
-		if m.migration, err = csaupgrade.UpgradeManagedFieldsPatch(m.in.Live, predecessors, m.in.Manager); err != nil {
-			return nil, err
+// setsOnlyOwnScalars reports whether the local merge must be the server's too, as for a new image: the manager owns
+// exactly the fields of the manifest, so nothing is withdrawn, and all that changes are scalars which it owns one by
+// one, so no schema has a say. That spares most processes the parsing of the compiled-in schemas.
+func (m *Merge) setsOnlyOwnScalars(ours fieldSet) bool {
+	if m.unrecorded || !m.normalizer.isTyped() {
+		return false
+	}
+	changed := differing(nil, m.live, m.merged)
+	for _, p := range changed {
+		before, after := p.in(m.live), p.in(m.merged)
+		if !isScalar(after) || before != nil && !isScalar(before) || p.namesItem() || reachOf(ours, m.live, p) != ownsExactly {
+			return false
 		}
 	}
+	// The paths do not tell whether a list is also reordered.
+	return equalFields((*selection)(nil).addAll(changed).restore(m.live, m.merged), m.live)
+}
+
+// readOwnership returns the fields that are ours to remove, once any migration is done.
+func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error) {
 	applied := m.ownedContent(owners.applied)
-	if m.migration == nil {
+	if !owners.inherits {
 		return applied, nil
+	}
+	predecessors := sets.New(m.in.MigrateFrom...).Insert(m.in.Manager)
+	if m.migration, err = csaupgrade.UpgradeManagedFieldsPatch(m.in.Live, predecessors, m.in.Manager); m.migration == nil || err != nil {
+		return applied, err
 	}
 	// A client-side writer also owns the defaults that the server filled in, so its own record is more exact.
 	if last := m.lastApplied(); last != nil {
-		return (&merger{}).fields(rootNode(m.normalizer.gvk), nil, last, applied), nil
+		return (&merger{}).fields(m.normalizer.root(), nil, last, applied), nil
 	}
 	migrated := m.in.Live.DeepCopy()
 	if err := csaupgrade.UpgradeManagedFields(migrated, predecessors, m.in.Manager); err != nil {
@@ -98,14 +119,15 @@ func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error)
 
 // ownsExactlyDesired reports whether applying the manifest again would leave the ownership as it is.
 func (m *Merge) ownsExactlyDesired(fields fieldSet) bool {
-	applied := withoutIdentity(m.withMarks(m.intent.applied, nil))
-	delete(applied, "apiVersion")
-	delete(applied, "kind")
+	if fields == nil {
+		return false
+	}
+	applied := ownable(m.withMarks(m.intent.applied, nil))
 	for key := range m.in.Marks.Stamps {
 		applied = without(applied, "metadata", "annotations", key)
 		fields = without(fields, "f:metadata", "f:annotations", "f:"+key)
 	}
-	return fields != nil && describesFields(fields, applied)
+	return describesFields(fields, applied)
 }
 
 // configuration returns the document to apply. The UID keeps it from creating anew an object that has just gone.

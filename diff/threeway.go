@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -20,9 +19,13 @@ func ThreeWay(in Input) (*Merge, error) {
 }
 
 func (m *Merge) threeWay() error {
-	last := m.lastApplied()
+	manifest := withoutIdentity(m.desired)
+	last := manifest
+	if !m.recordsManifest() {
+		last = m.lastApplied()
+	}
 	recorded := last != nil
-	m.unrecorded = !equalFields(last, withoutIdentity(m.desired))
+	m.unrecorded = !equalFields(last, manifest)
 	var owners ownership
 	if m.last = last; !recorded {
 		m.digests = m.liveDigests()
@@ -37,12 +40,40 @@ func (m *Merge) threeWay() error {
 	return nil
 }
 
-// lastApplied returns nil if the annotation is missing or unusable.
-func (m *Merge) lastApplied() map[string]any {
+// recordsManifest reports whether the last-applied annotation is the very text that would be written now, so that
+// decoding it could only give the manifest again. The live values are compared all the same.
+func (m *Merge) recordsManifest() bool {
+	text := m.lastAppliedText()
+	given := lookup(m.in.Desired.Object, "metadata", "annotations")
+	if text == "" || given != nil && asFields(given) == nil { // a record does not keep malformed annotations
+		return false
+	}
+	record, err := m.appendLastApplied(make([]byte, 0, len(text)))
+	return err == nil && string(record) == text
+}
+
+func (m *Merge) lastAppliedText() string {
 	if m.in.Live == nil {
-		return nil
+		return ""
 	}
 	text, _ := lookup(m.in.Live.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation).(string)
+	return text
+}
+
+// appendLastApplied spells the manifest's record byte for byte as kubectl does.
+func (m *Merge) appendLastApplied(out []byte) ([]byte, error) {
+	annotations := without(asFields(lookup(m.in.Desired.Object, "metadata", "annotations")), corev1.LastAppliedConfigAnnotation)
+	e := encoder{escapeHTML: true}
+	out = e.fields(out, with(m.in.Desired.Object, orNoFields(annotations), "metadata", "annotations"))
+	return append(out, '\n'), e.err
+}
+
+// lastApplied returns nil if the annotation is missing or unusable.
+func (m *Merge) lastApplied() map[string]any {
+	text := m.lastAppliedText()
+	if text == "" {
+		return nil
+	}
 	var last map[string]any
 	if err := utiljson.Unmarshal([]byte(text), &last); err != nil || last == nil {
 		return nil
@@ -54,15 +85,13 @@ func (m *Merge) lastApplied() map[string]any {
 	return withoutIdentity(last)
 }
 
-// withRecord adds the last-applied annotation to an object or a patch, byte for byte as kubectl writes it.
+// withRecord adds the last-applied annotation to an object or a patch.
 func (m *Merge) withRecord(doc map[string]any) (map[string]any, error) {
-	annotations := writable(asFields(lookup(m.in.Desired.Object, "metadata", "annotations")))
-	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	data, err := json.Marshal(with(m.in.Desired.Object, annotations, "metadata", "annotations"))
+	data, err := m.appendLastApplied(make([]byte, 0, typicalSize))
 	if err != nil {
 		return nil, err
 	}
-	record := string(data) + "\n"
+	record := string(data)
 	if size := m.annotationsSize(record); size > validation.TotalAnnotationSizeLimitB {
 		return nil, fmt.Errorf("%w: the annotations would take %d bytes of at most %d",
 			ErrTooLarge, size, validation.TotalAnnotationSizeLimitB)

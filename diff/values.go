@@ -8,6 +8,13 @@ import (
 
 // The helpers here work on decoded JSON. None changes its arguments, so documents can share their parts.
 
+const (
+	// fewItems is the most that are kept on the stack, or searched without an index.
+	fewItems = 16
+	// typicalSize is room enough for the JSON of most manifests.
+	typicalSize = 2048
+)
+
 func asFields(value any) map[string]any {
 	fields, _ := value.(map[string]any)
 	return fields
@@ -18,6 +25,8 @@ func asItems(value any) []any {
 	return items
 }
 
+func isScalar(value any) bool { return value != nil && asFields(value) == nil && asItems(value) == nil }
+
 func itemAt(items []any, i int) any {
 	if i < len(items) {
 		return items[i]
@@ -26,10 +35,13 @@ func itemAt(items []any, i int) any {
 }
 
 // writable returns a shallow copy that is never nil.
-func writable(fields map[string]any) map[string]any {
-	out := make(map[string]any, len(fields)+1)
-	maps.Copy(out, fields)
-	return out
+func writable(fields map[string]any) map[string]any { return orNoFields(maps.Clone(fields)) }
+
+func orNoFields(fields map[string]any) map[string]any {
+	if fields == nil {
+		return map[string]any{}
+	}
+	return fields
 }
 
 // with returns obj with the value at path set.
@@ -42,18 +54,15 @@ func with(obj map[string]any, value any, path ...string) map[string]any {
 	return out
 }
 
-// without returns obj with the value at path removed.
+// without returns obj with the value at path removed, and obj itself if it has none.
 func without(obj map[string]any, path ...string) map[string]any {
-	if _, present := obj[path[0]]; !present {
-		return obj
-	}
-	out := writable(obj)
+	out := draft{fields: obj}
 	if len(path) == 1 {
-		delete(out, path[0])
+		out.remove(path[0])
 	} else if inner := asFields(obj[path[0]]); inner != nil {
-		out[path[0]] = without(inner, path[1:]...)
+		out.set(path[0], without(inner, path[1:]...))
 	}
-	return out
+	return out.fields
 }
 
 func lookup(obj map[string]any, path ...string) any {
@@ -72,11 +81,12 @@ func equal(a, b any) bool {
 		return ok && equalFields(a, b)
 	case []any:
 		b, ok := b.([]any)
-		return ok && slices.EqualFunc(a, b, equal)
+		return ok && (sameItems(a, b) || slices.EqualFunc(a, b, equal))
 	case int64:
 		if b, ok := b.(float64); ok {
 			return sameNumber(a, b)
 		}
+		return b == a
 	case float64:
 		if b, ok := b.(int64); ok {
 			return sameNumber(b, a)
@@ -91,10 +101,21 @@ func equal(a, b any) bool {
 func sameNumber(a int64, b float64) bool { return float64(a) == b && a == int64(b) }
 
 func equalFields(a, b map[string]any) bool {
+	if sameFields(a, b) {
+		return true
+	}
+	shared := 0
 	for name, value := range a {
-		if !equal(value, b[name]) {
+		other, present := b[name]
+		if !equal(value, other) {
 			return false
 		}
+		if present {
+			shared++
+		}
+	}
+	if shared == len(b) {
+		return true
 	}
 	for name, value := range b {
 		if _, compared := a[name]; !compared && value != nil {

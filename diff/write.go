@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -38,7 +37,7 @@ func (w Write) Format(f fmt.State, _ rune) {
 // Write returns what to send to the server. The error may be [ErrTooLarge].
 func (m *Merge) Write() (Write, error) {
 	switch {
-	case m.in.Desired == nil:
+	case m.in.Desired == nil || m.dormant != nil:
 		return Write{}, nil
 	case m.serverSide:
 		return m.serverSideWrite()
@@ -60,12 +59,16 @@ func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
 	if m.in.Desired == nil {
 		return nil, errors.New("no object is desired")
 	}
+	m, err := m.awake()
+	if err != nil {
+		return nil, err
+	}
 	obj := m.whole()
 	switch content, err := m.replacement(); {
 	case err != nil:
 		return nil, m.redact(err)
 	case content != nil:
-		obj = m.withMarks(content, nil)
+		obj = m.withMarks(withoutServerMetadata(content), nil)
 	}
 	recorded, err := m.withRecord(obj)
 	if err == nil {
@@ -95,7 +98,7 @@ func (m *Merge) clientSideWrite() (w Write, err error) {
 }
 
 func (m *Merge) serverSideWrite() (w Write, err error) {
-	if m.in.Live != nil && !m.unrecorded && !m.changesContent() && len(m.contentPatch()) == 0 && len(m.withMarks(nil, m.in.Live.Object)) == 0 {
+	if m.in.Live != nil && !m.unrecorded && !m.changesContent() && len(m.contentPatch()) == 0 && !m.lacksMarks() {
 		return Write{}, nil
 	}
 	if m.displaced && m.changesContent() {
@@ -108,7 +111,7 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 	if m.intent.copies || m.in.Live != nil && m.in.RespectIgnore && len(m.rules) > 0 {
 		w.Apply, err = m.conditional(m.configuration(m.intent))
 	} else {
-		w.Apply, err = json.Marshal(m.configuration(m.intent))
+		w.Apply, err = marshal(m.configuration(m.intent))
 	}
 	return w, err
 }
@@ -117,7 +120,7 @@ func (m *Merge) conditional(patch map[string]any) ([]byte, error) {
 	if version := m.in.Live.GetResourceVersion(); version != "" {
 		patch = with(patch, version, "metadata", "resourceVersion")
 	}
-	return json.Marshal(patch)
+	return marshal(patch)
 }
 
 // contentPatch sends a manifest that is new to the object in full, even if it makes no difference at the moment.
@@ -144,18 +147,33 @@ func (m *Merge) changesContent() bool {
 
 // withMarks adds to an object or a patch the marks that live lacks.
 func (m *Merge) withMarks(doc, live map[string]any) map[string]any {
-	add := func(field string, marks map[string]string) {
-		for key, value := range marks {
-			if value != "" && lookup(live, "metadata", field, key) != value {
-				doc = with(doc, value, "metadata", field, key)
-			}
+	metadata := draft{fields: asFields(doc["metadata"])}
+	labels, annotations := draft{fields: asFields(metadata.fields["labels"])}, draft{fields: asFields(metadata.fields["annotations"])}
+	addMarks(&labels, m.in.Marks.Labels, asFields(lookup(live, "metadata", "labels")))
+	present := asFields(lookup(live, "metadata", "annotations"))
+	addMarks(&annotations, m.in.Marks.Annotations, present)
+	addMarks(&annotations, map[string]string{m.in.Marks.Digests: m.record}, present)
+	if m.changesContent() {
+		addMarks(&annotations, m.in.Marks.Stamps, present)
+	}
+	if labels.copied {
+		metadata.set("labels", labels.fields)
+	}
+	if annotations.copied {
+		metadata.set("annotations", annotations.fields)
+	}
+	if !metadata.copied {
+		return doc
+	}
+	return with(doc, metadata.fields, "metadata")
+}
+
+func addMarks(to *draft, marks map[string]string, present map[string]any) {
+	for key, value := range marks {
+		if value != "" && present[key] != value {
+			to.set(key, value)
 		}
 	}
-	add("labels", m.in.Marks.Labels)
-	add("annotations", m.in.Marks.Annotations)
-	add("annotations", map[string]string{m.in.Marks.Digests: m.record})
-	if m.changesContent() {
-		add("annotations", m.in.Marks.Stamps)
-	}
-	return doc
 }
+
+func (m *Merge) lacksMarks() bool { return len(m.withMarks(nil, m.in.Live.Object)) > 0 }

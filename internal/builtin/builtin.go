@@ -33,6 +33,13 @@ func IsCustom(gvk schema.GroupVersionKind) bool {
 // Check decodes obj into t as the API server would. A value of the wrong type is an error. Fields that t lacks
 // are only returned, because a newer server may know them.
 func Check(t reflect.Type, obj map[string]any) (unknownFields []error, err error) {
+	if shapeOf(t).fits(obj) {
+		return nil, nil
+	}
+	return decode(t, obj)
+}
+
+func decode(t reflect.Type, obj map[string]any) (unknownFields []error, err error) {
 	data, err := json.Marshal(obj)
 	if err != nil {
 		return nil, err
@@ -41,12 +48,22 @@ func Check(t reflect.Type, obj map[string]any) (unknownFields []error, err error
 }
 
 // Canonical returns obj as the API server would spell it: 1000m becomes 1, and empty optional values go. Fields
-// that t lacks are kept, and nothing is added.
+// that t lacks are kept, and nothing is added. The result shares with obj whatever is already spelt so.
 func Canonical(t reflect.Type, obj map[string]any) (map[string]any, error) {
+	if spelt, result := shapeOf(t).spell(obj); result != undecided {
+		if fields, ok := spelt.(map[string]any); ok {
+			return fields, nil
+		}
+	}
+	return convert(t, obj)
+}
+
+// convert passes obj through its Go type. That defines what is canonical, but takes many times longer than a shape.
+func convert(t reflect.Type, obj map[string]any) (map[string]any, error) {
 	typed := reflect.New(t).Interface()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj, typed); err != nil {
 		// The JSON decoder names the field, which the converter does not.
-		if _, named := Check(t, obj); named != nil {
+		if _, named := decode(t, obj); named != nil {
 			return nil, named
 		}
 		return nil, errors.New("a value does not fit the type of its field")

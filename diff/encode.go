@@ -1,0 +1,125 @@
+package diff
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+)
+
+// encoder writes decoded JSON byte for byte as encoding/json does, whose reflection on every map would take most of
+// the time of a comparison. It leaves to that package whatever needs escaping or rounding.
+type encoder struct {
+	escapeHTML bool
+	// err is the first failure. Decoded JSON causes none.
+	err error
+}
+
+// marshal is json.Marshal.
+func marshal(doc map[string]any) ([]byte, error) {
+	e := encoder{escapeHTML: true}
+	data := e.value(make([]byte, 0, typicalSize), doc)
+	if e.err != nil {
+		return nil, e.err
+	}
+	return bytes.Clone(data), nil // a write is kept until its turn comes, so it gets no spare room
+}
+
+// toJSON spells a value for people and for keys, and gives nil for nil.
+func toJSON(value any) json.RawMessage {
+	if value == nil {
+		return nil
+	}
+	return new(encoder).value(nil, value)
+}
+
+func (e *encoder) value(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case string:
+		return e.text(out, value)
+	case int64:
+		return strconv.AppendInt(out, value, 10)
+	case bool:
+		return strconv.AppendBool(out, value)
+	case map[string]any:
+		if value != nil {
+			return e.fields(out, value)
+		}
+	case []any:
+		if value != nil {
+			return e.items(out, value)
+		}
+	}
+	return e.other(out, value)
+}
+
+func (e *encoder) fields(out []byte, fields map[string]any) []byte {
+	out = append(out, '{')
+	for i, name := range sortedNames(make([]string, 0, fewItems), fields) {
+		out = e.value(e.name(out, i, name), fields[name])
+	}
+	return append(out, '}')
+}
+
+func (e *encoder) items(out []byte, items []any) []byte {
+	out = append(out, '[')
+	for i, item := range items {
+		out = e.value(separate(out, i), item)
+	}
+	return append(out, ']')
+}
+
+// name begins the field at a position in its map.
+func (e *encoder) name(out []byte, position int, name string) []byte {
+	return append(e.text(separate(out, position), name), ':')
+}
+
+func separate(out []byte, position int) []byte {
+	if position > 0 {
+		return append(out, ',')
+	}
+	return out
+}
+
+func (e *encoder) text(out []byte, text string) []byte {
+	if !isPlainText(text) {
+		return e.other(out, text)
+	}
+	return append(append(append(out, '"'), text...), '"')
+}
+
+func (e *encoder) other(out []byte, value any) []byte {
+	var buf bytes.Buffer
+	standard := json.NewEncoder(&buf)
+	standard.SetEscapeHTML(e.escapeHTML)
+	if err := standard.Encode(value); err != nil && e.err == nil {
+		e.err = err
+	}
+	return append(out, bytes.TrimSuffix(buf.Bytes(), []byte("\n"))...)
+}
+
+// plainBytes are those that JSON never escapes.
+var plainBytes = func() (plain [256]bool) {
+	for b := byte(' '); b <= '~'; b++ {
+		plain[b] = bytes.IndexByte([]byte(`"\<>&`), b) < 0
+	}
+	return plain
+}()
+
+func isPlainText(text string) bool {
+	for i := range len(text) {
+		if !plainBytes[text[i]] {
+			return false
+		}
+	}
+	return true
+}
+
+// sortedNames adds to names, which lets the caller keep a short list on its stack.
+func sortedNames(names []string, fields map[string]any) []string {
+	for name := range fields {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}

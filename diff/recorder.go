@@ -1,0 +1,104 @@
+package diff
+
+import (
+	"encoding/base64"
+	"slices"
+	"strconv"
+)
+
+// recorder spells a manifest as JSON, once, and notes where the value of each field and list item lies in that text.
+type recorder struct {
+	encoder
+	text   []byte
+	places []place
+}
+
+// place is a field or a list item. Those of the manifest itself have depth 1.
+type place struct {
+	path              hasher
+	depth, start, end int32
+}
+
+// entry is the digest of a path followed by that of its value, so that entries sort as a record has them.
+type entry uint64
+
+// newRecord returns the digests annotation, with as many whole levels of a manifest as fit.
+func newRecord(desired map[string]any) string {
+	r := recorder{text: make([]byte, 0, typicalSize), places: make([]place, 0, mostDigests/2)}
+	r.walk(newHasher, 0, ownable(desired))
+
+	salt, entries, depth := saltOf(desired), make([]entry, 0, min(len(r.places), mostDigests)), int32(0)
+	for {
+		size := r.sizeOfLevel(depth + 1)
+		if len(entries)+size > mostDigests {
+			entries = distinctPaths(entries)
+		}
+		if size == 0 || len(entries)+size > mostDigests {
+			return formatRecord(int(depth), distinctPaths(entries))
+		}
+		depth++
+		for _, at := range r.places {
+			if at.depth == depth {
+				path := at.path.digest()
+				entries = append(entries, entry(path)<<digestBits|entry(valueDigest(salt, path, r.text[at.start:at.end])))
+			}
+		}
+	}
+}
+
+func (r *recorder) walk(path hasher, depth int32, value any) {
+	switch fields, items := asFields(value), asItems(value); {
+	case fields != nil:
+		r.text = append(r.text, '{')
+		for i, name := range sortedNames(make([]string, 0, fewItems), fields) {
+			r.text = r.name(r.text, i, name)
+			if inner := fields[name]; inner != nil {
+				r.note(path.step(step{field: name}), depth+1, inner)
+			} else {
+				r.text = r.value(r.text, nil)
+			}
+		}
+		r.text = append(r.text, '}')
+	case items != nil:
+		r.text = append(r.text, '[')
+		field := keyField(items)
+		for i, item := range items {
+			r.text = separate(r.text, i)
+			r.note(path.step(itemStep(field, items, i)), depth+1, item)
+		}
+		r.text = append(r.text, ']')
+	default:
+		r.text = r.value(r.text, value)
+	}
+}
+
+func (r *recorder) note(path hasher, depth int32, value any) {
+	start := len(r.text)
+	if r.walk(path, depth, value); value == nil {
+		start = len(r.text) // a null item is hashed as no text
+	}
+	r.places = append(r.places, place{path: path, depth: depth, start: int32(start), end: int32(len(r.text))})
+}
+
+func (r *recorder) sizeOfLevel(depth int32) (size int) {
+	for _, at := range r.places {
+		if at.depth == depth {
+			size++
+		}
+	}
+	return size
+}
+
+// distinctPaths sorts the entries. Of two whose paths have one hash it keeps the lower, whatever their order was.
+func distinctPaths(entries []entry) []entry {
+	slices.Sort(entries)
+	return slices.CompactFunc(entries, func(a, b entry) bool { return a>>digestBits == b>>digestBits })
+}
+
+func formatRecord(depth int, entries []entry) string {
+	data := make([]byte, 0, entrySize*mostDigests)
+	for _, e := range entries {
+		data = append(data, byte(e>>40), byte(e>>32), byte(e>>24), byte(e>>16), byte(e>>8), byte(e))
+	}
+	return digestsFormat + "." + strconv.Itoa(depth) + "." + base64.RawStdEncoding.EncodeToString(data)
+}

@@ -1,0 +1,142 @@
+package builtin
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// form is how a Go type is spelt in JSON.
+type form int
+
+const (
+	// opaque is every type that only the converter can spell.
+	opaque form = iota
+	text
+	boolean
+	integer
+	binary
+	quantity
+	intOrString
+	timestamp
+	list
+	dictionary
+	structure
+)
+
+// shape is what spelling needs to know of a type, worked out once instead of by reflection on every value.
+type shape struct {
+	form    form
+	element *shape
+	members map[string]member
+}
+
+// member is a field of a struct.
+type member struct {
+	shape *shape
+	// dropsNull and dropsZero say whether null, and the type's zero value, are stored as no field at all.
+	dropsNull, dropsZero bool
+}
+
+// shapes remembers the outcome of shapeOf for each type, which never changes.
+var shapes sync.Map
+
+func shapeOf(t reflect.Type) *shape {
+	known, ok := shapes.Load(t)
+	if !ok {
+		known, _ = shapes.LoadOrStore(t, shapeBuilder{}.build(t))
+	}
+	return known.(*shape)
+}
+
+// shapeBuilder holds the shapes begun so far, as a type may contain itself.
+type shapeBuilder map[reflect.Type]*shape
+
+func (b shapeBuilder) build(t reflect.Type) *shape {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if s, begun := b[t]; begun {
+		return s
+	}
+	s := &shape{form: formOf(t)}
+	b[t] = s
+	switch s.form {
+	case list, dictionary:
+		s.element = b.build(t.Elem())
+	case structure:
+		if s.members = map[string]member{}; !b.addMembers(s.members, t) {
+			s.form = opaque
+		}
+	}
+	return s
+}
+
+func formOf(t reflect.Type) form {
+	switch pointer := reflect.PointerTo(t); {
+	case t == reflect.TypeFor[resource.Quantity]():
+		return quantity
+	case t == reflect.TypeFor[intstr.IntOrString]():
+		return intOrString
+	case t == reflect.TypeFor[metav1.Time]():
+		return timestamp
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), pointer.Implements(reflect.TypeFor[json.Unmarshaler]()):
+		return opaque
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return text
+	case reflect.Bool:
+		return boolean
+	case reflect.Int, reflect.Int32, reflect.Int64:
+		return integer
+	case reflect.Struct:
+		return structure
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return binary
+		}
+		return list
+	case reflect.Map:
+		if t.Elem().Kind() != reflect.Pointer && formOf(t.Elem()) != list {
+			return dictionary
+		}
+	}
+	return opaque
+}
+
+// addMembers reports whether every field of t is tagged in the usual way.
+func (b shapeBuilder) addMembers(members map[string]member, t reflect.Type) bool {
+	for field := range t.Fields() {
+		tag := strings.Split(field.Tag.Get("json"), ",")
+		_, taken := members[tag[0]]
+		switch {
+		case tag[0] == "" && field.Anonymous && formOf(field.Type) == structure:
+			if !b.addMembers(members, field.Type) {
+				return false
+			}
+		case tag[0] == "" || tag[0] == "-" || taken:
+			return false
+		default:
+			members[tag[0]] = b.member(field.Type, tag[1:])
+		}
+	}
+	return true
+}
+
+func (b shapeBuilder) member(t reflect.Type, options []string) member {
+	m, kind := member{shape: b.build(t)}, t.Kind()
+	m.dropsZero = slices.Contains(options, "omitempty") && kind != reflect.Pointer && kind != reflect.Struct
+	m.dropsNull = m.dropsZero || m.shape.form == timestamp ||
+		m.shape.form != opaque && (kind == reflect.Pointer || kind == reflect.Map || kind == reflect.Slice)
+	if slices.Contains(options, "omitzero") && kind != reflect.Pointer {
+		m.shape = &shape{form: opaque}
+	}
+	return m
+}
