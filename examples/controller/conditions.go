@@ -1,0 +1,129 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
+)
+
+const (
+	// conditionReady is true when the application is Synced and Healthy, and no operation runs or is owed.
+	conditionReady = "Ready"
+	// conditionOperation is the outcome of the latest operation, and Unknown while it runs.
+	conditionOperation = "OperationSucceeded"
+	// conditionContested is present while self-heal keeps taking a field back from someone.
+	conditionContested = "Contested"
+
+	reasonReady             = "Ready"
+	reasonProgressing       = "Progressing"
+	reasonNeedsConfirmation = "NeedsConfirmation"
+	reasonOutOfSync         = "OutOfSync"
+	reasonDegraded          = "Degraded"
+	reasonFailed            = string(sync.Failed)
+	reasonRefused           = "Refused"
+	reasonInvalidSpec       = "InvalidSpec"
+	reasonComparisonFailed  = "ComparisonFailed"
+	reasonDeletionBlocked   = "DeletionBlocked"
+	reasonFight             = "Fight"
+)
+
+func needsAttention(reason string) bool {
+	return slices.Contains([]string{
+		reasonNeedsConfirmation, reasonDegraded, reasonFailed, reasonRefused, reasonInvalidSpec,
+		reasonComparisonFailed, reasonDeletionBlocked, reasonFight,
+	}, reason)
+}
+
+func (p *pass) describeOperation() {
+	state, outcome := p.app.Status.Operation, metav1.ConditionUnknown
+	switch state.Phase {
+	case sync.Succeeded:
+		outcome = metav1.ConditionTrue
+	case sync.Failed:
+		outcome = metav1.ConditionFalse
+	}
+	verb := "sync to " + state.Revision
+	if state.Request.Delete {
+		verb = "deletion"
+	}
+	message := verb + ": " + state.Message
+	p.setCondition(conditionOperation, outcome, string(state.Phase), message)
+	if slices.ContainsFunc(state.Waiting, func(w sync.Wait) bool { return w.For == sync.WaitForConfirmation }) {
+		p.setReady(reasonNeedsConfirmation, fmt.Sprintf("annotate with %s=%s to approve: %s", confirmAnnotation, state.ID, message))
+	} else {
+		p.setReady(reasonProgressing, message)
+	}
+}
+
+func (p *pass) describeComparison(comparison sync.Status, err error, decision autosync.Decision) {
+	switch {
+	case err != nil:
+		p.setReady(reasonComparisonFailed, err.Error())
+	case decision.Reason == autosync.ReasonRetry || decision.Reason == autosync.ReasonGaveUp:
+		p.setReady(reasonFailed, decision.Message)
+	case comparison.Sync != sync.Synced:
+		p.setReady(reasonOutOfSync, decision.Message)
+	case comparison.Health == health.Healthy:
+		p.setReady(reasonReady, "Synced and Healthy")
+	case comparison.Health == health.Degraded:
+		p.setReady(reasonDegraded, worstObject(comparison))
+	default:
+		p.setReady(reasonProgressing, worstObject(comparison))
+	}
+	if len(decision.Fights) > 0 {
+		p.setCondition(conditionContested, metav1.ConditionTrue, reasonFight, decision.Fights[0].String())
+	} else {
+		meta.RemoveStatusCondition(&p.app.Status.Conditions, conditionContested)
+	}
+}
+
+func worstObject(comparison sync.Status) string {
+	for _, object := range comparison.Objects {
+		if object.Health.Status == comparison.Health {
+			return fmt.Sprintf("%s is %s: %s", object.Object, object.Health.Status, object.Health.Message)
+		}
+	}
+	return string(comparison.Health)
+}
+
+func (p *pass) setReady(reason, message string) {
+	status := metav1.ConditionFalse
+	if reason == reasonReady {
+		status = metav1.ConditionTrue
+	}
+	p.setCondition(conditionReady, status, reason, message)
+}
+
+func (p *pass) setCondition(name string, status metav1.ConditionStatus, reason, message string) {
+	const longest = 1000 // the server refuses an event's note above 1 KiB
+	if len(message) > longest {
+		message = strings.ToValidUTF8(message[:longest], "") + "..."
+	}
+	meta.SetStatusCondition(&p.app.Status.Conditions, metav1.Condition{
+		Type: name, Status: status, Reason: reason, Message: message,
+		ObservedGeneration: p.app.Generation, LastTransitionTime: metav1.NewTime(p.clock.Now()),
+	})
+}
+
+// announce records an event for each condition with a new reason. Going by the stored status, and not by the
+// engine's events, keeps a replayed step from being told twice.
+func (p *pass) announce() {
+	for _, now := range p.app.Status.Conditions {
+		if before := meta.FindStatusCondition(p.stored.Conditions, now.Type); before != nil && before.Reason == now.Reason {
+			continue
+		}
+		kind := corev1.EventTypeNormal
+		if needsAttention(now.Reason) {
+			kind = corev1.EventTypeWarning
+		}
+		p.recorder.Eventf(p.app, nil, kind, now.Reason, now.Type, "%s", now.Message)
+	}
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	gosync "sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/syncline-io/syncline/sync"
+)
+
+// session is what is kept of a GitApp between reconciles. Losing it costs time, and nothing else.
+type session struct {
+	uid    types.UID
+	inputs string
+	// sc remembers schemas, live objects and dry runs. If invalid is set, it is only fit to end an operation.
+	sc      *sync.SyncContext
+	invalid error
+	// stop ends the watch, and waits for that.
+	stop func()
+
+	comparedAt, awaitedSince time.Time
+}
+
+// sessions has a session for each GitApp of the shard. The work queue never gives one GitApp to two workers, so
+// only the map needs a lock.
+type sessions struct {
+	factory factory
+	// ctx ends the watches, and wake queues a GitApp. Both are set before the first reconcile.
+	ctx  context.Context
+	wake func(types.NamespacedName)
+
+	mu    gosync.Mutex
+	byKey map[types.NamespacedName]*session
+}
+
+// inputsOf is a digest of what an operation depends on. When it changes, the running operation is terminated and
+// the SyncContext is made anew. A change of anything else, such as automation, disturbs neither.
+func inputsOf(app *GitApp) string {
+	spec, deletion := app.Spec, ""
+	if app.deleting() {
+		deletion = "deleting " + string(spec.DeletionPolicy)
+	}
+	text := fmt.Appendf(nil, "%q %q %t %t %q", spec.Source, spec.Options, spec.Prune, spec.AllowEmpty, deletion)
+	sum := sha256.Sum256(text)
+	return fmt.Sprintf("%x", sum[:8])
+}
+
+// of returns the session that fits the GitApp as it is now.
+func (s *sessions) of(app *GitApp) (*session, error) {
+	key, inputs := client.ObjectKeyFromObject(app), inputsOf(app)
+	if kept := s.get(key); kept != nil && kept.inputs == inputs {
+		return kept, nil
+	}
+	s.drop(key)
+	made := &session{uid: app.UID, inputs: inputs}
+	if made.sc, made.invalid = s.factory.syncContext(app); made.invalid != nil {
+		var err error
+		if made.sc, err = s.factory.bareContext(app); err != nil {
+			return nil, err
+		}
+	}
+	made.stop = s.watch(key, made.sc)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.byKey[key] = made
+	return made, nil
+}
+
+func (s *sessions) watch(key types.NamespacedName, sc *sync.SyncContext) (stop func()) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	var watching gosync.WaitGroup
+	watching.Go(func() {
+		if err := sc.Watch(ctx, func(sync.WatchEvent) { s.wake(key) }); err != nil {
+			s.factory.log.Info("not watching: drift is found by polling", "gitapp", key, "cause", err.Error())
+		}
+	})
+	return func() {
+		cancel()
+		watching.Wait()
+	}
+}
+
+// replaced reports whether the session is that of an earlier GitApp of the same name.
+func (s *sessions) replaced(app *GitApp) bool {
+	kept := s.get(client.ObjectKeyFromObject(app))
+	return kept != nil && kept.uid != app.UID
+}
+
+func (s *sessions) get(key types.NamespacedName) *session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byKey[key]
+}
+
+func (s *sessions) drop(key types.NamespacedName) {
+	if kept := s.get(key); kept != nil {
+		kept.stop()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byKey, key)
+}
