@@ -16,8 +16,9 @@ const Mark = "***"
 // A value shorter than this is hidden only where it is a whole word, or it would shred the message.
 const distinctLength = 8
 
-// yamlExcerpt is how YAML libraries quote the start of a value that has the wrong type.
-var yamlExcerpt = regexp.MustCompile("(!!\\w+ )`[^`]*`")
+// yamlExcerpt is how YAML libraries quote text that they could not read as a value, and which is thus in no Set: one
+// of the wrong type, and one that starts with "*", "&" or "{{".
+var yamlExcerpt = regexp.MustCompile("(!!\\w+ )`[^`]*`|(anchor )'[^']*'|(invalid map key: |unsupported map key of type: ).*")
 
 // Set is the values to hide. The zero value is empty.
 type Set struct {
@@ -61,7 +62,7 @@ func (s *Set) Hide(text string) string {
 			text = hideWord(text, value)
 		}
 	}
-	return yamlExcerpt.ReplaceAllString(text, "${1}"+Mark)
+	return yamlExcerpt.ReplaceAllString(text, "${1}${2}${3}"+Mark)
 }
 
 func hideWord(text, word string) string {

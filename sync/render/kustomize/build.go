@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path"
-	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
@@ -17,11 +16,12 @@ import (
 
 // build is one run of Kustomize. All that it learns or changes, it does as Kustomize reads files.
 type build struct {
-	ctx            context.Context
-	fsys           fs.FS
-	dir            string
-	opts           Options
-	withoutOrigins bool
+	ctx  context.Context
+	fsys fs.FS
+	dir  string
+	opts Options
+	// forOrigins: of the objects, only their identities and origins will be used.
+	forOrigins bool
 
 	root   string // dir without symbolic links
 	reader tree.Reader
@@ -33,7 +33,6 @@ type build struct {
 	pluginDirs map[string]bool
 
 	refusal           error
-	tracksOrigins     bool
 	hasOwnSchema      bool
 	namesTransformers bool
 }
@@ -119,8 +118,8 @@ func (b *build) prepare(dir string, data []byte) ([]byte, error) {
 	if dir != b.root && !deprecated {
 		return data, nil
 	}
-	if dir == b.root && !b.withoutOrigins && !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
-		k.BuildMetadata, b.tracksOrigins = append(k.BuildMetadata, types.OriginAnnotations), true
+	if dir == b.root && b.forOrigins {
+		k.BuildMetadata = []string{types.OriginAnnotations}
 	}
 	if err := b.modernize(dir, &k); err != nil {
 		return nil, err

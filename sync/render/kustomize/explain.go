@@ -20,9 +20,11 @@ var quotations = []struct {
 	{regexp.MustCompile("(?s) with config: `.*`: "), ": "},
 	{regexp.MustCompile(`(?s)literal sources \[.*invalid literal source .*, expected key=value`), "a literal is not of the form key=value"},
 	{regexp.MustCompile(`(?s)\[patch: .*"\]`), "[inline patch]"},
-	{regexp.MustCompile(`(?s)(\*\*\*\* Too many possible referral targets|node contents|invalid utf8 bytes).*`), "$1"},
-	{regexp.MustCompile(`(?s)(map|interface ?\{\}|yaml\.Node)(\[\S*:|\{).*`), mask.Mark},
-	// Noise: a directory is first tried as a file.
+	{regexp.MustCompile(`(?s)(\*\*\*\* Too many possible referral targets|node contents).*`), "$1"},
+	{regexp.MustCompile(`(?s)line \[[\d ]*\] has invalid utf8 bytes.*`), "a line is not UTF-8"},
+	{regexp.MustCompile(`(?s)(missing \S+ in object) \{.*`), "$1"},
+	// Noise: addresses, and that a directory is first tried as a file.
+	{regexp.MustCompile(` &\{0x[^}]*\}`), ""},
 	{regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': `), ""},
 	{regexp.MustCompile(regexp.QuoteMeta(mountPoint) + `/?`), ""},
 }

@@ -21,8 +21,6 @@ import (
 // turn is held during a build, because Kustomize keeps the OpenAPI schema of the current one in global variables.
 var turn = make(chan struct{}, 1)
 
-const originAnnotation = "config.kubernetes.io/origin"
-
 // New renders the kustomization in the directory dir of fsys, anew each time and within the default [render.Limits].
 // It has no revisions.
 //
@@ -56,6 +54,7 @@ func errorAt(file string, err error) error {
 
 // document is one built object.
 type document struct {
+	id   string
 	file string
 	yaml []byte
 }
@@ -69,22 +68,29 @@ func buildInTurn(ctx context.Context, begin func() *build) ([]document, error) {
 	}
 	first := begin()
 	documents, err := first.run()
-	leaked := first.tracksOrigins && slices.ContainsFunc(documents, func(d document) bool {
-		return bytes.Contains(d.yaml, []byte(originAnnotation))
-	})
-	if !leaked && !first.hasOwnSchema {
-		return documents, err
-	}
 	// A schema of the kustomization's own must mix with no other build's. Parsing the usual one takes too long to
 	// start every build afresh.
 	if first.hasOwnSchema {
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
+		documents, err = begin().run()
 	}
-	// Where the kustomization copies annotations about, it is the objects that count and not their origins.
-	second := begin()
-	second.withoutOrigins = leaked || err != nil
-	return second.run()
+	if err == nil {
+		addOrigins(documents, begin())
+	}
+	return documents, err
+}
+
+// addOrigins learns them from a build of their own, because Kustomize tracks them in annotations, which changes what
+// some patches and replacements do. Where that build differs or fails, the origin stays the directory.
+func addOrigins(documents []document, b *build) {
+	b.forOrigins = true
+	tracked, _ := b.run()
+	for i := range min(len(documents), len(tracked)) {
+		if documents[i].id == tracked[i].id {
+			documents[i].file = tracked[i].file
+		}
+	}
 }
 
 func (b *build) run() (documents []document, err error) {
@@ -115,15 +121,13 @@ func (b *build) run() (documents []document, err error) {
 func (b *build) documentsOf(built resmap.ResMap) ([]document, error) {
 	documents := make([]document, built.Size())
 	for i, resource := range built.Resources() {
-		documents[i].file = b.dir
+		documents[i] = document{id: resource.CurId().String(), file: b.dir}
 		origin, err := resource.GetOrigin()
-		if err == nil && origin != nil {
-			documents[i].file = path.Join(b.root, filepath.ToSlash(origin.Path), filepath.ToSlash(origin.ConfiguredIn))
-		}
-		if b.tracksOrigins {
-			if err := resource.SetOrigin(nil); err != nil {
-				return nil, err
+		if b.forOrigins {
+			if err == nil && origin != nil {
+				documents[i].file = path.Join(b.root, filepath.ToSlash(origin.Path), filepath.ToSlash(origin.ConfiguredIn))
 			}
+			continue
 		}
 		if documents[i].yaml, err = resource.AsYAML(); err != nil {
 			return nil, fmt.Errorf("%s/%s: %w", resource.GetKind(), resource.GetName(), err)

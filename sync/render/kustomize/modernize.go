@@ -32,7 +32,10 @@ func (b *build) modernize(dir string, k *types.Kustomization) error {
 	if b.namesTransformers {
 		return nil
 	}
-	if len(k.Replicas)+len(k.Images)+len(k.Replacements) == 0 {
+	if b.forOrigins {
+		k.Vars = nil
+	}
+	if b.forOrigins || len(k.Replicas)+len(k.Images)+len(k.Replacements) == 0 {
 		if err := moveJSONPatches(k); err != nil {
 			return err
 		}
