@@ -37,20 +37,29 @@ type feeds struct {
 	ctx     context.Context
 	cluster cluster.Cluster
 	log     logr.Logger
-	// notify is given a zero key if anything may have changed.
-	notify  func(feed, cluster.Key)
-	cancels map[feed]context.CancelFunc
-	running sync.WaitGroup
+	// notify is given an event without an object if anything may have changed.
+	notify func(feed, watch.Event)
+	// unsupported gets a token if the Cluster cannot watch.
+	unsupported chan struct{}
+	cancels     map[feed]context.CancelFunc
+	running     sync.WaitGroup
 }
 
-func (sc *SyncContext) newFeeds(ctx context.Context, log logr.Logger, notify func(feed, cluster.Key)) *feeds {
-	return &feeds{ctx: ctx, cluster: sc.cfg.Cluster, log: log, notify: notify, cancels: map[feed]context.CancelFunc{}}
+func (sc *SyncContext) newFeeds(ctx context.Context, log logr.Logger, notify func(feed, watch.Event)) *feeds {
+	return &feeds{
+		ctx: ctx, cluster: sc.cfg.Cluster, log: log, notify: notify,
+		unsupported: make(chan struct{}, 1), cancels: map[feed]context.CancelFunc{},
+	}
 }
 
 func (s *feeds) add(wanted []feed) {
 	watcher, canWatch := s.cluster.(cluster.Watcher)
+	if !canWatch {
+		signal(s.unsupported)
+		return
+	}
 	for _, f := range wanted {
-		if canWatch && s.cancels[f] == nil {
+		if s.cancels[f] == nil {
 			ctx, cancel := context.WithCancel(s.ctx)
 			s.cancels[f] = cancel
 			s.running.Go(func() { s.follow(ctx, watcher, f) })
@@ -87,6 +96,7 @@ func (s *feeds) follow(ctx context.Context, watcher cluster.Watcher, f feed) {
 			s.log.V(1).Info("watching failed", "kind", f.scope.String(), "reason", err.Error())
 		}
 		if errors.Is(err, errors.ErrUnsupported) {
+			signal(s.unsupported)
 			return
 		}
 		if time.Since(began) > longestFeedPause {
@@ -120,7 +130,7 @@ func (s *feeds) stream(ctx context.Context, watcher cluster.Watcher, f feed, ver
 	}
 	defer events.Stop()
 	if anew {
-		s.notify(f, cluster.Key{})
+		s.notify(f, watch.Event{})
 	}
 	return s.relay(ctx, f, events, version)
 }
@@ -138,7 +148,7 @@ func (s *feeds) relay(ctx context.Context, f feed, events watch.Interface, versi
 			case event.Type == watch.Error || !isObject:
 				return "", apierrors.FromObject(event.Object)
 			case event.Type != watch.Bookmark:
-				s.notify(f, cluster.KeyOf(obj))
+				s.notify(f, event)
 			}
 			version = obj.GetResourceVersion()
 		}

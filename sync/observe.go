@@ -57,8 +57,7 @@ func (p *pass) observe(ctx context.Context, targets []*target) {
 // listingIsWasteful keeps the cost of a small wave from growing with the rest of the application.
 func (p *pass) listingIsWasteful(scope listScope, wanted int) bool {
 	_, listed := p.listings[scope]
-	all := p.desired.perPair[scope.Pair]
-	return !listed && all > wanted*getsPerListed && wanted <= max(fewMissed, all/objectsPerPage)
+	return !listed && p.desired.perPair[scope.Pair] > wanted*getsPerListed
 }
 
 // noteUnreadable records a failed read. An object whose kind is still to come is simply missing.

@@ -7,9 +7,8 @@ import (
 
 	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
-
-	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // mostWatches bounds the connections of one wait. The poll covers the rest.
@@ -29,7 +28,7 @@ type waker struct {
 func (sc *SyncContext) newWaker(ctx context.Context, log logr.Logger) *waker {
 	changed := make(chan struct{}, 1)
 	return &waker{
-		feeds: sc.newFeeds(ctx, log, func(feed, cluster.Key) { signal(changed) }),
+		feeds: sc.newFeeds(ctx, log, func(feed, watch.Event) { signal(changed) }),
 		clock: sc.cfg.Clock, feedOf: sc.memberFeed, changed: changed, pace: rate.NewLimiter(20, 10),
 	}
 }

@@ -2,12 +2,16 @@ package sync
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -17,6 +21,8 @@ import (
 type WatchEvent struct {
 	// Object is zero when a watch begins, or begins anew, as anything may have changed before.
 	Object cluster.Key
+	// StatusOnly is set if nothing but the status has changed since the last event about the object.
+	StatusOnly bool
 }
 
 // Watch calls changed whenever one of the application's objects may have changed, in its status too, until ctx ends.
@@ -26,22 +32,20 @@ type WatchEvent struct {
 // patched. A watch that fails is begun again, so a caller must still compare from time to time. The error is
 // [errors.ErrUnsupported] if the Cluster is no [cluster.Watcher].
 func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) error {
-	if _, ok := sc.cfg.Cluster.(cluster.Watcher); !ok {
-		return newError(LayerObserve, ErrInvalidInput, fmt.Errorf("the Cluster is no cluster.Watcher: %w", errors.ErrUnsupported))
-	}
 	if len(sc.policy.denials) > 0 {
 		return join(sc.policy.denials)
 	}
 	var oneAtATime sync.Mutex
+	known := fingerprints{}
 	reload := make(chan struct{}, 1)
 	own := namedFeed(sc.store.Key(), "v1")
-	feeds := sc.newFeeds(ctx, sc.cfg.Logger.WithValues("app", sc.cfg.App.Name), func(f feed, key cluster.Key) {
+	feeds := sc.newFeeds(ctx, sc.cfg.Logger.WithValues("app", sc.cfg.App.Name), func(f feed, event watch.Event) {
 		if f == own {
 			signal(reload)
 		}
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
-		changed(WatchEvent{Object: key})
+		changed(known.describe(event))
 	})
 	defer feeds.stop()
 	feeds.keepOnly([]feed{own})
@@ -56,10 +60,35 @@ func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) erro
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-feeds.unsupported:
+			return newError(LayerObserve, ErrInvalidInput, fmt.Errorf("the Cluster cannot watch: %w", errors.ErrUnsupported))
 		case <-reload:
 		case <-again:
 		}
 	}
+}
+
+// fingerprints sums up, for each object that a watch has reported, all that is not its status.
+type fingerprints map[cluster.Key][sha256.Size]byte
+
+func (known fingerprints) describe(event watch.Event) WatchEvent {
+	obj, ok := event.Object.(*unstructured.Unstructured)
+	if !ok {
+		clear(known)
+		return WatchEvent{}
+	}
+	key, rest := cluster.KeyOf(obj), withOwnMetadata(obj)
+	delete(rest.Object, "status")
+	rest.SetResourceVersion("")
+	rest.SetManagedFields(nil)
+	data, err := json.Marshal(rest.Object)
+	if err != nil || event.Type == watch.Deleted {
+		delete(known, key)
+		return WatchEvent{Object: key}
+	}
+	before := known[key]
+	known[key] = sha256.Sum256(data)
+	return WatchEvent{Object: key, StatusOnly: known[key] == before}
 }
 
 // inventoryFeeds returns the feeds that cover the inventory, and whether all of them could be found.

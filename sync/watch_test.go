@@ -16,14 +16,19 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
-// watch returns a function that gives the objects reported since its last call. It needs a synctest bubble.
+// watch returns a function that gives the objects reported since its last call, but for changes of status alone.
+// It needs a synctest bubble.
 func (a *app) watch() (reported func() []cluster.Key) {
 	ctx, cancel := context.WithCancel(context.Background())
 	a.t.Cleanup(cancel)
 	var keys []cluster.Key
 	sc := a.context()
 	go func() {
-		assert.NoError(a.t, sc.Watch(ctx, func(e sync.WatchEvent) { keys = append(keys, e.Object) }))
+		assert.NoError(a.t, sc.Watch(ctx, func(e sync.WatchEvent) {
+			if !e.StatusOnly {
+				keys = append(keys, e.Object)
+			}
+		}))
 	}()
 	return func() (since []cluster.Key) {
 		synctest.Wait()
@@ -45,6 +50,8 @@ func TestWatchFollowsTheInventory(t *testing.T) {
 		seen := reported()
 		require.Contains(t, seen, deploymentKey("web"))
 		require.Subset(t, []cluster.Key{deploymentKey("web")}, seen)
+		a.cluster.Hold(deploymentKey("web"))
+		require.Empty(t, reported())
 
 		a.desire(configMap("shared", "2", opts("ServerSideApply=true,Validate=false"))).sync(prune)
 		reported()
@@ -72,6 +79,8 @@ func TestWatchBeginsAnewAfterAFailure(t *testing.T) {
 
 func TestWatchNeedsAWatcher(t *testing.T) {
 	a := newApp(t)
-	a.cfg.Cluster = struct{ cluster.Cluster }{a.cluster}
-	require.ErrorIs(t, a.context().Watch(t.Context(), func(sync.WatchEvent) {}), errors.ErrUnsupported)
+	plain := struct{ cluster.Cluster }{a.cluster}
+	for _, a.cfg.Cluster = range []cluster.Cluster{plain, cluster.Wrapper{Cluster: plain}} {
+		require.ErrorIs(t, a.context().Watch(t.Context(), func(sync.WatchEvent) {}), errors.ErrUnsupported)
+	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Cluster is a Kubernetes API. It will never gain a method: further abilities are optional interfaces such as
-// [Watcher] and [Describer].
+// [Watcher] and [Describer]. An optional method that returns [errors.ErrUnsupported] counts as absent.
 //
 // An implementation is safe for concurrent use. It never changes the objects it is given, and the objects it
 // returns belong to the caller. A namespace given for a cluster-scoped kind is ignored.

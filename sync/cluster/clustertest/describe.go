@@ -22,6 +22,7 @@ func serverVersion(s *scene) {
 		s.Skip("the cluster is no Versioner")
 	}
 	info, err := versioner.Version(s.Context(), cluster.VersionRequest{})
+	s.skipIfUnsupported(err)
 	s.succeeds(err)
 	s.equal("gitVersion begins with the major version", strings.HasPrefix(info.GitVersion, "v"+info.Major+"."), true)
 }
@@ -33,6 +34,7 @@ func publishedSchema(s *scene) {
 	}
 	request := cluster.DescribeRequest{GroupVersion: schema.GroupVersion{Group: s.group(), Version: "v1"}}
 	_, err := describer.Describe(s.Context(), request)
+	s.skipIfUnsupported(err)
 	s.refused("describing a group that is not served", err, metav1.StatusReasonNotFound)
 
 	withField := func(name string) (description cluster.Description) {

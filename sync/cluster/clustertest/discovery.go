@@ -66,6 +66,8 @@ func (s *scene) everyVerb(ctx context.Context, obj *object) map[string]error {
 		stream, err := watcher.Watch(ctx, cluster.WatchRequest{GVK: gvk, Namespace: s.namespace})
 		if errs["watch"] = err; err == nil {
 			stream.Stop()
+		} else if errors.Is(err, errors.ErrUnsupported) {
+			delete(errs, "watch")
 		}
 	}
 	return errs

@@ -15,7 +15,7 @@ import (
 
 // counting is a wrapper such as a user might write for metrics.
 type counting struct {
-	cluster.Cluster
+	cluster.Wrapper
 	gets atomic.Int64
 }
 
@@ -24,20 +24,25 @@ func (c *counting) Get(ctx context.Context, req cluster.GetRequest) (*unstructur
 	return c.Cluster.Get(ctx, req)
 }
 
-// Embedding a Cluster hides its optional interfaces, so Run skips the subtests of watching for this wrapper.
 func Example() {
-	var wrapper cluster.Cluster = &counting{Cluster: fake.New(fake.Config{})}
+	wrapper := &counting{Wrapper: cluster.Wrapper{Cluster: fake.New(fake.Config{})}}
 
 	// In a test: clustertest.Run(t, wrapper)
-	_, watches := wrapper.(cluster.Watcher)
-	fmt.Println("watching is tested:", watches)
-	// Output: watching is tested: false
+	version, err := wrapper.Version(context.Background(), cluster.VersionRequest{})
+	fmt.Println(version.Major, err)
+	// Output: 1 <nil>
+}
+
+func TestOptionalInterfacesAreOptional(t *testing.T) {
+	plain := struct{ cluster.Cluster }{fake.New(fake.Config{})}
+	t.Run("absent", func(t *testing.T) { clustertest.Run(t, plain) })
+	t.Run("unsupported", func(t *testing.T) { clustertest.Run(t, cluster.Wrapper{Cluster: plain}) })
 }
 
 func TestWrapperPassesAndNothingIsLeft(t *testing.T) {
 	inner := fake.New(fake.Config{})
 	before := census(t, inner)
-	clustertest.Run(t, &counting{Cluster: inner})
+	clustertest.Run(t, &counting{Wrapper: cluster.Wrapper{Cluster: inner}})
 	if after := census(t, inner); after != before {
 		t.Errorf("the cluster holds %s, want %s", after, before)
 	}

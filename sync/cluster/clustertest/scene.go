@@ -3,6 +3,7 @@ package clustertest
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"reflect"
 	"strings"
 	"testing"
@@ -52,6 +53,12 @@ func (s *scene) must(obj *object, err error) *object {
 	s.Helper()
 	s.succeeds(err)
 	return obj
+}
+
+func (s *scene) skipIfUnsupported(err error) {
+	if errors.Is(err, errors.ErrUnsupported) {
+		s.Skip("the cluster wraps one that lacks this optional interface")
+	}
 }
 
 func (s *scene) succeeds(err error) {

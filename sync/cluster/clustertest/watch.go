@@ -29,6 +29,7 @@ func (s *scene) watchSecrets(ctx context.Context, selector string, meanwhile fun
 	options.ResourceVersion = s.list(s.secrets(options)).GetResourceVersion()
 	meanwhile()
 	stream, err := watcher.Watch(ctx, cluster.WatchRequest{GVK: secretKind, Namespace: s.namespace, Options: options})
+	s.skipIfUnsupported(err)
 	s.succeeds(err)
 	s.Cleanup(stream.Stop)
 	return stream

@@ -56,9 +56,18 @@ var controllers = map[string]func(report) status{
 	"StatefulSet.apps":                              statefulSetStatus,
 }
 
+func generatedKey(obj *unstructured.Unstructured) cluster.Key {
+	key := cluster.KeyOf(obj)
+	key.Name = obj.GetGenerateName() + "*"
+	return key
+}
+
 // reconcile returns obj with the status that its controller would give it. The result may be obj itself.
 func (c *Cluster) reconcile(k *kind, obj *unstructured.Unstructured) *unstructured.Unstructured {
 	wanted, decided := c.outcomes[cluster.KeyOf(obj)]
+	if !decided {
+		wanted, decided = c.outcomes[generatedKey(obj)]
+	}
 	controller := controllers[k.gvk.GroupKind().String()]
 	if k.is(custom) && decided {
 		controller = customStatus

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -131,7 +133,8 @@ func missing(key cluster.Key) error {
 // Hold keeps an object Progressing until it is released: a workload is not ready, a claim is Pending, a CRD is
 // neither established nor served, and a custom object is Reconciling and not Ready.
 //
-// The object need not exist yet, and the hold outlasts its deletion. Kinds without health are not affected.
+// The object need not exist yet, and the hold outlasts its deletion. Kinds without health are not affected. A name
+// such as "migrate-*" stands for the objects with that generateName, as it does in a plan.
 func (c *Cluster) Hold(key cluster.Key) {
 	c.decide(key, outcome{state: held, message: "held by the test"})
 }
@@ -152,12 +155,22 @@ func (c *Cluster) decide(key cluster.Key, o outcome) {
 	defer c.mu.Unlock()
 	key = c.kinds.scope(key)
 	c.outcomes[key] = o
-	live := c.lookup(key)
-	if live == nil {
-		return
+	keys := []cluster.Key{key}
+	if strings.HasSuffix(key.Name, "*") {
+		for name, r := range c.store.records {
+			if generatedKey(r.object) == key {
+				delete(c.outcomes, name)
+				keys = append(keys, name)
+			}
+		}
+		slices.SortFunc(keys, cluster.Key.Compare)
 	}
-	if next := c.reconcile(c.kinds.of(live), live); !sameObject(live, next) {
-		c.commit(next)
+	for _, key := range keys {
+		if live := c.lookup(key); live != nil {
+			if next := c.reconcile(c.kinds.of(live), live); !sameObject(live, next) {
+				c.commit(next)
+			}
+		}
 	}
 }
 

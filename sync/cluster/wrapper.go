@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// Wrapper is for embedding in a type that changes some methods of a [Cluster], to count or to guard requests for
+// example. Embedding the Cluster itself would hide its optional interfaces. A Wrapper passes on those that only read,
+// and answers with [errors.ErrUnsupported] where the Cluster lacks one.
+//
+// It is no [Impersonator], since another user's writes would go around your methods. To be one, wrap what the
+// inner Cluster's Impersonate returns.
+type Wrapper struct{ Cluster }
+
+// Watch implements [Watcher].
+func (w Wrapper) Watch(ctx context.Context, req WatchRequest) (watch.Interface, error) {
+	if inner, ok := w.Cluster.(Watcher); ok {
+		return inner.Watch(ctx, req)
+	}
+	return nil, errors.ErrUnsupported
+}
+
+// Describe implements [Describer].
+func (w Wrapper) Describe(ctx context.Context, req DescribeRequest) (Description, error) {
+	if inner, ok := w.Cluster.(Describer); ok {
+		return inner.Describe(ctx, req)
+	}
+	return Description{}, errors.ErrUnsupported
+}
+
+// Version implements [Versioner].
+func (w Wrapper) Version(ctx context.Context, req VersionRequest) (version.Info, error) {
+	if inner, ok := w.Cluster.(Versioner); ok {
+		return inner.Version(ctx, req)
+	}
+	return version.Info{}, errors.ErrUnsupported
+}
