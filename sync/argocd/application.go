@@ -6,6 +6,7 @@ import (
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 const (
@@ -22,13 +23,13 @@ type applicationDocument struct {
 type applicationSpec struct {
 	Project              string                  `json:"project"`
 	Destination          permissions.Destination `json:"destination"`
-	Source               *sourceSpec             `json:"source"`
-	Sources              []sourceSpec            `json:"sources"`
+	Source               *source.Spec            `json:"source"`
+	Sources              []source.Spec           `json:"sources"`
 	SourceHydrator       unread                  `json:"sourceHydrator"`
 	SyncPolicy           syncPolicySpec          `json:"syncPolicy"`
 	IgnoreDifferences    []diff.IgnoreRule       `json:"ignoreDifferences"`
 	Info                 unread                  `json:"info"`
-	RevisionHistoryLimit unread                  `json:"revisionHistoryLimit"`
+	RevisionHistoryLimit *int                    `json:"revisionHistoryLimit"`
 }
 
 // ParseApplications reads the Applications in a file of YAML or JSON, which may hold several documents and Lists.
@@ -52,9 +53,9 @@ func (d *document) application() Application {
 		},
 		Namespace: doc.Metadata.Namespace,
 		Project:   cmp.Or(spec.Project, defaultProject),
-		Sources:   d.sources(spec),
 		Origin:    d.Origin,
 	}
+	d.readSources(spec, &app)
 	if (spec.Destination.Server == "") == (spec.Destination.Name == "") {
 		d.fail("spec.destination", "needs exactly one of server and name")
 	}
@@ -66,6 +67,7 @@ func (d *document) application() Application {
 		d.warn("operation", "is not run, and Argo CD may still be running it")
 	}
 	d.readSyncPolicy(spec.SyncPolicy, &app)
+	app.HistoryLimit = d.historyLimit(spec.RevisionHistoryLimit)
 	d.readMetadata(doc.Metadata, &app)
 	app.Warnings = d.warnings
 	return app

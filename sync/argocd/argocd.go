@@ -6,11 +6,11 @@
 package argocd
 
 import (
-	"time"
-
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 	"github.com/syncline-io/syncline/windows"
 )
 
@@ -26,53 +26,17 @@ type Application struct {
 	// Project is the project's name, "default" if the document gives none.
 	Project string
 	// Sources has spec.sources, or else spec.source.
-	Sources []Source
-	// Automated is nil unless automated sync is on.
-	Automated *Automated
-	// Retry is for manual syncs.
-	Retry Retry
+	Sources []source.Spec
+	// Policy has syncPolicy's automated and retry. It is Paused unless automated sync is on.
+	Policy autosync.Policy
+	// HistoryLimit is revisionHistoryLimit, or zero for the default.
+	HistoryLimit int
 	// Origin is where the document starts.
 	Origin render.Origin
 	// Warnings name what was ignored, each with file, line and field.
 	Warnings []string
-}
 
-// Source is where manifests come from.
-type Source struct {
-	RepoURL        string
-	TargetRevision string
-	// TagPrefix narrows the tags among which a TargetRevision that is a version range chooses.
-	TagPrefix string
-	// Path is the directory in the repository. It is empty for a chart, and for a source that is only a Ref.
-	Path string
-	// Ref is the name by which other sources refer to this one.
-	Ref string
-	// Directory says which files of Path are read.
-	Directory render.DirOptions
-	// Unsupported has an error for each field that asks for more than [render.Dir] does, such as a helm block.
-	// [Configure] returns them, so that one such Application does not keep the others in a file from being used.
-	Unsupported []error
-}
-
-// Automated is the policy for automated syncs.
-type Automated struct {
-	Prune      bool
-	SelfHeal   bool
-	AllowEmpty bool
-	// Retry has a Limit of 5 if the document has no retry block.
-	Retry Retry
-}
-
-// Retry says how a failed sync is repeated. Argo CD's defaults are filled in.
-type Retry struct {
-	// Limit is the number of retries. A negative one is no limit.
-	Limit int
-	// The wait starts at Duration and grows by Factor up to MaxDuration.
-	Duration    time.Duration
-	Factor      int
-	MaxDuration time.Duration
-	// Refresh retries with the latest revision rather than the one that failed.
-	Refresh bool
+	places sourcePlaces
 }
 
 // Project is what an Argo CD AppProject permits.

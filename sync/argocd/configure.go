@@ -9,7 +9,9 @@ import (
 
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 const defaultControlPlane = "argocd"
@@ -24,9 +26,9 @@ type Options struct {
 	// Cluster completes the destination, which has only one of name and server, so that rules which use the other
 	// match too. It must not contradict the destination.
 	Cluster permissions.Cluster
-	// Prerendered says that the caller's Renderer does all that the sources ask for, such as running Helm.
-	// [Source.Unsupported] is then no error.
-	Prerendered bool
+	// Source has the credentials, plugins and cache for the Renderer. Its App, Namespace and Project are filled in, and
+	// so is its Cluster unless it has one.
+	Source source.Options
 }
 
 // Setup is an application that is ready for [sync.NewSyncContext].
@@ -36,13 +38,29 @@ type Setup struct {
 	Request sync.Request
 	// Warnings has those of both documents, and those about how they fit together.
 	Warnings []string
+	// Source is [Options.Source] as it was filled in, for [source.Local].
+	Source source.Options
+
+	loop autosync.Config
+}
+
+// Autosync returns the configuration of a loop or a ledger for s.Config, with the Application's policy and history
+// limit. If [Configure] made the Renderer, the history also records the sources, and a rollback restores them as far
+// as the project still permits their repositories.
+func (s Setup) Autosync() autosync.Config {
+	config := s.loop
+	config.Sync = s.Config
+	return config
 }
 
 // Configure returns base with the application's settings and, unless project is nil, with the project's permissions
 // and windows in place of its own.
 //
 // Of base.App it keeps what no document can say: InventoryNamespace, Adopt and AdoptNamespaces, and Namespace if the
-// destination has none. The Cluster and the Renderer are the caller's to give, before or after.
+// destination has none.
+//
+// Unless base has a Renderer, it makes one of the sources. Give base its Cluster first then, as charts and plugins
+// are told what the cluster serves. What a source asks for and cannot have, such as Jsonnet, is an error only then.
 func Configure(base sync.Config, app Application, project *Project, opts Options) (Setup, error) {
 	setup := Setup{Config: base, Warnings: slices.Concat(app.Warnings, app.doubts(project, opts))}
 	setup.Config.App = app.completed(base.App, opts)
@@ -53,11 +71,21 @@ func Configure(base sync.Config, app Application, project *Project, opts Options
 		setup.Config.Project, setup.Config.Windows = &permitted, project.Windows
 		setup.Warnings = append(setup.Warnings, project.Warnings...)
 	}
+	setup.Source = opts.Source
+	setup.Source.App, setup.Source.Namespace = setup.Config.App.ArgoCD.Instance, setup.Config.App.Namespace
+	setup.Source.Project = app.Project
+	if setup.Source.Cluster == nil {
+		setup.Source.Cluster = base.Cluster
+	}
+	setup.loop = autosync.Config{Policy: *app.Policy.DeepCopy(), HistoryLimit: app.HistoryLimit}
+	if base.Renderer == nil {
+		errs = append(errs, setup.addRenderer(app)...)
+	}
 	if err := errors.Join(errs...); err != nil {
 		return Setup{}, err
 	}
-	if app.Automated != nil {
-		setup.Request = sync.Request{Prune: app.Automated.Prune, AllowEmpty: app.Automated.AllowEmpty}
+	if !app.Policy.Paused {
+		setup.Request = sync.Request{Prune: app.Policy.Prune, AllowEmpty: app.Policy.AllowEmpty}
 	}
 	return setup, nil
 }
@@ -73,9 +101,9 @@ func (a Application) completed(base sync.App, opts Options) sync.App {
 		Project: opts.Cluster.Project,
 	}
 	app.Repositories = nil
-	for _, source := range a.Sources {
-		if !slices.Contains(app.Repositories, source.RepoURL) {
-			app.Repositories = append(app.Repositories, source.RepoURL)
+	for _, spec := range a.Sources {
+		if !slices.Contains(app.Repositories, spec.RepoURL) {
+			app.Repositories = append(app.Repositories, spec.RepoURL)
 		}
 	}
 	app.ArgoCD = sync.ArgoCD{Instance: app.Name, InstallationID: opts.InstallationID, TrackingLabel: opts.TrackingLabel}
@@ -99,11 +127,6 @@ func (a Application) conflicts(opts Options) (errs []error) {
 	}
 	if differ(a.App.Cluster.Server, opts.Cluster.Server) {
 		errs = append(errs, a.errorAt("spec.destination.server", "is not the server that was given for the cluster"))
-	}
-	if !opts.Prerendered {
-		for _, source := range a.Sources {
-			errs = append(errs, source.Unsupported...)
-		}
 	}
 	return errs
 }

@@ -7,20 +7,26 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 	"github.com/syncline-io/syncline/windows"
 )
+
+type ownRenderer struct{ render.Renderer }
 
 func TestEverySettingReachesTheConfig(t *testing.T) {
 	data, err := os.ReadFile("testdata/shop.yaml")
 	require.NoError(t, err)
 	app := mustApplication(t, string(data))
-	base := sync.Config{FieldManager: "mine", App: sync.App{Name: "x", Namespace: "x", InventoryNamespace: "state", Adopt: true}}
+	base := sync.Config{FieldManager: "mine", Renderer: ownRenderer{}, App: sync.App{Name: "x", Namespace: "x", InventoryNamespace: "state", Adopt: true}}
 	setup, err := argocd.Configure(base, app, mustProject(t, string(data)), argocd.Options{
 		InstallationID: "east", TrackingLabel: "example.com/app",
 		Cluster: permissions.Cluster{Server: "https://prod.example.com", Project: "retail"},
@@ -28,10 +34,11 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 	require.NoError(t, err)
 
 	const repository = "https://git.example.com/retail/shop.git"
-	assert.Equal(t, argocd.Setup{
+	assert.EqualExportedValues(t, argocd.Setup{
+		Source:  source.Options{App: "retail-apps_shop", Namespace: "shop", Project: "retail"},
 		Request: sync.Request{Prune: true, AllowEmpty: true},
 		Config: sync.Config{
-			FieldManager: "mine",
+			FieldManager: "mine", Renderer: ownRenderer{},
 			App: sync.App{
 				Name: "shop", Namespace: "shop", InventoryNamespace: "state", Adopt: true,
 				Options: []string{"CreateNamespace=true", "SkipDryRunOnMissingResource=true"},
@@ -57,11 +64,14 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 			}},
 		},
 	}, setup)
-	assert.Equal(t, []argocd.Source{{
+	assert.Equal(t, []source.Spec{{
 		RepoURL: repository, TargetRevision: "1.x", TagPrefix: "shop/", Path: "deploy",
-		Directory: render.DirOptions{Recurse: true, Include: "*.yaml", Exclude: "test/*"},
+		Directory: &source.Directory{Recurse: true, Include: "*.yaml", Exclude: "test/*", Jsonnet: &runtime.RawExtension{Raw: []byte("{}")}},
 	}}, app.Sources)
-	assert.Equal(t, argocd.Retry{Limit: 3, Duration: 10 * time.Second, Factor: 2, MaxDuration: 3 * time.Minute}, app.Automated.Retry)
+	assert.Equal(t, autosync.Config{Sync: setup.Config, HistoryLimit: 3, Policy: autosync.Policy{
+		Prune: true, SelfHeal: true, AllowEmpty: true,
+		Retry: autosync.Retry{Limit: new(3), Backoff: autosync.Backoff{Duration: metav1.Duration{Duration: 10 * time.Second}}},
+	}}, setup.Autosync())
 }
 
 func TestWhereAnApplicationMayLive(t *testing.T) {
@@ -94,33 +104,14 @@ func TestWhatDoesNotFitIsRefused(t *testing.T) {
 	assert.ErrorContains(t, err, `spec.project: is "retail", but the project that was given is "default"`)
 	assert.ErrorContains(t, err, `spec.destination.name: is "prod", but the cluster is "dev"`)
 
-	app = mustApplication(t, application("", source+"  destination: {server: https://a}"))
+	app = mustApplication(t, application("", oneSource+"  destination: {server: https://a}"))
 	_, err = argocd.Configure(sync.Config{}, app, nil, argocd.Options{Cluster: permissions.Cluster{Server: "https://b"}})
 	assert.ErrorContains(t, err, "spec.destination.server")
 }
 
-func TestUnsupportedSourcesNeedTheCallersOwnRenderer(t *testing.T) {
-	for more, field := range map[string]string{
-		"chart: c": "chart", "helm: {}": "helm", "kustomize: {namePrefix: a}": "kustomize", "plugin: {}": "plugin",
-		"directory: {jsonnet: {libs: [a]}}":         "directory.jsonnet",
-		"directory: {disableExtensionFilter: true}": "directory.disableExtensionFilter",
-	} {
-		t.Run(field, func(t *testing.T) {
-			app := mustApplication(t, application("", destination+
-				"  sources:\n  - {repoURL: a, ref: values}\n  - {repoURL: b, path: p, "+more+"}\n  - {repoURL: a, path: q}"))
-			_, err := argocd.Configure(sync.Config{}, app, nil, argocd.Options{})
-			require.ErrorContains(t, err, "in:8: Application/shop: spec.sources[1]."+field+": is not supported")
-
-			setup, err := argocd.Configure(sync.Config{}, app, nil, argocd.Options{Prerendered: true})
-			require.NoError(t, err)
-			assert.Equal(t, []string{"a", "b"}, setup.Config.App.Repositories)
-		})
-	}
-}
-
 func TestWithoutAProjectTheBaseStandsAndDoubtsAreVoiced(t *testing.T) {
 	base := sync.Config{App: sync.App{Namespace: "fallback"}, Project: &permissions.Project{}, Windows: []windows.Window{{Kind: windows.Deny}}}
-	app := mustApplication(t, application("namespace: gitops", source+"  destination: {name: prod}\n  project: retail"))
+	app := mustApplication(t, application("namespace: gitops", oneSource+"  destination: {name: prod}\n  project: retail"))
 	setup, err := argocd.Configure(base, app, nil, argocd.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, "fallback", setup.Config.App.Namespace)

@@ -43,8 +43,9 @@ func Example() {
 		log.Fatal(err)
 	}
 
+	// Without a Renderer of its own, the application would be rendered from its repository.
 	checkout := fstest.MapFS{"settings.yaml": {Data: []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")}}
-	base := sync.Config{Cluster: fake.New(fake.Config{}), Renderer: render.Dir(checkout, apps[0].Sources[0].Directory)}
+	base := sync.Config{Cluster: fake.New(fake.Config{}), Renderer: render.Dir(checkout, render.DirOptions{})}
 	setup, err := argocd.Configure(base, apps[0], &projects[0], argocd.Options{})
 	if err != nil {
 		log.Fatal(err)

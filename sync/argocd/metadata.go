@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
 )
 
 const (
@@ -58,7 +59,7 @@ func (d *document) readAnnotation(at field, name, value string, app *Application
 		if err != nil {
 			d.fail(at, `must be "true" or "false"`)
 		} else if skip {
-			app.Automated = nil
+			app.Policy = autosync.Policy{Paused: true, Retry: app.Policy.Retry}
 			d.warn(at, "turns automated sync off, but does not hold back a sync that is asked for")
 		}
 	default:

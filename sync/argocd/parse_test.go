@@ -9,17 +9,19 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
 const (
 	head        = "apiVersion: argoproj.io/v1alpha1\nkind: %s\nmetadata: {name: %s, %s}\nspec:\n"
 	destination = "  destination: {name: prod, namespace: shop}\n"
-	source      = "  source: {repoURL: r, path: p}\n"
-	minimal     = destination + source // ends on line 6
+	oneSource   = "  source: {repoURL: 'https://git.example.com/r', path: p}\n"
+	minimal     = destination + oneSource // ends on line 6
 )
 
 // application has its metadata on line 3, and the given spec from line 5.
@@ -77,7 +79,7 @@ func TestFormsOfAFileGiveTheSameApplicationAndTheRightLine(t *testing.T) {
 			text := application("", minimal+"  project: a\n")
 			want, got := mustApplication(t, text), mustApplication(t, tc.save(text))
 			want.Origin = got.Origin
-			assert.Equal(t, want, got)
+			assert.EqualExportedValues(t, want, got)
 
 			_, err := argocd.ParseApplications("in", []byte(tc.save(application("", minimal+"  project: 1\n"))))
 			var located *render.Error
@@ -103,12 +105,18 @@ func TestBadApplications(t *testing.T) {
 		{"quoted boolean", with(`  syncPolicy: {automated: {prune: "true"}}`), "prune: is a string, not a boolean"},
 		{"numeric revision", with("  sources: [{repoURL: r, path: p, targetRevision: 1.10}]"), "spec.sources[0].targetRevision: is a number, not a string: put it in quotes"},
 		{"numeric label", with("  syncPolicy: {managedNamespaceMetadata: {labels: {a/b: 1}}}"), `labels["a/b"]: is a whole number`},
-		{"server and name", application("", source+"  destination: {name: a, server: b}"), "in:6: Application/shop: spec.destination: needs exactly one"},
-		{"no destination", application("", source), "spec.destination: needs exactly one"},
+		{"server and name", application("", oneSource+"  destination: {name: a, server: b}"), "in:6: Application/shop: spec.destination: needs exactly one"},
+		{"no destination", application("", oneSource), "spec.destination: needs exactly one"},
 		{"no source", application("", destination), "needs source or sources"},
 		{"no repository", with("  sources: [{path: p}]"), "spec.sources[0].repoURL: is required"},
 		{"no path", application("", destination+"  source: {repoURL: r, ref: a}"), "spec.source.path: is required"},
 		{"bad glob", with(`  sources: [{repoURL: r, path: p, directory: {exclude: "["}}]`), "directory.exclude"},
+		{"two tools", with("  sources:\n  - repoURL: r\n    path: p\n    helm: {}\n    kustomize: {}"), "in:11: Application/shop: spec.sources[0].kustomize: cannot be combined with helm"},
+		{"misspelt Helm option", with("  sources:\n  - helm:\n      skipCRDs: true"), "in:9: Application/shop: spec.sources[0].helm.skipCRDs: unknown field: write skipCrds"},
+		{"numeric parameter", with("  sources: [{helm: {parameters: [{name: a, value: 1}]}}]"), "helm.parameters[0].value: is a whole number, not a string: put it in quotes"},
+		{"unknown ref", application("", destination+"  source:\n    repoURL: r\n    path: p\n    helm:\n      valueFiles:\n      - a\n      - $b/c"), `in:12: Application/shop: spec.source.helm.valueFiles[1]: no source has the ref "b"`},
+		{"too many sources", with("  sources: [" + strings.Repeat("{repoURL: r, path: p},", 101) + "]"), "in:7: Application/shop: spec.sources: there are 101 sources"},
+		{"negative history", with("  revisionHistoryLimit: -1"), "in:7: Application/shop: spec.revisionHistoryLimit: must not be negative"},
 		{"hydrator", with("  sourceHydrator: {drySource: {}}"), "spec.sourceHydrator: is not supported"},
 		{"bad option", with("  syncPolicy: {syncOptions: [Prune=never]}"), "in:7: Application/shop: spec.syncPolicy.syncOptions"},
 		{"bad rule", with("  ignoreDifferences:\n  - {kind: A, jsonPointers: [/a]}\n  - {kind: A, jsonPointers: [a]}"), "in:9: Application/shop: spec.ignoreDifferences[1]"},
@@ -166,6 +174,7 @@ func TestWhatIsIgnoredIsAWarning(t *testing.T) {
 		{annotated("compare-option", "x"), "", "is unknown"},
 		{annotated("skip-reconcile", "true"), "  syncPolicy: {automated: {prune: true}}", "turns automated sync off"},
 		{"finalizers: [resources-finalizer.argocd.argoproj.io/background]", "", "remove it there first"},
+		{"", "  revisionHistoryLimit: 0", "is taken as 1"},
 		{"", "operation: {sync: {}}", "in:7: Application/shop: operation: is not run"},
 		{"", "  sources: [{repoURL: r, path: p}]", "in:6: Application/shop: spec.source: is ignored"},
 		{"", "  syncPolicy: {managedNamespaceMetadata: {}}", "does nothing without the sync option"},
@@ -177,7 +186,7 @@ func TestWhatIsIgnoredIsAWarning(t *testing.T) {
 			assert.Empty(t, app.App.Options)
 			assert.False(t, app.App.IncludeMutationWebhook)
 			assert.Zero(t, app.App.DeletionApproved)
-			assert.Nil(t, app.Automated)
+			assert.Equal(t, autosync.Policy{Paused: true}, app.Policy)
 		})
 	}
 }
@@ -192,26 +201,20 @@ func TestTheSpecAndTheWordFalseWinOverAnnotations(t *testing.T) {
 }
 
 func TestAutomatedAndRetry(t *testing.T) {
-	defaults := func(limit int) argocd.Retry {
-		return argocd.Retry{Limit: limit, Duration: 5 * time.Second, Factor: 2, MaxDuration: 3 * time.Minute}
-	}
-	for _, tc := range []struct {
-		policy    string
-		automated *argocd.Automated
-		manual    argocd.Retry
-	}{
-		{"automated: null", nil, defaults(0)},
-		{"automated: {}", &argocd.Automated{Retry: defaults(5)}, defaults(0)},
-		{"automated: {enabled: false, prune: true}", nil, defaults(0)},
-		{"automated: {enabled: true, selfHeal: true}, retry: {}", &argocd.Automated{SelfHeal: true, Retry: defaults(0)}, defaults(0)},
-		{"automated: {}, retry: {limit: -1}", &argocd.Automated{Retry: defaults(-1)}, defaults(-1)},
-		{`retry: {refresh: true, backoff: {duration: "30", factor: 3, maxDuration: 1h30m}}`, nil,
-			argocd.Retry{Duration: 30 * time.Second, Factor: 3, MaxDuration: 90 * time.Minute, Refresh: true}},
+	for text, want := range map[string]autosync.Policy{
+		"automated: null": {Paused: true},
+		"automated: {}":   {},
+		"automated: {enabled: false, prune: true}":              {Paused: true},
+		"automated: {enabled: true, selfHeal: true}, retry: {}": {SelfHeal: true, Retry: autosync.Retry{Limit: new(0)}},
+		"automated: {}, retry: {limit: -1}":                     {Retry: autosync.Retry{Limit: new(-1)}},
+		`retry: {refresh: true, backoff: {duration: "30", factor: 3, maxDuration: 1h30m}}`: {
+			Paused: true, Retry: autosync.Retry{Limit: new(0), Backoff: autosync.Backoff{
+				Duration: metav1.Duration{Duration: 30 * time.Second}, Factor: 3, MaxDuration: metav1.Duration{Duration: 90 * time.Minute},
+			}},
+		},
 	} {
-		t.Run(tc.policy, func(t *testing.T) {
-			app := mustApplication(t, application("", minimal+"  syncPolicy: {"+tc.policy+"}"))
-			assert.Equal(t, tc.automated, app.Automated)
-			assert.Equal(t, tc.manual, app.Retry)
+		t.Run(text, func(t *testing.T) {
+			assert.Equal(t, want, mustApplication(t, application("", minimal+"  syncPolicy: {"+text+"}")).Policy)
 		})
 	}
 }

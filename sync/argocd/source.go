@@ -1,83 +1,119 @@
 package argocd
 
 import (
-	"github.com/gobwas/glob"
+	"context"
+	"errors"
+	"fmt"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
-type sourceSpec struct {
-	RepoURL        string `json:"repoURL"`
-	TargetRevision string `json:"targetRevision"`
-	TagPrefix      string `json:"tagPrefix"`
-	Path           string `json:"path"`
-	Chart          string `json:"chart"`
-	Ref            string `json:"ref"`
-	Name           string `json:"name"`
-	Directory      struct {
-		Recurse                bool   `json:"recurse"`
-		Include                string `json:"include"`
-		Exclude                string `json:"exclude"`
-		DisableExtensionFilter bool   `json:"disableExtensionFilter"`
-		Jsonnet                unread `json:"jsonnet"`
-	} `json:"directory"`
-	Helm      unread `json:"helm"`
-	Kustomize unread `json:"kustomize"`
-	Plugin    unread `json:"plugin"`
+// sourcePlaces finds the fields of an Application's sources in its document, for the faults that only [Configure] sees.
+type sourcePlaces struct {
+	node *yaml.Node
+	// single is set for spec.source.
+	single bool
 }
 
-func (d *document) sources(spec applicationSpec) []Source {
+func (p sourcePlaces) fieldOf(fault *source.FieldError) field {
+	if p.single {
+		return field("spec.source." + fault.Field)
+	}
+	return field("spec.sources").index(fault.Source) + field("."+fault.Field)
+}
+
+func (d *document) readSources(spec applicationSpec, app *Application) {
+	app.Sources, app.places = spec.Sources, sourcePlaces{node: d.node, single: len(spec.Sources) == 0}
 	switch {
 	case isGiven(spec.SourceHydrator):
 		d.fail("spec.sourceHydrator", "is not supported: give the hydrated branch and path as spec.source")
-		return nil
-	case len(spec.Sources) == 0 && spec.Source == nil:
+		return
+	case app.places.single && spec.Source == nil:
 		d.fail("spec", "needs source or sources")
-		return nil
-	case len(spec.Sources) == 0:
-		return []Source{d.source("spec.source", *spec.Source, false)}
+		return
+	case app.places.single:
+		app.Sources = []source.Spec{*spec.Source}
 	case spec.Source != nil:
 		d.warn("spec.source", "is ignored, because sources is given too")
 	}
-	sources := make([]Source, len(spec.Sources))
-	for i, s := range spec.Sources {
-		sources[i] = d.source(field("spec.sources").index(i), s, true)
-	}
-	return sources
-}
-
-func (d *document) source(at field, s sourceSpec, amongOthers bool) Source {
-	if s.RepoURL == "" {
-		d.fail(at.key("repoURL"), "is required")
-	}
-	if onlyRef := amongOthers && s.Ref != ""; s.Path == "" && s.Chart == "" && !onlyRef {
-		d.fail(at.key("path"), `is required: the repository's root is "."`)
-	}
-	dir := at.key("directory")
-	d.checkGlob(dir.key("include"), s.Directory.Include)
-	d.checkGlob(dir.key("exclude"), s.Directory.Exclude)
-	source := Source{
-		RepoURL: s.RepoURL, TargetRevision: s.TargetRevision, TagPrefix: s.TagPrefix, Path: s.Path, Ref: s.Ref,
-		Directory: render.DirOptions{Recurse: s.Directory.Recurse, Include: s.Directory.Include, Exclude: s.Directory.Exclude},
-	}
-	refuse := func(asked bool, at field) {
-		if asked {
-			source.Unsupported = append(source.Unsupported,
-				d.errorAt(at, "is not supported: only a directory of plain manifests is rendered"))
+	for _, err := range each(source.Validate(app.Sources)) {
+		// What is unsupported waits for Configure: the caller may have a Renderer for it, or want another
+		// Application of the file.
+		if fault, ok := errors.AsType[*source.FieldError](err); !ok {
+			d.fail("spec.sources", "%w", err)
+		} else if !errors.Is(err, errors.ErrUnsupported) {
+			d.fail(app.places.fieldOf(fault), "%w", fault.Err)
 		}
 	}
-	refuse(s.Chart != "", at.key("chart"))
-	// Even an empty block chooses its tool, but Argo CD writes an empty jsonnet into every directory block.
-	refuse(isGiven(s.Helm), at.key("helm"))
-	refuse(isGiven(s.Kustomize), at.key("kustomize"))
-	refuse(isGiven(s.Plugin), at.key("plugin"))
-	refuse(isSet(s.Directory.Jsonnet), dir.key("jsonnet"))
-	refuse(s.Directory.DisableExtensionFilter, dir.key("disableExtensionFilter"))
-	return source
 }
 
-func (d *document) checkGlob(at field, pattern string) {
-	if _, err := glob.Compile(pattern); err != nil {
-		d.fail(at, "%w", err)
+// each returns the errors that err joins.
+func each(err error) []error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		return joined.Unwrap()
+	} else if err != nil {
+		return []error{err}
 	}
+	return nil
+}
+
+func (s *Setup) addRenderer(app Application) (errs []error) {
+	opts, project := s.Source, s.Config.Project
+	if opts.Cache == nil { // A rollback's renderer is made anew for each step.
+		opts.Cache = source.NewCache(source.CacheOptions{})
+	}
+	renderer, err := source.New(app.Sources, opts)
+	if err != nil {
+		for _, err := range each(err) {
+			errs = append(errs, app.sourceError(err))
+		}
+		return errs
+	}
+	shown, whole, err := source.Record(app.Sources)
+	s.Config.Renderer, s.loop.Source = renderer, autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}
+	s.loop.RendererFor = func(_ context.Context, recorded autosync.Source) (render.Renderer, error) {
+		return restoreRenderer(recorded, project, opts)
+	}
+	return each(err)
+}
+
+func (a Application) sourceError(err error) error {
+	fault, ok := errors.AsType[*source.FieldError](err)
+	if !ok {
+		return a.errorAt("spec", "%w", err)
+	}
+	at := a.places.fieldOf(fault)
+	if key, _ := at.find(a.places.node); key != nil {
+		a.Origin.Line = key.Line
+	}
+	return a.errorAt(at, "%w", fault.Err)
+}
+
+// restoreRenderer checks the recorded repositories itself, since the engine knows only today's.
+func restoreRenderer(recorded autosync.Source, project *permissions.Project, opts source.Options) (render.Renderer, error) {
+	specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
+	if err != nil {
+		return nil, err
+	}
+	var policy *permissions.Policy
+	if project != nil {
+		if policy, err = permissions.Compile(*project); err != nil {
+			return nil, err
+		}
+	}
+	for _, spec := range specs {
+		if err := policy.CheckRepository(spec.RepoURL); err != nil {
+			return nil, fmt.Errorf("the recorded source: %w", err)
+		}
+	}
+	renderer, err := source.New(specs, opts)
+	if err != nil {
+		return nil, fmt.Errorf("the recorded source: %w", err)
+	}
+	return renderer, nil
 }

@@ -6,18 +6,12 @@ import (
 	"strconv"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync"
-)
-
-// Argo CD's defaults for retries.
-const (
-	automatedRetryLimit = 5
-	retryDuration       = 5 * time.Second
-	retryFactor         = 2
-	retryMaxDuration    = 3 * time.Minute
+	"github.com/syncline-io/syncline/sync/autosync"
 )
 
 type syncPolicySpec struct {
@@ -37,7 +31,7 @@ type syncPolicySpec struct {
 
 type retrySpec struct {
 	Limit   int  `json:"limit"`
-	Refresh bool `json:"refresh"`
+	Refresh bool `json:"refresh"` // A retry always takes the latest revision.
 	Backoff struct {
 		Duration    duration `json:"duration"`
 		Factor      *int     `json:"factor"`
@@ -46,10 +40,7 @@ type retrySpec struct {
 }
 
 // duration is a length of time with units, or a bare number of seconds.
-type duration struct {
-	value time.Duration
-	given bool
-}
+type duration time.Duration
 
 func (d *duration) UnmarshalJSON(data []byte) error {
 	var text string
@@ -66,15 +57,8 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 	if err != nil || value < 0 {
 		return errors.New(`must be a number of seconds or a duration such as "1m30s", and not negative`)
 	}
-	*d = duration{value: value, given: true}
+	*d = duration(value)
 	return nil
-}
-
-func (d duration) or(fallback time.Duration) time.Duration {
-	if d.given {
-		return d.value
-	}
-	return fallback
 }
 
 func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
@@ -90,25 +74,35 @@ func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
 		}
 	}
 
-	app.Retry = d.retry(ptr.Deref(policy.Retry, retrySpec{}))
+	app.Policy.Paused = true
 	if a := policy.Automated; a != nil && ptr.Deref(a.Enabled, true) {
-		app.Automated = &Automated{Prune: a.Prune, SelfHeal: a.SelfHeal, AllowEmpty: a.AllowEmpty, Retry: app.Retry}
-		if policy.Retry == nil {
-			app.Automated.Retry.Limit = automatedRetryLimit
-		}
+		app.Policy = autosync.Policy{Prune: a.Prune, SelfHeal: a.SelfHeal, AllowEmpty: a.AllowEmpty}
+	}
+	if policy.Retry != nil {
+		app.Policy.Retry = d.retry(*policy.Retry)
 	}
 }
 
-func (d *document) retry(spec retrySpec) Retry {
-	retry := Retry{
-		Limit:       spec.Limit,
-		Duration:    spec.Backoff.Duration.or(retryDuration),
-		Factor:      ptr.Deref(spec.Backoff.Factor, retryFactor),
-		MaxDuration: spec.Backoff.MaxDuration.or(retryMaxDuration),
-		Refresh:     spec.Refresh,
-	}
-	if retry.Factor < 1 {
+func (d *document) retry(spec retrySpec) autosync.Retry {
+	if ptr.Deref(spec.Backoff.Factor, 1) < 1 {
 		d.fail("spec.syncPolicy.retry.backoff.factor", "must be at least 1")
 	}
-	return retry
+	return autosync.Retry{Limit: &spec.Limit, Backoff: autosync.Backoff{
+		Duration:    metav1.Duration{Duration: time.Duration(spec.Backoff.Duration)},
+		Factor:      ptr.Deref(spec.Backoff.Factor, 0),
+		MaxDuration: metav1.Duration{Duration: time.Duration(spec.Backoff.MaxDuration)},
+	}}
+}
+
+func (d *document) historyLimit(limit *int) int {
+	const at field = "spec.revisionHistoryLimit"
+	switch {
+	case limit == nil:
+		return 0
+	case *limit < 0:
+		d.fail(at, "must not be negative")
+	case *limit == 0:
+		d.warn(at, "is taken as 1: the latest sync is always recorded")
+	}
+	return max(*limit, 1)
 }

@@ -82,11 +82,17 @@ func (h *Helm) hide() {
 	for i := range h.Parameters {
 		hideText(&h.Parameters[i].Value)
 	}
-	for i, file := range h.ValueFiles {
-		h.ValueFiles[i] = withoutCredentials(file)
+	for i := range h.ValueFiles {
+		hideInFile(&h.ValueFiles[i])
 	}
-	for i, parameter := range h.FileParameters {
-		h.FileParameters[i].Path = withoutCredentials(parameter.Path)
+	for i := range h.FileParameters {
+		hideInFile(&h.FileParameters[i].Path)
+	}
+}
+
+func hideInFile(file *string) {
+	if schemeOf(*file) != "" {
+		*file = withoutCredentials(*file)
 	}
 }
 

@@ -29,18 +29,23 @@ func isLocal(url string) bool {
 
 // withoutCredentials does not parse the URL, as a malformed one must lose its password too.
 func withoutCredentials(url string) string {
-	scheme, start, rest := schemeOf(url), "", url
-	if at := strings.Index(url, "://"); at >= 0 {
-		start, rest = url[:at+len("://")], url[at+len("://"):]
-	}
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		// Over HTTP, a user name alone is often a token. Over SSH it is part of the address.
-		if strings.Contains(rest[:at], ":") || start != "" && scheme != "ssh" && scheme != "file" {
-			rest = rest[at+1:]
+	scheme, rest, found := strings.Cut(url, "://")
+	if !found {
+		if user, address, found := strings.Cut(url, "@"); found && strings.Contains(user, ":") {
+			return address[strings.LastIndex(address, "@")+1:]
 		}
+		return url
 	}
-	if at := strings.IndexAny(rest, "?#"); at >= 0 && start != "" {
-		rest = rest[:at]
+	at, query := strings.LastIndex(rest, "@"), strings.IndexAny(rest, "?#")
+	if query >= 0 && query < at { // Either side may be the secret: a password with "?", or a query with "@".
+		return scheme + "://" + hiddenText
 	}
-	return start + rest
+	if query >= 0 {
+		rest = rest[:query]
+	}
+	// Over HTTP, a user name alone is often a token. Over SSH it is part of the address.
+	if at >= 0 && (strings.Contains(rest[:at], ":") || !slices.Contains([]string{"ssh", "file"}, schemeOf(url))) {
+		rest = rest[at+1:]
+	}
+	return scheme + "://" + rest
 }
