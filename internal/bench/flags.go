@@ -40,8 +40,8 @@ func parseFlags(args []string, usage io.Writer) (settings, error) {
 	if flags.NArg() > 0 {
 		return s, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if min(s.objects, s.apps, s.repeats, s.scaleRepeats) < 1 {
-		return s, errors.New("-objects, -apps, -repeats and -scale-repeats must be at least 1")
+	if min(s.objects, s.repeats, s.scaleRepeats) < 1 || s.apps < 2 {
+		return s, errors.New("-objects, -repeats and -scale-repeats must be at least 1, and -apps at least 2")
 	}
 	var caseErr, contenderErr error
 	s.cases, caseErr = choose("-cases", *chosenCases, cases, caseNames)

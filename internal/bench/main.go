@@ -30,6 +30,7 @@ var cases = []benchCase{
 	{"waves", (*bench).waves},
 	{"gate", (*bench).gates},
 	{"sync", (*bench).syncs},
+	{"apps", (*bench).loops},
 	{"scale", (*bench).scale},
 	{"foreign", (*bench).foreign},
 }

@@ -32,6 +32,8 @@ const (
 	Step  Task = "step"
 	// Loop adds Apps to the applications that loop in the background, and returns when they are synced.
 	Loop Task = "loop"
+	// Poll has every loop compare once more.
+	Poll Task = "poll"
 	// Idle lets the background run for Duration.
 	Idle Task = "idle"
 )

@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/syncline-io/syncline/internal/bench/contenders/access"
 	"github.com/syncline-io/syncline/internal/bench/worker"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -22,6 +24,7 @@ type syncline struct {
 	meter   worker.Meter
 	cluster *kube.Cluster
 	app     *sync.SyncContext
+	loops   []*autosync.Loop
 	// state is the latest of the operation, and largestState the size of the job's largest.
 	state        sync.State
 	largestState int
@@ -38,6 +41,13 @@ func (s *syncline) do(ctx context.Context, job worker.Job, report *worker.Report
 		return s.operate(ctx, job, report)
 	case worker.Diff:
 		return compare(job, report)
+	case worker.Loop:
+		return s.addLoops(ctx, job)
+	case worker.Poll:
+		return s.poll(ctx)
+	case worker.Idle:
+		time.Sleep(job.Duration)
+		return nil
 	}
 	return worker.Unknown(job.Task)
 }
