@@ -3,12 +3,16 @@
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/syncline
 # More flags for `go test`, such as TESTFLAGS='-run Prune -v'.
 TESTFLAGS ?=
+BENCHFLAGS ?=
+FAULT_RUNS ?= 200
+FUZZ_TIME ?= 30s
 
 KUBERNETES_VERSION := 1.34.3
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION := 4.2.0
 KUSTOMIZE_VERSION := 5.8.1
-MODULES := . internal/e2e
+# The modules of the benchmark's peers take minutes to build, so only `make bench` does.
+MODULES := . examples/controller internal/e2e internal/bench internal/bench/worker
 
 control_plane := $(abspath $(TOOLS))/kubernetes-$(KUBERNETES_VERSION)
 linter := $(abspath $(TOOLS))/golangci-lint-$(GOLANGCI_LINT_VERSION)
@@ -17,7 +21,7 @@ renderers := $(abspath $(TOOLS))/helm-$(HELM_VERSION)-kustomize-$(KUSTOMIZE_VERS
 # Programs that the caller names are used as they are.
 ifeq ($(KUBEBUILDER_ASSETS),)
 override KUBEBUILDER_ASSETS := $(control_plane)/bin
-e2e tools: $(control_plane)/.installed
+e2e faults bench tools: $(control_plane)/.installed
 endif
 ifeq ($(GOLANGCI_LINT),)
 override GOLANGCI_LINT := $(linter)/bin/golangci-lint
@@ -31,7 +35,7 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e vet lint tools
+.PHONY: test race e2e faults fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -39,11 +43,33 @@ test:
 # The detector slows the exhaustive tests tenfold, so here they are sampled.
 race:
 	go test -race -short $(TESTFLAGS) ./...
+	go -C examples/controller test -race $(TESTFLAGS) ./...
 
 # The servers are no input that Go's test cache knows of, hence -count=1.
 e2e:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_CORPUS="$(abspath $(SYNCLINE_CORPUS))" \
 		go -C internal/e2e test -count=1 -timeout=30m $(TESTFLAGS) ./...
+
+faults:
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_FAULT_RUNS=$(FAULT_RUNS) \
+		go -C internal/e2e test -count=1 -timeout=60m $(TESTFLAGS) ./faults
+
+# Go fuzzes one target at a time.
+fuzz:
+	go test -list '^Fuzz' ./... | awk '/^Fuzz/ {names[$$1]} /^ok/ {for (name in names) print $$2, name; delete names}' | \
+		while read -r package name; do go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) $$package || exit; done
+
+bench:
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" go -C internal/bench run . $(BENCHFLAGS)
+
+api:
+	.ci/api
+
+api-record:
+	.ci/api record
+
+portable:
+	for system in linux darwin windows; do CGO_ENABLED=0 GOOS=$$system go build ./... || exit; done
 
 vet:
 	for module in $(MODULES); do go -C $$module vet ./... || exit; done

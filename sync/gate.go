@@ -80,7 +80,7 @@ func (s *step) judgeHealth(ctx context.Context, targets []*target, gated bool) {
 		case result.Status == health.Healthy || !gated:
 			continue
 		}
-		s.wait(Wait{For: WaitForHealth, Object: t.key, Reason: s.withPodTrouble(ctx, t.live, reasonOf(result))}, t.gvk().Version)
+		s.wait(s.workloadWait(ctx, WaitForHealth, t.live, reasonOf(result)), t.gvk().Version)
 	}
 }
 

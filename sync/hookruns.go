@@ -89,7 +89,7 @@ func (s *step) followHook(ctx context.Context, run *HookRun, obj *unstructured.U
 	case isTerminating(obj):
 		s.failRun(run, ErrVanished, "it was deleted while it was running")
 	default:
-		s.wait(Wait{For: WaitForHook, Object: run.Object, Reason: s.withPodTrouble(ctx, obj, reasonOf(result))}, run.Version)
+		s.wait(s.workloadWait(ctx, WaitForHook, obj, reasonOf(result)), run.Version)
 	}
 }
 

@@ -3,7 +3,6 @@ package sync
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/diff"
@@ -12,6 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
+
+const adoptedFirst = "Adopted first"
 
 // Plan works out what an operation would do, and writes nothing. If the operation would be refused, the error lists
 // every reason.
@@ -105,15 +106,32 @@ type Task struct {
 
 // Changes returns the tasks that write if all goes well, in order.
 func (p Plan) Changes() []Task {
-	changes := slices.Clone(p.Adopted)
+	var changes []Task
+	p.eachChange(func(_ string, task Task) { changes = append(changes, task) })
+	return changes
+}
+
+// Summary returns [Plan.Changes] as lines to assert on, such as "Sync wave 1: Create ConfigMap shop/settings". They
+// leave out the reasons, whose wording may change.
+func (p Plan) Summary() []string {
+	var lines []string
+	p.eachChange(func(stage string, task Task) {
+		lines = append(lines, fmt.Sprintf("%s: %s %s", stage, task.Action, task.Object))
+	})
+	return lines
+}
+
+func (p Plan) eachChange(visit func(stage string, task Task)) {
+	for _, task := range p.Adopted {
+		visit(adoptedFirst, task)
+	}
 	for _, stage := range p.Stages {
 		for _, task := range stage.Tasks {
 			if task.Action != ActionNone && stage.Phase != hooks.SyncFail {
-				changes = append(changes, task)
+				visit(position{stage.Phase, stage.Wave}.String(), task)
 			}
 		}
 	}
-	return changes
 }
 
 // Task returns the first task for an object, kept ones included.
@@ -142,7 +160,7 @@ func (p Plan) String() string {
 		}
 	}
 	if len(p.Adopted) > 0 {
-		section("Adopted first", p.Adopted)
+		section(adoptedFirst, p.Adopted)
 	}
 	for _, stage := range p.Stages {
 		section(position{stage.Phase, stage.Wave}.String(), stage.Tasks)

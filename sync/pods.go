@@ -22,9 +22,21 @@ const (
 
 // withPodTrouble adds to the reason for a workload's wait what is wrong with its pods, if they may be read.
 func (p *pass) withPodTrouble(ctx context.Context, workload *unstructured.Unstructured, reason string) string {
+	if trouble := p.podTrouble(ctx, workload); trouble != "" {
+		return reason + "; " + trouble
+	}
+	return reason
+}
+
+func (p *pass) workloadWait(ctx context.Context, what WaitFor, workload *unstructured.Unstructured, reason string) Wait {
+	explained := p.withPodTrouble(ctx, workload, reason)
+	return Wait{For: what, Object: cluster.KeyOf(workload), Reason: explained, PodTrouble: explained != reason}
+}
+
+func (p *pass) podTrouble(ctx context.Context, workload *unstructured.Unstructured) string {
 	selector := podSelector(workload)
 	if selector == "" || p.podLookups == mostPodLookups {
-		return reason
+		return ""
 	}
 	p.podLookups++
 	pods, err := p.cfg.Cluster.List(ctx, cluster.ListRequest{
@@ -32,7 +44,7 @@ func (p *pass) withPodTrouble(ctx context.Context, workload *unstructured.Unstru
 		Options: metav1.ListOptions{LabelSelector: selector, Limit: podsPerLookup},
 	})
 	if err != nil {
-		return reason
+		return ""
 	}
 	for _, item := range pods.Items {
 		var pod corev1.Pod
@@ -40,10 +52,10 @@ func (p *pass) withPodTrouble(ctx context.Context, workload *unstructured.Unstru
 			continue
 		}
 		if trouble := troubleOf(pod.Status); trouble != "" {
-			return fmt.Sprintf("%s; pod %s: %s", reason, pod.Name, trouble)
+			return fmt.Sprintf("pod %s: %s", pod.Name, trouble)
 		}
 	}
-	return reason
+	return ""
 }
 
 // podSelector returns "" for an object that is not a built-in workload.

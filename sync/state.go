@@ -196,9 +196,11 @@ const (
 type Wait struct {
 	For WaitFor `json:"for"`
 	// Object is zero for a window.
-	Object cluster.Key      `json:"object,omitzero"`
-	Reason string           `json:"reason"`
-	Since  metav1.MicroTime `json:"since"`
+	Object cluster.Key `json:"object,omitzero"`
+	Reason string      `json:"reason"`
+	// PodTrouble is set if one of the object's pods cannot be scheduled, pull its image or stay up.
+	PodTrouble bool             `json:"podTrouble,omitempty"`
+	Since      metav1.MicroTime `json:"since"`
 }
 
 // String returns a phrase such as "health of apps/Deployment shop/web: 0 of 1 replicas are available".
