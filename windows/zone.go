@@ -3,7 +3,6 @@ package windows
 import (
 	"fmt"
 	"time"
-	_ "time/tzdata" // for images without zone files
 )
 
 const day = 24 * time.Hour
@@ -12,7 +11,7 @@ func loadZone(name string) (*time.Location, error) {
 	zone, err := time.LoadLocation(name)
 	// The host's own zone would make the answer depend on where it is asked.
 	if err != nil || name == "Local" || name == "localtime" {
-		return nil, fmt.Errorf("timeZone %q is not an IANA name such as Europe/Berlin", name)
+		return nil, fmt.Errorf("timeZone %q is not an IANA name such as Europe/Berlin, or the host lacks zone files and the program time/tzdata", name)
 	}
 	return zone, nil
 }

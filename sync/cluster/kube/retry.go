@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// doHarmless is do for a request that changes nothing, and so can be sent again after a passing failure. One in a
-// thousand reads would otherwise fail every comparison of a large application.
+// doHarmless is do for a request that changes nothing, and so can be sent again after a passing failure. A comparison
+// needs many, and would fail with any one of them.
 func (s slots) doHarmless(ctx context.Context, request func() error) error {
 	err := s.do(ctx, request)
 	for _, pause := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond} {
