@@ -69,7 +69,7 @@ func (l *Loop) Run(ctx context.Context) error {
 func (l *Loop) watch(ctx context.Context) {
 	err := l.ledger.sc.Watch(ctx, func(event sync.WatchEvent) {
 		l.ask(func(r *requests) {
-			r.drift = r.drift || !statusOnly(event)
+			r.drift = r.drift || !event.StatusOnly
 			r.statusChange = true
 		})
 	})
@@ -78,8 +78,6 @@ func (l *Loop) watch(ctx context.Context) {
 		cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
 	}
 }
-
-func statusOnly(sync.WatchEvent) bool { return false }
 
 // Refresh has the loop render and compare now, as a Git webhook would. It does not block, and calls that come close
 // together are served as one.
