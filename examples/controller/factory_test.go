@@ -1,6 +1,10 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,7 +12,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 func TestAGitAppIsConfinedToItsNamespace(t *testing.T) {
@@ -69,5 +75,30 @@ func TestCredentials(t *testing.T) {
 	} {
 		_, err := credentials(t.Context(), c, "team", name)
 		assert.EqualError(t, err, want)
+	}
+}
+
+func TestTheSecretReachesTheGitServerAndNothingElse(t *testing.T) {
+	var login atomic.Value
+	server := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		user, password, _ := r.BasicAuth()
+		login.Store(user + ":" + password)
+		rw.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	w := newWorld(t)
+	factory := &w.reconciler.sessions.factory
+	factory.renderer, factory.repositories = gitRenderers(source.Options{}), []string{server.URL + "/*"}
+	w.edit(func(s *Spec) { s.Source = Source{RepoURL: server.URL + "/shop", SecretName: "git"} })
+
+	for _, password := range []string{"hunter2", "hunter3"} {
+		require.NoError(t, w.cluster.Add(&corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "git"}, StringData: map[string]string{"username": "ci", "password": password},
+		}))
+		w.settle()
+		w.requireReady(reasonComparisonFailed)
+		assert.Equal(t, "ci:"+password, login.Load())
+		assert.NotContains(t, fmt.Sprint(w.app().Status, w.events()), password)
+		require.NoError(t, w.cluster.Remove(cluster.Key{Kind: "Secret", Namespace: "team", Name: "git"}))
 	}
 }

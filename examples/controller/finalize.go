@@ -20,7 +20,7 @@ const deletionRetry = time.Minute
 // running is Terminating by now, as being deleted is one of its inputs.
 func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	last := p.app.Status.Operation
-	if !controllerutil.ContainsFinalizer(p.app, finalizer) || last.Request.Delete && last.Phase == sync.Succeeded {
+	if last.Request.Delete && last.Phase == sync.Succeeded {
 		return 0, p.release(ctx)
 	}
 	leave, err := p.leavesObjects(ctx)

@@ -112,3 +112,21 @@ func TestANamespaceThatIsBeingDeletedIsNotHeldUp(t *testing.T) {
 	w.settle()
 	assert.Nil(t, w.app())
 }
+
+func TestANewGitAppOfTheSameNameTakesOverOrphans(t *testing.T) {
+	w := newWorld(t, configMap("one", ""))
+	w.settle()
+	old, session := w.app(), w.reconciler.sessions.get(shop)
+	old.Finalizers = nil
+	require.NoError(t, w.client.Update(t.Context(), old))
+	w.delete()
+	meta := metav1.ObjectMeta{Namespace: shop.Namespace, Name: shop.Name, UID: "second"}
+	require.NoError(t, w.client.Create(t.Context(), &GitApp{ObjectMeta: meta, Spec: old.Spec}))
+	w.settle()
+	w.requireReady(reasonReady)
+	assert.NotSame(t, session, w.reconciler.sessions.get(shop))
+
+	w.delete()
+	w.settle()
+	assert.Nil(t, w.cluster.Object(config))
+}

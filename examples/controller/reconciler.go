@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -49,11 +50,13 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName) (time.Duration, error) {
 	app := &GitApp{}
-	if err := r.client.Get(ctx, key, app); apierrors.IsNotFound(err) {
+	err := r.client.Get(ctx, key, app)
+	if client.IgnoreNotFound(err) != nil {
+		return 0, err
+	}
+	if err != nil || app.deleting() && !slices.Contains(app.Finalizers, finalizer) {
 		r.forget(key)
 		return 0, nil
-	} else if err != nil {
-		return 0, err
 	}
 	if !r.shard.selector.Matches(labels.Set(app.Labels)) {
 		r.forget(key)

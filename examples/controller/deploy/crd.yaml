@@ -35,7 +35,9 @@ spec:
             type: object
             required: [source]
             x-kubernetes-validations:
-            - rule: self.?namespace.orValue('') == oldSelf.?namespace.orValue('')
+            - rule: >-
+                has(self.__namespace__) ? has(oldSelf.__namespace__) && self.__namespace__ == oldSelf.__namespace__
+                : !has(oldSelf.__namespace__)
               message: namespace cannot change, as the objects in the old one would be left behind
             properties:
               source:
@@ -52,7 +54,7 @@ spec:
                     type: string
                     maxLength: 1024
                   secretName:
-                    description: A Secret beside the GitApp, with username and password, or ssh-privatekey and known_hosts.
+                    description: A Secret beside the GitApp, with username and password, ssh-privatekey and known_hosts, or ca.crt.
                     type: string
                     maxLength: 253
               namespace:
@@ -90,7 +92,6 @@ spec:
                 enum: [Delete, DeleteWithoutHooks, Orphan]
           status:
             type: object
-            default: {observedGeneration: 0}
             properties:
               observedGeneration: {type: integer, format: int64}
               conditions:
