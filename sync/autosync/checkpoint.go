@@ -72,7 +72,7 @@ func (r *run) save(ctx context.Context, history History) (History, error) {
 			return history, fmt.Errorf("paused, because Checkpoint failed: %w", err)
 		}
 	}
-	history, err = r.loop.ledger.update(ctx, func(h *History) (bool, error) {
+	history, err = r.loop.ledger.update(ctx, history, func(h *History) (bool, error) {
 		changed := !bytes.Equal(h.Loop, data)
 		h.Loop = data
 		return changed, nil

@@ -85,7 +85,7 @@ func (d *decider) learnOutcome() {
 		return
 	}
 	m.Operation, m.Awaited = op.ID, false
-	m.Progress, m.ProgressAt, m.Activity, m.ActivityAt = "", metav1.MicroTime{}, "", metav1.MicroTime{}
+	m.Progress, m.ProgressAt = "", metav1.MicroTime{}
 	switch {
 	case awaited && op.Phase == sync.Succeeded:
 		m.EndedAt = op.FinishedAt

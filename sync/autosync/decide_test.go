@@ -117,41 +117,6 @@ func TestWhatIsSyncedAndWhy(t *testing.T) {
 	}
 }
 
-func TestWhenAnOperationIsStuck(t *testing.T) {
-	waitFor := func(what sync.WaitFor, reason string) []sync.Wait { return []sync.Wait{{For: what, Reason: reason}} }
-	const never = time.Hour
-	for name, c := range map[string]struct {
-		each  func(in *autosync.Input, minute int)
-		after time.Duration
-	}{
-		"confirmation": {func(in *autosync.Input, _ int) { in.Operation.Waiting = waitFor(sync.WaitForConfirmation, "") }, 0},
-		"a window": {func(in *autosync.Input, _ int) {
-			in.Operation.Waiting, in.Window = waitFor(sync.WaitForWindow, ""), windows.Decision{Reason: "closed"}
-		}, 0},
-		"errors":            {func(in *autosync.Input, n int) { in.Operation.Message = fmt.Sprint("retrying after: ", n) }, time.Minute},
-		"changing reasons":  {func(in *autosync.Input, n int) { in.Operation.Waiting = waitFor(sync.WaitForHealth, fmt.Sprint(n)) }, 10 * time.Minute},
-		"wave after wave":   {func(in *autosync.Input, n int) { in.Operation.Cursor.Wave = n }, never},
-		"a person's":        {func(in *autosync.Input, _ int) { in.Operation.Request.Automated = false }, never},
-		"overrunning":       {func(in *autosync.Input, _ int) { in.Window = windows.Decision{Reason: "closed"} }, never},
-		"a broken revision": {func(in *autosync.Input, _ int) { in.Status.Sync = sync.Unknown }, never},
-	} {
-		t.Run(name, func(t *testing.T) {
-			in := autosync.Input{Now: noon, Status: compared("r1", rewritten)}
-			attempt(&in, autosync.Decide(in), sync.Running)
-			in.Status = compared("r2", rewritten)
-			for minute := 0; in.Now.Sub(noon) < never; minute++ {
-				c.each(&in, minute)
-				decision := autosync.Decide(in)
-				if decision.Action == autosync.ActionTerminate {
-					break
-				}
-				in.Memory, in.Now = decision.Memory, in.Now.Add(time.Minute)
-			}
-			assert.Equal(t, c.after, in.Now.Sub(noon))
-		})
-	}
-}
-
 func TestAnOperationThatSomeoneTerminatedIsNotRetriedAtOnce(t *testing.T) {
 	in := autosync.Input{Now: noon, Status: compared("r1", rewritten)}
 	attempt(&in, autosync.Decide(in), sync.Failed)

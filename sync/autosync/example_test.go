@@ -52,20 +52,34 @@ func Example() {
 	// Output: USD Succeeded: 1 created
 }
 
+func ExampleNewLoop() {
+	cfg := shop()
+	loop, err := autosync.NewLoop(autosync.Config{
+		Sync:   cfg,
+		Policy: autosync.Policy{Prune: true, SelfHeal: true},
+	})
+	check(err)
+	check(loop.Run(context.Background()))
+}
+
 // A reconciler does one round of this loop in each pass, and keeps memory and operation in its resource's status.
 func ExampleDecide() {
 	ctx := context.Background()
-	sc, err := sync.NewSyncContext(shop())
+	cfg := shop()
+	sc, err := sync.NewSyncContext(cfg)
+	check(err)
+	ledger, err := autosync.NewLedger(autosync.Config{Sync: cfg})
 	check(err)
 	var memory autosync.Memory
 	var operation sync.State
 	for range 3 {
 		status, _ := sc.Compare(ctx) // after an error the status is Unknown
+		history, err := ledger.History(ctx)
+		check(err)
 		decision := autosync.Decide(autosync.Input{
-			Policy: autosync.Policy{SelfHeal: true}, Memory: memory, Now: time.Now(),
-			Status: status, Operation: operation, Window: sc.Window(sync.Request{Automated: true}),
+			Policy: autosync.Policy{SelfHeal: true}, Memory: memory, Now: time.Now(), Status: status,
+			Operation: operation, History: history, Window: sc.Window(sync.Request{Automated: true}),
 		})
-		fmt.Println(decision.Action, decision.Reason)
 		memory = decision.Memory
 		switch {
 		case decision.Action == autosync.ActionSync:
@@ -77,6 +91,9 @@ func ExampleDecide() {
 			result, _ := sc.Step(ctx, operation) // after an error the next pass steps again
 			operation = result.State
 		}
+		_, err = ledger.Record(ctx, autosync.RecordRequest{State: operation}) // it ignores one that has not ended
+		check(err)
+		fmt.Println(decision.Action, decision.Reason)
 	}
 	// Output:
 	// Sync NewRevision

@@ -60,7 +60,7 @@ func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 		return Entry{}, invalid("the State belongs to the application %s, not to %s/%s", state.App, app.Namespace, app.Name)
 	}
 	var entry Entry
-	_, err := l.update(ctx, func(h *History) (changed bool, err error) {
+	_, err := l.update(ctx, History{}, func(h *History) (changed bool, err error) {
 		var known bool
 		if entry, known = h.find(func(e Entry) bool { return e.Operation == state.ID }); known {
 			return false, nil
@@ -107,17 +107,22 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	return entry, nil
 }
 
-// update changes the stored history, beginning again if someone else does so meanwhile. It returns the result.
-func (l *Ledger) update(ctx context.Context, change func(*History) (changed bool, err error)) (History, error) {
+// update changes the stored history, beginning again if someone else does so meanwhile. It starts from the given
+// reading if that has a Token, and returns the result.
+func (l *Ledger) update(ctx context.Context, history History, change func(*History) (changed bool, err error)) (History, error) {
 	for attempt := 1; ; attempt++ {
-		history, err := l.History(ctx)
-		if err != nil {
-			return History{}, err
+		if history.Token == "" {
+			var err error
+			if history, err = l.History(ctx); err != nil {
+				return History{}, err
+			}
 		}
 		if changed, err := change(&history); err != nil || !changed {
 			return history, err
 		}
-		switch err := l.cfg.Store.Save(ctx, history); {
+		err := l.cfg.Store.Save(ctx, history)
+		history.Token = "" // it is out of date either way
+		switch {
 		case err == nil:
 			return history, nil
 		case !errors.Is(err, ErrConflict) || attempt == saveAttempts:

@@ -37,11 +37,9 @@ type Memory struct {
 	// Operation is the ID of the latest operation, and Awaited is set until its outcome has been counted.
 	Operation string `json:"operation,omitempty"`
 	Awaited   bool   `json:"awaited,omitempty"`
-	// Progress and Activity are digests of how far it has come and of what it waits for, each with its last change.
+	// Progress is a digest of how far it has come, and ProgressAt when that last changed.
 	Progress   string           `json:"progress,omitempty"`
 	ProgressAt metav1.MicroTime `json:"progressAt,omitzero"`
-	Activity   string           `json:"activity,omitempty"`
-	ActivityAt metav1.MicroTime `json:"activityAt,omitzero"`
 	// EndedAt is when the latest attempt ended. Failures counts those that failed in a row, and Failure is the last
 	// one's message. Stopped is set if someone terminated it.
 	EndedAt  metav1.MicroTime `json:"endedAt,omitzero"`

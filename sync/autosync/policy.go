@@ -21,7 +21,7 @@ const (
 	longestRetryPause  = 3 * time.Minute
 	longestHealPause   = 5 * time.Minute
 	defaultCalmAfter   = 10 * time.Minute
-	defaultStuckAfter  = time.Minute
+	defaultStuckAfter  = 10 * time.Second
 	defaultPatience    = 10 * time.Minute
 	defaultHealTimeout = 5 * time.Minute
 )
@@ -44,11 +44,11 @@ type Policy struct {
 	// CalmAfter is the time without drift that resets HealBackoff and ends fights. The default is 10 minutes.
 	CalmAfter metav1.Duration `json:"calmAfter,omitzero"`
 
-	// StuckAfter is how long an operation may show no change at all before newer desired state replaces it. The
-	// default is a minute. It does not apply while a hook runs.
+	// StuckAfter is how long an operation may go without writing an object, beginning a wave or ending a hook before
+	// newer desired state replaces it. The default is 10 seconds.
 	StuckAfter metav1.Duration `json:"stuckAfter,omitzero"`
-	// Patience takes the place of StuckAfter while a hook runs, or while only the reasons for a wait change, as in a
-	// slow rollout. The default is 10 minutes.
+	// Patience takes the place of StuckAfter while a hook runs, unless its pod cannot start or stay up. The default
+	// is 10 minutes.
 	Patience metav1.Duration `json:"patience,omitzero"`
 
 	// Wait, Timeout and WaveTimeout are those of each sync's request. Without a Timeout, self-heal has 5 minutes.

@@ -94,12 +94,12 @@ func TestNewDesiredStateReplacesOnlyAStuckOperation(t *testing.T) {
 		block func(*world)
 		after time.Duration
 	}{
-		"waiting for health": {first: []string{deployment("bad"), setting("one")}, block: func(w *world) { w.cluster.Hold(web) }, after: time.Minute},
+		"waiting for health": {first: []string{deployment("bad"), setting("one")}, block: func(w *world) { w.cluster.Hold(web) }, after: 10 * time.Second},
 		"waiting, without revisions": {
-			plain: true, first: []string{deployment("bad"), setting("one")}, block: func(w *world) { w.cluster.Hold(web) }, after: time.Minute,
+			plain: true, first: []string{deployment("bad"), setting("one")}, block: func(w *world) { w.cluster.Hold(web) }, after: 10 * time.Second,
 		},
 		"running a hook": {first: []string{hook("PreSync"), setting("one")}, block: func(w *world) { w.cluster.Hold(migrate) }, after: 10 * time.Minute},
-		"retrying a step": {first: []string{configMap("cursed", "x")}, after: time.Minute, block: func(w *world) {
+		"retrying a step": {first: []string{configMap("cursed", "x")}, after: 10 * time.Second, block: func(w *world) {
 			w.cluster.Intercept(func(req fake.Request) error {
 				if req.Key.Name == "cursed" && req.Verb == fake.VerbCreate {
 					return apierrors.NewServiceUnavailable("the webhook is down")
@@ -123,6 +123,16 @@ func TestNewDesiredStateReplacesOnlyAStuckOperation(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAPollDuringAWaitFindsTheFix(t *testing.T) {
+	inWorld(t, autosync.Policy{}, func(t *testing.T, w *world) {
+		w.cluster.Hold(web)
+		w.commit(deployment("bad"), setting("one"))
+		w.start()
+		w.commit(setting("two"))
+		assert.InDelta(t, 180, w.untilValue("two").Seconds(), 18.2)
+	})
 }
 
 func TestAWaitingOperationIsLeftAloneWithoutNewDesiredState(t *testing.T) {

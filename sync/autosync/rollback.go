@@ -83,7 +83,7 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	if err != nil {
 		return nil, sync.State{}, err
 	}
-	_, err = l.update(ctx, func(h *History) (bool, error) {
+	_, err = l.update(ctx, History{}, func(h *History) (bool, error) {
 		h.Hold = Hold{
 			Revision: latest, Entry: entry.ID, Operation: state.ID, InitiatedBy: clip(req.InitiatedBy),
 			Since: state.StartedAt.UTC(), Running: true,

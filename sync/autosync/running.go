@@ -75,29 +75,23 @@ func (d *decider) noteProgress() {
 	if now := digest(progress...); now != m.Progress {
 		m.Progress, m.ProgressAt = now, stamp(d.Now)
 	}
-	activity := []string{m.Progress}
-	if len(op.Waiting) > 0 { // and not the message of a step's error, which may differ each time
-		activity = append(activity, op.Message)
-	}
-	for _, w := range op.Waiting {
-		activity = append(activity, w.String())
-	}
-	if now := digest(activity...); now != m.Activity {
-		m.Activity, m.ActivityAt = now, stamp(d.Now)
-	}
 }
 
-// stuckAt is when the operation counts as stuck, unless it moves before.
+// stuckAt is when the operation counts as stuck, unless it moves before. Termination deletes a running hook, and
+// otherwise loses nothing.
 func (d *decider) stuckAt() time.Time {
 	op := d.Operation
-	outOfPatience := d.Memory.ProgressAt.Add(positiveOr(d.Policy.Patience.Duration, defaultPatience))
+	atWork := func(run sync.HookRun) bool {
+		return run.Outcome == sync.HookRunning &&
+			!slices.ContainsFunc(op.Waiting, func(w sync.Wait) bool { return w.Object == run.Object && w.PodTrouble })
+	}
 	switch {
-	case slices.ContainsFunc(op.Hooks, func(run sync.HookRun) bool { return run.Outcome == sync.HookRunning }):
-		return outOfPatience
+	case slices.ContainsFunc(op.Hooks, atWork):
+		return d.Memory.ProgressAt.Add(positiveOr(d.Policy.Patience.Duration, defaultPatience))
 	case waitsFor(op, sync.WaitForConfirmation) || waitsFor(op, sync.WaitForWindow):
 		return d.Now
 	default:
-		return earliest(outOfPatience, d.Memory.ActivityAt.Add(positiveOr(d.Policy.StuckAfter.Duration, defaultStuckAfter)))
+		return d.Memory.ProgressAt.Add(positiveOr(d.Policy.StuckAfter.Duration, defaultStuckAfter))
 	}
 }
 
