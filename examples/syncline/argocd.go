@@ -97,20 +97,18 @@ func (s *session) takeApplication(app argocd.Application) error {
 	if err := f.checkAgreement(app.App); err != nil {
 		return err
 	}
-	setup, err := argocd.Configure(sync.Config{App: f.app}, app, s.project, argocd.Options{
+	// The real Renderer is made later, from the sources with the flags applied.
+	setup, err := argocd.Configure(sync.Config{App: f.app, Renderer: render.Objects()}, app, s.project, argocd.Options{
 		ControlPlaneNamespace: f.argoNamespace,
 		InstallationID:        f.app.ArgoCD.InstallationID,
 		TrackingLabel:         f.app.ArgoCD.TrackingLabel,
 		Cluster:               f.app.Cluster,
-		Prerendered:           true, // takeSources decides
 	})
-	if err = errors.Join(err, s.takeSources(app)); err != nil {
+	if err != nil {
 		return &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
 	}
 	s.warnOf(setup.Warnings)
-	if app.Retry.Limit != 0 {
-		s.warn(applicationWarning(app, "spec.syncPolicy.retry: is not acted on: a sync that fails is not tried again"))
-	}
+	s.application = app
 	f.app = f.over(setup.Config.App)
 	if f.request.Automated {
 		f.request.Prune = choose(setup.Request.Prune, f.request.Prune, f.given("prune"))

@@ -129,12 +129,11 @@ func TestAutomatedPruneCountsOnlyInAnAutomatedSync(t *testing.T) {
 	}
 }
 
-func TestASourceThatNeedsRenderingIsNotReadFromADirectory(t *testing.T) {
-	flags := documentFlags(t, application("", "path: deploy", "path: deploy, kustomize: {namePrefix: prod-}"), "")
+func TestALocalPathIsRenderedWithTheApplicationsOptions(t *testing.T) {
+	flags := documentFlags(t, application("", "path: deploy", "path: deploy, kustomize: {namePrefix: prod-, nameSuffix: -a}"), "")
 	x := newTool(t)
-	got := x.run("", "sync "+writeFiles(t, map[string]string{"a.yaml": web(1)})+flags)
-	assert.Equal(t, 2, got.code)
-	assert.Contains(t, got.stderr, "spec.source.kustomize")
+	assert.Contains(t, x.must(2, "sync "+writeFiles(t, map[string]string{"a.yaml": web(1)})+flags).stderr, "kustomization")
+	assert.Contains(t, x.must(0, "manifests --name-suffix= "+writeFiles(t, overlays)+"/prod"+flags).stdout, "name: prod-web\n")
 	assert.Contains(t, x.expect(0, web(1), "sync"+flags).stderr, "stdin is taken to be rendered")
 }
 

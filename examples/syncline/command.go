@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,26 +16,33 @@ type verb struct {
 	name, summary             string
 	pathOptional, appOptional bool
 	// takesFiles is set for FILE... in place of PATH.
-	takesFiles bool
+	// takesID is set for an entry's ID before PATH.
+	takesFiles, takesID bool
+	// hasSources is set if the source and its flags matter.
+	hasSources bool
 	run        func(*session, context.Context) (report, error)
 }
 
 var verbs = []verb{
-	{name: "sync", summary: "Make the cluster match the manifests", run: (*session).sync},
-	{name: "plan", summary: "Show what a sync would do, and why", run: (*session).plan},
-	{name: "diff", summary: "Show how the cluster differs from the manifests", run: (*session).diff},
-	{name: "status", summary: "Show each object's sync status and health", run: (*session).status},
-	{name: "wait", summary: "Wait until the application is Synced and Healthy", run: (*session).wait},
-	{name: "manifests", summary: "Print the desired objects, with Secrets masked", appOptional: true, run: (*session).manifests},
+	{name: "sync", summary: "Make the cluster match the manifests", hasSources: true, run: (*session).sync},
+	{name: "plan", summary: "Show what a sync would do, and why", hasSources: true, run: (*session).plan},
+	{name: "diff", summary: "Show how the cluster differs from the manifests", hasSources: true, run: (*session).diff},
+	{name: "status", summary: "Show each object's sync status and health", hasSources: true, run: (*session).status},
+	{name: "wait", summary: "Wait until the application is Synced and Healthy", hasSources: true, run: (*session).wait},
+	{name: "run", summary: "Keep the application synced until a signal comes", hasSources: true, run: (*session).runLoop},
+	{name: "history", summary: "List the application's syncs", pathOptional: true, run: (*session).history},
+	{name: "rollback", summary: "Restore the revision and source parameters of an entry of the history", takesID: true, pathOptional: true, hasSources: true, run: (*session).rollback},
+	{name: "manifests", summary: "Print the desired objects, with Secrets masked", appOptional: true, hasSources: true, run: (*session).manifests},
 	{name: "health", summary: "Judge the health of live objects saved in files, without a cluster", takesFiles: true, appOptional: true, run: (*session).health},
 	{name: "windows", summary: "Say whether the windows of --project FILE allow a sync, without a cluster", pathOptional: true, run: (*session).windows},
-	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, run: (*session).delete},
+	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, hasSources: true, run: (*session).delete},
 	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, appOptional: true, run: (*session).terminate},
 }
 
 const overview = `Syncline makes a Kubernetes cluster match manifests, with Argo CD's waves, hooks and sync options.
 
-PATH is a file, a directory, or - for standard input.
+PATH is a file, - for standard input, or a directory: plain manifests, a kustomization or a Helm chart.
+With --repo it is a directory of that repository. With --application and no PATH, the Application's sources are used.
 
 Exit codes:
   0  success, or no difference
@@ -43,7 +51,10 @@ Exit codes:
 
 const examples = `  syncline plan ./deploy --app shop -n shop --prune
   syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
-  helm template shop ./chart | syncline diff - --app shop -n shop
+  syncline diff ./chart --app shop -n shop --values prod.yaml --set image.tag=1.2
+  syncline run deploy --repo https://git.example/shop.git --revision main --app shop -n shop --prune --self-heal
+  syncline history --app shop -n shop
+  syncline rollback 3 --app shop -n shop --prune
   kubectl get deployments -o yaml | syncline health -
   syncline sync ./deploy --application shop.yaml --project team.yaml --adopt
   syncline windows --project team.yaml --app shop -n shop`
@@ -85,11 +96,10 @@ func newCommand(f *flags, perform func(verb)) *cobra.Command {
 		names = append(names, v.name)
 		root.AddCommand(&cobra.Command{
 			Use: v.usage(), Short: v.summary,
-			RunE: func(cmd *cobra.Command, args []string) error {
+			RunE: func(_ *cobra.Command, args []string) error {
 				if err := f.takeArguments(v, args); err != nil {
 					return err
 				}
-				f.given = cmd.Flags().Changed
 				perform(v)
 				return nil
 			},
@@ -105,6 +115,12 @@ func (v verb) usage() string {
 	switch {
 	case v.takesFiles:
 		return v.name + " FILE..."
+	case v.takesID:
+		return v.name + " ID"
+	case v.name == "history":
+		return v.name
+	case v.name == "terminate":
+		return v.name + " --state FILE"
 	case v.name == "windows":
 		return v.name + " --project FILE"
 	case v.pathOptional:
@@ -115,6 +131,15 @@ func (v verb) usage() string {
 }
 
 func (f *flags) takeArguments(v verb, args []string) error {
+	if v.takesID {
+		if len(args) > 0 {
+			f.entry, _ = strconv.ParseInt(args[0], 10, 32)
+		}
+		if f.entry < 1 {
+			return fmt.Errorf("%s needs the ID of an entry, as history lists them", v.name)
+		}
+		args = args[1:]
+	}
 	switch {
 	case v.takesFiles && (len(args) == 0 || slices.Contains(args, "")):
 		return fmt.Errorf("%s needs a FILE: a file, a directory, or - for standard input", v.name)
@@ -124,8 +149,8 @@ func (f *flags) takeArguments(v verb, args []string) error {
 		return fmt.Errorf("%s takes one PATH, not %d", v.name, len(args))
 	case len(args) == 1 && args[0] != "":
 		f.path = args[0]
-	case len(args) == 1 || !v.pathOptional:
-		return fmt.Errorf("%s needs a PATH: a file, a directory, or - for standard input", v.name)
+	case len(args) == 1 || !v.pathOptional && !f.isRemote():
+		return fmt.Errorf("%s needs a PATH (a file, a directory, or - for standard input), --repo or --application", v.name)
 	}
 	return nil
 }

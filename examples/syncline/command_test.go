@@ -68,7 +68,7 @@ func TestBadInputExitsWithTwoAndStillPrintsJSON(t *testing.T) {
 }
 
 func TestEveryVerbTakesEveryFlagOfflineWithoutAKubeconfig(t *testing.T) {
-	for verb, code := range map[string]int{"sync": 0, "plan": 1, "diff": 1, "status": 1, "wait": 1, "manifests": 0, "health": 0, "delete": 0, "terminate": 0, "windows": 0} {
+	for verb, code := range map[string]int{"sync": 0, "plan": 1, "diff": 1, "status": 1, "wait": 1, "manifests": 0, "health": 0, "delete": 0, "terminate": 0, "windows": 0, "history": 0} {
 		t.Run(verb, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				x := newTool(t)
@@ -81,6 +81,7 @@ func TestEveryVerbTakesEveryFlagOfflineWithoutAKubeconfig(t *testing.T) {
 					--application ` + ruleFile(t, application("")) + ` --project ` + ruleFile(t, project(anywhere+", clusterResourceWhitelist: [{group: '', kind: '*'}]")) + `
 					--automated --adopt --adopt-namespace shop --argocd-namespace argocd --installation-id one --tracking-label example.com/app
 					--cluster-name in-cluster --cluster-server https://kubernetes.default.svc
+					--hard-refresh --root . --repo-username me --repo-token-file none --ssh-key-file none --self-heal --interval 1m --retry-limit 1
 					--migration-manager old --field-manager new --state ` + filepath.Join(t.TempDir(), "state")
 				x.expect(0, web(1), "sync"+flags)
 				x.expect(code, web(1), verb+flags).document(t)

@@ -13,6 +13,8 @@ type console struct {
 	stdout, stderr   stream
 	noColour         bool
 	progressOnStderr bool
+	// neverLive makes a log of a terminal too.
+	neverLive bool
 
 	mu sync.Mutex
 	// live is redrawn below all other output. drawn counts its lines on the screen.
@@ -32,7 +34,7 @@ func (c *console) progressStream() stream {
 }
 
 // isLive reports whether progress can be redrawn in place.
-func (c *console) isLive() bool { return c.progressStream().size != nil }
+func (c *console) isLive() bool { return c.progressStream().size != nil && !c.neverLive }
 
 func (c *console) coloured(to stream) bool { return to.size != nil && !c.noColour }
 

@@ -33,14 +33,16 @@ func (r *remarks) annotate(warnings []sync.Warning, errs []problem) {
 }
 
 type operationDocument struct {
-	State   sync.State          `json:"state"`
-	Resumed bool                `json:"resumed"`
-	Objects []sync.ObjectResult `json:"objects"`
+	State     sync.State          `json:"state"`
+	Resumed   bool                `json:"resumed"`
+	Objects   []sync.ObjectResult `json:"objects"`
+	HistoryID int64               `json:"historyID,omitempty"`
 	remarks
 }
 
-func operationReport(result sync.Result, resumed bool) report {
-	return report{document: &operationDocument{State: withoutInternals(result.State), Resumed: resumed, Objects: orEmpty(result.Objects)}, started: true}
+func operationReport(result sync.Result, resumed bool, entry int64) report {
+	doc := &operationDocument{State: withoutInternals(result.State), Resumed: resumed, Objects: orEmpty(result.Objects), HistoryID: entry}
+	return report{document: doc, started: true}
 }
 
 // withoutInternals leaves out what only serves to resume an operation.
@@ -157,10 +159,10 @@ func (listDocument) annotate([]sync.Warning, []problem) {}
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 // encode also escapes the control characters that JSON allows as they are.
-func encode(doc document) (string, error) {
+func encode[T any](doc T, indent string) (string, error) {
 	var raw bytes.Buffer
 	encoder := json.NewEncoder(&raw)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(doc); err != nil {
 		return "", err

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/options"
@@ -24,10 +24,16 @@ const (
 type flags struct {
 	path string
 	// files are the arguments of the verb that takes several.
-	files   []string
-	dir     render.DirOptions
-	app     sync.App
-	request sync.Request
+	files []string
+	// entry is the ID that rollback restores.
+	entry int64
+
+	source      sourceFlags
+	credentials credentialFlags
+	loop        loopFlags
+	dir         render.DirOptions
+	app         sync.App
+	request     sync.Request
 
 	resources                             []string
 	namespaceLabels, namespaceAnnotations []string
@@ -53,12 +59,17 @@ type flags struct {
 	output              string
 	verbose             bool
 
-	// given reports whether the named flag is on the command line.
-	given func(name string) bool
+	// parsed has every flag.
+	parsed *pflag.FlagSet
 }
 
-func (f *flags) register(root *cobra.Command) {
-	set := root.PersistentFlags()
+// given reports whether the named flag is on the command line.
+func (f *flags) given(name string) bool { return f.parsed.Changed(name) }
+
+// text returns the named flag's value.
+func (f *flags) text(name string) string { return f.parsed.Lookup(name).Value.String() }
+
+func (f *flags) registerApplication(set *pflag.FlagSet) {
 	set.StringVar(&f.app.Name, "app", "", "the application's `NAME`")
 	set.StringVarP(&f.app.Namespace, "namespace", "n", "", "the destination `NAMESPACE` (default: the context's, else \"default\")")
 	set.StringArrayVar(&f.app.Options, "option", nil, "a sync option `K=V`, such as ServerSideApply=true (repeatable)")
@@ -67,56 +78,48 @@ func (f *flags) register(root *cobra.Command) {
 	set.StringArrayVar(&f.namespaceAnnotations, "namespace-annotation", nil, "an annotation `K=V` of the namespace, likewise (repeatable)")
 	set.StringVar(&f.app.MigrationManager, "migration-manager", "", "the `MANAGER` whose fields a server-side apply takes over (default: kubectl's)")
 	set.StringVar(&f.fieldManager, "field-manager", "", "the `MANAGER` under which fields are written (default \"syncline\")")
+}
 
-	set.BoolVarP(&f.dir.Recurse, "recursive", "R", false, "also read subdirectories")
-	set.StringVar(&f.dir.Include, "include", "", "read only the files of a directory that match `GLOB`")
-	set.StringVar(&f.dir.Exclude, "exclude", "", "leave out the files of a directory that match `GLOB`")
+func (f *flags) registerOperation(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.resources, "resource", nil, "only this `OBJECT`, as KIND/NAME or GROUP:KIND:NAME, and no hooks (repeatable)")
-
 	set.BoolVar(&f.request.Prune, "prune", false, "delete the application's objects that are no longer desired")
 	set.BoolVar(&f.request.AllowEmpty, "allow-empty", false, "prune even if no object is desired")
 	set.BoolVar(&f.request.Confirmed, "confirm", false, "approve the deletions that Prune=confirm and Delete=confirm hold back")
 	set.BoolVar(&f.request.Force, "force", false, "delete and create the objects that cannot be updated")
 	set.BoolVar(&f.request.DryRun, "dry-run", false, "have the server try every write, and change nothing")
 	set.BoolVar(&f.request.Wait, "wait", false, "also wait for the last wave to be healthy")
-	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m (default: no limit)")
+	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m; in run, fail each sync (default: no limit)")
 	set.DurationVar(&f.request.WaveTimeout, "wave-timeout", 0, "fail a wave after this long (default: no limit)")
 	set.DurationVar(&f.settleTime, "settle-time", 0, "distrust a changed custom object's status for this long, if it has no observed generation (default 10s)")
 	set.DurationVar(&f.graceTime, "grace-time", 0, "bear with a Degraded object that may recover for this long; 0 means not at all (default 30s)")
 	set.StringVar(&f.stateFile, "state", "", "store the operation in `FILE`, and resume an unfinished one found there")
+}
 
+func (f *flags) registerGeneral(set *pflag.FlagSet) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as in kubectl)")
 	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
 	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
 	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json")
 	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences, and write debug logs and the server's warnings to standard error")
-	f.registerJudging(root)
-	f.registerPolicy(root)
 }
 
 // check finds every mistake that the library does not, and completes the application's settings.
 func (f *flags) check(v verb) error {
-	var errs []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			errs = append(errs, usageError(format, args...))
-		}
-	}
-	require(f.app.Name != "" || f.applicationFile != "" || v.appOptional, "%s needs --app NAME or --application FILE", v.name)
-	require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
-	require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
+	var c usageCheck
+	c.require(f.app.Name != "" || f.applicationFile != "" || v.appOptional, "%s needs --app NAME or --application FILE", v.name)
+	c.require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
+	c.require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
 		"-o must be text or json, not %q", f.output)
-	require(f.request.Timeout >= 0, "--timeout must not be negative")
-	require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
-	require(f.settleTime >= 0, "--settle-time must not be negative")
-	require(f.graceTime >= 0, "--grace-time must not be negative")
-	errs = append(errs, f.checkJudging(), f.checkPolicy(v))
+	c.require(f.request.Timeout >= 0, "--timeout must not be negative")
+	c.require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
+	c.require(f.settleTime >= 0, "--settle-time must not be negative")
+	c.require(f.graceTime >= 0, "--grace-time must not be negative")
 
 	pairs := func(flag string, list []string) map[string]string {
 		parsed := map[string]string{}
 		for _, item := range list {
 			key, value, found := strings.Cut(item, "=")
-			require(found && key != "", "%s must be KEY=VALUE, not %q", flag, item)
+			c.require(found && key != "", "%s must be KEY=VALUE, not %q", flag, item)
 			parsed[key] = value
 		}
 		return parsed
@@ -127,7 +130,7 @@ func (f *flags) check(v verb) error {
 			Annotations: pairs("--namespace-annotation", f.namespaceAnnotations),
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(c.err(), f.checkJudging(), f.checkPolicy(v), f.checkSource(v), f.checkLoop(v))
 }
 
 func (f *flags) createsNamespace() bool {

@@ -1,24 +1,30 @@
 package main
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/syncline-io/syncline/internal/gittest"
 )
 
 var update = flag.Bool("update", false, "rewrite testdata; what it held before may only grow")
 
 // unstable matches the values that are not frozen: wording, and what is random.
-var unstable = regexp.MustCompile(`"(message|reason|hint|unified|id|syncID|uid|uids|digest|revision|repository)": ?"(?:[^"\\]|\\.)+"`)
+var unstable = regexp.MustCompile(`"(message|reason|hint|unified|id|syncID|uid|uids|digest|revision|repoURL)": ?"(?:[^"\\]|\\.)+"`)
 
 func assertGolden(t *testing.T, name, got string) {
 	t.Helper()
@@ -94,3 +100,44 @@ func TestJSONOfOperationsIsFrozen(t *testing.T) {
 		assertGolden(t, "delete.json", x.expect(0, web(1), "delete"+flags).stdout)
 	})
 }
+
+func TestJSONOfHistoryAndRollbackIsFrozen(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(overlays)
+	synctest.Test(t, func(t *testing.T) {
+		x, from := newTool(t).withVariables(map[string]string{"USER": "ada"}), " prod --revision main --repo "+repo.URL()
+		assertGolden(t, "plan-revision.json", x.must(1, "plan -o json"+from).stdout)
+		x.must(0, "sync --automated --image web:2"+from)
+		assertGolden(t, "status-revision.json", x.must(0, "status -o json --image web:2"+from).stdout)
+		repo.Commit(map[string]string{"base/web.yaml": web(2)})
+		x.must(0, "sync"+from)
+		assertGolden(t, "rollback.json", x.must(0, "rollback 1 -o json").stdout)
+		assertGolden(t, "history.json", x.must(0, "history -o json").stdout)
+	})
+}
+
+// The order of the loop's lines is not frozen, so the file has the last line of each type.
+func TestJSONOfRunIsFrozen(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(map[string]string{"a.yaml": configMap("a", "sync-options: Bogus=true")})
+	synctest.Test(t, func(t *testing.T) {
+		x := newTool(t)
+		loop := x.start("-o json --self-heal --repo " + repo.URL())
+		for range 4 {
+			pass(time.Minute)
+			x.edit(configMapKey("a"), "painter", "grey", "data", "colour")
+		}
+		pass(time.Minute)
+		repo.Commit(map[string]string{"a.yaml": configMap("a", "sync-options: Bogus=true") + "---\nkind: ["})
+		pass(4 * time.Minute)
+		last := map[string]string{}
+		for row := range strings.Lines(loop.stop()) {
+			var parsed struct{ Type, Sync string }
+			require.NoError(t, json.Unmarshal([]byte(row), &parsed), row)
+			last[parsed.Type+parsed.Sync] = times.ReplaceAllString(row, "*")
+		}
+		assertGolden(t, "run.jsonl", strings.Join(slices.Sorted(maps.Values(last)), ""))
+	})
+}
+
+var times = regexp.MustCompile(`2000-01-01T[\d:.]+Z`)

@@ -109,11 +109,6 @@ func (s *session) filesOf(argument string, selects func(string) bool) ([]string,
 	return files, errors.Join(append(errs, err)...)
 }
 
-func isDirectory(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
 // fileFilter chooses the files of a directory by the same rules as [render.Dir].
 func fileFilter(dir render.DirOptions) (func(name string) bool, error) {
 	include, err := glob.Compile(cmp.Or(dir.Include, "*"))

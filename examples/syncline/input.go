@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,28 +19,30 @@ func (s *session) inputName() string {
 	if s.flags.path == "-" {
 		return stdinName
 	}
-	return s.flags.path
+	return cmp.Or(s.flags.path, "the repository")
 }
 
-// readInput renders PATH once, so that a pipe will do and every step sees the same objects.
-func (s *session) readInput(ctx context.Context) error {
-	if s.flags.path == "" {
+// readInput renders the source once, so that a pipe will do and every step sees the same revision and objects.
+func (s *session) readInput(ctx context.Context, revision string) error {
+	if s.flags.path == "" && !s.flags.isRemote() {
 		return nil
 	}
-	result, err := unlessCancelled(ctx, func() (render.Result, error) {
-		return renderPath(ctx, s.flags.path, s.flags.dir, s.env.stdin)
-	})
+	renderer, err := s.renderer()
+	if err != nil {
+		return err
+	}
+	result, err := renderer.Render(ctx, render.Request{Revision: revision, Time: s.env.clock.Now()})
 	if ctx.Err() != nil {
 		return abandoned(ctx, s.inputName())
 	}
 	if err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = result.Manifests
+	s.desired = render.Result{Manifests: result.Manifests, Revision: result.Revision}
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
-	if len(s.desired) == 0 {
+	if len(result.Manifests) == 0 {
 		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
 	return nil
@@ -68,34 +71,33 @@ func abandoned(ctx context.Context, name string) error {
 	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrUnavailable, Err: fmt.Errorf("reading %s: %w", name, ctx.Err())}
 }
 
-func renderPath(ctx context.Context, path string, dir render.DirOptions, stdin io.Reader) (render.Result, error) {
-	if path == "-" {
-		return renderStream(ctx, stdinName, stdin)
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		root, err := os.OpenRoot(path)
+// readManifests reads a file, or standard input for "-".
+func readManifests(path string, stdin io.Reader) ([]byte, error) {
+	name, from := stdinName, stdin
+	if path != "-" {
+		file, err := os.Open(path)
 		if err != nil {
-			return render.Result{}, err
+			return nil, err
 		}
-		defer root.Close()
-		dir.Name = path
-		return render.Dir(root.FS(), dir).Render(ctx, render.Request{})
+		defer file.Close()
+		name, from = path, file
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return render.Result{}, err
-	}
-	defer file.Close()
-	return renderStream(ctx, path, file)
-}
-
-func renderStream(ctx context.Context, name string, from io.Reader) (render.Result, error) {
 	// One byte over the limit is enough for the renderer to refuse it.
 	data, err := io.ReadAll(io.LimitReader(from, render.DefaultMaxFileSize+1))
 	if err != nil {
-		return render.Result{}, fmt.Errorf("reading %s: %w", name, err)
+		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	return render.Bytes(name, data).Render(ctx, render.Request{})
+	return data, nil
+}
+
+func isDirectory(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func isRegular(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // readFileUpTo gives errors that leave naming the file to the caller.

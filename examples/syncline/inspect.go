@@ -108,7 +108,7 @@ func (s *session) wait(ctx context.Context) (report, error) {
 
 func (s *session) manifests(ctx context.Context) (report, error) {
 	app := &s.flags.app
-	app.Name = cmp.Or(app.Name, "unnamed") // it does not show in the manifests
+	app.Name = cmp.Or(app.Name, "release-name") // Helm's default; it shows nowhere else
 	if app.Namespace == "" && !s.flags.offline {
 		var err error
 		app.Namespace, err = s.env.destination(s.flags.kubeconfig, s.flags.context).namespace()
@@ -116,7 +116,8 @@ func (s *session) manifests(ctx context.Context) (report, error) {
 			s.warn(sync.Warning{Message: "using the namespace default, as the kubeconfig gives none: " + err.Error()})
 		}
 	}
-	if err := s.openInMemory(ctx); err != nil {
+	s.flags.offline = true
+	if err := s.open(ctx); err != nil {
 		return report{}, err
 	}
 	manifests, warnings, err := s.engine.Manifests(ctx)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/syncline-io/syncline/diff"
@@ -15,8 +15,7 @@ import (
 var knownTypeForm = regexp.MustCompile(`^([^/:=\s]+)/([^/:=\s]+):([^=]+)=(.+)$`)
 
 // registerJudging adds the flags that say how objects are compared and assessed.
-func (f *flags) registerJudging(root *cobra.Command) {
-	set := root.PersistentFlags()
+func (f *flags) registerJudging(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.ignoreFiles, "ignore", nil, "a `FILE` of ignore rules, as in Argo CD's spec.ignoreDifferences (repeatable)")
 	set.BoolVar(&f.app.ServerSideDiff, "server-side-diff", false, "compare every existing object by a dry run on the server")
 	set.BoolVar(&f.app.IncludeMutationWebhook, "include-mutation-webhook", false, "count what webhooks would change as a difference; implies --server-side-diff")

@@ -1,4 +1,5 @@
-// Command syncline makes a Kubernetes cluster match plain manifests. It uses only Syncline's public API.
+// Command syncline makes a Kubernetes cluster match manifests, a kustomization or a chart, on disk or in Git.
+// It uses only Syncline's public API.
 //
 // See docs/cli.md for its verbs, flags, exit codes and JSON.
 package main

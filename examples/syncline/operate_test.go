@@ -16,13 +16,17 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
-// interrupted runs a verb, and signals it once it waits.
-func (x *tool) interrupted(manifests, verbAndFlags string) outcome {
+// signalled returns a tool whose next run gets a signal once it waits.
+func (x *tool) signalled() *tool {
 	ctx, cancel := context.WithCancelCause(x.ctx)
 	signalled := *x
 	signalled.ctx = ctx
 	whenBlocked(func() { cancel(errInterrupted) })
-	return signalled.expect(1, manifests, verbAndFlags)
+	return &signalled
+}
+
+func (x *tool) interrupted(manifests, verbAndFlags string) outcome {
+	return x.signalled().expect(1, manifests, verbAndFlags)
 }
 
 func storedState(t *testing.T, path string) (state sync.State) {

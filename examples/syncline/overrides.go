@@ -3,14 +3,11 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/argocd"
 )
 
 // choose returns the usual value, or the other if useOther is set.
@@ -71,46 +68,4 @@ func merged(under, over map[string]string) map[string]string {
 	maps.Copy(all, under)
 	maps.Copy(all, over)
 	return all
-}
-
-// takeSources lets PATH stand in for the Application's sources. A file or a pipe is taken to be what Helm or the like
-// has rendered. A directory is more likely their input, and syncing that could prune the application.
-func (s *session) takeSources(app argocd.Application) error {
-	if s.flags.path == "" {
-		return nil
-	}
-	sources := slices.DeleteFunc(slices.Clone(app.Sources), func(source argocd.Source) bool { return source.Path == "" && len(source.Unsupported) == 0 })
-	if len(sources) > 1 {
-		s.warn(applicationWarning(app, fmt.Sprintf("spec.sources: %s must have the manifests of all %d", s.inputName(), len(sources))))
-	}
-	info, err := os.Stat(s.flags.path)
-	isDirectory := err == nil && info.IsDir()
-	var errs []error
-	for _, source := range sources {
-		for _, unsupported := range source.Unsupported {
-			if isDirectory {
-				errs = append(errs, fmt.Errorf("%w; give the rendered manifests as a file or on standard input", unsupported))
-			} else {
-				s.warn(sync.Warning{Message: fmt.Sprintf("%s; %s is taken to be rendered already", unsupported, s.inputName())})
-			}
-		}
-	}
-	if isDirectory {
-		errs = append(errs, s.flags.takeDirectoryOptions(sources))
-	}
-	return errors.Join(errs...)
-}
-
-func (f *flags) takeDirectoryOptions(sources []argocd.Source) error {
-	for i, source := range sources {
-		dir := source.Directory
-		dir.Recurse = choose(dir.Recurse, f.dir.Recurse, f.given("recursive"))
-		dir.Include = choose(dir.Include, f.dir.Include, f.given("include"))
-		dir.Exclude = choose(dir.Exclude, f.dir.Exclude, f.given("exclude"))
-		if i > 0 && dir != f.dir {
-			return errors.New("the sources have different directory options: settle them with -R, --include and --exclude")
-		}
-		f.dir = dir
-	}
-	return nil
 }

@@ -2,11 +2,10 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 	"time"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/syncline-io/syncline/permissions"
@@ -17,9 +16,8 @@ import (
 var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kubernetes.default.svc"}
 
 // registerPolicy adds the flags for Argo CD's documents, and for taking over from it.
-func (f *flags) registerPolicy(root *cobra.Command) {
-	set := root.PersistentFlags()
-	set.StringVar(&f.applicationFile, "application", "", "take the name, destination and settings from the Argo CD Application in `FILE`")
+func (f *flags) registerPolicy(set *pflag.FlagSet) {
+	set.StringVar(&f.applicationFile, "application", "", "take the name, destination, sources and settings from the Argo CD Application in `FILE`")
 	set.StringVar(&f.projectFile, "project", "", "enforce the permissions, windows and service accounts of the AppProject in `FILE`")
 	set.StringVar(&f.app.Cluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")
 	set.StringVar(&f.app.Cluster.Server, "cluster-server", "", "the `URL` by which the project knows the cluster (default: likewise)")
@@ -33,31 +31,26 @@ func (f *flags) registerPolicy(root *cobra.Command) {
 }
 
 func (f *flags) checkPolicy(v verb) error {
-	var errs []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			errs = append(errs, usageError(format, args...))
-		}
-	}
+	var c usageCheck
 	// An unset shell variable must not switch a policy off.
-	require(f.applicationFile != "" || !f.given("application"), "--application needs a FILE")
-	require(f.projectFile != "" || !f.given("project") && v.name != "windows", "%s needs a FILE for --project", v.name)
+	c.require(f.applicationFile != "" || !f.given("application"), "--application needs a FILE")
+	c.require(f.projectFile != "" || !f.given("project") && v.name != "windows", "%s needs a FILE for --project", v.name)
 	for _, namespace := range f.app.AdoptNamespaces {
-		require(len(validation.IsDNS1123Label(namespace)) == 0, "--adopt-namespace takes the name of one namespace, not %q", namespace)
+		c.require(len(validation.IsDNS1123Label(namespace)) == 0, "--adopt-namespace takes the name of one namespace, not %q", namespace)
 	}
 	if len(f.app.AdoptNamespaces) > 0 {
-		require(f.app.Adopt || !f.given("adopt"), "--adopt-namespace needs --adopt, which is switched off")
+		c.require(f.app.Adopt || !f.given("adopt"), "--adopt-namespace needs --adopt, which is switched off")
 		f.app.Adopt = true
 	}
 	label := f.app.ArgoCD.TrackingLabel
-	require(label == "" || len(validation.IsQualifiedName(label)) == 0, "--tracking-label takes the key of a label, not %q", label)
+	c.require(label == "" || len(validation.IsQualifiedName(label)) == 0, "--tracking-label takes the key of a label, not %q", label)
 	if f.given("at") {
 		var err error
 		f.at, err = time.Parse(time.RFC3339, strings.ToUpper(f.atText))
-		require(err == nil, "--at must be an RFC 3339 time with an offset, such as 2026-01-02T20:00:00+01:00, not %q", f.atText)
-		require(v.name == "windows", "--at is only for windows: %s would run now", v.name)
+		c.require(err == nil, "--at must be an RFC 3339 time with an offset, such as 2026-01-02T20:00:00+01:00, not %q", f.atText)
+		c.require(v.name == "windows", "--at is only for windows: %s would run now", v.name)
 	}
-	return errors.Join(errs...)
+	return c.err()
 }
 
 func sameServer(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }

@@ -79,6 +79,8 @@ func (p *progress) show(event sync.Event) {
 	defer p.mu.Unlock()
 	retry := ""
 	switch event.Type {
+	case sync.EventStarted: // Under run, the last operation may have failed within a wave.
+		p.finishWave()
 	case sync.EventWarning:
 		p.console.warn(event.Message)
 	case sync.EventWaveStarted:

@@ -30,6 +30,7 @@ const (
 	layerState       sync.Layer = "state"
 	layerApplication sync.Layer = "application"
 	layerProject     sync.Layer = "project"
+	layerHistory     sync.Layer = "history"
 
 	codeInterrupted sync.Code = "Interrupted"
 )
@@ -48,6 +49,8 @@ type report struct {
 	differs  bool
 	// started is set once there is an operation. Losing the cluster is then a failure of that operation.
 	started bool
+	// streamed is set if the verb has printed all that it has, line by line.
+	streamed bool
 }
 
 // problem is one error as it is shown.
@@ -71,6 +74,17 @@ func usageError(format string, args ...any) error {
 	return &sync.Error{Layer: layerUsage, Code: sync.ErrInvalidInput, Err: fmt.Errorf(format, args...)}
 }
 
+// usageCheck collects the mistakes of a command line.
+type usageCheck struct{ errs []error }
+
+func (c *usageCheck) require(ok bool, format string, args ...any) {
+	if !ok {
+		c.errs = append(c.errs, usageError(format, args...))
+	}
+}
+
+func (c *usageCheck) err() error { return errors.Join(c.errs...) }
+
 // conclude prints a verb's result and errors, and returns the exit code.
 func (s *session) conclude(result report, err error) int {
 	problems := problemsOf(err)
@@ -91,7 +105,7 @@ func (s *session) conclude(result report, err error) int {
 }
 
 func (s *session) print(result report, problems []problem) error {
-	if s.flags.output != outputJSON {
+	if s.flags.output != outputJSON || result.streamed {
 		return s.console.result(result.text, result.verbatim)
 	}
 	doc := result.document
@@ -99,7 +113,7 @@ func (s *session) print(result report, problems []problem) error {
 		doc = &remarks{}
 	}
 	doc.annotate(s.warnings, problems)
-	encoded, err := encode(doc)
+	encoded, err := encode(doc, "  ")
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func (s *session) resolveResources(served *cluster.Discovery) ([]cluster.Key, er
 	for _, text := range s.flags.resources {
 		ref, err := parseReference(text)
 		if err == nil {
-			ref.Key, err = ref.resolve(served, s.desired)
+			ref.Key, err = ref.resolve(served, s.desired.Manifests)
 		}
 		if err != nil {
 			errs = append(errs, usageError("--resource %s: %w", text, err))

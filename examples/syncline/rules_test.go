@@ -40,7 +40,8 @@ func TestBadRuleFilesAreNamedBeforeAnyRequest(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			for _, v := range verbs {
 				x := newTool(t)
-				got := x.expect(2, web(1), v.name+" --project "+ruleFile(t, project(anywhere))+" --state "+filepath.Join(t.TempDir(), "state")+" "+tt.flag+" "+tt.file)
+				needed := map[string]string{"rollback": " 1", "terminate": " --state " + filepath.Join(t.TempDir(), "state")}[v.name]
+				got := x.expect(2, web(1), v.name+needed+" --project "+ruleFile(t, project(anywhere))+" "+tt.flag+" "+tt.file)
 				assert.Contains(t, got.stderr, "error: rules: "+tt.file+": ")
 				assert.Contains(t, got.stderr, tt.want)
 				assert.Empty(t, x.fake.Requests())

@@ -17,9 +17,11 @@ import (
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 	"github.com/syncline-io/syncline/windows"
 )
 
@@ -37,18 +39,32 @@ type session struct {
 	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
 	interruptible context.Context
 
-	project    *argocd.Project
-	registry   health.Registry
-	desired    []render.Manifest
-	checkpoint sync.CheckpointFunc
-	engine     *sync.SyncContext
+	// application is zero without --application.
+	application argocd.Application
+	project     *argocd.Project
+	registry    health.Registry
+
+	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a
+	// local directory, without them.
+	specs       []source.Spec
+	localSpec   source.Spec
+	cache       *source.Cache
+	secretFiles secretFiles
+	desired     render.Result
+
 	// target is the cluster, and server the address at which it was reached. Offline there is no address.
-	target cluster.Cluster
-	server string
+	target     cluster.Cluster
+	server     string
+	served     *cluster.Discovery
+	checkpoint sync.CheckpointFunc
+	config     sync.Config
+	engine     *sync.SyncContext
+	// ledger is set for a rollback.
+	ledger *autosync.Ledger
 }
 
 func newSession(env environment) *session {
-	return &session{env: env, console: newConsole(env), began: env.clock.Now()}
+	return &session{env: env, console: newConsole(env), began: env.clock.Now(), cache: source.NewCache(source.CacheOptions{})}
 }
 
 // perform runs a verb within --timeout.
@@ -62,7 +78,11 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	s.console.progressOnStderr = s.flags.output == outputJSON
 	s.progress = newProgress(s.console, s.env.clock)
 	// The Application comes first, as --ignore adds to its rules.
-	if err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx)); err != nil {
+	err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx))
+	if err == nil && v.hasSources {
+		err = s.loadSources(ctx)
+	}
+	if err != nil {
 		return report{}, explainUnavailable(ctx, err)
 	}
 	result, err := v.run(s, ctx)
@@ -72,13 +92,31 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	return result, err
 }
 
-// open reads the manifests and makes the engine, for a cluster that has answered.
+// open makes the engine for a cluster that has answered, and renders the latest manifests.
 func (s *session) open(ctx context.Context) error {
-	if s.flags.offline {
-		return s.openInMemory(ctx)
-	}
-	if err := s.readInput(ctx); err != nil {
+	if err := s.connect(ctx); err != nil {
 		return err
+	}
+	return s.load(ctx, "")
+}
+
+// load renders a revision, which may depend on the cluster as a chart does, and resolves --resource by it.
+func (s *session) load(ctx context.Context, revision string) (err error) {
+	if err := s.readInput(ctx, revision); err != nil {
+		return err
+	}
+	if err := s.furnishOffline(); err != nil {
+		return err
+	}
+	s.flags.request.Resources, err = s.resolveResources(s.served)
+	return err
+}
+
+// connect makes the engine for a cluster that has answered. It has no manifests yet.
+func (s *session) connect(ctx context.Context) error {
+	if s.flags.offline {
+		s.identifyCluster(inCluster)
+		return s.contact(ctx, fake.New(fake.Config{Clock: s.env.clock}))
 	}
 	to := s.env.destination(s.flags.kubeconfig, s.flags.context)
 	target, err := to.cluster(func(text string) {
@@ -98,25 +136,19 @@ func (s *session) open(ctx context.Context) error {
 	}
 	s.server = reached.Server
 	s.identifyCluster(reached)
-	if err := s.makeEngine(target); err != nil {
-		return err
-	}
 	return s.contact(ctx, target)
 }
 
-func (s *session) openInMemory(ctx context.Context) error {
-	if err := s.readInput(ctx); err != nil {
-		return err
-	}
-	s.identifyCluster(inCluster)
-	target := fake.New(fake.Config{Clock: s.env.clock})
-	if err := s.makeEngine(target); err != nil {
-		return err
+// furnishOffline gives the in-memory cluster the namespaces that the sync does not create.
+func (s *session) furnishOffline() error {
+	target, inMemory := s.target.(*fake.Cluster)
+	if !inMemory || !s.flags.offline {
+		return nil
 	}
 	app := s.flags.app
 	for _, name := range []string{app.Namespace, cmp.Or(app.InventoryNamespace, app.Namespace)} {
 		key := cluster.Key{Kind: "Namespace", Name: name}
-		defined := slices.ContainsFunc(s.desired, func(m render.Manifest) bool {
+		defined := slices.ContainsFunc(s.desired.Manifests, func(m render.Manifest) bool {
 			return m.Object.GetName() == name && cluster.KeyOf(m.Object).GroupKind() == key.GroupKind()
 		})
 		if defined || name == app.Namespace && s.flags.createsNamespace() || target.Object(key) != nil {
@@ -126,7 +158,7 @@ func (s *session) openInMemory(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.contact(ctx, target)
+	return nil
 }
 
 func (s *session) makeEngine(target cluster.Cluster) (err error) {
@@ -139,7 +171,7 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 		App:     s.flags.app,
 		Cluster: target,
 		Renderer: render.Func(func(context.Context, render.Request) (render.Result, error) {
-			return render.Result{Manifests: s.desired}, nil
+			return s.desired, nil
 		}),
 		Clock:        s.env.clock,
 		Logger:       s.logger(),
@@ -158,21 +190,22 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 		app := config.App
 		s.warnOfHalfKnownCluster(windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.Cluster.Name, ClusterServer: app.Cluster.Server})
 	}
+	s.config = config
 	s.engine, err = sync.NewSyncContext(config)
 	return err
 }
 
-// contact makes sure that there is a cluster, and resolves --resource by its kinds. The engine needs the same
-// answer, which the Cluster remembers.
-func (s *session) contact(ctx context.Context, target cluster.Cluster) error {
+// contact checks the settings, and then that there is a cluster. The engine needs the same answer, which the Cluster
+// remembers.
+func (s *session) contact(ctx context.Context, target cluster.Cluster) (err error) {
+	if err := s.makeEngine(target); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
-	served, err := target.Discover(ctx, cluster.DiscoverRequest{})
+	s.served, err = target.Discover(ctx, cluster.DiscoverRequest{})
 	switch {
-	case err == nil:
-		s.flags.request.Resources, err = s.resolveResources(served)
-		return err
-	case errors.Is(context.Cause(ctx), errInterrupted):
+	case err == nil, errors.Is(context.Cause(ctx), errInterrupted):
 		return err
 	case ctx.Err() != nil:
 		err = errors.New("the server did not answer in time")

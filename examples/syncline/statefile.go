@@ -68,6 +68,17 @@ func (f *stateFile) unusable(format string, args ...any) error {
 	return &sync.Error{Layer: layerState, Code: sync.ErrInvalidInput, Err: fmt.Errorf("%s: %w", f.path, fmt.Errorf(format, args...))}
 }
 
+func (f *stateFile) checkWritable() error {
+	probe, err := os.CreateTemp(filepath.Dir(f.path), "."+filepath.Base(f.path)+".*.tmp")
+	if err == nil {
+		err = errors.Join(probe.Close(), os.Remove(probe.Name()))
+	}
+	if err != nil {
+		return f.refusal(err)
+	}
+	return nil
+}
+
 // store is a [sync.CheckpointFunc].
 func (f *stateFile) store(_ context.Context, state sync.State) error {
 	data, err := json.MarshalIndent(stateDocument{state, f.cluster}, "", "  ")

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	gosync "sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/syncline-io/syncline/sync/render/git"
+	"github.com/syncline-io/syncline/sync/render/source"
+)
+
+// The environment variables that hold secrets. A flag's value would show in the list of processes.
+const (
+	tokenVariable         = "SYNCLINE_REPO_TOKEN"
+	passphraseVariable    = "SYNCLINE_SSH_PASSPHRASE"
+	webhookSecretVariable = "SYNCLINE_WEBHOOK_SECRET"
+)
+
+const maxCredentialSize = 1 << 20
+
+type credentialFlags struct {
+	username, tokenFile, caFile, sshKeyFile, knownHostsFile string
+}
+
+func (f *flags) registerCredentials(set *pflag.FlagSet) {
+	c := &f.credentials
+	set.StringVar(&c.tokenFile, "repo-token-file", "", "the `FILE` with the repository's token or password (default: $"+tokenVariable+")")
+	set.StringVar(&c.username, "repo-username", "", "the user `NAME` that goes with the token (default \"x-access-token\")")
+	set.StringVar(&c.caFile, "repo-ca-file", "", "a `FILE` of certificates to trust besides the system's")
+	set.StringVar(&c.sshKeyFile, "ssh-key-file", "", "the `FILE` with the private key; its passphrase is $"+passphraseVariable)
+	set.StringVar(&c.knownHostsFile, "ssh-known-hosts-file", "", "the `FILE` that lists the server's key (default ~/.ssh/known_hosts)")
+}
+
+// hasCredentials holds for a password in a URL, and for a user name over HTTP, which is often a token.
+func hasCredentials(repo string) bool {
+	scheme, rest, isURL := strings.Cut(repo, "://")
+	if !isURL {
+		user, _, found := strings.Cut(repo, "@")
+		return found && strings.Contains(user, ":") && !strings.ContainsAny(user, `/\`)
+	}
+	authority, _, _ := strings.Cut(rest, "/")
+	user, _, found := strings.Cut(authority, "@")
+	return found && (strings.Contains(user, ":") || !strings.EqualFold(scheme, "ssh"))
+}
+
+// credentials reads the files for every render, so that they can be rotated under run.
+func (s *session) credentials(ctx context.Context, repoURL string) (git.Options, error) {
+	given := s.flags.credentials
+	options := git.Options{Proxy: http.ProxyFromEnvironment, KnownHostsFile: given.knownHostsFile, SSHPassphrase: s.env.getenv(passphraseVariable)}
+	if home := s.env.getenv("HOME"); options.KnownHostsFile == "" && home != "" {
+		options.KnownHostsFile = filepath.Join(home, ".ssh", "known_hosts")
+	}
+	var caErr, keyErr, tokenErr error
+	options.CABundle, caErr = s.secretFiles.read(ctx, "--repo-ca-file", given.caFile)
+	options.SSHKey, keyErr = s.secretFiles.read(ctx, "--ssh-key-file", given.sshKeyFile)
+	if site := siteOf(repoURL); site != "" && site == s.tokenSite() {
+		options.Username = given.username
+		options.Token, tokenErr = s.secret(ctx, "--repo-token-file", given.tokenFile, tokenVariable)
+	}
+	return options, errors.Join(caErr, keyErr, tokenErr)
+}
+
+// tokenSite is the one server that gets the token: that of --repo, or else of the Application's first Git source, or
+// else of its first chart. Other sources may be public, and the history is only as trustworthy as its namespace.
+func (s *session) tokenSite() string {
+	specs := s.application.Sources
+	if s.flags.source.repo != "" || len(specs) == 0 {
+		return siteOf(s.flags.source.repo)
+	}
+	return siteOf(specs[max(0, slices.IndexFunc(specs, func(spec source.Spec) bool { return spec.Chart == "" }))].RepoURL)
+}
+
+// siteOf returns the scheme, host and port of an HTTP(S) URL, and "" for any other.
+func siteOf(repoURL string) string {
+	parsed, err := url.Parse(strings.TrimSpace(repoURL))
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return ""
+	}
+	return parsed.Scheme + "://" + strings.ToLower(parsed.Host)
+}
+
+// secret returns the text of a flag's file, or else of a variable, without what an editor adds.
+func (s *session) secret(ctx context.Context, flag, file, variable string) (string, error) {
+	if file == "" {
+		return strings.TrimSpace(s.env.getenv(variable)), nil
+	}
+	data, err := s.secretFiles.read(ctx, flag, file)
+	text := strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff"))
+	if err == nil && text == "" {
+		err = fmt.Errorf("the file of %s is empty", flag)
+	}
+	return text, err
+}
+
+// secretFiles remembers what came from pipes, which can be read only once.
+type secretFiles struct {
+	mu    gosync.Mutex
+	piped map[string][]byte
+}
+
+// read names the flag and not the file, as the secret itself may have been given by mistake.
+func (f *secretFiles) read(ctx context.Context, flag, file string) ([]byte, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if data, known := f.piped[file]; known || file == "" {
+		return data, nil
+	}
+	data, err := unlessCancelled(ctx, func() ([]byte, error) { return readFileUpTo(file, maxCredentialSize) })
+	if err != nil {
+		return nil, fmt.Errorf("the file of %s: %w", flag, err)
+	}
+	if !isRegular(file) {
+		if f.piped == nil {
+			f.piped = map[string][]byte{}
+		}
+		f.piped[file] = data
+	}
+	return data, nil
+}

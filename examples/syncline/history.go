@@ -1,0 +1,173 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/render/source"
+)
+
+// ledgerConfig is for the history of the application that has been connected to.
+func (s *session) ledgerConfig() autosync.Config {
+	return autosync.Config{Sync: s.config, HistoryLimit: s.application.HistoryLimit}
+}
+
+func (s *session) readHistory(ctx context.Context) (autosync.History, error) {
+	ledger, err := autosync.NewLedger(s.ledgerConfig())
+	if err != nil {
+		return autosync.History{}, err
+	}
+	history, err := ledger.History(ctx)
+	return history, historyError(err)
+}
+
+// historyError gives the ledger's own errors a layer and a code.
+func historyError(err error) error {
+	var errs []error
+	for _, part := range parts(err) {
+		switch {
+		case len(sync.Errors(part)) > 0:
+		case errors.Is(part, autosync.ErrNoEntry), errors.Is(part, autosync.ErrNoRevisions), errors.Is(part, autosync.ErrUnusableHistory):
+			part = &sync.Error{Layer: layerHistory, Code: sync.ErrInvalidInput, Err: part}
+		default:
+			part = &sync.Error{Layer: layerHistory, Code: sync.ErrUnavailable, Err: part}
+		}
+		errs = append(errs, part)
+	}
+	return errors.Join(errs...)
+}
+
+// record returns the ID of an operation's entry, or zero if it has none. The operation has happened whether or not
+// that can be noted, so a failure is only a warning.
+func (s *session) record(state sync.State) int64 {
+	// Only a rollback names a revision in its request, and its hold must hear of a failure too.
+	if state.Phase != sync.Succeeded && state.Request.Revision == "" {
+		return 0
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
+	defer cancel()
+	entry, err := s.appendEntry(ctx, state)
+	if err != nil {
+		s.warn(sync.Warning{Message: "the history lacks this operation: " + err.Error()})
+	}
+	return entry.ID
+}
+
+func (s *session) appendEntry(ctx context.Context, state sync.State) (entry autosync.Entry, err error) {
+	ledger := s.ledger
+	if ledger == nil {
+		config := s.ledgerConfig()
+		if config.Source, err = s.recordedSource(); err != nil {
+			return entry, err
+		}
+		if ledger, err = autosync.NewLedger(config); err != nil {
+			return entry, err
+		}
+	}
+	return ledger.Record(ctx, autosync.RecordRequest{State: state, InitiatedBy: s.user()})
+}
+
+func (s *session) user() string { return cmp.Or(s.env.getenv("USER"), s.env.getenv("USERNAME")) }
+
+func (s *session) history(ctx context.Context) (report, error) {
+	if err := s.connect(ctx); err != nil {
+		return report{}, err
+	}
+	history, err := s.readHistory(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	doc := newHistoryDocument(history)
+	if len(doc.Entries) == 0 {
+		s.console.note(fmt.Sprintf("%s in namespace %s has no history", s.flags.app.Name, s.flags.app.Namespace))
+	}
+	return report{document: doc, text: historyText(doc)}, nil
+}
+
+type historyDocument struct {
+	Entries []entryDocument `json:"entries"`
+	Hold    holdDocument    `json:"hold,omitzero"`
+	remarks
+}
+
+type entryDocument struct {
+	ID          int64         `json:"id"`
+	SyncID      string        `json:"syncID"`
+	Revision    string        `json:"revision,omitempty"`
+	StartedAt   time.Time     `json:"startedAt"`
+	FinishedAt  time.Time     `json:"finishedAt"`
+	Automated   bool          `json:"automated,omitempty"`
+	InitiatedBy string        `json:"initiatedBy,omitempty"`
+	RollbackTo  int64         `json:"rollbackTo,omitempty"`
+	Sources     []source.Spec `json:"sources,omitempty"`
+}
+
+type holdDocument struct {
+	RollbackTo int64     `json:"rollbackTo"`
+	Revision   string    `json:"revision"`
+	Since      time.Time `json:"since"`
+}
+
+func newHistoryDocument(history autosync.History) *historyDocument {
+	hold := history.Hold
+	doc := &historyDocument{Entries: []entryDocument{}, Hold: holdDocument{RollbackTo: hold.Entry, Revision: hold.Revision, Since: hold.Since}}
+	for _, e := range history.Entries {
+		doc.Entries = append(doc.Entries, entryDocument{
+			ID: e.ID, SyncID: e.Operation, Revision: e.Revision, StartedAt: e.StartedAt, FinishedAt: e.FinishedAt,
+			Automated: e.Automated, InitiatedBy: e.InitiatedBy, RollbackTo: e.RollbackTo, Sources: shownSources(e),
+		})
+	}
+	return doc
+}
+
+// shownSources have their secret values hidden. There are none if another program recorded parameters of its own.
+func shownSources(entry autosync.Entry) []source.Spec {
+	var shown struct {
+		Sources []source.Spec `json:"sources"`
+	}
+	if json.Unmarshal(entry.Source.Parameters, &shown) != nil {
+		return nil
+	}
+	return shown.Sources
+}
+
+func historyText(doc *historyDocument) text {
+	if len(doc.Entries) == 0 {
+		return nil
+	}
+	rows := text{{{bold, "ID"}, {bold, "FINISHED"}, {bold, "REVISION"}, {bold, "BY"}, {bold, "SOURCE"}}}
+	for _, e := range doc.Entries {
+		by := choose(cmp.Or(e.InitiatedBy, "manual"), "automated", e.Automated)
+		if e.RollbackTo != 0 {
+			by += fmt.Sprintf(" (rollback to %d)", e.RollbackTo)
+		}
+		rows.add(span{plain, strconv.FormatInt(e.ID, 10)}, span{plain, timeText(e.FinishedAt)},
+			span{cyan, cmp.Or(e.Revision, "-")}, span{plain, by}, span{faint, sourcesText(e.Sources)})
+	}
+	out := aligned(rows)
+	if hold := doc.Hold; hold.RollbackTo != 0 {
+		out.add(span{yellow, fmt.Sprintf("Held at entry %d since %s: run syncs nothing until a revision other than %s comes", hold.RollbackTo, timeText(hold.Since), hold.Revision)})
+	}
+	return out
+}
+
+func timeText(at time.Time) string { return at.UTC().Format(time.RFC3339) }
+
+func sourcesText(specs []source.Spec) string {
+	texts := make([]string, len(specs))
+	for i, spec := range specs {
+		texts[i] = strings.TrimSpace(spec.RepoURL + " " + cmp.Or(spec.Chart, spec.Path))
+		if spec.TargetRevision != "" {
+			texts[i] += " at " + spec.TargetRevision
+		}
+	}
+	return strings.Join(texts, ", ")
+}

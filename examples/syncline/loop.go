@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
+)
+
+// shortestInterval keeps a slip such as 3ms for 3m from flooding the Git server.
+const shortestInterval = time.Second
+
+type loopFlags struct {
+	selfHeal                          bool
+	interval                          time.Duration
+	retryLimit                        int
+	webhookAddress, webhookSecretFile string
+}
+
+func (f *flags) registerLoop(set *pflag.FlagSet) {
+	l := &f.loop
+	set.BoolVar(&l.selfHeal, "self-heal", false, "undo changes made in the cluster")
+	set.DurationVar(&l.interval, "interval", 3*time.Minute, "the time between polls of the source")
+	set.IntVar(&l.retryLimit, "retry-limit", 5, "try a failed sync again at most `N` times; -1 is no limit")
+	set.StringVar(&l.webhookAddress, "webhook-listen", "", "take GitHub's and GitLab's push webhooks at `HOST:PORT`")
+	set.StringVar(&l.webhookSecretFile, "webhook-secret-file", "", "the `FILE` with the webhook's secret (default: $"+webhookSecretVariable+")")
+}
+
+// checkLoop refuses the flags that it would be unsafe to ignore.
+func (f *flags) checkLoop(v verb) error {
+	var c usageCheck
+	c.require(f.loop.interval >= shortestInterval, "--interval must be at least %s", shortestInterval)
+	switch v.name {
+	case "run":
+		refused := f.firstGiven("dry-run", "resource", "state", "confirm", "force")
+		c.require(refused == "", "run does not take --%s: use sync", refused)
+		c.require(f.request.Automated || !f.given("automated"), "the syncs of run are automated: leave out --automated=false")
+		c.require(f.loop.webhookAddress == "" || f.isRemote(), "--webhook-listen needs --repo, or an --application without PATH")
+		c.require(f.loop.webhookAddress != "" || f.loop.webhookSecretFile == "", "--webhook-secret-file needs --webhook-listen")
+	case "rollback":
+		refused := f.firstGiven("resource", "automated")
+		c.require(refused == "", "rollback does not take --%s: it restores the whole application, at a person's request", refused)
+	}
+	return c.err()
+}
+
+// runLoop ends well on a signal. A failure of the source or the cluster after the start is logged, and tried again.
+func (s *session) runLoop(ctx context.Context) (report, error) {
+	s.console.neverLive = true
+	if err := s.connect(ctx); err != nil {
+		return report{}, err
+	}
+	if err := s.furnishOffline(); err != nil {
+		return report{}, err
+	}
+	log := &loopLog{console: s.console, clock: s.env.clock, asJSON: s.flags.output == outputJSON}
+	loop, err := s.newLoop(log)
+	if err != nil {
+		return report{}, err
+	}
+	hook, err := s.listen(ctx, loop, log)
+	if err != nil {
+		return report{}, err
+	}
+	app := s.flags.app
+	log.write(logLine{Type: lineStarted, Message: "keeping " + app.Name + " in namespace " + app.Namespace + " synced", Warnings: s.warnings})
+	running, stop := context.WithCancel(s.interruptible)
+	defer stop()
+	shutDown := hook.serve(stop)
+	err = errors.Join(loop.Run(running), shutDown())
+	log.write(logLine{Type: lineStopped, Message: "a sync that was under way goes on with the next run", Errors: problemsOf(err)})
+	return report{started: true, streamed: true}, err
+}
+
+func (s *session) newLoop(log *loopLog) (loop *autosync.Loop, err error) {
+	if path := s.flags.path; !s.flags.isRemote() && path != "-" {
+		if _, err := os.Stat(path); err != nil {
+			return nil, badFile(path, unreadable(err))
+		}
+	}
+	config := s.ledgerConfig()
+	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, log.show
+	config.Sync.OnEvent = func(event sync.Event) {
+		if event.Type != sync.EventWarning { // The log has those of the comparison.
+			s.progress.show(event)
+		}
+	}
+	if config.Sync.Renderer, err = s.renderer(); err != nil {
+		return nil, err
+	}
+	if config.Source, err = s.recordedSource(); err != nil {
+		return nil, sourceError(err)
+	}
+	return autosync.NewLoop(config)
+}
+
+// loopPolicy is the Application's, with the flags in the place of its parts.
+func (s *session) loopPolicy() autosync.Policy {
+	f := &s.flags
+	policy := s.application.Policy
+	if policy.Paused {
+		policy = autosync.Policy{Paused: !f.request.Automated, Retry: policy.Retry}
+	}
+	if policy.Paused {
+		s.warn(applicationWarning(s.application, "spec.syncPolicy.automated: is off, so run only compares: give --automated to sync all the same"))
+	}
+	policy.Prune = choose(policy.Prune, f.request.Prune, f.given("prune"))
+	policy.AllowEmpty = choose(policy.AllowEmpty, f.request.AllowEmpty, f.given("allow-empty"))
+	policy.SelfHeal = choose(policy.SelfHeal, f.loop.selfHeal, f.given("self-heal"))
+	policy.Retry.Limit = choose(policy.Retry.Limit, &f.loop.retryLimit, f.given("retry-limit"))
+	policy.Wait = f.request.Wait
+	policy.Timeout, policy.WaveTimeout = metav1.Duration{Duration: f.request.Timeout}, metav1.Duration{Duration: f.request.WaveTimeout}
+	return policy
+}

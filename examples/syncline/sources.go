@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
+)
+
+// loadSources settles what is rendered, from the Application's sources and the flags. It contacts nothing.
+func (s *session) loadSources(ctx context.Context) (err error) {
+	f := &s.flags
+	s.warn(f.source.warnings()...)
+	if file := f.source.inlineValuesFile; file != "" {
+		data, err := unlessCancelled(ctx, func() ([]byte, error) { return readFileUpTo(file, render.DefaultMaxFileSize) })
+		if ctx.Err() != nil {
+			return abandoned(ctx, file)
+		}
+		if err != nil {
+			return badFile(file, err)
+		}
+		f.source.inlineValues = string(data)
+	}
+	switch {
+	case f.isRemote():
+		s.specs, err = f.remoteSpecs(s.application.Sources)
+		f.app.Repositories = repositoriesOf(s.specs)
+	case f.path != "":
+		s.localSpec, err = s.standIn()
+	}
+	return err
+}
+
+func repositoriesOf(specs []source.Spec) (urls []string) {
+	for _, spec := range specs {
+		if !slices.Contains(urls, spec.RepoURL) {
+			urls = append(urls, spec.RepoURL)
+		}
+	}
+	return urls
+}
+
+// standIn returns the options with which a local PATH takes the place of the Application's sources. A file or a pipe
+// is taken to be what Helm or the like has rendered.
+func (s *session) standIn() (source.Spec, error) {
+	f, app := &s.flags, s.application
+	specs := slices.DeleteFunc(slices.Clone(app.Sources), onlyLends)
+	if len(specs) > 1 {
+		s.warn(applicationWarning(app, fmt.Sprintf("spec.sources: %s must have the manifests of all %d", s.inputName(), len(specs))))
+	}
+	if f.path == "-" || !isDirectory(f.path) {
+		if tools := f.toolFlags(); len(tools) > 0 {
+			return source.Spec{}, usageError("--%s needs a directory as PATH, and %s is none", tools[0], s.inputName())
+		}
+		if slices.ContainsFunc(specs, needsTool) {
+			s.warn(applicationWarning(app, fmt.Sprintf("its source needs a tool, and %s is taken to be rendered already", s.inputName())))
+		}
+		return source.Spec{}, nil
+	}
+	var options source.Spec
+	for i, spec := range specs {
+		own := source.Spec{Directory: spec.Directory, Helm: spec.Helm, Kustomize: spec.Kustomize, Plugin: spec.Plugin}
+		if i > 0 && !reflect.DeepEqual(f.overridden(own, literal), f.overridden(options, literal)) {
+			return options, usageError("the Application's sources have different options, so one directory cannot stand for them: leave out PATH")
+		}
+		options = own
+	}
+	return options, nil
+}
+
+// sourceOptions are for the cluster that has been reached.
+func (s *session) sourceOptions() source.Options {
+	app := s.flags.app
+	return source.Options{
+		App: cmp.Or(app.ArgoCD.Instance, app.Name), Namespace: app.Namespace, Project: s.application.Project,
+		Cluster: s.target, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
+	}
+}
+
+// plugins gives --plugin its program's name, and the first name that a source asks for.
+func (s *session) plugins() map[string]source.Command {
+	given := s.flags.source
+	if given.plugin == "" {
+		return nil
+	}
+	command := source.Command{Args: append([]string{given.plugin}, given.pluginArgs...)}
+	for _, name := range given.pluginEnv {
+		command.Env = append(command.Env, name+"="+s.env.getenv(name))
+	}
+	plugins := map[string]source.Command{filepath.Base(given.plugin): command}
+	if i := slices.IndexFunc(s.application.Sources, func(spec source.Spec) bool { return spec.Plugin != nil }); i >= 0 {
+		plugins[cmp.Or(s.application.Sources[i].Plugin.Name, filepath.Base(given.plugin))] = command
+	}
+	return plugins
+}
+
+// renderer reads the source anew each time, unless that is a pipe.
+func (s *session) renderer() (render.Renderer, error) {
+	if s.flags.isRemote() {
+		return s.remoteRenderer(s.specs)
+	}
+	return s.localRenderer(), nil
+}
+
+// remoteRenderer refuses a repository that the project forbids before anything is fetched from it or run on it.
+func (s *session) remoteRenderer(specs []source.Spec) (render.Renderer, error) {
+	if err := s.checkRepositories(specs); err != nil {
+		return nil, err
+	}
+	renderer, err := source.New(specs, s.sourceOptions())
+	if err != nil {
+		return nil, sourceError(err)
+	}
+	if s.flags.source.hardRefresh {
+		return uncached{renderer}, nil
+	}
+	return renderer, nil
+}
+
+func (s *session) checkRepositories(specs []source.Spec) error {
+	if s.project == nil {
+		return nil
+	}
+	policy, err := permissions.Compile(s.project.Permissions)
+	if err != nil {
+		return &sync.Error{Layer: layerProject, Code: sync.ErrInvalidInput, Origin: s.project.Origin, Err: err}
+	}
+	var errs []error
+	for _, url := range repositoriesOf(specs) {
+		if err := policy.CheckRepository(url); err != nil {
+			errs = append(errs, &sync.Error{Layer: sync.LayerPermission, Code: sync.ErrNotPermitted, Err: err})
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func sourceError(err error) error {
+	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: errors.Join(sourceFaults(err)...)}
+}
+
+// sourceFaults speaks of the command line where a field comes from there.
+func sourceFaults(err error) (errs []error) {
+	for _, part := range parts(err) {
+		if fault, ok := errors.AsType[*source.FieldError](part); ok && fault.Field == "plugin.name" {
+			part = fmt.Errorf("%w: give its program by --plugin", part)
+		} else if ok && fault.Field == "path" {
+			part = fmt.Errorf("PATH %w", fault.Err)
+		}
+		errs = append(errs, part)
+	}
+	return errs
+}
+
+// uncached makes every render a hard refresh, and still resolves revisions.
+type uncached struct{ *source.Renderer }
+
+func (u uncached) Render(ctx context.Context, req render.Request) (render.Result, error) {
+	req.HardRefresh = true
+	return u.Renderer.Render(ctx, req)
+}
+
+// recordedSource is what the history keeps of the source. That of a local directory cannot be rendered again, so
+// its secret values are not kept.
+func (s *session) recordedSource() (autosync.Source, error) {
+	switch path := s.flags.path; {
+	case s.flags.isRemote():
+		shown, whole, err := source.Record(s.specs)
+		return autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}, err
+	case path != "-" && isDirectory(path):
+		spec := s.flags.overridden(s.localSpec, literal)
+		spec.Path = filepath.ToSlash(path)
+		shown, _, err := source.Record([]source.Spec{spec})
+		return autosync.Source{Parameters: shown}, err
+	default:
+		return autosync.Source{}, nil
+	}
+}
