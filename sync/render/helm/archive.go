@@ -26,14 +26,14 @@ func verify(archive []byte, found release) error {
 }
 
 // unpack returns the regular files of a chart's archive, with its top directory renamed to dir.
-func unpack(archive []byte, dir string) (tree.Files, error) {
+func unpack(archive []byte, dir string, reader *tree.Reader) (tree.Files, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return nil, err
 	}
 	// Entries that are passed over count too.
 	bounded := &io.LimitedReader{R: unzipped, N: render.DefaultMaxTotalSize}
-	files, reader, entries := tree.Files{}, newReader(), tar.NewReader(bounded)
+	files, entries := tree.Files{}, tar.NewReader(bounded)
 	for {
 		header, err := entries.Next()
 		switch {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,7 +20,7 @@ import (
 func (j *job) addCapabilities(ctx context.Context, kinds *kindMemory, refresh bool) (err error) {
 	release, apis := j.opts.KubeVersion, j.opts.APIVersions
 	if versioner, ok := j.opts.Cluster.(cluster.Versioner); ok && release == "" {
-		if release, err = releaseOf(ctx, versioner); err != nil {
+		if release, err = releaseOf(ctx, versioner); err != nil && !errors.Is(err, errors.ErrUnsupported) {
 			return fmt.Errorf("reading the cluster's version: %w", err)
 		}
 	}

@@ -41,6 +41,17 @@ func TestCapabilitiesAreTheClustersUnlessGiven(t *testing.T) {
 	})))
 }
 
+type versionless struct{ monitored }
+
+func (*versionless) Version(context.Context, cluster.VersionRequest) (version.Info, error) {
+	return version.Info{}, errors.ErrUnsupported
+}
+
+func TestClusterWithoutAVersionGetsHelmsDefault(t *testing.T) {
+	source := probe(".Capabilities.KubeVersion.Version", nil)
+	assert.Equal(t, shownBy(t, app(source, helm.Options{})), shownBy(t, app(source, helm.Options{Cluster: &versionless{}})))
+}
+
 func TestFailedDiscoveryNeverChangesTheObjects(t *testing.T) {
 	server := &monitored{failing: true}
 	r := app(probe(capabilities, nil), helm.Options{Cluster: server})

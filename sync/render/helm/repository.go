@@ -56,7 +56,7 @@ func (r *remote) Render(ctx context.Context, req render.Request) (result render.
 	if err != nil {
 		return render.Result{}, fault(r.repo.Chart, err)
 	}
-	files, err := unpack(found.archive, r.repo.Chart)
+	files, err := unpack(found.archive, r.repo.Chart, newReader())
 	if err != nil {
 		return render.Result{}, fault(r.repo.Chart, fmt.Errorf("the archive of version %s: %w", found.Version, err))
 	}

@@ -45,6 +45,11 @@ func (j *job) templateArgs() []string {
 }
 
 func (j *job) output(ctx context.Context) (output []byte, err error) {
+	if !j.opts.SkipSchemaValidation {
+		if err := checkSchemas(ctx, j.files, newReader(), 0); err != nil {
+			return nil, err
+		}
+	}
 	helm, err := exec.LookPath(j.opts.Program)
 	if err == nil {
 		helm, err = filepath.Abs(helm)

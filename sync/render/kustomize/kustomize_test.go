@@ -135,7 +135,7 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 			message := failure(t, app(source))
 			assert.NotContains(t, message, "hunter2")
 			assert.NotContains(t, message, "aHVudGVyM")
-			assert.NotContains(t, message, strings.Trim(fmt.Sprint([]byte("hunter2")), "[]"))
+			assert.NotContains(t, message, "104 117 110 116 101 114 50", "the same, as bytes")
 		})
 	}
 }
