@@ -34,23 +34,27 @@ func toJSON(value any) json.RawMessage {
 }
 
 func (e *encoder) value(out []byte, value any) []byte {
-	switch value := value.(type) {
-	case string:
-		return e.text(out, value)
-	case int64:
-		return strconv.AppendInt(out, value, 10)
-	case bool:
-		return strconv.AppendBool(out, value)
-	case map[string]any:
-		if value != nil {
-			return e.fields(out, value)
-		}
-	case []any:
-		if value != nil {
-			return e.items(out, value)
-		}
+	if fields := asFields(value); fields != nil {
+		return e.fields(out, fields)
 	}
-	return e.other(out, value)
+	if items := asItems(value); items != nil {
+		return e.items(out, items)
+	}
+	return e.leaf(out, value)
+}
+
+// leaf takes any value, but is quick only for scalars. As it does not recurse, out can stay on the stack.
+func (e *encoder) leaf(out []byte, value any) []byte {
+	switch typed := value.(type) {
+	case string:
+		return e.text(out, typed)
+	case int64:
+		return strconv.AppendInt(out, typed, 10)
+	case bool:
+		return strconv.AppendBool(out, typed)
+	default:
+		return e.other(out, value)
+	}
 }
 
 func (e *encoder) fields(out []byte, fields map[string]any) []byte {

@@ -16,6 +16,7 @@ func FuzzRuleFile(f *testing.F) {
 		"- {group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}",
 		"\ufeffignoreDifferences:\r\n- kind: '*'\r\n  managedFieldsManagers: [kubectl]\r\n---\r\n# nothing\r\n",
 		`{"spec": {"ignoreDifferences": [{"group": "{a,b}*", "kind": "[A-Z]?", "jqPathExpressions": [".a[] | select(.b)"]}]}}`,
+		`[{kind: "Service{", jsonPointers: [/a]}]`, `[{group: "apps{}", kind: "{,}*{}", jsonPointers: [/a]}]`,
 		"- &a {kind: A, name: b, namespace: c}\n- *a\n- null", "\xff\xfe[\x00]\x00",
 	} {
 		f.Add([]byte(seed))

@@ -139,7 +139,7 @@ func (m itemMembers) appendKey(out []byte, item any) []byte {
 			value = "TCP"
 		}
 		if value != nil {
-			out, written = e.value(e.name(out, written, name), value), written+1
+			out, written = e.leaf(e.name(out, written, name), value), written+1
 		}
 	}
 	return append(out, '}')

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"slices"
 	"strconv"
+	"sync"
 )
 
 // recorder spells a manifest as JSON, once, and notes where the value of each field and list item lies in that text.
@@ -12,6 +13,9 @@ type recorder struct {
 	text   []byte
 	places []place
 }
+
+// recorders lend their buffers, which would be a third of all that an unchanged object allocates.
+var recorders = sync.Pool{New: func() any { return &recorder{} }}
 
 // place is a field or a list item. Those of the manifest itself have depth 1.
 type place struct {
@@ -24,10 +28,12 @@ type entry uint64
 
 // newRecord returns the digests annotation, with as many whole levels of a manifest as fit.
 func newRecord(desired map[string]any) string {
-	r := recorder{text: make([]byte, 0, typicalSize), places: make([]place, 0, mostDigests/2)}
+	r := recorders.Get().(*recorder)
+	defer recorders.Put(r)
+	*r = recorder{text: r.text[:0], places: r.places[:0]}
 	r.walk(newHasher, 0, ownable(desired))
 
-	salt, entries, depth := saltOf(desired), make([]entry, 0, min(len(r.places), mostDigests)), int32(0)
+	salt, entries, depth := saltOf(desired), make([]entry, 0, mostDigests), int32(0)
 	for {
 		size := r.sizeOfLevel(depth + 1)
 		if len(entries)+size > mostDigests {
@@ -55,7 +61,7 @@ func (r *recorder) walk(path hasher, depth int32, value any) {
 			if inner := fields[name]; inner != nil {
 				r.note(path.step(step{field: name}), depth+1, inner)
 			} else {
-				r.text = r.value(r.text, nil)
+				r.text = r.leaf(r.text, nil)
 			}
 		}
 		r.text = append(r.text, '}')
@@ -68,7 +74,7 @@ func (r *recorder) walk(path hasher, depth int32, value any) {
 		}
 		r.text = append(r.text, ']')
 	default:
-		r.text = r.value(r.text, value)
+		r.text = r.leaf(r.text, value)
 	}
 }
 
@@ -100,5 +106,6 @@ func formatRecord(depth int, entries []entry) string {
 	for _, e := range entries {
 		data = append(data, byte(e>>40), byte(e>>32), byte(e>>24), byte(e>>16), byte(e>>8), byte(e))
 	}
-	return digestsFormat + "." + strconv.Itoa(depth) + "." + base64.RawStdEncoding.EncodeToString(data)
+	record := append(make([]byte, 0, typicalSize), digestsFormat+"."+strconv.Itoa(depth)+"."...)
+	return string(base64.RawStdEncoding.AppendEncode(record, data))
 }
