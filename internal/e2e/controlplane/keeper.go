@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -26,8 +27,11 @@ func (i installation) adminKubeconfig() string    { return i.file("admin.kubecon
 // closes that however the tests end, whereas no deferred call survives a panic, a timeout or a kill.
 type keeper struct {
 	installation
-	process  *exec.Cmd
-	lifeline io.Closer
+	process *exec.Cmd
+	// lifeline also carries a line for each restart that is wanted.
+	lifeline io.WriteCloser
+	// announcements has a line for each time that the servers have become ready.
+	announcements *bufio.Scanner
 }
 
 // startKeeper returns once the control plane is ready.
@@ -45,7 +49,7 @@ func startKeeper(assets string) (*keeper, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	if _, err := io.ReadFull(announcements, make([]byte, 1)); err != nil {
+	if k.announcements = bufio.NewScanner(announcements); !k.announcements.Scan() {
 		return nil, errors.Join(errors.New("the servers did not start"), k.stop())
 	}
 	return k, nil
@@ -70,6 +74,16 @@ func (k *keeper) launch() (announcements io.Reader, err error) {
 	return announcements, k.process.Start()
 }
 
+func (k *keeper) restartAPIServer() error {
+	if _, err := fmt.Fprintln(k.lifeline, "restart"); err != nil {
+		return err
+	}
+	if !k.announcements.Scan() {
+		return errors.New(apiServerProgram + " did not start again")
+	}
+	return nil
+}
+
 func (k *keeper) stop() error {
 	return errors.Join(k.lifeline.Close(), k.process.Wait())
 }
@@ -79,8 +93,11 @@ func keep(at installation, controllers bool) (err error) {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
+	restarts := make(chan struct{}, 1)
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin) // An error ends the lifeline just as well.
+		for lifeline := bufio.NewScanner(os.Stdin); lifeline.Scan(); { // An error ends it just as well.
+			restarts <- struct{}{}
+		}
 		cancel()
 	}()
 
@@ -89,11 +106,17 @@ func keep(at installation, controllers bool) (err error) {
 	if err := s.start(ctx, controllers); err != nil {
 		return err
 	}
-	fmt.Println("ready")
-	select {
-	case <-ctx.Done():
-		return nil
-	case <-s.controllersExited:
-		return s.controllersError()
+	for {
+		fmt.Println("ready")
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.controllersExited:
+			return s.controllersError()
+		case <-restarts:
+			if err := s.restartAPIServer(); err != nil {
+				return err
+			}
+		}
 	}
 }

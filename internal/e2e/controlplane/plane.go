@@ -32,20 +32,38 @@ type Plane struct {
 	*User
 	kubelet   *kubelet
 	balancers *balancers
+
+	keeper     *keeper
+	restarting sync.Mutex
 }
 
 // Run starts a control plane, calls tests with it, stops it, and returns an exit code. It must be the first thing
 // that TestMain does, because it runs the test binary a second time to look after the servers.
 func Run(tests func(*Plane) int) int {
-	return run(true, func(admin *User) int { return withStandIns(admin, tests) })
+	return run(true, func(k *keeper, admin *User) int { return withStandIns(k, admin, tests) })
 }
 
 // RunBare is [Run] for etcd and kube-apiserver alone, so that nothing but the caller acts on objects: none gets a
 // status or is collected, and a deleted namespace stays. It gives work the administrator. It may be called from
 // main, which is then run a second time without arguments.
-func RunBare(work func(admin *User) int) int { return run(false, work) }
+func RunBare(work func(admin *User) int) int {
+	return run(false, func(_ *keeper, admin *User) int { return work(admin) })
+}
 
-func run(controllers bool, work func(*User) int) int {
+// RestartAPIServer stops kube-apiserver and starts it again with the same port, certificates and etcd. It returns
+// once the server is ready, which the controllers notice some seconds later. It disturbs every test of the Plane.
+func (p *Plane) RestartAPIServer(ctx context.Context) error {
+	p.restarting.Lock()
+	defer p.restarting.Unlock()
+	if err := p.keeper.restartAPIServer(); err != nil {
+		return err
+	}
+	return retry(ctx, func(ctx context.Context) error {
+		return p.clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	})
+}
+
+func run(controllers bool, work func(*keeper, *User) int) int {
 	code, err := 0, error(nil)
 	if dir := os.Getenv(keeperVariable); dir != "" {
 		err = keep(installation{assets: os.Getenv(assetsVariable), dir: dir}, controllers)
@@ -59,7 +77,7 @@ func run(controllers bool, work func(*User) int) int {
 	return code
 }
 
-func withServers(work func(*User) int) (code int, err error) {
+func withServers(work func(*keeper, *User) int) (code int, err error) {
 	assets, err := findAssets()
 	if err != nil {
 		return 0, err
@@ -74,11 +92,11 @@ func withServers(work func(*User) int) (code int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	return work(admin), nil
+	return work(keeper, admin), nil
 }
 
-func withStandIns(admin *User, tests func(*Plane) int) int {
-	plane := &Plane{User: admin, kubelet: newKubelet(admin.clientset), balancers: newBalancers(admin.clientset)}
+func withStandIns(k *keeper, admin *User, tests func(*Plane) int) int {
+	plane := &Plane{User: admin, keeper: k, kubelet: newKubelet(admin.clientset), balancers: newBalancers(admin.clientset)}
 
 	var standIns sync.WaitGroup
 	defer standIns.Wait()

@@ -35,7 +35,8 @@ type servers struct {
 }
 
 func newServers(at installation) *servers {
-	apiServer := &envtest.APIServer{Path: at.program(apiServerProgram)}
+	// envtest would make new certificates at a restart, if it chose their directory.
+	apiServer := &envtest.APIServer{Path: at.program(apiServerProgram), CertDir: at.dir}
 	apiServer.Configure().
 		Set("bind-address", loopback).
 		Set("advertise-address", loopback).
@@ -53,6 +54,7 @@ func newServers(at installation) *servers {
 			},
 			UseExistingCluster:       new(false),
 			ControlPlaneStartTimeout: patience,
+			ControlPlaneStopTimeout:  patience,
 		},
 	}
 }
@@ -77,6 +79,17 @@ func (s *servers) start(ctx context.Context, controllers bool) error {
 		return err
 	}
 	return s.awaitControllers(ctx)
+}
+
+func (s *servers) restartAPIServer() error {
+	apiServer := s.env.ControlPlane.APIServer
+	if err := apiServer.Stop(); err != nil {
+		return err
+	}
+	if err := apiServer.Start(); err != nil {
+		return fmt.Errorf("%w\n%s", err, s.logTail(apiServerProgram))
+	}
+	return nil
 }
 
 func (s *servers) startControllers() error {

@@ -1,0 +1,127 @@
+package faults
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster/kube"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+const (
+	appName = "shop"
+	// patience is far beyond any operation that makes progress, so that a busy machine fails no run.
+	patience = 10 * time.Minute
+	// statesPerLoss is how many States are stored for each that is lost.
+	statesPerLoss = 20
+)
+
+var errInjected = errors.New("injected")
+
+// driver is the engine's caller. It repeats a call only where the manual says that a caller may.
+type driver struct {
+	t        *testing.T
+	scenario scenario
+	proxy    *proxy
+	config   sync.Config
+	// stored is the latest State that was stored, as JSON.
+	stored []byte
+}
+
+func newDriver(t *testing.T, s scenario, p *proxy) *driver {
+	d := &driver{t: t, scenario: s, proxy: p}
+	d.config = sync.Config{
+		App:          sync.App{Name: appName, Namespace: s.namespace, Options: s.options()},
+		PollInterval: 500 * time.Millisecond,
+		SettleTime:   -1,
+		Checkpoint:   d.store,
+		OnEvent:      func(event sync.Event) { p.record.note("event %s: %s", event.Type, event.Message) },
+	}
+	return d
+}
+
+// complete runs an operation to its end as a new process would, and returns an error unless it succeeded.
+func (d *driver) complete(op operation) error {
+	ctx, cancel := context.WithTimeout(d.t.Context(), patience)
+	defer cancel()
+	c, err := kube.New(d.proxy.config(), kube.Options{})
+	require.NoError(d.t, err)
+	d.config.Cluster, d.stored = c, []byte("{}")
+	d.config.Renderer = render.Bytes("app.json", d.scenario.revision(d.scenario.items, op))
+	request := sync.Request{Prune: op == secondSync, Delete: op == deletion, Wait: true}
+
+	call := d.block
+	if d.scenario.stepwise {
+		call = d.step
+	}
+	for !d.load().Done() {
+		sc, err := sync.NewSyncContext(d.config)
+		require.NoError(d.t, err)
+		pause, err := call(ctx, sc, request)
+		if err != nil {
+			d.proxy.record.note("the call returned: %v", err)
+			if d.load().ID == "" && !isUnavailable(err) {
+				return fmt.Errorf("refused for good: %w", err)
+			}
+			pause = 50 * time.Millisecond
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("it does not end: %s", d.stored)
+		case <-time.After(pause):
+		}
+	}
+	if state := d.load(); state.Phase != sync.Succeeded {
+		return fmt.Errorf("it failed: %w\n%s", state.Err(), d.stored)
+	}
+	return nil
+}
+
+func (d *driver) block(ctx context.Context, sc *sync.SyncContext, request sync.Request) (pause time.Duration, err error) {
+	if state := d.load(); state.ID == "" {
+		_, err = sc.Sync(ctx, request)
+	} else {
+		_, err = sc.Resume(ctx, state)
+	}
+	return 0, err
+}
+
+func (d *driver) step(ctx context.Context, sc *sync.SyncContext, request sync.Request) (pause time.Duration, err error) {
+	state := d.load()
+	if state.ID == "" {
+		if state, err = sc.Start(ctx, request); err == nil {
+			_ = d.store(ctx, state) // If that fails, the next pass starts again.
+		}
+		return 0, err
+	}
+	result, err := sc.Step(ctx, state)
+	return result.RequeueAfter, errors.Join(d.store(ctx, result.State), err)
+}
+
+// store fails now and then, like a status that is written to the same server, so that steps are also replayed.
+func (d *driver) store(_ context.Context, state sync.State) (err error) {
+	if d.proxy.dice.intN(statesPerLoss) == 0 {
+		d.proxy.record.note("FAULT the State is not stored")
+		return errInjected
+	}
+	d.proxy.record.note("stored: %s, %s wave %d, %s", state.Phase, state.Cursor.Phase, state.Cursor.Wave, state.Cursor.Activity)
+	d.stored, err = json.Marshal(state)
+	return err
+}
+
+func (d *driver) load() (state sync.State) {
+	require.NoError(d.t, json.Unmarshal(d.stored, &state))
+	return state
+}
+
+func isUnavailable(err error) bool {
+	return !slices.ContainsFunc(sync.Errors(err), func(e *sync.Error) bool { return e.Code != sync.ErrUnavailable })
+}
