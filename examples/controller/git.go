@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -23,7 +24,7 @@ func gitRenderers(shared source.Options) func(*GitApp, cluster.Cluster) (render.
 				return credentials(ctx, as, namespace, from.SecretName)
 			}
 		}
-		return source.New([]source.Spec{{RepoURL: from.RepoURL, TargetRevision: from.Revision, Path: from.Path}}, opts)
+		return source.New([]source.Spec{{RepoURL: from.RepoURL, TargetRevision: from.Revision, Path: cmp.Or(from.Path, ".")}}, opts)
 	}
 }
 

@@ -105,9 +105,6 @@ func newReconciler(mgr ctrl.Manager, s settings) (*reconciler, error) {
 	}, nil
 }
 
-// wakeDelay gathers a burst of changes in the cluster into one reconcile.
-const wakeDelay = 500 * time.Millisecond
-
 // byAuthors passes over changes of the status alone, so that the controller's own writes do not wake it. A deletion
 // changes the generation.
 func byAuthors() predicate.Predicate {
@@ -117,7 +114,9 @@ func byAuthors() predicate.Predicate {
 func (r *reconciler) register(mgr ctrl.Manager, workers int) error {
 	drift := ctrlsource.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 		r.sessions.ctx = ctx
-		r.sessions.wake = func(key types.NamespacedName) { queue.AddAfter(ctrl.Request{NamespacedName: key}, wakeDelay) }
+		r.sessions.wake = func(key types.NamespacedName, after time.Duration) {
+			queue.AddAfter(ctrl.Request{NamespacedName: key}, after)
+		}
 		return nil
 	})
 	return ctrl.NewControllerManagedBy(mgr).

@@ -54,6 +54,18 @@ func TestSyncsWaveByWaveAndThenRests(t *testing.T) {
 	assert.Empty(t, w.events())
 }
 
+func TestAnotherProcessGoesOn(t *testing.T) {
+	w := newWorld(t, deployment, configMap("one", ""))
+	w.cluster.Hold(web)
+	w.settle() // reconciles until the controller would wait
+	w.requireReady(reasonProgressing)
+
+	w.restart("") // a new process, with only the stored status
+	w.cluster.Release(web)
+	w.settle()
+	w.requireReady(reasonReady)
+}
+
 func TestNoFailedStatusWriteRunsAHookTwice(t *testing.T) {
 	faults := map[string]func(write func() error) error{
 		"refused":    func(func() error) error { return errBroke },

@@ -54,7 +54,7 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 	if client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
-	if err != nil || app.deleting() && !slices.Contains(app.Finalizers, finalizer) {
+	if apierrors.IsNotFound(err) || app.deleting() && !slices.Contains(app.Finalizers, finalizer) {
 		r.forget(key)
 		return 0, nil
 	}
@@ -69,6 +69,7 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 	if err != nil {
 		return 0, err
 	}
+	session.operating.Store(app.Status.running())
 	p := &pass{reconciler: r, session: session, app: app, stored: app.DeepCopy().Status}
 	if p.awaitsHandover() {
 		return handoverPoll, nil

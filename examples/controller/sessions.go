@@ -5,12 +5,20 @@ import (
 	"crypto/sha256"
 	"fmt"
 	gosync "sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/syncline-io/syncline/sync"
+)
+
+// A change in the cluster wakes the reconciler after a delay, which gathers a burst into one pass. Statuses change
+// all the time, and matter little unless an operation waits for them.
+const (
+	wakeDelay       = 500 * time.Millisecond
+	statusWakeDelay = 5 * time.Second
 )
 
 // session is what is kept of a GitApp between reconciles. Losing it costs time, and nothing else.
@@ -22,6 +30,8 @@ type session struct {
 	invalid error
 	// stop ends the watch, and waits for that.
 	stop func()
+	// operating tells the watch that an operation is running.
+	operating atomic.Bool
 
 	comparedAt, awaitedSince time.Time
 }
@@ -32,7 +42,7 @@ type sessions struct {
 	factory factory
 	// ctx ends the watches, and wake queues a GitApp. Both are set before the first reconcile.
 	ctx  context.Context
-	wake func(types.NamespacedName)
+	wake func(key types.NamespacedName, after time.Duration)
 
 	mu    gosync.Mutex
 	byKey map[types.NamespacedName]*session
@@ -64,18 +74,25 @@ func (s *sessions) of(app *GitApp) (*session, error) {
 			return nil, err
 		}
 	}
-	made.stop = s.watch(key, made.sc)
+	made.stop = s.watch(key, made)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byKey[key] = made
 	return made, nil
 }
 
-func (s *sessions) watch(key types.NamespacedName, sc *sync.SyncContext) (stop func()) {
+func (s *sessions) watch(key types.NamespacedName, of *session) (stop func()) {
+	changed := func(event sync.WatchEvent) {
+		if event.StatusOnly && !of.operating.Load() {
+			s.wake(key, statusWakeDelay)
+		} else {
+			s.wake(key, wakeDelay)
+		}
+	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	var watching gosync.WaitGroup
 	watching.Go(func() {
-		if err := sc.Watch(ctx, func(sync.WatchEvent) { s.wake(key) }); err != nil {
+		if err := of.sc.Watch(ctx, changed); err != nil {
 			s.factory.log.Info("not watching: drift is found by polling", "gitapp", key, "cause", err.Error())
 		}
 	})
