@@ -137,8 +137,8 @@ func checkResponse(response *http.Response) error {
 		return errors.New(status + ": the repository does not exist, or needs credentials")
 	case code >= http.StatusBadRequest:
 		return errors.New(status)
-	case code == http.StatusOK && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
-		return errors.New("the answer is not from a Git server that speaks smart HTTP: is this the clone URL?")
+	case code < http.StatusMultipleChoices && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
+		return errors.New("the answer is not from a Git server that speaks smart HTTP: is this the clone URL, and are the credentials right?")
 	}
 	return nil
 }

@@ -52,6 +52,30 @@ func TestHTTPCredentials(t *testing.T) {
 	}
 }
 
+func TestAServerMayInsistOnMultiAck(t *testing.T) {
+	source := gittest.New(t)
+	commitVersion(source, "one")
+	next := backend(t, source)
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil || r.Method == http.MethodPost && !bytes.Contains(body, []byte("multi_ack")) {
+			w.WriteHeader(http.StatusBadRequest)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+	requireVersion(t, open(t, git.Options{URL: server.URL + "/.git"}), "", "one")
+}
+
+func TestASignInPageWithAnyStatusIsNotRead(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "<html>Sign in</html>", http.StatusNonAuthoritativeInfo)
+	})
+	_, err := open(t, git.Options{URL: server.URL}).Resolve(t.Context(), "")
+	assert.ErrorContains(t, err, "is this the clone URL, and are the credentials right?")
+}
+
 func TestHTTPSIsVerified(t *testing.T) {
 	source := gittest.New(t)
 	commitVersion(source, "one")

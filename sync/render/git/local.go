@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"path/filepath"
 
-	gogit "github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
@@ -25,24 +23,8 @@ func newLocal(dir string, maxSize int64) (local, error) {
 	return local{dir: dir, maxSize: maxSize}, err
 }
 
-// open is called anew for every use, because go-git does not notice packs that appear later.
-func (l local) open() (*filesystem.Storage, error) {
-	repo, err := gogit.PlainOpenWithOptions(l.dir, &gogit.PlainOpenOptions{EnableDotGitCommonDir: true})
-	if errors.Is(err, gogit.ErrRepositoryNotExists) {
-		return nil, errors.New("the path is not the top directory of a Git repository")
-	}
-	if err != nil {
-		return nil, err
-	}
-	storage, ok := repo.Storer.(*filesystem.Storage)
-	if !ok {
-		return nil, fmt.Errorf("unexpected storage %T", repo.Storer)
-	}
-	return storage, nil
-}
-
 func (l local) listRefs(ctx context.Context) (refs, error) {
-	storage, err := l.open()
+	storage, err := openStorage(l.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +67,7 @@ func addLocalRef(listed refs, storage *filesystem.Storage, ref *plumbing.Referen
 }
 
 func (l local) load(ctx context.Context, id string) (*commit, error) {
-	storage, err := l.open()
+	storage, err := openStorage(l.dir)
 	if err != nil {
 		return nil, err
 	}

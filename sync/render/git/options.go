@@ -8,12 +8,11 @@ import (
 	"time"
 )
 
-// The defaults of [Options].
 const (
-	DefaultTimeout      = 2 * time.Minute
-	DefaultMaxSize      = 256 << 20
-	DefaultCacheSize    = 128 << 20
-	DefaultCacheCommits = 32
+	defaultTimeout      = 2 * time.Minute
+	defaultMaxSize      = 256 << 20
+	defaultCacheSize    = 128 << 20
+	defaultCacheCommits = 32
 )
 
 // Options says where a repository is and how to reach it. Only URL is required. Credentials that the URL's
@@ -44,12 +43,12 @@ type Options struct {
 	// KnownHostsFile is the path of such a file. It is read for every connection, so keys can be rotated.
 	KnownHostsFile string
 
-	// Timeout bounds one call of a [Repository].
+	// Timeout bounds one call of a [Repository]. The default is 2 minutes.
 	Timeout time.Duration
-	// MaxSize is the most bytes, uncompressed, in one fetch and in the files of one commit.
+	// MaxSize is the most bytes, uncompressed, in one fetch and in the files of one commit. The default is 256 MiB.
 	MaxSize int64
 	// CacheSize and CacheCommits bound the commits that are kept in memory, in bytes and in number. The commit
-	// used last is kept whatever its size.
+	// used last is kept whatever its size. The defaults are 128 MiB and 32.
 	CacheSize    int64
 	CacheCommits int
 }

@@ -165,5 +165,10 @@ func newFetchRequest(offered *capability.List, wants []plumbing.Hash, depth int)
 	if offered.Supports(capability.Shallow) {
 		req.Depth = packp.DepthCommits(depth)
 	}
+	// Azure DevOps insists on this, and it changes nothing for a client that names no commit of its own. Over HTTP
+	// go-git strikes it from the offer, but leaves no-done, which depends on it.
+	if offered.Supports(capability.MultiACKDetailed) || offered.Supports(capability.NoDone) {
+		return req, req.Capabilities.Set(capability.MultiACKDetailed)
+	}
 	return req, nil
 }

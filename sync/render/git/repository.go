@@ -58,15 +58,15 @@ func NewRepository(opts Options) (*Repository, error) {
 	return &Repository{
 		url:      addr.display,
 		origin:   from,
-		timeout:  positiveOr(opts.Timeout, DefaultTimeout),
+		timeout:  positiveOr(opts.Timeout, defaultTimeout),
 		redactor: newRedactor(addr, opts),
-		cache:    &commitCache{maxSize: positiveOr(opts.CacheSize, DefaultCacheSize), maxCount: positiveOr(opts.CacheCommits, DefaultCacheCommits)},
+		cache:    &commitCache{maxSize: positiveOr(opts.CacheSize, defaultCacheSize), maxCount: positiveOr(opts.CacheCommits, defaultCacheCommits)},
 		loading:  make(chan struct{}, 1),
 	}, nil
 }
 
 func newOrigin(addr address, opts Options) (origin, error) {
-	maxSize := positiveOr(opts.MaxSize, DefaultMaxSize)
+	maxSize := positiveOr(opts.MaxSize, defaultMaxSize)
 	switch addr.scheme {
 	case schemeFile:
 		return newLocal(addr.path, maxSize)

@@ -197,6 +197,19 @@ func TestLocalRepositoriesNeedNoGitProgram(t *testing.T) {
 	assert.ErrorContains(t, err, "not the top directory of a Git repository")
 }
 
+func TestLocalRepositoriesWithExtensions(t *testing.T) {
+	source := gittest.New(t)
+	commitVersion(source, "one")
+	runGit(t, source.Dir(), "sparse-checkout", "set", "deploy")
+	repo := open(t, git.Options{URL: source.Dir()})
+	requireVersion(t, repo, "", "one")
+
+	hashed := t.TempDir()
+	runGit(t, hashed, "init", "--object-format=sha256")
+	_, err := open(t, git.Options{URL: hashed}).Resolve(t.Context(), "")
+	assert.ErrorContains(t, err, "SHA-256")
+}
+
 func TestLocalRepositoriesAsGitLeavesThem(t *testing.T) {
 	source := gittest.New(t)
 	old := commitVersion(source, "one")

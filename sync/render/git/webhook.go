@@ -15,8 +15,8 @@ import (
 	"strings"
 )
 
-// DefaultMaxWebhookSize is the default of [WebhookOptions].MaxBodySize, and the most that GitHub sends.
-const DefaultMaxWebhookSize = 25 << 20
+// defaultMaxWebhookSize is the most that GitHub sends.
+const defaultMaxWebhookSize = 25 << 20
 
 // WebhookOptions configures [NewWebhook]. Printing or logging it does not show the secret.
 type WebhookOptions struct {
@@ -25,7 +25,7 @@ type WebhookOptions struct {
 	// OnPush is told of each authentic push, with the request's context, and possibly concurrently. It is required.
 	// The sender waits for it, so it should only start a refresh.
 	OnPush func(ctx context.Context, push Push)
-	// MaxBodySize is the most bytes in a request. Zero or negative means the default.
+	// MaxBodySize is the most bytes in a request. Zero or negative means 25 MiB.
 	MaxBodySize int64
 }
 
@@ -49,7 +49,7 @@ func NewWebhook(opts WebhookOptions) (http.Handler, error) {
 	if opts.OnPush == nil {
 		return nil, errors.New("git webhook: OnPush is required")
 	}
-	hook := &webhook{secret: secret, onPush: opts.OnPush, maxBodySize: positiveOr(opts.MaxBodySize, DefaultMaxWebhookSize)}
+	hook := &webhook{secret: secret, onPush: opts.OnPush, maxBodySize: positiveOr(opts.MaxBodySize, defaultMaxWebhookSize)}
 	// A function prints as an address, where the struct would show its secret.
 	return http.HandlerFunc(hook.serve), nil
 }
