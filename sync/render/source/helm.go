@@ -99,8 +99,9 @@ func chartRepository(spec Spec, reach git.Options) (helm.Repository, error) {
 		Username: reach.Username, Password: reach.Password,
 		PassCredentials: spec.Helm != nil && spec.Helm.PassCredentials, Transport: transport,
 	}
-	if reach.Token != "" {
-		repository.Username, repository.Password = cmp.Or(reach.Username, "x-access-token"), reach.Token
+	// A token that was read from a file often ends in a newline.
+	if token := strings.TrimSpace(reach.Token); token != "" {
+		repository.Username, repository.Password = cmp.Or(reach.Username, "x-access-token"), token
 	}
 	return repository, nil
 }

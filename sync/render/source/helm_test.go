@@ -94,6 +94,13 @@ func TestAChartSeesTheApplicationAndTheClusterUnlessTheSpecSaysOtherwise(t *test
 	assert.JSONEq(t, `["a", "b", "v1.29.0", false]`, shown(t, result))
 }
 
+func TestAWrappedClusterNeedNotKnowItsVersion(t *testing.T) {
+	need(t, "helm")
+	versionless := cluster.Wrapper{Cluster: struct{ cluster.Cluster }{newCluster("v1.31.0")}}
+	contents := files{"Chart.yaml": chartFile, "templates/a.yaml": showing(".Capabilities.KubeVersion.Version")}
+	assert.Equal(t, latest(t, mustLocal(t, contents, "{}", source.Options{})), latest(t, mustLocal(t, contents, "{}", source.Options{Cluster: versionless})))
+}
+
 func TestAnAPIThatIsDownDoesNotVanishFromAChart(t *testing.T) {
 	need(t, "helm")
 	contents, server := files{"Chart.yaml": chartFile, "templates/a.yaml": showing(release)}, newCluster("v1.31.0", widget)
@@ -160,6 +167,7 @@ func TestAChartComesFromAPrivateRepositoryWithValuesFromGit(t *testing.T) {
 				return git.Options{Token: secret, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}, nil
 			}})
 	}
+	assert.NotEmpty(t, latest(t, with("right\n")).Manifests, "a token as a file holds it")
 	result := latest(t, with("right"))
 	assert.Equal(t, "1.0.0,"+commit, result.Revision)
 	assert.JSONEq(t, `{"from": "git", "at": "1.0.0"}`, shown(t, result))

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/syncline-io/syncline/internal/kubeversion"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
@@ -31,9 +31,9 @@ func (j *job) observe(ctx context.Context, refresh bool) (err error) {
 		given = *j.spec.Helm
 	}
 	j.server = server{Cluster: j.opts.Cluster, release: given.KubeVersion}
-	if versioner, ok := j.opts.Cluster.(cluster.Versioner); ok && given.KubeVersion == "" {
-		if j.server.release, err = releaseOf(ctx, versioner); err != nil {
-			return fmt.Errorf("reading the cluster's version: %w", err)
+	if given.KubeVersion == "" {
+		if j.server.release, err = kubeversion.Of(ctx, j.opts.Cluster); err != nil {
+			return err
 		}
 	}
 	if j.opts.Cluster == nil || len(given.APIVersions) > 0 {
@@ -45,19 +45,6 @@ func (j *job) observe(ctx context.Context, refresh bool) (err error) {
 	}
 	j.server.discovery = j.opts.Cache.mend(j.owner(), *found)
 	return nil
-}
-
-// releaseOf drops a vendor's suffix, which would read as a pre-release.
-func releaseOf(ctx context.Context, versioner cluster.Versioner) (string, error) {
-	info, err := versioner.Version(ctx, cluster.VersionRequest{})
-	if err != nil {
-		return "", err
-	}
-	parsed, err := version.ParseGeneric(info.GitVersion)
-	if err != nil {
-		return "", err
-	}
-	return parsed.String(), nil
 }
 
 // mend fills in the group versions that failed with what the application last saw of them. An extension server that

@@ -80,7 +80,7 @@ var _ interface {
 // New checks the sources as [Validate] does, and against the options. It copies them, does no I/O and is cheap.
 func New(specs []Spec, opts Options) (*Renderer, error) {
 	errs := flatten(Validate(specs))
-	for i, spec := range specs[:min(len(specs), MaxSources)] {
+	for i, spec := range specs[:min(len(specs), maxSources)] {
 		c := checker{source: i}
 		c.require(opts.AllowLocal || spec.Chart != "" || spec.RepoURL == "" || !isLocal(spec.RepoURL),
 			"repoURL", "is on the local disk, which is not allowed: give an https:// or SSH address")

@@ -70,7 +70,7 @@ func TestWhatChangesNothingIsAccepted(t *testing.T) {
 }
 
 func TestTheNumberOfSourcesIsBounded(t *testing.T) {
-	for _, count := range []int{0, source.MaxSources + 1} {
+	for _, count := range []int{0, 101} {
 		_, err := source.New(make([]source.Spec, count), source.Options{})
 		assert.ErrorContains(t, err, "give 1 to 100")
 	}

@@ -13,8 +13,7 @@ import (
 	"github.com/gobwas/glob"
 )
 
-// MaxSources is the most sources that an application may have.
-const MaxSources = 100
+const maxSources = 100
 
 // FieldError is a fault in a [Spec]. It is an [errors.ErrUnsupported] if Argo CD would accept the field.
 type FieldError struct {
@@ -40,11 +39,11 @@ func (e unsupportedError) Error() string { return "is not supported: " + string(
 
 func (unsupportedError) Unwrap() error { return errors.ErrUnsupported }
 
-// Validate checks an application's sources as far as it can without [Options] or I/O. It returns every fault of a
-// field, each a [*FieldError], joined.
+// Validate checks an application's 1 to 100 sources as far as it can without [Options] or I/O. It returns every fault
+// of a field, each a [*FieldError], joined.
 func Validate(specs []Spec) error {
-	if len(specs) == 0 || len(specs) > MaxSources {
-		return fmt.Errorf("there are %d sources: give 1 to %d", len(specs), MaxSources)
+	if len(specs) == 0 || len(specs) > maxSources {
+		return fmt.Errorf("there are %d sources: give 1 to %d", len(specs), maxSources)
 	}
 	var errs []error
 	for i, spec := range specs {
