@@ -22,7 +22,8 @@ import (
 const discoveryTimeout = 30 * time.Second
 
 // Discover implements [cluster.Cluster]. The answer is remembered until a refresh is asked for, or a request meets
-// a kind that has come or gone. A refresh reflects the server at some moment after the call began.
+// a kind that has come or gone; if a group failed, for 30 seconds at most. A refresh reflects the server at some
+// moment after the call began.
 func (c *Cluster) Discover(ctx context.Context, req cluster.DiscoverRequest) (*cluster.Discovery, error) {
 	load := c.kinds.load
 	if req.Refresh {

@@ -4,17 +4,23 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
+// failureLifetime is how long an answer is remembered in which a group failed. A caller that gives up on seeing the
+// failure sends no request that would bring a newer one.
+const failureLifetime = 30 * time.Second
+
 // kindIndex is one answer from discovery, indexed for lookup. It never changes.
 type kindIndex struct {
 	discovery *cluster.Discovery
 	// byGVK also holds each kind's preferred resource, under an empty version.
 	byGVK map[schema.GroupVersionKind]cluster.Resource
+	at    time.Time
 }
 
 func newKindIndex(found *cluster.Discovery) *kindIndex {
@@ -26,7 +32,7 @@ func newKindIndex(found *cluster.Discovery) *kindIndex {
 			byGVK[anyVersion] = r
 		}
 	}
-	return &kindIndex{discovery: found, byGVK: byGVK}
+	return &kindIndex{discovery: found, byGVK: byGVK, at: time.Now()}
 }
 
 // kindCache remembers discovery. At most one fetch runs at a time, and all who need a newer one share the next.
@@ -78,9 +84,9 @@ func (c *kindCache) findAnew(ctx context.Context, gvk schema.GroupVersionKind) (
 	return index.discovery.Find(gvk)
 }
 
-// load returns an answer of any age.
+// load returns a complete answer of any age, or a recent one.
 func (c *kindCache) load(ctx context.Context) (*kindIndex, error) {
-	if index := c.latest.Load(); index != nil {
+	if index := c.latest.Load(); index != nil && (len(index.discovery.Failed) == 0 || time.Since(index.at) < failureLifetime) {
 		return index, ctx.Err()
 	}
 	index, _, err := c.await(ctx, true)

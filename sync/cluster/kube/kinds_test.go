@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -157,5 +158,23 @@ func TestKnownKindsDoNotWaitForARefresh(t *testing.T) {
 		assert.Empty(t, second)
 		close(release)
 		require.NoError(t, <-second)
+	})
+}
+
+func TestAGroupThatFailedIsSoonAskedForAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newServer(nil)
+		s.serve(widgets, stale(zone))
+		c := connect(t, configFor(s), kube.Options{})
+		failedAfter := func(pause time.Duration) int {
+			time.Sleep(pause)
+			found, err := c.Discover(t.Context(), cluster.DiscoverRequest{})
+			require.NoError(t, err)
+			return len(found.Failed)
+		}
+		require.Equal(t, 1, failedAfter(0))
+		s.serve(widgets, zones)
+		assert.Equal(t, []int{1, 0, 0}, []int{failedAfter(29 * time.Second), failedAfter(time.Second), failedAfter(time.Hour)})
+		assertDiscoveries(t, 2, s)
 	})
 }
