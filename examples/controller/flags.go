@@ -24,7 +24,7 @@ type settings struct {
 func parseFlags(flags *flag.FlagSet, args []string) (settings, error) {
 	var s settings
 	selector := flags.String("selector", "!"+shardLabel, "label selector of the GitApps to look after; each selector has its own lease")
-	repositories := flags.String("repositories", "https://** ssh://**", "globs on the URLs that may be read, separated by spaces")
+	repositories := flags.String("repositories", "https://** git@**", "globs on the URLs that may be read, separated by spaces")
 	unconfined := flags.String("unconfined-namespaces", "", "namespaces whose GitApps may reach beyond them, separated by spaces")
 	flags.BoolVar(&s.allowLocal, "allow-local", false, "let a source be a path or file:// URL in the controller's own file system")
 	flags.StringVar(&s.leaseNamespace, "lease-namespace", "syncline-system", "namespace of the lease")
