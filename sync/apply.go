@@ -137,7 +137,7 @@ func (s *step) noteWritten(t *target, task Task, repeated bool) {
 	if t.changed && t.key.GroupKind() == crd.GVK.GroupKind() {
 		s.forgetKind(t)
 	}
-	if !s.omitted(t, task.Action) && (task.Action != ActionNone || !repeated) {
+	if !s.omitted(t, task.Action) && (task.Action != ActionUnchanged || !repeated) {
 		s.report(task, OutcomeDone, task.explanation())
 	}
 }
@@ -196,7 +196,7 @@ func (s *step) definitionHealth(ctx context.Context, t *target) health.Result {
 	if s.reread(ctx, t.definition); t.definition.unreadable != nil {
 		return health.Result{}
 	}
-	if t.definition.live == nil { // an Assessor need not expect nil
+	if t.definition.live == nil {
 		return health.Result{Status: health.Missing, Message: "it does not exist"}
 	}
 	return s.cfg.Health.Assess(t.definition.live)

@@ -78,8 +78,8 @@ type Config struct {
 	// Check adds a rule of the caller's own to the project's.
 	Check CheckFunc
 
-	// Health judges live objects. The default is [health.Assess]; a [health.Registry] adds rules of your own.
-	Health health.Assessor
+	// Health judges live objects. The zero value has the built-in rules, and [health.Registry.With] adds your own.
+	Health health.Registry
 	// Clock is the source of time. The default is the system's.
 	Clock clock.Clock
 	// Logger receives progress at level 0 and detail at level 1. Every line has a "syncID".
@@ -116,9 +116,6 @@ func (c Config) withDefaults() Config {
 	c.App.MigrationManager = cmp.Or(c.App.MigrationManager, "kubectl-client-side-apply")
 	if metadata := c.App.NamespaceMetadata; metadata != nil {
 		c.App.NamespaceMetadata = &NamespaceMetadata{maps.Clone(metadata.Labels), maps.Clone(metadata.Annotations)}
-	}
-	if c.Health == nil {
-		c.Health = health.AssessorFunc(health.Assess)
 	}
 	if c.Clock == nil {
 		c.Clock = clock.RealClock{}

@@ -3,6 +3,8 @@
 // A [SyncContext] stands for one application. [SyncContext.Compare] and [SyncContext.Plan] only read.
 // [SyncContext.Sync] runs an operation to its end. A reconciler instead calls [SyncContext.Start] once, stores the
 // [State], and advances it with [SyncContext.Step], which never sleeps and can be replayed by another process.
+//
+// A file that also needs the standard library's sync can import this package as syncline.
 package sync
 
 import (

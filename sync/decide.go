@@ -76,11 +76,11 @@ func (p *pass) decide(ctx context.Context, t *target) *decision {
 	switch {
 	case t.implied && p.cfg.App.NamespaceMetadata == nil && (t.current() != nil || apierrors.IsForbidden(cause(t.unreadable))):
 		// An account that may not read its namespace works in one that exists.
-		d.set(ActionNone, "", "exists")
+		d.set(ActionUnchanged, "", "exists")
 	case t.unreadable != nil:
 		d.unknown = t.unreadable
 	case t.spec.Hook && p.wroteEarlier(t):
-		d.set(ActionNone, "", "already started by this operation")
+		d.set(ActionUnchanged, "", "already started by this operation")
 	default:
 		d.clearsHook = p.clearsHook(ctx, t, d)
 		if p.merge(ctx, t, d); d.unknown == nil {
@@ -157,7 +157,7 @@ func (p *pass) chooseAction(t *target, d *decision) {
 	case t.current() == nil:
 		p.chooseApply(t, d, ActionCreate, whyAbsent(t))
 	case p.alwaysRecreates(t) && p.wroteEarlier(t):
-		d.set(ActionNone, "", "already recreated by this operation")
+		d.set(ActionUnchanged, "", "already recreated by this operation")
 	case p.alwaysRecreates(t) && !leftAlone:
 		d.set(ActionRecreate, CommandDeleteAndCreate, "recreated by every sync")
 	case changesRoleRef(t) && !d.patched:
@@ -169,7 +169,7 @@ func (p *pass) chooseAction(t *target, d *decision) {
 	case modified:
 		p.chooseApply(t, d, ActionUpdate, describeChanges(d.diff().Changes))
 	case writesBack && leftAlone && (d.patched || p.owner.Owns(t.live)):
-		d.set(ActionNone, "", "in sync")
+		d.set(ActionUnchanged, "", "in sync")
 	case writesBack:
 		p.chooseApply(t, d, ActionUpdate, describeChanges(d.diff().Ignored)+
 			"; that is ignored, but written back without RespectIgnoreDifferences=true")
@@ -195,7 +195,7 @@ func (p *pass) chooseApply(t *target, d *decision, action Action, reason string)
 	case tooLarge && t.is(options.Replace) && !p.owner.Owns(t.live):
 		d.set(ActionReplace, CommandReplace, reason)
 	case tooLarge && t.is(options.Replace), err == nil && d.write.IsEmpty():
-		d.set(ActionNone, "", "in sync")
+		d.set(ActionUnchanged, "", "in sync")
 	case tooLarge:
 		d.refusal = t.fault(newError(LayerValidation, ErrInvalidInput, fmt.Errorf("%w: set the sync option ServerSideApply=true", err)))
 	case err != nil:

@@ -87,7 +87,7 @@ func (r ObjectResult) String() string {
 func (p *pass) emit(event Event) {
 	event.SyncID, event.Time = p.id, p.cfg.Clock.Now()
 	log := p.log
-	if event.Type == EventWaveFinished || event.Object != nil && event.Object.Action == ActionNone {
+	if event.Type == EventWaveFinished || event.Object != nil && event.Object.Action == ActionUnchanged {
 		log = log.V(1)
 	}
 	log.Info(event.Message, "event", event.Type, "phase", event.Phase, "wave", event.Wave)

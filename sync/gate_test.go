@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/syncline-io/syncline/health"
@@ -143,6 +144,11 @@ func TestAnOldHealthyDoesNotOpenTheNextWave(t *testing.T) {
 		a.succeeded(a.advance(state))
 		a.sync(prune) // no change, no settling
 	})
+	t.Run("not without a change, on a test's clock", func(t *testing.T) {
+		a := changed(t, map[string]any{"conditions": ready}).desire(widget("w", "{size: 1}"), next)
+		a.cfg.Clock = clocktesting.NewFakeClock(time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC))
+		a.sync(prune)
+	})
 	t.Run("when the State of the write is lost", func(t *testing.T) {
 		a := changed(t, map[string]any{"conditions": ready})
 		a.cfg.Clock = clocktesting.NewFakeClock(time.Now().Add(-time.Hour)) // the server's clock is ahead
@@ -189,12 +195,12 @@ func TestWhatCannotBecomeHealthyByItself(t *testing.T) {
 func TestABriefDegradedIsWaitedOut(t *testing.T) {
 	degraded := func(t *testing.T) (*app, sync.State) {
 		a := newApp(t, configMap("flaky", "bad"), next)
-		a.cfg.Health = health.AssessorFunc(func(obj *unstructured.Unstructured) health.Result {
+		a.cfg.Health = health.Registry{}.With(schema.GroupKind{Kind: "ConfigMap"}, health.AssessorFunc(func(obj *unstructured.Unstructured) health.Result {
 			if value, _, _ := unstructured.NestedString(obj.Object, "data", "value"); value == "bad" {
 				return health.Result{Status: health.Degraded, Message: "not issued"}
 			}
 			return health.Result{}
-		})
+		}))
 		state := a.run(prune)
 		a.clock.Step(29 * time.Second)
 		state = a.advance(state)

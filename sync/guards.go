@@ -10,7 +10,7 @@ import (
 // checkLive refuses a decision that the policy or the live object forbids.
 func (p *pass) checkLive(t *target, d *decision) {
 	p.checkRival(t, d)
-	if d.action != ActionNone {
+	if d.action != ActionUnchanged {
 		if denial := p.forbidsWrite(CheckRequest{Object: t.key, Action: d.action, Desired: t.object, Live: t.live}); denial != nil {
 			d.refusal = t.fault(denial)
 			return

@@ -21,13 +21,13 @@ func TestHowAnObjectIsWritten(t *testing.T) {
 		action               sync.Action
 		writes               []string
 	}{
-		"nothing changed":             {image: "v1", action: sync.ActionNone},
+		"nothing changed":             {image: "v1", action: sync.ActionUnchanged},
 		"Replace":                     {app: "Replace=true", image: "v1", action: sync.ActionReplace, writes: []string{"update j"}},
-		"the resource says no":        {app: "Replace=true", resource: "Replace=false", image: "v1", action: sync.ActionNone},
+		"the resource says no":        {app: "Replace=true", resource: "Replace=false", image: "v1", action: sync.ActionUnchanged},
 		"Replace over ServerSide":     {app: "ServerSideApply=true", resource: "Replace=true", image: "v1", action: sync.ActionReplace, writes: []string{"update j"}},
 		"Replace and Force":           {resource: "Replace=true,Force=true", image: "v1", action: sync.ActionRecreate, writes: []string{"delete j", "create j"}},
 		"but only when out of sync":   {app: "ApplyOutOfSyncOnly=true", resource: "Replace=true,Force=true", image: "v1"},
-		"Force with nothing to force": {resource: "Force=true", image: "v1", action: sync.ActionNone},
+		"Force with nothing to force": {resource: "Force=true", image: "v1", action: sync.ActionUnchanged},
 		"Force":                       {resource: "Force=true", image: "v2", action: sync.ActionRecreate, writes: []string{"delete j", "create j"}},
 		"the operation's force":       {force: true, image: "v2", action: sync.ActionRecreate, writes: []string{"delete j", "create j"}},
 		"Force with ServerSide":       {resource: "Force=true,ServerSideApply=true", image: "v2", action: sync.ActionRecreate, writes: []string{"delete j", "patch j"}},

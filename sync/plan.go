@@ -50,9 +50,9 @@ type Action string
 
 // The actions.
 const (
-	ActionNone   Action = "Unchanged"
-	ActionCreate Action = "Create"
-	ActionUpdate Action = "Update"
+	ActionUnchanged Action = "Unchanged"
+	ActionCreate    Action = "Create"
+	ActionUpdate    Action = "Update"
 	// ActionMark writes only bookkeeping: the tracking marks, the last-applied annotation or field ownership.
 	ActionMark Action = "Mark"
 	// ActionReplace overwrites the whole object, also the fields that others set.
@@ -127,7 +127,7 @@ func (p Plan) eachChange(visit func(stage string, task Task)) {
 	}
 	for _, stage := range p.Stages {
 		for _, task := range stage.Tasks {
-			if task.Action != ActionNone && stage.Phase != hooks.SyncFail {
+			if task.Action != ActionUnchanged && stage.Phase != hooks.SyncFail {
 				visit(position{stage.Phase, stage.Wave}.String(), task)
 			}
 		}

@@ -76,7 +76,7 @@ func (p *pass) layOut(removals removalSet) Plan {
 
 // omitted reports whether an action is left out of plans and results.
 func (p *pass) omitted(t *target, action Action) bool {
-	return action == ActionNone && (t.implied || p.appOption(options.ApplyOutOfSyncOnly).IsTrue())
+	return action == ActionUnchanged && (t.implied || p.appOption(options.ApplyOutOfSyncOnly).IsTrue())
 }
 
 func wavesOf(removals []*removal) []int {
@@ -101,7 +101,7 @@ func (p *pass) taskOf(t *target, d *decision) Task {
 	switch {
 	case t.implied:
 		task.Options = []options.Value{p.appOption(options.CreateNamespace)}
-	case d.action != ActionNone:
+	case d.action != ActionUnchanged:
 		task.Options = t.options.Explain(options.Replace, options.ServerSideApply, options.Force, options.Validate)
 		if t.is(options.ServerSideApply) {
 			task.Options = append(task.Options, t.options.Explain(options.ForceConflicts, options.ClientSideApplyMigration)...)

@@ -82,7 +82,7 @@ func (s *step) try(ctx context.Context, t *target) (result written, unverified s
 	d := t.decision
 	result = written{task: s.taskOf(t, d), err: d.blocker()}
 	switch {
-	case result.err != nil || d.action == ActionNone:
+	case result.err != nil || d.action == ActionUnchanged:
 		return result, ""
 	case t.unserved != nil:
 		return result, "its kind is not served yet"

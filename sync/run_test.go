@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	stdsync "sync"
 	"testing"
@@ -21,6 +22,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // inVirtualTime runs a blocking call on the system clock of a bubble, where time passes only when all is idle.
@@ -286,4 +288,16 @@ func TestApplicationHealthIsTheWorstOfWhatIsWatched(t *testing.T) {
 	a.cluster.Hold(deploymentKey("extra"))
 	assert.Equal(t, health.Progressing, a.desire(deployment("web", 1)).compare().Health)
 	assert.Equal(t, health.Missing, a.desire(deployment("web", 1), stays).compare().Health)
+}
+
+func TestASourceThatIsDownIsNoFaultOfTheInput(t *testing.T) {
+	for cause, want := range map[error]sync.Code{
+		errors.New("no such path"):                           sync.ErrInvalidInput,
+		&net.OpError{Op: "dial", Err: errors.New("refused")}: sync.ErrUnavailable,
+		fmt.Errorf("the store: %w", sync.ErrUnavailable):     sync.ErrUnavailable,
+	} {
+		a := newApp(t)
+		a.cfg.Renderer = render.Func(func(context.Context, render.Request) (render.Result, error) { return render.Result{}, cause })
+		require.Equal(t, want, sync.Errors(a.refusal(prune))[0].Code, cause)
+	}
 }

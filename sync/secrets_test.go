@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"strings"
 	gosync "sync"
@@ -19,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
@@ -135,19 +135,10 @@ func echoRequests(a *app, echo func(string) error, doc string) (stop func()) {
 	})
 }
 
-// seedProperty makes a property test repeatable, unless -rapid.seed asks for other cases.
-func seedProperty(t *testing.T) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		require.NoError(t, flag.Set("rapid.seed", "1"))
-		t.Cleanup(func() { require.NoError(t, flag.Set("rapid.seed", "0")) })
-	}
-}
-
 func TestNoOutputOfTheEngineShowsASecretsValue(t *testing.T) {
 	key := keyIn("", "Secret")("s")
-	seedProperty(t)
 	var all strings.Builder
-	rapid.Check(t, func(rt *rapid.T) {
+	testkit.Check(t, func(rt *rapid.T) {
 		a, out := newApp(t), &transcript{}
 		a.cfg.OnEvent = func(e sync.Event) { out.add(e) }
 		a.cfg.Logger = funcr.New(func(_, line string) { out.add(line) }, funcr.Options{Verbosity: 9})

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"time"
@@ -73,11 +74,17 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	switch {
 	case err == nil:
 		return result, nil
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || isOutage(err):
 		return result, newError(LayerRender, ErrUnavailable, err)
 	default:
 		return result, manifestErrors(err)
 	}
+}
+
+// isOutage tells a source that cannot be reached from one that must be corrected.
+func isOutage(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
 }
 
 // manifestErrors gives each fault in the manifests an Error of its own.

@@ -38,7 +38,8 @@ type Request struct {
 	Prune bool `json:"prune,omitempty"`
 	// AllowEmpty permits a prune when no object is desired.
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
-	// Delete deletes the application instead of syncing it.
+	// Delete deletes the application instead of syncing it. The manifests supply only its delete hooks: if they can no
+	// longer be rendered, use a SyncContext with an empty render.Objects().
 	Delete bool `json:"delete,omitempty"`
 	// Confirmed approves the deletions that Prune=confirm and Delete=confirm hold back.
 	Confirmed bool `json:"confirmed,omitempty"`
@@ -222,6 +223,9 @@ type Failure struct {
 
 // Done reports whether the operation has ended.
 func (s State) Done() bool { return s.Phase == Succeeded || s.Phase == Failed }
+
+// Active reports whether an operation has been started and has not ended. The zero State is neither active nor done.
+func (s State) Active() bool { return s.ID != "" && !s.Done() }
 
 // Err returns the stored failures as joined [Error] values, or nil if there are none.
 func (s State) Err() error {

@@ -220,7 +220,7 @@ func (c *Counts) add(action Action) {
 		c.Created++
 	case ActionUpdate, ActionReplace, ActionRecreate:
 		c.Updated++
-	case ActionNone, ActionMark:
+	case ActionUnchanged, ActionMark:
 		c.Unchanged++
 	case ActionDelete, ActionRelease:
 		c.Deleted++

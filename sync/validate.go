@@ -24,7 +24,7 @@ func (p *pass) validate(ctx context.Context, removals removalSet) error {
 	for _, t := range p.desired.targets {
 		if blocker := t.decision.blocker(); blocker != nil {
 			errs = append(errs, blocker)
-		} else if t.decision.action != ActionNone && t.is(options.Validate) {
+		} else if t.decision.action != ActionUnchanged && t.is(options.Validate) {
 			toCheck = append(toCheck, t)
 		}
 	}

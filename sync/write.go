@@ -36,7 +36,7 @@ func (p *pass) write(ctx context.Context, t *target) written {
 		if begun != nil {
 			result.task = *begun
 		}
-		if result.err = p.obstacle(t, d); result.err != nil || d.action == ActionNone {
+		if result.err = p.obstacle(t, d); result.err != nil || d.action == ActionUnchanged {
 			return result
 		}
 		if isTerminating(t.live) && !holdsHookFinalizer(t.live) {

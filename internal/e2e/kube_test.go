@@ -36,7 +36,7 @@ func kubeCreate(t *testing.T, manifest string) cluster.DeleteRequest {
 
 func TestKubeConforms(t *testing.T) {
 	t.Parallel()
-	clustertest.Run(t, plane.Cluster())
+	clustertest.Run(t, clustertest.Config{Cluster: plane.Cluster()})
 }
 
 func TestKubeFollowsACRDComingAndGoing(t *testing.T) {

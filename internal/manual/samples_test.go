@@ -124,5 +124,5 @@ func (m *metered) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 }
 
 func TestConformance(t *testing.T) {
-	clustertest.Run(t, &metered{Wrapper: cluster.Wrapper{Cluster: fake.New(fake.Config{})}})
+	clustertest.Run(t, clustertest.Config{Cluster: &metered{Wrapper: cluster.Wrapper{Cluster: fake.New(fake.Config{})}}})
 }

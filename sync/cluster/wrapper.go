@@ -8,9 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// Wrapper is for embedding in a type that changes some methods of a [Cluster], to count or to guard requests for
+// Wrapper is for embedding in a type that changes some methods of a [Cluster], to count or to log requests for
 // example. Embedding the Cluster itself would hide its optional interfaces. A Wrapper passes on those that only read,
 // and answers with [errors.ErrUnsupported] where the Cluster lacks one.
+//
+// The engine tries a request again unless its error is a refusal, such as apierrors.NewForbidden makes. To forbid
+// writes before the first is made, use sync.Config.Check.
 //
 // It is no [Impersonator], since another user's writes would go around your methods. To be one, wrap what the
 // inner Cluster's Impersonate returns.

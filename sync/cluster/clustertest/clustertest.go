@@ -9,12 +9,18 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Run tests c in subtests. The optional interfaces are tested if c has them.
+// Config is the argument of [Run].
+type Config struct {
+	// Cluster is the one to test. It must permit every request, so turn off any guard of a wrapper's.
+	Cluster cluster.Cluster
+}
+
+// Run tests a Cluster in subtests, and its optional interfaces if it has them.
 //
 // A real cluster needs kube-controller-manager, no nodes, and an administrator's rights. Run creates namespaces,
 // ClusterRoles and CRDs whose names contain "clustertest" and a random part, and asks for their deletion at the
 // end. It changes nothing else and starts no Pod.
-func Run(t *testing.T, c cluster.Cluster) {
+func Run(t *testing.T, config Config) {
 	t.Helper()
 	for _, area := range []struct {
 		name   string
@@ -33,7 +39,7 @@ func Run(t *testing.T, c cluster.Cluster) {
 	} {
 		t.Run(area.name, func(t *testing.T) {
 			for _, check := range area.checks {
-				t.Run(check.name, func(t *testing.T) { check.run(newScene(t, c)) })
+				t.Run(check.name, func(t *testing.T) { check.run(newScene(t, config.Cluster)) })
 			}
 		})
 	}

@@ -27,7 +27,7 @@ func (c *counting) Get(ctx context.Context, req cluster.GetRequest) (*unstructur
 func Example() {
 	wrapper := &counting{Wrapper: cluster.Wrapper{Cluster: fake.New(fake.Config{})}}
 
-	// In a test: clustertest.Run(t, wrapper)
+	// In a test: clustertest.Run(t, clustertest.Config{Cluster: wrapper})
 	version, err := wrapper.Version(context.Background(), cluster.VersionRequest{})
 	fmt.Println(version.Major, err)
 	// Output: 1 <nil>
@@ -35,14 +35,14 @@ func Example() {
 
 func TestOptionalInterfacesAreOptional(t *testing.T) {
 	plain := struct{ cluster.Cluster }{fake.New(fake.Config{})}
-	t.Run("absent", func(t *testing.T) { clustertest.Run(t, plain) })
-	t.Run("unsupported", func(t *testing.T) { clustertest.Run(t, cluster.Wrapper{Cluster: plain}) })
+	t.Run("absent", func(t *testing.T) { clustertest.Run(t, clustertest.Config{Cluster: plain}) })
+	t.Run("unsupported", func(t *testing.T) { clustertest.Run(t, clustertest.Config{Cluster: cluster.Wrapper{Cluster: plain}}) })
 }
 
 func TestWrapperPassesAndNothingIsLeft(t *testing.T) {
 	inner := fake.New(fake.Config{})
 	before := census(t, inner)
-	clustertest.Run(t, &counting{Wrapper: cluster.Wrapper{Cluster: inner}})
+	clustertest.Run(t, clustertest.Config{Cluster: &counting{Wrapper: cluster.Wrapper{Cluster: inner}}})
 	if after := census(t, inner); after != before {
 		t.Errorf("the cluster holds %s, want %s", after, before)
 	}

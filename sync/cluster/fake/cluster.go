@@ -32,7 +32,8 @@ type Config struct {
 
 // Cluster is an in-memory [cluster.Cluster], with all the optional interfaces. It is safe for concurrent use.
 //
-// The methods without a context are the test's controls. They are neither recorded nor intercepted.
+// The methods without a context are the test's controls. They are neither recorded nor intercepted, and panic
+// for a key that lacks its group or namespace.
 type Cluster struct {
 	clock clock.PassiveClock
 

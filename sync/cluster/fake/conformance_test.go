@@ -8,5 +8,5 @@ import (
 )
 
 func TestConformance(t *testing.T) {
-	clustertest.Run(t, fake.New(fake.Config{}))
+	clustertest.Run(t, clustertest.Config{Cluster: fake.New(fake.Config{})})
 }

@@ -66,7 +66,21 @@ func toUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
 func (c *Cluster) Object(key cluster.Key) *unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.mustBePossible(key)
 	return c.lookup(key)
+}
+
+// mustBePossible keeps a mistake in a test's key from passing for an object that is absent or healthy.
+func (c *Cluster) mustBePossible(key cluster.Key) {
+	versions := c.kinds.versions[key.GroupKind()]
+	if len(versions) > 0 && key.Namespace == "" && versions[0].key("any", key.Name).Namespace != "" {
+		panic(fmt.Sprintf("fake: the key %s needs a namespace", key))
+	}
+	for kind := range c.kinds.versions {
+		if len(versions) == 0 && key.Group == "" && kind.Kind == key.Kind {
+			panic(fmt.Sprintf("fake: the key %s needs its group, such as %q", key, kind.Group))
+		}
+	}
 }
 
 func (c *Cluster) lookup(key cluster.Key) *unstructured.Unstructured {
@@ -119,6 +133,7 @@ func (c *Cluster) replaceIfUnchanged(key cluster.Key, read string, obj *unstruct
 func (c *Cluster) Remove(key cluster.Key) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.mustBePossible(key)
 	live := c.lookup(key)
 	if live == nil {
 		return missing(key)
@@ -134,7 +149,7 @@ func missing(key cluster.Key) error {
 // neither established nor served, and a custom object is Reconciling and not Ready.
 //
 // The object need not exist yet, and the hold outlasts its deletion. Kinds without health are not affected. A name
-// such as "migrate-*" stands for the objects with that generateName, as it does in a plan.
+// such as "migrate-", or "migrate-*" as in a plan, stands for the objects with that generateName.
 func (c *Cluster) Hold(key cluster.Key) {
 	c.decide(key, outcome{state: held, message: "held by the test"})
 }
@@ -153,6 +168,10 @@ func (c *Cluster) Release(key cluster.Key) {
 func (c *Cluster) decide(key cluster.Key, o outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.mustBePossible(key)
+	if strings.HasSuffix(key.Name, "-") {
+		key.Name += "*"
+	}
 	key = c.kinds.scope(key)
 	c.outcomes[key] = o
 	keys := []cluster.Key{key}

@@ -129,3 +129,12 @@ func TestBrokenGroup(t *testing.T) {
 	_, err = get(t, c, obj)
 	assert.NoError(t, err)
 }
+
+func TestAKeyThatNoObjectCouldHaveIsRefused(t *testing.T) {
+	c := fake.New(fake.Config{})
+	require.PanicsWithValue(t, `fake: the key Deployment default/web needs its group, such as "apps"`, func() {
+		c.Hold(cluster.Key{Kind: "Deployment", Namespace: "default", Name: "web"})
+	})
+	require.PanicsWithValue(t, "fake: the key ConfigMap a needs a namespace", func() { c.Object(cluster.Key{Kind: "ConfigMap", Name: "a"}) })
+	require.Nil(t, c.Object(cluster.Key{Group: "example.com", Kind: "Deployment", Name: "of-a-kind-to-come"}))
+}
