@@ -26,34 +26,44 @@ func verify(archive []byte, found release) error {
 }
 
 // unpack returns the regular files of a chart's archive, with its top directory renamed to dir.
-func unpack(archive []byte, dir string, reader *tree.Reader) (tree.Files, error) {
+func unpack(archive []byte, dir string) (tree.Files, error) {
+	files := tree.Files{}
+	return files, eachEntry(archive, newReader(), func(header *tar.Header, data []byte) error {
+		_, name, _ := strings.Cut(strings.TrimPrefix(header.Name, "./"), "/")
+		switch {
+		case header.Typeflag != tar.TypeReg:
+		case !fs.ValidPath(name):
+			return fmt.Errorf("the file %q is outside the chart", header.Name)
+		default:
+			files[path.Join(dir, name)] = tree.File{Data: data}
+		}
+		return nil
+	})
+}
+
+func eachEntry(archive []byte, reader *tree.Reader, visit func(*tar.Header, []byte) error) error {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// Entries that are passed over count too.
+	// Headers count too.
 	bounded := &io.LimitedReader{R: unzipped, N: render.DefaultMaxTotalSize}
-	files, entries := tree.Files{}, tar.NewReader(bounded)
-	for {
+	for entries := tar.NewReader(bounded); ; {
 		header, err := entries.Next()
 		switch {
 		case bounded.N == 0:
-			return nil, fmt.Errorf("limit exceeded: more than %d bytes unpacked", render.DefaultMaxTotalSize)
+			return fmt.Errorf("limit exceeded: more than %d bytes unpacked", render.DefaultMaxTotalSize)
 		case errors.Is(err, io.EOF):
-			return files, nil
+			return nil
 		case err != nil:
-			return nil, err
-		case header.Typeflag != tar.TypeReg:
-			continue
-		}
-		_, name, _ := strings.Cut(strings.TrimPrefix(header.Name, "./"), "/")
-		if !fs.ValidPath(name) {
-			return nil, fmt.Errorf("the file %q is outside the chart", header.Name)
+			return err
 		}
 		data, err := reader.Read(entries)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", header.Name, err)
 		}
-		files[path.Join(dir, name)] = tree.File{Data: data}
+		if err := visit(header, data); err != nil {
+			return err
+		}
 	}
 }

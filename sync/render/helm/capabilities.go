@@ -1,10 +1,7 @@
 package helm
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,29 +9,26 @@ import (
 	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/syncline-io/syncline/internal/kubeversion"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 func (j *job) addCapabilities(ctx context.Context, kinds *kindMemory, refresh bool) (err error) {
 	release, apis := j.opts.KubeVersion, j.opts.APIVersions
-	if versioner, ok := j.opts.Cluster.(cluster.Versioner); ok && release == "" {
-		if release, err = releaseOf(ctx, versioner); err != nil && !errors.Is(err, errors.ErrUnsupported) {
-			return fmt.Errorf("reading the cluster's version: %w", err)
+	if release == "" {
+		if release, err = kubeversion.Of(ctx, j.opts.Cluster); err != nil {
+			return err
 		}
 	}
-	if j.opts.Cluster != nil && len(apis) == 0 && j.mayAskForCapabilities() {
-		discovery, err := j.opts.Cluster.Discover(ctx, cluster.DiscoverRequest{Refresh: refresh})
-		if err != nil {
-			return fmt.Errorf("discovering the cluster's APIs: %w", err)
-		}
-		if apis, err = kinds.apiVersions(discovery); err != nil {
+	// A chart without the word need not fail with discovery, nor draw new random values when someone installs a CRD.
+	if j.opts.Cluster != nil && len(apis) == 0 && j.mayMention(ctx, "Capabilities") {
+		if apis, err = j.discoverAPIs(ctx, kinds, refresh); err != nil {
 			return err
 		}
 	}
 	if release != "" {
-		j.flags = append(j.flags, "--kube-version="+release)
+		j.flags = append(j.flags, "--kube-version=v"+strings.TrimPrefix(release, "v"))
 	}
 	for _, api := range apis {
 		j.flags = append(j.flags, "--api-versions="+api)
@@ -42,39 +36,26 @@ func (j *job) addCapabilities(ctx context.Context, kinds *kindMemory, refresh bo
 	return nil
 }
 
-// releaseOf drops a vendor's suffix, as in "v1.34.3-eks-1a2b": it makes a pre-release, which fails ">=1.20".
-func releaseOf(ctx context.Context, versioner cluster.Versioner) (string, error) {
-	info, err := versioner.Version(ctx, cluster.VersionRequest{})
+// discoverAPIs fails with a group of unknown kinds only if the chart names it. Most charts ask for capabilities, and
+// many clusters have a metrics API that is down.
+func (j *job) discoverAPIs(ctx context.Context, kinds *kindMemory, refresh bool) ([]string, error) {
+	discovery, err := j.opts.Cluster.Discover(ctx, cluster.DiscoverRequest{Refresh: refresh})
 	if err != nil {
-		return "", err
+		return nil, fmt.Errorf("discovering the cluster's APIs: %w", err)
 	}
-	parsed, err := version.ParseGeneric(info.GitVersion)
-	if err != nil {
-		return "", err
-	}
-	return "v" + parsed.String(), nil
-}
-
-// mayAskForCapabilities is false if no input has the word. Such a chart need not fail with discovery, nor draw new
-// random values whenever someone installs a CRD.
-func (j *job) mayAskForCapabilities() bool {
-	unpacker := newReader()
-	for name, file := range j.files {
-		data := file.Data
-		if strings.HasSuffix(name, ".tgz") {
-			archive, err := gzip.NewReader(bytes.NewReader(data))
-			if err == nil {
-				data, err = unpacker.Read(archive)
-			}
-			if err != nil || bytes.Contains(data, []byte(".tgz\x00")) {
-				return true
-			}
-		}
-		if bytes.Contains(data, []byte("Capabilities")) {
-			return true
+	apis, unknown := kinds.apiVersions(discovery)
+	var needed []string
+	for _, gv := range unknown {
+		if j.mayMention(ctx, gv.Group) {
+			needed = append(needed, fmt.Sprintf("%s (%v)", gv, discovery.Failed[gv]))
 		}
 	}
-	return false
+	if len(needed) > 0 {
+		slices.Sort(needed)
+		return nil, fmt.Errorf("the chart may depend on the cluster's APIs, and discovery failed for %s: repair that API, or give APIVersions",
+			strings.Join(needed, ", "))
+	}
+	return apis, nil
 }
 
 // kindMemory holds the kinds of each group version at the last discovery, to stand in when one fails: left out,
@@ -84,7 +65,8 @@ type kindMemory struct {
 	kinds map[schema.GroupVersion][]string
 }
 
-func (m *kindMemory) apiVersions(discovery *cluster.Discovery) ([]string, error) {
+// apiVersions also returns the group versions that failed and were never seen.
+func (m *kindMemory) apiVersions(discovery *cluster.Discovery) (listed []string, unknown []schema.GroupVersion) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	kinds := map[schema.GroupVersion][]string{}
@@ -92,18 +74,12 @@ func (m *kindMemory) apiVersions(discovery *cluster.Discovery) ([]string, error)
 		gv := resource.GVK.GroupVersion()
 		kinds[gv] = append(kinds[gv], resource.GVK.Kind)
 	}
-	var unknown []string
-	for gv, cause := range discovery.Failed {
+	for gv := range discovery.Failed {
 		if kinds[gv] = m.kinds[gv]; kinds[gv] == nil {
-			unknown = append(unknown, fmt.Sprintf("%s (%v)", gv, cause))
+			unknown = append(unknown, gv)
 		}
 	}
 	m.kinds = kinds
-	if len(unknown) > 0 {
-		slices.Sort(unknown)
-		return nil, fmt.Errorf("the chart may depend on the cluster's APIs, and discovery failed for %s: repair that API, or give APIVersions",
-			strings.Join(unknown, ", "))
-	}
 	apis := map[string]bool{}
 	for gv, names := range kinds {
 		apis[gv.String()] = true
@@ -111,5 +87,5 @@ func (m *kindMemory) apiVersions(discovery *cluster.Discovery) ([]string, error)
 			apis[gv.String()+"/"+kind] = true
 		}
 	}
-	return slices.Sorted(maps.Keys(apis)), nil
+	return slices.Sorted(maps.Keys(apis)), unknown
 }

@@ -3,6 +3,7 @@ package helm_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,4 +65,16 @@ func TestFailedDiscoveryNeverChangesTheObjects(t *testing.T) {
 	assert.Equal(t, "indifferent", shownBy(t, app(probe(`"indifferent"`, nil), helm.Options{Cluster: server})))
 	packed := probe("1", files{"charts/app/charts/shop-1.0.0.tgz": string(archive(t, "1.0.0", files{"shop/templates/a.yaml": showing("a", capabilities)}))})
 	assert.Contains(t, failure(t, app(packed, helm.Options{Cluster: server})), "discovery failed")
+}
+
+func TestFailedDiscoveryOfAGroupThatIsNotNamedHarmsNothing(t *testing.T) {
+	opts := helm.Options{Cluster: &monitored{failing: true}}
+	asking := func(api string) files {
+		template := strings.Replace(showing("probe", ".Capabilities.APIVersions.Has "+api), "example.com", "other.test", 1)
+		return probe("", files{"charts/app/templates/probe.yaml": template})
+	}
+	assert.Equal(t, true, shownBy(t, app(asking(`"apps/v1"`), opts)))
+
+	opts.Parameters = []helm.Parameter{{Name: "api", Value: "example.com/v1/Monitor"}}
+	assert.Contains(t, failure(t, app(asking(".Values.api"), opts)), "discovery failed")
 }

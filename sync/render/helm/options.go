@@ -17,7 +17,7 @@ type Options struct {
 	// Namespace is the release's, usually the destination. The default is "default".
 	Namespace string
 
-	// ValueFiles are files of values. A Path may be a glob, whose matches count in lexical order.
+	// ValueFiles are files of values. A Path may be a glob without "**", whose matches count in lexical order.
 	ValueFiles []File
 	// IgnoreMissingValueFiles leaves out those of ValueFiles that do not exist.
 	IgnoreMissingValueFiles bool
@@ -93,7 +93,8 @@ type Repository struct {
 	Version string
 	// Username and Password go only to the scheme, host and port of URL.
 	Username, Password string
-	// PassCredentials sends them also to another host, if the index says that the chart is there.
+	// PassCredentials sends them also to another host, if the index says that the chart is there. They never
+	// follow a redirect elsewhere.
 	PassCredentials bool
 	// Transport, unless nil, makes the requests, as for a private certificate authority.
 	Transport http.RoundTripper

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -19,7 +21,10 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-const maxIndexSize = 64 << 20
+const (
+	indexFile    = "index.yaml"
+	maxIndexSize = 64 << 20
+)
 
 // FromRepository renders a chart from a Helm repository, as [New] does; paths in opts are within the chart. The
 // result is a [render.Resolver] whose revisions are the chart's versions. OCI registries are not supported.
@@ -56,7 +61,7 @@ func (r *remote) Render(ctx context.Context, req render.Request) (result render.
 	if err != nil {
 		return render.Result{}, fault(r.repo.Chart, err)
 	}
-	files, err := unpack(found.archive, r.repo.Chart, newReader())
+	files, err := unpack(found.archive, r.repo.Chart)
 	if err != nil {
 		return render.Result{}, fault(r.repo.Chart, fmt.Errorf("the archive of version %s: %w", found.Version, err))
 	}
@@ -77,7 +82,7 @@ func (r *remote) find(ctx context.Context, req render.Request) (release, error) 
 	if last := r.last.Load(); last != nil && last.Version == wanted && !req.HardRefresh {
 		return *last, nil
 	}
-	data, err := r.get(ctx, "index.yaml", maxIndexSize)
+	data, err := r.get(ctx, indexFile, maxIndexSize)
 	if err != nil {
 		return release{}, err
 	}
@@ -134,13 +139,16 @@ func (r *remote) get(ctx context.Context, reference string, limit int64) ([]byte
 	if err != nil || !isHTTP(base) {
 		return nil, errors.New("the repository's URL must be an http:// or https:// one: OCI registries are not supported")
 	}
-	transport := authorizing{repo: r.repo, base: base}
 	target, err := base.JoinPath("/").Parse(reference)
 	if err != nil || !isHTTP(target) {
 		return nil, errors.New("the repository's index gives a URL that is not an http:// or https:// one")
 	}
 	if target.Host == base.Host && target.RawQuery == "" {
 		target.RawQuery = base.RawQuery
+	}
+	transport := authorizing{repo: r.repo, origins: []string{originOf(base)}}
+	if r.repo.PassCredentials {
+		transport.origins = append(transport.origins, originOf(target))
 	}
 	client := http.Client{Transport: transport, Timeout: cmp.Or(max(r.local.opts.Timeout, 0), program.DefaultTimeout)}
 	data, err := fetch(ctx, &client, target, limit)
@@ -161,6 +169,10 @@ func fetch(ctx context.Context, client *http.Client, target *url.URL, limit int6
 	if err != nil {
 		return nil, err
 	}
+	if !strings.HasSuffix(target.Path, "/"+indexFile) {
+		// Object stores may call the archive's own gzip an encoding, which net/http would otherwise undo.
+		req.Header.Set("Accept-Encoding", "identity")
+	}
 	resp, err := client.Do(req)
 	if err != nil {
 		return nil, err
@@ -178,13 +190,18 @@ func fetch(ctx context.Context, client *http.Client, target *url.URL, limit int6
 
 // authorizing decides for each request, redirected ones too, whether it gets the credentials.
 type authorizing struct {
-	repo Repository
-	base *url.URL
+	repo    Repository
+	origins []string
+}
+
+// originOf spells out a default port, as some servers do in their index.
+func originOf(u *url.URL) string {
+	port := map[string]string{"http": "80", "https": "443"}[u.Scheme]
+	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
 }
 
 func (a authorizing) RoundTrip(req *http.Request) (*http.Response, error) {
-	sameOrigin := req.URL.Scheme == a.base.Scheme && strings.EqualFold(req.URL.Host, a.base.Host)
-	if a.repo.Username+a.repo.Password != "" && (sameOrigin || a.repo.PassCredentials) {
+	if a.repo.Username+a.repo.Password != "" && slices.Contains(a.origins, originOf(req.URL)) {
 		req = req.Clone(req.Context())
 		req.SetBasicAuth(a.repo.Username, a.repo.Password)
 	}

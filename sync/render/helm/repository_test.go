@@ -4,9 +4,11 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -96,6 +98,38 @@ func TestCredentialsGoToAnotherHostOnlyIfAsked(t *testing.T) {
 		repo := helm.Repository{URL: index.URL + "/stable/", Chart: "shop", Password: "hunter2", PassCredentials: pass}
 		assert.Equal(t, []any{"1.0.0", nil}, shownBy(t, helm.FromRepository(repo, helm.Options{})))
 	}
+}
+
+func TestCredentialsFollowNoRedirectToAnotherHost(t *testing.T) {
+	served := repository("", map[string][]byte{"1.0.0": archive(t, "1.0.0", nil)})
+	store := serve(t, "", served)
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, store.URL+r.URL.Path, http.StatusFound)
+	}))
+	defer index.Close()
+	repo := helm.Repository{URL: index.URL + "/stable", Chart: "shop", Password: "hunter2", PassCredentials: true}
+	assert.Equal(t, []any{"1.0.0", nil}, shownBy(t, helm.FromRepository(repo, helm.Options{})))
+}
+
+func TestAnIndexMaySpellOutTheDefaultPort(t *testing.T) {
+	server := serve(t, "hunter2", repository("http://charts.test:80/stable/", map[string][]byte{"1.0.0": archive(t, "1.0.0", nil)}))
+	toServer := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, server.Listener.Addr().String())
+	}}
+	repo := helm.Repository{URL: "http://charts.test/stable", Chart: "shop", Password: "hunter2", Transport: toServer}
+	assert.Equal(t, []any{"1.0.0", nil}, shownBy(t, helm.FromRepository(repo, helm.Options{})))
+}
+
+func TestAnArchiveMayBeLabelledAsEncoded(t *testing.T) {
+	served := repository("", map[string][]byte{"1.0.0": archive(t, "1.0.0", nil)})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, ".tgz") {
+			w.Header().Set("Content-Encoding", "gzip")
+		}
+		fmt.Fprint(w, served[r.URL.Path[1:]])
+	}))
+	defer server.Close()
+	assert.Equal(t, []any{"1.0.0", nil}, shownBy(t, helm.FromRepository(helm.Repository{URL: server.URL + "/stable", Chart: "shop"}, helm.Options{})))
 }
 
 func TestRepositoryFailuresQuoteNoCredential(t *testing.T) {

@@ -46,7 +46,7 @@ func (j *job) templateArgs() []string {
 
 func (j *job) output(ctx context.Context) (output []byte, err error) {
 	if !j.opts.SkipSchemaValidation {
-		if err := checkSchemas(ctx, j.files, newReader(), 0); err != nil {
+		if err := j.eachFile(ctx, checkSchema); err != nil {
 			return nil, err
 		}
 	}

@@ -38,6 +38,11 @@ func (j *job) addValues() (errs []error) {
 		j.flags = append(j.flags, "--values="+j.addInput(name, data))
 	}
 	for _, pattern := range j.opts.ValueFiles {
+		if pattern.Content == nil && strings.Contains(pattern.Path, "**") && !strings.Contains(pattern.Path, "://") {
+			// It would match one level, and silently leave out the values of the others.
+			errs = append(errs, fmt.Errorf(`values file %q: "**" is not supported: give a glob for each level`, pattern.Path))
+			continue
+		}
 		for _, file := range j.expand(pattern) {
 			data, err := j.read(file)
 			if err == nil {
