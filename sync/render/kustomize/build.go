@@ -31,6 +31,12 @@ type build struct {
 	kustomizations map[string]string
 	// pluginDirs are those whose output configures plugins.
 	pluginDirs map[string]bool
+	// crds are the files that a kustomization names in that field.
+	crds map[string]bool
+
+	// emptyKey becomes the refusal once a generator merges.
+	emptyKey error
+	merges   bool
 
 	refusal           error
 	hasOwnSchema      bool
@@ -44,7 +50,7 @@ func newBuild(ctx context.Context, fsys fs.FS, dir string, opts Options) *build 
 			MaxFileSize: render.DefaultMaxFileSize, MaxTotalSize: render.DefaultMaxTotalSize, MaxFiles: render.DefaultMaxFiles,
 		},
 		read: map[string][]byte{}, virtual: map[string][]byte{},
-		kustomizations: map[string]string{}, pluginDirs: map[string]bool{},
+		kustomizations: map[string]string{}, pluginDirs: map[string]bool{}, crds: map[string]bool{},
 	}
 }
 
@@ -77,6 +83,9 @@ func (b *build) content(name string) ([]byte, error) {
 		return data, nil
 	}
 	data, err := b.load(name)
+	if err == nil && b.crds[name] {
+		err = checkDefinitions(data)
+	}
 	if err != nil {
 		return nil, b.refuse(name, err)
 	}
@@ -95,7 +104,7 @@ func (b *build) load(name string) ([]byte, error) {
 		return nil, pathErr.Err
 	}
 	b.read[name] = data
-	return data, screen(data)
+	return data, b.screen(name, data)
 }
 
 // prepare checks a kustomization, and edits it if it is the root or has deprecated fields.
@@ -113,6 +122,11 @@ func (b *build) prepare(dir string, data []byte) ([]byte, error) {
 	}
 	if err := errors.Join(k.CheckEmpty(), b.checkReferences(dir, &k)); err != nil {
 		return nil, err
+	}
+	for _, file := range k.Crds {
+		if name, _, err := (files{b}).locate(mountedFrom(dir, file)); err == nil {
+			b.crds[name] = true
+		}
 	}
 	b.hasOwnSchema = b.hasOwnSchema || len(k.OpenAPI) > 0
 	if dir != b.root && !deprecated {

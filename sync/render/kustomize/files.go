@@ -19,6 +19,14 @@ const mountPoint = "/syncline-source"
 
 func mounted(name string) string { return filepath.FromSlash(path.Join(mountPoint, name)) }
 
+// mountedFrom returns where Kustomize looks for a file that the kustomization in dir names.
+func mountedFrom(dir, file string) string {
+	if path.IsAbs(file) {
+		return file
+	}
+	return mounted(path.Join(dir, file))
+}
+
 // files is the source as a read-only file system of Kustomize's. A build uses only CleanedAbs and ReadFile.
 type files struct{ *build }
 

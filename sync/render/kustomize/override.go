@@ -36,7 +36,7 @@ func (b *build) override(k *types.Kustomization) error {
 	}
 	for i, patch := range o.Patches {
 		b.read[fmt.Sprintf("\x00Patches[%d]", i)] = []byte(patch.Patch)
-		k.Patches, errs = append(k.Patches, patch.converted()), append(errs, screen([]byte(patch.Patch)))
+		k.Patches, errs = append(k.Patches, patch.converted()), append(errs, b.screen(fmt.Sprintf("Patches[%d]", i), []byte(patch.Patch)))
 	}
 	for _, component := range o.Components {
 		_, err := tree.Resolve(b.fsys, path.Join(b.root, component))

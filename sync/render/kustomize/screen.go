@@ -2,7 +2,7 @@ package kustomize
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,24 +28,43 @@ type screening struct {
 	aliasSize int
 	isPlugin  bool
 	url       string
+
+	// isInput is set for an object or a patch. Other documents can only be a generator's data.
+	isInput bool
+	// emptyKey and inputEmptyKey are the line of an empty key of data: in this document, and in any that is input.
+	emptyKey, inputEmptyKey int
+	merges                  bool
 }
 
 // screen passes what is not YAML: it may be a generator's data, and else Kustomize reports it.
-func screen(data []byte) error {
+func (b *build) screen(name string, data []byte) error {
 	var s screening
-	return s.text(data, 0)
+	if err := s.text(data, 0); err != nil {
+		return err
+	}
+	if s.inputEmptyKey > 0 {
+		b.emptyKey = errorAt(name, fmt.Errorf("line %d: a key of data is empty or is no text", s.inputEmptyKey))
+	}
+	// Merging a generator into such an object calls log.Fatal.
+	if b.merges = b.merges || s.merges; b.merges && b.emptyKey != nil && b.refusal == nil {
+		b.refusal = b.emptyKey
+	}
+	return b.refusal
 }
 
 func (s *screening) text(data []byte, depth int) error {
 	for _, document := range documentsIn(data) {
 		if depth == 0 {
-			s.isPlugin, s.url = false, ""
+			s.isPlugin, s.url, s.isInput, s.emptyKey = false, "", false, 0
 		}
 		if err := s.node(document, "", depth, false); err != nil {
 			return err
 		}
 		if s.isPlugin && s.url != "" {
 			return remoteError(s.url)
+		}
+		if s.isInput {
+			s.inputEmptyKey = cmp.Or(s.inputEmptyKey, s.emptyKey)
 		}
 	}
 	return nil
@@ -77,15 +96,17 @@ func (s *screening) node(n *yaml.Node, field string, depth int, repeated bool) e
 	case n.Kind == yaml.ScalarNode:
 		return s.scalar(textOf(n), field, depth)
 	}
+	patched := s.patchedField(n)
 	for i, child := range n.Content {
 		childField := field
 		switch {
 		case n.Kind != yaml.MappingNode:
+		case i%2 == 1 && patched != "" && textOf(n.Content[i-1]) == "value":
+			childField = patched
 		case i%2 == 1 && textOf(n.Content[i-1]) != "<<":
 			childField = strings.ToLower(strings.ToUpper(textOf(n.Content[i-1]))) // as encoding/json folds case
-		case i%2 == 0 && textOf(child) == "" && (field == "data" || field == "binarydata"):
-			// Merging a generator into such an object calls log.Fatal.
-			return fmt.Errorf("line %d: %w", child.Line, errEmptyKey)
+		case i%2 == 0 && isData(field) && (textOf(child) == "" || child.ShortTag() == "!!null"):
+			s.emptyKey, childField = child.Line, ""
 		case i%2 == 0:
 			childField = ""
 		}
@@ -96,14 +117,37 @@ func (s *screening) node(n *yaml.Node, field string, depth int, repeated bool) e
 	return nil
 }
 
-var errEmptyKey = errors.New("a key of data is empty")
+func isData(field string) bool { return field == "data" || field == "binarydata" }
+
+// patchedField returns "data" or "binarydata" if n is an operation of a JSON patch on that whole field.
+func (s *screening) patchedField(n *yaml.Node) string {
+	var op, target string
+	for i := 0; n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+		switch textOf(n.Content[i]) {
+		case "op":
+			op = textOf(n.Content[i+1])
+		case "path":
+			target = strings.ToLower(strings.TrimPrefix(textOf(n.Content[i+1]), "/"))
+		}
+	}
+	field, key, hasKey := strings.Cut(target, "/")
+	if op == "" || !isData(field) || key != "" {
+		return ""
+	}
+	if s.isInput = true; hasKey {
+		s.emptyKey = n.Line
+	}
+	return field
+}
 
 func (s *screening) scalar(text, field string, depth int) error {
 	switch {
 	case field == "apiversion":
 		s.isPlugin = s.isPlugin || strings.TrimPrefix(text, "/") == "builtin"
-	case field == "path" && (text == "/data/" || text == "/binaryData/"):
-		return errEmptyKey
+	case field == "kind":
+		s.isInput = true
+	case strings.HasSuffix(field, "behavior"): // a generator's field, or the annotation that it becomes
+		s.merges = s.merges || text == "merge"
 	case slices.Contains(pathFields, field) && isFetched(text):
 		s.url = text
 	case slices.Contains(inlineFields, field):
