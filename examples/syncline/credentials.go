@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -58,6 +59,9 @@ func (s *session) credentials(ctx context.Context, repoURL string) (git.Options,
 	if home := s.env.getenv("HOME"); options.KnownHostsFile == "" && home != "" {
 		options.KnownHostsFile = filepath.Join(home, ".ssh", "known_hosts")
 	}
+	if isSSH(repoURL) && given.sshKeyFile == "" {
+		return options, errors.New("SSH needs a private key: give --ssh-key-file")
+	}
 	var caErr, keyErr, tokenErr error
 	options.CABundle, caErr = s.secretFiles.read(ctx, "--repo-ca-file", given.caFile)
 	options.SSHKey, keyErr = s.secretFiles.read(ctx, "--ssh-key-file", given.sshKeyFile)
@@ -66,6 +70,22 @@ func (s *session) credentials(ctx context.Context, repoURL string) (git.Options,
 		options.Token, tokenErr = s.secret(ctx, "--repo-token-file", given.tokenFile, tokenVariable)
 	}
 	return options, errors.Join(caErr, keyErr, tokenErr)
+}
+
+func isSSH(repoURL string) bool {
+	if scheme, _, isURL := strings.Cut(repoURL, "://"); isURL {
+		return strings.EqualFold(scheme, "ssh")
+	}
+	host, _, _ := strings.Cut(repoURL, "/")
+	return strings.Contains(host, ":") && !filepath.IsAbs(repoURL)
+}
+
+// warnOfWithheldToken explains a refusal to come, when only the history names the repository.
+func (s *session) warnOfWithheldToken(specs []source.Spec) {
+	hasToken := s.flags.credentials.tokenFile != "" || s.env.getenv(tokenVariable) != ""
+	if hasToken && s.tokenSite() == "" && slices.ContainsFunc(specs, func(spec source.Spec) bool { return siteOf(spec.RepoURL) != "" }) {
+		s.warn(sync.Warning{Message: "the token is not sent to a repository that only the history names: give --repo if it is needed"})
+	}
 }
 
 // tokenSite is the one server that gets the token: that of --repo, or else of the Application's first Git source, or

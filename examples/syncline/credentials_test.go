@@ -44,7 +44,7 @@ func TestTheTokenIsForOneServer(t *testing.T) {
 		{"https://git.example/a", nil, "https://GIT.example/b", true},
 		{"https://git.example/a", nil, "http://git.example/a", false},
 		{"https://git.example/a", nil, "https://git.example:8443/a", false},
-		{"git@git.example:a", nil, "git@git.example:a", false},
+		{"/srv/git/a", nil, "/srv/git/a", false},
 		{"", stated, "https://git.example/values", true},
 		{"", stated, "https://charts.example", false},
 		{"", stated[:1], "https://charts.example", true},

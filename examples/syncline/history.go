@@ -45,12 +45,12 @@ func historyError(err error) error {
 	return errors.Join(errs...)
 }
 
-// record returns the ID of an operation's entry, or zero if it has none. The operation has happened whether or not
-// that can be noted, so a failure is only a warning.
-func (s *session) record(state sync.State) int64 {
+// record enters an operation that has ended in the history, once. It has happened whether or not that can be noted,
+// so a failure is only a warning.
+func (s *session) record(state sync.State) {
 	// Only a rollback names a revision in its request, and its hold must hear of a failure too.
-	if state.Phase != sync.Succeeded && state.Request.Revision == "" {
-		return 0
+	if s.recorded || !state.Done() || state.Phase != sync.Succeeded && state.Request.Revision == "" {
+		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
 	defer cancel()
@@ -58,7 +58,7 @@ func (s *session) record(state sync.State) int64 {
 	if err != nil {
 		s.warn(sync.Warning{Message: "the history lacks this operation: " + err.Error()})
 	}
-	return entry.ID
+	s.recorded, s.historyID = true, entry.ID
 }
 
 func (s *session) appendEntry(ctx context.Context, state sync.State) (entry autosync.Entry, err error) {

@@ -74,7 +74,8 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	defer stop()
 	shutDown := hook.serve(stop)
 	err = errors.Join(loop.Run(running), shutDown())
-	log.write(logLine{Type: lineStopped, Message: "a sync that was under way goes on with the next run", Errors: problemsOf(err)})
+	message := choose("no sync is under way", "the next run goes on with the sync that is under way", isUnfinished(loop.Status().Operation))
+	log.write(logLine{Type: lineStopped, Message: message, Errors: problemsOf(err)})
 	return report{started: true, streamed: true}, err
 }
 

@@ -83,9 +83,9 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 	case !result.State.Done():
 		result, err = s.unfinished(result, err)
 	}
-	entry := s.record(result.State)
-	s.printResult(result, entry)
-	return operationReport(result, resumed, entry), err
+	s.record(result.State)
+	s.printResult(result)
+	return operationReport(result, resumed, s.historyID), err
 }
 
 // timeLeft is what reading the manifests and reaching the cluster have left of --timeout, or zero without one. It
@@ -137,7 +137,7 @@ func (s *session) abort(ctx context.Context, state sync.State, limit time.Durati
 }
 
 // printResult sums up what progress has shown object by object.
-func (s *session) printResult(result sync.Result, entry int64) {
+func (s *session) printResult(result sync.Result) {
 	state := result.State
 	summary := state.Counts.String()
 	if state.Request.DryRun {
@@ -162,8 +162,8 @@ func (s *session) printResult(result sync.Result, entry int64) {
 	default:
 		s.console.step(yellow, "Stopped: "+summary)
 	}
-	if entry != 0 && state.Revision != "" {
-		s.console.step(plain, fmt.Sprintf("History entry %d: revision %s", entry, state.Revision))
+	if s.historyID != 0 && state.Revision != "" {
+		s.console.step(plain, fmt.Sprintf("History entry %d: revision %s", s.historyID, state.Revision))
 	}
 	if state.Counts.Kept > 0 && !state.Request.Prune && !state.Request.Delete {
 		s.console.note("hint: --prune deletes the objects that are no longer desired, unless they are protected")

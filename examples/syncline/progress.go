@@ -121,7 +121,7 @@ func (p *progress) finishWave() {
 }
 
 func (p *progress) showObject(result sync.ObjectResult) {
-	if result.Action == sync.ActionNone && result.Outcome == sync.OutcomeDone && p.wave != "" && p.console.isLive() {
+	if result.Action == sync.ActionUnchanged && result.Outcome == sync.OutcomeDone && p.wave != "" && p.console.isLive() {
 		p.unchanged++
 		return
 	}

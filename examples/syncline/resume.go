@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +16,10 @@ func (s *session) openStateFile() (*stateFile, sync.State, error) {
 		return nil, sync.State{}, nil
 	}
 	file := newStateFile(s.flags.stateFile)
-	s.checkpoint = file.store
+	s.checkpoint = func(ctx context.Context, state sync.State) error {
+		s.record(state) // first, as a file that says "finished" is never resumed to make up for it
+		return file.store(ctx, state)
+	}
 	stored, err := file.load()
 	return file, stored, err
 }

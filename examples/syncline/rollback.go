@@ -66,6 +66,7 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 	}
 	specs, recorded, err := s.followedSource(history)
 	if err == nil && len(specs) > 0 {
+		s.warnOfWithheldToken(specs)
 		config.Source = recorded
 		config.Sync.Renderer, err = s.remoteRenderer(specs)
 	}

@@ -61,6 +61,9 @@ type session struct {
 	engine     *sync.SyncContext
 	// ledger is set for a rollback.
 	ledger *autosync.Ledger
+	// historyID is the operation's entry, if recording it gave one.
+	recorded  bool
+	historyID int64
 }
 
 func newSession(env environment) *session {

@@ -196,6 +196,7 @@ func TestMistakesInSourceFlagsQuoteNoSecret(t *testing.T) {
 		"sync . --set hunter2":                         "--set takes a name",
 		"sync . --plugin cat --plugin-env KEY=hunter2": "only the NAME",
 		"sync --repo . --ssh-key-file hunter2":         "the file of --ssh-key-file",
+		"sync --repo git@127.0.0.1:a":                  "give --ssh-key-file",
 		"sync . --repo=":                               "--repo needs a value",
 		"sync --repo . --revision=":                    "--revision needs a value",
 		"sync . --revision main":                       "--revision needs --repo",

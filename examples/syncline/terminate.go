@@ -46,7 +46,7 @@ func (s *session) terminate(ctx context.Context) (report, error) {
 		s.console.step(bold, fmt.Sprintf("Terminated %s %s of %s", sortOf(stored.Request), stored.ID, stored.App))
 		err = failuresOfTerminating(stored, err)
 	}
-	return operationReport(result, true, s.record(result.State)), err
+	return operationReport(result, true, s.historyID), err
 }
 
 // failuresOfTerminating leaves out the operation's earlier failures, and its ending as it was asked to. One that was
