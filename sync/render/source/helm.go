@@ -37,7 +37,7 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		opts.Values = string(values)
 	}
 	for _, parameter := range h.Parameters {
-		parameter.Value = vars.expand(parameter.Value)
+		parameter.Value = unescapeCommas(vars.expand(parameter.Value))
 		opts.Parameters = append(opts.Parameters, helm.Parameter(parameter))
 	}
 	for _, name := range h.ValueFiles {
@@ -58,6 +58,14 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		return helm.FromRepository(j.chart, opts), nil
 	}
 	return helm.New(j.files, j.dir(), opts), nil
+}
+
+// unescapeCommas reads `a\,b` as Argo CD does, whose users write it for `helm --set`. In braces that would make a list.
+func unescapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") {
+		return value
+	}
+	return strings.ReplaceAll(value, `\,`, ",")
 }
 
 func (j *job) file(ctx context.Context, name string, vars variables) (helm.File, error) {

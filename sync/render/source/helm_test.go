@@ -73,6 +73,13 @@ func TestHelmValuesComeFromEveryPlaceInOrder(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(want, "hello"), shown(t, mustRender(t, renderer, render.Request{Revision: "," + before})))
 }
 
+func TestACommaInAParameterMayBeEscaped(t *testing.T) {
+	need(t, "helm")
+	contents := files{"Chart.yaml": chartFile, "templates/a.yaml": showing(".Values")}
+	renderer := mustLocal(t, contents, `{helm: {parameters: [{name: escaped, value: 'a\,b'}, {name: plain, value: 'a,b\d'}]}}`, source.Options{})
+	assert.JSONEq(t, `{"escaped": "a,b", "plain": "a,b\\d"}`, shown(t, latest(t, renderer)))
+}
+
 const release = `list .Release.Name .Release.Namespace .Capabilities.KubeVersion.Version (.Capabilities.APIVersions.Has "example.com/v1/Widget")`
 
 func TestAChartSeesTheApplicationAndTheClusterUnlessTheSpecSaysOtherwise(t *testing.T) {

@@ -69,7 +69,7 @@ type Helm struct {
 	Version string `json:"version,omitempty"`
 }
 
-// Parameter sets one Helm value, as [helm.Parameter] does.
+// Parameter sets one Helm value, as [helm.Parameter] does, but outside braces `\,` is a comma too, as in Argo CD.
 type Parameter struct {
 	Name        string `json:"name"`
 	Value       string `json:"value,omitempty"`
