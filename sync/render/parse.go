@@ -34,7 +34,7 @@ func faulty(broken *fault) stream {
 
 func yamlDocuments(ctx context.Context, text []byte) stream {
 	return func(yield func(*yaml.Node, *fault) bool) {
-		decoder := yaml.NewDecoder(newReader(ctx, text))
+		decoder, tags := yaml.NewDecoder(newReader(ctx, text)), findBareTags(text)
 		for {
 			var document yaml.Node
 			err := decoder.Decode(&document)
@@ -45,6 +45,7 @@ func yamlDocuments(ctx context.Context, text []byte) stream {
 				yield(nil, yamlFault(ctx, text, err))
 				return
 			}
+			tags.restore(&document)
 			if !yield(document.Content[0], nil) {
 				return
 			}

@@ -85,6 +85,10 @@ func number(text string) (any, bool) {
 	if n, err := strconv.ParseUint(digits, 0, 64); err == nil {
 		return float64(n), true
 	}
+	if bits, binary := strings.CutPrefix(digits, "0b"); binary { // kubectl takes a sign after the prefix too
+		n, err := strconv.ParseInt(bits, 2, 64)
+		return n, err == nil
+	}
 	// Go also reads "-inf" and hexadecimal fractions, which to YAML are strings.
 	if strings.Trim(digits, "+-.0123456789eE") != "" {
 		return nil, false

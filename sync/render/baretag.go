@@ -1,0 +1,69 @@
+package render
+
+import (
+	"bytes"
+	"regexp"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// position is a line and a column, counted from 1 as the YAML library does.
+type position struct{ line, column int }
+
+// bareTags holds the positions of what looks like the tag "!". To kubectl that makes a string of any scalar, as in
+// "! 1", but the library keeps no trace of it.
+type bareTags map[position]bool
+
+// bareTag includes an anchor before the tag, since the node then starts there.
+var bareTag = regexp.MustCompile(`(&[\w-]+\s+)?!\s`)
+
+func findBareTags(text []byte) bareTags {
+	if !mayHaveBareTag(text) {
+		return nil
+	}
+	found, at, offset := bareTags{}, position{1, 1}, 0
+	for _, match := range bareTag.FindAllIndex(append(text[:len(text):len(text)], '\n'), -1) {
+		at, offset = at.after(text[offset:match[0]]), match[0]
+		found[at] = true
+	}
+	return found
+}
+
+// mayHaveBareTag spares nearly all files the regular expression.
+func mayHaveBareTag(text []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(text, []byte("!"))
+		if !found || len(rest) == 0 || rest[0] <= ' ' {
+			return found
+		}
+		text = rest
+	}
+}
+
+func (p position) after(text []byte) position {
+	var previous rune
+	for _, r := range string(text) {
+		switch {
+		case r == '\n' && previous == '\r':
+		case r == '\n', r == '\r', r == '\u0085', r == '\u2028', r == '\u2029':
+			p = position{p.line + 1, 1}
+		default:
+			p.column++
+		}
+		previous = r
+	}
+	return p
+}
+
+// restore tags the scalars below node that start at one of the positions.
+func (b bareTags) restore(node *yaml.Node) {
+	if len(b) == 0 {
+		return
+	}
+	if node.Kind == yaml.ScalarNode && node.Style == 0 && !isMergeKey(node) && b[position{node.Line, node.Column}] {
+		node.Style, node.Tag = yaml.TaggedStyle, "!!str"
+	}
+	for _, child := range node.Content {
+		b.restore(child)
+	}
+}
