@@ -25,8 +25,8 @@ const (
 	noDiscovery     fault = "failed discovery"
 	staleGroup      fault = "stale group"
 	restart         fault = "restart"
-	// unreachable is not chosen: it is what requests meet while the server restarts.
-	unreachable fault = "server down"
+	// unreachable is not chosen: it is what requests meet while the server restarts, or is too busy to answer.
+	unreachable fault = "no answer from the server"
 )
 
 // failureRate is the share of requests that are chosen to fail, besides one for each kind of fault.
