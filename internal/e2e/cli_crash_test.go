@@ -159,6 +159,8 @@ func (a *cliApp) contents() (described []string, err error) {
 		switch {
 		case name == "default" || name == "kube-root-ca.crt":
 			continue
+		case strings.Contains(name, "history"):
+			name = "history"
 		case labels["applyset.kubernetes.io/id"] != "":
 			name, value = "inventory", obj.GetAnnotations()["applyset.kubernetes.io/contains-group-kinds"]
 		}
@@ -171,7 +173,7 @@ func (a *cliApp) contents() (described []string, err error) {
 
 func (a *cliApp) requireUpgraded(hookRuns func() map[string]int) {
 	want := []string{
-		"ConfigMap inventory ConfigMap,Deployment.apps,Job.batch", "ConfigMap late new", "ConfigMap settings new",
+		"ConfigMap history", "ConfigMap inventory ConfigMap,Deployment.apps,Job.batch", "ConfigMap late new", "ConfigMap settings new",
 		"Deployment web", "Job migrate", "Job warm",
 	}
 	// The garbage collector takes a moment over the hook that is deleted at the end.
@@ -184,6 +186,7 @@ func (a *cliApp) requireUpgraded(hookRuns func() map[string]int) {
 	})
 	assert.Equal(a.t, map[string]int{"migrate": 1, "warm": 1, "notify": 1}, hookRuns())
 	assert.Equal(a.t, "Healthy", a.expect(0, "status").Health)
+	assert.Len(a.t, a.expect(0, "history").Entries, 2)
 }
 
 func cliCrashes(t *testing.T, undisturbed *cliApp) {
@@ -192,8 +195,8 @@ func cliCrashes(t *testing.T, undisturbed *cliApp) {
 	writes := undisturbed.syncUntil(cliCrashPoint{}).writes
 	undisturbed.requireUpgraded(hookRuns)
 
-	// The second write is the first hook, and the last two clean up.
-	points := []cliCrashPoint{{1, false}, {2, true}, {writes - 1, true}, {writes, true}}
+	// The second write is the first hook, the last but one cleans up, and the last is the history.
+	points := []cliCrashPoint{{1, false}, {2, true}, {writes - 1, true}, {writes, false}, {writes, true}}
 	for write := 3; write < writes-1; write += 2 {
 		points = append(points, cliCrashPoint{write, write%3 != 0})
 	}

@@ -60,9 +60,9 @@ type cliProcess struct {
 
 // command prepares a verb with JSON output. Later flags win.
 func (a *cliApp) command(verb string, flags ...string) *cliProcess {
-	args := slices.Concat([]string{verb, a.dir, "--app", "shop", "-n", a.namespace, "-o", "json", "--timeout", "3m"}, flags)
+	args := slices.Concat(strings.Fields(verb), []string{a.dir, "--app", "shop", "-n", a.namespace, "-o", "json", "--timeout", "3m"}, flags)
 	p := &cliProcess{Cmd: exec.CommandContext(a.t.Context(), a.binary, args...), t: a.t}
-	p.Env = []string{"KUBECONFIG=" + a.kubeconfig}
+	p.Env = []string{"KUBECONFIG=" + a.kubeconfig, "PATH=" + os.Getenv("PATH")}
 	p.Stdout, p.Stderr = &p.stdout, &p.stderr
 	return p
 }
@@ -98,8 +98,15 @@ type cliDocument struct {
 			Unified string
 		}
 	}
-	Kept   []cliKept
-	Errors []sync.Failure
+	Kept    []cliKept
+	Entries []cliEntry
+	Errors  []sync.Failure
+}
+
+type cliEntry struct {
+	ID, RollbackTo int
+	Revision       string
+	Automated      bool
 }
 
 type cliKept struct {

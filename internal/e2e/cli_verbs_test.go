@@ -36,6 +36,9 @@ func TestCLI(t *testing.T) {
 		"a CEL rule holds the next wave":          cliHealthRules,
 		"dumps by kubectl sync as manifests":      cliDumpsAsManifests,
 		"an Application is refused, then adopted": cliTakeOver,
+		"a running loop leaves a rollback alone":  cliRollbackUnderALoop,
+		"a kustomization syncs with its base":     cliKustomization,
+		"a chart is rolled back to its values":    cliChart,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -81,7 +84,12 @@ func cliPruneAndDelete(t *testing.T, app *cliApp) {
 	app.expect(0, "plan")
 
 	app.expect(0, "delete")
-	assert.Equal(t, "configmap/kube-root-ca.crt\n", app.kubectl("get", "configmaps,jobs", "-o", "name"))
+	controlplane.Eventually(t, func(context.Context) error { // The garbage collector takes the history.
+		if left := app.kubectl("get", "configmaps,jobs", "-o", "name"); left != "configmap/kube-root-ca.crt\n" {
+			return errors.New("the namespace still holds " + left)
+		}
+		return nil
+	})
 }
 
 func cliWait(t *testing.T, app *cliApp) {
