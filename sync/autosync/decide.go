@@ -22,22 +22,37 @@ const (
 )
 
 // Decide says whether to sync now, or when, or to terminate the running operation, and why. It is a pure function,
-// and does not change its input. Calling it more often than it asks changes nothing.
+// and does not change its input. Calling it more often than it asks does no harm, but a sync that it asks for and that
+// is not started counts as a failed attempt.
 func Decide(in Input) Decision {
-	if in.Memory.Version > memoryVersion {
-		decision := wait(ReasonUnknown, time.Time{}, "the memory has format %d and this release reads %d: upgrade", in.Memory.Version, memoryVersion)
-		decision.Memory = in.Memory
-		return decision
+	if problem := in.problem(); problem != "" {
+		return Decision{Action: ActionWait, Reason: ReasonUnknown, Message: problem, Memory: in.Memory}
 	}
 	in.Memory = *in.Memory.DeepCopy()
 	in.Memory.Version = memoryVersion
 	d := decider{in}
+	d.learnStart()
 	d.learnOutcome()
 	d.learnEntry()
 	decision := d.decide()
+	if decision.Action == ActionSync {
+		d.Memory = decision.attempt
+		d.Memory.Starting, d.Memory.EndedAt = true, stamp(in.Now)
+	}
 	decision.At = earliest(decision.At, d.expiry())
 	decision.Memory, decision.Fights, decision.now = d.Memory, fightsIn(d.Memory), in.Now
 	return decision
+}
+
+func (in Input) problem() string {
+	switch {
+	case in.Memory.Version > memoryVersion:
+		return fmt.Sprintf("the memory has format %d and this release reads %d: upgrade", in.Memory.Version, memoryVersion)
+	case in.Now.IsZero():
+		return "Input.Now is zero: set it to the present time"
+	default:
+		return ""
+	}
 }
 
 // decider updates its own copy of the Memory as it goes.
@@ -75,6 +90,19 @@ func (d *decider) known() bool {
 // afterOutage waits as long again as the outage has lasted. That doubles the pause however often it is asked.
 func afterOutage(since, now time.Time) time.Time {
 	return now.Add(min(max(now.Sub(since), defaultFirstPause), longestOutagePause))
+}
+
+// learnStart finds out what became of the last decision to sync, if the caller has not said.
+func (d *decider) learnStart() {
+	m, op := &d.Memory, d.Operation
+	if !m.Starting {
+		return
+	}
+	if m.Starting = false; op.Request.Automated && op.ID != m.Operation {
+		m.await(op)
+	} else {
+		m.fail(m.EndedAt.Time, "the sync was not started")
+	}
 }
 
 // learnOutcome counts an operation that has ended, once.

@@ -126,6 +126,37 @@ func TestAnOperationThatSomeoneTerminatedIsNotRetriedAtOnce(t *testing.T) {
 	assert.Equal(t, noon.Add(3*time.Minute), autosync.Decide(in).At)
 }
 
+func TestFailuresBackOffWithoutStarted(t *testing.T) {
+	for _, refused := range []bool{false, true} {
+		in := autosync.Input{Now: noon, Status: compared("r1", rewritten)}
+		var pauses []time.Duration
+		for range 3 {
+			decision := autosync.Decide(in)
+			if !refused {
+				attempt(&in, decision, sync.Failed)
+			}
+			in.Memory = decision.Memory
+			next := autosync.Decide(in).At
+			pauses, in.Now = append(pauses, next.Sub(in.Now)), next
+		}
+		assert.Equal(t, seconds(5, 10, 20), pauses)
+	}
+}
+
+func TestASuccessIsRecognisedWithoutStarted(t *testing.T) {
+	in := autosync.Input{Now: noon, Status: compared("r1", rewritten)}
+	decision := autosync.Decide(in)
+	attempt(&in, decision, sync.Succeeded)
+	in.Memory, in.Status = decision.Memory, compared("r1")
+	assert.Equal(t, autosync.ReasonSynced, autosync.Decide(in).Reason)
+}
+
+func TestADecisionNeedsTheTime(t *testing.T) {
+	decision := autosync.Decide(autosync.Input{Status: compared("r1", rewritten)})
+	assert.Equal(t, autosync.ReasonUnknown, decision.Reason)
+	assert.Contains(t, decision.Message, "Input.Now")
+}
+
 func TestAnOperationThatWasLostIsStartedAgain(t *testing.T) {
 	in := autosync.Input{Now: noon, Status: compared("r1", rewritten)}
 	attempt(&in, autosync.Decide(in), sync.Running)
@@ -226,7 +257,7 @@ func TestDecisionsKeepTheirPromisesWhateverHappens(t *testing.T) {
 			again := in
 			again.Memory = autosync.Memory{}
 			require.NoError(t, json.Unmarshal([]byte(text(t, decision.Memory)), &again.Memory))
-			if decision.Action != autosync.ActionTerminate {
+			if decision.Action == autosync.ActionWait {
 				repeated := autosync.Decide(again)
 				require.Equal(t, []any{decision.Action, decision.Message, decision.At.UTC()}, []any{repeated.Action, repeated.Message, repeated.At.UTC()})
 			}

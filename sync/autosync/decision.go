@@ -12,7 +12,8 @@ type Input struct {
 	Policy Policy
 	// Memory is the latest that was returned.
 	Memory Memory
-	Now    time.Time
+	// Now is required.
+	Now time.Time
 	// Status is a comparison that has just been made, also one that failed.
 	Status sync.Status
 	// Operation is the latest operation, running or ended, whoever asked for it. It is zero if there is none.
@@ -33,7 +34,7 @@ type Action string
 const (
 	// ActionWait starts nothing. An operation that is running is to be stepped as usual.
 	ActionWait Action = "Wait"
-	// ActionSync is to pass the Request to Start, and the outcome of that to [Decision.Started].
+	// ActionSync is to pass the Request to Start. [Decision.Started] records why that was refused, if it is.
 	ActionSync Action = "Sync"
 	// ActionTerminate is to terminate the running operation, step it to its end and decide again.
 	ActionTerminate Action = "Terminate"
@@ -65,7 +66,7 @@ const (
 	ReasonEmpty Reason = "Empty"
 	// ReasonGaveUp is a sync that has failed for the last time, or that someone terminated.
 	ReasonGaveUp Reason = "GaveUp"
-	// ReasonUnknown is a comparison that failed, or a Memory of a newer format.
+	// ReasonUnknown is a comparison that failed, a zero Input.Now, or a Memory of a newer format.
 	ReasonUnknown Reason = "Unknown"
 	ReasonWindow  Reason = "Window"
 	ReasonPaused  Reason = "Paused"
@@ -89,7 +90,7 @@ type Decision struct {
 	At time.Time `json:"at,omitzero"`
 	// Fights are the fields that self-heal has taken back three times or more, and that have not been calm since.
 	Fights []Fight `json:"fights,omitempty"`
-	// Memory is to be stored, together with the operation's State.
+	// Memory is to be stored, together with the operation's State. With ActionSync it counts the attempt already.
 	Memory Memory `json:"-"`
 
 	// attempt is the Memory once the Request has been tried.
@@ -97,20 +98,17 @@ type Decision struct {
 	now     time.Time
 }
 
-// Started returns the Memory to store in place of d.Memory, given what Start returned for d.Request. A refusal
-// counts as a failed attempt: decide again to learn when the next is due.
+// Started returns the Memory to store in place of d.Memory, given what Start returned for d.Request. Without it the
+// next [Decide] still finds the operation in its input, or counts a failed attempt, but cannot say why Start refused.
 func (d Decision) Started(state sync.State, err error) Memory {
+	m := *d.Memory.DeepCopy()
 	if d.Action != ActionSync {
-		return d.Memory
-	}
-	m := *d.attempt.DeepCopy()
-	if err != nil {
-		m.fail(d.now, err.Error())
 		return m
 	}
-	m.Operation, m.Awaited = state.ID, true
-	if isFull(state.Request) { // a source without revisions may have changed since the comparison
-		m.Digest = state.Digest
+	if m.Starting = false; err != nil {
+		m.fail(d.now, err.Error())
+	} else {
+		m.await(state)
 	}
 	return m
 }

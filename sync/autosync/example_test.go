@@ -114,7 +114,7 @@ func ExampleLedger_Rollback() {
 		check(err)
 	}
 
-	_, err = ledger.Rollback(ctx, autosync.RollbackRequest{ID: 1, InitiatedBy: "grace"})
+	_, err = ledger.Rollback(ctx, autosync.RollbackRequest{ID: 1, InitiatedBy: "grace", Request: sync.Request{Prune: true}})
 	check(err)
 	history, err := ledger.History(ctx)
 	check(err)

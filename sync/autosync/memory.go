@@ -9,6 +9,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/sync"
 )
 
 const (
@@ -37,6 +39,8 @@ type Memory struct {
 	// Operation is the ID of the latest operation, and Awaited is set until its outcome has been counted.
 	Operation string `json:"operation,omitempty"`
 	Awaited   bool   `json:"awaited,omitempty"`
+	// Starting is set from a decision to sync until its operation, or the lack of one, has been seen.
+	Starting bool `json:"starting,omitempty"`
 	// Progress is a digest of how far it has come, and ProgressAt when that last changed.
 	Progress   string           `json:"progress,omitempty"`
 	ProgressAt metav1.MicroTime `json:"progressAt,omitzero"`
@@ -76,6 +80,14 @@ func (m Memory) DeepCopy() *Memory {
 	out := &Memory{}
 	m.DeepCopyInto(out)
 	return out
+}
+
+// await follows the operation that a decision has led to.
+func (m *Memory) await(op sync.State) {
+	m.Operation, m.Awaited = op.ID, true
+	if isFull(op.Request) { // a source without revisions may have changed since the comparison
+		m.Digest = op.Digest
+	}
 }
 
 func (m *Memory) fail(at time.Time, message string) {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
@@ -14,7 +15,7 @@ import (
 
 // RollbackRequest says what to roll back to.
 type RollbackRequest struct {
-	// ID is the entry's. Zero means the one before the latest.
+	// ID is the entry's. Zero means the newest whose revision or source differs from the latest entry's.
 	ID int64
 	// InitiatedBy names whoever asks.
 	InitiatedBy string
@@ -103,10 +104,9 @@ func (l *Ledger) target(ctx context.Context, id int64) (Entry, *sync.SyncContext
 		return Entry{}, nil, err
 	}
 	if id == 0 {
-		if len(history.Entries) < 2 {
-			return Entry{}, nil, fmt.Errorf("%w: there is none before the latest", ErrNoEntry)
+		if id, err = l.previous(ctx, history); err != nil {
+			return Entry{}, nil, err
 		}
-		id = history.Entries[len(history.Entries)-2].ID
 	}
 	entry, err := l.restorable(ctx, history, id)
 	if err != nil {
@@ -116,12 +116,30 @@ func (l *Ledger) target(ctx context.Context, id int64) (Entry, *sync.SyncContext
 	return entry, sc, err
 }
 
+// previous passes over the entries that only repeat the latest, as those of syncs by the clock do.
+func (l *Ledger) previous(ctx context.Context, history History) (int64, error) {
+	latest := history.latest()
+	for _, entry := range slices.Backward(history.Entries[:max(len(history.Entries)-1, 0)]) {
+		if entry.Revision != latest.Revision {
+			return entry.ID, nil
+		}
+		whole, err := l.restorable(ctx, history, entry.ID)
+		if err == nil && len(latest.Source.Secret) == 0 {
+			latest, err = l.restorable(ctx, history, latest.ID)
+		}
+		if err != nil || !sameSource(whole.Source, latest.Source) {
+			return entry.ID, err
+		}
+	}
+	return 0, fmt.Errorf("%w: none has another revision or source than the latest", ErrNoEntry)
+}
+
 // restorable returns an entry that can be rendered again, with its Secret.
 func (l *Ledger) restorable(ctx context.Context, history History, id int64) (Entry, error) {
 	entry, found := history.find(func(e Entry) bool { return e.ID == id })
 	switch {
 	case len(history.Entries) == 0:
-		return Entry{}, fmt.Errorf("%w: %d; it is empty", ErrNoEntry, id)
+		return Entry{}, fmt.Errorf("%w: it is empty", ErrNoEntry)
 	case !found:
 		return Entry{}, fmt.Errorf("%w: %d; it has %d to %d", ErrNoEntry, id, history.Entries[0].ID, history.latest().ID)
 	case entry.Revision == "":

@@ -141,6 +141,20 @@ func TestWhatEndsAHold(t *testing.T) {
 	}
 }
 
+func TestARollbackWithoutAnIDPassesOverRepeatsOfTheLatestEntry(t *testing.T) {
+	w := newWorld(t)
+	w.syncEach("one")
+	w.syncByHand(sync.Request{})
+	_, err := w.ledger().Rollback(t.Context(), autosync.RollbackRequest{})
+	require.ErrorIs(t, err, autosync.ErrNoEntry)
+	assert.Zero(t, w.history().Hold)
+
+	w.syncEach("two")
+	w.syncByHand(sync.Request{})
+	w.rollback(0)
+	assert.Equal(t, "one", w.value(settings))
+}
+
 func TestAFailedRollbackStillHolds(t *testing.T) {
 	w := newWorld(t)
 	w.syncEach("one", "two")
@@ -195,7 +209,7 @@ func TestARollbackRendersWithTheEntrysParameters(t *testing.T) {
 	for _, c := range []struct {
 		id   int64
 		want string
-	}{{1, "shown/old"}, {2, "shown/new"}, {3, "shown/old"}} {
+	}{{0, "shown/old"}, {2, "shown/new"}, {3, "shown/old"}} {
 		state, err := w.ledger().StartRollback(t.Context(), autosync.RollbackRequest{ID: c.id})
 		require.NoError(t, err)
 		w.finish(state)
