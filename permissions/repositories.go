@@ -12,6 +12,8 @@ const repositoriesList = "sourceRepos"
 type repositoryRule struct {
 	rule
 	url pattern
+	// sshOnly is set for an entry that permits and names that scheme, which normalizing drops.
+	sshOnly bool
 }
 
 // CheckRepository returns a [Denial] unless one entry of the project's sourceRepos permits the URL and no negated one
@@ -30,7 +32,7 @@ func (p *Policy) CheckRepository(url string) error {
 		if r.url.negated && (!holds || !r.url.holds(bare)) {
 			return p.forbiddenBy(r.rule, subject)
 		}
-		permitted = permitted || holds
+		permitted = permitted || holds && (!r.sshOnly || isSSH(url))
 	}
 	if !permitted {
 		return p.notListed(repositoriesList, subject)
@@ -53,9 +55,18 @@ func (c *compiler) repositories(entries []string) []repositoryRule {
 		if negated && !slices.Contains(entries, "*") {
 			c.warn(r, "a negation does not only forbid: this entry permits every other repository")
 		}
-		rules[i] = repositoryRule{r, c.pattern(r, sign+normalizeRepository(url), '/')}
+		rules[i] = repositoryRule{r, c.pattern(r, sign+normalizeRepository(url), '/'), !negated && isSSH(url) && strings.Contains(url, "://")}
 	}
 	return rules
+}
+
+func isSSH(url string) bool {
+	scheme, _, hasScheme := strings.Cut(strings.TrimSpace(url), "://")
+	if hasScheme {
+		return strings.EqualFold(scheme, "ssh")
+	}
+	host, _, found := strings.Cut(url, ":")
+	return found && !strings.Contains(host, "/")
 }
 
 // normalizeRepository gives the spellings of one Git URL one form.

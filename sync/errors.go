@@ -46,7 +46,6 @@ const (
 	// ErrInvalidInput is a configuration, request, State or manifest that must be corrected.
 	ErrInvalidInput Code = "InvalidInput"
 	// ErrUnavailable is a failure that may pass: the cluster or the source did not answer, or the object kept changing.
-	// A Renderer may wrap it to say so.
 	ErrUnavailable Code = "Unavailable"
 	// ErrRefused is a request that the server refused.
 	ErrRefused Code = "Refused"

@@ -22,6 +22,9 @@ const (
 	longestFeedPause = 30 * time.Second
 )
 
+// watchLifetime, at the least, ends a watch that something on the way holds open but no longer feeds.
+const watchLifetime = 5 * time.Minute
+
 // feed is what one watch covers.
 type feed struct {
 	scope          listScope
@@ -39,16 +42,16 @@ type feeds struct {
 	log     logr.Logger
 	// notify is given an event without an object if anything may have changed.
 	notify func(feed, watch.Event)
-	// unsupported gets a token if the Cluster cannot watch.
-	unsupported chan struct{}
-	cancels     map[feed]context.CancelFunc
-	running     sync.WaitGroup
+	// unsupported gets a token if the Cluster cannot watch, and unserved if it no longer serves a feed's version.
+	unsupported, unserved chan struct{}
+	cancels               map[feed]context.CancelFunc
+	running               sync.WaitGroup
 }
 
 func (sc *SyncContext) newFeeds(ctx context.Context, log logr.Logger, notify func(feed, watch.Event)) *feeds {
 	return &feeds{
 		ctx: ctx, cluster: sc.cfg.Cluster, log: log, notify: notify,
-		unsupported: make(chan struct{}, 1), cancels: map[feed]context.CancelFunc{},
+		unsupported: make(chan struct{}, 1), unserved: make(chan struct{}, 1), cancels: map[feed]context.CancelFunc{},
 	}
 }
 
@@ -99,6 +102,9 @@ func (s *feeds) follow(ctx context.Context, watcher cluster.Watcher, f feed) {
 			signal(s.unsupported)
 			return
 		}
+		if apierrors.IsNotFound(err) {
+			signal(s.unserved)
+		}
 		if time.Since(began) > longestFeedPause {
 			pause = firstFeedPause
 		}
@@ -124,6 +130,9 @@ func (s *feeds) stream(ctx context.Context, watcher cluster.Watcher, f feed, ver
 		version = list.GetResourceVersion()
 	}
 	options.ResourceVersion, options.AllowWatchBookmarks = version, true
+	options.TimeoutSeconds = new(int64(wait.Jitter(watchLifetime, 1).Seconds()))
+	ctx, cancel := context.WithTimeout(ctx, 2*watchLifetime+time.Minute)
+	defer cancel()
 	events, err := watcher.Watch(ctx, cluster.WatchRequest{GVK: f.scope.gvk(), Namespace: f.scope.Namespace, Options: options})
 	if err != nil {
 		return "", err

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -110,7 +111,7 @@ func (p *pass) readMembers(ctx context.Context, scope listScope) (objectsByName,
 			return objects, nil
 		}
 		if next == request.Options.Continue {
-			return nil, errEndlessList
+			return nil, errors.New("the list would never end: the server repeats its continue token")
 		}
 		request.Options.Continue = next
 	}

@@ -2,7 +2,6 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,8 +15,6 @@ import (
 
 // fewMissed is how many unmarked objects of one kind are looked up singly before a listing of names is cheaper.
 const fewMissed = 8
-
-var errEndlessList = errors.New("the list would never end: the server repeats its continue token")
 
 // observe finds the live objects of the targets that the pass has not looked for yet. What it cannot find out is
 // noted on the target.
@@ -98,7 +95,7 @@ func (p *pass) mayExist(ctx context.Context, scope listScope, missed []*target) 
 	}
 	request := cluster.ListRequest{GVK: scope.gvk(), Namespace: scope.Namespace, MetadataOnly: true, Brief: true}
 	request.Options.Limit = objectsPerPage
-	for {
+	for range missed {
 		page, err := p.cfg.Cluster.List(ctx, request)
 		if err != nil {
 			return missed
@@ -115,6 +112,7 @@ func (p *pass) mayExist(ctx context.Context, scope listScope, missed []*target) 
 			return filter(missed, func(t *target) bool { return taken[t.key.Name] })
 		}
 	}
+	return missed
 }
 
 // reread replaces what is known of one target's live object.

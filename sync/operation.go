@@ -153,7 +153,7 @@ func (sc *SyncContext) now() metav1.MicroTime {
 
 // Terminate returns the State of an operation that is to be aborted. It writes nothing: store the State, and go on
 // with Step or Resume, which delete the hooks that are still running and end the operation as Failed. What has been
-// applied stays.
+// applied stays. That needs no manifests: any SyncContext with the same name, namespace and inventory will do.
 func (sc *SyncContext) Terminate(state State) State {
 	if state.Phase == Running {
 		state.Phase, state.Message = Terminating, "terminating"

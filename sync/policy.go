@@ -171,15 +171,19 @@ func (p *pass) closedWindow() []*Error {
 	return nil
 }
 
+func (s *step) refuse(denials []*Error) {
+	for _, denial := range denials {
+		s.record(denial)
+	}
+	s.giveUp()
+}
+
 // mayWrite enforces the policy as it is now, which need not be what it was at the start. If it returns false, the
 // step has failed or is waiting for a window.
 func (s *step) mayWrite() bool {
 	if !s.permitted {
 		if errs := s.violations(); len(errs) > 0 {
-			for _, denial := range errs {
-				s.record(denial)
-			}
-			s.giveUp()
+			s.refuse(errs)
 			return false
 		}
 		s.permitted = true

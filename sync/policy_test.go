@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/windows"
 )
 
@@ -103,6 +105,18 @@ func TestAProjectThatChangesStopsTheOperation(t *testing.T) {
 			assert.Equal(t, []string{"create web"}, a.writes())
 		})
 	}
+}
+
+func TestARepositoryThatBecomesForbiddenIsNotReadAgain(t *testing.T) {
+	a := newApp(t, deployment("web", 1))
+	state := a.start(prune)
+	a.within("").cfg.App.Repositories = []string{"https://example.com/forbidden"}
+	a.cfg.Project.SourceRepos = nil
+	a.cfg.Renderer = render.Func(func(context.Context, render.Request) (render.Result, error) {
+		return render.Result{}, errors.New("it was asked")
+	})
+	a.failed(a.advance(state), sync.ErrNotPermitted)
+	assert.ErrorIs(t, a.refusal(prune), sync.ErrNotPermitted)
 }
 
 func TestWritesAreMadeAsTheProjectsServiceAccount(t *testing.T) {

@@ -294,6 +294,7 @@ func TestASourceThatIsDownIsNoFaultOfTheInput(t *testing.T) {
 	for cause, want := range map[error]sync.Code{
 		errors.New("no such path"):                           sync.ErrInvalidInput,
 		&net.OpError{Op: "dial", Err: errors.New("refused")}: sync.ErrUnavailable,
+		fmt.Errorf("git: %w", render.ErrUnreachable):         sync.ErrUnavailable,
 		fmt.Errorf("the store: %w", sync.ErrUnavailable):     sync.ErrUnavailable,
 	} {
 		a := newApp(t)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -84,7 +85,8 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 // isOutage tells a source that cannot be reached from one that must be corrected.
 func isOutage(err error) bool {
 	_, network := errors.AsType[*net.OpError](err)
-	return network || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
+	return network || apierrors.IsServiceUnavailable(err) ||
+		errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
 }
 
 // manifestErrors gives each fault in the manifests an Error of its own.

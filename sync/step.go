@@ -95,6 +95,9 @@ func (s *step) act(ctx context.Context) error {
 		return s.terminate(ctx)
 	case activity == finishing:
 		return s.finish(ctx)
+	case len(s.policy.denials) > 0: // not even the source may be read
+		s.refuse(s.policy.denials)
+		return nil
 	}
 	if changed, err := s.inputChanged(ctx); err != nil || changed {
 		return err

@@ -62,6 +62,7 @@ func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) erro
 			return nil
 		case <-feeds.unsupported:
 			return newError(LayerObserve, ErrInvalidInput, fmt.Errorf("the Cluster cannot watch: %w", errors.ErrUnsupported))
+		case <-feeds.unserved:
 		case <-reload:
 		case <-again:
 		}

@@ -27,7 +27,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	if p.app.Status.running() {
+	if p.app.Status.Operation.Active() {
 		if leave {
 			p.app.Status.Operation = p.sc.Terminate(last)
 		}

@@ -38,7 +38,7 @@ func (m *metrics) observe(app *GitApp, before Status) {
 	if now.Sync != before.Sync || now.Health != before.Health {
 		m.status.DeleteLabelValues(app.Namespace, app.Name, string(before.Sync), string(before.Health))
 	}
-	if state := now.Operation; before.running() && state.Done() {
+	if state := now.Operation; before.Operation.Active() && state.Done() {
 		labels := []string{app.Namespace, app.Name, string(state.Phase)}
 		m.operations.WithLabelValues(labels...).Inc()
 		m.seconds.WithLabelValues(labels...).Add(max(state.FinishedAt.Sub(state.StartedAt.Time).Seconds(), 0))

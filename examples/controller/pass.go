@@ -38,7 +38,7 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	switch {
 	case p.app.deleting():
 		return p.finalize(ctx)
-	case status.running():
+	case status.Operation.Active():
 		return p.advance(ctx)
 	case p.invalid != nil:
 		status.Sync, status.Health = sync.Unknown, ""

@@ -69,7 +69,7 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 	if err != nil {
 		return 0, err
 	}
-	session.operating.Store(app.Status.running())
+	session.operating.Store(app.Status.Operation.Active())
 	p := &pass{reconciler: r, session: session, app: app, stored: app.DeepCopy().Status}
 	if p.awaitsHandover() {
 		return handoverPoll, nil

@@ -38,7 +38,7 @@ func (r *reconciler) handOver(ctx context.Context, app *GitApp) error {
 // awaitsHandover reports whether another shard may still be in a step of the running operation. The two hold
 // different leases, so nothing else keeps them apart. One that stays silent is past its step after passTimeout.
 func (p *pass) awaitsHandover() bool {
-	if holder := p.app.Status.Shard; !p.app.Status.running() || holder == "" || holder == p.shard.lease {
+	if holder := p.app.Status.Shard; !p.app.Status.Operation.Active() || holder == "" || holder == p.shard.lease {
 		p.awaitedSince = time.Time{}
 		return false
 	}

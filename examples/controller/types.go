@@ -100,8 +100,6 @@ type Status struct {
 	HandledRefresh string `json:"handledRefresh,omitempty"`
 }
 
-func (s Status) running() bool { return s.Operation.ID != "" && !s.Operation.Done() }
-
 // GitAppList is a list of GitApps.
 type GitAppList struct {
 	metav1.TypeMeta `json:",inline"`

@@ -10,6 +10,7 @@ import (
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
@@ -63,7 +64,7 @@ func each(err error) []error {
 }
 
 func (s *Setup) addRenderer(app Application) (errs []error) {
-	opts, project := s.Source, s.Config.Project
+	opts := confined(s.Source, s.Config.Project)
 	if opts.Cache == nil { // A rollback's renderer is made anew for each step.
 		opts.Cache = source.NewCache(source.CacheOptions{})
 	}
@@ -77,7 +78,7 @@ func (s *Setup) addRenderer(app Application) (errs []error) {
 	shown, whole, err := source.Record(app.Sources)
 	s.Config.Renderer, s.loop.Source = renderer, autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}
 	s.loop.RendererFor = func(_ context.Context, recorded autosync.Source) (render.Renderer, error) {
-		return restoreRenderer(recorded, project, opts)
+		return restoreRenderer(recorded, opts)
 	}
 	return each(err)
 }
@@ -94,22 +95,27 @@ func (a Application) sourceError(err error) error {
 	return a.errorAt(at, "%w", fault.Err)
 }
 
-// restoreRenderer checks the recorded repositories itself, since the engine knows only today's.
-func restoreRenderer(recorded autosync.Source, project *permissions.Project, opts source.Options) (render.Renderer, error) {
+// confined keeps a renderer from contacting a repository that the project forbids. The engine renders in order to
+// report every violation, and knows nothing of the repositories that a rollback restores.
+func confined(opts source.Options, project *permissions.Project) source.Options {
+	if project == nil {
+		return opts
+	}
+	policy, invalid := permissions.Compile(*project)
+	credentials := opts.Credentials
+	opts.Credentials = func(ctx context.Context, url string) (git.Options, error) {
+		if err := errors.Join(invalid, policy.CheckRepository(url)); err != nil || credentials == nil {
+			return git.Options{}, err
+		}
+		return credentials(ctx, url)
+	}
+	return opts
+}
+
+func restoreRenderer(recorded autosync.Source, opts source.Options) (render.Renderer, error) {
 	specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
 	if err != nil {
 		return nil, err
-	}
-	var policy *permissions.Policy
-	if project != nil {
-		if policy, err = permissions.Compile(*project); err != nil {
-			return nil, err
-		}
-	}
-	for _, spec := range specs {
-		if err := policy.CheckRepository(spec.RepoURL); err != nil {
-			return nil, fmt.Errorf("the recorded source: %w", err)
-		}
 	}
 	renderer, err := source.New(specs, opts)
 	if err != nil {

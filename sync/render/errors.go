@@ -6,6 +6,10 @@ import (
 	"fmt"
 )
 
+// ErrUnreachable is for a Renderer to wrap when its source does not answer just now. The engine reports that as
+// unavailable, and any other failure as input that must be corrected.
+var ErrUnreachable = errors.New("the source cannot be reached")
+
 // Error is a fault in the source. A failed render returns all of its Errors at once, joined by [errors.Join].
 //
 // The renderers of this package quote no value from a manifest but its kind and name, since it may be a Secret.

@@ -135,6 +135,8 @@ func checkResponse(response *http.Response) error {
 		return errors.New(status + ": the credentials are missing, wrong or not allowed to read the repository")
 	case code == http.StatusNotFound:
 		return errors.New(status + ": the repository does not exist, or needs credentials")
+	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests:
+		return outageError{errors.New(status)}
 	case code >= http.StatusBadRequest:
 		return errors.New(status)
 	case code < http.StatusMultipleChoices && !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):

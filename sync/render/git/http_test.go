@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -20,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/syncline-io/syncline/internal/gittest"
+	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
 )
 
@@ -150,7 +152,15 @@ func TestAnswersThatAreNotGitsAreClearErrorsWithoutCredentials(t *testing.T) {
 		_, err := open(t, git.Options{URL: serve(t, handler).URL, Token: token, MaxSize: 10_000}).Resolve(t.Context(), "")
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), token)
+		assert.Equal(t, want == "502 Bad Gateway", errors.Is(err, render.ErrUnreachable), want)
 	}
+}
+
+func TestAServerThatHasStoppedIsUnreachable(t *testing.T) {
+	server := serve(t, http.NotFound)
+	server.Close()
+	_, err := open(t, git.Options{URL: server.URL}).Resolve(t.Context(), "")
+	require.ErrorIs(t, err, render.ErrUnreachable)
 }
 
 func TestASilentServerIsHungUpOn(t *testing.T) {

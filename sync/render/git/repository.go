@@ -10,8 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"strings"
 	"time"
+
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // origin is where commits come from.
@@ -198,5 +201,14 @@ func (r *Repository) failure(ctx context.Context, revision string, cause error) 
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("git repository %s: revision %q: %w", r.url, revision, err)
 	}
-	return fmt.Errorf("git repository %s: revision %q: %s", r.url, revision, r.redactor.Replace(cause.Error()))
+	failure := fmt.Errorf("git repository %s: revision %q: %s", r.url, revision, r.redactor.Replace(cause.Error()))
+	if _, network := errors.AsType[*net.OpError](cause); network || errors.Is(cause, render.ErrUnreachable) {
+		return outageError{failure}
+	}
+	return failure
 }
+
+// outageError is a [render.ErrUnreachable] in its own words.
+type outageError struct{ error }
+
+func (outageError) Unwrap() error { return render.ErrUnreachable }
