@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -55,15 +56,18 @@ func (p position) after(text []byte) position {
 	return p
 }
 
-// restore tags the scalars below node that start at one of the positions.
+// restore tags the scalars below node that start at one of the positions. Of several nodes at one position the last
+// has the tag: the others are a value that was left out before it, or a mapping whose first key it is.
 func (b bareTags) restore(node *yaml.Node) {
 	if len(b) == 0 {
 		return
 	}
-	if node.Kind == yaml.ScalarNode && node.Style == 0 && !isMergeKey(node) && b[position{node.Line, node.Column}] {
-		node.Style, node.Tag = yaml.TaggedStyle, "!!str"
-	}
-	for _, child := range node.Content {
+	for _, child := range slices.Backward(node.Content) {
 		b.restore(child)
 	}
+	at := position{node.Line, node.Column}
+	if b[at] && node.Kind == yaml.ScalarNode && node.Style == 0 && !isMergeKey(node) {
+		node.Style, node.Tag = yaml.TaggedStyle, "!!str"
+	}
+	delete(b, at)
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -98,7 +99,7 @@ func (c *converter) key(node *yaml.Node) (string, *fault) {
 	if broken != nil {
 		return "", broken
 	}
-	key, ok := keyText(value)
+	key, ok := keyText(value, cmp.Or(node.Alias, node).Value)
 	if !ok {
 		return "", faultf(node.Line, "a key is %s, not a string: quote it, or render the file first if it is a template", typeName(value))
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,7 +58,7 @@ func FuzzYAMLValuesAgreeWithKubectl(f *testing.F) {
 	for _, seed := range []string{
 		"0o644", "-0b1_0", "1e18", "Off", "2001-12-14", "!!binary aGk=", "!!float 1", "|+\n  a\n\n", `"\u00e9\x41"`,
 		"{8080: a, 1.5: b}", "[&a {k: 1}, &b {k: 2, l: 2}, {<<: [*a, *b], m: 3}]", "\n- a: b\n  ? c\n  : 'd'",
-		"0b+0", "!", "[é, ! 1, 2, &a ! no, *a]", "\r\n  a: x ! 1\r\n  b: ! ~\r\n  c: ! [1]",
+		"{1E7, 1e39}", "0b+0", "!", "\n  ? 0\n! :", "[é, ! 1, 2, &a ! no, *a]", "\r\n  a: x ! 1\r\n  b: ! ~\r\n  c: ! [1]",
 	} {
 		f.Add(seed)
 	}
@@ -65,6 +67,10 @@ func FuzzYAMLValuesAgreeWithKubectl(f *testing.F) {
 		want, wantErr := asKubectl(document)
 		got, err := render.Bytes("input.yaml", document).Render(t.Context(), render.Request{})
 		if wantErr != nil || err != nil || len(got.Manifests) != 1 {
+			return
+		}
+		// kubectl holds the keys 0.0 and -0.0 in one entry of a Go map, and so loses one.
+		if strings.Contains(fmt.Sprint(got.Manifests[0].Object.Object), "-0:") {
 			return
 		}
 		// Where two keys have one spelling, as 1 and "1" do, kubectl's choice between them is random.

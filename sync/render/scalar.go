@@ -106,16 +106,23 @@ func wholeAsInteger(f float64) any {
 }
 
 // keyText spells a key as JSON needs it, so that 8080 and true can be keys.
-func keyText(key any) (string, bool) {
+func keyText(key any, written string) (string, bool) {
 	switch k := key.(type) {
 	case string:
 		return k, true
 	case bool:
 		return strconv.FormatBool(k), true
 	case int64:
+		digits := strings.ReplaceAll(written, "_", "")
+		if _, err := strconv.ParseInt(digits, 0, 64); err != nil { // a whole float, such as 1e7, is spelt as a float
+			if f, err := strconv.ParseFloat(digits, 64); err == nil {
+				return keyText(f, written)
+			}
+		}
 		return strconv.FormatInt(k, 10), true
 	case float64:
-		return strconv.FormatFloat(k, 'g', -1, 32), true
+		text := strings.TrimPrefix(strconv.FormatFloat(k, 'g', -1, 32), "+")
+		return strings.Replace(text, "Inf", ".inf", 1), true
 	}
 	return "", false
 }
