@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 func oddValues() []any {
@@ -82,9 +83,8 @@ func checkResult(t require.TestingT, obj *unstructured.Unstructured) {
 }
 
 func TestNoObjectPanicsACataloguedRule(t *testing.T) {
-	seedRapid(t)
 	kinds, all := health.Catalog(), vocabularies(t)
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		for _, words := range all {
 			obj := drawObject(t, words)
 			for _, kind := range kinds {

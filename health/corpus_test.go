@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 // labelled is an object of the corpus with the status that the Argo CD contributors gave it.
@@ -26,10 +27,7 @@ type labelled struct {
 
 func loadCorpus(t *testing.T) []labelled {
 	t.Helper()
-	corpus := os.Getenv("SYNCLINE_CORPUS")
-	if corpus == "" {
-		t.Skip("SYNCLINE_CORPUS is not set")
-	}
+	corpus := testkit.Corpus(t)
 	table, err := os.ReadFile(filepath.Join(corpus, "health", "expected.tsv"))
 	require.NoError(t, err)
 	_, rows, _ := strings.Cut(string(table), "\n")

@@ -1,7 +1,6 @@
 package health_test
 
 import (
-	"flag"
 	"maps"
 	"reflect"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 // slot is a value in an object, and the way to replace it.
@@ -35,18 +35,10 @@ func slotsOf(value any) []slot {
 	return slots
 }
 
-func seedRapid(t *testing.T) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
-}
-
 // A value of the wrong type either plays no part in the judgement or makes it Unknown.
 func TestWrongTypeNeverImprovesHealth(t *testing.T) {
-	seedRapid(t)
 	junk := []any{"junk", true, 0.5, []any{int64(1)}, map[string]any{"junk": "junk"}, struct{}{}, []string{"junk"}}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		for _, tc := range allCases() {
 			obj := object(t, tc.header, tc.fields)
 			target := rapid.SampledFrom(slotsOf(obj.Object)).Draw(t, "slot")

@@ -1,7 +1,6 @@
 package permissions_test
 
 import (
-	"flag"
 	"slices"
 	"testing"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/permissions"
 )
 
@@ -103,9 +103,6 @@ func TestOnlyProjectScopedClusters(t *testing.T) {
 }
 
 func TestOrderOfDestinationsDoesNotMatter(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
 	entry := rapid.Custom(func(t *rapid.T) permissions.Destination {
 		return permissions.Destination{
 			Server:    rapid.SampledFrom([]string{"", "*", prodURL, "!" + prodURL, "x", "!x"}).Draw(t, "server"),
@@ -113,7 +110,7 @@ func TestOrderOfDestinationsDoesNotMatter(t *testing.T) {
 			Namespace: rapid.SampledFrom([]string{"", "*", "shop", "!shop", "x", "!x"}).Draw(t, "namespace"),
 		}
 	})
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		permits := func(entries []permissions.Destination) bool {
 			policy, err := permissions.Compile(permissions.Project{Destinations: entries})
 			require.NoError(t, err)

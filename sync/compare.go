@@ -50,6 +50,9 @@ type ObjectStatus struct {
 	// Reason says why the object is not Synced.
 	Reason string        `json:"reason,omitempty"`
 	Health health.Result `json:"health,omitzero"`
+	// Unmarked is set for a desired object that exists without the application's marks, which a sync would add. That is
+	// no difference, but until then the object is neither watched nor pruned.
+	Unmarked bool `json:"unmarked,omitempty"`
 	// Extraneous is set for an object that is the application's and is not desired.
 	Extraneous bool `json:"extraneous,omitempty"`
 	// Kept is set for an extraneous object that a prune would leave.
@@ -141,6 +144,7 @@ func (p *pass) desiredStatus(t *target) ObjectStatus {
 	d := t.decision
 	status := p.liveStatus(t.key, t.live)
 	status.Origin, status.Diff, status.version = t.origin, d.diff(), t.gvk().Version
+	status.Unmarked = t.current() != nil && d.unknown == nil && !d.patched && !t.implied && !p.owner.Owns(t.live)
 	switch {
 	case d.unknown != nil:
 		status.Sync, status.Reason = Unknown, d.unknown.Err.Error()

@@ -47,9 +47,9 @@ type App struct {
 	// InventoryNamespace holds the inventory. The default is Namespace.
 	InventoryNamespace string
 
-	// Cluster names the destination cluster, and Repositories the sources, for a project and windows to match.
-	Cluster      permissions.Cluster
-	Repositories []string
+	// DestinationCluster names the cluster, and Repositories the sources, for a project and windows to match.
+	DestinationCluster permissions.Cluster
+	Repositories       []string
 
 	ArgoCD ArgoCD
 	// Adopt scans every kind for objects that have Argo CD's marks, or that a lost inventory named, and takes them for

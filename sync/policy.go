@@ -55,8 +55,8 @@ func newPolicy(cfg Config) (policy, error) {
 
 // admit checks the application itself against the project, and takes on the project's service account.
 func (p *policy) admit(cfg Config) error {
-	user, err := p.project.ServiceAccount(cfg.App.Cluster, cfg.App.Namespace)
-	denials := []error{p.project.CheckDestination(cfg.App.Cluster, cfg.App.Namespace), err}
+	user, err := p.project.ServiceAccount(cfg.App.DestinationCluster, cfg.App.Namespace)
+	denials := []error{p.project.CheckDestination(cfg.App.DestinationCluster, cfg.App.Namespace), err}
 	for _, url := range cfg.App.Repositories {
 		denials = append(denials, p.project.CheckRepository(url))
 	}
@@ -83,7 +83,7 @@ func (p policy) warnings() (warnings []Warning) {
 
 // forbids returns the project's denial of an object, or nil.
 func (sc *SyncContext) forbids(key cluster.Key) *Error {
-	err := sc.policy.project.CheckObject(sc.cfg.App.Cluster, permissions.Object(key))
+	err := sc.policy.project.CheckObject(sc.cfg.App.DestinationCluster, permissions.Object(key))
 	if err == nil {
 		return nil
 	}
@@ -146,7 +146,7 @@ func (sc *SyncContext) window(req Request, startedAt time.Time) windows.Decision
 	}
 	app := sc.cfg.App
 	return sc.policy.windows.Decide(windows.Query{
-		Target: windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.Cluster.Name, ClusterServer: app.Cluster.Server},
+		Target: windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.DestinationCluster.Name, ClusterServer: app.DestinationCluster.Server},
 		At:     sc.cfg.Clock.Now(), Manual: !req.Automated, StartedAt: startedAt,
 	})
 }

@@ -22,7 +22,7 @@ import (
 func (a *app) within(spec string) *app {
 	project := &permissions.Project{Name: "team"}
 	require.NoError(a.t, yaml.UnmarshalStrict([]byte("destinations: [{name: prod, server: '*', namespace: shop}]\n"+spec), project))
-	a.cfg.Project, a.cfg.App.Cluster = project, permissions.Cluster{Name: "prod", Server: "https://prod.example.com"}
+	a.cfg.Project, a.cfg.App.DestinationCluster = project, permissions.Cluster{Name: "prod", Server: "https://prod.example.com"}
 	return a
 }
 

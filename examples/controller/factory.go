@@ -74,7 +74,7 @@ func (f factory) config(app *GitApp) (sync.Config, error) {
 	as, err := f.cluster.Impersonate(cluster.ImpersonateRequest{User: fmt.Sprintf("system:serviceaccount:%s:%s", app.Namespace, deployer)})
 	return sync.Config{
 		App: sync.App{
-			Name: app.Name, Namespace: destination(app), Cluster: permissions.Cluster{Name: "in-cluster"},
+			Name: app.Name, Namespace: destination(app), DestinationCluster: permissions.Cluster{Name: "in-cluster"},
 			// Beside the GitApp, so that two of one name and destination do not share their objects.
 			InventoryNamespace: app.Namespace,
 		},

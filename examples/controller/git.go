@@ -20,7 +20,7 @@ func gitRenderers(shared source.Options) func(*GitApp, cluster.Cluster) (render.
 		from, namespace, opts := app.Spec.Source, app.Namespace, shared
 		opts.App, opts.Namespace, opts.Cluster = app.Name, destination(app), as
 		if from.SecretName != "" {
-			opts.Credentials = func(ctx context.Context, _ string) (git.Options, error) {
+			opts.Credentials = func(ctx context.Context, _ string) (git.RepositoryOptions, error) {
 				return credentials(ctx, as, namespace, from.SecretName)
 			}
 		}
@@ -30,21 +30,21 @@ func gitRenderers(shared source.Options) func(*GitApp, cluster.Cluster) (render.
 
 // credentials reads the Secret each time, so that it can be rotated, and as the GitApp's account, so that naming a
 // Secret gives an author nothing new.
-func credentials(ctx context.Context, as cluster.Cluster, namespace, name string) (git.Options, error) {
+func credentials(ctx context.Context, as cluster.Cluster, namespace, name string) (git.RepositoryOptions, error) {
 	var secret corev1.Secret
 	obj, err := as.Get(ctx, cluster.GetRequest{GVK: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: namespace, Name: name})
 	if err == nil {
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &secret)
 	}
 	if err != nil {
-		return git.Options{}, fmt.Errorf("spec.source.secretName: %w", err)
+		return git.RepositoryOptions{}, fmt.Errorf("spec.source.secretName: %w", err)
 	}
-	opts := git.Options{
+	opts := git.RepositoryOptions{
 		Username: string(secret.Data[corev1.BasicAuthUsernameKey]), Password: string(secret.Data[corev1.BasicAuthPasswordKey]),
 		SSHKey: secret.Data[corev1.SSHAuthPrivateKey], KnownHosts: secret.Data["known_hosts"], CABundle: secret.Data["ca.crt"],
 	}
 	if opts.Password == "" && len(opts.SSHKey) == 0 && len(opts.CABundle) == 0 {
-		return git.Options{}, fmt.Errorf("spec.source.secretName: the Secret %s has no password, ssh-privatekey or ca.crt", name)
+		return git.RepositoryOptions{}, fmt.Errorf("spec.source.secretName: the Secret %s has no password, ssh-privatekey or ca.crt", name)
 	}
 	return opts, nil
 }

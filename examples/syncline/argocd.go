@@ -93,7 +93,7 @@ func (s *session) takeProjectAlone(projects []argocd.Project) error {
 // takeApplication puts the Application's settings under those of the flags.
 func (s *session) takeApplication(app argocd.Application) error {
 	f := &s.flags
-	app.App.Cluster = withInClusterTwin(app.App.Cluster)
+	app.App.DestinationCluster = withInClusterTwin(app.App.DestinationCluster)
 	if err := f.checkAgreement(app.App); err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (s *session) takeApplication(app argocd.Application) error {
 		ControlPlaneNamespace: f.argoNamespace,
 		InstallationID:        f.app.ArgoCD.InstallationID,
 		TrackingLabel:         f.app.ArgoCD.TrackingLabel,
-		Cluster:               f.app.Cluster,
+		Cluster:               f.app.DestinationCluster,
 	})
 	if err != nil {
 		return &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}

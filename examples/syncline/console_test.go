@@ -1,7 +1,6 @@
 package main
 
 import (
-	"flag"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 var (
@@ -104,10 +105,7 @@ data: {text: "\e[2J\x9b\x7f\r\u202e", reordered: "a\u202eb"}
 }
 
 func TestAnyTextFitsOnOneLine(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		raw := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		columns := rapid.IntRange(1, 40).Draw(t, "columns")
 		shown := strings.TrimSuffix(line{{bold, raw}, {plain, raw}}.fit(columns).render(false), "\n")

@@ -53,9 +53,9 @@ func hasCredentials(repo string) bool {
 }
 
 // credentials reads the files for every render, so that they can be rotated under run.
-func (s *session) credentials(ctx context.Context, repoURL string) (git.Options, error) {
+func (s *session) credentials(ctx context.Context, repoURL string) (git.RepositoryOptions, error) {
 	given := s.flags.credentials
-	options := git.Options{Proxy: http.ProxyFromEnvironment, KnownHostsFile: given.knownHostsFile, SSHPassphrase: s.env.getenv(passphraseVariable)}
+	options := git.RepositoryOptions{Proxy: http.ProxyFromEnvironment, KnownHostsFile: given.knownHostsFile, SSHPassphrase: s.env.getenv(passphraseVariable)}
 	if home := s.env.getenv("HOME"); options.KnownHostsFile == "" && home != "" {
 		options.KnownHostsFile = filepath.Join(home, ".ssh", "known_hosts")
 	}

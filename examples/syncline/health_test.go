@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -129,10 +129,7 @@ func TestHealthGoesOnAfterAnUnreadableFile(t *testing.T) {
 }
 
 func TestHealthMeetsTheLabelsOfTheCorpus(t *testing.T) {
-	corpus := os.Getenv("SYNCLINE_CORPUS")
-	if corpus == "" {
-		t.Skip("SYNCLINE_CORPUS is not set")
-	}
+	corpus := testkit.Corpus(t)
 	t.Chdir(filepath.Join(corpus, "health"))
 	_, table, _ := strings.Cut(readFile(t, "expected.tsv"), "\n")
 	var files, labels []string

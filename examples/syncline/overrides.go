@@ -23,14 +23,14 @@ func (f *flags) checkAgreement(app sync.App) error {
 	var errs []error
 	for _, part := range []struct{ flag, given, stated string }{
 		{"-n", f.app.Namespace, app.Namespace},
-		{"--cluster-name", f.app.Cluster.Name, app.Cluster.Name},
+		{"--cluster-name", f.app.DestinationCluster.Name, app.DestinationCluster.Name},
 	} {
 		if part.given != "" && part.stated != "" && part.given != part.stated {
 			errs = append(errs, usageError("%s is %q, but the Application's destination is %q", part.flag, part.given, part.stated))
 		}
 	}
 	// A URL may hold a password, so neither is shown.
-	if given, stated := f.app.Cluster.Server, app.Cluster.Server; given != "" && stated != "" && !sameServer(given, stated) {
+	if given, stated := f.app.DestinationCluster.Server, app.DestinationCluster.Server; given != "" && stated != "" && !sameServer(given, stated) {
 		errs = append(errs, usageError("--cluster-server is not the server of the Application's destination"))
 	}
 	return errors.Join(errs...)

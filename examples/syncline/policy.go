@@ -19,8 +19,8 @@ var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kuberne
 func (f *flags) registerPolicy(set *pflag.FlagSet) {
 	set.StringVar(&f.applicationFile, "application", "", "take the name, destination, sources and settings from the Argo CD Application in `FILE`")
 	set.StringVar(&f.projectFile, "project", "", "enforce the permissions, windows and service accounts of the AppProject in `FILE`")
-	set.StringVar(&f.app.Cluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")
-	set.StringVar(&f.app.Cluster.Server, "cluster-server", "", "the `URL` by which the project knows the cluster (default: likewise)")
+	set.StringVar(&f.app.DestinationCluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")
+	set.StringVar(&f.app.DestinationCluster.Server, "cluster-server", "", "the `URL` by which the project knows the cluster (default: likewise)")
 	set.BoolVar(&f.request.Automated, "automated", false, "sync as a machine: no manualSync exception, and the Application's automated prune and allowEmpty count")
 	set.BoolVar(&f.app.Adopt, "adopt", false, "scan for objects that Argo CD marked as the application's, and take them over")
 	set.StringArrayVar(&f.app.AdoptNamespaces, "adopt-namespace", nil, "scan this `NAMESPACE` in place of the application's own; implies --adopt (repeatable)")
@@ -70,7 +70,7 @@ func completedBy(c, fallback permissions.Cluster) permissions.Cluster {
 // identifyCluster settles how the project knows the cluster. What is actually reached never completes an
 // Application's destination, so that a sync and the verb windows come to the same answer.
 func (s *session) identifyCluster(reached permissions.Cluster) {
-	known := &s.flags.app.Cluster
+	known := &s.flags.app.DestinationCluster
 	switch {
 	case s.flags.applicationFile == "":
 		*known = completedBy(*known, reached)

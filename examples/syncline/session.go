@@ -191,7 +191,7 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	if s.project != nil {
 		config.Project, config.Windows = &s.project.Permissions, s.project.Windows
 		app := config.App
-		s.warnOfHalfKnownCluster(windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.Cluster.Name, ClusterServer: app.Cluster.Server})
+		s.warnOfHalfKnownCluster(windows.Target{Application: app.Name, Namespace: app.Namespace, ClusterName: app.DestinationCluster.Name, ClusterServer: app.DestinationCluster.Server})
 	}
 	s.config = config
 	s.engine, err = sync.NewSyncContext(config)

@@ -26,7 +26,7 @@ func (s *session) windows(context.Context) (report, error) {
 	}
 	s.warnOf(set.Warnings())
 	app := s.flags.app
-	to := withInClusterTwin(cmp.Or(app.Cluster, inCluster))
+	to := withInClusterTwin(cmp.Or(app.DestinationCluster, inCluster))
 	target := windows.Target{Application: app.Name, Namespace: cmp.Or(app.Namespace, metav1.NamespaceDefault), ClusterName: to.Name, ClusterServer: to.Server}
 	s.warnOfAssumptions(target)
 	s.warnOfHalfKnownCluster(target)
@@ -48,7 +48,7 @@ func (s *session) windows(context.Context) (report, error) {
 // warnOfAssumptions names the windows that might match otherwise, had the whole destination been given.
 func (s *session) warnOfAssumptions(target windows.Target) {
 	app := s.flags.app
-	noNamespace, noCluster := app.Namespace == "", app.Cluster == permissions.Cluster{}
+	noNamespace, noCluster := app.Namespace == "", app.DestinationCluster == permissions.Cluster{}
 	for i, w := range s.project.Windows {
 		openNamespace := noNamespace && isSelective(w.Namespaces)
 		openCluster := noCluster && isSelective(w.Clusters)

@@ -2,8 +2,6 @@ package cel_test
 
 import (
 	"encoding/json"
-	"flag"
-	"log"
 	"strings"
 	"sync"
 	"testing"
@@ -16,15 +14,8 @@ import (
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/health/cel"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
-
-// TestMain seeds the property tests. The flag -rapid.seed overrides it.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		log.Fatal(err)
-	}
-	m.Run()
-}
 
 func compile(t *testing.T, rules ...cel.Rule) health.Assessor {
 	t.Helper()
@@ -185,7 +176,7 @@ func anyValue(depth int) *rapid.Generator[any] {
 
 func TestOnlyATrueCurrentMakesAnObjectHealthy(t *testing.T) {
 	assessor := compile(t, cel.Rule{APIVersion: "example.com/v1", Current: "status.ready"})
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		obj := &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "example.com/v1", "kind": "Widget",
 			"metadata": anyValue(2).Draw(t, "metadata"), "status": anyValue(2).Draw(t, "status"),

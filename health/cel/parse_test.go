@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/health/cel"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 const (
@@ -84,7 +85,7 @@ func TestParseRefuses(t *testing.T) {
 
 func TestRulesWrittenAsJSONReadBack(t *testing.T) {
 	text := rapid.StringMatching(`[ -~\n\té]{0,12}`)
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		draw := func() string { return text.Draw(t, "text") }
 		want := []cel.Rule{{
 			APIVersion: draw(), Kind: draw(), Current: draw(), InProgress: draw(), Failed: draw(), Suspended: draw(), Message: draw(),

@@ -36,9 +36,9 @@ type autosyncApp struct {
 func newAutosyncApp(t *testing.T, policy autosync.Policy) *autosyncApp {
 	t.Parallel()
 	a := &autosyncApp{testApp: newApp(t), repo: gittest.New(t)}
-	repository, err := git.NewRepository(git.Options{URL: a.repo.URL()})
+	repository, err := git.NewRepository(git.RepositoryOptions{URL: a.repo.URL()})
 	require.NoError(t, err)
-	a.config.Renderer = git.New(repository, git.RendererOptions{})
+	a.config.Renderer = git.New(repository, git.Options{})
 	a.cfg = autosync.Config{Policy: policy, Interval: time.Hour}
 	return a
 }

@@ -14,7 +14,7 @@ import (
 
 // policyProject puts the application in a project that permits its own namespace and nothing cluster-scoped.
 func policyProject(a *testApp) *permissions.Project {
-	a.config.App.Cluster = permissions.Cluster{Name: "local", Server: plane.Config().Host}
+	a.config.App.DestinationCluster = permissions.Cluster{Name: "local", Server: plane.Config().Host}
 	a.config.Project = &permissions.Project{Name: "team", Destinations: []permissions.Destination{{Name: "local", Namespace: a.namespace}}}
 	return a.config.Project
 }

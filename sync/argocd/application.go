@@ -46,10 +46,10 @@ func (d *document) application() Application {
 	spec := doc.Spec
 	app := Application{
 		App: sync.App{
-			Name:              doc.Metadata.Name,
-			Namespace:         spec.Destination.Namespace,
-			Cluster:           permissions.Cluster{Name: spec.Destination.Name, Server: spec.Destination.Server},
-			IgnoreDifferences: spec.IgnoreDifferences,
+			Name:               doc.Metadata.Name,
+			Namespace:          spec.Destination.Namespace,
+			DestinationCluster: permissions.Cluster{Name: spec.Destination.Name, Server: spec.Destination.Server},
+			IgnoreDifferences:  spec.IgnoreDifferences,
 		},
 		Namespace: doc.Metadata.Namespace,
 		Project:   cmp.Or(spec.Project, defaultProject),

@@ -95,9 +95,9 @@ func (a Application) completed(base sync.App, opts Options) sync.App {
 	app.Namespace = cmp.Or(app.Namespace, base.Namespace)
 	app.InventoryNamespace, app.Adopt, app.AdoptNamespaces = base.InventoryNamespace, base.Adopt, base.AdoptNamespaces
 	app.Options = slices.Clone(app.Options)
-	app.Cluster = permissions.Cluster{
-		Name:    cmp.Or(app.Cluster.Name, opts.Cluster.Name),
-		Server:  cmp.Or(app.Cluster.Server, opts.Cluster.Server),
+	app.DestinationCluster = permissions.Cluster{
+		Name:    cmp.Or(app.DestinationCluster.Name, opts.Cluster.Name),
+		Server:  cmp.Or(app.DestinationCluster.Server, opts.Cluster.Server),
 		Project: opts.Cluster.Project,
 	}
 	app.Repositories = nil
@@ -122,10 +122,10 @@ func (a Application) conflicts(opts Options) (errs []error) {
 	differ := func(x, y string) bool {
 		return x != "" && y != "" && strings.TrimRight(x, "/") != strings.TrimRight(y, "/")
 	}
-	if differ(a.App.Cluster.Name, opts.Cluster.Name) {
-		errs = append(errs, a.errorAt("spec.destination.name", "is %q, but the cluster is %q", a.App.Cluster.Name, opts.Cluster.Name))
+	if differ(a.App.DestinationCluster.Name, opts.Cluster.Name) {
+		errs = append(errs, a.errorAt("spec.destination.name", "is %q, but the cluster is %q", a.App.DestinationCluster.Name, opts.Cluster.Name))
 	}
-	if differ(a.App.Cluster.Server, opts.Cluster.Server) {
+	if differ(a.App.DestinationCluster.Server, opts.Cluster.Server) {
 		errs = append(errs, a.errorAt("spec.destination.server", "is not the server that was given for the cluster"))
 	}
 	return errs

@@ -103,9 +103,9 @@ func confined(opts source.Options, project *permissions.Project) source.Options 
 	}
 	policy, invalid := permissions.Compile(*project)
 	credentials := opts.Credentials
-	opts.Credentials = func(ctx context.Context, url string) (git.Options, error) {
+	opts.Credentials = func(ctx context.Context, url string) (git.RepositoryOptions, error) {
 		if err := errors.Join(invalid, policy.CheckRepository(url)); err != nil || credentials == nil {
-			return git.Options{}, err
+			return git.RepositoryOptions{}, err
 		}
 		return credentials(ctx, url)
 	}

@@ -19,6 +19,11 @@ type checkpoint struct {
 	Operation sync.State `json:"operation,omitzero"`
 }
 
+func holdsOperation(history History) bool {
+	var stored checkpoint
+	return json.Unmarshal(history.Loop, &stored) == nil && stored.Operation.ID != ""
+}
+
 // load returns the history. Before that it takes over from an earlier run, and records an operation that has ended.
 func (r *run) load(ctx context.Context) (History, error) {
 	history, err := r.loop.ledger.History(ctx)

@@ -3,7 +3,6 @@ package autosync_test
 import (
 	"encoding/json"
 	"errors"
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -229,15 +229,12 @@ func TestAPolicyReadsAsJSONAndCopiesDeeply(t *testing.T) {
 }
 
 func TestDecisionsKeepTheirPromisesWhateverHappens(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
 	text := func(t *rapid.T, value any) string {
 		encoded, err := json.Marshal(value)
 		require.NoError(t, err)
 		return string(encoded)
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		in := autosync.Input{Now: noon, Policy: autosync.Policy{SelfHeal: rapid.Bool().Draw(t, "selfHeal"), Prune: rapid.Bool().Draw(t, "prune")}}
 		for range 30 {
 			in.Now = in.Now.Add(time.Duration(rapid.IntRange(0, 200).Draw(t, "seconds")) * time.Second)

@@ -9,8 +9,8 @@ import (
 
 // Errors to test for with [errors.Is]. A bad Config, Policy or request is a [sync.ErrInvalidInput].
 var (
-	// ErrConflict is the answer of a [Store] to saving a History that has changed since it was loaded.
-	ErrConflict = errors.New("the history has changed since it was read")
+	// ErrHistoryChanged is the answer of a [Store] to saving a History that has changed since it was loaded.
+	ErrHistoryChanged = errors.New("the history has changed since it was read")
 	// ErrUnusableHistory is a stored history that is damaged, of a newer format, or someone else's. It is left alone.
 	ErrUnusableHistory = errors.New("not usable as this application's history")
 	// ErrNoEntry is a rollback to an entry that the history does not have.

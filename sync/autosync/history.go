@@ -75,7 +75,7 @@ type Hold struct {
 type Store interface {
 	// Load returns the History, without the Secrets of its entries. It is zero if none has been saved.
 	Load(ctx context.Context) (History, error)
-	// Save replaces the History, or returns [ErrConflict] if the stored one no longer has its Token. It keeps the
+	// Save replaces the History, or returns [ErrHistoryChanged] if the stored one no longer has its Token. It keeps the
 	// Secrets of new entries apart, and forgets those of the entries that have gone.
 	Save(ctx context.Context, history History) error
 	// LoadSecret returns the Secret that was saved with an entry.

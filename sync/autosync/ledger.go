@@ -125,7 +125,7 @@ func (l *Ledger) update(ctx context.Context, history History, change func(*Histo
 		switch {
 		case err == nil:
 			return history, nil
-		case !errors.Is(err, ErrConflict) || attempt == saveAttempts:
+		case !errors.Is(err, ErrHistoryChanged) || attempt == saveAttempts:
 			return History{}, fmt.Errorf("writing the history: %w", err)
 		}
 	}

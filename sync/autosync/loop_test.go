@@ -9,6 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/sync"
@@ -215,6 +217,32 @@ func TestARestartGoesOnWithTheOperationAndRepeatsNoHook(t *testing.T) {
 		require.Len(t, w.history().Entries, 1)
 		assert.Equal(t, operation, w.history().Entries[0].Operation)
 		assert.Equal(t, 1, w.hookRuns())
+	})
+}
+
+func TestTheFirstOperationIsStoredBeforeItsFirstHookRuns(t *testing.T) {
+	inWorld(t, autosync.Policy{}, func(t *testing.T, w *world) {
+		var stored autosync.History
+		w.once(func(r fake.Request) bool { return r.Key == migrate && r.Verb == fake.VerbCreate }, func() { stored = w.history() })
+		w.commit(setting("one"), hook("PreSync"))
+		w.start()
+		w.untilValue("one")
+		assert.Contains(t, string(stored.Loop), w.loop.Status().Operation.ID)
+		assert.Len(t, w.cluster.Object(historyKey).GetOwnerReferences(), 1)
+	})
+}
+
+func TestObjectsThatMatchAreTakenOverSoThatTheyCanBePruned(t *testing.T) {
+	inWorld(t, autosync.Policy{Prune: true}, func(t *testing.T, w *world) {
+		for _, name := range []string{"settings", "old"} {
+			require.NoError(t, w.cluster.Add(&corev1.ConfigMap{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name}, Data: map[string]string{"value": "one"},
+			}))
+		}
+		w.commit(setting("one"), configMap("old", "one"))
+		w.start()
+		w.push(setting("one"))
+		w.until(func() bool { return w.cluster.Object(configMapKey("old")) == nil })
 	})
 }
 

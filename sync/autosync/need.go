@@ -24,8 +24,9 @@ func (d *decider) need() Decision {
 	}
 	// After a failure or a rollback, hooks may be owed, which no comparison shows.
 	unfinished := m.Owed || reason == ReasonNewRevision && d.History.Hold.Operation != ""
+	unmarked := slices.ContainsFunc(d.Status.Objects, func(o sync.ObjectStatus) bool { return o.Unmarked })
 	switch {
-	case reason != "" && (differs || unfinished):
+	case reason != "" && (differs || unfinished || unmarked):
 		return d.syncNews(reason, why)
 	case m.Owed:
 		return d.retry(differs)

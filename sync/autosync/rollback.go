@@ -77,6 +77,9 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	}
 	request.Revision = entry.Revision
 	state, err := sc.Start(ctx, request)
+	if err == nil && state.Revision != entry.Revision {
+		return nil, sync.State{}, fmt.Errorf("%w: asked for %s, the Renderer gave %q", ErrNoRevisions, entry.Revision, state.Revision)
+	}
 	if err != nil || request.DryRun {
 		return sc, state, err
 	}

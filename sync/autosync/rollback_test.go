@@ -226,3 +226,19 @@ func TestParametersThatAreOnlyWrittenDifferentlyAreTheSame(t *testing.T) {
 	w.rollback(1)
 	assert.Equal(t, "one", w.value(settings))
 }
+
+func TestARendererThatIgnoresTheRevisionCannotRollBack(t *testing.T) {
+	inWorld(t, autosync.Policy{}, func(t *testing.T, w *world) {
+		w.commit(setting("one"))
+		w.start()
+		w.push(setting("two"))
+		w.until(func() bool { return len(w.history().Entries) == 2 })
+		w.stop()
+		w.cfg.Sync.Renderer = render.Func(func(ctx context.Context, _ render.Request) (render.Result, error) {
+			return w.Render(ctx, render.Request{})
+		})
+		_, err := w.ledger().Rollback(t.Context(), autosync.RollbackRequest{})
+		require.ErrorIs(t, err, autosync.ErrNoRevisions)
+		assert.Zero(t, w.history().Hold)
+	})
+}

@@ -122,9 +122,9 @@ func (s clusterStore) Save(ctx context.Context, history History) error {
 	case err != nil:
 		return err
 	case current.Token != history.Token:
-		return ErrConflict
-	case current.inventory == nil && len(history.Entries) == 0:
-		// The application does not exist yet, nor perhaps its namespace, and nothing would ever remove the document.
+		return ErrHistoryChanged
+	case current.inventory == nil && len(history.Entries) == 0 && !holdsOperation(history):
+		// The application does not exist, and nothing would ever remove the document.
 		return nil
 	}
 	text, err := json.Marshal(document{Version: documentVersion, History: history})
@@ -138,7 +138,9 @@ func (s clusterStore) Save(ctx context.Context, history History) error {
 	if err := unstructured.SetNestedField(obj.Object, string(text), "data", documentKey); err != nil {
 		return err
 	}
-	if err := s.write(ctx, obj); err != nil {
+	if err := s.write(ctx, obj); apierrors.IsNotFound(err) && current.inventory == nil && len(history.Entries) == 0 {
+		return nil // the operation has yet to create the namespace
+	} else if err != nil {
 		return fmt.Errorf("%s: %w", cluster.KeyOf(obj), err)
 	}
 	return s.dropSecrets(ctx, current.Entries, history.Entries)
@@ -184,7 +186,7 @@ func (s clusterStore) write(ctx context.Context, obj *unstructured.Unstructured)
 		_, err = s.cluster.Create(ctx, cluster.CreateRequest{Object: obj, Options: metav1.CreateOptions{FieldManager: s.manager}})
 	}
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || exists && apierrors.IsNotFound(err) {
-		return ErrConflict
+		return ErrHistoryChanged
 	}
 	return err
 }

@@ -70,7 +70,7 @@ func (s clusterStore) dropSecrets(ctx context.Context, before, after []Entry) (e
 		return !old.HasSecret || slices.ContainsFunc(after, func(e Entry) bool { return e.Operation == old.Operation })
 	})
 	for attempt := 0; len(gone) > 0 && attempt < saveAttempts; attempt++ {
-		if err = s.dropKeys(ctx, gone); !errors.Is(err, ErrConflict) {
+		if err = s.dropKeys(ctx, gone); !errors.Is(err, ErrHistoryChanged) {
 			break
 		}
 	}
@@ -94,7 +94,7 @@ func (s clusterStore) dropKeys(ctx context.Context, gone []Entry) error {
 		Options: metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(obj.GetUID()), ResourceVersion: new(obj.GetResourceVersion())}},
 	})
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return ErrConflict
+		return ErrHistoryChanged
 	}
 	return withheld(obj, err)
 }

@@ -11,7 +11,7 @@ const entryCost = 256
 
 var errTooLarge = errors.New("the repository is too large")
 
-// budget counts bytes against Options.MaxSize.
+// budget counts bytes against RepositoryOptions.MaxSize.
 type budget struct{ limit, spent int64 }
 
 func (b *budget) spend(size int64) error {

@@ -13,12 +13,12 @@ import (
 )
 
 func Example() {
-	repo, err := git.NewRepository(git.Options{URL: "https://me:password@git.example.com/acme/shop.git"})
+	repo, err := git.NewRepository(git.RepositoryOptions{URL: "https://me:password@git.example.com/acme/shop.git"})
 	if err != nil {
 		log.Fatal(err)
 	}
 	// This is the Renderer of a sync.Config.
-	renderer := git.New(repo, git.RendererOptions{Revision: "main", Path: "deploy"})
+	renderer := git.New(repo, git.Options{Revision: "main", Path: "deploy"})
 
 	// A request's revision wins over the default. A full commit id resolves without asking the server.
 	commit, err := renderer.Resolve(context.Background(), render.Request{Revision: "8F2D6C1B0A9E8D7C6B5A49382716059483726150"})

@@ -23,7 +23,7 @@ const lfsPointer = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a2
 
 func filesOf(t *testing.T, source *gittest.Repo) fs.FS {
 	t.Helper()
-	snapshot, err := open(t, git.Options{URL: source.URL()}).Snapshot(t.Context(), "")
+	snapshot, err := open(t, git.RepositoryOptions{URL: source.URL()}).Snapshot(t.Context(), "")
 	require.NoError(t, err)
 	return snapshot.FS
 }
@@ -107,7 +107,7 @@ func commitNestedTrees(t *testing.T, dir string, levels int, names ...string) st
 
 func TestMalformedTreesAreRefused(t *testing.T) {
 	dir := gittest.New(t).Dir()
-	repo := open(t, git.Options{URL: dir, MaxSize: 500_000})
+	repo := open(t, git.RepositoryOptions{URL: dir, MaxSize: 500_000})
 	for _, test := range []struct{ id, want string }{
 		{commitNestedTrees(t, dir, 40, "a", "b"), "too large"},
 		{commitNestedTrees(t, dir, 520, "a"), "nested more than"},

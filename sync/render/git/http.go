@@ -27,7 +27,7 @@ type httpServer struct {
 	maxSize int64
 }
 
-func newHTTPServer(addr address, opts Options, maxSize int64) (*httpServer, error) {
+func newHTTPServer(addr address, opts RepositoryOptions, maxSize int64) (*httpServer, error) {
 	if opts.Token != "" && opts.Password != "" {
 		return nil, errors.New("give a token or a password, not both")
 	}
@@ -49,7 +49,7 @@ func newHTTPServer(addr address, opts Options, maxSize int64) (*httpServer, erro
 }
 
 // basicAuth returns nil without credentials.
-func basicAuth(addr address, opts Options) *githttp.BasicAuth {
+func basicAuth(addr address, opts RepositoryOptions) *githttp.BasicAuth {
 	user := cmp.Or(opts.Username, addr.user)
 	// A token that was read from a file often ends in a newline.
 	if token := strings.TrimSpace(opts.Token); token != "" {

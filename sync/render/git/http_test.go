@@ -33,13 +33,15 @@ func TestHTTPCredentials(t *testing.T) {
 	source := gittest.New(t)
 	commitVersion(source, "one")
 	at := serveHTTP(t, source).options().URL
-	for name, with := range map[string]func(secret string) git.Options{
-		"token":           func(s string) git.Options { return git.Options{URL: at + "/", Token: s + "\n"} },
-		"password":        func(s string) git.Options { return git.Options{URL: at, Username: "me", Password: s} },
-		"password in URL": func(s string) git.Options { return git.Options{URL: withUser(at, "me:"+s)} },
-		"token in URL":    func(s string) git.Options { return git.Options{URL: withUser(at, s)} },
-		"options over URL": func(s string) git.Options {
-			return git.Options{URL: withUser(at, "me:stale"), Password: s}
+	for name, with := range map[string]func(secret string) git.RepositoryOptions{
+		"token": func(s string) git.RepositoryOptions { return git.RepositoryOptions{URL: at + "/", Token: s + "\n"} },
+		"password": func(s string) git.RepositoryOptions {
+			return git.RepositoryOptions{URL: at, Username: "me", Password: s}
+		},
+		"password in URL": func(s string) git.RepositoryOptions { return git.RepositoryOptions{URL: withUser(at, "me:"+s)} },
+		"token in URL":    func(s string) git.RepositoryOptions { return git.RepositoryOptions{URL: withUser(at, s)} },
+		"options over URL": func(s string) git.RepositoryOptions {
+			return git.RepositoryOptions{URL: withUser(at, "me:stale"), Password: s}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,14 +69,14 @@ func TestAServerMayInsistOnMultiAck(t *testing.T) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		next.ServeHTTP(w, r)
 	})
-	requireVersion(t, open(t, git.Options{URL: server.URL + "/.git"}), "", "one")
+	requireVersion(t, open(t, git.RepositoryOptions{URL: server.URL + "/.git"}), "", "one")
 }
 
 func TestASignInPageWithAnyStatusIsNotRead(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "<html>Sign in</html>", http.StatusNonAuthoritativeInfo)
 	})
-	_, err := open(t, git.Options{URL: server.URL}).Resolve(t.Context(), "")
+	_, err := open(t, git.RepositoryOptions{URL: server.URL}).Resolve(t.Context(), "")
 	assert.ErrorContains(t, err, "is this the clone URL, and are the credentials right?")
 }
 
@@ -85,7 +87,7 @@ func TestHTTPSIsVerified(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	opts := git.Options{URL: server.URL + "/.git"}
+	opts := git.RepositoryOptions{URL: server.URL + "/.git"}
 
 	_, err := open(t, opts).Resolve(t.Context(), "")
 	require.ErrorContains(t, err, "certificate")
@@ -99,7 +101,7 @@ func TestHTTPGoesThroughAProxy(t *testing.T) {
 	proxy, err := url.Parse(serveHTTP(t, source).URL)
 	require.NoError(t, err)
 	direct := serve(t, http.NotFound)
-	requireVersion(t, open(t, git.Options{URL: direct.URL + "/.git", Token: token, Proxy: http.ProxyURL(proxy)}), "", "one")
+	requireVersion(t, open(t, git.RepositoryOptions{URL: direct.URL + "/.git", Token: token, Proxy: http.ProxyURL(proxy)}), "", "one")
 }
 
 func TestCredentialsFollowARedirectOnlyOnTheSameServer(t *testing.T) {
@@ -124,8 +126,8 @@ func TestCredentialsFollowARedirectOnlyOnTheSameServer(t *testing.T) {
 		}
 	})
 	for _, path := range []string{"/away", "/renamed"} {
-		requireVersion(t, open(t, git.Options{URL: first.URL + path, Token: token}), "", "one")
-		requireVersion(t, open(t, git.Options{URL: withUser(first.URL, "me:"+token) + path}), "", "one")
+		requireVersion(t, open(t, git.RepositoryOptions{URL: first.URL + path, Token: token}), "", "one")
+		requireVersion(t, open(t, git.RepositoryOptions{URL: withUser(first.URL, "me:"+token) + path}), "", "one")
 	}
 }
 
@@ -149,7 +151,7 @@ func TestAnswersThatAreNotGitsAreClearErrorsWithoutCredentials(t *testing.T) {
 			}
 		},
 	} {
-		_, err := open(t, git.Options{URL: serve(t, handler).URL, Token: token, MaxSize: 10_000}).Resolve(t.Context(), "")
+		_, err := open(t, git.RepositoryOptions{URL: serve(t, handler).URL, Token: token, MaxSize: 10_000}).Resolve(t.Context(), "")
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), token)
 		assert.Equal(t, want == "502 Bad Gateway", errors.Is(err, render.ErrUnreachable), want)
@@ -159,7 +161,7 @@ func TestAnswersThatAreNotGitsAreClearErrorsWithoutCredentials(t *testing.T) {
 func TestAServerThatHasStoppedIsUnreachable(t *testing.T) {
 	server := serve(t, http.NotFound)
 	server.Close()
-	_, err := open(t, git.Options{URL: server.URL}).Resolve(t.Context(), "")
+	_, err := open(t, git.RepositoryOptions{URL: server.URL}).Resolve(t.Context(), "")
 	require.ErrorIs(t, err, render.ErrUnreachable)
 }
 
@@ -174,7 +176,7 @@ func TestASilentServerIsHungUpOn(t *testing.T) {
 				cancel()
 				_, _ = io.Copy(io.Discard, conn)
 			})
-			opts := git.Options{URL: scheme + "://" + addr + "/repo", SSHKey: encodeKey(t, key), KnownHosts: []byte("* " + keyText(host.PublicKey()))}
+			opts := git.RepositoryOptions{URL: scheme + "://" + addr + "/repo", SSHKey: encodeKey(t, key), KnownHosts: []byte("* " + keyText(host.PublicKey()))}
 			_, err := open(t, opts).Resolve(ctx, "")
 			require.ErrorIs(t, err, context.Canceled)
 
@@ -189,25 +191,25 @@ func TestBadOptionsAreRefusedWithoutShowingCredentials(t *testing.T) {
 	_, key := newKey(t)
 	hosts := []byte("# none")
 	for _, test := range []struct {
-		opts git.Options
+		opts git.RepositoryOptions
 		want string
 	}{
-		{git.Options{}, "empty"},
-		{git.Options{URL: "https://me:" + token + "%zz@127.0.0.1/repo"}, "malformed"},
-		{git.Options{URL: "https://" + token + "/more@127.0.0.1/repo"}, "percent-encoded"},
-		{git.Options{URL: "https://127.0.0.1/repo?token=" + token}, "query"},
-		{git.Options{URL: "me:" + token + "@127.0.0.1/repo"}, "not of the form"},
-		{git.Options{URL: token + "@127.0.0.1/repo"}, "not of the form"},
-		{git.Options{URL: "git://me:" + token + "@127.0.0.1/repo"}, "scheme"},
-		{git.Options{URL: "https:///repo"}, "no host"},
-		{git.Options{URL: "file://relative/repo"}, "file:///"},
-		{git.Options{URL: "git@127.0.0.1:re\npo"}, "control character"},
-		{git.Options{URL: "https://127.0.0.1/repo", Token: token, Password: token}, "not both"},
-		{git.Options{URL: "https://127.0.0.1/repo", CABundle: []byte(token)}, "no PEM certificate"},
-		{git.Options{URL: "ssh://git:" + token + "@127.0.0.1/repo", KnownHosts: hosts}, "private key"},
-		{git.Options{URL: "git@127.0.0.1:repo", SSHKey: encodeKey(t, key)}, "known_hosts"},
-		{git.Options{URL: "git@127.0.0.1:repo", SSHKey: []byte(token), KnownHosts: hosts}, "key cannot be read"},
-		{git.Options{URL: "git@127.0.0.1:--help", SSHKey: encodeKey(t, key), KnownHosts: hosts}, `starts with "-"`},
+		{git.RepositoryOptions{}, "empty"},
+		{git.RepositoryOptions{URL: "https://me:" + token + "%zz@127.0.0.1/repo"}, "malformed"},
+		{git.RepositoryOptions{URL: "https://" + token + "/more@127.0.0.1/repo"}, "percent-encoded"},
+		{git.RepositoryOptions{URL: "https://127.0.0.1/repo?token=" + token}, "query"},
+		{git.RepositoryOptions{URL: "me:" + token + "@127.0.0.1/repo"}, "not of the form"},
+		{git.RepositoryOptions{URL: token + "@127.0.0.1/repo"}, "not of the form"},
+		{git.RepositoryOptions{URL: "git://me:" + token + "@127.0.0.1/repo"}, "scheme"},
+		{git.RepositoryOptions{URL: "https:///repo"}, "no host"},
+		{git.RepositoryOptions{URL: "file://relative/repo"}, "file:///"},
+		{git.RepositoryOptions{URL: "git@127.0.0.1:re\npo"}, "control character"},
+		{git.RepositoryOptions{URL: "https://127.0.0.1/repo", Token: token, Password: token}, "not both"},
+		{git.RepositoryOptions{URL: "https://127.0.0.1/repo", CABundle: []byte(token)}, "no PEM certificate"},
+		{git.RepositoryOptions{URL: "ssh://git:" + token + "@127.0.0.1/repo", KnownHosts: hosts}, "private key"},
+		{git.RepositoryOptions{URL: "git@127.0.0.1:repo", SSHKey: encodeKey(t, key)}, "known_hosts"},
+		{git.RepositoryOptions{URL: "git@127.0.0.1:repo", SSHKey: []byte(token), KnownHosts: hosts}, "key cannot be read"},
+		{git.RepositoryOptions{URL: "git@127.0.0.1:--help", SSHKey: encodeKey(t, key), KnownHosts: hosts}, `starts with "-"`},
 	} {
 		_, err := git.NewRepository(test.opts)
 		require.ErrorContains(t, err, test.want)
@@ -216,10 +218,10 @@ func TestBadOptionsAreRefusedWithoutShowingCredentials(t *testing.T) {
 }
 
 func TestPrintingShowsNoCredentials(t *testing.T) {
-	opts := git.Options{URL: "https://me:" + token + "@127.0.0.1/repo", Token: token, SSHKey: []byte(token), SSHPassphrase: token}
+	opts := git.RepositoryOptions{URL: "https://me:" + token + "@127.0.0.1/repo", Token: token, SSHKey: []byte(token), SSHPassphrase: token}
 	hook := git.WebhookOptions{Secret: token}
 	var out bytes.Buffer
-	for _, value := range []any{opts, &opts, struct{ Git git.Options }{opts}, hook, &hook, open(t, opts)} {
+	for _, value := range []any{opts, &opts, struct{ Git git.RepositoryOptions }{opts}, hook, &hook, open(t, opts)} {
 		fmt.Fprintf(&out, "%v %+[1]v %#[1]v %[1]s\n", value)
 	}
 	slog.New(slog.NewJSONHandler(&out, nil)).Info("options", "git", opts, "hook", hook)

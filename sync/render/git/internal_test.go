@@ -1,7 +1,6 @@
 package git
 
 import (
-	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 func TestAShortIDThatFitsTwoCommitsIsAmbiguous(t *testing.T) {
@@ -23,16 +24,13 @@ func TestAShortIDThatFitsTwoCommitsIsAmbiguous(t *testing.T) {
 }
 
 func TestALinkReadsWhatItWouldInAConfinedDirectory(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		require.NoError(t, seed.Value.Set("1"))
-	}
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, treeFS{root: treeWith(&node{name: "link", data: "plain"})}))
 	disk, err := os.OpenRoot(dir)
 	require.NoError(t, err)
 	defer disk.Close()
 
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Check(t, func(t *rapid.T) {
 		elements := rapid.SliceOfN(rapid.SampledFrom([]string{"..", "..", ".", "dir", "link"}), 0, 4).Draw(t, "elements")
 		target := strings.Join(append(elements, "file"), "/")
 		require.NoError(t, disk.Remove("dir/link"))

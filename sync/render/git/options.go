@@ -15,11 +15,11 @@ const (
 	defaultCacheCommits = 32
 )
 
-// Options says where a repository is and how to reach it. Only URL is required. Credentials that the URL's
+// RepositoryOptions says where a repository is and how to reach it. Only URL is required. Credentials that the URL's
 // protocol has no use for are ignored, and a limit that is zero or negative has its default.
 //
-// Printing or logging Options shows the URL without credentials, and nothing else.
-type Options struct {
+// Printing or logging RepositoryOptions shows the URL without credentials, and nothing else.
+type RepositoryOptions struct {
 	// URL is https://host/path, http://host/path, ssh://user@host/path, user@host:path, file:///path or a local path.
 	URL string
 
@@ -54,19 +54,19 @@ type Options struct {
 }
 
 // String shows no credentials.
-func (o Options) String() string {
+func (o RepositoryOptions) String() string {
 	addr, err := parseAddress(o.URL)
 	if err != nil {
-		return "git.Options{URL: invalid}"
+		return "git.RepositoryOptions{URL: invalid}"
 	}
-	return fmt.Sprintf("git.Options{URL: %q}", addr.display)
+	return fmt.Sprintf("git.RepositoryOptions{URL: %q}", addr.display)
 }
 
 // GoString shows no credentials.
-func (o Options) GoString() string { return o.String() }
+func (o RepositoryOptions) GoString() string { return o.String() }
 
 // LogValue shows no credentials.
-func (o Options) LogValue() slog.Value { return slog.StringValue(o.String()) }
+func (o RepositoryOptions) LogValue() slog.Value { return slog.StringValue(o.String()) }
 
 func positiveOr[T ~int | ~int64](value, fallback T) T {
 	if value > 0 {

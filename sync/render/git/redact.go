@@ -9,7 +9,7 @@ import (
 )
 
 // newRedactor hides credentials in text that came from elsewhere: a server may repeat what it was sent.
-func newRedactor(addr address, opts Options) *strings.Replacer {
+func newRedactor(addr address, opts RepositoryOptions) *strings.Replacer {
 	secrets := []string{opts.Password, opts.Token, strings.TrimSpace(opts.Token), opts.SSHPassphrase, addr.password}
 	if addr.scheme != schemeSSH && addr.password == "" && opts.Password == "" && opts.Token == "" {
 		secrets = append(secrets, addr.user)

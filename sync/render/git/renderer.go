@@ -13,9 +13,9 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// RendererOptions says what to render of a repository. The zero value renders the plain manifests at the top of
+// Options says what to render of a repository. The zero value renders the plain manifests at the top of
 // the default branch.
-type RendererOptions struct {
+type Options struct {
 	// Revision is rendered when a request names none. [Repository.Resolve] lists its forms.
 	Revision string
 	// TagPrefix has a version range choose among the tags that start with it: with "shop/", "1.x" finds "shop/v1.2.0".
@@ -41,7 +41,7 @@ type Source struct {
 // concurrent use.
 type Renderer struct {
 	repo *Repository
-	opts RendererOptions
+	opts Options
 }
 
 var _ interface {
@@ -50,7 +50,7 @@ var _ interface {
 } = (*Renderer)(nil)
 
 // New returns a renderer for a directory of repo. Faults in its arguments are errors of Render and Resolve.
-func New(repo *Repository, opts RendererOptions) *Renderer {
+func New(repo *Repository, opts Options) *Renderer {
 	if opts.Inner == nil {
 		opts.Inner = plainManifests
 	}

@@ -25,17 +25,17 @@ func TestRendersAPathAtARevision(t *testing.T) {
 	source.Tag("shop/v1.0.0")
 	second := source.Commit(map[string]string{"app/map.yaml": configMap("second")})
 	source.Tag("v1.1.0")
-	repo := open(t, git.Options{URL: source.URL()})
+	repo := open(t, git.RepositoryOptions{URL: source.URL()})
 
 	for _, test := range []struct {
-		opts                  git.RendererOptions
+		opts                  git.Options
 		request, commit, name string
 	}{
-		{git.RendererOptions{Path: "app"}, "", second, "second"},
-		{git.RendererOptions{Path: "./app/", Revision: "shop/v1.0.0"}, "", first, "first"},
-		{git.RendererOptions{Path: "/app", Revision: "main"}, first, first, "first"},
-		{git.RendererOptions{Path: "app", Revision: "1.x"}, "", second, "second"},
-		{git.RendererOptions{Path: "app", Revision: "1.x", TagPrefix: "shop/"}, "", first, "first"},
+		{git.Options{Path: "app"}, "", second, "second"},
+		{git.Options{Path: "./app/", Revision: "shop/v1.0.0"}, "", first, "first"},
+		{git.Options{Path: "/app", Revision: "main"}, first, first, "first"},
+		{git.Options{Path: "app", Revision: "1.x"}, "", second, "second"},
+		{git.Options{Path: "app", Revision: "1.x", TagPrefix: "shop/"}, "", first, "first"},
 	} {
 		renderer, req := git.New(repo, test.opts), render.Request{Revision: test.request}
 		result, err := renderer.Render(t.Context(), req)
@@ -55,7 +55,7 @@ func TestTheInnerRendererGetsTheSourceAndTheRequest(t *testing.T) {
 	source := gittest.New(t)
 	id := commitVersion(source, "one")
 	now := time.Unix(1000, 0)
-	renderer := git.New(open(t, git.Options{URL: source.URL()}), git.RendererOptions{
+	renderer := git.New(open(t, git.RepositoryOptions{URL: source.URL()}), git.Options{
 		Inner: func(_ context.Context, src git.Source) (render.Renderer, error) {
 			assert.Equal(t, []string{".", id}, []string{src.Path, src.Commit})
 			_, err := fs.Stat(src.FS, "version")
@@ -75,27 +75,27 @@ func TestWhatCannotBeReadNeverRendersAsNothing(t *testing.T) {
 	source.Commit(map[string]string{"lfs/map.yaml": lfsPointer, "file": ""})
 	source.Symlink(map[string]string{"linked/map.yaml": "../../map.yaml"})
 	source.Submodule("parent/vendor")
-	repo := open(t, git.Options{URL: source.URL()})
+	repo := open(t, git.RepositoryOptions{URL: source.URL()})
 	recursive := func(_ context.Context, src git.Source) (render.Renderer, error) {
 		return render.Dir(src.FS, render.DirOptions{Recurse: true, Include: "parent/*"}), nil
 	}
 	for _, test := range []struct {
-		opts git.RendererOptions
+		opts git.Options
 		want string
 	}{
-		{git.RendererOptions{Path: "gone"}, "gone: file does not exist"},
-		{git.RendererOptions{Path: "file"}, "not a directory"},
-		{git.RendererOptions{Path: "lfs/../lfs"}, `contains ".."`},
-		{git.RendererOptions{Path: "lfs"}, "Git LFS"},
-		{git.RendererOptions{Path: "linked"}, "leaves the repository"},
-		{git.RendererOptions{Path: "parent/vendor"}, "submodule"},
-		{git.RendererOptions{Inner: recursive}, "submodule"},
-		{git.RendererOptions{Inner: func(context.Context, git.Source) (render.Renderer, error) { return nil, nil }}, "no renderer"},
-		{git.RendererOptions{Inner: func(context.Context, git.Source) (render.Renderer, error) { return nil, errors.New("mine") }}, "mine"},
+		{git.Options{Path: "gone"}, "gone: file does not exist"},
+		{git.Options{Path: "file"}, "not a directory"},
+		{git.Options{Path: "lfs/../lfs"}, `contains ".."`},
+		{git.Options{Path: "lfs"}, "Git LFS"},
+		{git.Options{Path: "linked"}, "leaves the repository"},
+		{git.Options{Path: "parent/vendor"}, "submodule"},
+		{git.Options{Inner: recursive}, "submodule"},
+		{git.Options{Inner: func(context.Context, git.Source) (render.Renderer, error) { return nil, nil }}, "no renderer"},
+		{git.Options{Inner: func(context.Context, git.Source) (render.Renderer, error) { return nil, errors.New("mine") }}, "mine"},
 	} {
 		_, err := git.New(repo, test.opts).Render(t.Context(), render.Request{})
 		assert.ErrorContains(t, err, test.want)
 	}
-	_, err := git.New(nil, git.RendererOptions{}).Resolve(t.Context(), render.Request{})
+	_, err := git.New(nil, git.Options{}).Resolve(t.Context(), render.Request{})
 	assert.ErrorContains(t, err, "nil")
 }

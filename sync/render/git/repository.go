@@ -49,7 +49,7 @@ type Snapshot struct {
 }
 
 // NewRepository checks the options. It does not contact the repository.
-func NewRepository(opts Options) (*Repository, error) {
+func NewRepository(opts RepositoryOptions) (*Repository, error) {
 	addr, err := parseAddress(opts.URL)
 	if err != nil {
 		return nil, fmt.Errorf("git repository: %w", err)
@@ -68,7 +68,7 @@ func NewRepository(opts Options) (*Repository, error) {
 	}, nil
 }
 
-func newOrigin(addr address, opts Options) (origin, error) {
+func newOrigin(addr address, opts RepositoryOptions) (origin, error) {
 	maxSize := positiveOr(opts.MaxSize, defaultMaxSize)
 	switch addr.scheme {
 	case schemeFile:

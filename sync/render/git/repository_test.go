@@ -29,7 +29,7 @@ func requireVersion(t *testing.T, repo *git.Repository, revision, want string) {
 }
 
 func TestRevisionsResolveToFullCommitIDs(t *testing.T) {
-	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.Options) {
+	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.RepositoryOptions) {
 		old := commitVersion(source, "old")
 		first := commitVersion(source, "first")
 		source.Tag("v1.0.0")
@@ -69,14 +69,14 @@ func TestRevisionsResolveToFullCommitIDs(t *testing.T) {
 }
 
 func TestAnEmptyRepositoryIsAnError(t *testing.T) {
-	overEveryProtocol(t, func(t *testing.T, _ *gittest.Repo, opts git.Options) {
+	overEveryProtocol(t, func(t *testing.T, _ *gittest.Repo, opts git.RepositoryOptions) {
 		_, err := open(t, opts).Resolve(t.Context(), "")
 		assert.ErrorContains(t, err, "the repository is empty")
 	})
 }
 
 func TestOldCommitsAndRewrittenBranchesCanBeRead(t *testing.T) {
-	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.Options) {
+	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.RepositoryOptions) {
 		var ids []string
 		for i := range 55 {
 			ids = append(ids, commitVersion(source, fmt.Sprint(i)))
@@ -108,7 +108,7 @@ func TestSizeLimitsRefuse(t *testing.T) {
 		"files that are sent as deltas": similar,
 	} {
 		t.Run(name, func(t *testing.T) {
-			overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.Options) {
+			overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.RepositoryOptions) {
 				source.Commit(files)
 				_, err := open(t, opts).Snapshot(t.Context(), "")
 				require.NoError(t, err)
@@ -121,7 +121,7 @@ func TestSizeLimitsRefuse(t *testing.T) {
 }
 
 func TestHistoryDoesNotCountTowardsTheSizeLimit(t *testing.T) {
-	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.Options) {
+	overEveryProtocol(t, func(t *testing.T, source *gittest.Repo, opts git.RepositoryOptions) {
 		commitVersion(source, strings.Repeat("0", 1<<20))
 		commitVersion(source, "small")
 		opts.MaxSize = 100_000
@@ -161,9 +161,9 @@ func TestResolvingFetchesNothingAndACommitIsFetchedOnce(t *testing.T) {
 
 func TestTheLeastRecentlyUsedCommitIsDropped(t *testing.T) {
 	padding := strings.Repeat(".", 10_000)
-	for name, limit := range map[string]func(*git.Options){
-		"by count": func(o *git.Options) { o.CacheCommits = 2 },
-		"by size":  func(o *git.Options) { o.CacheSize = 25_000 },
+	for name, limit := range map[string]func(*git.RepositoryOptions){
+		"by count": func(o *git.RepositoryOptions) { o.CacheCommits = 2 },
+		"by size":  func(o *git.RepositoryOptions) { o.CacheSize = 25_000 },
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := gittest.New(t)
@@ -191,9 +191,9 @@ func TestLocalRepositoriesNeedNoGitProgram(t *testing.T) {
 	t.Setenv("PATH", "")
 	t.Chdir(filepath.Dir(source.Dir()))
 	for _, url := range []string{source.URL(), source.Dir(), source.URL() + "/.git", filepath.Base(source.Dir())} {
-		requireVersion(t, open(t, git.Options{URL: url}), "", "one")
+		requireVersion(t, open(t, git.RepositoryOptions{URL: url}), "", "one")
 	}
-	_, err := open(t, git.Options{URL: t.TempDir()}).Resolve(t.Context(), "")
+	_, err := open(t, git.RepositoryOptions{URL: t.TempDir()}).Resolve(t.Context(), "")
 	assert.ErrorContains(t, err, "not the top directory of a Git repository")
 }
 
@@ -201,12 +201,12 @@ func TestLocalRepositoriesWithExtensions(t *testing.T) {
 	source := gittest.New(t)
 	commitVersion(source, "one")
 	runGit(t, source.Dir(), "sparse-checkout", "set", "deploy")
-	repo := open(t, git.Options{URL: source.Dir()})
+	repo := open(t, git.RepositoryOptions{URL: source.Dir()})
 	requireVersion(t, repo, "", "one")
 
 	hashed := t.TempDir()
 	runGit(t, hashed, "init", "--object-format=sha256")
-	_, err := open(t, git.Options{URL: hashed}).Resolve(t.Context(), "")
+	_, err := open(t, git.RepositoryOptions{URL: hashed}).Resolve(t.Context(), "")
 	assert.ErrorContains(t, err, "SHA-256")
 }
 
@@ -219,10 +219,10 @@ func TestLocalRepositoriesAsGitLeavesThem(t *testing.T) {
 	runGit(t, source.Dir(), "clone", "--bare", "--no-local", ".", bare)
 	runGit(t, source.Dir(), "worktree", "add", "--detach", linked, "v1")
 
-	requireVersion(t, open(t, git.Options{URL: linked}), "", "one")
-	repo := open(t, git.Options{URL: bare})
+	requireVersion(t, open(t, git.RepositoryOptions{URL: linked}), "", "one")
+	repo := open(t, git.RepositoryOptions{URL: bare})
 	requireVersion(t, repo, old[:7], "one")
-	requireVersion(t, open(t, git.Options{URL: bare}), "v1", "one")
+	requireVersion(t, open(t, git.RepositoryOptions{URL: bare}), "v1", "one")
 
 	commitVersion(source, "three")
 	runGit(t, source.Dir(), "push", bare, "main")

@@ -51,7 +51,7 @@ func runGit(t *testing.T, dir string, args ...string) {
 	require.NoError(t, err, "%s", out)
 }
 
-func open(t *testing.T, opts git.Options) *git.Repository {
+func open(t *testing.T, opts git.RepositoryOptions) *git.Repository {
 	t.Helper()
 	repo, err := git.NewRepository(opts)
 	require.NoError(t, err)
@@ -59,12 +59,16 @@ func open(t *testing.T, opts git.Options) *git.Repository {
 }
 
 // overEveryProtocol runs a test with a new repository on disk, behind HTTP and behind SSH.
-func overEveryProtocol(t *testing.T, test func(t *testing.T, source *gittest.Repo, opts git.Options)) {
+func overEveryProtocol(t *testing.T, test func(t *testing.T, source *gittest.Repo, opts git.RepositoryOptions)) {
 	t.Helper()
-	for name, serve := range map[string]func(*testing.T, *gittest.Repo) git.Options{
-		"local": func(_ *testing.T, source *gittest.Repo) git.Options { return git.Options{URL: source.URL()} },
-		"http":  func(t *testing.T, source *gittest.Repo) git.Options { return serveHTTP(t, source).options() },
-		"ssh":   func(t *testing.T, source *gittest.Repo) git.Options { return serveSSH(t).options(source.Dir()) },
+	for name, serve := range map[string]func(*testing.T, *gittest.Repo) git.RepositoryOptions{
+		"local": func(_ *testing.T, source *gittest.Repo) git.RepositoryOptions {
+			return git.RepositoryOptions{URL: source.URL()}
+		},
+		"http": func(t *testing.T, source *gittest.Repo) git.RepositoryOptions { return serveHTTP(t, source).options() },
+		"ssh": func(t *testing.T, source *gittest.Repo) git.RepositoryOptions {
+			return serveSSH(t).options(source.Dir())
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := gittest.New(t)
@@ -105,7 +109,9 @@ func serveHTTP(t *testing.T, source *gittest.Repo) *httpServer {
 	return s
 }
 
-func (s *httpServer) options() git.Options { return git.Options{URL: s.URL + "/.git", Token: token} }
+func (s *httpServer) options() git.RepositoryOptions {
+	return git.RepositoryOptions{URL: s.URL + "/.git", Token: token}
+}
 
 func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 	t.Helper()
@@ -227,6 +233,6 @@ func serveChannel(offered ssh.NewChannel, run func(string, ssh.Channel)) {
 	}
 }
 
-func (s *sshServer) options(dir string) git.Options {
-	return git.Options{URL: "ssh://" + s.addr + dir, SSHKey: s.userKeyPEM, KnownHosts: []byte(knownhosts.Line([]string{s.addr}, s.hostKey))}
+func (s *sshServer) options(dir string) git.RepositoryOptions {
+	return git.RepositoryOptions{URL: "ssh://" + s.addr + dir, SSHKey: s.userKeyPEM, KnownHosts: []byte(knownhosts.Line([]string{s.addr}, s.hostKey))}
 }

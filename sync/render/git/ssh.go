@@ -29,7 +29,7 @@ type sshServer struct {
 	maxSize        int64
 }
 
-func newSSHServer(addr address, opts Options, maxSize int64) (*sshServer, error) {
+func newSSHServer(addr address, opts RepositoryOptions, maxSize int64) (*sshServer, error) {
 	switch {
 	case len(opts.SSHKey) == 0:
 		return nil, errors.New("SSH needs a private key")

@@ -27,7 +27,7 @@ const (
 type CacheOptions struct {
 	// MaxRepositories is the most Git repositories, each counted once for each set of credentials. The default is 64.
 	MaxRepositories int
-	// RepositorySize is the default for [git.Options.CacheSize]: the bytes of commits that each repository keeps,
+	// RepositorySize is the default for [git.RepositoryOptions.CacheSize]: the bytes of commits that each repository keeps,
 	// though always the one used last. The default is 16 MiB.
 	RepositorySize int64
 	// MaxRenders is the most rendered sources. The default is 1024.
@@ -70,7 +70,7 @@ func positiveOr[N int | int64](value, fallback N) N {
 	return fallback
 }
 
-func (c *Cache) repository(access string, opts git.Options) (*git.Repository, error) {
+func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repository, error) {
 	c.ready().opening.Lock()
 	defer c.opening.Unlock()
 	if open, ok := c.repositories.Get(access); ok {
@@ -107,14 +107,14 @@ func (c *Cache) remember(q question, answer resolution) { c.ready().resolutions.
 
 // accessKey stands for a URL with all that is used to reach it. It is made from the whole struct, so that a new kind
 // of credential cannot be forgotten.
-func accessKey(opts git.Options) (string, error) {
+func accessKey(opts git.RepositoryOptions) (string, error) {
 	var proxy *url.URL
 	if target, err := url.Parse(opts.URL); err == nil && opts.Proxy != nil && isHTTP(opts.URL) {
 		if proxy, err = opts.Proxy(&http.Request{Method: http.MethodGet, URL: target, Host: target.Host, Header: http.Header{}}); err != nil {
 			return "", fmt.Errorf("choosing a proxy: %w", err)
 		}
 	}
-	type unmasked git.Options // It lacks the methods that keep credentials out of print.
+	type unmasked git.RepositoryOptions // It lacks the methods that keep credentials out of print.
 	opts.Proxy = nil
 	return digest(fmt.Sprintf("%#v", unmasked(opts)), fmt.Sprint(proxy))
 }

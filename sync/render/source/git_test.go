@@ -55,9 +55,9 @@ func TestSourcesAreJoinedEachAtItsRevision(t *testing.T) {
 func TestAPushDuringARenderDoesNotSplitTheSourcesOfABranch(t *testing.T) {
 	repo := gittest.New(t)
 	var commits []string
-	push := func(context.Context, string) (git.Options, error) {
+	push := func(context.Context, string) (git.RepositoryOptions, error) {
 		commits = append(commits, repo.Commit(files{"a.yaml": configMap(string(rune('a' + len(commits))))}))
-		return git.Options{}, nil
+		return git.RepositoryOptions{}, nil
 	}
 	result := latest(t, mustNew(t, specs(t, "[{repoURL: %q, path: .}, {repoURL: %[1]q, ref: a}]", repo.URL()), source.Options{Credentials: push}))
 	assert.Equal(t, commits[0]+","+commits[0], result.Revision)
@@ -85,14 +85,16 @@ func TestTheRevisionFillsItsVariables(t *testing.T) {
 func TestCredentialsMayRefuseARepository(t *testing.T) {
 	refusal := errors.New("not this one")
 	_, err := mustNew(t, specs(t, `[{repoURL: "http://me:hunter2@127.0.0.1/a", path: .}]`), source.Options{
-		Credentials: func(context.Context, string) (git.Options, error) { return git.Options{}, refusal },
+		Credentials: func(context.Context, string) (git.RepositoryOptions, error) { return git.RepositoryOptions{}, refusal },
 	}).Resolve(t.Context(), render.Request{})
 	require.ErrorIs(t, err, refusal)
 	assert.EqualError(t, err, "repository http://127.0.0.1/a: not this one")
 }
 
-func token(value string) func(context.Context, string) (git.Options, error) {
-	return func(context.Context, string) (git.Options, error) { return git.Options{Token: value}, nil }
+func token(value string) func(context.Context, string) (git.RepositoryOptions, error) {
+	return func(context.Context, string) (git.RepositoryOptions, error) {
+		return git.RepositoryOptions{Token: value}, nil
+	}
 }
 
 func TestARenderIsKeptUntilAnythingThatItDependsOnChanges(t *testing.T) {

@@ -89,7 +89,7 @@ func (h *Helm) files() []string {
 	return files
 }
 
-func chartRepository(spec Spec, reach git.Options) (helm.Repository, error) {
+func chartRepository(spec Spec, reach git.RepositoryOptions) (helm.Repository, error) {
 	// A transport serves one request of ours, so it must leave no connection behind.
 	transport := &http.Transport{Proxy: reach.Proxy, DisableKeepAlives: true}
 	if len(reach.CABundle) > 0 {

@@ -170,8 +170,8 @@ func TestAChartComesFromAPrivateRepositoryWithValuesFromGit(t *testing.T) {
 		return mustNew(t, specs(t, `
 - {repoURL: %q, chart: demo, targetRevision: 1.x, helm: {valueFiles: [$values/prod.yaml], parameters: [{name: at, value: $ARGOCD_APP_REVISION}]}}
 - {repoURL: %q, ref: values}`, server.URL, values.URL()), source.Options{Cache: cache,
-			Credentials: func(context.Context, string) (git.Options, error) {
-				return git.Options{Token: secret, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}, nil
+			Credentials: func(context.Context, string) (git.RepositoryOptions, error) {
+				return git.RepositoryOptions{Token: secret, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}, nil
 			}})
 	}
 	assert.NotEmpty(t, latest(t, with("right\n")).Manifests, "a token as a file holds it")

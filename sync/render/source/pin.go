@@ -66,7 +66,7 @@ func (p pinner) pin(ctx context.Context, spec Spec, req render.Request) (pin, er
 }
 
 func (p pinner) open(ctx context.Context, spec Spec) (found pin, err error) {
-	var reach git.Options
+	var reach git.RepositoryOptions
 	if p.opts.Credentials != nil {
 		reach, err = p.opts.Credentials(ctx, spec.RepoURL)
 	}
@@ -88,7 +88,7 @@ func (p pinner) open(ctx context.Context, spec Spec) (found pin, err error) {
 
 func (p pin) ask(ctx context.Context, q question, req render.Request) (string, error) {
 	if p.git != nil {
-		return git.New(p.git, git.RendererOptions{Revision: q.revision, TagPrefix: q.tagPrefix}).Resolve(ctx, render.Request{})
+		return git.New(p.git, git.Options{Revision: q.revision, TagPrefix: q.tagPrefix}).Resolve(ctx, render.Request{})
 	}
 	return helm.FromRepository(p.chart, helm.Options{}).(render.Resolver).Resolve(ctx, req)
 }

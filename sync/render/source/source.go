@@ -34,7 +34,7 @@ type Options struct {
 	// Credentials says how to reach a repository, or refuses it with an error. It is asked on every Render and
 	// Resolve, possibly concurrently, so credentials may rotate. The URL in its answer is ignored. A Helm repository
 	// uses Username, Password, Token, CABundle and Proxy.
-	Credentials func(ctx context.Context, repoURL string) (git.Options, error)
+	Credentials func(ctx context.Context, repoURL string) (git.RepositoryOptions, error)
 	// AllowLocal permits repositories on this machine's disk: paths and file:// URLs.
 	AllowLocal bool
 
