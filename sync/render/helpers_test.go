@@ -1,7 +1,6 @@
 package render_test
 
 import (
-	"flag"
 	"testing"
 	"testing/fstest"
 
@@ -62,12 +61,4 @@ func places(result render.Result) []string {
 		all = append(all, m.Object.GetName()+"@"+m.Origin.String())
 	}
 	return all
-}
-
-// seedProperties makes property tests repeatable, unless the command line gives a seed.
-func seedProperties(t *testing.T) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		require.NoError(t, seed.Set("1"))
-	}
 }

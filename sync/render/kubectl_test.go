@@ -19,6 +19,7 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/yaml"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -63,12 +64,11 @@ func TestValuesMeanWhatTheyMeanToKubectl(t *testing.T) {
 }
 
 func TestNumberLikeScalarsMeanWhatTheyMeanToKubectl(t *testing.T) {
-	seedProperties(t)
 	scalars := rapid.OneOf(
 		rapid.StringMatching(`[-+]?[0-9_.]{1,22}([eE][-+]?[0-9]{1,3})?`),
 		rapid.StringMatching(`[-+.0][0-9a-fxXoObB_.]{1,8}`),
 	)
-	rapid.Check(t, func(rt *rapid.T) {
+	testkit.Check(t, func(rt *rapid.T) {
 		for _, value := range rapid.SliceOfN(scalars, 20, 20).Draw(rt, "scalars") {
 			requireSameAsKubectl(t.Context(), rt, value)
 		}
@@ -90,12 +90,11 @@ func TestAliasesShareNoMemory(t *testing.T) {
 }
 
 func TestDamagedInputGivesValidObjectsOrNone(t *testing.T) {
-	seedProperties(t)
 	samples := []string{
 		configMap("a") + "data: &d {k: [1, !!str 2]}\nmore: {<<: *d}\n---\n" + configMap("b"),
 		`{"apiVersion":"v1","kind":"List","items":[` + configMapJSON("a") + "]}\n" + configMapJSON("b"),
 	}
-	rapid.Check(t, func(rt *rapid.T) {
+	testkit.Check(t, func(rt *rapid.T) {
 		for _, sample := range samples {
 			data := []byte(sample)
 			for _, at := range rapid.SliceOfN(rapid.IntRange(0, len(data)-1), 1, 3).Draw(rt, "places") {
@@ -112,10 +111,7 @@ func TestDamagedInputGivesValidObjectsOrNone(t *testing.T) {
 
 func corpusApp(t testing.TB, name string) fs.FS {
 	t.Helper()
-	corpus := os.Getenv("SYNCLINE_CORPUS")
-	if corpus == "" {
-		t.Skip("SYNCLINE_CORPUS is not set")
-	}
+	corpus := testkit.Corpus(t)
 	return os.DirFS(filepath.Join(corpus, "apps", name))
 }
 
