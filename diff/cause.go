@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Cause says which side of a difference has moved since the last apply. It is empty where that is not recorded.
+// Cause says which side of a difference has moved since the last apply. It is empty where that cannot be told.
 type Cause string
 
 // The causes.
@@ -161,10 +161,13 @@ func (m *Merge) attribute(changes []Change, after map[string]any) {
 		if len(owners) == 0 {
 			continue // the server records who sets a field, but not who removes one
 		}
+		if changes[i].Cause == "" && change.Type != Added && !slices.ContainsFunc(owners, m.isForeign) {
+			changes[i].Cause = CauseManifest // whoever changes a value takes it over, so this one is as we applied it
+		}
 		// Times have whole seconds, and a write through the scale subresource may have none. Of two that own a value
 		// which is not the one we applied, the other is the likelier.
 		foreign := func(w writer) int {
-			if w.Manager == m.in.Manager || changes[i].Cause == CauseManifest {
+			if !m.isForeign(w) || changes[i].Cause == CauseManifest {
 				return 0
 			}
 			return 1
@@ -173,6 +176,8 @@ func (m *Merge) attribute(changes []Change, after map[string]any) {
 		changes[i].Owner = &last.Owner
 	}
 }
+
+func (m *Merge) isForeign(w writer) bool { return w.Manager != m.in.Manager }
 
 // locate returns the path of a change. Only the last token of an addition counts in the desired object.
 func locate(change Change, before, after map[string]any) path {

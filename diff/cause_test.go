@@ -112,6 +112,19 @@ func TestASecretHasDigestsOnlyForAManagersRule(t *testing.T) {
 	assert.Equal(t, "++++++++", diff.Mask(annotated(t, desired, diff.DigestsAnnotation, record)).GetAnnotations()[diff.DigestsAnnotation])
 }
 
+func TestWithoutARecordAValueThatOnlyWeWroteWasChangedByTheManifest(t *testing.T) {
+	s := newServer(t)
+	s.sync(secret("stringData: {dropped: x, edited: x, ours: x}"))
+	s.apply("them", secret("data: {edited: eg==}"))
+	causes := map[string]diff.Cause{}
+	for _, change := range s.merge(secret("stringData: {added: x, edited: x, ours: z}")).Result().Changes {
+		causes[change.Path] = change.Cause
+	}
+	assert.Equal(t, map[string]diff.Cause{
+		"/data/added": "", "/data/dropped": diff.CauseManifest, "/data/edited": "", "/data/ours": diff.CauseManifest,
+	}, causes)
+}
+
 func TestUnusableDigestsNameNoCause(t *testing.T) {
 	for _, record := range []string{"", "2.1.AAAAAAAA", "1.0.AAAAAAAA", "1.x.AAAAAAAA", "1.1.AAAA", "1.1.!"} {
 		s := newShared(t, serverSide, spec("a: 1"))

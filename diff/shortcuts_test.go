@@ -88,6 +88,32 @@ func TestAChangeOfOwnScalarsCountsAsTheStructuredMergeHasIt(t *testing.T) {
 	})
 }
 
+func TestNoChangeHidesBesideADefaultedFieldRef(t *testing.T) {
+	// The quantity is stored as "1", so that an own scalar always differs and yet nothing shows.
+	with := func(valueFrom string) *object {
+		return container("resources: {limits: {cpu: 1000m}}, env: [{name: A, valueFrom: {" + valueFrom + "}}]")
+	}
+	const name, limit = "fieldRef: {fieldPath: metadata.name}", "resourceFieldRef: {resource: limits.cpu}"
+	for _, c := range []struct {
+		stored, desired string
+		modified        bool
+	}{
+		{"fieldRef: {apiVersion: v1, fieldPath: metadata.name}", name, false},
+		{"fieldRef: {apiVersion: v1, fieldPath: metadata.uid}", name, true},
+		{"fieldRef: {apiVersion: v2, fieldPath: metadata.name}", name, true},
+		{"fieldRef: {apiVersion: v1, fieldPath: metadata.name}", "fieldRef: {apiVersion: v2, fieldPath: metadata.name}", true},
+		{"fieldRef: {apiVersion: v1, fieldPath: metadata.name}", limit, true},
+		{"resourceFieldRef: {resource: limits.cpu, divisor: '0'}", limit, false},
+		{"resourceFieldRef: {resource: limits.cpu, divisor: 1m}", limit, true},
+		{"resourceFieldRef: {resource: limits.cpu, containerName: side}", limit, true},
+		{"resourceFieldRef: {resource: limits.cpu}", "resourceFieldRef: {resource: limits.cpu, divisor: 1m}", true},
+	} {
+		s := newServer(t)
+		s.sync(with(c.stored)) // the struct is owned whole, whether its default was sent or filled in
+		assert.Equal(t, c.modified, s.merge(with(c.desired)).Result().Modified(), "%s to %s", c.stored, c.desired)
+	}
+}
+
 func TestAnUnchangedObjectCanStillBeReplacedAndAskedAbout(t *testing.T) {
 	desired := configMap("data: {a: x}")
 	for way, strategy := range ways {
