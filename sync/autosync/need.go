@@ -1,6 +1,7 @@
 package autosync
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -55,6 +56,8 @@ func (d *decider) news() (Reason, string) {
 		return ReasonNewRevision, "the application has not been synced yet"
 	case !m.ValidUntil.IsZero() && !d.Now.Before(m.ValidUntil.Time) && !m.ValidUntil.Time.Equal(stamp(status.ValidUntil).Time):
 		return ReasonExpired, "the desired state changed with the clock at " + m.ValidUntil.UTC().Format(time.RFC3339)
+	case d.returnedToRestored():
+		return ReasonNewRevision, fmt.Sprintf("the source has followed the rollback to revision %s", status.Revision)
 	case status.Digest != m.Digest:
 		return ReasonManifestChanged, "the set of desired objects has changed"
 	case d.Generation != m.Generation:
@@ -64,14 +67,33 @@ func (d *decider) news() (Reason, string) {
 	}
 }
 
+// returnedToRestored reports whether the source has moved from the held revision to the one that was rolled back to.
+// Only a recorded sync ends the hold, which would otherwise come into force again if the source moved forward.
+func (d *decider) returnedToRestored() bool {
+	m, hold, rollback := d.Memory, d.History.Hold, d.History.latest()
+	return hold.Operation != "" && hold.Operation == rollback.Operation && d.Status.Revision != hold.Revision &&
+		d.Status.Revision == rollback.Revision && !m.Owed && m.SyncedAt.Time.Equal(stamp(rollback.FinishedAt).Time)
+}
+
 // manifestChanged reports whether an object differs because its manifest is not the one that was last applied.
 // A "kubectl apply" by hand looks the same, as it rewrites the record of that, but it leaves its name behind.
 func (d *decider) manifestChanged(o sync.ObjectStatus) bool {
-	byManifest := func(c diff.Change) bool { return c.Cause == diff.CauseManifest }
+	since := d.Memory.SyncedAt.Truncate(time.Second)
+	byManifest := func(c diff.Change) bool {
+		untouched := c.Owner != nil && !c.Owner.Time.IsZero() && c.Owner.Time.Before(since)
+		return c.Cause == diff.CauseManifest && (untouched || !d.neverApplied())
+	}
 	appliedByHand := func(c diff.Change) bool {
-		return c.Owner != nil && c.Owner.Manager == kubectlApply && !c.Owner.Time.Before(d.Memory.SyncedAt.Truncate(time.Second))
+		return c.Owner != nil && c.Owner.Manager == kubectlApply && !c.Owner.Time.Before(since)
 	}
 	return d.fixes(o) && !o.Extraneous && slices.ContainsFunc(o.Diff.Changes, byManifest) && !slices.ContainsFunc(o.Diff.Changes, appliedByHand)
+}
+
+// neverApplied reports whether the revision was found in the cluster, as when a hand edit is committed. The objects'
+// records are then of an older one, and blame the manifest for the next hand edit too.
+func (d *decider) neverApplied() bool {
+	applied := cmp.Or(d.History.latest().Revision, d.Operation.Revision)
+	return !d.Memory.Owed && applied != "" && d.Status.Revision != "" && applied != d.Status.Revision
 }
 
 func (d *decider) syncNews(reason Reason, why string) Decision {

@@ -3,6 +3,7 @@ package autosync
 import (
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/syncline-io/syncline/sync/render"
@@ -19,6 +20,10 @@ type renders struct {
 	kept   bool
 	// changed is set when the latest manifests are not those of the render before.
 	changed bool
+	// moved is set when objects without a revision are not those of the render before, and edited once the next render
+	// has repeated them, which random values would not.
+	moved, edited bool
+	rendered      bool
 
 	// operating sends requests to pinned, the render of the running operation.
 	operating bool
@@ -32,10 +37,7 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 	if !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
 		result, err := r.renderer.Render(ctx, req)
 		if r.kept, r.err = true, err; err == nil {
-			// Two renders of one revision by one Renderer differ only in random values.
-			mayDiffer := result.Revision == "" || r.latest.Revision == "" || req.HardRefresh
-			r.changed = r.changed || mayDiffer && !reflect.DeepEqual(result.Manifests, r.latest.Manifests)
-			r.latest = result
+			r.take(result, req.HardRefresh)
 		}
 	}
 	if r.err != nil {
@@ -43,6 +45,20 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 	}
 	return r.latest, nil
 }
+
+func (r *renders) take(result render.Result, hard bool) {
+	// Two renders of one revision by one Renderer differ only in random values.
+	mayDiffer := result.Revision == "" || r.latest.Revision == "" || hard
+	differs := mayDiffer && !slices.EqualFunc(result.Manifests, r.latest.Manifests, func(a, b render.Manifest) bool {
+		return reflect.DeepEqual(a.Object, b.Object)
+	})
+	r.changed = r.changed || differs
+	r.moved = r.moved || differs && r.rendered && result.Revision == ""
+	r.edited = r.moved && !differs
+	r.latest, r.rendered = result, true
+}
+
+func (r *renders) forgetEdit() { r.moved, r.edited = false, false }
 
 func (r *renders) expired(now time.Time) bool {
 	return r.err == nil && !r.latest.ValidUntil.IsZero() && !now.Before(r.latest.ValidUntil)

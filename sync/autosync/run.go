@@ -129,8 +129,10 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 
 func (r *run) decide(history History) Decision {
 	generation := r.memory.Generation
-	if r.renders.changed && r.memory.Owed && r.memory.Failures > 0 && !isRunning(r.operation) && r.comparison.Revision == r.memory.Revision {
-		generation++ // no comparison can tell corrected manifests from those that failed
+	failed := r.memory.Owed && r.memory.Failures > 0 && !isRunning(r.operation) && r.comparison.Revision == r.memory.Revision
+	// No comparison can tell corrected manifests from those that failed, or shows an edit to a hook or a missing object.
+	if failed && r.renders.changed || r.renders.edited {
+		generation++
 	}
 	return Decide(Input{
 		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, Operation: r.operation,
@@ -139,6 +141,10 @@ func (r *run) decide(history History) Decision {
 }
 
 func (r *run) act(ctx context.Context, decision Decision) {
+	settled := decision.Reason == ReasonSynced || decision.Reason == ReasonNotPruned
+	if settled || decision.Action == ActionSync || decision.Memory.Generation != r.memory.Generation {
+		r.renders.forgetEdit()
+	}
 	r.memory = decision.Memory
 	if r.comparison.Sync == sync.Unknown { // comparisons that make do with the last render must not put off the next
 		r.at.decide = earliest(r.at.decide, decision.At)
