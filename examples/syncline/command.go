@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // verb is one of the tool's commands. All of them take the same flags.
@@ -76,7 +77,11 @@ func run(ctx context.Context, args []string, env environment) int {
 		if asksForJSON(args) {
 			s.flags.output = outputJSON
 		}
-		return s.conclude(report{}, usageError("%s (see syncline --help)", strings.Join(strings.Fields(err.Error()), " ")))
+		message := strings.Join(strings.Fields(err.Error()), " ")
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			message, _, _ = strings.Cut(message, "=") // A mistyped --set may hold a secret.
+		}
+		return s.conclude(report{}, usageError("%s (see syncline --help)", message))
 	}
 	if result.document == nil && verbErr == nil { // help, or a completion script
 		return exitSuccess

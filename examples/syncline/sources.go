@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
@@ -26,7 +27,8 @@ func (s *session) loadSources(ctx context.Context) (err error) {
 			return abandoned(ctx, file)
 		}
 		if err != nil {
-			return badFile(file, err)
+			// A name with these characters is likely the values themselves.
+			return badFile(choose(file, "the FILE of --inline-values", strings.ContainsAny(file, ":=")), err)
 		}
 		f.source.inlineValues = string(data)
 	}

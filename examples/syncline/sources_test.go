@@ -226,3 +226,11 @@ func TestMistakesInSourceFlagsQuoteNoSecret(t *testing.T) {
 		assert.Empty(t, x.fake.Writes())
 	}
 }
+
+func TestASlipInGivingHelmValuesDoesNotShowThem(t *testing.T) {
+	for _, flag := range []string{"--inline-values password:hunter2", "--inline-values password=hunter2", "-set=password=hunter2"} {
+		got := newTool(t).run("", "plan . --app shop "+flag)
+		assert.Equal(t, 2, got.code, flag)
+		assert.NotContains(t, got.stdout+got.stderr, "hunter2", flag)
+	}
+}
