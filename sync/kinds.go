@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -18,13 +19,19 @@ var (
 
 func namespaceKey(name string) cluster.Key { return cluster.Key{Kind: namespaceKind.Kind, Name: name} }
 
+// mostRechecks is how often a group that fails discovery is asked for again before it counts as down. One bad answer,
+// as from one of several API servers, would otherwise leave a prune incomplete.
+const mostRechecks = 3
+
 // kindCatalog answers which kinds are served. It believes a remembered "yes", but asks the server again before the
 // first "no". It is not for concurrent use.
 type kindCatalog struct {
 	cluster   cluster.Cluster
 	discovery *cluster.Discovery
 	fresh     bool
-	known     map[schema.GroupVersionKind]cluster.Resource
+	// rechecks counts the answers in a row that were asked for only because a group had failed.
+	rechecks int
+	known    map[schema.GroupVersionKind]cluster.Resource
 }
 
 func (c *kindCatalog) load(ctx context.Context, refresh bool) error {
@@ -35,7 +42,7 @@ func (c *kindCatalog) load(ctx context.Context, refresh bool) error {
 	if err != nil {
 		return newError(LayerObserve, ErrUnavailable, err)
 	}
-	c.discovery, c.fresh, c.known = discovery, refresh, map[schema.GroupVersionKind]cluster.Resource{}
+	c.discovery, c.fresh, c.rechecks, c.known = discovery, refresh, 0, map[schema.GroupVersionKind]cluster.Resource{}
 	return nil
 }
 
@@ -49,10 +56,15 @@ func (c *kindCatalog) find(ctx context.Context, gvk schema.GroupVersionKind) (cl
 		return cluster.Resource{}, requestError(LayerObserve, err)
 	}
 	resource, err := c.discovery.Find(gvk)
-	if err != nil && !c.fresh {
+	for err != nil && (!c.fresh || apierrors.IsServiceUnavailable(err) && c.rechecks < mostRechecks) {
+		rechecks := c.rechecks
+		if c.fresh {
+			rechecks++
+		}
 		if err := c.load(ctx, true); err != nil {
 			return cluster.Resource{}, requestError(LayerObserve, err)
 		}
+		c.rechecks = rechecks
 		resource, err = c.discovery.Find(gvk)
 	}
 	if err != nil {

@@ -203,6 +203,23 @@ func TestABrokenGroupHarmsOnlyItsOwnObjects(t *testing.T) {
 	assert.Equal(t, []string{"delete w"}, a.writes())
 }
 
+func TestAGroupThatFailsDiscoveryForAMomentIsStillPruned(t *testing.T) {
+	a := newApp(t, stays, deployment("web", 1, wave(-1)))
+	a.sync(prune)
+	restore, answers := a.cluster.BreakGroup("apps", errDown), 0
+	a.cluster.Intercept(func(r fake.Request) error {
+		if r.Verb != fake.VerbDiscover {
+			return nil
+		}
+		if answers++; answers == 4 {
+			restore()
+		}
+		return nil
+	})
+	a.desire(stays).sync(prune)
+	assert.Equal(t, []string{"delete web"}, a.writes())
+}
+
 func TestAKindThatIsGoneIsForgotten(t *testing.T) {
 	a := newApp(t, stays, widget("w", "{}"))
 	a.add(widgetCRD("Namespaced"))

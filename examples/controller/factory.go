@@ -54,9 +54,13 @@ func (f factory) permittedRenderer(app *GitApp, cfg sync.Config) (render.Rendere
 		return nil, err
 	}
 	if denial := policy.CheckRepository(app.Spec.Source.RepoURL); denial != nil {
-		return render.Func(func(context.Context, render.Request) (render.Result, error) { return render.Result{}, denial }), nil
+		return failing(denial), nil
 	}
 	return f.renderer(app, cfg.Cluster)
+}
+
+func failing(err error) render.Renderer {
+	return render.Func(func(context.Context, render.Request) (render.Result, error) { return render.Result{}, err })
 }
 
 // bareContext has nothing of the spec that could be wrong. That is enough to terminate an operation.

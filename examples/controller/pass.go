@@ -43,7 +43,7 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	case p.invalid != nil:
 		status.Sync, status.Health = sync.Unknown, ""
 		p.setReady(reasonInvalidSpec, p.invalid.Error())
-		return 0, nil
+		return 0, nil //nolint:nilerr // Only a new spec can help, and that brings a reconcile of its own.
 	default:
 		return p.review(ctx)
 	}

@@ -65,7 +65,7 @@ func (b *bench) race(ctx context.Context, c contender, rivals []contender, stem 
 			other = times.median(work, rival, diffTime)
 			b.results.judge(c, work+": gitops-engine on the same objects", other, stated(" µs"))
 		}
-		b.results.judge(c, work+": faster than gitops-engine", other/own, atLeast(each.speedUp, "x"))
+		b.results.judge(c, work+": faster than gitops-engine", other/own, atLeastTimes(each.speedUp))
 	}
 	return nil
 }

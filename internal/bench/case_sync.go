@@ -98,8 +98,8 @@ func (b *bench) judgeSyncs(c contender) {
 	r.judge(c, unchangedCold+": time against the floor", r.againstFloor(unchangedCold, c), atMost(2, "x"))
 	r.judge(c, unchangedCold+": writes", r.most(unchangedCold, c, writes), atMost(0, ""))
 	r.judge(c, unchangedCold+": requests", r.most(unchangedCold, c, requests), atMost(20, ""))
-	r.judge(c, unchangedWarm+": faster than the best peer", r.againstPeers(unchangedWarm, c), atLeast(10, "x"))
-	r.judge(c, fewChanged+": faster than the best peer", r.againstPeers(fewChanged, c), atLeast(6, "x"))
+	r.judge(c, unchangedWarm+": faster than the best peer", r.againstPeers(unchangedWarm, c), atLeastTimes(10))
+	r.judge(c, fewChanged+": faster than the best peer", r.againstPeers(fewChanged, c), atLeastTimes(6))
 }
 
 // waves measures the first sync of ten waves.

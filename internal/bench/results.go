@@ -55,7 +55,8 @@ func atMost(limit float64, unit string) bound {
 	return bound{"at most " + number(limit) + unit, unit, func(v float64) bool { return v <= limit }}
 }
 
-func atLeast(limit float64, unit string) bound {
+func atLeastTimes(limit float64) bound {
+	const unit = "x"
 	return bound{"at least " + number(limit) + unit, unit, func(v float64) bool { return v >= limit }}
 }
 

@@ -23,8 +23,8 @@ func TestTargetsAreRatiosOfMedians(t *testing.T) {
 	}
 	for _, c := range (settings{contenders: contenders}).chosen(subject) {
 		r.judge(c, "floor", r.againstFloor("work", c), atMost(1.3, "x"))
-		r.judge(c, "peers", r.againstPeers("work", c), atLeast(10, "x"))
-		r.judge(c, "other", r.againstPeers("other work", c), atLeast(10, "x"))
+		r.judge(c, "peers", r.againstPeers("work", c), atLeastTimes(10))
+		r.judge(c, "other", r.againstPeers("other work", c), atLeastTimes(10))
 	}
 	for _, row := range []string{
 		"| work | syncline | 2 | 1 to 90 |",

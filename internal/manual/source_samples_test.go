@@ -48,7 +48,7 @@ func _(token string) error {
 func _(repo *git.Repository) {
 	git.New(repo, git.Options{
 		Path: "overlays/prod",
-		Inner: func(ctx context.Context, src git.Source) (render.Renderer, error) {
+		Inner: func(_ context.Context, src git.Source) (render.Renderer, error) {
 			return kustomize.New(src.FS, src.Path, kustomize.Options{}), nil
 		},
 	})
@@ -57,7 +57,7 @@ func _(repo *git.Repository) {
 func _(repo *git.Repository, secret string, refresh func()) (http.Handler, error) {
 	hook, err := git.NewWebhook(git.WebhookOptions{
 		Secret: secret,
-		OnPush: func(ctx context.Context, push git.Push) {
+		OnPush: func(_ context.Context, push git.Push) {
 			if push.Concerns(repo.URL(), "main") {
 				refresh() // should return at once
 			}
@@ -101,7 +101,7 @@ func _(repository fs.FS) render.Renderer {
 }
 
 func _(source render.Renderer, nextBoundary func(time.Time) time.Time, isNight func(time.Time) bool, scaleToZero func([]render.Manifest) error) render.Renderer {
-	renderer := render.Transform(source, func(ctx context.Context, req render.Request, result *render.Result) error {
+	renderer := render.Transform(source, func(_ context.Context, req render.Request, result *render.Result) error {
 		result.ValidUntil = nextBoundary(req.Time)
 		if isNight(req.Time) {
 			return scaleToZero(result.Manifests)
