@@ -136,6 +136,8 @@ func (s *step) noteWritten(t *target, task Task, repeated bool) {
 	}
 	if t.changed && t.key.GroupKind() == crd.GVK.GroupKind() {
 		s.forgetKind(t)
+	} else if t.decision != nil {
+		t.decision.dropMerge()
 	}
 	if !s.omitted(t, task.Action) && (task.Action != ActionUnchanged || !repeated) {
 		s.report(task, OutcomeDone, task.explanation())

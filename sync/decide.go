@@ -22,7 +22,7 @@ type decision struct {
 	action  Action
 	command Command
 	reason  string
-	// merge is nil where nothing was compared.
+	// merge is nil where nothing was compared, or it is no longer needed.
 	merge *diff.Merge
 	write diff.Write
 	// patched is set for someone else's object, in which the application only sets fields.
@@ -47,6 +47,9 @@ func (d *decision) diff() diff.Result {
 	}
 	return d.merge.Result()
 }
+
+// dropMerge frees most of the memory of a decision that has nothing more to show or to send.
+func (d *decision) dropMerge() { d.merge, d.write = nil, diff.Write{} }
 
 // blocker returns what keeps the decision from being carried out, or nil.
 func (d *decision) blocker() *Error {
@@ -87,6 +90,9 @@ func (p *pass) decide(ctx context.Context, t *target) *decision {
 			p.chooseAction(t, d)
 			p.checkLive(t, d)
 		}
+	}
+	if result := d.diff(); d.action == ActionUnchanged && !result.Modified() && len(result.Ignored) == 0 {
+		d.dropMerge()
 	}
 	return d
 }

@@ -56,8 +56,7 @@ func atMost(limit float64, unit string) bound {
 }
 
 func atLeastTimes(limit float64) bound {
-	const unit = "x"
-	return bound{"at least " + number(limit) + unit, unit, func(v float64) bool { return v >= limit }}
+	return bound{"at least " + number(limit) + "x", "x", func(v float64) bool { return v >= limit }}
 }
 
 func under(limit float64, unit string) bound {
