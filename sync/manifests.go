@@ -10,7 +10,7 @@ import (
 )
 
 // Manifests returns the desired objects, hooks too, by wave and kind, with the values of Secrets masked. An object
-// of a kind that the cluster does not serve has its namespace as written.
+// of a kind that the cluster does not serve has its namespace as written, and draws a warning.
 func (sc *SyncContext) Manifests(ctx context.Context) ([]render.Manifest, []Warning, error) {
 	p, err := sc.newPass(newID(), Request{}, sc.cfg.Clock.Now())
 	if err == nil {
@@ -29,6 +29,7 @@ func (sc *SyncContext) Manifests(ctx context.Context) ([]render.Manifest, []Warn
 		obj := t.object
 		if p.desired.unscoped[t.key.GroupKind()] {
 			obj = t.written
+			p.desired.warnings = append(p.desired.warnings, t.warning("%v", t.unserved.Err))
 		}
 		manifests[i] = render.Manifest{Object: diff.Mask(obj, sc.cfg.SensitiveAnnotations...).DeepCopy(), Origin: t.origin}
 	}

@@ -290,6 +290,13 @@ func TestApplicationHealthIsTheWorstOfWhatIsWatched(t *testing.T) {
 	assert.Equal(t, health.Missing, a.desire(deployment("web", 1), stays).compare().Health)
 }
 
+func TestListingManifestsWarnsOfAKindThatIsNotServed(t *testing.T) {
+	_, warnings, err := newApp(t, widget("w", "{}"), configMap("a", "")).context().Manifests(t.Context())
+	require.NoError(t, err)
+	require.Len(t, warnings, 1)
+	assert.Contains(t, warnings[0].Message, "does not serve the kind Widget")
+}
+
 func TestASourceThatIsDownIsNoFaultOfTheInput(t *testing.T) {
 	for cause, want := range map[error]sync.Code{
 		errors.New("no such path"):                           sync.ErrInvalidInput,

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ func (b *build) screen(name string, data []byte) error {
 	var s screening
 	if err := s.text(data, 0); err != nil {
 		return err
+	}
+	if bytes.Contains(data, []byte("\r---")) && bytes.Contains(data, []byte("apiVersion")) {
+		return errors.New("its lines end in CR alone, so Kustomize would drop all documents but the first: save it with LF or CRLF")
 	}
 	if s.inputEmptyKey > 0 {
 		b.emptyKey = errorAt(name, fmt.Errorf("line %d: a key of data is empty or is no text", s.inputEmptyKey))

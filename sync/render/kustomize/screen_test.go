@@ -1,6 +1,7 @@
 package kustomize_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,6 +39,15 @@ func TestWhatOnlyLooksLikeAnEmptyKeyIsBuilt(t *testing.T) {
 
 	unmerged := files{"app/kustomization.yaml": "configMapGenerator: [{name: b, files: [b.yaml]}]", "app/b.yaml": settings + "data: {{ .Payload }}"}
 	assert.Len(t, objectsOf(t, app(unmerged)), 1)
+}
+
+func TestDocumentsThatKustomizeWouldDropAreAnError(t *testing.T) {
+	two := settings + "---\n" + strings.Replace(settings, "name: a", "name: b", 1)
+	saved := func(lineEnd string) files {
+		return files{"app/kustomization.yaml": "resources: [a.yaml]", "app/a.yaml": strings.ReplaceAll(two, "\n", lineEnd)}
+	}
+	assert.Len(t, objectsOf(t, app(saved("\r\n"))), 2)
+	assert.Contains(t, failure(t, app(saved("\r"))), "app/a.yaml: its lines end in CR alone")
 }
 
 func TestADefinitionThatContainsItselfIsAnError(t *testing.T) {
