@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 // notModifiedHere has the cases that Argo CD finds modified and Syncline does not, with the reason.
@@ -45,10 +46,7 @@ var corpusPaths = map[string][]string{
 }
 
 func TestVerdictsOnTheCorpus(t *testing.T) {
-	if os.Getenv("SYNCLINE_CORPUS") == "" {
-		t.Skip("SYNCLINE_CORPUS is not set")
-	}
-	dir := filepath.Join(os.Getenv("SYNCLINE_CORPUS"), "diff")
+	dir := testkit.Corpus(t, "diff")
 	table, err := os.ReadFile(filepath.Join(dir, "expected.tsv"))
 	require.NoError(t, err)
 	rows := strings.Split(strings.TrimSpace(string(table)), "\n")[1:]

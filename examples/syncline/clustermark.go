@@ -50,7 +50,7 @@ func (s *session) markOfCluster(ctx context.Context) clusterMark {
 func (s *session) bindToCluster(ctx context.Context, file *stateFile, stored sync.State) error {
 	reached := s.markOfCluster(ctx)
 	switch {
-	case !isUnfinished(stored):
+	case !stored.Active():
 		file.cluster = reached
 	case file.cluster == clusterMark{}:
 		s.warn(sync.Warning{Message: file.path + " does not name its cluster, which is taken to be " + reached.String()})
@@ -61,8 +61,6 @@ func (s *session) bindToCluster(ctx context.Context, file *stateFile, stored syn
 	}
 	return nil
 }
-
-func isUnfinished(state sync.State) bool { return state.ID != "" && !state.Done() }
 
 // withoutUserInfo leaves out the part of a URL that may hold a password.
 func withoutUserInfo(url string) string { return userInfo.ReplaceAllString(url, "//") }

@@ -74,7 +74,7 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	defer stop()
 	shutDown := hook.serve(stop)
 	err = errors.Join(loop.Run(running), shutDown())
-	message := choose("no sync is under way", "the next run goes on with the sync that is under way", isUnfinished(loop.Status().Operation))
+	message := choose("no sync is under way", "the next run goes on with the sync that is under way", loop.Status().Operation.Active())
 	log.write(logLine{Type: lineStopped, Message: message, Errors: problemsOf(err)})
 	return report{started: true, streamed: true}, err
 }

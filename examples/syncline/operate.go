@@ -37,7 +37,7 @@ func (s *session) delete(ctx context.Context) (report, error) {
 
 // prepareSync renders the revision that a stored operation began with, wherever its branch has moved since.
 func (s *session) prepareSync(ctx context.Context, file *stateFile, stored sync.State) error {
-	if !isUnfinished(stored) {
+	if !stored.Active() {
 		return s.load(ctx, "")
 	}
 	if (stored.Revision != "") != s.flags.isRemote() {
@@ -69,7 +69,7 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	resumed := isUnfinished(stored)
+	resumed := stored.Active()
 	if resumed {
 		stored = s.adopt(stored)
 	}
@@ -106,7 +106,7 @@ func (s *session) drive(op operation, stored sync.State) (sync.Result, error) {
 		defer cancel()
 	}
 	defer s.progress.animate()()
-	if isUnfinished(stored) {
+	if stored.Active() {
 		s.progress.resume(stored)
 		return s.engine.Resume(ctx, stored)
 	}

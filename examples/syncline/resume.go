@@ -41,7 +41,7 @@ func (s *session) checkStored(file *stateFile, stored sync.State) error {
 	if s.flags.entry != 0 {
 		given.Revision = "the entry's"
 	}
-	if app := s.flags.app.Namespace + "/" + s.flags.app.Name; isUnfinished(stored) && (stored.App != app || sortOf(stored.Request) != sortOf(given)) {
+	if app := s.flags.app.Namespace + "/" + s.flags.app.Name; stored.Active() && (stored.App != app || sortOf(stored.Request) != sortOf(given)) {
 		return file.unusable("it holds an unfinished %s of %s, not a %s of %s: finish or terminate that first, or name another file",
 			sortOf(stored.Request), stored.App, sortOf(given), app)
 	}

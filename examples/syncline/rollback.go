@@ -29,7 +29,7 @@ func (s *session) prepareRollback(ctx context.Context, file *stateFile, stored s
 	switch hold := history.Hold; {
 	case file == nil:
 		return nil
-	case !isUnfinished(stored):
+	case !stored.Active():
 		return file.checkWritable() // The hold is stored before the first State is.
 	case hold.Operation != stored.ID:
 		return file.unusable("the history no longer waits for its rollback: terminate that, or name another file")

@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/testkit"
 )
 
 // TestMain seeds the property test. The flags -rapid.seed and -rapid.checks override it.
@@ -138,11 +139,9 @@ func TestOddSchemasNeverPanic(t *testing.T) {
 }
 
 func TestPublishedObjectsFitTheirDefinitions(t *testing.T) {
-	if os.Getenv("SYNCLINE_CORPUS") == "" {
-		t.Skip("SYNCLINE_CORPUS is not set")
-	}
+	dir := testkit.Corpus(t, "apps", "kube-prometheus")
 	read := func(pattern string) (objs []*unstructured.Unstructured) {
-		files, err := filepath.Glob(filepath.Join(os.Getenv("SYNCLINE_CORPUS"), "apps", "kube-prometheus", pattern))
+		files, err := filepath.Glob(filepath.Join(dir, pattern))
 		require.NoError(t, err)
 		for _, file := range files {
 			data, err := os.ReadFile(file)

@@ -56,7 +56,7 @@ func (r *run) restore(history History) error {
 		return fmt.Errorf("the loop's checkpoint is %w: it has format %d and this release reads %d; upgrade", ErrUnusableHistory, version, memoryVersion)
 	}
 	r.memory, r.operation, r.restored, r.saved = stored.Memory, stored.Operation, true, history.Loop
-	if isRunning(r.operation) {
+	if r.operation.Active() {
 		r.at.step = r.now()
 	}
 	return nil

@@ -70,7 +70,7 @@ func (d *decider) decide() Decision {
 		d.Memory.UnknownSince = stamp(d.Now)
 	}
 	switch {
-	case isRunning(d.Operation):
+	case d.Operation.Active():
 		return d.whileRunning(newHold)
 	case !d.known():
 		return wait(ReasonUnknown, afterOutage(d.Memory.UnknownSince.Time, d.Now), "the comparison failed, so nothing is synced or deleted")

@@ -115,5 +115,3 @@ func (d Decision) Started(state sync.State, err error) Memory {
 
 // isFull reports whether a request syncs the whole application for real.
 func isFull(req sync.Request) bool { return len(req.Resources) == 0 && !req.DryRun && !req.Delete }
-
-func isRunning(state sync.State) bool { return state.ID != "" && !state.Done() }

@@ -89,7 +89,7 @@ func (l *Loop) HardRefresh() { l.ask(func(r *requests) { r.refresh, r.hardRefres
 // Confirm approves the deletions that the running operation holds back. The ID is that of [Status.Operation], so that
 // an operation which has taken its place is not approved unseen. It does not block.
 func (l *Loop) Confirm(operationID string) error {
-	if op := l.Status().Operation; !isRunning(op) || op.ID != operationID {
+	if op := l.Status().Operation; !op.Active() || op.ID != operationID {
 		return invalid("the operation %q is not running", operationID)
 	}
 	l.ask(func(r *requests) { r.confirm = operationID })

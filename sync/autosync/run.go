@@ -121,7 +121,7 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	switch {
 	case history.Hold.Operation != r.memory.Hold: // a rollback began while Start was planning
 		r.at.decide = r.now()
-	case isRunning(r.operation) && due(r.at.step, r.now()):
+	case r.operation.Active() && due(r.at.step, r.now()):
 		return r.step(ctx, history)
 	}
 	return nil
@@ -129,7 +129,7 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 
 func (r *run) decide(history History) Decision {
 	generation := r.memory.Generation
-	failed := r.memory.Owed && r.memory.Failures > 0 && !isRunning(r.operation) && r.comparison.Revision == r.memory.Revision
+	failed := r.memory.Owed && r.memory.Failures > 0 && !r.operation.Active() && r.comparison.Revision == r.memory.Revision
 	// No comparison can tell corrected manifests from those that failed, or shows an edit to a hook or a missing object.
 	if failed && r.renders.changed || r.renders.edited {
 		generation++

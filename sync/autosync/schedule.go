@@ -60,7 +60,7 @@ func (r *run) sleep(ctx context.Context) {
 
 // note turns requests into times.
 func (r *run) note(asked requests) {
-	now, running := r.now(), isRunning(r.operation)
+	now, running := r.now(), r.operation.Active()
 	if asked.hardRefresh {
 		r.sc.HardRefresh()
 	}
