@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strings"
 	"unicode"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 const accountsList = "destinationServiceAccounts"
@@ -46,7 +48,7 @@ func (p *Policy) undecided(r rule, subject, why string) *Denial {
 func (c *compiler) accounts(entries []DestinationServiceAccount) []accountRule {
 	rules := make([]accountRule, len(entries))
 	for i, e := range entries {
-		r := rule{accountsList, i, describeFields("server", withoutCredentials(e.Server), "namespace", e.Namespace,
+		r := rule{accountsList, i, describeFields("server", redact.Pattern(e.Server), "namespace", e.Namespace,
 			"defaultServiceAccount", e.DefaultServiceAccount)}
 		a := accountRule{rule: r, server: c.pattern(r, e.Server), namespace: c.pattern(r, e.Namespace)}
 		if a.server.negated || a.namespace.negated {

@@ -3,6 +3,8 @@ package permissions
 import (
 	"fmt"
 	"strings"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 // Denial is the error for something that a project does not permit. It holds no credentials.
@@ -53,7 +55,7 @@ func describeFields(pairs ...string) string {
 }
 
 func describeCluster(c Cluster) string {
-	switch server := withoutCredentials(c.Server); {
+	switch server := redact.URL(c.Server); {
 	case c.Name != "" && server != "":
 		return fmt.Sprintf("cluster %s (%s)", c.Name, server)
 	case c.Name != "":

@@ -3,6 +3,8 @@ package permissions
 import (
 	"fmt"
 	"slices"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 const destinationsList = "destinations"
@@ -66,7 +68,7 @@ func (c *compiler) destinations(entries []Destination) []destinationRule {
 	rules := make([]destinationRule, len(entries))
 	for i, e := range entries {
 		r := rule{destinationsList, i,
-			describeFields("server", withoutCredentials(e.Server), "name", e.Name, "namespace", e.Namespace)}
+			describeFields("server", redact.Pattern(e.Server), "name", e.Name, "namespace", e.Namespace)}
 		if first := slices.Index(entries, e); first < i {
 			c.fault(r, fmt.Sprintf("repeats entry %d", first))
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 const repositoriesList = "sourceRepos"
@@ -22,7 +24,7 @@ func (p *Policy) CheckRepository(url string) error {
 	if p == nil {
 		return nil
 	}
-	shown := withoutCredentials(strings.TrimSpace(url))
+	shown := redact.URL(strings.TrimSpace(url))
 	subject := "repository " + strconv.Quote(shown)
 	// A login or a closing slash leads to the same repository, so neither gets round a negation.
 	normal, bare := normalizeRepository(url), normalizeRepository(strings.TrimRight(shown, "/"))
@@ -48,7 +50,7 @@ func (c *compiler) repositories(entries []string) []repositoryRule {
 		if negated {
 			sign = "!"
 		}
-		r := rule{repositoriesList, i, strconv.Quote(sign + withoutCredentials(url))}
+		r := rule{repositoriesList, i, strconv.Quote(sign + redact.Pattern(url))}
 		if first := slices.Index(entries, entry); first < i {
 			c.fault(r, fmt.Sprintf("repeats entry %d", first))
 		}
@@ -76,26 +78,4 @@ func normalizeRepository(url string) string {
 		url = user + "@" + strings.Replace(rest, ":", "/", 1)
 	}
 	return strings.TrimSuffix(strings.TrimPrefix(url, "ssh://"), ".git")
-}
-
-// withoutCredentials drops a URL's login and query. It does not parse the URL, since a password that was not escaped
-// would then pass for a path. A bare SSH user, such as "git@", is no secret and stays.
-func withoutCredentials(url string) string {
-	scheme, rest := "", url
-	if i := strings.Index(url, "://"); i >= 0 && !strings.ContainsAny(url[:i], ":@") {
-		scheme, rest = url[:i+3], url[i+3:]
-	}
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		login := rest[:at]
-		if strings.Contains(login, "?") {
-			return scheme + "..." // The "@" may belong to the login or to the query.
-		}
-		if ssh := scheme == "" || strings.EqualFold(scheme, "ssh://"); !ssh || strings.Contains(login, ":") {
-			rest = rest[at+1:]
-		}
-	}
-	if location, query, ok := strings.Cut(rest, "?"); ok && strings.Contains(query, "=") {
-		rest = location
-	}
-	return scheme + rest
 }

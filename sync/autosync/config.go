@@ -1,6 +1,7 @@
 package autosync
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -50,8 +51,8 @@ func (c Config) withDefaults() Config {
 	}
 	c.Source = Source{Parameters: slices.Clone(c.Source.Parameters), Secret: slices.Clone(c.Source.Secret)}
 	c.Policy = *c.Policy.DeepCopy()
-	c.HistoryLimit = positiveOr(c.HistoryLimit, defaultHistoryLimit)
-	c.Interval = positiveOr(c.Interval, defaultInterval)
+	c.HistoryLimit = cmp.Or(max(c.HistoryLimit, 0), defaultHistoryLimit)
+	c.Interval = cmp.Or(max(c.Interval, 0), defaultInterval)
 	return c
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -67,7 +68,7 @@ func contest(before []Fight, objects []sync.ObjectStatus) []Fight {
 			continue
 		}
 		for _, change := range o.Diff.Changes {
-			path := clip(change.Path)
+			path := message.ClipTo(change.Path, longestMessage)
 			if i := slices.IndexFunc(before, func(f Fight) bool { return f.Object == o.Object && f.Path == path }); i >= 0 {
 				returned = append(returned, newFight(o, change, before[i].Count+1))
 				before = slices.Delete(before, i, i+1)
@@ -90,7 +91,7 @@ func newFight(o sync.ObjectStatus, change diff.Change, count int) (fight Fight) 
 	} else if change.Owner != nil {
 		advice.Manager = change.Owner.Manager
 	}
-	advice.Paths = []string{clip(change.Path)}
+	advice.Paths = []string{message.ClipTo(change.Path, longestMessage)}
 	Fight{Object: o.Object, Path: advice.Paths[0], Count: count, Advice: advice}.DeepCopyInto(&fight)
 	return fight
 }

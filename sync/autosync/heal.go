@@ -1,6 +1,7 @@
 package autosync
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +16,7 @@ const mostHealed = 200
 // mindDrift decides about an application whose desired state has been synced.
 func (d *decider) mindDrift(differs bool) Decision {
 	m := &d.Memory
-	if m.DriftSince.IsZero() && d.Now.Sub(m.EndedAt.Time) >= positiveOr(d.Policy.CalmAfter.Duration, defaultCalmAfter) {
+	if m.DriftSince.IsZero() && d.Now.Sub(m.EndedAt.Time) >= cmp.Or(max(d.Policy.CalmAfter.Duration, 0), defaultCalmAfter) {
 		m.forgetHeals()
 	}
 	if differs && d.Policy.SelfHeal {
@@ -45,7 +46,7 @@ func (d *decider) heal() Decision {
 	}
 	need := d.syncFor(ReasonSelfHeal, d.describeDrift())
 	// A heal that waited for ever would keep all later drift from being healed.
-	need.Request.Timeout = positiveOr(need.Request.Timeout, defaultHealTimeout)
+	need.Request.Timeout = cmp.Or(max(need.Request.Timeout, 0), defaultHealTimeout)
 	for _, o := range batch {
 		need.Request.Resources = append(need.Request.Resources, o.Object)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync"
 )
 
@@ -85,7 +86,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	entry := Entry{
 		ID: h.latest().ID + 1, Operation: state.ID, Revision: state.Revision, Digest: state.Digest,
 		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(),
-		Automated: state.Request.Automated, InitiatedBy: clip(req.InitiatedBy), Source: l.cfg.Source,
+		Automated: state.Request.Automated, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage), Source: l.cfg.Source,
 	}
 	// An operation that began before the rollback says nothing of what is wanted after it.
 	releases := !entry.StartedAt.Before(hold.Since) && (!entry.Automated || entry.Revision != hold.Revision)

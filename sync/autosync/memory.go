@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync"
 )
 
@@ -90,8 +90,8 @@ func (m *Memory) await(op sync.State) {
 	}
 }
 
-func (m *Memory) fail(at time.Time, message string) {
-	m.EndedAt, m.Failure, m.Stopped = stamp(at), clip(message), false
+func (m *Memory) fail(at time.Time, failure string) {
+	m.EndedAt, m.Failure, m.Stopped = stamp(at), message.ClipTo(failure, longestMessage), false
 	m.Failures++
 }
 
@@ -135,15 +135,6 @@ func earliest(times ...time.Time) (first time.Time) {
 		}
 	}
 	return first
-}
-
-// clip keeps both ends of a long message: the object is named first, and the server's reason comes last.
-func clip(message string) string {
-	if len(message) <= longestMessage {
-		return message
-	}
-	const half = longestMessage/2 - 2
-	return strings.ToValidUTF8(message[:half]+"..."+message[len(message)-half:], "")
 }
 
 func digest(parts ...string) string {

@@ -6,6 +6,7 @@
 package autosync
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -126,19 +127,12 @@ func (r Retry) allows(failures int) bool {
 
 // pause returns the pause that follows so many earlier ones.
 func (b Backoff) pause(earlier int, defaultLongest time.Duration) time.Duration {
-	first := positiveOr(b.Duration.Duration, defaultFirstPause)
-	longest := positiveOr(b.MaxDuration.Duration, max(defaultLongest, first))
-	if grown := float64(first) * math.Pow(float64(positiveOr(b.Factor, defaultFactor)), float64(max(earlier, 0))); grown < float64(longest) {
+	first := cmp.Or(max(b.Duration.Duration, 0), defaultFirstPause)
+	longest := cmp.Or(max(b.MaxDuration.Duration, 0), max(defaultLongest, first))
+	if grown := float64(first) * math.Pow(float64(cmp.Or(max(b.Factor, 0), defaultFactor)), float64(max(earlier, 0))); grown < float64(longest) {
 		return time.Duration(grown)
 	}
 	return longest
-}
-
-func positiveOr[T int | time.Duration](value, fallback T) T {
-	if value > 0 {
-		return value
-	}
-	return fallback
 }
 
 func plural(n int, noun string) string {

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -89,7 +90,7 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	}
 	_, err = l.update(ctx, History{}, func(h *History) (bool, error) {
 		h.Hold = Hold{
-			Revision: latest, Entry: entry.ID, Operation: state.ID, InitiatedBy: clip(req.InitiatedBy),
+			Revision: latest, Entry: entry.ID, Operation: state.ID, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage),
 			Since: state.StartedAt.UTC(), Running: true,
 		}
 		return true, nil

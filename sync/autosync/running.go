@@ -1,6 +1,7 @@
 package autosync
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -87,11 +88,11 @@ func (d *decider) stuckAt() time.Time {
 	}
 	switch {
 	case slices.ContainsFunc(op.Hooks, atWork):
-		return d.Memory.ProgressAt.Add(positiveOr(d.Policy.Patience.Duration, defaultPatience))
+		return d.Memory.ProgressAt.Add(cmp.Or(max(d.Policy.Patience.Duration, 0), defaultPatience))
 	case waitsFor(op, sync.WaitForConfirmation) || waitsFor(op, sync.WaitForWindow):
 		return d.Now
 	default:
-		return d.Memory.ProgressAt.Add(positiveOr(d.Policy.StuckAfter.Duration, defaultStuckAfter))
+		return d.Memory.ProgressAt.Add(cmp.Or(max(d.Policy.StuckAfter.Duration, 0), defaultStuckAfter))
 	}
 }
 

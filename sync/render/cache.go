@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"container/list"
 	"context"
 	"sync"
@@ -146,13 +147,13 @@ func (c *Cache) finish(r *rendering, asked cacheID) {
 		return
 	}
 	c.forget(kept)
-	maxSize := positiveOr(c.MaxSize, defaultCacheSize)
+	maxSize := cmp.Or(max(c.MaxSize, 0), defaultCacheSize)
 	if r.size > maxSize {
 		return
 	}
 	c.entries[id] = c.recent.PushFront(r)
 	c.size += r.size
-	for c.size > maxSize || len(c.entries) > positiveOr(c.MaxEntries, defaultCacheEntries) {
+	for c.size > maxSize || len(c.entries) > cmp.Or(max(c.MaxEntries, 0), defaultCacheEntries) {
 		c.forget(c.recent.Back())
 	}
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -35,20 +36,13 @@ type Limits struct {
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		MaxFileSize:  positiveOr(l.MaxFileSize, DefaultMaxFileSize),
-		MaxTotalSize: positiveOr(l.MaxTotalSize, DefaultMaxTotalSize),
-		MaxAliasSize: positiveOr(l.MaxAliasSize, DefaultMaxAliasSize),
-		MaxFiles:     positiveOr(l.MaxFiles, DefaultMaxFiles),
-		MaxObjects:   positiveOr(l.MaxObjects, DefaultMaxObjects),
-		MaxDepth:     positiveOr(l.MaxDepth, DefaultMaxDepth),
+		MaxFileSize:  cmp.Or(max(l.MaxFileSize, 0), DefaultMaxFileSize),
+		MaxTotalSize: cmp.Or(max(l.MaxTotalSize, 0), DefaultMaxTotalSize),
+		MaxAliasSize: cmp.Or(max(l.MaxAliasSize, 0), DefaultMaxAliasSize),
+		MaxFiles:     cmp.Or(max(l.MaxFiles, 0), DefaultMaxFiles),
+		MaxObjects:   cmp.Or(max(l.MaxObjects, 0), DefaultMaxObjects),
+		MaxDepth:     cmp.Or(max(l.MaxDepth, 0), DefaultMaxDepth),
 	}
-}
-
-func positiveOr[T int | int64](value, fallback T) T {
-	if value > 0 {
-		return value
-	}
-	return fallback
 }
 
 var errLimit = errors.New("limit exceeded")

@@ -67,10 +67,3 @@ func (o RepositoryOptions) GoString() string { return o.String() }
 
 // LogValue shows no credentials.
 func (o RepositoryOptions) LogValue() slog.Value { return slog.StringValue(o.String()) }
-
-func positiveOr[T ~int | ~int64](value, fallback T) T {
-	if value > 0 {
-		return value
-	}
-	return fallback
-}

@@ -6,6 +6,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,15 +62,15 @@ func NewRepository(opts RepositoryOptions) (*Repository, error) {
 	return &Repository{
 		url:      addr.display,
 		origin:   from,
-		timeout:  positiveOr(opts.Timeout, defaultTimeout),
+		timeout:  cmp.Or(max(opts.Timeout, 0), defaultTimeout),
 		redactor: newRedactor(addr, opts),
-		cache:    &commitCache{maxSize: positiveOr(opts.CacheSize, defaultCacheSize), maxCount: positiveOr(opts.CacheCommits, defaultCacheCommits)},
+		cache:    &commitCache{maxSize: cmp.Or(max(opts.CacheSize, 0), defaultCacheSize), maxCount: cmp.Or(max(opts.CacheCommits, 0), defaultCacheCommits)},
 		loading:  make(chan struct{}, 1),
 	}, nil
 }
 
 func newOrigin(addr address, opts RepositoryOptions) (origin, error) {
-	maxSize := positiveOr(opts.MaxSize, defaultMaxSize)
+	maxSize := cmp.Or(max(opts.MaxSize, 0), defaultMaxSize)
 	switch addr.scheme {
 	case schemeFile:
 		return newLocal(addr.path, maxSize)

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -49,7 +50,7 @@ func NewWebhook(opts WebhookOptions) (http.Handler, error) {
 	if opts.OnPush == nil {
 		return nil, errors.New("git webhook: OnPush is required")
 	}
-	hook := &webhook{secret: secret, onPush: opts.OnPush, maxBodySize: positiveOr(opts.MaxBodySize, defaultMaxWebhookSize)}
+	hook := &webhook{secret: secret, onPush: opts.OnPush, maxBodySize: cmp.Or(max(opts.MaxBodySize, 0), defaultMaxWebhookSize)}
 	// A function prints as an address, where the struct would show its secret.
 	return http.HandlerFunc(hook.serve), nil
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -55,19 +56,12 @@ func NewCache(opts CacheOptions) *Cache { return &Cache{opts: opts} }
 
 func (c *Cache) ready() *Cache {
 	c.once.Do(func() {
-		c.renders.MaxEntries, c.renders.MaxSize = positiveOr(c.opts.MaxRenders, defaultMaxRenders), c.opts.RenderSize
-		c.repositories = lru.New(positiveOr(c.opts.MaxRepositories, defaultMaxRepositories))
+		c.renders.MaxEntries, c.renders.MaxSize = cmp.Or(max(c.opts.MaxRenders, 0), defaultMaxRenders), c.opts.RenderSize
+		c.repositories = lru.New(cmp.Or(max(c.opts.MaxRepositories, 0), defaultMaxRepositories))
 		c.resolutions = lru.New(maxResolutions)
 		c.discoveries = lru.New(c.renders.MaxEntries)
 	})
 	return c
-}
-
-func positiveOr[N int | int64](value, fallback N) N {
-	if value > 0 {
-		return value
-	}
-	return fallback
 }
 
 func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repository, error) {
@@ -76,7 +70,7 @@ func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repo
 	if open, ok := c.repositories.Get(access); ok {
 		return open.(*git.Repository), nil
 	}
-	opts.CacheSize = positiveOr(opts.CacheSize, positiveOr(c.opts.RepositorySize, defaultRepositorySize))
+	opts.CacheSize = cmp.Or(max(opts.CacheSize, 0), max(c.opts.RepositorySize, 0), defaultRepositorySize)
 	repository, err := git.NewRepository(opts)
 	if err == nil {
 		c.repositories.Add(access, repository)

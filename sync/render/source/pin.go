@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/syncline-io/syncline/internal/redact"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/helm"
@@ -78,7 +79,7 @@ func (p pinner) open(ctx context.Context, spec Spec) (found pin, err error) {
 		found.chart, err = chartRepository(spec, reach)
 	}
 	if err != nil {
-		return pin{}, fmt.Errorf("repository %s: %w", withoutCredentials(spec.RepoURL), err)
+		return pin{}, fmt.Errorf("repository %s: %w", redact.URL(spec.RepoURL), err)
 	}
 	if spec.Chart == "" {
 		found.git, err = p.opts.Cache.repository(found.access, reach)

@@ -7,6 +7,8 @@ import (
 	"reflect"
 
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 const hiddenText = "(hidden)"
@@ -60,7 +62,7 @@ func Restore(shown, whole json.RawMessage) ([]Spec, error) {
 }
 
 func (s *Spec) hide() {
-	s.RepoURL = withoutCredentials(s.RepoURL)
+	s.RepoURL = redact.URL(s.RepoURL)
 	if s.Helm != nil {
 		s.Helm.hide()
 	}
@@ -92,7 +94,7 @@ func (h *Helm) hide() {
 
 func hideInFile(file *string) {
 	if schemeOf(*file) != "" {
-		*file = withoutCredentials(*file)
+		*file = redact.URL(*file)
 	}
 }
 

@@ -26,26 +26,3 @@ func isLocal(url string) bool {
 	first, _, _ := strings.Cut(url, "/")
 	return filepath.IsAbs(url) || !strings.Contains(first, ":")
 }
-
-// withoutCredentials does not parse the URL, as a malformed one must lose its password too.
-func withoutCredentials(url string) string {
-	scheme, rest, found := strings.Cut(url, "://")
-	if !found {
-		if user, address, found := strings.Cut(url, "@"); found && strings.Contains(user, ":") {
-			return address[strings.LastIndex(address, "@")+1:]
-		}
-		return url
-	}
-	at, query := strings.LastIndex(rest, "@"), strings.IndexAny(rest, "?#")
-	if query >= 0 && query < at { // Either side may be the secret: a password with "?", or a query with "@".
-		return scheme + "://" + hiddenText
-	}
-	if query >= 0 {
-		rest = rest[:query]
-	}
-	// Over HTTP, a user name alone is often a token. Over SSH it is part of the address.
-	if at >= 0 && (strings.Contains(rest[:at], ":") || !slices.Contains([]string{"ssh", "file"}, schemeOf(url))) {
-		rest = rest[at+1:]
-	}
-	return scheme + "://" + rest
-}

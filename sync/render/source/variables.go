@@ -3,6 +3,8 @@ package source
 import (
 	"os"
 	"strings"
+
+	"github.com/syncline-io/syncline/internal/redact"
 )
 
 const variablePrefix = "ARGOCD_APP_"
@@ -19,7 +21,7 @@ func (j *job) variables() variables {
 		variablePrefix + "REVISION":               j.revision,
 		variablePrefix + "REVISION_SHORT":         short(7),
 		variablePrefix + "REVISION_SHORT_8":       short(8),
-		variablePrefix + "SOURCE_REPO_URL":        withoutCredentials(j.spec.RepoURL),
+		variablePrefix + "SOURCE_REPO_URL":        redact.URL(j.spec.RepoURL),
 		variablePrefix + "SOURCE_PATH":            j.spec.Path,
 		variablePrefix + "SOURCE_TARGET_REVISION": j.spec.TargetRevision,
 	}
