@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -146,4 +147,28 @@ func TestKubeReadsRealPages(t *testing.T) {
 	for i, item := range partial.Items {
 		assert.Equal(t, map[string]any{"apiVersion": "v1", "kind": "Secret", "metadata": whole.Items[i].Object["metadata"]}, item.Object)
 	}
+}
+
+func TestKubeAuthorizesAsRBACDoes(t *testing.T) {
+	t.Parallel()
+	ns := plane.Namespace(t)
+	account := plane.ServiceAccount(t, ns,
+		rbacv1.PolicyRule{Verbs: []string{"delete"}, APIGroups: []string{"apps"}, Resources: []string{"deployments"}, ResourceNames: []string{"web"}},
+		rbacv1.PolicyRule{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"namespaces"}})
+	c, recorder := account.RecordedCluster(t, kube.Options{})
+	for req, want := range map[cluster.AuthorizeRequest]bool{
+		{Verb: "delete", Group: "apps", Resource: "deployments", Namespace: ns, Name: "web"}:        true,
+		{Verb: "patch", Group: "apps", Resource: "deployments", Namespace: ns, Name: "web"}:         false,
+		{Verb: "delete", Group: "apps", Resource: "deployments", Namespace: ns, Name: "db"}:         false,
+		{Verb: "delete", Group: "apps", Resource: "deployments", Namespace: "default", Name: "web"}: false,
+		{Verb: "get", Resource: "namespaces", Name: ns}:                                             true,
+		{Verb: "get", Resource: "namespaces", Name: "default"}:                                      false,
+	} {
+		allowed, err := c.Authorize(t.Context(), req)
+		require.NoError(t, err)
+		assert.Equal(t, want, allowed, req)
+	}
+	assert.Empty(t, recorder.Writes())
+	_, err := c.Get(t.Context(), cluster.GetRequest{GVK: corev1.SchemeGroupVersion.WithKind("Namespace"), Name: ns})
+	assert.NoError(t, err, "a Role allows a request for its own Namespace")
 }

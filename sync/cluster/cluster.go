@@ -75,6 +75,28 @@ type ImpersonateRequest struct {
 	User string
 }
 
+// Authorizer is a [Cluster] that can tell what its account may do, without doing it.
+type Authorizer interface {
+	// Authorize reports whether the account may make such a request. An error means that the server could not be
+	// asked, or could not decide. Admission may still refuse a request that is authorized.
+	Authorize(ctx context.Context, req AuthorizeRequest) (bool, error)
+}
+
+// AuthorizeRequest is the argument of Authorize. It describes a request in the words of an RBAC rule.
+type AuthorizeRequest struct {
+	// Verb is one such as "create", "patch" or "delete". A server-side apply that creates its object needs both
+	// "patch" and "create".
+	Verb string
+	// Group is empty for the core group.
+	Group string
+	// Resource is the plural name, such as "deployments". It need not be served yet.
+	Resource string
+	// Namespace is empty for a cluster-scoped resource, and for all namespaces.
+	Namespace string
+	// Name is empty for all objects. The server authorizes a Create without its name.
+	Name string
+}
+
 // DescribeRequest is the argument of Describe.
 type DescribeRequest struct {
 	GroupVersion schema.GroupVersion

@@ -42,3 +42,11 @@ func (w Wrapper) Version(ctx context.Context, req VersionRequest) (version.Info,
 	}
 	return version.Info{}, errors.ErrUnsupported
 }
+
+// Authorize implements [Authorizer].
+func (w Wrapper) Authorize(ctx context.Context, req AuthorizeRequest) (bool, error) {
+	if inner, ok := w.Cluster.(Authorizer); ok {
+		return inner.Authorize(ctx, req)
+	}
+	return false, errors.ErrUnsupported
+}

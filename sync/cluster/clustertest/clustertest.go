@@ -33,9 +33,11 @@ func Run(t *testing.T, config Config) {
 		{"Apply", applyChecks()},
 		{"List", listChecks()},
 		{"Delete", deleteChecks()},
+		{"GarbageCollection", collectorChecks()},
 		{"CustomResources", customChecks()},
 		{"Watch", watchChecks()},
 		{"Describe", describeChecks()},
+		{"Authorize", authorizeChecks()},
 	} {
 		t.Run(area.name, func(t *testing.T) {
 			for _, check := range area.checks {

@@ -13,9 +13,6 @@ func deleteChecks() []check {
 	return []check{
 		{"preconditions must hold", deletePreconditions},
 		{"finalizers keep an object", finalizers},
-		{"background deletion collects dependents", backgroundDeletion},
-		{"foreground deletion waits for dependents", foregroundDeletion},
-		{"orphaning keeps dependents", orphaning},
 		{"a namespace must exist", namespaceMustExist},
 		{"a namespace takes its content along", namespaceDeletion},
 	}
@@ -51,50 +48,6 @@ func finalizers(s *scene) {
 	s.refused("get", errorOf(s.get(obj)), metav1.StatusReasonNotFound)
 }
 
-func backgroundDeletion(s *scene) {
-	owner, other := s.create(s.configMap("owner", "{}")), s.create(s.configMap("other", "{}"))
-	child := s.create(ownedBy(s.configMap("child", "{}"), owner))
-	grandchild := s.create(ownedBy(s.configMap("grandchild", "{}"), child))
-	shared := s.create(ownedBy(s.configMap("shared", "{}"), owner, other))
-
-	s.succeeds(s.delete(owner, propagation(metav1.DeletePropagationBackground)))
-	s.refused("get the owner", errorOf(s.get(owner)), metav1.StatusReasonNotFound)
-	s.eventuallyGone(child)
-	s.eventuallyGone(grandchild)
-	s.eventually("the shared dependent has one owner", func() bool { return len(s.must(s.get(shared)).GetOwnerReferences()) == 1 })
-}
-
-// awaitCollector returns once the garbage collector knows of the ConfigMaps created so far. It sees them in order.
-func (s *scene) awaitCollector() {
-	s.Helper()
-	owner := s.create(s.configMap("probe-owner", "{}"))
-	probe := s.create(ownedBy(s.configMap("probe", "{}"), owner))
-	s.succeeds(s.delete(owner, metav1.DeleteOptions{}))
-	s.eventuallyGone(probe)
-}
-
-func foregroundDeletion(s *scene) {
-	owner := s.create(s.configMap("owner", "{}"))
-	child := s.create(ownedBy(s.held("child"), owner))
-	s.awaitCollector()
-
-	s.succeeds(s.delete(owner, propagation(metav1.DeletePropagationForeground)))
-	s.eventuallyTerminating(child)
-	s.equal("finalizers of the owner", s.must(s.get(owner)).GetFinalizers(), []string{metav1.FinalizerDeleteDependents})
-	s.merge(child, release)
-	s.eventuallyGone(owner)
-}
-
-func orphaning(s *scene) {
-	owner := s.create(s.configMap("owner", "{}"))
-	child := s.create(ownedBy(s.configMap("child", "{}"), owner))
-	s.awaitCollector()
-
-	s.succeeds(s.delete(owner, propagation(metav1.DeletePropagationOrphan)))
-	s.eventuallyGone(owner)
-	s.has(s.must(s.get(child)), "metadata.ownerReferences", "null")
-}
-
 func namespaceMustExist(s *scene) {
 	homeless := manifest(configMapKind, uniqueName(), "a", "{}")
 	s.refused("create", errorOf(s.tryCreate(homeless, metav1.CreateOptions{})), metav1.StatusReasonNotFound)
@@ -112,6 +65,8 @@ func namespaceDeletion(s *scene) {
 	s.eventuallyGone(plain)
 	s.eventuallyTerminating(held)
 	s.has(s.must(s.get(namespace)), "status.phase", "Terminating")
+	s.succeeds(s.delete(namespace, propagation(metav1.DeletePropagationForeground)))
+	s.has(s.must(s.get(namespace)), "metadata.finalizers", "null")
 
 	_, err := s.tryCreate(s.configMap("late", "{}"), metav1.CreateOptions{})
 	s.refused("create", err, metav1.StatusReasonForbidden)

@@ -26,7 +26,7 @@ import (
 type Config struct {
 	// Namespaces exist from the start, beside default, kube-system, kube-public and kube-node-lease.
 	Namespaces []string
-	// Clock dates creation, deletion and status. Nil is the real time.
+	// Clock dates creation, deletion, status and managedFields. Nil is the real time.
 	Clock clock.PassiveClock
 }
 
@@ -42,6 +42,7 @@ type Cluster struct {
 	store    *store
 	kinds    *registry
 	outcomes map[cluster.Key]outcome
+	denials  []*denial
 	requests []Request
 	before   []*interceptor
 	after    []*interceptor
@@ -53,6 +54,7 @@ var (
 	_ cluster.Describer    = (*Cluster)(nil)
 	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
+	_ cluster.Authorizer   = (*Cluster)(nil)
 )
 
 // New returns a cluster that holds only namespaces. It panics if the name of one is invalid.

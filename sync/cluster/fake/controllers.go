@@ -80,7 +80,8 @@ func (c *Cluster) reconcile(k *kind, obj *unstructured.Unstructured) *unstructur
 		v2 := inVersion(obj, autoscalingv2.SchemeGroupVersion)
 		return inVersion(c.reconcile(c.kinds.of(v2), v2), version.GroupVersion())
 	}
-	return k.withStatus(obj, k.storedStatus(controller(report{outcome: wanted, object: obj, now: c.clock.Now()})), controllerManager)
+	w := c.controllerWrite(k)
+	return w.withStatus(obj, k.storedStatus(controller(report{outcome: wanted, object: obj, now: w.time})))
 }
 
 // specField returns a field of the object's spec, or fallback where the server would have filled in a default.

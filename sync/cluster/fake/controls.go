@@ -42,7 +42,7 @@ func (c *Cluster) add(seed *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	_, err = c.create(controlWrite(k, seedManager), seed)
+	_, err = c.create(c.controlWrite(k, seedManager), seed)
 	return err
 }
 
@@ -120,7 +120,7 @@ func (c *Cluster) replaceIfUnchanged(key cluster.Key, read string, obj *unstruct
 	if live == nil || live.GetResourceVersion() != read {
 		return false, nil
 	}
-	w := controlWrite(c.kinds.of(live), manager)
+	w := c.controlWrite(c.kinds.of(live), manager)
 	next, err := w.kind.decode(obj.Object, w.strict)
 	if err != nil {
 		return false, apierrors.NewBadRequest(err.Error())

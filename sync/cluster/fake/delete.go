@@ -51,21 +51,30 @@ func (c *Cluster) delete(live *unstructured.Unstructured, options metav1.DeleteO
 	if wanted.ResourceVersion != nil && *wanted.ResourceVersion != live.GetResourceVersion() {
 		return preconditionFailed(k, key.Name, "resourceVersion", *wanted.ResourceVersion, live.GetResourceVersion())
 	}
-	if len(options.DryRun) == 0 {
+	// Only the first request to delete a namespace chooses the policy. For other kinds, the last one does.
+	if len(options.DryRun) == 0 && (key.GroupKind() != namespaceKind || !terminating(live)) {
 		c.terminate(key, ptr.Deref(options.PropagationPolicy, defaultPropagation(live)))
 	}
 	return nil
 }
 
+// defaultPropagation returns the policy of a request that names none.
 func defaultPropagation(live *unstructured.Unstructured) metav1.DeletionPropagation {
-	gk := live.GroupVersionKind().GroupKind().String()
+	if gk := live.GroupVersionKind().GroupKind().String(); gk == "Job.batch" || gk == "ReplicationController" {
+		return propagationByFinalizer(live, metav1.DeletePropagationOrphan)
+	}
+	return propagationByFinalizer(live, metav1.DeletePropagationBackground)
+}
+
+// propagationByFinalizer returns the policy that an object's finalizers ask for, or fallback.
+func propagationByFinalizer(live *unstructured.Unstructured, fallback metav1.DeletionPropagation) metav1.DeletionPropagation {
 	switch finalizers := live.GetFinalizers(); {
 	case slices.Contains(finalizers, metav1.FinalizerDeleteDependents):
 		return metav1.DeletePropagationForeground
-	case slices.Contains(finalizers, metav1.FinalizerOrphanDependents), gk == "Job.batch", gk == "ReplicationController":
+	case slices.Contains(finalizers, metav1.FinalizerOrphanDependents):
 		return metav1.DeletePropagationOrphan
 	}
-	return metav1.DeletePropagationBackground
+	return fallback
 }
 
 // terminate starts an object's deletion, and takes it as far as finalizers allow.
@@ -170,7 +179,8 @@ func (c *Cluster) erase(obj *unstructured.Unstructured) {
 	c.settle(definedBy)
 }
 
-// collectDependents deletes the dependents of a departing owner, but only disowns those that have another.
+// collectDependents deletes the dependents of a departing owner, but only disowns those that have another. As the
+// garbage collector does, it passes the foreground policy on only to those that have dependents themselves.
 func (c *Cluster) collectDependents(owner types.UID, policy metav1.DeletionPropagation) {
 	for _, key := range c.store.byOwner.sorted(owner) {
 		dependent := c.store.get(key)
@@ -178,8 +188,10 @@ func (c *Cluster) collectDependents(owner types.UID, policy metav1.DeletionPropa
 		case dependent == nil:
 		case slices.ContainsFunc(dependent.GetOwnerReferences(), c.staying):
 			c.disown(key, owner)
-		default:
+		case policy == metav1.DeletePropagationForeground && len(c.store.byOwner[dependent.GetUID()]) > 0:
 			c.collect(key, policy)
+		default:
+			c.collect(key, propagationByFinalizer(dependent, metav1.DeletePropagationBackground))
 		}
 	}
 }
@@ -206,7 +218,7 @@ func (c *Cluster) disown(key cluster.Key, owner types.UID) {
 	next.SetOwnerReferences(nilIfEmpty(slices.DeleteFunc(next.GetOwnerReferences(), func(reference metav1.OwnerReference) bool {
 		return reference.UID == owner
 	})))
-	c.commit(write{kind: c.kinds.of(live), manager: controllerManager}.track(live, next))
+	c.commit(c.controllerWrite(c.kinds.of(live)).track(live, next))
 }
 
 func terminating(obj *unstructured.Unstructured) bool {

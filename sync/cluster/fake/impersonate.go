@@ -8,8 +8,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Impersonate implements [cluster.Impersonator]. There is no RBAC: the user appears in [Request.User], where an
-// interceptor can refuse it.
+// Impersonate implements [cluster.Impersonator]. Every user has the same rights, which [Cluster.Forbid] takes away. The
+// user appears in [Request.User], where an interceptor can refuse it.
 func (c *Cluster) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, error) {
 	return impersonated{c: c, user: req.User}, nil
 }
@@ -51,4 +51,8 @@ func (i impersonated) Patch(ctx context.Context, req cluster.PatchRequest) (*uns
 
 func (i impersonated) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 	return i.c.Delete(i.as(ctx), req)
+}
+
+func (i impersonated) Authorize(ctx context.Context, req cluster.AuthorizeRequest) (bool, error) {
+	return i.c.Authorize(i.as(ctx), req)
 }

@@ -1,10 +1,12 @@
 package fake
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,6 +21,9 @@ const (
 	seedManager       = "someone-else"
 	controllerManager = "kube-controller-manager"
 )
+
+// firstApplyManager is given the fields of an object without managedFields when it is first applied.
+const firstApplyManager = "before-first-apply"
 
 func (w write) fieldManager() (*managedfields.FieldManager, error) {
 	k := w.kind
@@ -61,18 +66,48 @@ func (w write) manage(use func(*managedfields.FieldManager) (runtime.Object, err
 	if err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	result, err := use(manager)
 	if err != nil {
 		return nil, err
 	}
-	return requireUnstructured(result)
+	obj, err := requireUnstructured(result)
+	if err != nil {
+		return nil, err
+	}
+	w.redate(obj, began)
+	return obj, nil
 }
 
-// withStatus returns a copy of obj with a status that manager wrote through the subresource.
-func (k *kind) withStatus(obj *unstructured.Unstructured, status any, manager string) *unstructured.Unstructured {
+// redate gives the write's time to the managedFields entries that the field manager has dated since began. That
+// library always reads the real clock. The entries are then put back in the server's order, which depends on time.
+func (w write) redate(obj *unstructured.Unstructured, began time.Time) {
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+	entries, _ := value.([]any)
+	text := func(entry any, name string) string {
+		found, _ := entry.(map[string]any)[name].(string)
+		return found
+	}
+	earliest, latest := timestamp(began), timestamp(time.Now())
+	for _, entry := range entries {
+		manager, at := text(entry, "manager"), text(entry, "time")
+		written := manager == w.manager && text(entry, "subresource") == w.subresource || manager == firstApplyManager
+		if written && earliest <= at && at <= latest {
+			entry.(map[string]any)["time"] = timestamp(w.time)
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b any) int {
+		by := func(name string) int { return cmp.Compare(text(a, name), text(b, name)) }
+		return cmp.Or(by("operation"), by("time"), by("manager"), by("apiVersion"), by("subresource"))
+	})
+}
+
+// withStatus returns a copy of obj with a status that the write's manager wrote through the subresource.
+func (w write) withStatus(obj *unstructured.Unstructured, status any) *unstructured.Unstructured {
 	next := obj.DeepCopy()
 	setOrDelete(next.Object, "status", status)
-	return write{kind: k, subresource: statusSubresource, manager: manager}.track(obj, next)
+	w.subresource = statusSubresource
+	return w.track(obj, next)
 }
 
 // sameObject reports whether a write changes nothing but the times, and with them the order, of managed fields.

@@ -154,8 +154,9 @@ func (c *Cluster) apply(w write, req cluster.PatchRequest) (*unstructured.Unstru
 	live, err := c.existing(w.kind, req.Namespace, req.Name)
 	creating := apierrors.IsNotFound(err) && w.subresource == ""
 	if creating {
-		live = w.kind.empty()
-	} else if err != nil {
+		live, err = w.kind.empty(), c.requireRight(VerbCreate, w.kind.key(req.Namespace, req.Name))
+	}
+	if err != nil {
 		return nil, err
 	}
 	next, err := w.merge(live, req)

@@ -173,7 +173,7 @@ func (w write) separateStatus(live, next *unstructured.Unstructured) (given bool
 	status := next.Object["status"]
 	copyStatus(live, next)
 	if w.control {
-		next.Object = w.kind.withStatus(next, status, w.manager).Object
+		next.Object = w.withStatus(next, status).Object
 	}
 	return w.control
 }

@@ -113,3 +113,11 @@ func (r *registry) discover() *cluster.Discovery {
 func compareKinds(a, b schema.GroupKind) int {
 	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
 }
+
+// resourceOf returns the name that RBAC has for a kind. It is the usual plural if no CRD defines the kind yet.
+func (r *registry) resourceOf(gk schema.GroupKind) schema.GroupResource {
+	if versions := r.versions[gk]; len(versions) > 0 {
+		return versions[0].resource()
+	}
+	return schema.GroupResource{Group: gk.Group, Resource: pluralOf(gk.WithVersion(""))}
+}

@@ -16,16 +16,17 @@ type Verb string
 
 // The verbs, one for each method of [cluster.Cluster] and its optional interfaces.
 const (
-	VerbDiscover Verb = "discover"
-	VerbGet      Verb = "get"
-	VerbList     Verb = "list"
-	VerbWatch    Verb = "watch"
-	VerbCreate   Verb = "create"
-	VerbUpdate   Verb = "update"
-	VerbPatch    Verb = "patch"
-	VerbDelete   Verb = "delete"
-	VerbDescribe Verb = "describe"
-	VerbVersion  Verb = "version"
+	VerbDiscover  Verb = "discover"
+	VerbGet       Verb = "get"
+	VerbList      Verb = "list"
+	VerbWatch     Verb = "watch"
+	VerbCreate    Verb = "create"
+	VerbUpdate    Verb = "update"
+	VerbPatch     Verb = "patch"
+	VerbDelete    Verb = "delete"
+	VerbDescribe  Verb = "describe"
+	VerbVersion   Verb = "version"
+	VerbAuthorize Verb = "authorize"
 )
 
 // Request describes one call to the cluster.
@@ -33,8 +34,8 @@ type Request struct {
 	Verb Verb
 	// User is empty unless the request came through [Cluster.Impersonate].
 	User string
-	// Key is zero for discovery and the version, and only a group for describing. It has no name for a list, a watch,
-	// or a creation under a generated name.
+	// Key is zero for discovery, the version and authorizing, and only a group for describing. It has no name for a
+	// list, a watch, or a creation under a generated name.
 	Key         cluster.Key
 	Subresource string
 	DryRun      bool
@@ -91,8 +92,8 @@ func (c *Cluster) ResetRequests() {
 // interceptor is held by pointer, because functions cannot be compared for removal.
 type interceptor func(Request) error
 
-// Intercept calls fn before every request, until remove is called. An error from fn fails the request, which
-// then has no effect.
+// Intercept calls fn before every request but Authorize, until remove is called. An error from fn fails the request,
+// which then has no effect.
 //
 // Functions run in the order they were added, on the goroutine of the request and with no lock held. So fn may
 // use the cluster, and must be safe for concurrent use if requests are concurrent.
@@ -130,25 +131,35 @@ func (c *Cluster) intercept(chain *[]*interceptor, req Request) error {
 	return nil
 }
 
-// serve records and intercepts a request, and runs handle under the lock.
+// record adds a request to the log, and returns it as it was logged.
+func (c *Cluster) record(ctx context.Context, req Request) Request {
+	req.User, _ = ctx.Value(userKey{}).(string)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	req.Key = c.kinds.scope(req.Key)
+	c.requests = append(c.requests, req)
+	return req
+}
+
+// serve records, intercepts and authorizes a request, and runs handle under the lock.
 func serve[T any](ctx context.Context, c *Cluster, req Request, handle func() (T, error)) (T, error) {
 	var none T
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	req.User, _ = ctx.Value(userKey{}).(string)
-	c.mu.Lock()
-	req.Key = c.kinds.scope(req.Key)
-	c.requests = append(c.requests, req)
-	c.mu.Unlock()
-
+	req = c.record(ctx, req)
 	if err := c.intercept(&c.before, req); err != nil {
 		return none, err
 	}
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	answer, err := locked(c, handle)
+	answer, err := locked(c, func() (T, error) {
+		if err := c.requireRight(req.Verb, req.Key); err != nil {
+			return none, err
+		}
+		return handle()
+	})
 	if err != nil {
 		return none, err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,14 +25,19 @@ type write struct {
 	kind        *kind
 	subresource string
 	manager     string
+	time        time.Time
 	dryRun      bool
 	strict      bool
 	// control is a write by the test, which may set status along with the rest.
 	control bool
 }
 
-func controlWrite(k *kind, manager string) write {
-	return write{kind: k, manager: manager, strict: true, control: true}
+func (c *Cluster) controlWrite(k *kind, manager string) write {
+	return write{kind: k, manager: manager, time: c.clock.Now(), strict: true, control: true}
+}
+
+func (c *Cluster) controllerWrite(k *kind) write {
+	return write{kind: k, manager: controllerManager, time: c.clock.Now()}
 }
 
 func (c *Cluster) requestWrite(gvk schema.GroupVersionKind, req Request, manager, validation string) (write, error) {
@@ -46,6 +52,7 @@ func (c *Cluster) requestWrite(gvk schema.GroupVersionKind, req Request, manager
 		kind:        k,
 		subresource: req.Subresource,
 		manager:     cmp.Or(manager, defaultManager),
+		time:        c.clock.Now(),
 		dryRun:      req.DryRun,
 		strict:      validation == metav1.FieldValidationStrict,
 	}, nil
