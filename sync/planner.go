@@ -16,7 +16,7 @@ import (
 
 // plan looks at everything, checks it and lays it out in stages.
 func (p *pass) plan(ctx context.Context) (Plan, removalSet, error) {
-	if err := p.loadDesired(ctx); err != nil && len(p.policy.denials) > 0 { // a Renderer may refuse what is forbidden
+	if err := p.loadDesired(ctx); err != nil && len(p.policy.denials) > 0 { // the denials matter more than a fault of the source
 		return Plan{}, removalSet{}, join(p.policy.denials)
 	} else if err != nil {
 		return Plan{}, removalSet{}, err

@@ -63,7 +63,12 @@ func (p *pass) loadSource(ctx context.Context) error {
 	return nil
 }
 
+// render is the only caller of the Renderer. It does not call it if the project forbids one of the application's
+// repositories, so nothing is fetched from that or run on it.
 func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
+	if slices.ContainsFunc(p.cfg.App.Repositories, func(url string) bool { return p.policy.project.CheckRepository(url) != nil }) {
+		return render.Result{}, join(p.policy.denials)
+	}
 	if hard {
 		p.dryRuns.drop(func(cluster.Key) bool { return true })
 		p.seen.keepOnly(func(listScope) bool { return false })
