@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -40,27 +39,11 @@ func (f factory) syncContext(app *GitApp) (*sync.SyncContext, error) {
 	cfg.App.Options = app.Spec.Options
 	if !app.deleting() || app.Spec.DeletionPolicy != DeleteWithoutHooks {
 		cfg.App.Repositories = []string{app.Spec.Source.RepoURL}
-		if cfg.Renderer, err = f.permittedRenderer(app, cfg); err != nil {
+		if cfg.Renderer, err = f.renderer(app, cfg.Cluster); err != nil {
 			return nil, err
 		}
 	}
 	return sync.NewSyncContext(cfg)
-}
-
-// permittedRenderer never contacts a forbidden repository. The engine would, to report every violation at once.
-func (f factory) permittedRenderer(app *GitApp, cfg sync.Config) (render.Renderer, error) {
-	policy, err := permissions.Compile(*cfg.Project)
-	if err != nil {
-		return nil, err
-	}
-	if denial := policy.CheckRepository(app.Spec.Source.RepoURL); denial != nil {
-		return failing(denial), nil
-	}
-	return f.renderer(app, cfg.Cluster)
-}
-
-func failing(err error) render.Renderer {
-	return render.Func(func(context.Context, render.Request) (render.Result, error) { return render.Result{}, err })
 }
 
 // bareContext has nothing of the spec that could be wrong. That is enough to terminate an operation.

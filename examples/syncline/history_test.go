@@ -124,6 +124,11 @@ func TestRollbackObeysTheProjectsRepositories(t *testing.T) {
 	assert.Equal(t, []sync.Code{sync.ErrNotPermitted}, x.must(1, "rollback 1 -o json"+narrow).document(t).codes())
 	assert.Equal(t, "blue", x.colour("a"))
 	x.must(0, "rollback 2"+narrow)
+
+	onlyOld := documentFlags(t, "", strings.Replace(project(anywhere), "'*'", "'"+old.URL()+"'", 1))
+	for _, entry := range []string{"1", "2"} { // Either would ask the current repository for its latest revision.
+		assert.Equal(t, []sync.Code{sync.ErrNotPermitted}, x.must(1, "rollback -o json "+entry+onlyOld).document(t).codes())
+	}
 }
 
 func TestAPausedRollbackIsResumedWithItsOwnParameters(t *testing.T) {

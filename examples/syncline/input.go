@@ -27,7 +27,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if s.flags.path == "" && !s.flags.isRemote() {
 		return nil
 	}
-	renderer, err := s.renderer()
+	renderer, err := s.renderer(ctx)
 	if err != nil {
 		return err
 	}

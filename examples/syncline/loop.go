@@ -60,7 +60,7 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	log := &loopLog{console: s.console, clock: s.env.clock, asJSON: s.flags.output == outputJSON}
-	loop, err := s.newLoop(log)
+	loop, err := s.newLoop(ctx, log)
 	if err != nil {
 		return report{}, err
 	}
@@ -79,7 +79,7 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	return report{started: true, streamed: true}, err
 }
 
-func (s *session) newLoop(log *loopLog) (loop *autosync.Loop, err error) {
+func (s *session) newLoop(ctx context.Context, log *loopLog) (loop *autosync.Loop, err error) {
 	if path := s.flags.path; !s.flags.isRemote() && path != "-" {
 		if _, err := os.Stat(path); err != nil {
 			return nil, badFile(path, unreadable(err))
@@ -92,7 +92,7 @@ func (s *session) newLoop(log *loopLog) (loop *autosync.Loop, err error) {
 			s.progress.show(event)
 		}
 	}
-	if config.Sync.Renderer, err = s.renderer(); err != nil {
+	if config.Sync.Renderer, err = s.renderer(ctx); err != nil {
 		return nil, err
 	}
 	if config.Source, err = s.recordedSource(); err != nil {

@@ -58,6 +58,10 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 		}
 		return s.remoteRenderer(specs)
 	}
+	config.RepositoriesOf = func(recorded autosync.Source) ([]string, error) {
+		specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
+		return source.Repositories(specs), err
+	}
 	config.Sync.OnEvent = func(event sync.Event) {
 		if event.Type == sync.EventWarning { // A rollback's Result lacks them.
 			s.warnings = append(s.warnings, sync.Warning{Message: event.Message})
@@ -67,7 +71,7 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 	specs, recorded, err := s.followedSource(history)
 	if err == nil && len(specs) > 0 {
 		s.warnOfWithheldToken(specs)
-		config.Source = recorded
+		config.Source, config.Sync.App.Repositories = recorded, source.Repositories(specs)
 		config.Sync.Renderer, err = s.remoteRenderer(specs)
 	}
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
@@ -35,20 +34,11 @@ func (s *session) loadSources(ctx context.Context) (err error) {
 	switch {
 	case f.isRemote():
 		s.specs, err = f.remoteSpecs(s.application.Sources)
-		f.app.Repositories = repositoriesOf(s.specs)
+		f.app.Repositories = source.Repositories(s.specs)
 	case f.path != "":
 		s.localSpec, err = s.standIn()
 	}
 	return err
-}
-
-func repositoriesOf(specs []source.Spec) (urls []string) {
-	for _, spec := range specs {
-		if !slices.Contains(urls, spec.RepoURL) {
-			urls = append(urls, spec.RepoURL)
-		}
-	}
-	return urls
 }
 
 // standIn returns the options with which a local PATH takes the place of the Application's sources. A file or a pipe
@@ -106,18 +96,18 @@ func (s *session) plugins() map[string]source.Command {
 }
 
 // renderer reads the source anew each time, unless that is a pipe.
-func (s *session) renderer() (render.Renderer, error) {
-	if s.flags.isRemote() {
-		return s.remoteRenderer(s.specs)
+func (s *session) renderer(ctx context.Context) (render.Renderer, error) {
+	if !s.flags.isRemote() {
+		return s.localRenderer(), nil
 	}
-	return s.localRenderer(), nil
-}
-
-// remoteRenderer refuses a repository that the project forbids before anything is fetched from it or run on it.
-func (s *session) remoteRenderer(specs []source.Spec) (render.Renderer, error) {
-	if err := s.checkRepositories(specs); err != nil {
+	// The engine has no manifests yet, so this only asks whether it would render the repositories.
+	if _, _, err := s.engine.Manifests(ctx); errors.Is(err, sync.ErrNotPermitted) {
 		return nil, err
 	}
+	return s.remoteRenderer(s.specs)
+}
+
+func (s *session) remoteRenderer(specs []source.Spec) (render.Renderer, error) {
 	renderer, err := source.New(specs, s.sourceOptions())
 	if err != nil {
 		return nil, sourceError(err)
@@ -126,23 +116,6 @@ func (s *session) remoteRenderer(specs []source.Spec) (render.Renderer, error) {
 		return uncached{renderer}, nil
 	}
 	return renderer, nil
-}
-
-func (s *session) checkRepositories(specs []source.Spec) error {
-	if s.project == nil {
-		return nil
-	}
-	policy, err := permissions.Compile(s.project.Permissions)
-	if err != nil {
-		return &sync.Error{Layer: layerProject, Code: sync.ErrInvalidInput, Origin: s.project.Origin, Err: err}
-	}
-	var errs []error
-	for _, url := range repositoriesOf(specs) {
-		if err := policy.CheckRepository(url); err != nil {
-			errs = append(errs, &sync.Error{Layer: sync.LayerPermission, Code: sync.ErrNotPermitted, Err: err})
-		}
-	}
-	return errors.Join(errs...)
 }
 
 func sourceError(err error) error {

@@ -162,7 +162,7 @@ func TestAnApplicationsSourcesAreUsedWithoutAPath(t *testing.T) {
 
 func TestAForbiddenRepositoryIsNotEvenRead(t *testing.T) {
 	narrow := documentFlags(t, "", strings.Replace(project(anywhere), "['*']", "['https://git.example/*']", 1))
-	for _, verb := range []string{"sync", "status", "run"} {
+	for _, verb := range []string{"sync", "plan", "status", "diff", "wait", "manifests", "delete", "run"} {
 		got := newTool(t).must(1, verb+" -o json --repo file:///no/such/repository"+narrow)
 		assert.Equal(t, []sync.Code{sync.ErrNotPermitted}, got.document(t).codes(), verb)
 	}

@@ -100,12 +100,7 @@ func (a Application) completed(base sync.App, opts Options) sync.App {
 		Server:  cmp.Or(app.DestinationCluster.Server, opts.Cluster.Server),
 		Project: opts.Cluster.Project,
 	}
-	app.Repositories = nil
-	for _, spec := range a.Sources {
-		if !slices.Contains(app.Repositories, spec.RepoURL) {
-			app.Repositories = append(app.Repositories, spec.RepoURL)
-		}
-	}
+	app.Repositories = source.Repositories(a.Sources)
 	app.ArgoCD = sync.ArgoCD{Instance: app.Name, InstallationID: opts.InstallationID, TrackingLabel: opts.TrackingLabel}
 	if a.outsideControlPlane(opts) {
 		app.ArgoCD.Instance = a.Namespace + "_" + app.Name

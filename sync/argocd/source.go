@@ -7,10 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
-	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
@@ -64,7 +62,7 @@ func each(err error) []error {
 }
 
 func (s *Setup) addRenderer(app Application) (errs []error) {
-	opts := confined(s.Source, s.Config.Project)
+	opts := s.Source
 	if opts.Cache == nil { // A rollback's renderer is made anew for each step.
 		opts.Cache = source.NewCache(source.CacheOptions{})
 	}
@@ -80,6 +78,7 @@ func (s *Setup) addRenderer(app Application) (errs []error) {
 	s.loop.RendererFor = func(_ context.Context, recorded autosync.Source) (render.Renderer, error) {
 		return restoreRenderer(recorded, opts)
 	}
+	s.loop.RepositoriesOf = recordedRepositories
 	return each(err)
 }
 
@@ -95,21 +94,9 @@ func (a Application) sourceError(err error) error {
 	return a.errorAt(at, "%w", fault.Err)
 }
 
-// confined keeps a renderer from contacting a repository that the project forbids. The engine renders in order to
-// report every violation, and knows nothing of the repositories that a rollback restores.
-func confined(opts source.Options, project *permissions.Project) source.Options {
-	if project == nil {
-		return opts
-	}
-	policy, invalid := permissions.Compile(*project)
-	credentials := opts.Credentials
-	opts.Credentials = func(ctx context.Context, url string) (git.RepositoryOptions, error) {
-		if err := errors.Join(invalid, policy.CheckRepository(url)); err != nil || credentials == nil {
-			return git.RepositoryOptions{}, err
-		}
-		return credentials(ctx, url)
-	}
-	return opts
+func recordedRepositories(recorded autosync.Source) ([]string, error) {
+	specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
+	return source.Repositories(specs), err
 }
 
 func restoreRenderer(recorded autosync.Source, opts source.Options) (render.Renderer, error) {

@@ -101,6 +101,7 @@ func TestARollbackRestoresTheSourcesThatTheProjectStillPermits(t *testing.T) {
 
 	_, err := ledger(configure(moved, "later", moved.URL())).Rollback(t.Context(), autosync.RollbackRequest{})
 	assert.ErrorContains(t, err, "sourceRepos")
+	assert.ErrorIs(t, err, sync.ErrNotPermitted)
 	assert.Equal(t, map[string]any{"key": "later"}, data())
 
 	_, err = ledger(configure(moved, "later", "*")).Rollback(t.Context(), autosync.RollbackRequest{})

@@ -31,6 +31,9 @@ type Config struct {
 	// RendererFor returns the Renderer for an entry's Source. Without it, a rollback to an entry whose Source is not
 	// today's is refused.
 	RendererFor func(ctx context.Context, source Source) (render.Renderer, error)
+	// RepositoriesOf lists the repositories that such a Renderer reads. They join Sync.App.Repositories, so a rollback
+	// is refused if the project forbids one.
+	RepositoriesOf func(source Source) ([]string, error)
 	// Store keeps the history. The default is a ConfigMap beside the inventory, and a Secret if any Source has one.
 	Store Store
 	// HistoryLimit is the most entries that are kept. The default is 10.

@@ -165,12 +165,23 @@ func (l *Ledger) contextOf(ctx context.Context, entry Entry) (*sync.SyncContext,
 	if l.cfg.RendererFor == nil {
 		return nil, fmt.Errorf("%w since entry %d, and no RendererFor is configured", ErrSourceChanged, entry.ID)
 	}
-	cfg := l.cfg.Sync
-	var err error
-	if cfg.Renderer, err = l.cfg.RendererFor(ctx, entry.Source); err != nil {
+	cfg, err := l.cfg.restoring(ctx, entry.Source)
+	if err != nil {
 		return nil, fmt.Errorf("the source of entry %d: %w", entry.ID, err)
 	}
 	return sync.NewSyncContext(cfg)
+}
+
+// restoring returns the application with a recorded source in place of today's.
+func (c Config) restoring(ctx context.Context, source Source) (cfg sync.Config, err error) {
+	cfg = c.Sync
+	if cfg.Renderer, err = c.RendererFor(ctx, source); err != nil || c.RepositoriesOf == nil {
+		return cfg, err
+	}
+	recorded, err := c.RepositoriesOf(source)
+	// Today's stay listed, as a rollback asks them for the latest revision.
+	cfg.App.Repositories = slices.Compact(slices.Sorted(slices.Values(slices.Concat(cfg.App.Repositories, recorded))))
+	return cfg, err
 }
 
 // latestRevision passes over caches: a hold on a revision that is no longer the latest would hold nothing.

@@ -6,6 +6,17 @@ import (
 	"strings"
 )
 
+// Repositories returns the URLs that the sources read, each once. A project checks them as the application's
+// Repositories.
+func Repositories(specs []Spec) (urls []string) {
+	for _, spec := range specs {
+		if !slices.Contains(urls, spec.RepoURL) {
+			urls = append(urls, spec.RepoURL)
+		}
+	}
+	return urls
+}
+
 // schemeOf returns the scheme in lower case, or "" for a path and for the form user@host:path.
 func schemeOf(url string) string {
 	scheme, _, found := strings.Cut(strings.TrimSpace(url), "://")
