@@ -59,7 +59,7 @@ type Spec struct {
 	// Hook is set for a hook. One without Phases, such as a Helm test, never runs.
 	Hook   bool
 	Phases []Phase
-	// DeletePolicies is never empty for a hook.
+	// DeletePolicies is never empty for a hook. Helm's count only where Argo CD's annotation names none.
 	DeletePolicies []DeletePolicy
 	// Skip is set for an object that is neither applied nor pruned.
 	Skip bool
@@ -125,7 +125,9 @@ func (p Phase) deletes() bool { return p == PreDelete || p == PostDelete }
 func (s *Spec) readDeletePolicies(annotations map[string]string) error {
 	policies, err := readList(annotations, DeletePolicyAnnotation, []DeletePolicy{BeforeHookCreation, HookSucceeded, HookFailed})
 	helm, helmErr := readHelmDeletePolicies(annotations)
-	policies = append(policies, helm...)
+	if len(policies) == 0 {
+		policies = helm
+	}
 	if len(policies) == 0 {
 		policies = []DeletePolicy{BeforeHookCreation}
 	}

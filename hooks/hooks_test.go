@@ -46,7 +46,8 @@ func TestAnnotationsMeanWhatTheyDoToArgoCD(t *testing.T) {
 		"Helm's other commands":   {annotations{helmHook: "test,test-success,pre-rollback,post-rollback"}, runsIn()},
 		"crd-install is no hook":  {annotations{helmHook: "crd-install"}, hooks.Spec{}},
 		"a policy replaces":       {annotations{hook: "Sync", policy: "HookSucceeded"}, deletedOn("HookSucceeded")},
-		"Helm's policies add":     {annotations{hook: "Sync", policy: "HookFailed", helmPolicy: "hook-succeeded, hook-failed,before-hook-creation"}, deletedOn("BeforeHookCreation", "HookFailed", "HookSucceeded")},
+		"Helm's policies":         {annotations{hook: "Sync", helmPolicy: "hook-succeeded, hook-failed,before-hook-creation"}, deletedOn("BeforeHookCreation", "HookFailed", "HookSucceeded")},
+		"a policy beats Helm's":   {annotations{hook: "Sync", policy: "HookFailed", helmPolicy: "hook-succeeded"}, deletedOn("HookFailed")},
 		"a policy without a hook": {annotations{policy: "HookFailed"}, hooks.Spec{}},
 	} {
 		t.Run(name, func(t *testing.T) {
