@@ -2,93 +2,52 @@ package sync
 
 import (
 	"context"
-	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/inventory"
-	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
-// adoptions returns the strays that are members by the survey's judgement and that the request covers.
-func (p *pass) adoptions(removals removalSet) []*unstructured.Unstructured {
-	if p.scan == nil {
-		return nil
-	}
-	members := map[types.UID]bool{}
-	for _, obj := range removals.members {
-		members[obj.GetUID()] = true
-	}
-	return filter(p.scan.strays, func(obj *unstructured.Unstructured) bool {
-		return members[obj.GetUID()] && p.request.selects(cluster.KeyOf(obj))
-	})
-}
+// adopter begins an operation by recording and marking the objects that the scan has found. From then on they are
+// the application's like any other.
+type adopter crew
 
-func adoptionTask(obj *unstructured.Unstructured) Task {
-	return Task{Object: cluster.KeyOf(obj), Action: ActionMark, Reason: "adopted: it has an older mark of this application's"}
-}
-
-// adopt begins an operation by recording and marking the strays. From then on they are members like any other.
-func (s *step) adopt(ctx context.Context) error {
-	removals, err := s.findRemovals(ctx)
+func (a adopter) run(ctx context.Context) (transition, error) {
+	p, op := a.pass, a.op
+	removals, _, err := p.findRemovals(ctx)
 	if err != nil {
-		return err
+		return stay, err
 	}
-	strays := s.adoptions(removals)
+	strays := p.strays(removals)
 	var places inventory.Contents
-	for _, obj := range strays {
-		places.Pairs = append(places.Pairs, inventory.PairOf(cluster.KeyOf(obj)))
+	for _, stray := range strays {
+		places.Pairs = append(places.Pairs, inventory.PairOf(cluster.KeyOf(stray)))
 	}
-	if err := s.recordPlaces(ctx, places); err != nil || s.state.Cursor.Activity != adopting {
-		return err
+	if next, err := bookkeeper(a).record(ctx, places); next != stay || err != nil {
+		return next, err
 	}
-	var passing []*Error
-	for i, failure := range inParallel(s.cfg.Concurrency, strays, func(obj *unstructured.Unstructured) *Error { return s.mark(ctx, obj) }) {
+	var transient []*fault.Error
+	for i, err := range lists.InParallel(p.sc.cfg.Concurrency, strays, func(stray *unstructured.Unstructured) *fault.Error { return p.writer.Adopt(ctx, stray) }) {
 		switch task := adoptionTask(strays[i]); {
-		case failure == nil:
-			s.report(task, OutcomeDone, task.Reason)
-		case failure.mayPass():
-			passing = append(passing, failure)
+		case err == nil:
+			op.done(task)
+		case err.Transient():
+			transient = append(transient, err)
 		default:
-			s.failTask(task, failure)
+			op.failTask(task, err)
 		}
 	}
-	if s.state.Cursor.Failed {
-		s.giveUp()
-	} else if len(passing) == 0 {
-		s.begin()
+	p.asked.Adopt = false
+	p.reader.RelistAll()
+	switch {
+	case op.stageHasFailed():
+		return toGivingUp, nil
+	case len(transient) > 0:
+		return stay, fault.Join(transient...)
+	default:
+		return toFirstStage, nil
 	}
-	s.adopts, s.scan, s.listings = false, nil, map[listScope]listing{}
-	return join(passing)
-}
-
-func (p *pass) forbidsAdoption(stray *unstructured.Unstructured) *Error {
-	return p.forbidsWrite(CheckRequest{Object: cluster.KeyOf(stray), Action: ActionMark, Live: stray})
-}
-
-func (p *pass) mark(ctx context.Context, stray *unstructured.Unstructured) *Error {
-	key := cluster.KeyOf(stray)
-	if denial := p.forbidsAdoption(stray); denial != nil {
-		return denial
-	}
-	err := p.withLatest(ctx, key, stray.GroupVersionKind().Version, stray.GetUID(), func(ctx context.Context, obj *unstructured.Unstructured) error {
-		if !p.isStray(obj) || p.owner.Owns(obj) {
-			return nil
-		}
-		patch, err := json.Marshal(map[string]map[string]any{"metadata": {
-			"resourceVersion": obj.GetResourceVersion(),
-			"labels":          map[string]string{tracking.SetLabel: p.owner.Set},
-			"annotations":     map[string]string{tracking.IDAnnotation: p.owner.ID(key)},
-		}})
-		if err == nil {
-			_, err = p.writerOn(obj).patch(ctx, types.MergePatchType, patch)
-		}
-		return err
-	})
-	if err == nil {
-		return nil
-	}
-	return requestError(LayerApply, err).on(key)
 }

@@ -2,14 +2,19 @@ package sync
 
 import (
 	"context"
-	"fmt"
+	"maps"
+	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/syncline-io/syncline/health"
-	"github.com/syncline-io/syncline/internal/crd"
-	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/preflight"
+	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
 const (
@@ -19,241 +24,217 @@ const (
 	kindPoll = 200 * time.Millisecond
 )
 
-// apply writes the wave's objects, a kind at a time. A failure does not stop the others.
-func (s *step) apply(ctx context.Context) error {
-	cursor := &s.state.Cursor
-	targets := s.desired.byStage[s.here()]
-	for cursor.Applied < len(targets) {
-		if !s.mayWrite() {
-			return nil
+// applier writes the objects of a stage, a batch at a time. A failed write does not stop the others.
+type applier struct {
+	crew
+	// recordedAll is set once this step has put the places of all the operation's objects in the inventory.
+	recordedAll bool
+	// changedCRDs are those that this step has written.
+	changedCRDs map[cluster.Key]bool
+	// course is what a dry run knows of the writes that it only pretends to make.
+	course *preflight.Course
+}
+
+func (a *applier) run(ctx context.Context) (transition, error) {
+	op, cursor := a.op, &a.op.state.Cursor
+	for {
+		batch := a.pass.schedule.NextBatch(op.here(), cursor.Applied)
+		if batch == nil {
+			break
 		}
-		batch := s.nextBatch(targets[cursor.Applied:])
-		if err := s.applyBatch(ctx, batch); err != nil || cursor.Activity != applying {
-			return err
+		if !a.windowIsOpen() {
+			return stay, nil
 		}
-		if len(s.waits) > 0 {
-			return s.pauseApplying(ctx)
+		if next, err := a.applyBatch(ctx, batch); next != stay || err != nil {
+			return next, err
+		}
+		if len(op.waits) > 0 { // a hook of this stage may fail meanwhile
+			if err := hookRunner(a.crew).follow(ctx); err != nil || !op.stageHasFailed() {
+				return stay, err
+			}
+			break
 		}
 		cursor.Applied += len(batch)
 	}
-	if cursor.Failed {
-		s.failStage()
-		return nil
+	if op.stageHasFailed() {
+		return toDraining, nil
 	}
-	cursor.Activity, cursor.AppliedAt = awaiting, s.now()
-	return nil
+	return toAwaiting, nil
 }
 
-// nextBatch returns the leading targets that can be written at once.
-func (s *step) nextBatch(targets []*target) []*target {
-	end := 1
-	for end < len(targets) && targets[end].key.GroupKind() == targets[0].key.GroupKind() && !s.housesInventory(targets[0]) {
-		end++
+func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (transition, error) {
+	p, cursor := a.pass, &a.op.state.Cursor
+	repeated, end := cursor.Applied < cursor.Tried, cursor.Applied+len(batch)
+	batch = lists.Filter(batch, func(o *desired.Object) bool { return !hookRunner(a.crew).hasStarted(o) })
+	if len(batch) == 0 || !p.request.DryRun && !a.kindIsServed(ctx, batch) {
+		return stay, nil
 	}
-	return targets[:end]
-}
-
-func (s *step) housesInventory(t *target) bool {
-	return t.key == namespaceKey(s.cfg.App.InventoryNamespace)
-}
-
-// pauseApplying waits for what is in the way, unless the wave has failed meanwhile.
-func (s *step) pauseApplying(ctx context.Context) error {
-	if err := s.followHooks(ctx); err != nil {
-		return err
+	decisions := p.decide(ctx, batch)
+	if next, err := a.prepare(ctx, decisions); next != stay || err != nil || len(a.op.waits) > 0 {
+		return next, err
 	}
-	if s.state.Cursor.Failed {
-		s.failStage()
-	}
-	return nil
-}
-
-func (s *step) applyBatch(ctx context.Context, batch []*target) error {
-	cursor := &s.state.Cursor
-	repeated := cursor.Applied < cursor.Tried
-	end := cursor.Applied + len(batch)
-	batch = filter(batch, func(t *target) bool { return s.runOf(t) == nil })
-	if len(batch) == 0 || !s.kindIsReady(ctx, batch) {
-		return nil
-	}
-	s.decideAll(ctx, batch)
-	if !s.housesInventory(batch[0]) || batch[0].current() != nil {
-		if err := s.growInventory(ctx, batch); err != nil || cursor.Activity != applying {
-			return err
-		}
-	}
-	if repeated && len(s.state.Waiting) > 0 {
-		// What the step before the wait replaced is in sync now, and needs no second write.
-		batch = filter(batch, func(t *target) bool {
-			return t.decision.action != ActionReplace || t.decision.diff().Modified() || !s.owner.Owns(t.live)
+	if repeated && len(a.op.state.Waiting) > 0 {
+		// What the step before the wait has replaced is in sync now, and needs no second write.
+		decisions = lists.Filter(decisions, func(d *decide.Decision) bool {
+			return d.Action != decide.Replace || d.Diff().Modified() || !p.sc.app.Owner.Owns(d.Live)
 		})
 	}
-	results := inParallel(s.cfg.Concurrency, batch, func(t *target) written { return s.write(ctx, t) })
+	decider := p.newDecider(ctx)
+	outcomes := lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
 	cursor.Tried = max(cursor.Tried, end)
-	return s.settleBatch(batch, results, repeated)
+	return a.settle(ctx, outcomes, repeated)
 }
 
-// settleBatch reports the results. It returns the errors that may pass, unless the wave has failed anyway.
-func (s *step) settleBatch(batch []*target, results []written, repeated bool) error {
-	var unsettled []int
-	for i, result := range results {
-		switch t := batch[i]; {
-		case result.err != nil && result.err.mayPass():
-			unsettled = append(unsettled, i)
-		case result.err != nil:
-			s.failTask(result.task, result.err)
-			if t.implied {
-				s.giveUp()
+// prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
+func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) (transition, error) {
+	books, first := bookkeeper(a.crew), decisions[0]
+	if !books.isHome(first.Object) || first.Current() != nil {
+		// The first call covers every object at once. A later one can only add objects that turn out to be patched.
+		objects := a.pass.set.Targets
+		if a.recordedAll {
+			objects = nil
+			for _, d := range decisions {
+				objects = append(objects, d.Object)
 			}
-		case result.wait != nil:
-			s.wait(*result.wait, t.gvk().Version)
+		}
+		if next, err := books.record(ctx, books.placesOf(objects)); next != stay || err != nil {
+			return next, err
+		}
+		a.recordedAll = true
+	}
+	if slices.ContainsFunc(decisions, func(d *decide.Decision) bool { return d.Action == decide.Create }) {
+		return stay, pruner(a.crew).awaitPredecessors(ctx, first.Object.Key.GroupKind())
+	}
+	return stay, nil
+}
+
+// settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
+func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated bool) (next transition, err error) {
+	var unsettled []write.Outcome
+	for _, outcome := range outcomes {
+		o := outcome.Decision.Object
+		switch a.excuse(ctx, &outcome); {
+		case outcome.Err != nil && outcome.Err.Transient():
+			unsettled = append(unsettled, outcome)
+		case outcome.Err != nil:
+			if a.op.failTask(a.pass.writeTask(outcome.Decision), outcome.Err); o.Implied && a.op.stageHasFailed() {
+				next = toGivingUp // without the destination, not even a SyncFail hook can run
+			}
+		case outcome.Untried != "":
+			a.op.report(a.pass.writeTask(outcome.Decision), OutcomeUnverified, outcome.Untried)
+		case outcome.Unconfirmed:
+			a.op.waitForConfirmation(o.Key)
+		case outcome.Blocked != "":
+			a.op.wait(Wait{For: WaitForDeletion, Object: o.Key, Reason: outcome.Blocked}, o.GVK().Version)
 		default:
-			s.noteWritten(t, result.task, repeated)
+			a.noteWritten(outcome, repeated)
 		}
 	}
-	var errs []*Error
-	for _, i := range unsettled {
-		if s.state.Cursor.Failed {
-			s.failTask(results[i].task, results[i].err)
+	var errs []*fault.Error
+	for _, outcome := range unsettled {
+		if a.op.stageHasFailed() {
+			a.op.failTask(a.pass.writeTask(outcome.Decision), outcome.Err)
 		} else {
-			errs = append(errs, results[i].err)
+			errs = append(errs, outcome.Err)
 		}
 	}
-	return join(errs)
+	return next, fault.Join(errs...)
 }
 
-func (s *step) failTask(task Task, err *Error) {
-	s.record(err)
-	s.report(task, OutcomeFailed, err.Err.Error())
-}
-
-func (s *step) noteWritten(t *target, task Task, repeated bool) {
-	if t.spec.Hook {
-		s.startRun(t)
-	}
-	if t.changed && s.lacksGeneration(t.live) {
-		s.state.Cursor.Unsettled = true
-	}
-	if t.changed && t.key.GroupKind() == crd.GVK.GroupKind() {
-		s.forgetKind(t)
-	} else if t.decision != nil {
-		t.decision.dropMerge()
-	}
-	if !s.omitted(t, task.Action) && (task.Action != ActionUnchanged || !repeated) {
-		s.report(task, OutcomeDone, task.explanation())
-	}
-}
-
-// forgetKind drops what was learned of a kind before its CRD changed.
-func (s *step) forgetKind(definition *target) {
-	s.kinds.expire()
-	s.dryRuns.dropKind(crd.Defines(definition.object))
-	for _, t := range s.desired.targets {
-		if t.definition == definition && !t.changed {
-			t.decision = nil
-			s.descriptions.forget(t.gvk().GroupVersion())
+// excuse takes back a refusal by the server that may be due only to the moment at which it was asked.
+func (a *applier) excuse(ctx context.Context, outcome *write.Outcome) {
+	p, o := a.pass, outcome.Decision.Object
+	switch {
+	case outcome.Err == nil || outcome.Err.Code != fault.Refused:
+	case o.Definition != nil && a.changedCRDs[o.Definition.Key]:
+		// The server may still be using the CRD's previous schema. If so, the next step succeeds.
+		outcome.Err.Code = fault.Unavailable
+	case p.request.DryRun:
+		if a.course == nil {
+			p.decide(ctx, p.schedule.AllWrites())
+			a.course = preflight.NewCourse(p.tasks(decide.Removals{}))
+		}
+		if outcome.Untried = a.course.Excuse(o, outcome.Err.Err); outcome.Untried != "" {
+			outcome.Err = nil
 		}
 	}
 }
 
-// kindIsReady reports whether a batch can be written. A server offers a kind only once its CRD is Established.
-func (s *step) kindIsReady(ctx context.Context, batch []*target) bool {
-	for _, t := range filter(batch, (*target).awaitsKind) {
-		if _, err := s.kinds.find(ctx, t.gvk()); err == nil && !s.desired.unscoped[t.key.GroupKind()] {
-			t.unserved = nil
-			t.forget()
-			s.invalidate(inventory.PairOf(t.key))
-			continue
+func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
+	p, d := a.pass, outcome.Decision
+	if !p.omits(d) && (d.Action != decide.Unchanged || !repeated) {
+		a.op.done(p.writeTask(d))
+	}
+	if p.request.DryRun {
+		return
+	}
+	if d.Object.Spec.Hook && !d.Skipped {
+		hookRunner(a.crew).start(d.Object, outcome.Live)
+	}
+	if outcome.Changed && lacksGeneration(outcome.Live) {
+		a.op.state.Cursor.Unsettled = true
+	}
+	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
+		a.forgetKind(d.Object)
+	}
+	d.Compact()
+	d.Live = nil // the object as it was before the write is of no more use, and takes as much memory as the new one
+}
+
+// forgetKind drops what was learned and decided about a kind before its CRD changed.
+func (a *applier) forgetKind(definition *desired.Object) {
+	a.changedCRDs[definition.Key] = true
+	a.pass.reader.ForgetKind(definition)
+	maps.DeleteFunc(a.pass.decisions, func(o *desired.Object, _ *decide.Decision) bool {
+		return o.Definition != nil && o.Definition.Key == definition.Key
+	})
+}
+
+// kindIsServed reports whether a batch can be written. A server offers a kind only once its CRD is Established.
+func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) bool {
+	p := a.pass
+	for _, o := range p.reader.LookAgainForKinds(batch) {
+		delete(p.decisions, o)
+	}
+	for i, seen := range p.reader.Observe(ctx, p.set, batch) {
+		if o := batch[i]; seen.Unserved != nil {
+			if err := a.waitForKind(ctx, o, seen.Unserved); err != nil {
+				a.op.failTask(Task{Object: o.Key, Hook: o.Spec.Hook, Action: ActionCreate}, o.Fault(err))
+			}
+			return false
 		}
-		if err := s.waitForKind(ctx, t); err != nil {
-			s.failTask(Task{Object: t.key, Hook: t.spec.Hook, Action: ActionCreate}, t.fault(err))
-		}
-		return false
 	}
 	return true
 }
 
-func (s *step) waitForKind(ctx context.Context, t *target) *Error {
-	waited := s.cfg.Clock.Since(s.state.Cursor.Since.Time)
+func (a *applier) waitForKind(ctx context.Context, o *desired.Object, unserved *fault.Error) *fault.Error {
+	waited := a.op.clock.Since(a.op.state.Cursor.Since.Time)
 	reason := "the cluster does not serve it yet"
-	if t.definition == nil && waited >= kindPatience {
-		return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("%w, and no earlier wave has installed it", t.unserved.Err))
+	if o.Definition == nil && waited >= kindPatience {
+		return fault.Newf(o.Layer(), fault.KindNotServed, "%w, and no earlier wave has installed it", unserved.Err)
 	}
-	switch result := s.definitionHealth(ctx, t); result.Status {
+	switch result := a.definitionHealth(ctx, o); result.Status {
 	case health.Degraded, health.Missing:
-		return newError(layerOf(t), ErrKindNotServed, fmt.Errorf("its CRD is %s: %s", result.Status, result.Message))
+		return fault.Newf(o.Layer(), fault.KindNotServed, "its CRD is %s: %s", result.Status, result.Message)
 	case health.Progressing:
 		reason = "its CRD is not Established: " + result.Message
 	}
-	s.wait(Wait{For: WaitForKind, Object: t.key, Reason: reason}, "")
-	s.lookAgainBy(s.cfg.Clock.Now().Add(max(kindPoll, waited/4)))
+	a.op.wait(Wait{For: WaitForKind, Object: o.Key, Reason: reason}, "")
+	a.op.lookAgainBy(a.op.clock.Now().Add(max(kindPoll, waited/4)))
 	return nil
 }
 
-// definitionHealth is zero if the manifests have no CRD for t, or it cannot be read just now.
-func (s *step) definitionHealth(ctx context.Context, t *target) health.Result {
-	if t.definition == nil {
+// definitionHealth is zero if the manifests have no CRD for o, or that cannot be read just now.
+func (a *applier) definitionHealth(ctx context.Context, o *desired.Object) health.Result {
+	if o.Definition == nil {
 		return health.Result{}
 	}
-	if s.reread(ctx, t.definition); t.definition.unreadable != nil {
+	switch seen := a.pass.reader.Reread(ctx, o.Definition); {
+	case seen.Unreadable != nil:
 		return health.Result{}
-	}
-	if t.definition.live == nil {
+	case seen.Live == nil:
 		return health.Result{Status: health.Missing, Message: "it does not exist"}
+	default:
+		return a.pass.sc.cfg.Health.Assess(seen.Live)
 	}
-	return s.cfg.Health.Assess(t.definition.live)
-}
-
-// growInventory records where objects will be before any is written there, so that none can be lost.
-// The first call covers every target at once; a later batch can only add objects that turn out to be patched.
-func (s *step) growInventory(ctx context.Context, batch []*target) error {
-	if !s.inventoryGrown {
-		batch = s.desired.targets
-	}
-	s.inventoryGrown = true // an error ends the step
-	return s.recordPlaces(ctx, s.placesInUse(batch))
-}
-
-// recordPlaces gives the operation up if the inventory cannot be written.
-func (s *step) recordPlaces(ctx context.Context, places inventory.Contents) error {
-	if err := s.loadInventory(ctx); err != nil {
-		return err
-	}
-	if s.request.Delete && !s.inventory.Exists() {
-		// Until now the manifests have stood in for the lost inventory.
-		places = places.Union(s.placesInUse(filter(s.desired.objects, (*target).ordinary)))
-	}
-	grown, err := s.store.Change(ctx, *s.inventory, places, inventory.Contents{})
-	if err == nil {
-		s.inventory = &grown
-		return nil
-	}
-	if apierrors.IsNotFound(err) {
-		err = fmt.Errorf("%w: %s", err, namespaceAdvice)
-	}
-	failure := s.inventoryError(err)
-	if failure.mayPass() {
-		return failure
-	}
-	s.record(failure)
-	s.giveUp()
-	return nil
-}
-
-// placesInUse returns the inventory entries that targets need.
-func (p *pass) placesInUse(targets []*target) inventory.Contents {
-	var places inventory.Contents
-	seen := map[inventory.Pair]bool{}
-	for _, t := range targets {
-		if t.key.GroupKind() == namespaceKind {
-			places.Namespaces = append(places.Namespaces, t.key.Name)
-		}
-		switch pair := inventory.PairOf(t.key); {
-		case t.decision != nil && t.decision.patched:
-			places.Patched = append(places.Patched, t.key)
-		case !t.implied && !seen[pair] && !p.desired.unscoped[pair.GroupKind()]:
-			seen[pair], places.Pairs = true, append(places.Pairs, pair)
-		}
-	}
-	return places
 }

@@ -2,6 +2,7 @@ package sync
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -12,6 +13,12 @@ import (
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -57,7 +64,8 @@ type ObjectStatus struct {
 	Extraneous bool `json:"extraneous,omitempty"`
 	// Kept is set for an extraneous object that a prune would leave.
 	Kept bool `json:"kept,omitempty"`
-	// Tolerated is set if the object's verdict does not count for the application, as under IgnoreExtraneous.
+	// Tolerated is set if the object's verdict does not count for the application: under IgnoreExtraneous, or while it
+	// is kept for a workload that still uses it.
 	Tolerated bool        `json:"tolerated,omitempty"`
 	Diff      diff.Result `json:"diff,omitzero"`
 
@@ -84,45 +92,54 @@ func (sc *SyncContext) Compare(ctx context.Context) (Status, error) {
 }
 
 func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error) {
-	unknown := Status{Sync: Unknown, Health: health.Unknown}
+	status := Status{Sync: Unknown, Health: health.Unknown}
 	// An object that a prune could never remove is no drift, so the verdicts are those of a prune.
 	p, err := sc.newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
-	if err != nil {
-		return unknown, err
+	if err == nil {
+		p.confirmAll = true
+		err = comparer{p}.compare(ctx, &status)
 	}
-	if len(p.policy.denials) > 0 {
-		return unknown, join(p.policy.denials)
-	}
-	p.confirmsAll = true
-	removals, err := p.findRemovals(ctx)
-	if err != nil {
-		return unknown, err
-	}
-	targets := filter(p.desired.targets, func(t *target) bool {
-		return t.ordinary() && (!t.implied || p.cfg.App.NamespaceMetadata != nil)
-	})
-	p.decideAll(ctx, targets)
-	p.dryRuns.drop(func(key cluster.Key) bool { return p.desired.byKey[key] == nil && key.GroupKind() != namespaceKind })
+	return status, publish(err)
+}
 
-	status := Status{Revision: p.source.revision, Digest: p.source.digest, ValidUntil: p.source.validUntil, Warnings: p.warnings(removals)}
-	var errs []*Error
-	for _, t := range targets {
-		status.Objects = append(status.Objects, p.desiredStatus(t))
-		if t.decision.unknown != nil {
-			errs = append(errs, t.decision.unknown)
+// comparer turns the decisions of a pass into a Status.
+type comparer struct{ pass *pass }
+
+// compare leaves status as it is if nothing at all can be compared.
+func (c comparer) compare(ctx context.Context, status *Status) error {
+	p := c.pass
+	if denials := p.sc.policy.denials; len(denials) > 0 {
+		return fault.Join(denials...)
+	}
+	removals, _, err := p.findRemovals(ctx)
+	if err != nil {
+		return err
+	}
+	decisions := p.decide(ctx, lists.Filter(schedule.Sort(p.set.Targets, p.asked.Inventory.Namespace), func(o *desired.Object) bool {
+		return o.Ordinary() && (!o.Implied || p.asked.NamespaceMetadata != nil)
+	}))
+	p.writer.Answers.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil && key.GroupKind() != object.Namespace })
+
+	status.Revision, status.Digest, status.ValidUntil = p.source.Revision, p.source.Digest, p.source.ValidUntil
+	status.Warnings = publishWarnings(p.warnings(decisions, removals))
+	var errs []*fault.Error
+	for _, d := range decisions {
+		status.Objects = append(status.Objects, c.desiredStatus(d))
+		if d.Unknown != nil {
+			errs = append(errs, d.Unknown)
 		}
 	}
-	for _, r := range filter(removals.all, func(r *removal) bool { return !r.expected }) {
-		status.Objects = append(status.Objects, p.extraneousStatus(ctx, r))
+	for _, r := range lists.Filter(removals.All, func(r *decide.Removal) bool { return !r.Expected }) {
+		status.Objects = append(status.Objects, c.extraneousStatus(ctx, r))
 	}
-	for _, spot := range removals.blind {
-		if !slices.ContainsFunc(errs, func(reported *Error) bool { return reported.Err == spot.err.Err }) { //nolint:errorlint // Identity is meant.
-			errs = append(errs, spot.err)
+	for _, gap := range removals.Gaps {
+		if !slices.ContainsFunc(errs, func(reported *fault.Error) bool { return errors.Is(reported.Err, gap.Err.Err) }) {
+			errs = append(errs, gap.Err)
 		}
 	}
 	status.sumUp(len(errs) > 0)
-	p.log.V(1).Info("compared", "sync", status.Sync, "health", status.Health, "objects", len(status.Objects))
-	return status, join(errs)
+	p.events.log.V(1).Info("compared", "sync", status.Sync, "health", status.Health, "objects", len(status.Objects))
+	return fault.Join(errs...)
 }
 
 func (s *Status) sumUp(incomplete bool) {
@@ -140,70 +157,48 @@ func (s *Status) sumUp(incomplete bool) {
 	}
 }
 
-func (p *pass) desiredStatus(t *target) ObjectStatus {
-	d := t.decision
-	status := p.liveStatus(t.key, t.live)
-	status.Origin, status.Diff, status.version = t.origin, d.diff(), t.gvk().Version
-	status.Unmarked = t.current() != nil && d.unknown == nil && !d.patched && !t.implied && !p.owner.Owns(t.live)
+func (c comparer) desiredStatus(d *decide.Decision) ObjectStatus {
+	o := d.Object
+	status := c.liveStatus(o.Key, d.Live)
+	status.Origin, status.Diff, status.version = o.Origin, d.Diff(), o.GVK().Version
+	status.Unmarked = d.Current() != nil && d.Unknown == nil && !d.Patched && !o.Implied && !c.pass.sc.app.Owner.Owns(d.Live)
 	switch {
-	case d.unknown != nil:
-		status.Sync, status.Reason = Unknown, d.unknown.Err.Error()
-	case t.current() == nil:
-		status.Sync, status.Reason = OutOfSync, whyAbsent(t)
+	case d.Unknown != nil:
+		status.Sync, status.Reason = Unknown, d.Unknown.Err.Error()
+	case d.Current() == nil:
+		status.Sync, status.Reason = OutOfSync, d.WhyAbsent()
 	case status.Diff.Modified():
-		status.Sync, status.Reason = OutOfSync, describeChanges(status.Diff.Changes)
+		status.Sync, status.Reason = OutOfSync, decide.DescribeChanges(status.Diff.Changes)
 	}
-	if t.unreadable != nil {
+	if d.Unreadable != nil {
 		status.Health = health.Result{Status: health.Unknown, Message: "it could not be read"}
 	}
 	return status
 }
 
-func (p *pass) extraneousStatus(ctx context.Context, r *removal) ObjectStatus {
-	status := p.liveStatus(r.key, r.live)
-	status.Sync, status.Extraneous, status.version = OutOfSync, true, r.live.GroupVersionKind().Version
-	status.Reason, status.Kept = "not desired", r.keep != ""
+func (c comparer) extraneousStatus(ctx context.Context, r *decide.Removal) ObjectStatus {
+	status := c.liveStatus(r.Key, r.Live)
+	status.Sync, status.Extraneous, status.version = OutOfSync, true, r.Live.GroupVersionKind().Version
+	status.Reason, status.Kept = "not desired", !r.Due()
 	switch {
-	case r.keep != "":
-		status.Reason += ", but kept: " + p.removalTask(r).explanation()
-	case isTerminating(r.live):
+	case status.Kept:
+		status.Reason += ", but kept: " + c.pass.keptTask(r).explanation()
+	case object.IsTerminating(r.Live):
 		status.Reason += ", and being deleted"
 	}
-	status.Tolerated = r.options.Get(options.IgnoreExtraneous).IsTrue() || awaitsCollector(r.live)
-	status.Diff = p.removalDiff(ctx, r)
+	status.Tolerated = r.Options.Get(options.IgnoreExtraneous).IsTrue() || object.AwaitsCollector(r.Live) || r.Use != nil
+	status.Diff = c.pass.writer.RemovalDiff(ctx, r)
 	return status
 }
 
-// removalDiff is best effort: the verdict on an extraneous object does not rest on it.
-func (p *pass) removalDiff(ctx context.Context, r *removal) diff.Result {
-	if r.release {
-		merge, err := p.releaseMerge(r.live)
-		if err != nil {
-			return diff.Result{}
-		}
-		w := p.releaseWriter(r.live)
-		w.dryRun = true
-		_ = merge.Confirm(ctx, dryRunner{writer: w, cache: &p.dryRuns}) // the local result stands
-		return merge.Result()
-	}
-	marks := diff.Marks{
-		Labels:      map[string]string{tracking.SetLabel: ""},
-		Annotations: map[string]string{tracking.IDAnnotation: "", tracking.RunAnnotation: ""},
-	}
-	merge, err := diff.ThreeWay(diff.Input{Live: r.live, Marks: marks, SensitiveAnnotations: p.cfg.SensitiveAnnotations})
-	if err != nil {
-		return diff.Result{}
-	}
-	return merge.Result()
-}
-
-func (p *pass) liveStatus(key cluster.Key, live *unstructured.Unstructured) ObjectStatus {
+func (c comparer) liveStatus(key cluster.Key, obj *unstructured.Unstructured) ObjectStatus {
 	status := ObjectStatus{Object: key, Sync: Synced, Health: health.Result{Status: health.Missing}}
-	if live != nil {
-		status.Health = p.cfg.Health.Assess(live)
+	if obj != nil {
+		status.Health = c.pass.sc.cfg.Health.Assess(obj)
 		// A child application that has not synced yet, or cannot be judged, says nothing about its parent.
-		idleChild := key.GroupKind() == applicationKind && (status.Health.Status == health.Missing || status.Health.Status == health.Unknown)
-		status.unwatched = idleChild || tracking.Annotation(live, ignoreHealthAnnotation) == "true"
+		isChild := key.Group == "argoproj.io" && key.Kind == "Application"
+		idleChild := isChild && (status.Health.Status == health.Missing || status.Health.Status == health.Unknown)
+		status.unwatched = idleChild || tracking.Annotation(obj, ignoreHealthAnnotation) == "true"
 	}
 	return status
 }

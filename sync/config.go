@@ -19,6 +19,7 @@ import (
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/windows"
 )
@@ -57,6 +58,18 @@ type App struct {
 	// the destination and the namespaces of the manifests.
 	Adopt           bool
 	AdoptNamespaces []string
+}
+
+// ArgoCD says how Argo CD knew the application, so that the objects it made are recognised. The zero value suits an
+// application in Argo CD's own namespace, with any of its tracking methods.
+type ArgoCD struct {
+	// Instance is the name in tracking ids and labels: "<namespace>_<name>" for an Application outside Argo CD's
+	// namespace. The default is the application's name.
+	Instance string
+	// InstallationID, if set, tells this Argo CD's objects from those of another in the same cluster.
+	InstallationID string
+	// TrackingLabel is the key of the tracking label. The default is "app.kubernetes.io/instance".
+	TrackingLabel string
 }
 
 // NamespaceMetadata is the managed metadata of a destination namespace.
@@ -155,7 +168,7 @@ func (c Config) check() error {
 
 	_, err := parseAppOptions(c.App.Options)
 	if len(problems) > 0 {
-		err = errors.Join(newError(LayerOperation, ErrInvalidInput, errors.New(strings.Join(problems, "; "))), err)
+		err = errors.Join(fault.New(fault.Operation, fault.InvalidInput, errors.New(strings.Join(problems, "; "))), err)
 	}
 	return err
 }
@@ -163,7 +176,7 @@ func (c Config) check() error {
 func parseAppOptions(list []string) (options.Set, error) {
 	set, err := options.ParseApplication(list)
 	if err != nil {
-		return set, newError(LayerOptions, ErrInvalidInput, err)
+		return set, fault.New(fault.Options, fault.InvalidInput, err)
 	}
 	return set, nil
 }

@@ -9,28 +9,26 @@ package sync
 
 import (
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // SyncContext compares and syncs one application. It is safe for concurrent use, but only one operation should run
 // on an application at a time.
 type SyncContext struct { //nolint:revive // The name is the one that users of gitops-engine know.
-	cfg     Config
-	owner   tracking.Owner
-	store   inventory.Store
-	policy  policy
-	ignore  *diff.Ignore
-	dryRuns dryRunCache
-	seen    seenObjects
-	schemas memo[schema.GroupVersion, parsedSchemas]
+	cfg    Config
+	policy policy
+	app    *decide.Application
+	live   live.Config
 	// stale is set from a hard refresh until the Renderer has been told of it.
 	stale atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
@@ -42,11 +40,11 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	cfg = cfg.withDefaults()
 	ignore, err := diff.CompileIgnore(cfg.App.IgnoreDifferences)
 	if err != nil {
-		err = newError(LayerCompare, ErrInvalidInput, err)
+		err = fault.New(fault.Compare, fault.InvalidInput, err)
 	}
 	policy, policyErr := newPolicy(cfg)
 	if err := errors.Join(cfg.check(), err, policyErr); err != nil {
-		return nil, err
+		return nil, publish(err)
 	}
 	store := inventory.Store{
 		Cluster:      cfg.Cluster,
@@ -55,10 +53,33 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 		Namespace:    cfg.App.InventoryNamespace,
 		FieldManager: cfg.FieldManager,
 	}
-	owner := tracking.Owner{App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID(), Argo: tracking.Predecessor{
-		Instance: cfg.App.ArgoCD.Instance, Label: cfg.App.ArgoCD.TrackingLabel, InstallationID: cfg.App.ArgoCD.InstallationID,
-	}}
-	return &SyncContext{cfg: cfg, owner: owner, store: store, policy: policy, ignore: ignore}, nil
+	app := newApplication(cfg, store)
+	app.Ignore, app.Forbids = ignore, policy.forbidsWrite
+	return &SyncContext{cfg: cfg, policy: policy, app: app, live: live.Config{
+		Cluster: cfg.Cluster, Owner: app.Owner, Store: store, PatchManager: app.PatchManager,
+		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{},
+	}}, nil
+}
+
+func newApplication(cfg Config, store inventory.Store) *decide.Application {
+	argo, atDestination := cfg.App.ArgoCD, store
+	atDestination.Namespace = store.Destination
+	return &decide.Application{
+		Owner: tracking.Owner{
+			App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID(),
+			Argo: tracking.Predecessor{Instance: argo.Instance, Label: argo.TrackingLabel, InstallationID: argo.InstallationID},
+		},
+		FormerSet:    atDestination.SetID(),
+		FieldManager: cfg.FieldManager, PatchManager: patchManager(cfg, store.SetID()), MigrationManager: cfg.App.MigrationManager,
+		KnownTypes: cfg.KnownTypes, SensitiveAnnotations: cfg.SensitiveAnnotations,
+		ServerSideDiff: cfg.App.ServerSideDiff, IncludeMutationWebhook: cfg.App.IncludeMutationWebhook,
+	}
+}
+
+// patchManager is the field manager for objects that the application only patches, which others may patch as well.
+func patchManager(cfg Config, setID string) string {
+	name, unique := cfg.App.Name, strings.TrimPrefix(setID, "applyset-")[:12]
+	return cfg.FieldManager + "/" + name[:min(len(name), 40)] + "/" + unique
 }
 
 // HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of the served kinds,
@@ -66,11 +87,4 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 func (sc *SyncContext) HardRefresh() { sc.stale.Store(true) }
 
 // Inventory identifies the ConfigMap that records where the application's objects are.
-func (sc *SyncContext) Inventory() cluster.Key { return sc.store.Key() }
-
-// ownManager is the field manager for objects that the application only patches, which others may patch as well.
-func (sc *SyncContext) ownManager() string {
-	const unique = len("applyset-") + 12
-	name := sc.cfg.App.Name
-	return sc.cfg.FieldManager + "/" + name[:min(len(name), 40)] + "/" + sc.owner.Set[len("applyset-"):unique]
-}
+func (sc *SyncContext) Inventory() cluster.Key { return sc.live.Store.Key() }

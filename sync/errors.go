@@ -2,15 +2,10 @@ package sync
 
 import (
 	"errors"
-	"net/http"
-	"strconv"
-	"strings"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"slices"
 
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -90,29 +85,14 @@ type Error struct {
 
 // Error returns "layer: file:line: object: cause".
 func (e *Error) Error() string {
-	return string(e.Layer) + ": " + locate(e.Origin, e.Object, e.Err.Error())
+	return string(e.Layer) + ": " + fault.Locate(e.Origin, e.Object, e.Err.Error())
 }
 
 // Unwrap returns the code and the cause.
 func (e *Error) Unwrap() []error { return []error{e.Code, e.Err} }
 
 // Errors returns every [Error] that err holds.
-func Errors(err error) []*Error {
-	switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As does, without stopping at the first.
-	case *Error:
-		return []*Error{err}
-	case interface{ Unwrap() error }:
-		return Errors(err.Unwrap())
-	case interface{ Unwrap() []error }:
-		var all []*Error
-		for _, inner := range err.Unwrap() {
-			all = append(all, Errors(inner)...)
-		}
-		return all
-	default:
-		return nil
-	}
-}
+func Errors(err error) []*Error { return fault.Find[*Error](err) }
 
 // ConflictError names the fields that a server-side apply with ForceConflicts=false may not take.
 type ConflictError struct {
@@ -127,11 +107,11 @@ type FieldConflict struct {
 
 // Error lists the fields with their managers.
 func (e *ConflictError) Error() string {
-	parts := make([]string, len(e.Conflicts))
+	conflicts := make(fault.Conflicts, len(e.Conflicts))
 	for i, c := range e.Conflicts {
-		parts[i] = c.Field + " is owned by " + strconv.Quote(c.Manager)
+		conflicts[i] = fault.FieldConflict(c)
 	}
-	return strings.Join(parts, ", ") + ": remove the fields from the manifest, or take them with ForceConflicts=true"
+	return conflicts.Error()
 }
 
 // Warning is something that does not stop the engine but deserves a look.
@@ -142,98 +122,41 @@ type Warning struct {
 }
 
 // String returns "file:line: object: message", or as much as is known.
-func (w Warning) String() string { return locate(w.Origin, w.Object, w.Message) }
+func (w Warning) String() string { return fault.Locate(w.Origin, w.Object, w.Message) }
 
-func locate(origin render.Origin, object cluster.Key, message string) string {
-	if object != (cluster.Key{}) {
-		message = object.String() + ": " + message
-	}
-	if origin != (render.Origin{}) {
-		message = origin.String() + ": " + message
-	}
-	return message
-}
-
-func newError(layer Layer, code Code, err error) *Error {
-	return &Error{Layer: layer, Code: code, Err: err}
-}
-
-func (e *Error) about(object cluster.Key, origin render.Origin) *Error {
-	located := *e
-	located.Object, located.Origin = object, origin
-	return &located
-}
-
-// on is about for an object whose place in the source is not known.
-func (e *Error) on(object cluster.Key) *Error { return e.about(object, render.Origin{}) }
-
-// mayPass reports whether trying again could succeed with nothing else changed.
-func (e *Error) mayPass() bool { return e.Code == ErrUnavailable || e.Code == ErrKindNotServed }
-
-func join(errs []*Error) error {
-	all := make([]error, len(errs))
-	for i, err := range errs {
-		all[i] = err
-	}
-	return errors.Join(all...)
-}
-
-// requestError classifies the error of a request to the cluster.
-func requestError(layer Layer, err error) *Error {
-	if known, ok := errors.AsType[*Error](err); ok {
-		return known
-	}
-	if conflict := fieldConflicts(err); conflict != nil {
-		return newError(layer, ErrConflict, conflict)
-	}
-	switch {
-	case meta.IsNoMatchError(err):
-		return newError(layer, ErrKindNotServed, err)
-	case isRefusal(err):
-		return newError(layer, ErrRefused, err)
-	default:
-		return newError(layer, ErrUnavailable, err)
-	}
-}
-
-func isRefusal(err error) bool {
-	var answer apierrors.APIStatus
-	if !errors.As(err, &answer) {
-		return false
-	}
-	switch status := answer.Status(); status.Code {
-	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
-		return false
-	case http.StatusInternalServerError:
-		// This is how the server says that an apply does not fit the schema.
-		return strings.Contains(status.Message, "failed to create typed patch object")
-	default:
-		return status.Code >= http.StatusBadRequest && status.Code < http.StatusInternalServerError
-	}
-}
-
-func fieldConflicts(err error) *ConflictError {
-	var conflicts []FieldConflict
-	for _, cause := range causesOf(err) {
-		if cause.Type != metav1.CauseTypeFieldManagerConflict {
-			continue
+// publish turns the engine's own errors into [Error] values. Every error passes through it on its way to a caller.
+func publish(err error) error {
+	switch err := err.(type) { //nolint:errorlint // Only the outermost errors are the engine's.
+	case *fault.Error:
+		return publishOne(err)
+	case *Error:
+		return err
+	case interface{ Unwrap() []error }:
+		all := slices.Clone(err.Unwrap())
+		for i := range all {
+			all[i] = publish(all[i])
 		}
-		manager := strings.TrimPrefix(cause.Message, "conflict with ")
-		if quoted, err := strconv.QuotedPrefix(manager); err == nil {
-			manager, _ = strconv.Unquote(quoted)
-		}
-		conflicts = append(conflicts, FieldConflict{Field: cause.Field, Manager: manager})
+		return errors.Join(all...)
+	default:
+		return err
 	}
-	if conflicts == nil {
-		return nil
-	}
-	return &ConflictError{Conflicts: conflicts}
 }
 
-func causesOf(err error) []metav1.StatusCause {
-	var answer apierrors.APIStatus
-	if errors.As(err, &answer) && answer.Status().Details != nil {
-		return answer.Status().Details.Causes
+func publishOne(err *fault.Error) *Error {
+	public := &Error{Layer: Layer(err.Layer), Code: Code(err.Code), Object: err.Object, Origin: err.Origin, Err: err.Err}
+	if conflicts, ok := errors.AsType[fault.Conflicts](err.Err); ok {
+		cause := &ConflictError{}
+		for _, c := range conflicts {
+			cause.Conflicts = append(cause.Conflicts, FieldConflict(c))
+		}
+		public.Err = cause
 	}
-	return nil
+	return public
+}
+
+func publishWarnings(warnings []fault.Warning) (public []Warning) {
+	for _, w := range warnings {
+		public = append(public, Warning(w))
+	}
+	return public
 }

@@ -3,6 +3,8 @@ package sync
 import (
 	"time"
 
+	"github.com/go-logr/logr"
+
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -83,17 +85,28 @@ func (r ObjectResult) String() string {
 	return text
 }
 
+// emitter sends the events of one call.
+type emitter struct {
+	sc  *SyncContext
+	id  string
+	log logr.Logger
+}
+
+func (sc *SyncContext) newEmitter(id string) emitter {
+	return emitter{sc: sc, id: id, log: sc.cfg.Logger.WithValues("syncID", id, "app", sc.cfg.App.Name)}
+}
+
 // emit logs an event and hands it to the caller.
-func (p *pass) emit(event Event) {
-	event.SyncID, event.Time = p.id, p.cfg.Clock.Now()
-	log := p.log
+func (e emitter) emit(event Event) {
+	event.SyncID, event.Time = e.id, e.sc.cfg.Clock.Now()
+	log := e.log
 	if event.Type == EventWaveFinished || event.Object != nil && event.Object.Action == ActionUnchanged {
 		log = log.V(1)
 	}
 	log.Info(event.Message, "event", event.Type, "phase", event.Phase, "wave", event.Wave)
-	if p.cfg.OnEvent != nil {
-		p.eventMu.Lock()
-		defer p.eventMu.Unlock()
-		p.cfg.OnEvent(event)
+	if e.sc.cfg.OnEvent != nil {
+		e.sc.eventMu.Lock()
+		defer e.sc.eventMu.Unlock()
+		e.sc.cfg.OnEvent(event)
 	}
 }

@@ -6,212 +6,112 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/syncline-io/syncline/hooks"
-	"github.com/syncline-io/syncline/internal/inventory"
-	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// finish cleans up and ends the operation. After a failure it needs no manifests, so that a broken source cannot
+// finisher cleans up and ends the operation. After a failure it needs no manifests, so that a broken source cannot
 // keep an operation from ending.
-func (s *step) finish(ctx context.Context) error {
-	var err error
-	if !s.request.DryRun {
-		err = s.cleanUp(ctx)
-	}
-	if err != nil {
-		errs := Errors(err)
-		retry := slices.ContainsFunc(errs, func(e *Error) bool { return e.mayPass() || e.Layer == LayerRender })
-		if retry && !s.passed(s.deadline()) {
+type finisher crew
+
+func (f finisher) run(ctx context.Context) error {
+	op := f.op
+	if err := f.cleanUp(ctx); err != nil {
+		errs := fault.All(err)
+		retry := slices.ContainsFunc(errs, func(e *fault.Error) bool { return e.Transient() || e.Layer == fault.Render })
+		if retry && !op.passed(op.deadline()) {
 			return err
 		}
-		for _, failure := range errs {
-			s.record(failure)
-		}
+		op.record(errs...)
 	}
-	s.state.Phase, s.state.Message = Succeeded, s.successMessage()
-	if len(s.state.Failures) > 0 {
-		s.state.Phase, s.state.Message = Failed, clip(Errors(s.state.Err())[0].Error())
+	op.state.Phase, op.state.Message = Succeeded, op.state.Counts.String()
+	if len(op.state.Failures) > 0 {
+		op.state.Phase, op.state.Message = Failed, message.Clip(op.state.Failures[0].err().Error())
+	} else if f.pass.request.DryRun {
+		op.state.Message = "dry run: " + op.state.Message
 	}
-	s.state.FinishedAt = s.now()
-	s.emitHere(Event{Type: EventFinished, Message: fmt.Sprintf("%s: %s", s.state.Phase, s.state.Message)})
+	op.state.FinishedAt = op.now()
+	op.emit(Event{Type: EventFinished, Message: fmt.Sprintf("%s: %s", op.state.Phase, op.state.Message)})
 	return nil
 }
 
-func (s *step) successMessage() string {
-	if s.request.DryRun {
-		return "dry run: " + s.state.Counts.String()
-	}
-	return s.state.Counts.String()
-}
-
-func (s *step) cleanUp(ctx context.Context) error {
-	if len(s.state.Failures) == 0 {
-		if _, err := s.inputChanged(ctx); err != nil {
+func (f finisher) cleanUp(ctx context.Context) error {
+	if len(f.op.state.Failures) == 0 {
+		if _, err := crew(f).loadSchedule(ctx); err != nil {
 			return err
 		}
 	}
-	if len(s.state.Failures) > 0 {
-		return s.cleanUpAfterFailure(ctx)
+	if len(f.op.state.Failures) > 0 {
+		return f.cleanUpAfterFailure(ctx)
 	}
-	removals, err := s.findRemovals(ctx)
+	removals, _, err := f.pass.findRemovals(ctx)
 	if err == nil {
-		err = removals.passingError()
+		err = removals.TransientError()
 	}
 	if err != nil {
 		return err
 	}
-	if missed := s.missedRemovals(removals); len(missed) > 0 {
-		for _, failure := range missed {
-			s.record(failure)
-		}
-		return s.cleanUpHooks(ctx, removals.members)
-	}
-	if err := s.cleanUpHooks(ctx, removals.members); err != nil {
+	f.op.record(f.missedRemovals(removals)...)
+	if err := hookRunner(f).cleanUp(ctx, removals.Members); err != nil || len(f.op.state.Failures) > 0 {
 		return err
 	}
-	if err := s.settleInventory(ctx, removals); err != nil {
+	if err := bookkeeper(f).settle(ctx, removals); err != nil {
 		return err
 	}
-	s.reportKept(removals)
+	f.reportKept(removals)
 	return nil
 }
 
 // cleanUpAfterFailure does not add to the failure that the inventory cannot be read, which may well be its cause.
-func (s *step) cleanUpAfterFailure(ctx context.Context) error {
-	found, err := s.survey(ctx)
-	if err == nil {
-		err = found.passingError()
+func (f finisher) cleanUpAfterFailure(ctx context.Context) error {
+	if f.pass.request.DryRun {
+		return nil
 	}
-	if err != nil && (!Errors(err)[0].mayPass() || len(s.state.Hooks) == 0 && s.passed(s.deadline())) {
+	found, unread := f.pass.reader.Snapshot(ctx, f.pass.set)
+	err := errors.Join(fault.Join(unread), found.TransientError())
+	if err != nil && (!fault.All(err)[0].Transient() || len(f.op.state.Hooks) == 0 && f.op.passed(f.op.deadline())) {
 		err = nil
 	}
-	return errors.Join(err, s.cleanUpHooks(ctx, found.members))
+	return errors.Join(err, hookRunner(f).cleanUp(ctx, found.Members))
 }
 
-// missedRemovals keeps a prune from succeeding while something that it should have removed may remain.
-func (s *step) missedRemovals(removals removalSet) (errs []*Error) {
-	errs = s.unlisted(removals)
-	for _, r := range removals.due() {
-		if !isTerminating(r.live) && (!s.request.Delete || s.inventory.Exists() || !specOf(r.live).Hook) {
-			failure := newError(LayerPrune, ErrIncomplete, errors.New("it was not to be seen, or had to stay, when its wave ran: run the operation again"))
-			errs = append(errs, failure.on(r.key))
+// missedRemovals keeps an operation from succeeding while something that it should have removed may remain.
+func (f finisher) missedRemovals(removals decide.Removals) (errs []*fault.Error) {
+	req := f.pass.request
+	if (req.Prune || req.Delete) && len(req.Resources) == 0 {
+		for _, gap := range removals.Gaps {
+			errs = append(errs, fault.Newf(fault.Prune, fault.Incomplete, "objects may remain: %w", gap.Err.Err))
+		}
+	}
+	for _, r := range removals.Due() {
+		// The deletion of an application that is already gone leaves the hooks of its last deletion alone.
+		excused := req.DryRun || f.pass.schedule.PutsOff(r.Key) || req.Delete && r.Hook && !removals.Inventory.Exists()
+		if !excused && !object.IsTerminating(r.Live) {
+			errs = append(errs, fault.Newf(fault.Prune, fault.Incomplete,
+				"it has not been deleted, because it appeared or lost its protection only after its wave had run: run the operation again").For(r.Key))
 		}
 	}
 	return errs
 }
 
-func (p *pass) unlisted(removals removalSet) (errs []*Error) {
-	if (p.request.Prune || p.request.Delete) && len(p.request.Resources) == 0 {
-		for _, spot := range removals.blind {
-			errs = append(errs, newError(LayerPrune, ErrIncomplete, fmt.Errorf("objects may remain: %w", spot.err.Err)))
+// reportKept reports the objects that are not desired and stay. It warns of those that the plan meant to prune, and
+// that were still in use when their turn came.
+func (f finisher) reportKept(removals decide.Removals) {
+	p := f.pass
+	for _, r := range removals.All {
+		if r.Due() && p.schedule.PutsOff(r.Key) && !object.IsTerminating(r.Live) {
+			r.Verdict = decide.Verdict{Keep: "it was still in use when its turn came", Use: &decide.Use{}}
+		}
+		if r.Due() || !p.asked.Selects(r.Key) || p.request.DryRun && r.PutOff() {
+			continue
+		}
+		if f.op.done(p.keptTask(r)); r.Use != nil {
+			f.op.state.Counts.InUse++
+		}
+		if r.PutOff() {
+			f.op.warn(keptWarning(r))
 		}
 	}
-	return errs
-}
-
-func (s *step) reportKept(removals removalSet) {
-	reported := map[cluster.Key]bool{}
-	for _, result := range s.objects {
-		reported[result.Object] = result.Action == ActionKeep
-	}
-	for _, r := range removals.all {
-		if r.keep != "" && s.request.selects(r.key) && !reported[r.key] {
-			task := s.removalTask(r)
-			s.report(task, OutcomeDone, task.explanation())
-		}
-	}
-}
-
-// cleanUpHooks carries out the delete policies, and takes the finalizer off any hook that still has it: one started
-// by a step whose State was lost, or by an operation that was never finished.
-func (s *step) cleanUpHooks(ctx context.Context, members []*unstructured.Unstructured) error {
-	due := filter(members, func(obj *unstructured.Unstructured) bool {
-		return specOf(obj).Hook && (holdsHookFinalizer(obj) || s.discards(obj))
-	})
-	var errs []*Error
-	for i, err := range inParallel(s.cfg.Concurrency, due, func(obj *unstructured.Unstructured) error {
-		return s.withLatest(ctx, cluster.KeyOf(obj), obj.GroupVersionKind().Version, obj.GetUID(), s.cleanUpHook)
-	}) {
-		key := cluster.KeyOf(due[i])
-		known := slices.ContainsFunc(s.state.Failures, func(f Failure) bool { return f.Object == key && f.Code == ErrRefused })
-		if err != nil && !known {
-			errs = append(errs, hookError(key, err))
-		}
-	}
-	return join(errs)
-}
-
-func (s *step) cleanUpHook(ctx context.Context, obj *unstructured.Unstructured) error {
-	switch {
-	case !s.owner.Owns(obj):
-		return nil
-	case holdsHookFinalizer(obj):
-		return thenAgain(s.releaseFinalizer(ctx, obj))
-	case s.discards(obj) && !s.hookHoldsMore(ctx, obj):
-		return s.writerOn(obj).delete(ctx, s.propagation())
-	default:
-		return nil
-	}
-}
-
-// discards reports whether the end of this operation deletes a hook's object.
-func (s *step) discards(obj *unstructured.Unstructured) bool {
-	forbidden := len(s.policy.denials) > 0 || s.forbids(cluster.KeyOf(obj)) != nil // the project has changed
-	if !s.startedHere(obj) || isTerminating(obj) || forbidden {
-		return false
-	}
-	runs := s.runsWhere(func(run HookRun) bool { return run.UID == obj.GetUID() })
-	switch {
-	case s.state.Phase == Terminating && (len(runs) == 0 || runs[len(runs)-1].Outcome == HookTerminated):
-		return true
-	case slices.ContainsFunc(s.state.Hooks, func(run HookRun) bool { return run.Outcome == HookAbandoned }):
-		return false // a hook that is still running may need the others
-	case len(s.state.Failures) > 0:
-		return len(runs) > 0 && specOf(obj).DeletesOn(hooks.HookFailed)
-	default:
-		return specOf(obj).DeletesOn(hooks.HookSucceeded)
-	}
-}
-
-// settleInventory forgets the places where nothing is desired and nothing is left. A deletion forgets them all.
-func (s *step) settleInventory(ctx context.Context, removals removalSet) error {
-	if s.request.Delete {
-		if err := s.store.Delete(ctx, *s.inventory); err != nil {
-			return s.inventoryError(err)
-		}
-		return nil
-	}
-	// The inventory's own namespace is written before the inventory, and may be all that there is.
-	var add inventory.Contents
-	if len(s.desired.targets) == 1 && !s.desired.targets[0].implied && s.housesInventory(s.desired.targets[0]) {
-		add = s.placesInUse(s.desired.targets)
-	}
-	settled, err := s.store.Change(ctx, *s.inventory, add, s.inventory.Minus(s.placesToRemember(removals)))
-	if err != nil {
-		return s.inventoryError(err)
-	}
-	s.inventory = &settled
-	return nil
-}
-
-func (s *step) placesToRemember(removals removalSet) inventory.Contents {
-	keep := s.placesInUse(slices.Concat(s.desired.objects, s.desired.targets))
-	for _, obj := range removals.members {
-		keep.Pairs = append(keep.Pairs, inventory.PairOf(cluster.KeyOf(obj)))
-	}
-	for _, obj := range removals.patched {
-		keep.Patched = append(keep.Patched, cluster.KeyOf(obj))
-	}
-	// An object that was only patched goes on protecting the application's Namespace or CRD that holds it.
-	for _, r := range filter(removals.all, func(r *removal) bool { return isContainer(r.key.GroupKind()) }) {
-		keep.Patched = append(keep.Patched, filter(removals.foreign, contentOf(r.live))...)
-	}
-	unsure := func(pair inventory.Pair) bool {
-		return s.desired.unscoped[pair.GroupKind()] || slices.ContainsFunc(removals.blind, func(spot blindSpot) bool { return spot.pair == pair })
-	}
-	keep.Pairs = append(keep.Pairs, filter(s.inventory.Pairs, unsure)...)
-	keep.Patched = append(keep.Patched, filter(s.inventory.Patched, func(key cluster.Key) bool { return unsure(inventory.PairOf(key)) })...)
-	return keep
 }

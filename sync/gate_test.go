@@ -17,6 +17,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
+
 var next = configMap("next", "", wave(1))
 
 func TestAnUnreadyObjectHoldsTheNextWaveAndSaysWhy(t *testing.T) {
@@ -145,8 +146,15 @@ func TestAnOldHealthyDoesNotOpenTheNextWave(t *testing.T) {
 		a.sync(prune) // no change, no settling
 	})
 	t.Run("not without a change, on a test's clock", func(t *testing.T) {
-		a := changed(t, map[string]any{"conditions": ready}).desire(widget("w", "{size: 1}"), next)
-		a.cfg.Clock = clocktesting.NewFakeClock(time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC))
+		clock := clocktesting.NewFakeClock(time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC))
+		a := newAppOn(t, fake.New(fake.Config{Namespaces: []string{"shop"}, Clock: clock}), clock, widget("w", "{size: 1}"))
+		a.add(widgetCRD("Namespaced"))
+		a.sync(prune)
+		a.cfg.SettleTime = 10 * time.Second
+		state := a.desire(widget("w", "{size: 1}"), next).run(prune)
+		a.waiting(state, sync.WaitForHealth, widgetKey("w")) // the sync just before has changed it
+		clock.Step(11 * time.Second)
+		a.succeeded(a.advance(state))
 		a.sync(prune)
 	})
 	t.Run("when the State of the write is lost", func(t *testing.T) {

@@ -2,189 +2,206 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// runOf returns nil for a target that is no hook, or has not been started.
-func (s *step) runOf(t *target) *HookRun {
-	if !t.spec.Hook {
-		return nil
-	}
-	i := slices.IndexFunc(s.state.Hooks, func(run HookRun) bool { return run.Object == t.key && run.Phase == t.position.phase })
-	if i < 0 {
-		return nil
-	}
-	return &s.state.Hooks[i]
+// hookRunner follows each hook from its start to its clean-up. A hook keeps the engine's finalizer until its outcome
+// is in a stored State, so that no crash can make it run twice.
+type hookRunner crew
+
+func isRunning(run HookRun) bool { return run.Outcome == HookRunning }
+
+// hasStarted is false for an object that is no hook.
+func (h hookRunner) hasStarted(o *desired.Object) bool {
+	return o.Spec.Hook && slices.ContainsFunc(h.op.state.Hooks, func(run HookRun) bool { return run.Object == o.Key && run.Phase == o.Phase })
 }
 
-func (s *step) startRun(t *target) {
-	s.state.Hooks = append(s.state.Hooks, HookRun{
-		Object: t.key, Version: t.gvk().Version, UID: t.live.GetUID(),
-		Phase: t.position.phase, Wave: t.position.wave, StartedAt: s.now(), Outcome: HookRunning,
+func (h hookRunner) start(o *desired.Object, written *unstructured.Unstructured) {
+	h.op.state.Hooks = append(h.op.state.Hooks, HookRun{
+		Object: o.Key, Version: o.GVK().Version, UID: written.GetUID(),
+		Phase: o.Phase, Wave: o.Spec.Wave, StartedAt: h.op.now(), Outcome: HookRunning,
 	})
 }
 
 // runsWhere returns pointers into the State.
-func (s *step) runsWhere(match func(HookRun) bool) []*HookRun {
-	var runs []*HookRun
-	for i, run := range s.state.Hooks {
+func (h hookRunner) runsWhere(match func(HookRun) bool) (runs []*HookRun) {
+	for i, run := range h.op.state.Hooks {
 		if match(run) {
-			runs = append(runs, &s.state.Hooks[i])
+			runs = append(runs, &h.op.state.Hooks[i])
 		}
 	}
 	return runs
 }
 
-func isRunning(run HookRun) bool { return run.Outcome == HookRunning }
-
-// followHooks looks at every running hook, and either records its outcome or waits for it.
-func (s *step) followHooks(ctx context.Context) error {
+// follow looks at every running hook, and either records its outcome or waits for it.
+func (h hookRunner) follow(ctx context.Context) error {
 	type reading struct {
 		obj *unstructured.Unstructured
 		err error
 	}
-	running := s.runsWhere(isRunning)
-	var passing []*Error
-	for i, r := range inParallel(s.cfg.Concurrency, running, func(run *HookRun) (r reading) {
-		r.obj, r.err = s.get(ctx, run.Object, run.Version)
+	running := h.runsWhere(isRunning)
+	var transient []*fault.Error
+	for i, r := range lists.InParallel(h.pass.sc.cfg.Concurrency, running, func(run *HookRun) (r reading) {
+		r.obj, r.err = h.pass.reader.Get(ctx, run.Object, run.Version)
 		return r
 	}) {
 		if r.err == nil || apierrors.IsNotFound(r.err) {
-			s.followHook(ctx, running[i], r.obj)
-			continue
-		}
-		failure := hookError(running[i].Object, r.err)
-		if failure.mayPass() {
-			passing = append(passing, failure)
+			h.followOne(ctx, running[i], r.obj)
+		} else if failure := fault.OfRequest(fault.Hook, r.err).For(running[i].Object); failure.Transient() {
+			transient = append(transient, failure)
 		} else {
-			s.failRun(running[i], failure.Code, "its outcome cannot be read: "+r.err.Error())
+			h.fail(running[i], failure.Code, "its outcome cannot be read: "+r.err.Error())
 		}
 	}
-	return join(passing)
+	return fault.Join(transient...)
 }
 
-func (s *step) followHook(ctx context.Context, run *HookRun, obj *unstructured.Unstructured) {
+func (h hookRunner) followOne(ctx context.Context, run *HookRun, obj *unstructured.Unstructured) {
 	if obj == nil || obj.GetUID() != run.UID {
-		s.failRun(run, ErrVanished, "it was deleted before its outcome was known")
+		h.fail(run, fault.Vanished, "it was deleted before its outcome was known")
 		return
 	}
 	// A hook that is being deleted may have ended first, as a Job with a time to live does.
-	present := withOwnMetadata(obj)
+	present := object.WithOwnMetadata(obj)
 	present.SetDeletionTimestamp(nil)
-	switch result := s.currentHealth(present, run.StartedAt.Time); {
+	switch result := readiness(h).of(ctx, present, run.StartedAt.Time); {
 	case result.Status == health.Healthy:
-		s.endRun(run, HookSucceeded, result.Message)
+		h.end(run, HookSucceeded, result.Message)
 	case result.Status == health.Degraded || result.Status == health.Unknown:
-		s.failRun(run, ErrDegraded, s.withPodTrouble(ctx, obj, reasonOf(result)))
-	case isTerminating(obj):
-		s.failRun(run, ErrVanished, "it was deleted while it was running")
+		h.fail(run, fault.Degraded, readiness(h).explain(ctx, obj, result))
+	case object.IsTerminating(obj):
+		h.fail(run, fault.Vanished, "it was deleted while it was running")
 	default:
-		s.wait(s.workloadWait(ctx, WaitForHook, obj, reasonOf(result)), run.Version)
+		readiness(h).waitFor(ctx, WaitForHook, obj, result)
 	}
 }
 
-func (s *step) failRun(run *HookRun, code Code, message string) {
-	s.endRun(run, HookFailed, message)
-	failure := newError(LayerHook, code, fmt.Errorf("the %s hook failed: %s", run.Phase, message))
-	s.record(failure.about(run.Object, s.originOf(run.Object)))
+func (h hookRunner) fail(run *HookRun, code fault.Code, reason string) {
+	h.end(run, HookFailed, reason)
+	h.op.record(fault.Newf(fault.Hook, code, "the %s hook failed: %s", run.Phase, reason).At(run.Object, h.pass.source.OriginOf(run.Object)))
 }
 
-// endRun pauses the step, so that the outcome is stored before the object that proves it can go.
-func (s *step) endRun(run *HookRun, outcome HookOutcome, message string) {
-	run.Outcome, run.Message = outcome, clip(message)
-	s.paused = true
-	s.emitHere(Event{Type: EventHookFinished, Hook: new(*run), Message: fmt.Sprintf("hook %s: %s", run.Object, outcome)})
+// end pauses the step, so that the outcome is stored before the object that proves it can go.
+func (h hookRunner) end(run *HookRun, outcome HookOutcome, reason string) {
+	run.Outcome, run.Message, h.op.paused = outcome, message.Clip(reason), true
+	h.op.emit(Event{Type: EventHookFinished, Hook: new(*run), Message: fmt.Sprintf("hook %s: %s", run.Object, outcome)})
 }
 
-func (s *step) endRuns(outcome HookOutcome, message string) {
-	for _, run := range s.runsWhere(isRunning) {
-		s.endRun(run, outcome, message)
+func (h hookRunner) endAll(outcome HookOutcome, reason string) {
+	for _, run := range h.runsWhere(isRunning) {
+		h.end(run, outcome, reason)
 	}
 }
 
-// releaseStoredHooks removes the finalizer of every hook whose outcome the step was given.
-func (s *step) releaseStoredHooks(ctx context.Context) error {
-	ended := s.runsWhere(func(run HookRun) bool { return !isRunning(run) && !run.Released })
-	var passing []*Error
-	for i, err := range inParallel(s.cfg.Concurrency, ended, func(run *HookRun) error {
-		return s.withLatest(ctx, run.Object, run.Version, run.UID, s.releaseFinalizer)
+// drain is the activity after a failure. It lets the hooks that are still running come to their end.
+func (h hookRunner) drain(ctx context.Context) (transition, error) {
+	if err := h.follow(ctx); err != nil || h.op.paused {
+		return stay, err
+	}
+	return toSyncFail, nil
+}
+
+// terminate settles the outcome of every hook. The running ones are deleted at the finish, once that is stored.
+func (h hookRunner) terminate(ctx context.Context) (transition, error) {
+	if err := h.follow(ctx); err != nil {
+		return stay, err
+	}
+	h.endAll(HookTerminated, "the operation was terminated")
+	h.op.record(fault.Newf(fault.Operation, fault.Terminated, "terminated in %s", h.op.here()))
+	return toGivingUp, nil
+}
+
+// releaseStored begins a step. It removes the finalizer of every hook whose outcome is in the State that the step was given.
+func (h hookRunner) releaseStored(ctx context.Context) (next transition, err error) {
+	op := h.op
+	ended := h.runsWhere(func(run HookRun) bool { return !isRunning(run) && !run.Released })
+	var transient []*fault.Error
+	for i, err := range lists.InParallel(h.pass.sc.cfg.Concurrency, ended, func(run *HookRun) *fault.Error {
+		return h.pass.writer.ReleaseHook(ctx, write.Ref{Key: run.Object, Version: run.Version, UID: run.UID})
 	}) {
-		if err != nil {
-			failure := hookError(ended[i].Object, err)
-			if failure.mayPass() && !s.passed(s.deadline()) {
-				passing = append(passing, failure)
-				continue
-			}
-			s.record(failure)
-			if s.state.Cursor.Activity != finishing && s.state.Phase != Terminating {
-				s.failStage()
-			}
+		if err != nil && err.Transient() && !op.passed(op.deadline()) {
+			transient = append(transient, err)
+			continue
 		}
-		ended[i].Released = true
+		if ended[i].Released = true; err == nil {
+			continue
+		}
+		if op.record(err); op.state.Cursor.Activity != finishing && op.state.Phase != Terminating {
+			next = toDraining
+		}
 	}
-	return join(passing)
+	return next, fault.Join(transient...)
 }
 
-// releaseLeftoverHooks takes the finalizer off the hooks of operations that were never finished, which would keep a
+// releaseLeftOver takes the finalizer off the hooks of operations that were never finished, which would keep a
 // Namespace or a CRD from ever going.
-func (s *step) releaseLeftoverHooks(ctx context.Context) error {
-	found, err := s.survey(ctx)
-	if err != nil {
-		return err
-	}
-	for _, obj := range filter(found.members, func(obj *unstructured.Unstructured) bool { return holdsHookFinalizer(obj) && !s.startedHere(obj) }) {
-		key := cluster.KeyOf(obj)
-		if err := s.withLatest(ctx, key, obj.GroupVersionKind().Version, obj.GetUID(), s.releaseFinalizer); err != nil {
-			return hookError(key, err)
+func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured.Unstructured) error {
+	for _, obj := range members {
+		if object.HasFinalizer(obj, hooks.Finalizer) && !decide.StartedBy(h.pass.asked, obj) {
+			if err := h.pass.writer.ReleaseHook(ctx, write.RefOf(obj)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// withLatest reads an object and acts on it, again if it changes in between. One that is gone needs nothing.
-func (p *pass) withLatest(ctx context.Context, key cluster.Key, version string, uid types.UID,
-	act func(context.Context, *unstructured.Unstructured) error,
-) error {
-	for range writeAttempts {
-		obj, err := p.get(ctx, key, version)
-		if err == nil && obj != nil && obj.GetUID() == uid {
-			err = act(ctx, obj)
-		}
-		if apierrors.IsNotFound(err) {
-			return nil
-		}
-		if !apierrors.IsConflict(err) && !errors.Is(err, errOutdated) {
-			return err
-		}
-	}
-	return errOutdated
+// cleanUp carries out the delete policies, and takes the finalizer off any hook that still has it: one started by a
+// step whose State was lost, or by an operation that was never finished.
+func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstructured) error {
+	due := lists.Filter(members, func(obj *unstructured.Unstructured) bool {
+		return (object.HasFinalizer(obj, hooks.Finalizer) || h.duePolicy(obj) != "") && object.HookSpec(obj).Hook
+	})
+	judge := h.pass.newJudge(ctx)
+	errs := lists.InParallel(h.pass.sc.cfg.Concurrency, due, func(obj *unstructured.Unstructured) *fault.Error {
+		return h.pass.writer.CleanUpHook(ctx, write.RefOf(obj), h.duePolicy, judge)
+	})
+	return fault.Join(slices.DeleteFunc(errs, func(err *fault.Error) bool { // the same refusal may have failed the operation
+		return err != nil && slices.ContainsFunc(h.op.state.Failures, func(f Failure) bool { return f.Object == err.Object && f.Code == ErrRefused })
+	})...)
 }
 
-func holdsHookFinalizer(obj *unstructured.Unstructured) bool {
-	return slices.Contains(obj.GetFinalizers(), hooks.Finalizer)
-}
-
-func (p *pass) releaseFinalizer(ctx context.Context, obj *unstructured.Unstructured) error {
-	if !holdsHookFinalizer(obj) {
-		return nil
+// duePolicy returns the delete policy that the end of this operation makes come true for a hook, or "". A hook that
+// is terminated while it runs counts as failed, whatever its policies.
+func (h hookRunner) duePolicy(obj *unstructured.Unstructured) (policy hooks.DeletePolicy) {
+	state, project := &h.op.state, h.pass.sc.policy
+	if !decide.StartedBy(h.pass.asked, obj) || object.IsTerminating(obj) ||
+		len(project.denials) > 0 || project.forbids(cluster.KeyOf(obj)) != nil { // the project may have changed
+		return ""
 	}
-	others := slices.DeleteFunc(obj.GetFinalizers(), func(finalizer string) bool { return finalizer == hooks.Finalizer })
-	if err := patchMetadata(ctx, p.writerOn(obj), "finalizers", others); err != nil {
-		return fmt.Errorf("the finalizer %s could not be removed: %w", hooks.Finalizer, err)
+	var outcome HookOutcome // empty if the State that had the run was lost
+	if runs := h.runsWhere(func(run HookRun) bool { return run.UID == obj.GetUID() }); len(runs) > 0 {
+		outcome = runs[len(runs)-1].Outcome
 	}
-	return nil
-}
-
-func hookError(key cluster.Key, err error) *Error {
-	return requestError(LayerHook, err).on(key)
+	switch terminating := state.Phase == Terminating; {
+	case terminating && (outcome == "" || outcome == HookTerminated):
+		return hooks.HookFailed
+	case terminating && outcome == HookSucceeded:
+		return ""
+	case slices.ContainsFunc(state.Hooks, func(run HookRun) bool { return run.Outcome == HookAbandoned }):
+		return "" // a hook that is still running may need the others
+	case len(state.Failures) == 0:
+		policy = hooks.HookSucceeded
+	case outcome != "":
+		policy = hooks.HookFailed
+	}
+	if !object.HookSpec(obj).DeletesOn(policy) {
+		return ""
+	}
+	return policy
 }

@@ -2,10 +2,9 @@ package sync
 
 import (
 	"context"
-	"slices"
 
 	"github.com/syncline-io/syncline/diff"
-	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -14,24 +13,19 @@ import (
 func (sc *SyncContext) Manifests(ctx context.Context) ([]render.Manifest, []Warning, error) {
 	p, err := sc.newPass(newID(), Request{}, sc.cfg.Clock.Now())
 	if err == nil {
-		err = p.loadDesired(ctx)
+		err = p.loadSet(ctx)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, publish(err)
 	}
-	objects := p.desired.objects
-	for _, t := range filter(objects, func(t *target) bool { return !t.ordinary() }) {
-		t.position = position{slices.Concat(t.spec.Phases, []hooks.Phase{hooks.Sync})[0], t.spec.Wave}
-	}
-	sortTargets(objects, sc.cfg.App.InventoryNamespace)
-	manifests := make([]render.Manifest, len(objects))
-	for i, t := range objects {
-		obj := t.object
-		if p.desired.unscoped[t.key.GroupKind()] {
-			obj = t.written
-			p.desired.warnings = append(p.desired.warnings, t.warning("%v", t.unserved.Err))
+	warnings := p.set.Warnings
+	manifests := make([]render.Manifest, len(p.set.Objects))
+	for i, o := range schedule.Sort(p.set.Objects, sc.cfg.App.InventoryNamespace) {
+		obj := o.Body
+		if o.Unscoped != nil {
+			obj, warnings = o.Written, append(warnings, o.Warning("%v", o.Unscoped.Err))
 		}
-		manifests[i] = render.Manifest{Object: diff.Mask(obj, sc.cfg.SensitiveAnnotations...).DeepCopy(), Origin: t.origin}
+		manifests[i] = render.Manifest{Object: diff.Mask(obj, sc.cfg.SensitiveAnnotations...).DeepCopy(), Origin: o.Origin}
 	}
-	return manifests, p.desired.warnings, nil
+	return manifests, publishWarnings(warnings), nil
 }

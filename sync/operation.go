@@ -9,19 +9,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/syncline-io/syncline/hooks"
-)
-
-// The activities of a cursor. A wave goes through the first three.
-const (
-	pruning  = "Pruning"
-	applying = "Applying"
-	awaiting = "Awaiting"
-	// adopting precedes the first wave.
-	adopting = "Adopting"
-	// draining follows a failure: running hooks are given time to end.
-	draining  = "Draining"
-	finishing = "Finishing"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
 // Result is the outcome of a step, or of a whole operation.
@@ -31,66 +20,53 @@ type Result struct {
 	RequeueAfter time.Duration `json:"-"`
 	// Objects has what this call did with each object.
 	Objects []ObjectResult `json:"objects,omitempty"`
-	// Warnings are those of the plan. Only Sync returns them; Start sends them as events.
+	// Warnings are what this call has sent as EventWarning. Only Sync has those of the plan among them.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Start plans an operation and returns its first State, or every reason to refuse it. It writes nothing: store the
 // State, then pass it to [SyncContext.Step].
 func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
-	s, _, err := sc.start(ctx, req)
+	s, err := sc.start(ctx, req)
 	if err != nil {
-		return State{}, err
+		return State{}, publish(err)
 	}
-	return s.state, nil
+	return s.op.state, nil
 }
 
 // start returns the first step, ready to run on what the plan has just read.
-func (sc *SyncContext) start(ctx context.Context, req Request) (*step, []Warning, error) {
+func (sc *SyncContext) start(ctx context.Context, req Request) (*step, error) {
 	p, err := sc.newPass(newID(), req, sc.now().Time)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
 		defer cancel()
 	}
-	plan, removals, err := p.plan(ctx)
+	prepared, err := planner{p}.prepare(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	s := &step{pass: p, state: State{
-		Version: stateVersion, ID: p.id, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
-		Revision: p.source.revision, Digest: p.source.digest,
+	s := newStep(p, State{
+		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
+		Revision: p.source.Revision, Digest: p.source.Digest,
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt),
-	}}
-	s.schedulePrunes(removals)
-	switch s.begin(); {
-	case p.nothingToDelete(removals):
-		s.state.Cursor.Activity = finishing
-	case len(plan.Adopted) > 0 && !req.DryRun:
-		s.state.Cursor.Activity = adopting
+	})
+	switch s.move(toFirstStage); {
+	case prepared.nothingToDelete:
+		s.move(toFinishing)
+	case len(prepared.strays) > 0 && !req.DryRun:
+		s.move(toAdopting)
 	case !req.DryRun:
-		p.adopts = false
+		p.asked.Adopt = false
 	}
-	s.emitHere(Event{Type: EventStarted, Message: "started"})
-	for _, warning := range plan.Warnings {
-		s.emitHere(Event{Type: EventWarning, Message: warning.String()})
+	s.op.emit(Event{Type: EventStarted, Message: "started"})
+	for _, warning := range prepared.warnings {
+		s.op.warn(warning)
 	}
-	return s, plan.Warnings, nil
-}
-
-func (s *step) schedulePrunes(removals removalSet) {
-	cursor := &s.state.Cursor
-	cursor.PruneWaves = wavesOf(removals.due())
-	schedule := s.schedule()
-	for _, r := range removals.due() {
-		if at, _ := schedule.positionOf(r, s.request.Delete); at.phase != hooks.Cleanup {
-			cursor.PruneIn = append(cursor.PruneIn, at.wave)
-		}
-	}
-	cursor.PruneIn = sortedSet(cursor.PruneIn)
+	return s, nil
 }
 
 // Step advances an operation as far as it can without waiting. Store the Result's State before the next call.
@@ -100,26 +76,26 @@ func (s *step) schedulePrunes(removals removalSet) {
 func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	s, err := sc.resume(state, nil)
 	if err != nil {
-		return Result{State: state}, err
+		return Result{State: state}, publish(err)
 	}
 	return s.run(ctx)
 }
 
 // resume prepares a step from a stored State. A source that is given saves rendering again.
-func (sc *SyncContext) resume(state State, rendered *source) (*step, error) {
+func (sc *SyncContext) resume(state State, rendered *desired.Source) (*step, error) {
 	if err := sc.checkState(state); err != nil {
-		return nil, newError(LayerOperation, ErrInvalidInput, err)
+		return nil, fault.New(fault.Operation, fault.InvalidInput, err)
 	}
 	state = *state.DeepCopy()
 	request := state.Request
 	request.Revision = state.Revision
-	p, err := sc.resumePass(state.ID, request, state.StartedAt.Time)
+	p, err := sc.pinnedPass(state.ID, request, state.StartedAt.Time)
 	if err != nil {
 		return nil, err
 	}
 	p.source = rendered
-	p.adopts = p.adopts && (state.Cursor.Activity == adopting || request.DryRun)
-	return &step{pass: p, state: state}, nil
+	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || request.DryRun)
+	return newStep(p, state), nil
 }
 
 func (sc *SyncContext) checkState(state State) error {

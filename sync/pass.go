@@ -4,43 +4,46 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
-	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/syncline-io/syncline/internal/inventory"
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
+	"github.com/syncline-io/syncline/sync/internal/write"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
-// pass is what one call knows of the manifests and the cluster. It learns each part when that is first needed, so a
-// step that only waits reads no more than its wave.
+// pass carries one call's data through the engine's packages: from the render to the desired set, to what is live, to
+// the decisions and the schedule. It works out each part when that is first needed.
 type pass struct {
-	*SyncContext
-	id      string
-	log     logr.Logger
+	sc      *SyncContext
+	events  emitter
 	request Request
-	options options.Set
-	// pinnedAt is the time for the Renderer.
+	// asked is the request as the engine's packages take it.
+	asked *desired.Request
+	// pinnedAt is when the operation started, and the time for the Renderer.
 	pinnedAt time.Time
+	// confirmAll has the server confirm every difference, for a call whose point is to show them.
+	confirmAll bool
 
-	source       *source
-	desired      *desiredSet
-	kinds        kindCatalog
-	inventory    *inventory.Inventory
-	listings     map[listScope]listing
-	descriptions memo[schema.GroupVersion, cluster.Description]
-	// confirmsAll has the server confirm every difference, for a call whose point is to show them.
-	confirmsAll bool
-	// adopts is set while the objects that a scan finds count as members.
-	adopts bool
-	scan   *scan
-	// podLookups counts the requests spent on explaining waits.
-	podLookups int
+	reader *live.Reader
+	writer write.Writer
+
+	source    *desired.Source
+	set       *desired.Set
+	decisions map[*desired.Object]*decide.Decision
+	schedule  *schedule.Schedule
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -51,92 +54,149 @@ func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, er
 		req.Options = sc.cfg.App.Options
 	}
 	req.Options, req.Resources = slices.Clone(req.Options), slices.Clone(req.Resources)
-	return sc.resumePass(id, req, now)
+	return sc.pinnedPass(id, req, now)
 }
 
-// resumePass takes the request's options as final, as they are pinned for an operation.
-func (sc *SyncContext) resumePass(id string, req Request, pinnedAt time.Time) (*pass, error) {
+// pinnedPass takes the request's options as final: an operation keeps those that it started with.
+func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (*pass, error) {
 	appOptions, err := parseAppOptions(req.Options)
 	if err = errors.Join(err, req.check()); err != nil {
 		return nil, err
 	}
-	return &pass{
-		SyncContext: sc,
-		id:          id,
-		log:         sc.cfg.Logger.WithValues("syncID", id, "app", sc.cfg.App.Name),
-		request:     req,
-		options:     appOptions,
-		pinnedAt:    pinnedAt,
-		adopts:      sc.cfg.App.Adopt,
-		kinds:       kindCatalog{cluster: sc.cfg.Cluster},
-		listings:    map[listScope]listing{},
-	}, nil
+	app := sc.cfg.App
+	approved := !app.DeletionApproved.IsZero() && !app.DeletionApproved.Before(startedAt.Truncate(time.Second)) // an approval has whole seconds
+	p := &pass{
+		sc: sc, events: sc.newEmitter(id), request: req, pinnedAt: startedAt, decisions: map[*desired.Object]*decide.Decision{},
+		asked: &desired.Request{
+			Operation: id, Namespace: app.Namespace, Inventory: sc.Inventory(), NamespaceMetadata: (*desired.NamespaceMetadata)(app.NamespaceMetadata),
+			Options: appOptions, Resources: req.Resources, Prune: req.Prune, Delete: req.Delete, Force: req.Force,
+			Confirmed: req.Confirmed || approved, Adopt: app.Adopt, AdoptNamespaces: app.AdoptNamespaces,
+		},
+	}
+	p.reader = live.NewReader(sc.live, p.asked, p.events.log)
+	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
+	return p, nil
 }
 
 func (r Request) check() error {
 	switch {
 	case r.Timeout < 0 || r.WaveTimeout < 0:
-		return newError(LayerOperation, ErrInvalidInput, errors.New("a timeout must not be negative"))
+		return fault.Newf(fault.Operation, fault.InvalidInput, "a timeout must not be negative")
 	case r.Delete && len(r.Resources) > 0:
-		return newError(LayerOperation, ErrInvalidInput,
-			errors.New("a deletion takes the whole application: to remove single objects, prune them"))
+		return fault.Newf(fault.Operation, fault.InvalidInput, "a deletion takes the whole application: to remove single objects, prune them")
 	default:
 		return nil
 	}
 }
 
-// appOption returns the value of an option that only the application can set.
-func (p *pass) appOption(name options.Name) options.Value {
-	return options.Effective{Application: p.options}.Get(name)
-}
-
-// confirmed reports whether deletions that ask for confirmation have it. An approval has whole seconds.
-func (p *pass) confirmed() bool {
-	approved := p.cfg.App.DeletionApproved
-	return p.request.Confirmed || !approved.IsZero() && !approved.Before(p.pinnedAt.Truncate(time.Second))
-}
-
-func (p *pass) loadInventory(ctx context.Context) error {
-	if p.inventory != nil {
+func (p *pass) loadSource(ctx context.Context) error {
+	if p.source != nil {
 		return nil
 	}
-	loaded, err := p.store.Load(ctx)
+	hard := p.sc.stale.Swap(false)
+	result, err := p.render(ctx, hard)
 	if err != nil {
-		return p.inventoryError(err)
+		if hard { // the next call must refresh in its place
+			p.sc.stale.Store(true)
+		}
+		return err
 	}
-	p.inventory = &loaded
+	if p.source, err = desired.Check(result); err != nil {
+		return err
+	}
+	p.events.log.V(1).Info("rendered", "objects", len(p.source.Manifests), "revision", p.source.Revision)
 	return nil
 }
 
-func (p *pass) inventoryError(err error) *Error {
-	failure := requestError(LayerInventory, err)
-	if errors.Is(err, inventory.ErrUnusable) {
-		failure.Code = ErrNotOwned
+// render is the only caller of the Renderer. It does not call it if the project forbids one of the application's
+// repositories, so nothing is fetched from that or run on it.
+func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
+	if p.sc.policy.forbidsSource {
+		return render.Result{}, fault.Join(p.sc.policy.denials...)
 	}
-	return failure.on(p.store.Key())
-}
-
-// inParallel maps items to results, with at most limit calls at a time.
-func inParallel[T, R any](limit int, items []T, do func(T) R) []R {
-	results := make([]R, len(items))
-	var group errgroup.Group
-	group.SetLimit(limit)
-	for i, item := range items {
-		group.Go(func() error {
-			results[i] = do(item)
-			return nil
-		})
-	}
-	_ = group.Wait() // errors are among the results
-	return results
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	if hard {
+		p.sc.live.Memory.Clear()
+		if _, err := p.reader.Kinds.Load(ctx, true); err != nil { // first, as a chart may ask what is served
+			return render.Result{}, err
 		}
 	}
-	return kept
+	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard})
+	switch {
+	case err == nil:
+		return result, nil
+	case ctx.Err() != nil || isOutage(err):
+		return result, fault.New(fault.Render, fault.Unavailable, err)
+	default:
+		return result, desired.Invalid(err)
+	}
+}
+
+// isOutage tells a source that cannot be reached from one that must be corrected.
+func isOutage(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || apierrors.IsServiceUnavailable(err) ||
+		errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
+}
+
+func (p *pass) loadSet(ctx context.Context) (err error) {
+	if p.set != nil {
+		return nil
+	}
+	if err := p.loadSource(ctx); err != nil {
+		return err
+	}
+	if _, err := p.reader.Kinds.Load(ctx, false); err != nil {
+		return err
+	}
+	p.set, err = desired.Resolve(p.source, p.asked, func(gvk schema.GroupVersionKind) (bool, *fault.Error) {
+		return p.reader.Kinds.Namespaced(ctx, gvk)
+	})
+	return err
+}
+
+// newJudge returns a Judge that sees the cluster as the pass knows it now.
+func (p *pass) newJudge(ctx context.Context) *decide.Judge {
+	return decide.NewJudge(ctx, p.sc.app, p.asked, p.set, p.reader)
+}
+
+func (p *pass) newDecider(ctx context.Context) decide.Decider {
+	return decide.Decider{App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, ConfirmAll: p.confirmAll}
+}
+
+// findRemovals judges everything that the application has and does not desire.
+func (p *pass) findRemovals(ctx context.Context) (decide.Removals, *decide.Judge, error) {
+	if err := p.loadSet(ctx); err != nil {
+		return decide.Removals{}, nil, err
+	}
+	judge := p.newJudge(ctx)
+	removals, err := judge.Removals()
+	return removals, judge, err
+}
+
+// decide returns the decision on each object. It observes and decides on those that the pass has not come to yet.
+func (p *pass) decide(ctx context.Context, objects []*desired.Object) []*decide.Decision {
+	open := lists.Filter(objects, func(o *desired.Object) bool { return p.decisions[o] == nil })
+	p.reader.Observe(ctx, p.set, open)
+	decider := p.newDecider(ctx)
+	for _, d := range lists.InParallel(p.sc.cfg.Concurrency, open, func(o *desired.Object) *decide.Decision {
+		seen, _ := p.reader.Observed(o)
+		return decider.Decide(ctx, o, seen)
+	}) {
+		p.decisions[d.Object] = d
+	}
+	decisions := make([]*decide.Decision, len(objects))
+	for i, o := range objects {
+		decisions[i] = p.decisions[o]
+	}
+	return decisions
+}
+
+// tasks lays out all that the operation does. Every object of the schedule must have been decided on.
+func (p *pass) tasks(removals decide.Removals) []schedule.Task {
+	return p.schedule.Tasks(removals.Scheduled(), func(o *desired.Object) *decide.Decision { return p.decisions[o] })
+}
+
+// strays returns the objects that the request adopts before anything else.
+func (p *pass) strays(removals decide.Removals) []*unstructured.Unstructured {
+	return lists.Filter(removals.Strays, func(obj *unstructured.Unstructured) bool { return p.asked.Selects(cluster.KeyOf(obj)) })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -19,11 +20,14 @@ const adoptedFirst = "Adopted first"
 func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 	p, err := sc.newPass(newID(), req, sc.cfg.Clock.Now())
 	if err != nil {
-		return Plan{}, err
+		return Plan{}, publish(err)
 	}
-	p.confirmsAll = true
-	plan, _, err := p.plan(ctx)
-	return plan, err
+	p.confirmAll = true
+	prepared, err := planner{p}.prepare(ctx)
+	if err != nil {
+		return Plan{}, publish(err)
+	}
+	return planner{p}.print(ctx, prepared), nil
 }
 
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.
@@ -44,6 +48,8 @@ type Stage struct {
 	Wave  int         `json:"wave"`
 	Tasks []Task      `json:"tasks"`
 }
+
+func (s Stage) title() string { return schedule.Position{Phase: s.Phase, Wave: s.Wave}.String() }
 
 // Action is what happens to an object.
 type Action string
@@ -128,7 +134,7 @@ func (p Plan) eachChange(visit func(stage string, task Task)) {
 	for _, stage := range p.Stages {
 		for _, task := range stage.Tasks {
 			if task.Action != ActionUnchanged && stage.Phase != hooks.SyncFail {
-				visit(position{stage.Phase, stage.Wave}.String(), task)
+				visit(stage.title(), task)
 			}
 		}
 	}
@@ -163,7 +169,7 @@ func (p Plan) String() string {
 		section(adoptedFirst, p.Adopted)
 	}
 	for _, stage := range p.Stages {
-		section(position{stage.Phase, stage.Wave}.String(), stage.Tasks)
+		section(stage.title(), stage.Tasks)
 	}
 	if len(p.Kept) > 0 {
 		section("Not desired, but kept", p.Kept)

@@ -3,205 +3,193 @@ package sync
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/builtin"
-	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/preflight"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// plan looks at everything, checks it and lays it out in stages.
-func (p *pass) plan(ctx context.Context) (Plan, removalSet, error) {
-	if err := p.loadDesired(ctx); err != nil && len(p.policy.denials) > 0 { // the denials matter more than a fault of the source
-		return Plan{}, removalSet{}, join(p.policy.denials)
-	} else if err != nil {
-		return Plan{}, removalSet{}, err
+// planner looks at everything before an operation starts, checks it and lays it out.
+type planner struct{ pass *pass }
+
+// prepared is an operation that may start. Its schedule is the pass's.
+type prepared struct {
+	removals decide.Removals
+	// strays are adopted first, and then come the tasks.
+	strays []*unstructured.Unstructured
+	tasks  []schedule.Task
+	// takesAlong says, of a Namespace or CRD that is deleted, which objects of others go with it.
+	takesAlong map[cluster.Key]string
+	warnings   []fault.Warning
+	// nothingToDelete is set for the deletion of an application that is already gone, whose delete hooks must not run again.
+	nothingToDelete bool
+}
+
+// prepare returns the operation, or every reason to refuse it.
+func (pl planner) prepare(ctx context.Context) (prepared, error) {
+	p, policy := pl.pass, pl.pass.sc.policy
+	if len(policy.denials) > 0 { // the application may not even look at the cluster's objects
+		if p.loadSet(ctx) != nil { // the denials matter more than a fault of the source
+			return prepared{}, fault.Join(policy.denials...)
+		}
+		return prepared{}, fault.Join(append([]*fault.Error{pl.closedWindow()}, policy.violations(p.set)...)...)
 	}
-	if len(p.policy.denials) > 0 { // the application may not even look at the cluster's objects
-		return Plan{}, removalSet{}, join(slices.Concat(p.closedWindow(), p.violations()))
-	}
-	removals, err := p.findRemovals(ctx)
+	removals, _, err := p.findRemovals(ctx)
 	if err != nil {
-		return Plan{}, removalSet{}, err
+		return prepared{}, err
 	}
-	if p.nothingToDelete(removals) {
-		return Plan{Revision: p.source.revision}, removals, nil
+	p.schedule = schedule.New(p.set, p.asked, removals.Scheduled())
+	remains := slices.ContainsFunc(removals.All, func(r *decide.Removal) bool { return r.Due() && !r.Hook })
+	if p.request.Delete && !removals.Inventory.Exists() && !remains && len(removals.Gaps) == 0 {
+		return prepared{nothingToDelete: true}, nil
 	}
-	p.decideAll(ctx, p.desired.targets)
-	if err := p.validate(ctx, removals); err != nil {
-		return Plan{}, removalSet{}, err
+	decisions := p.decide(ctx, p.schedule.AllWrites())
+	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals)}
+	checker := preflight.Checker{
+		Request: p.asked, Set: p.set, Reader: p.reader, Writer: p.writer, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
 	}
-	plan := p.layOut(removals)
-	plan.Warnings = slices.Concat(p.warnings(removals), p.missingNamespaces(ctx), p.unassessedKinds(plan))
-	return plan, removals, nil
+	if err := fault.Join(append(pl.checkRequest(op), checker.Refusals(ctx, op.tasks, p.request.DryRun)...)...); err != nil {
+		return prepared{}, err
+	}
+	if err := removals.TransientError(); err != nil {
+		return prepared{}, err
+	}
+	op.warnings = slices.Concat(p.warnings(decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks))
+	pl.countWhatGoesAlong(ctx, &op)
+	return op, nil
 }
 
-// nothingToDelete holds for an application that is already gone, whose delete hooks must not run again.
-func (p *pass) nothingToDelete(removals removalSet) bool {
-	remains := slices.ContainsFunc(removals.all, func(r *removal) bool { return r.keep == "" && !specOf(r.live).Hook })
-	return p.request.Delete && !p.inventory.Exists() && !remains && len(removals.blind) == 0
+func (pl planner) closedWindow() *fault.Error {
+	if decision := pl.pass.sc.Window(pl.pass.request); !decision.Allowed {
+		return fault.New(fault.Window, fault.WindowClosed, &WindowError{decision})
+	}
+	return nil
 }
 
-// layOut is a pure function of the decisions and the verdicts.
-func (p *pass) layOut(removals removalSet) Plan {
-	plan := Plan{Revision: p.source.revision}
-	tasks := map[position][]Task{}
-	schedule := newPruneSchedule(wavesOf(removals.due()), p.desired.targets)
-	for _, r := range inRemovalOrder(removals.due()) {
-		at, _ := schedule.positionOf(r, p.request.Delete)
-		tasks[at] = append(tasks[at], p.removalTask(r))
+// checkRequest returns the reasons to refuse the request as a whole. Some of them may be nil.
+func (pl planner) checkRequest(op prepared) []*fault.Error {
+	p, errs := pl.pass, []*fault.Error{pl.closedWindow()}
+	if p.request.Prune && !p.request.Delete && !p.request.AllowEmpty && !slices.ContainsFunc(p.set.Objects, (*desired.Object).Ordinary) {
+		errs = append(errs, fault.Newf(fault.Prune, fault.Empty,
+			"no object is desired, so pruning would delete the whole application: allow an empty sync if that is meant"))
 	}
-	for _, t := range p.desired.targets {
-		if !p.omitted(t, t.decision.action) {
-			task := p.taskOf(t, t.decision)
-			task.Object.Name = t.writtenKey.Name
-			tasks[t.position] = append(tasks[t.position], task)
+	for _, wanted := range p.request.Resources {
+		known := slices.ContainsFunc(p.set.Targets, func(o *desired.Object) bool { return desired.Matches(wanted, o.Key) }) ||
+			slices.ContainsFunc(op.removals.All, func(r *decide.Removal) bool { return desired.Matches(wanted, r.Key) && !r.Hook })
+		if !known {
+			errs = append(errs, fault.Newf(fault.Operation, fault.InvalidInput, "selected, but not among the application's objects").For(wanted))
 		}
 	}
-	for _, at := range slices.SortedFunc(maps.Keys(tasks), position.compare) {
-		plan.Stages = append(plan.Stages, Stage{Phase: at.phase, Wave: at.wave, Tasks: tasks[at]})
+	for _, stray := range op.strays {
+		errs = append(errs, p.sc.policy.forbidsWrite(decide.Write{Object: cluster.KeyOf(stray), Action: decide.Mark, Live: stray}))
 	}
-	for _, obj := range p.adoptions(removals) {
-		plan.Adopted = append(plan.Adopted, adoptionTask(obj))
+	return errs
+}
+
+// countWhatGoesAlong looks into each Namespace and CRD that the operation deletes, and warns of others' objects there.
+func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) {
+	op.takesAlong = map[cluster.Key]string{}
+	for _, task := range op.tasks {
+		doomed := doomedBy(task)
+		if doomed == nil || !object.IsContainer(object.KindOf(doomed)) || object.IsTerminating(doomed) {
+			continue
+		}
+		key := cluster.KeyOf(doomed)
+		if others := pl.pass.sc.app.DescribeOthers(pl.pass.reader.Contents(ctx, doomed)); others != "" && op.takesAlong[key] == "" {
+			op.takesAlong[key], op.warnings = others, append(op.warnings, fault.Warning{Object: key, Message: "when it is deleted, " + others})
+		}
 	}
-	for _, r := range removals.all {
-		if r.keep != "" && p.request.selects(r.key) {
-			plan.Kept = append(plan.Kept, p.removalTask(r))
+}
+
+// doomedBy returns the live object that a task deletes, or nil.
+func doomedBy(task schedule.Task) *unstructured.Unstructured {
+	if r := task.Removal; r != nil && !r.Release {
+		return r.Live
+	}
+	if d := task.Decision; d != nil && d.Action == decide.Recreate {
+		return d.Live
+	}
+	return nil
+}
+
+// unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.
+func (pl planner) unassessedKinds(tasks []schedule.Task) (warnings []fault.Warning) {
+	p, seen := pl.pass, map[schema.GroupKind]bool{}
+	for _, task := range tasks {
+		d := task.Decision
+		if d == nil || seen[d.Object.Key.GroupKind()] || !builtin.IsCustom(d.Object.GVK()) {
+			continue
+		}
+		gates := p.request.Wait || d.Object.Spec.Hook || p.schedule.Gated(task.Position)
+		if kind := d.Object.Key.GroupKind(); gates && p.sc.cfg.Health.Assess(cmp.Or(d.Live, d.Object.Body)).Status == "" {
+			seen[kind] = true
+			warnings = append(warnings, d.Object.Warning("its health is not assessed: %s has no rule, so it holds its wave only if it comes to report conditions", kind))
+		}
+	}
+	return warnings
+}
+
+// print returns the public form of an operation.
+func (pl planner) print(ctx context.Context, op prepared) Plan {
+	p := pl.pass
+	plan := Plan{Revision: p.source.Revision, Warnings: publishWarnings(op.warnings)}
+	for _, stray := range op.strays {
+		plan.Adopted = append(plan.Adopted, adoptionTask(stray))
+	}
+	for _, task := range pl.foresee(ctx, op.tasks) {
+		var printed Task
+		if task.Removal != nil {
+			printed = p.removalTask(task.Removal)
+		} else if printed = p.writeTask(task.Decision); p.omits(task.Decision) {
+			continue
+		} else {
+			printed.Object.Name = task.Decision.Object.WrittenKey.Name
+		}
+		if doomedBy(task) != nil {
+			printed.Reason = sentences(printed.Reason, op.takesAlong[printed.Object])
+		}
+		if last := len(plan.Stages) - 1; last < 0 || plan.Stages[last].Phase != task.Phase || plan.Stages[last].Wave != task.Wave {
+			plan.Stages = append(plan.Stages, Stage{Phase: task.Phase, Wave: task.Wave})
+		}
+		stage := &plan.Stages[len(plan.Stages)-1]
+		stage.Tasks = append(stage.Tasks, printed)
+	}
+	for _, r := range op.removals.All {
+		if !r.Scheduled() && p.asked.Selects(r.Key) {
+			plan.Kept = append(plan.Kept, p.keptTask(r))
 		}
 	}
 	return plan
 }
 
-// omitted reports whether an action is left out of plans and results.
-func (p *pass) omitted(t *target, action Action) bool {
-	return action == ActionUnchanged && (t.implied || p.appOption(options.ApplyOutOfSyncOnly).IsTrue())
-}
-
-func wavesOf(removals []*removal) []int {
-	var waves []int
-	for _, r := range removals {
-		waves = append(waves, r.wave)
-	}
-	return sortedSet(waves)
-}
-
-// inRemovalOrder puts first what depends on the rest.
-func inRemovalOrder(removals []*removal) []*removal {
-	rank := func(r *removal) int { return kindRank(r.key, r.live.GroupVersionKind().Version) }
-	return slices.SortedStableFunc(slices.Values(removals), func(a, b *removal) int { return rank(b) - rank(a) })
-}
-
-func (p *pass) taskOf(t *target, d *decision) Task {
-	task := Task{Object: t.key, Origin: t.origin, Hook: t.spec.Hook, Action: d.action, Command: d.command, Reason: d.reason}
-	if !t.spec.Hook {
-		task.Diff = d.diff()
-	}
-	switch {
-	case t.implied:
-		task.Options = []options.Value{p.appOption(options.CreateNamespace)}
-	case d.action != ActionUnchanged:
-		task.Options = t.options.Explain(options.Replace, options.ServerSideApply, options.Force, options.Validate)
-		if t.is(options.ServerSideApply) {
-			task.Options = append(task.Options, t.options.Explain(options.ForceConflicts, options.ClientSideApplyMigration)...)
-		}
-		if len(d.diff().Ignored) > 0 {
-			task.Options = append(task.Options, t.options.Explain(options.RespectIgnoreDifferences)...)
-		}
-		if t.unserved != nil && t.definition == nil {
-			task.Options = append(task.Options, t.options.Get(options.SkipDryRunOnMissingResource))
-		}
-	}
-	return task
-}
-
-// warnings gathers those of the manifests, the decisions and the verdicts.
-func (p *pass) warnings(removals removalSet) []Warning {
-	warnings := slices.Concat(p.desired.warnings, p.policy.warnings())
-	if p.scan != nil {
-		warnings = append(warnings, p.scan.warnings...)
-	}
-	for _, t := range p.desired.targets {
-		if t.decision == nil {
+// foresee corrects the decisions on hooks whose object an earlier task of the same operation creates or deletes.
+func (pl planner) foresee(ctx context.Context, tasks []schedule.Task) []schedule.Task {
+	decider, exists := pl.pass.newDecider(ctx), map[cluster.Key]bool{}
+	for i, task := range tasks {
+		if task.Removal != nil {
+			exists[task.Removal.Key] = task.Removal.Release
 			continue
 		}
-		warnings = append(warnings, t.decision.warnings...)
-		if t.decision.objection != nil && !t.definitionChanges() {
-			warnings = append(warnings, *t.decision.objection)
+		d := task.Decision
+		if !d.Object.Spec.Hook || d.Skipped {
+			continue
 		}
-	}
-	for _, message := range p.unusedRules() {
-		warnings = append(warnings, Warning{Message: message})
-	}
-	for _, spot := range removals.blind {
-		warnings = append(warnings, Warning{Message: "nothing is deleted or forgotten there: " + clip(spot.err.Err.Error())})
-	}
-	for _, r := range removals.all {
-		prune := r.options.Get(options.Prune)
-		switch {
-		case r.keep != "" && r.expected:
-			warnings = append(warnings, Warning{Object: r.key, Message: "not desired, but kept: " + r.keep})
-		case r.keep == "" && p.request.Delete && !r.release && prune.Value == options.False:
-			warnings = append(warnings, Warning{
-				Object: r.key, Message: prune.Setting.String() + " does not keep it when the application is deleted; Delete=false does",
-			})
+		if existsThen, touched := exists[d.Object.Key]; existsThen {
+			tasks[i].Decision = decider.AfterEarlierRun(d)
+		} else if touched {
+			tasks[i].Decision = decider.Decide(ctx, d.Object, live.Observation{})
 		}
+		exists[d.Object.Key] = true
 	}
-	return warnings
-}
-
-// unusedRules says nothing unless every object has been seen, since a rule may be about what only the cluster adds.
-func (p *pass) unusedRules() []string {
-	var objects []*unstructured.Unstructured
-	for _, t := range filter(p.desired.objects, (*target).ordinary) {
-		if !t.observed {
-			return nil
-		}
-		if objects = append(objects, t.object); t.live != nil {
-			objects = append(objects, t.live)
-		}
-	}
-	return p.ignore.Unused(objects)
-}
-
-// unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.
-func (p *pass) unassessedKinds(plan Plan) (warnings []Warning) {
-	var last position
-	for _, stage := range plan.Stages {
-		if stage.Phase != hooks.SyncFail {
-			last = position{stage.Phase, stage.Wave}
-		}
-	}
-	reported := map[schema.GroupKind]bool{}
-	for _, t := range p.desired.targets {
-		gates := t.position.compare(last) < 0 || p.request.Wait || t.spec.Hook
-		kind := t.key.GroupKind()
-		if gates && !reported[kind] && builtin.IsCustom(t.gvk()) && p.cfg.Health.Assess(cmp.Or(t.live, t.object)).Status == "" {
-			reported[kind] = true
-			warnings = append(warnings, t.warning("its health is not assessed: %s has no rule, so it holds its wave only if it comes to report conditions", kind))
-		}
-	}
-	return warnings
-}
-
-// hasHooks reports whether the request runs any hook.
-func (d *desiredSet) hasHooks() bool {
-	return slices.ContainsFunc(d.targets, func(t *target) bool { return t.spec.Hook })
-}
-
-// stages returns the positions of an operation in order, given the waves in which it removes objects.
-func (p *pass) stages(pruneIn []int) []position {
-	stages := slices.Collect(maps.Keys(p.desired.byStage))
-	phase := hooks.Sync
-	if p.request.Delete {
-		phase, stages = hooks.Delete, append(stages, position{phase: hooks.Cleanup})
-	}
-	for _, wave := range pruneIn {
-		stages = append(stages, position{phase, wave})
-	}
-	slices.SortFunc(stages, position.compare)
-	return slices.Compact(stages)
+	return tasks
 }

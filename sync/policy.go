@@ -9,6 +9,10 @@ import (
 
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/write"
 	"github.com/syncline-io/syncline/windows"
 )
 
@@ -25,43 +29,52 @@ type CheckRequest struct {
 	Desired, Live *unstructured.Unstructured
 }
 
-// policy is the compiled project and windows of an application.
+// policy is the compiled project and windows of an application, with the caller's own check.
 type policy struct {
-	project *permissions.Policy
-	windows *windows.Set
+	project     *permissions.Policy
+	windows     *windows.Set
+	destination permissions.Cluster
+	check       CheckFunc
+	sensitive   []string
 	// denials are about the application as a whole: its destination, repositories and service account.
-	denials []*Error
+	denials []*fault.Error
+	// forbidsSource is set if a repository is among the denials.
+	forbidsSource bool
 	// writes is the cluster as the project's service account sees it, if there is one.
 	writes cluster.Cluster
 }
 
 func newPolicy(cfg Config) (policy, error) {
-	p := policy{writes: cfg.Cluster}
-	var errs []*Error
+	p := policy{writes: cfg.Cluster, destination: cfg.App.DestinationCluster, check: cfg.Check, sensitive: cfg.SensitiveAnnotations}
+	var errs []*fault.Error
 	var err error
 	if p.windows, err = windows.Compile(cfg.Windows); err != nil {
-		errs = append(errs, newError(LayerWindow, ErrInvalidInput, err))
+		errs = append(errs, fault.New(fault.Window, fault.InvalidInput, err))
 	}
 	if cfg.Project != nil {
 		if p.project, err = permissions.Compile(*cfg.Project); err == nil {
 			err = p.admit(cfg)
 		}
 		if err != nil {
-			errs = append(errs, newError(LayerPermission, ErrInvalidInput, err))
+			errs = append(errs, fault.New(fault.Permission, fault.InvalidInput, err))
 		}
 	}
-	return p, join(errs)
+	return p, fault.Join(errs...)
 }
 
 // admit checks the application itself against the project, and takes on the project's service account.
 func (p *policy) admit(cfg Config) error {
-	user, err := p.project.ServiceAccount(cfg.App.DestinationCluster, cfg.App.Namespace)
-	denials := []error{p.project.CheckDestination(cfg.App.DestinationCluster, cfg.App.Namespace), err}
-	for _, url := range cfg.App.Repositories {
-		denials = append(denials, p.project.CheckRepository(url))
+	denies := func(denial error) bool {
+		if denial != nil {
+			p.denials = append(p.denials, fault.New(fault.Permission, fault.NotPermitted, denial))
+		}
+		return denial != nil
 	}
-	for _, denial := range filter(denials, func(err error) bool { return err != nil }) {
-		p.denials = append(p.denials, newError(LayerPermission, ErrNotPermitted, denial))
+	denies(p.project.CheckDestination(p.destination, cfg.App.Namespace))
+	user, err := p.project.ServiceAccount(p.destination, cfg.App.Namespace)
+	denies(err)
+	for _, url := range cfg.App.Repositories {
+		p.forbidsSource = denies(p.project.CheckRepository(url)) || p.forbidsSource
 	}
 	if user == "" {
 		return nil
@@ -74,63 +87,39 @@ func (p *policy) admit(cfg Config) error {
 	return err
 }
 
-func (p policy) warnings() (warnings []Warning) {
+func (p policy) warnings() (warnings []fault.Warning) {
 	for _, message := range slices.Concat(p.project.Warnings(), p.windows.Warnings()) {
-		warnings = append(warnings, Warning{Message: message})
+		warnings = append(warnings, fault.Warning{Message: message})
 	}
 	return warnings
 }
 
 // forbids returns the project's denial of an object, or nil.
-func (sc *SyncContext) forbids(key cluster.Key) *Error {
-	err := sc.policy.project.CheckObject(sc.cfg.App.DestinationCluster, permissions.Object(key))
-	if err == nil {
-		return nil
+func (p policy) forbids(key cluster.Key) *fault.Error {
+	if err := p.project.CheckObject(p.destination, permissions.Object(key)); err != nil {
+		return fault.New(fault.Permission, fault.NotPermitted, err).For(key)
 	}
-	return &Error{Layer: LayerPermission, Code: ErrNotPermitted, Object: key, Err: err}
+	return nil
 }
 
 // forbidsWrite asks the project, and then the caller's own check.
-func (sc *SyncContext) forbidsWrite(req CheckRequest) *Error {
-	if denial := sc.forbids(req.Object); denial != nil || sc.cfg.Check == nil {
+func (p policy) forbidsWrite(w decide.Write) *fault.Error {
+	if denial := p.forbids(w.Object); denial != nil || p.check == nil {
 		return denial
 	}
-	if err := sc.cfg.Check(req); err != nil {
-		err = writer{desired: req.Desired, live: req.Live, sensitive: sc.cfg.SensitiveAnnotations}.redact(err)
-		return &Error{Layer: LayerPermission, Code: ErrNotPermitted, Object: req.Object, Err: err}
+	if err := p.check(CheckRequest{Object: w.Object, Action: Action(w.Action), Desired: w.Desired, Live: w.Live}); err != nil {
+		return fault.New(fault.Permission, fault.NotPermitted, write.Redact(err, p.sensitive, w.Desired, w.Live)).For(w.Object)
 	}
 	return nil
 }
 
-func (p *pass) forbidsRemoval(r *removal) *Error {
-	return p.forbidsWrite(CheckRequest{Object: r.key, Action: p.removalTask(r).Action, Live: r.live})
-}
-
-// forbiddenRemovals covers the writes to objects that are not desired: their adoption and their removal.
-func (p *pass) forbiddenRemovals(removals removalSet) (denials []*Error) {
-	for _, obj := range p.adoptions(removals) {
-		denials = append(denials, p.forbidsAdoption(obj))
-	}
-	for _, r := range removals.due() {
-		denials = append(denials, p.forbidsRemoval(r))
-	}
-	return filter(denials, func(denial *Error) bool { return denial != nil })
-}
-
-// forbidden returns the project's denial of a target. The implied namespace needs permission only to be written.
-func (p *pass) forbidden(t *target) *Error {
-	if denial := p.forbids(t.key); denial != nil && !t.implied {
-		return t.fault(denial)
-	}
-	return nil
-}
-
-// violations are the denials that need no look at the cluster's objects.
-func (p *pass) violations() []*Error {
-	errs := slices.Clone(p.policy.denials)
-	for _, t := range p.desired.targets {
-		if denial := p.forbidden(t); denial != nil {
-			errs = append(errs, denial)
+// violations are the denials that need no look at the cluster's objects. The namespace of CreateNamespace needs
+// permission only if it has to be written.
+func (p policy) violations(set *desired.Set) []*fault.Error {
+	errs := slices.Clone(p.denials)
+	for _, o := range set.Targets {
+		if denial := p.forbids(o.Key); denial != nil && !o.Implied {
+			errs = append(errs, o.Fault(denial))
 		}
 	}
 	return errs
@@ -162,40 +151,4 @@ func (e *WindowError) Error() string {
 		return e.Decision.Reason
 	}
 	return fmt.Sprintf("%s; a sync may run from %s", e.Decision.Reason, e.Decision.NextChange.UTC().Format(time.RFC3339))
-}
-
-func (p *pass) closedWindow() []*Error {
-	if decision := p.Window(p.request); !decision.Allowed {
-		return []*Error{newError(LayerWindow, ErrWindow, &WindowError{decision})}
-	}
-	return nil
-}
-
-func (s *step) refuse(denials []*Error) {
-	for _, denial := range denials {
-		s.record(denial)
-	}
-	s.giveUp()
-}
-
-// mayWrite enforces the policy as it is now, which need not be what it was at the start. If it returns false, the
-// step has failed or is waiting for a window.
-func (s *step) mayWrite() bool {
-	if !s.permitted {
-		if errs := s.violations(); len(errs) > 0 {
-			s.refuse(errs)
-			return false
-		}
-		s.permitted = true
-	}
-	decision := s.window(s.request, s.state.StartedAt.Time)
-	cursor := &s.state.Cursor
-	switch {
-	case !decision.Allowed:
-		s.wait(Wait{For: WaitForWindow, Reason: (&WindowError{decision}).Error()}, "")
-		s.windowOpens, cursor.Blocked = decision.NextChange, true
-	case cursor.Blocked: // the wave's time begins anew
-		cursor.Since, cursor.Blocked = s.now(), false
-	}
-	return decision.Allowed
 }

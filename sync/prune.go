@@ -2,240 +2,185 @@ package sync
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"slices"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/syncline-io/syncline/diff"
-	"github.com/syncline-io/syncline/hooks"
-	"github.com/syncline-io/syncline/internal/inventory"
-	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
+	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// prune begins a wave by removing the objects that go in it, a kind at a time. A failure stops the wave.
-func (s *step) prune(ctx context.Context) error {
-	due, all, err := s.removalsHere(ctx)
-	if err != nil {
-		return err
-	}
-	if s.request.Delete {
-		// One unconfirmed object holds the whole deletion.
-		s.holdForConfirmation(all)
-	} else {
-		s.holdForConfirmation(due)
-	}
-	if s.paused {
-		return nil
-	}
-	if len(due) > 0 || len(s.desired.byStage[s.here()]) > 0 {
-		s.emitHere(Event{Type: EventWaveStarted, Message: s.here().String()})
-	}
-	if err := s.removeByKind(ctx, due); err != nil {
-		return err
-	}
-	if s.state.Cursor.Failed {
-		s.failStage()
-	} else {
-		s.state.Cursor.Activity = applying
-	}
-	return nil
+// An object that only pods and workloads on their way out still use is worth a wait: a moment in any operation, and
+// the time that pods commonly take to stop in one that waits for health.
+const (
+	collectorPatience = 5 * time.Second
+	podPatience       = 2 * time.Minute
+)
+
+// pruner begins a stage by removing the objects that go in it, a batch at a time. A failure stops the stage.
+type pruner crew
+
+// stageRemovals are the removals as they were when last judged.
+type stageRemovals struct {
+	decide.Removals
+	judge *decide.Judge
+	// batches are those of the cursor's stage.
+	batches []schedule.Batch
 }
 
-func (s *step) removeByKind(ctx context.Context, due []*removal) error {
-	for len(due) > 0 && !s.state.Cursor.Failed {
-		kind := due[0].key.GroupKind()
-		ofKind := func(r *removal) bool { return r.key.GroupKind() == kind }
-		batch := filter(due, ofKind)
-		due = slices.DeleteFunc(due, ofKind)
-		var err error
-		if isContainer(kind) {
-			err = s.removeContainers(ctx, kind)
-		} else {
-			err = s.removeBatch(ctx, batch)
+func (pr pruner) run(ctx context.Context) (transition, error) {
+	p, op := pr.pass, pr.op
+	var here stageRemovals
+	// One unconfirmed object holds an application's whole deletion, its hooks included.
+	if p.schedule.Removes(op.here()) || p.request.Delete && !p.asked.Confirmed {
+		if err := pr.judge(ctx, &here); err != nil {
+			return stay, err
 		}
-		if err != nil {
+	}
+	if pr.holdForConfirmation(here); op.paused {
+		return stay, nil
+	}
+	resumed := slices.ContainsFunc(op.state.Waiting, func(w Wait) bool { return w.For == WaitForDeletion })
+	if !resumed && len(here.batches)+len(p.schedule.Writes(op.here())) > 0 {
+		op.emit(Event{Type: EventWaveStarted, Message: op.here().String()})
+	}
+	for i, batch := range here.batches {
+		switch err := pr.remove(ctx, batch, here, i > 0); {
+		case op.stageHasFailed():
+			return toDraining, nil
+		case err != nil || op.paused:
+			return stay, err
+		}
+	}
+	return toApplying, nil
+}
+
+// judge reads what the application has, and judges all that it does not desire.
+func (pr pruner) judge(ctx context.Context, into *stageRemovals) (err error) {
+	if into.Removals, into.judge, err = pr.pass.findRemovals(ctx); err != nil {
+		return err
+	}
+	if pr.pass.schedule.Removes(pr.op.here()) {
+		into.batches = pr.pass.schedule.Removals(into.Scheduled())[pr.op.here()]
+	}
+	return into.TransientError()
+}
+
+// current returns the scheduled removals of the same objects as the given ones, leaving out those that are gone.
+func (s stageRemovals) current(earlier []*decide.Removal) []*decide.Removal {
+	wanted := make(map[types.UID]bool, len(earlier))
+	for _, r := range earlier {
+		wanted[r.Live.GetUID()] = true
+	}
+	return lists.Filter(s.All, func(r *decide.Removal) bool { return r.Scheduled() && wanted[r.Live.GetUID()] })
+}
+
+func (pr pruner) holdForConfirmation(here stageRemovals) {
+	held := here.All
+	if !pr.pass.request.Delete {
+		held = nil
+		for _, batch := range here.batches {
+			held = append(held, batch.Removals...)
+		}
+	}
+	for _, r := range lists.Filter(held, func(r *decide.Removal) bool { return r.NeedsConfirmation }) {
+		pr.op.waitForConfirmation(r.Key)
+	}
+}
+
+// remove carries out one batch, unless it has to wait. If earlier batches have run, it first judges again whatever
+// depends on them: what they have deleted, what is in use, and what is inside a Namespace or CRD.
+func (pr pruner) remove(ctx context.Context, batch schedule.Batch, here stageRemovals, afterOthers bool) error {
+	container := object.IsContainer(batch.Removals[0].Key.GroupKind())
+	if pr.pass.request.DryRun {
+		return pr.send(ctx, batch.Removals, here.judge)
+	}
+	if afterOthers && (container || batch.After != nil || slices.ContainsFunc(batch.Removals, (*decide.Removal).PutOff)) {
+		if err := pr.judge(ctx, &here); err != nil {
+			return err
+		}
+		batch = schedule.Batch{Removals: here.current(batch.Removals), After: here.current(batch.After)}
+	}
+	pr.awaitGone(batch.After)
+	pr.awaitUsers(batch.Removals)
+	if pr.holdForConfirmation(stageRemovals{batches: []schedule.Batch{batch}}); pr.op.paused {
+		return nil
+	}
+	if container {
+		if err := hookRunner(pr).releaseLeftOver(ctx, here.Members); err != nil {
 			return err
 		}
 	}
-	return nil
+	return pr.send(ctx, lists.Filter(batch.Removals, func(r *decide.Removal) bool { return r.Due() && write.NeedsRequest(r) }), here.judge)
 }
 
-// removeContainers judges them afresh, as something inside may just have turned out to stay. The Namespace that holds
-// the inventory goes after the others, so that a failure leaves the inventory.
-func (s *step) removeContainers(ctx context.Context, kind schema.GroupKind) error {
-	fresh, _, err := s.removalsHere(ctx)
-	if err != nil {
-		return err
-	}
-	if err := s.releaseLeftoverHooks(ctx); err != nil {
-		return err
-	}
-	home := namespaceKey(s.cfg.App.InventoryNamespace)
-	batch := filter(fresh, func(r *removal) bool { return r.key.GroupKind() == kind && !s.unconfirmed(r) })
-	if err := s.removeBatch(ctx, filter(batch, func(r *removal) bool { return r.key != home })); err != nil || s.state.Cursor.Failed {
-		return err
-	}
-	return s.removeBatch(ctx, filter(batch, func(r *removal) bool { return r.key == home }))
-}
-
-// removesHere reports whether the wave had anything to remove when the operation started.
-func (s *step) removesHere() bool {
-	cursor := s.state.Cursor
-	return cursor.Phase == hooks.Cleanup ||
-		(cursor.Phase == hooks.Sync || cursor.Phase == hooks.Delete) && slices.Contains(cursor.PruneIn, cursor.Wave)
-}
-
-// removalsHere returns the removals of this wave in order, and those of every wave.
-func (s *step) removalsHere(ctx context.Context) (here, all []*removal, err error) {
-	mayBeHeld := s.request.Delete && s.state.Cursor.Activity == pruning && !s.confirmed()
-	if !s.removesHere() && !mayBeHeld {
-		return nil, nil, nil
-	}
-	removals, err := s.findRemovals(ctx)
-	if err == nil {
-		err = removals.passingError()
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	schedule := s.schedule()
-	all = inRemovalOrder(removals.due())
-	return filter(all, func(r *removal) bool {
-		at, scheduled := schedule.positionOf(r, s.request.Delete)
-		return scheduled && at == s.here()
-	}), all, nil
-}
-
-func (s *step) holdForConfirmation(removals []*removal) {
-	for _, r := range filter(removals, s.unconfirmed) {
-		s.wait(Wait{For: WaitForConfirmation, Object: r.key, Reason: "its deletion must be confirmed"}, "")
-	}
-}
-
-func (s *step) removeBatch(ctx context.Context, batch []*removal) error {
-	batch = filter(batch, func(r *removal) bool { return r.release || !isTerminating(r.live) || holdsHookFinalizer(r.live) })
-	var passing []*Error
-	for i, result := range inParallel(s.cfg.Concurrency, batch, func(r *removal) written { return s.remove(ctx, r) }) {
-		s.invalidate(inventory.PairOf(batch[i].key))
-		switch {
-		case result.err == nil:
-			s.report(result.task, OutcomeDone, result.task.explanation())
-		case result.err.mayPass():
-			passing = append(passing, result.err)
-		default:
-			s.failTask(result.task, result.err)
+// awaitGone pauses the step for those of the objects that have been deleted and still exist.
+func (pr pruner) awaitGone(removals []*decide.Removal) {
+	for _, r := range removals {
+		if r.Due() && !r.Release && object.IsTerminating(r.Live) {
+			pr.op.waitUntilGone(r.Live)
 		}
 	}
-	if s.state.Cursor.Failed {
+}
+
+// awaitUsers pauses the step for objects that are about to fall out of use. Any other object in use is left to a
+// later sync, and so are these when patience ends.
+func (pr pruner) awaitUsers(removals []*decide.Removal) {
+	patience := collectorPatience
+	if pr.pass.request.Wait {
+		patience = podPatience
+	}
+	ends := pr.op.patienceEnds(pr.op.state.Cursor.Since.Time, patience)
+	for _, r := range removals {
+		if r.PutOff() && r.Use.Ending && !pr.op.passed(ends) {
+			pr.op.wait(Wait{For: WaitForDeletion, Object: r.Use.By, Reason: "it uses " + r.Key.String() + ", which is to be pruned"}, "")
+			pr.op.lookAgainBy(ends)
+			pr.op.lookAgainBy(pr.op.clock.Now().Add(time.Second)) // pods are not watched
+		}
+	}
+}
+
+// awaitPredecessors pauses the step until the objects of a kind that the stage has pruned are gone.
+func (pr pruner) awaitPredecessors(ctx context.Context, kind schema.GroupKind) error {
+	if !pr.pass.schedule.Removes(pr.op.here()) || pr.pass.request.DryRun {
 		return nil
 	}
-	return join(passing)
-}
-
-// remove deletes or releases one object. If that has changed since it was judged, it is judged again.
-func (p *pass) remove(ctx context.Context, r *removal) written {
-	task, err := p.removalTask(r), errOutdated
-	if denial := p.forbidsRemoval(r); denial != nil {
-		return written{task: task, err: denial}
-	}
-	for range writeAttempts {
-		if err = p.sendRemoval(ctx, r); err == nil || apierrors.IsNotFound(err) {
-			return written{task: task}
-		}
-		if !isStale(err, r.live) && !errors.Is(err, errOutdated) {
-			break
-		}
-		var live *unstructured.Unstructured
-		if live, err = p.get(ctx, r.key, r.live.GroupVersionKind().Version); err != nil {
-			break
-		}
-		if live == nil || live.GetUID() != r.live.GetUID() {
-			return written{task: task} // the object that was judged is gone
-		}
-		if r = p.rejudge(r, live); r.keep != "" {
-			return written{task: p.removalTask(r)}
-		}
-		err = errOutdated
-	}
-	return written{task: task, err: requestError(LayerPrune, err).on(r.key)}
-}
-
-func (p *pass) rejudge(old *removal, live *unstructured.Unstructured) *removal {
-	r := p.judge(live, old.release)
-	switch {
-	case !r.release && !p.owner.Owns(live):
-		r.stays(true, "it no longer belongs to this application")
-	case !p.isUndesired(live):
-		r.stays(true, "it has become a hook")
-	case p.unconfirmed(r):
-		r.stays(false, "its deletion now needs confirmation")
-	}
-	return r
-}
-
-func (p *pass) sendRemoval(ctx context.Context, r *removal) error {
-	switch {
-	case r.release:
-		return p.release(ctx, r.live)
-	case holdsHookFinalizer(r.live) && !p.request.DryRun:
-		return thenAgain(p.releaseFinalizer(ctx, r.live))
-	default:
-		return p.writerOn(r.live).delete(ctx, p.propagation())
-	}
-}
-
-func (p *pass) releaseWriter(live *unstructured.Unstructured) writer {
-	w := p.writerOn(live)
-	w.manager = p.ownManager()
-	return w
-}
-
-// releaseMerge is the apply of nothing, which takes back all that the application's manager owns.
-func (p *pass) releaseMerge(live *unstructured.Unstructured) (*diff.Merge, error) {
-	nothing := &unstructured.Unstructured{}
-	nothing.SetGroupVersionKind(live.GroupVersionKind())
-	nothing.SetNamespace(live.GetNamespace())
-	nothing.SetName(live.GetName())
-	return diff.ServerSide(diff.Input{
-		Desired: nothing, Live: live, Manager: p.ownManager(), SensitiveAnnotations: p.cfg.SensitiveAnnotations,
-		Marks: diff.Marks{Stamps: map[string]string{tracking.RunAnnotation: ""}},
-	})
-}
-
-// release gives up the application's fields. Where the object cannot do without them, their values stay.
-func (p *pass) release(ctx context.Context, live *unstructured.Unstructured) error {
-	merge, err := p.releaseMerge(live)
-	if err != nil {
-		return err
-	}
-	write, err := merge.Write()
-	if err != nil || write.IsEmpty() {
-		return err
-	}
-	w := p.releaseWriter(live)
-	if _, err = applyServerSide(ctx, w, &decision{write: write}); !apierrors.IsInvalid(err) || isStale(err, live) {
-		return err
-	}
-	others := slices.DeleteFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == w.manager })
-	if len(others) == 0 {
-		others = []metav1.ManagedFieldsEntry{{}} // an empty list would mean "no change"
-	}
-	return patchMetadata(ctx, w, "managedFields", others)
-}
-
-// patchMetadata sets one list in the metadata of the live object as it was read.
-func patchMetadata[T string | metav1.ManagedFieldsEntry](ctx context.Context, w writer, field string, items []T) error {
-	patch, err := json.Marshal(map[string]map[string]any{
-		"metadata": {"resourceVersion": w.live.GetResourceVersion(), field: items},
-	})
-	if err == nil {
-		_, err = w.patch(ctx, types.MergePatchType, patch)
-	}
+	var here stageRemovals
+	err := pr.judge(ctx, &here)
+	pr.awaitGone(schedule.Predecessors(here.batches, kind))
 	return err
+}
+
+// send removes the objects at once, and returns the errors that may pass.
+func (pr pruner) send(ctx context.Context, removals []*decide.Removal, judge *decide.Judge) error {
+	type result struct {
+		removal *decide.Removal
+		err     *fault.Error
+	}
+	p := pr.pass
+	var transient []*fault.Error
+	for i, done := range lists.InParallel(p.sc.cfg.Concurrency, removals, func(r *decide.Removal) (done result) {
+		if done.removal = r; r.Due() {
+			done.removal, done.err = p.writer.Remove(ctx, r, judge)
+		}
+		return done
+	}) {
+		switch task := p.removalTask(removals[i]); {
+		case done.err != nil && done.err.Transient():
+			transient = append(transient, done.err)
+		case done.err != nil:
+			pr.op.failTask(task, done.err)
+		case removals[i].PutOff(): // only a dry run comes here with one
+			pr.op.report(task, OutcomeUnverified, "it has to be out of use first: "+removals[i].Keep)
+		case done.removal.Due():
+			pr.op.done(task)
+		}
+	}
+	return fault.Join(transient...)
 }

@@ -3,9 +3,11 @@ package sync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
+
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // After a step's error, Sync and Resume try again with a doubling pause.
@@ -25,85 +27,84 @@ type CheckpointFunc func(ctx context.Context, state State) error
 // ctx ended, the cluster stayed unavailable, a checkpoint failed, or a deletion needs confirmation. A request that
 // is refused has no State.
 func (sc *SyncContext) Sync(ctx context.Context, req Request) (Result, error) {
-	first, warnings, err := sc.start(ctx, req)
+	first, err := sc.start(ctx, req)
 	if err != nil {
-		return Result{}, err
+		return Result{}, publish(err)
 	}
-	return sc.runFrom(ctx, first, Result{State: *first.state.DeepCopy(), Warnings: warnings})
+	result := Result{State: *first.op.state.DeepCopy(), Warnings: first.op.warnings}
+	first.op.warnings = nil
+	return sc.runFrom(ctx, first, result)
 }
 
 // Resume is [SyncContext.Sync] for an operation that has been started, by this process or another.
 func (sc *SyncContext) Resume(ctx context.Context, state State) (Result, error) {
 	first, err := sc.resume(state, nil)
 	if err != nil {
-		return Result{State: state}, err
+		return Result{State: state}, publish(err)
 	}
 	return sc.runFrom(ctx, first, Result{State: state})
 }
 
 // run is a blocking call's progress through its steps.
 type run struct {
-	*SyncContext
+	cfg     *Config
+	waker   *live.Waker
 	result  Result
-	errs    []*Error
+	errs    []error
 	retries int
-	waker   *waker
 }
 
 func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Result, error) {
-	r := &run{SyncContext: sc, result: result, waker: sc.newWaker(ctx, s.log)}
-	defer r.waker.stop()
+	r := &run{cfg: &sc.cfg, result: result, waker: live.NewWaker(ctx, sc.live, sc.cfg.Clock, s.pass.events.log)}
+	defer r.waker.Stop()
 	err := r.checkpoint(ctx)
 	for err == nil && !r.result.State.Done() {
 		if err = r.take(ctx, s); err == nil {
-			s, err = sc.resume(r.result.State, s.source)
+			s, err = sc.resume(r.result.State, s.pass.source)
 		}
 	}
 	if err == nil {
 		err = r.outcome()
 	}
-	return r.result, err
+	return r.result, publish(err)
 }
 
 // take runs one step, stores its State and waits until the next is due.
 func (r *run) take(ctx context.Context, s *step) error {
 	stepped, stepErr := s.run(ctx)
-	if s.request.DryRun && stepErr != nil { // it begins again, and reports everything again
-		stepped.Objects, s.errs = nil, nil
-	}
 	if len(stepped.Objects) > 0 || stepErr == nil {
 		r.retries = 0
 	}
-	r.result.State, r.result.Objects = stepped.State, append(r.result.Objects, stepped.Objects...)
-	r.errs = append(r.errs, s.errs...)
+	r.result.State, r.errs = stepped.State, append(r.errs, s.op.errs...)
+	r.result.Objects, r.result.Warnings = append(r.result.Objects, stepped.Objects...), append(r.result.Warnings, stepped.Warnings...)
 	if err := r.checkpoint(ctx); err != nil {
 		return errors.Join(err, stepErr)
 	}
-	switch {
+	switch waits := s.op.waits; {
 	case stepErr != nil:
-		return r.backOff(ctx, s, stepErr)
-	case len(s.waits) == 0:
+		return r.backOff(ctx, s.op, stepErr)
+	case len(waits) == 0:
 		return nil
-	case s.waits[0].For == WaitForConfirmation:
-		return needsConfirmation(s.waits)
+	case !slices.ContainsFunc(waits, func(w Wait) bool { return w.For != WaitForConfirmation }):
+		return needsConfirmation(waits)
 	default:
-		return s.pausedBy(r.waker.sleep(ctx, stepped.RequeueAfter, s.watches))
+		return s.op.pausedBy(r.waker.Sleep(ctx, stepped.RequeueAfter, s.op.watches))
 	}
 }
 
-func (r *run) backOff(ctx context.Context, s *step, stepErr error) error {
-	bounded := s.request.Timeout > 0 || !s.waveDeadline().IsZero()
+func (r *run) backOff(ctx context.Context, op *progress, stepErr error) error {
+	bounded := !op.deadline().IsZero() || !op.waveDeadline().IsZero()
 	if r.retries++; ctx.Err() != nil || r.retries > mostRetries && !bounded {
 		return stepErr
 	}
 	pause := min(firstRetry<<min(r.retries-1, mostRetries), longestRetry)
-	for _, deadline := range []time.Time{s.deadline(), s.waveDeadline()} {
-		if !deadline.IsZero() && !s.passed(deadline) {
+	for _, deadline := range []time.Time{op.deadline(), op.waveDeadline()} {
+		if !deadline.IsZero() && !op.passed(deadline) {
 			pause = min(pause, deadline.Sub(r.cfg.Clock.Now()))
 		}
 	}
-	s.emitHere(Event{Type: EventRetrying, Message: s.state.Message})
-	return s.pausedBy(r.waker.sleep(ctx, pause, nil))
+	op.emit(Event{Type: EventRetrying, Message: op.state.Message})
+	return op.pausedBy(r.waker.Sleep(ctx, pause, nil))
 }
 
 // checkpoint stores the State even when ctx has ended, as that is when it is needed most.
@@ -117,7 +118,7 @@ func (r *run) checkpoint(ctx context.Context) error {
 		defer cancel()
 	}
 	if err := r.cfg.Checkpoint(ctx, *r.result.State.DeepCopy()); err != nil {
-		return newError(LayerOperation, ErrUnavailable, fmt.Errorf("paused, because the State could not be stored: %w", err))
+		return fault.Newf(fault.Operation, fault.Unavailable, "paused, because the State could not be stored: %w", err)
 	}
 	return nil
 }
@@ -125,24 +126,20 @@ func (r *run) checkpoint(ctx context.Context) error {
 // outcome prefers the failures that this call saw, which are complete and have their causes, to the stored ones.
 func (r *run) outcome() error {
 	state := r.result.State
-	earlier := min(max(state.Counts.Failed-len(r.errs), 0), len(state.Failures))
 	if len(state.Failures) == 0 {
 		return nil
 	}
-	return join(slices.Concat(Errors(state.Err())[:earlier], r.errs))
-}
-
-func (s *step) pausedBy(err error) error {
-	if err == nil {
-		return nil
+	var errs []error
+	for _, earlier := range state.Failures[:min(max(state.Counts.Failed-len(r.errs), 0), len(state.Failures))] {
+		errs = append(errs, earlier.err())
 	}
-	return newError(LayerOperation, ErrUnavailable, fmt.Errorf("paused (%s): %w", s.state.Message, err))
+	return errors.Join(append(errs, r.errs...)...)
 }
 
 func needsConfirmation(waits []Wait) error {
-	errs := make([]*Error, len(waits))
+	errs := make([]*fault.Error, len(waits))
 	for i, w := range waits {
-		errs[i] = newError(LayerPrune, ErrNeedsConfirmation, errors.New(w.Reason)).on(w.Object)
+		errs[i] = fault.New(fault.Prune, fault.NeedsConfirmation, errors.New(w.Reason)).For(w.Object)
 	}
-	return join(errs)
+	return fault.Join(errs...)
 }

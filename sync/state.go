@@ -19,9 +19,8 @@ const (
 	stateVersion = 1
 
 	// These keep State from growing with the application.
-	mostFailures   = 10
-	mostWaits      = 10
-	longestMessage = 1024
+	mostFailures = 10
+	mostWaits    = 10
 )
 
 // Request describes an operation. The zero Request syncs the latest revision and deletes nothing.
@@ -43,7 +42,8 @@ type Request struct {
 	Delete bool `json:"delete,omitempty"`
 	// Confirmed approves the deletions that Prune=confirm and Delete=confirm hold back.
 	Confirmed bool `json:"confirmed,omitempty"`
-	// Force is Force=true for every object that does not set the option, except Namespaces, CRDs, volumes and claims.
+	// Force is Force=true for every object that does not set the option, except Namespaces, CRDs, volumes and claims,
+	// and those that Prune=false, Delete=false or Helm's resource policy protect.
 	Force bool `json:"force,omitempty"`
 	// DryRun has the server try every write, and changes nothing.
 	DryRun bool `json:"dryRun,omitempty"`
@@ -126,6 +126,11 @@ type Cursor struct {
 	// Mirroring the waves of whatever is left would give another order after every prune.
 	PruneWaves []int `json:"pruneWaves,omitempty"`
 	PruneIn    []int `json:"pruneIn,omitempty"`
+	// InUse are the objects that workloads used at the start, and that are pruned after the last wave. If there are
+	// more than twenty, it has only their kinds.
+	InUse []cluster.Key `json:"inUse,omitempty"`
+	// Order is a digest of the order of the writes, if an account or a class was moved ahead of an object that needs it.
+	Order string `json:"order,omitempty"`
 }
 
 // Counts sums up the results so far. After a replayed step, an object written before may count as unchanged.
@@ -136,6 +141,8 @@ type Counts struct {
 	Deleted   int `json:"deleted,omitempty"`
 	Kept      int `json:"kept,omitempty"`
 	Failed    int `json:"failed,omitempty"`
+	// InUse counts those of the kept objects that only workloads hold back. A later sync prunes them once nothing uses them.
+	InUse int `json:"inUse,omitempty"`
 }
 
 // String returns the counts that are not zero, such as "2 created, 1 unchanged".
@@ -221,6 +228,10 @@ type Failure struct {
 	Message string        `json:"message"`
 }
 
+func (f Failure) err() *Error {
+	return &Error{Layer: f.Layer, Code: f.Code, Object: f.Object, Origin: f.Origin, Err: errors.New(f.Message)}
+}
+
 // Done reports whether the operation has ended.
 func (s State) Done() bool { return s.Phase == Succeeded || s.Phase == Failed }
 
@@ -229,11 +240,11 @@ func (s State) Active() bool { return s.ID != "" && !s.Done() }
 
 // Err returns the stored failures as joined [Error] values, or nil if there are none.
 func (s State) Err() error {
-	errs := make([]*Error, len(s.Failures))
+	errs := make([]error, len(s.Failures))
 	for i, f := range s.Failures {
-		errs[i] = newError(f.Layer, f.Code, errors.New(f.Message)).about(f.Object, f.Origin)
+		errs[i] = f.err()
 	}
-	return join(errs)
+	return errors.Join(errs...)
 }
 
 // DeepCopyInto copies s into out, so that a State can sit in a Kubernetes API type.
@@ -243,6 +254,7 @@ func (s State) DeepCopyInto(out *State) {
 	out.Request.Resources = slices.Clone(s.Request.Resources)
 	out.Cursor.PruneWaves = slices.Clone(s.Cursor.PruneWaves)
 	out.Cursor.PruneIn = slices.Clone(s.Cursor.PruneIn)
+	out.Cursor.InUse = slices.Clone(s.Cursor.InUse)
 	out.Hooks = slices.Clone(s.Hooks)
 	out.Waiting = slices.Clone(s.Waiting)
 	out.Failures = slices.Clone(s.Failures)
@@ -253,12 +265,4 @@ func (s State) DeepCopy() *State {
 	out := &State{}
 	s.DeepCopyInto(out)
 	return out
-}
-
-// clip shortens a message that is to be stored. It keeps the end, where the server gives its reason after a long value.
-func clip(message string) string {
-	if len(message) <= longestMessage {
-		return message
-	}
-	return strings.ToValidUTF8(message[:longestMessage/2]+" ... "+message[len(message)-longestMessage/2:], "")
 }

@@ -2,70 +2,75 @@ package sync
 
 import (
 	"context"
-	"errors"
-	"slices"
 	"time"
 
-	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// immediately is the shortest RequeueAfter: to a reconciler, zero means never.
-const immediately = time.Millisecond
+// crew is what every activity works with: what the call knows, and the operation's progress. Each activity is a type
+// of its own with these fields. Its method run does as much as it can without waiting, and returns a transition.
+type crew struct {
+	pass *pass
+	op   *progress
+}
 
-// step is one call of Step: a pass that also moves a State along.
+// step is one call of Step. It runs the cursor's activity and moves the cursor, until the operation waits or ends.
 type step struct {
-	*pass
-	state   State
-	objects []ObjectResult
-	// errs are this step's failures with their causes, which the State has only as text.
-	errs []*Error
+	crew
+	// permitted is set once the project has been found to allow the operation's objects.
+	permitted bool
+	// applier is kept, as it remembers things from stage to stage.
+	applier *applier
+}
 
-	// paused ends the step: it must wait, or its State must be stored before anything more is done.
-	paused  bool
-	waits   []Wait
-	watches []listScope
-	// lookAgain is the latest time to look again, if that is sooner than the next poll.
-	lookAgain time.Time
-	// windowOpens is set while a window blocks the step, and nothing sooner is worth a look.
-	windowOpens time.Time
-
-	stageList      []position
-	inventoryGrown bool
-	permitted      bool
+func newStep(p *pass, state State) *step {
+	if p.request.DryRun {
+		p.asked.Confirmed = true // a dry run deletes nothing, so it also tries the deletions that are not confirmed
+	}
+	c := crew{pass: p, op: &progress{state: state, events: p.events, clock: p.sc.cfg.Clock}}
+	return &step{crew: c, applier: &applier{crew: c, changedCRDs: map[cluster.Key]bool{}}}
 }
 
 func (s *step) run(ctx context.Context) (Result, error) {
-	if s.state.Done() {
-		return Result{State: s.state}, nil
+	op := s.op
+	if op.state.Done() {
+		return Result{State: op.state}, nil
 	}
+	before := op.state
 	err := s.advanceWithin(ctx)
 	if ctx.Err() != nil && err != nil {
-		err = s.pausedBy(context.Cause(ctx))
+		err = op.pausedBy(context.Cause(ctx))
 	} else if expired := s.expiry(err); expired != nil {
-		s.expire(expired, err)
-		if err = nil; !s.paused {
+		s.move(s.expire(expired, err))
+		if err = nil; !op.paused {
 			err = s.advanceWithin(ctx)
 		}
 	}
-	if err == nil {
-		s.noteWaits()
-	} else if ctx.Err() == nil {
-		s.state.Message, s.state.Waiting = clip("retrying after: "+err.Error()), nil
+	if err != nil && s.pass.request.DryRun { // it begins again, since what it has tried so far has left no trace
+		op.state, op.objects, op.errs = before, nil, nil
 	}
-	return Result{State: s.state, Objects: s.objects, RequeueAfter: s.requeueAfter()}, err
+	if err == nil {
+		op.noteWaits()
+	} else if ctx.Err() == nil {
+		op.state.Message, op.state.Waiting = message.Clip("retrying after: "+err.Error()), nil
+	}
+	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: op.requeueAfter(s.pass.sc.cfg.PollInterval)}, publish(err)
 }
 
 // advanceWithin keeps a request that hangs from outlasting the operation's timeout.
 func (s *step) advanceWithin(ctx context.Context) error {
 	const timeToCleanUp = 30 * time.Second
-	if deadline := s.deadline(); !deadline.IsZero() {
-		left := deadline.Sub(s.cfg.Clock.Now())
-		if s.state.Cursor.Activity == finishing || s.state.Phase == Terminating {
+	if deadline := s.op.deadline(); !deadline.IsZero() {
+		left := deadline.Sub(s.op.clock.Now())
+		if s.op.state.Cursor.Activity == finishing || s.op.state.Phase == Terminating {
 			left = max(left, timeToCleanUp)
 		} else if left <= 0 {
 			ctx, cancel := context.WithTimeout(ctx, timeToCleanUp)
 			defer cancel()
-			_ = s.followHooks(ctx) // one that cannot be read counts as still running
+			_ = hookRunner(s.crew).follow(ctx) // a hook that cannot be read counts as still running
 			return context.DeadlineExceeded
 		}
 		var cancel context.CancelFunc
@@ -76,177 +81,92 @@ func (s *step) advanceWithin(ctx context.Context) error {
 }
 
 func (s *step) advance(ctx context.Context) error {
-	if err := s.releaseStoredHooks(ctx); err != nil {
-		return err
+	next, err := hookRunner(s.crew).releaseStored(ctx)
+	for s.move(next); err == nil && !s.op.paused && !s.op.state.Done(); s.move(next) {
+		next, err = s.act(ctx)
 	}
-	for !s.paused && !s.state.Done() {
-		if err := s.act(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
-// act does the cursor's activity. It moves the cursor, pauses the step or returns an error.
-func (s *step) act(ctx context.Context) error {
-	activity := s.state.Cursor.Activity
+// act runs the cursor's activity. That moves the cursor, pauses the step, ends the operation or returns an error.
+func (s *step) act(ctx context.Context) (transition, error) {
+	state := &s.op.state
+	activity := state.Cursor.Activity
 	switch {
-	case s.state.Phase == Terminating && (activity != finishing || len(s.state.Failures) == 0):
-		return s.terminate(ctx)
+	case state.Phase == Terminating && (activity != finishing || len(state.Failures) == 0):
+		return hookRunner(s.crew).terminate(ctx)
 	case activity == finishing:
-		return s.finish(ctx)
-	case len(s.policy.denials) > 0: // not even the source may be read
-		s.refuse(s.policy.denials)
-		return nil
+		return stay, finisher(s.crew).run(ctx)
+	case len(s.pass.sc.policy.denials) > 0: // not even the source may be read
+		s.op.record(s.pass.sc.policy.denials...)
+		return toGivingUp, nil
 	}
-	if changed, err := s.inputChanged(ctx); err != nil || changed {
-		return err
-	}
-	if err := s.loadDesired(ctx); err != nil {
-		return err
-	}
-	switch {
-	case s.request.DryRun:
-		return s.rehearse(ctx)
-	case activity != awaiting && activity != draining && !s.mayWrite():
-		return nil
-	case activity == adopting:
-		return s.adopt(ctx)
-	case activity == pruning:
-		return s.prune(ctx)
-	case activity == applying:
-		return s.apply(ctx)
+	switch same, err := s.loadSchedule(ctx); {
+	case err != nil:
+		return stay, err
+	case !same:
+		return toGivingUp, nil
 	case activity == awaiting:
-		return s.await(ctx)
+		return gate(s.crew).run(ctx)
+	case activity == draining:
+		return hookRunner(s.crew).drain(ctx)
+	case !s.isPermitted():
+		return toGivingUp, nil
+	case !s.windowIsOpen():
+		return stay, nil
+	case activity == adopting:
+		return adopter(s.crew).run(ctx)
+	case activity == pruning:
+		return pruner(s.crew).run(ctx)
 	default:
-		return s.drain(ctx)
+		return s.applier.run(ctx)
 	}
 }
 
-// inputChanged renders, and gives the operation up if the manifests are not those that it started with.
-func (s *step) inputChanged(ctx context.Context) (bool, error) {
-	if err := s.loadSource(ctx); err != nil || s.source.digest == s.state.Digest {
+// isPermitted enforces the project as it is now, which need not be what it was when the operation started.
+func (s *step) isPermitted() bool {
+	if !s.permitted {
+		denials := s.pass.sc.policy.violations(s.pass.set)
+		s.op.record(denials...)
+		s.permitted = len(denials) == 0
+	}
+	return s.permitted
+}
+
+// loadSchedule renders, and lays out the operation. If the manifests are not those that the operation started with,
+// it records that as a failure and returns false.
+func (c crew) loadSchedule(ctx context.Context) (same bool, err error) {
+	p := c.pass
+	if p.schedule != nil {
+		return true, nil
+	}
+	if err := p.loadSource(ctx); err != nil {
 		return false, err
 	}
-	s.record(newError(LayerRender, ErrInputChanged,
-		errors.New("the revision or the set of objects changed while the operation ran: start a new one")))
-	s.giveUp()
-	return true, nil
-}
-
-func (s *step) here() position { return position{s.state.Cursor.Phase, s.state.Cursor.Wave} }
-
-func (s *step) emitHere(event Event) {
-	event.Phase, event.Wave = s.state.Cursor.Phase, s.state.Cursor.Wave
-	s.emit(event)
-}
-
-func (s *step) allStages() []position {
-	if s.stageList == nil {
-		s.stageList = s.stages(s.state.Cursor.PruneIn)
-	}
-	return s.stageList
-}
-
-// track returns the stages that follow one another from here. Only a failure leads to those of SyncFail.
-func (s *step) track() []position {
-	stages := s.allStages()
-	split := len(stages)
-	for split > 0 && stages[split-1].phase == hooks.SyncFail {
-		split--
-	}
-	if s.state.Cursor.Phase == hooks.SyncFail {
-		return stages[split:]
-	}
-	return stages[:split]
-}
-
-// following returns the stage after this one.
-func (s *step) following() (position, bool) {
-	stages := s.track()
-	i, found := slices.BinarySearchFunc(stages, s.here(), position.compare)
-	if found {
-		i++
-	}
-	if i == len(stages) {
-		return position{}, false
-	}
-	return stages[i], true
-}
-
-// begin moves to the first stage, if there is any.
-func (s *step) begin() {
-	s.state.Cursor.Activity = finishing
-	if stages := s.track(); len(stages) > 0 {
-		s.moveTo(stages[0])
-	}
-}
-
-func (s *step) moveTo(stage position) {
-	old := s.state.Cursor
-	s.state.Cursor = Cursor{
-		Phase: stage.phase, Wave: stage.wave, Since: s.now(), Activity: pruning,
-		PruneWaves: old.PruneWaves, PruneIn: old.PruneIn,
-	}
-}
-
-func (s *step) finishStage() {
-	s.emitHere(Event{Type: EventWaveFinished, Message: s.here().String() + " is done"})
-	s.state.Waiting = nil
-	if next, ok := s.following(); ok {
-		s.moveTo(next)
-	} else {
-		s.state.Cursor.Activity = finishing
-	}
-}
-
-func (s *step) schedule() pruneSchedule {
-	return newPruneSchedule(s.state.Cursor.PruneWaves, s.desired.targets)
-}
-
-// report hands out the result for one object.
-func (s *step) report(task Task, outcome Outcome, message string) {
-	result := ObjectResult{
-		Object: task.Object, Phase: s.state.Cursor.Phase, Wave: s.state.Cursor.Wave, Hook: task.Hook,
-		Action: task.Action, Outcome: outcome, Message: message,
-	}
-	s.objects = append(s.objects, result)
-	if outcome != OutcomeFailed && !task.Hook {
-		s.state.Counts.add(task.Action)
-	}
-	s.emitHere(Event{Type: EventObject, Message: result.String(), Object: &result})
-}
-
-func (c *Counts) add(action Action) {
-	switch action {
-	case ActionCreate:
-		c.Created++
-	case ActionUpdate, ActionReplace, ActionRecreate:
-		c.Updated++
-	case ActionUnchanged, ActionMark:
-		c.Unchanged++
-	case ActionDelete, ActionRelease:
-		c.Deleted++
-	case ActionKeep:
-		c.Kept++
-	}
-}
-
-func (s *step) requeueAfter() time.Duration {
-	switch {
-	case s.state.Done():
-		return 0
-	case s.paused && len(s.waits) == 0:
-		return immediately
-	}
-	after, now := s.cfg.PollInterval, s.cfg.Clock.Now()
-	if !s.windowOpens.IsZero() {
-		after = s.windowOpens.Sub(now)
-	}
-	for _, limit := range []time.Time{s.lookAgain, s.deadline(), s.waveDeadline()} {
-		if !limit.IsZero() {
-			after = min(after, limit.Sub(now))
+	if same = p.source.Digest == c.op.state.Digest; same {
+		if err := p.loadSet(ctx); err != nil {
+			return false, err
 		}
+		p.schedule, same = schedule.Resume(p.set, p.asked, c.op.state.Cursor.outline())
 	}
-	return max(after, immediately)
+	if !same {
+		c.op.record(fault.Newf(fault.Render, fault.InputChanged, "the revision or the set of objects changed while the operation ran: start a new one"))
+	}
+	return same, nil
+}
+
+// windowIsOpen reports whether the sync windows allow a write now. If they do not, the step waits for them.
+func (c crew) windowIsOpen() bool {
+	op, cursor := c.op, &c.op.state.Cursor
+	decision := c.pass.sc.window(c.pass.request, op.state.StartedAt.Time)
+	switch {
+	case c.pass.request.DryRun:
+		return true
+	case !decision.Allowed:
+		op.wait(Wait{For: WaitForWindow, Reason: (&WindowError{decision}).Error()}, "")
+		op.windowOpens, cursor.Blocked = decision.NextChange, true
+	case cursor.Blocked: // the wave's timeout begins anew
+		cursor.Since, cursor.Blocked = op.now(), false
+	}
+	return decision.Allowed
 }

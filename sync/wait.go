@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // Wait compares until the application is Synced and Healthy, and writes nothing. It reports what it waits for as
@@ -13,34 +14,31 @@ import (
 //
 // It gives up at once only if the first comparison yields nothing: the manifests or the cluster cannot be read.
 func (sc *SyncContext) Wait(ctx context.Context) (Status, error) {
-	p, err := sc.newPass(newID(), Request{}, sc.cfg.Clock.Now())
-	if err != nil {
-		return Status{Sync: Unknown, Health: health.Unknown}, err
-	}
-	status, err := sc.compareAs(ctx, p.id)
+	events := sc.newEmitter(newID())
+	status, err := sc.compareAs(ctx, events.id)
 	if err != nil && len(status.Objects) == 0 {
 		return status, err
 	}
-	waker := sc.newWaker(ctx, p.log)
-	defer waker.stop()
+	waker := live.NewWaker(ctx, sc.live, sc.cfg.Clock, events.log)
+	defer waker.Stop()
 	var noted []Wait
 	for status.Sync != Synced || status.Health != health.Healthy {
 		waits, scopes := status.unmet()
 		var news bool
-		if noted, news = sc.firstWaits(noted, waits); news && len(waits) > 0 {
-			p.emit(Event{Type: EventWaiting, Message: "waiting for " + describeWaits(waits), Waiting: noted})
+		if noted, news = firstWaits(noted, waits, sc.now()); news && len(waits) > 0 {
+			events.emit(Event{Type: EventWaiting, Message: "waiting for " + describeWaits(waits), Waiting: noted})
 		}
-		if stopped := waker.sleep(ctx, sc.cfg.PollInterval, scopes); stopped != nil {
+		if stopped := waker.Sleep(ctx, sc.cfg.PollInterval, scopes); stopped != nil {
 			return status, errors.Join(waitEnded(stopped, waits), err)
 		}
-		if next, nextErr := sc.compareAs(ctx, p.id); nextErr == nil || ctx.Err() == nil {
+		if next, nextErr := sc.compareAs(ctx, events.id); nextErr == nil || ctx.Err() == nil {
 			status, err = next, nextErr
 		}
 	}
 	return status, nil
 }
 
-func (s Status) unmet() (waits []Wait, scopes []listScope) {
+func (s Status) unmet() (waits []Wait, scopes []live.Scope) {
 	for _, o := range s.Objects {
 		switch {
 		case o.Sync != Synced && !o.Tolerated:
@@ -50,7 +48,7 @@ func (s Status) unmet() (waits []Wait, scopes []listScope) {
 		default:
 			continue
 		}
-		scopes = append(scopes, scopeOf(o.Object, o.version))
+		scopes = append(scopes, live.ScopeOf(o.Object, o.version))
 	}
 	return waits, scopes
 }
@@ -63,5 +61,5 @@ func waitEnded(cause error, waits []Wait) error {
 	if len(waits) > 0 {
 		cause = fmt.Errorf("%w while waiting for %s", cause, describeWaits(waits))
 	}
-	return newError(LayerHealth, code, cause)
+	return &Error{Layer: LayerHealth, Code: code, Err: cause}
 }

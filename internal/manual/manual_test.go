@@ -23,7 +23,7 @@ func files(t *testing.T, extension string) map[string]string {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == ".git" || entry.Name() == "testdata":
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "testdata"):
 			return fs.SkipDir
 		case path.Ext(name) != extension:
 			return nil

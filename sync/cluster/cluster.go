@@ -82,7 +82,8 @@ type Authorizer interface {
 	Authorize(ctx context.Context, req AuthorizeRequest) (bool, error)
 }
 
-// AuthorizeRequest is the argument of Authorize. It describes a request in the words of an RBAC rule.
+// AuthorizeRequest is the argument of Authorize. It describes a request in the words of an RBAC rule, where
+// "*" as a verb, group or resource asks for all of them.
 type AuthorizeRequest struct {
 	// Verb is one such as "create", "patch" or "delete". A server-side apply that creates its object needs both
 	// "patch" and "create".

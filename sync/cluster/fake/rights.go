@@ -57,11 +57,13 @@ func (c *Cluster) requireRight(verb Verb, key cluster.Key) error {
 	if key.Namespace != "" {
 		place = fmt.Sprintf("in the namespace %q", key.Namespace)
 	}
-	return apierrors.NewForbidden(resource, key.Name, fmt.Errorf("the user cannot %s %s %s", verb, resource, place))
+	return apierrors.NewForbidden(resource, key.Name, fmt.Errorf("the user cannot %s resource %q in API group %q %s", verb, resource.Resource, resource.Group, place))
 }
 
 func (c *Cluster) denies(verb Verb, resource schema.GroupResource, namespace string) bool {
 	return slices.ContainsFunc(c.denials, func(d *denial) bool {
-		return d.verb == verb && c.kinds.resourceOf(d.kind) == resource && (d.namespace == namespace || d.namespace == "" || namespace == "")
+		denied := c.kinds.resourceOf(d.kind)
+		return (d.verb == verb || verb == "*") && (denied.Group == resource.Group || resource.Group == "*") &&
+			(denied.Resource == resource.Resource || resource.Resource == "*") && (d.namespace == namespace || d.namespace == "" || namespace == "")
 	})
 }

@@ -1,0 +1,97 @@
+package sync
+
+import (
+	"context"
+	"slices"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// bookkeeper keeps the inventory true: it names a place before any object is written there, so that none can be
+// lost, and forgets the place when nothing is left.
+type bookkeeper crew
+
+// record adds places to the inventory. It gives the operation up if the inventory cannot be written.
+func (b bookkeeper) record(ctx context.Context, places inventory.Contents) (transition, error) {
+	p := b.pass
+	recorded, err := p.reader.Inventory(ctx)
+	if err != nil {
+		return stay, err
+	}
+	if p.request.Delete && !recorded.Exists() {
+		// Until now the manifests have stood in for the lost inventory.
+		places = places.Union(b.placesOf(lists.Filter(p.set.Objects, (*desired.Object).Ordinary)))
+	}
+	switch err := p.writer.ChangeInventory(ctx, p.sc.live.Store, places, inventory.Contents{}); {
+	case err == nil:
+		return stay, nil
+	case err.Transient():
+		return stay, err
+	default:
+		b.op.record(err)
+		return toGivingUp, nil
+	}
+}
+
+// placesOf returns the inventory entries that objects need.
+func (b bookkeeper) placesOf(objects []*desired.Object) (places inventory.Contents) {
+	seen := map[inventory.Pair]bool{}
+	for _, o := range objects {
+		if o.Key.GroupKind() == object.Namespace {
+			places.Namespaces = append(places.Namespaces, o.Key.Name)
+		}
+		switch d, pair := b.pass.decisions[o], inventory.PairOf(o.Key); {
+		case d != nil && d.Patched:
+			places.Patched = append(places.Patched, o.Key)
+		case !o.Implied && !seen[pair] && o.Unscoped == nil:
+			seen[pair], places.Pairs = true, append(places.Pairs, pair)
+		}
+	}
+	return places
+}
+
+// isHome reports whether o is the Namespace that holds the inventory.
+func (b bookkeeper) isHome(o *desired.Object) bool {
+	return o.Key == object.NamespaceKey(b.pass.asked.Inventory.Namespace)
+}
+
+// settle forgets the places where nothing is desired and nothing is left. A deletion deletes the inventory.
+func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault.Error {
+	p := b.pass
+	if p.request.Delete {
+		return p.writer.DeleteInventory(ctx, p.sc.live.Store)
+	}
+	// The inventory's own namespace is written before the inventory, and may be all that there is.
+	var add inventory.Contents
+	if targets := p.set.Targets; len(targets) == 1 && !targets[0].Implied && b.isHome(targets[0]) {
+		add = b.placesOf(targets)
+	}
+	return p.writer.ChangeInventory(ctx, p.sc.live.Store, add, removals.Inventory.Minus(b.placesToRemember(removals)))
+}
+
+func (b bookkeeper) placesToRemember(removals decide.Removals) inventory.Contents {
+	set := b.pass.set
+	keep := b.placesOf(slices.Concat(set.Objects, set.Targets))
+	for _, obj := range removals.Members {
+		keep.Pairs = append(keep.Pairs, inventory.PairOf(cluster.KeyOf(obj)))
+	}
+	for _, obj := range removals.Patched {
+		keep.Patched = append(keep.Patched, cluster.KeyOf(obj))
+	}
+	// An object that was only patched goes on protecting the application's Namespace or CRD that holds it.
+	for _, r := range lists.Filter(removals.All, func(r *decide.Removal) bool { return object.IsContainer(r.Key.GroupKind()) }) {
+		keep.Patched = append(keep.Patched, lists.Filter(removals.Foreign, object.ContentOf(r.Live))...)
+	}
+	unsure := func(pair inventory.Pair) bool {
+		return set.Unscoped(pair.GroupKind()) || removals.HasGap(func(gap inventory.Pair) bool { return gap == pair })
+	}
+	keep.Pairs = append(keep.Pairs, lists.Filter(removals.Inventory.Pairs, unsure)...)
+	keep.Patched = append(keep.Patched, lists.Filter(removals.Inventory.Patched, func(key cluster.Key) bool { return unsure(inventory.PairOf(key)) })...)
+	return keep
+}

@@ -1,0 +1,202 @@
+// Package decide works out what to do about each object. A [Decider] turns a desired object and its live counterpart
+// into a [Decision]. A [Judge] says whether an object may be deleted, for whatever purpose: see [Judge.MayDelete].
+// Compare, Plan and the operation all take their answers from here, so what is shown is what is sent.
+package decide
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
+)
+
+// Application holds the settings that are the same for every call.
+type Application struct {
+	Owner tracking.Owner
+	// FormerSet is the ApplySet id that the application has while its inventory is in the destination namespace.
+	FormerSet string
+	// FieldManager writes the application's own objects, and PatchManager its fields in other people's.
+	FieldManager, PatchManager string
+	// MigrationManager is the client-side field manager whose fields a server-side apply takes over.
+	MigrationManager string
+
+	Ignore                                 *diff.Ignore
+	KnownTypes                             []diff.KnownType
+	SensitiveAnnotations                   []string
+	ServerSideDiff, IncludeMutationWebhook bool
+
+	// Forbids returns the denial of a write by the project or by the caller's own check, or nil.
+	Forbids func(Write) *fault.Error
+}
+
+// Write is what the engine means to do with an object. Desired is nil for a deletion, and Live for a creation.
+type Write struct {
+	Object        cluster.Key
+	Action        Action
+	Desired, Live *unstructured.Unstructured
+}
+
+// Action is what happens to an object. Package sync documents the values.
+type Action string
+
+// The actions.
+const (
+	Unchanged Action = "Unchanged"
+	Create    Action = "Create"
+	Update    Action = "Update"
+	Mark      Action = "Mark"
+	Replace   Action = "Replace"
+	Recreate  Action = "Recreate"
+	Delete    Action = "Delete"
+	Release   Action = "Release"
+	Keep      Action = "Keep"
+)
+
+// Command is the way in which an action is sent to the server.
+type Command string
+
+// The commands.
+const (
+	ByClientSideApply Command = "client-side apply"
+	ByServerSideApply Command = "server-side apply"
+	ByCreate          Command = "create"
+	ByReplace         Command = "replace"
+	ByDeleteAndCreate Command = "delete and create"
+	ByDelete          Command = "delete"
+)
+
+// Decision is what to do about one desired object, given what was observed in its place.
+type Decision struct {
+	Object *desired.Object
+	live.Observation
+
+	Action  Action
+	Command Command
+	Reason  string
+	// Merge is nil where nothing was compared, or after [Decision.Compact].
+	Merge *diff.Merge
+	Write diff.Write
+	// Manager is the field manager of the write, and MigrateFrom the others whose fields a server-side apply takes over.
+	Manager     string
+	MigrateFrom []string
+	// Patched is set for someone else's object, in which the application only sets fields.
+	Patched bool
+	// Skipped is set for a hook that does not run, because someone else's object serves in its place.
+	Skipped bool
+	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
+	Deletion *Verdict
+	DryRun   DryRun
+
+	// Unknown says why the difference could not be found, and Refusal why the object must not be written.
+	Unknown, Refusal *fault.Error
+	Warnings         []fault.Warning
+}
+
+// DryRun says what the server has been asked about a change while it was compared.
+type DryRun struct {
+	// Sent is set if the server was asked, and Needed if the comparison could not have done without that.
+	Sent, Needed bool
+	// Refusal is the server's answer if it was "no".
+	Refusal error
+}
+
+// Diff returns the difference that was found, with Secrets masked.
+func (d *Decision) Diff() diff.Result {
+	if d.Merge == nil {
+		return diff.Result{}
+	}
+	return d.Merge.Result()
+}
+
+// Compact frees most of the memory of a decision that has nothing more to show or to send.
+func (d *Decision) Compact() { d.Merge, d.Write = nil, diff.Write{} }
+
+// Blocker returns what keeps the decision from being carried out, or nil.
+func (d *Decision) Blocker() *fault.Error {
+	if d.Unknown != nil {
+		return d.Unknown
+	}
+	return d.Refusal
+}
+
+// Objection returns the server's refusal of the very write that is to be sent, or nil. An earlier write may yet
+// change its mind.
+func (d *Decision) Objection() error {
+	if d.Action != Update || d.DryRun.Refusal == nil {
+		return nil
+	}
+	return d.Explain(d.DryRun.Refusal)
+}
+
+// Explain adds to the server's refusal of a write why the object is not recreated instead, if that was considered.
+func (d *Decision) Explain(refusal error) error {
+	if d.Deletion == nil || d.Deletion.Keep == "" {
+		return refusal
+	}
+	return fmt.Errorf("%w; it is not deleted and created anew, because %s", refusal, d.Deletion.Keep)
+}
+
+// ObjectionWarning returns the Objection as a warning.
+func (d *Decision) ObjectionWarning() fault.Warning {
+	return d.Object.Warning("the server refuses this change: %s", message.Clip(d.Objection().Error()))
+}
+
+// WhyAbsent says why an object that does not exist, or is being deleted, has to be created.
+func (d *Decision) WhyAbsent() string {
+	switch {
+	case d.Live != nil:
+		return "it is being deleted, and will be created anew when it is gone"
+	case d.Unserved != nil:
+		return "missing, and its kind is not served yet"
+	case d.Object.Spec.Hook:
+		return "runs in every operation"
+	default:
+		return "missing"
+	}
+}
+
+func (d *Decision) set(action Action, command Command, reason string) {
+	d.Action, d.Command, d.Reason = action, command, reason
+}
+
+func (d *Decision) warn(format string, args ...any) {
+	d.Warnings = append(d.Warnings, d.Object.Warning(format, args...))
+}
+
+func (d *Decision) refuse(layer fault.Layer, code fault.Code, format string, args ...any) {
+	d.Refusal = d.Object.Fault(fault.Newf(layer, code, format, args...))
+}
+
+// DescribeChanges names the paths of a difference, and who else has written them.
+func DescribeChanges(changes []diff.Change) string {
+	var text string
+	switch n := len(changes); n {
+	case 0:
+		return "in sync"
+	case 1:
+		text = changes[0].Path + " differs"
+	case 2:
+		text = changes[0].Path + " and " + changes[1].Path + " differ"
+	default:
+		text = fmt.Sprintf("%s and %d other paths differ", changes[0].Path, n-1)
+	}
+	var writers []string
+	for _, change := range changes {
+		if change.Cause == diff.CauseLive && change.Owner != nil {
+			writers = append(writers, change.Owner.Manager)
+		}
+	}
+	if len(writers) > 0 {
+		text += ", last written by " + strings.Join(lists.SortedSet(writers), " and ")
+	}
+	return text
+}

@@ -1,0 +1,111 @@
+package decide
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+const nameIsFreed = "the object that has its name is deleted first"
+
+// runMark is the value of the annotation by which a replayed step knows the operation's own write of o.
+func runMark(req *desired.Request, o *desired.Object) string {
+	return req.Operation + "/" + string(o.Phase)
+}
+
+// WrittenBy reports whether the request's operation has written o, in o's phase.
+func WrittenBy(req *desired.Request, o *desired.Object, current *unstructured.Unstructured) bool {
+	return tracking.Annotation(current, tracking.RunAnnotation) == runMark(req, o)
+}
+
+// StartedBy reports whether the request's operation has written a live object, in any phase.
+func StartedBy(req *desired.Request, current *unstructured.Unstructured) bool {
+	return strings.HasPrefix(tracking.Annotation(current, tracking.RunAnnotation), req.Operation+"/")
+}
+
+// admitHook looks at the object that has the hook's name, and reports whether the hook is to be written.
+func (c Decider) admitHook(d *Decision) bool {
+	switch current := d.Current(); {
+	case WrittenBy(c.Request, d.Object, d.Live):
+		d.set(Unchanged, "", "already started by this operation")
+		return false
+	case current == nil:
+		return true
+	case c.App.isStranger(current):
+		c.leaveToStranger(d)
+		return false
+	default:
+		c.freeName(d, current)
+		return true
+	}
+}
+
+// isStranger reports whether a hook has no claim to the live object of its name. It has one to the application's own
+// objects, and to a hook that belongs to no application, such as one that Helm has left.
+func (a *Application) isStranger(current *unstructured.Unstructured) bool {
+	return a.Owner.Rival(current) != "" || !object.HookSpec(current).Hook && !a.Owner.Inherits(current) && !a.created(current)
+}
+
+// leaveToStranger refuses the hook. Only a Namespace, CRD, volume or claim is taken as it is, since such a hook asks
+// for no more than that the object exists.
+func (c Decider) leaveToStranger(d *Decision) {
+	rival := c.App.Owner.Rival(d.Live)
+	switch {
+	case rival != "" && c.refusesShared(d, rival):
+	case object.HoldsData(d.Object.Key.GroupKind()):
+		d.Skipped = true
+		d.set(Unchanged, "", "it exists and is not the application's, so the hook leaves it as it is")
+		d.warn("%s", d.Reason)
+	case rival != "":
+		d.Refusal = d.Object.Fault(belongsTo(rival))
+	default:
+		d.refuse(fault.SharedResource, fault.NotOwned,
+			"an object that is neither a hook nor this application's has the hook's name: rename the hook or delete the object")
+	}
+}
+
+// freeName decides whether the object of the hook's name is deleted before the hook runs.
+func (c Decider) freeName(d *Decision, current *unstructured.Unstructured) {
+	o := d.Object
+	replaces := o.Spec.DeletesOn(hooks.BeforeHookCreation)
+	if !replaces && object.HookSpec(current).Hook {
+		return
+	}
+	// Even a hook that is only applied would take over a protected object, for a later policy to delete.
+	verdict := c.Judge.MayDelete(Deletion{Purpose: ToReplaceHook, Live: current, Desired: o})
+	switch {
+	case verdict.Err != nil:
+		d.Refusal = o.Fault(verdict.Err)
+	case !replaces:
+	case verdict.Keep == "":
+		d.Deletion = &verdict
+		d.set(Recreate, ByDeleteAndCreate, nameIsFreed)
+	default:
+		d.Deletion = &verdict
+		if !object.HoldsData(o.Key.GroupKind()) || statesDeletePolicy(o.Body) {
+			d.warn("this hook is applied in place and not created anew, because %s", verdict.Keep)
+		}
+	}
+}
+
+// AfterEarlierRun is for a hook that does not exist yet, and runs under the same name in an earlier phase too. It
+// returns the decision as it will be once that run has made the object.
+func (c Decider) AfterEarlierRun(d *Decision) *Decision {
+	again := *d
+	again.Deletion = nil
+	again.set(Update, d.Command, "its run in an earlier phase has made it, so it is only applied again")
+	c.freeName(&again, d.Object.Body)
+	return &again
+}
+
+// statesDeletePolicy reports whether a hook names a delete policy itself, and does not just get the default.
+func statesDeletePolicy(hook *unstructured.Unstructured) bool {
+	stated := tracking.Annotation(hook, hooks.DeletePolicyAnnotation) + tracking.Annotation(hook, "helm.sh/hook-delete-policy")
+	return strings.Trim(stated, ", \t\r\n") != ""
+}

@@ -1,0 +1,232 @@
+package decide
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// Use says who still refers to an object that is no longer desired.
+type Use struct {
+	// By is a workload or a pod.
+	By cluster.Key
+	// Lasting is set if nothing that the operation does will end the use.
+	Lasting bool
+	// Ending is set if all who use the object are being deleted.
+	Ending bool
+}
+
+// PutOff reports whether the object is in use now, and may be pruned once the operation has updated the workloads.
+func (v Verdict) PutOff() bool { return v.Use != nil && !v.Use.Lasting }
+
+// guardUse keeps an object from being pruned while the application's workloads, desired or running, refer to it.
+func (j *Judge) guardUse(c candidate) Verdict {
+	if c.Purpose != ToPrune || c.Release || object.IsTerminating(c.Live) {
+		return Verdict{}
+	}
+	for _, inner := range j.verdictsInside(c) {
+		if inner.PutOff() {
+			return Verdict{Keep: fmt.Sprintf("deleting it would delete %s, and %s", inner.key, inner.Keep), Use: inner.Use}
+		}
+	}
+	if !desired.IsUsable(c.key.GroupKind()) {
+		return Verdict{}
+	}
+	if _, err := j.snapshot(); err != nil {
+		return failed(err)
+	}
+	if by, wanted := j.usage().wanted[c.key]; wanted {
+		return Verdict{Keep: fmt.Sprintf("the manifest of %s still refers to it", by), Use: &Use{By: by, Lasting: true}}
+	}
+	users, err := j.usage().usersOf(c.key)
+	if err != nil {
+		return failed(fault.OfRequest(fault.Observe, err))
+	}
+	return j.verdictOnUsers(users)
+}
+
+// verdictOnUsers names the user that will go on longest.
+func (j *Judge) verdictOnUsers(users []user) (verdict Verdict) {
+	for _, u := range users {
+		use := &Use{By: u.key, Lasting: j.staysAsItIs(u.workload), Ending: u.ending || object.IsTerminating(u.workload)}
+		if verdict.Use == nil || use.Lasting || verdict.Use.Ending && !use.Ending {
+			verdict = Verdict{Keep: fmt.Sprintf(u.phrase, u.key), Use: use}
+		}
+		if use.Lasting {
+			break
+		}
+	}
+	return verdict
+}
+
+// staysAsItIs reports whether the operation neither writes nor prunes a live workload.
+func (j *Judge) staysAsItIs(workload *unstructured.Unstructured) bool {
+	key := cluster.KeyOf(workload)
+	switch {
+	case object.IsTerminating(workload):
+		return false
+	case j.set.Get(key) != nil:
+		return !j.request.Selects(key)
+	default:
+		return j.MayDelete(Deletion{Purpose: ToPrune, Live: workload}).Keep != ""
+	}
+}
+
+// user is one of the application's live workloads, or one of its pods, that refers to an object.
+type user struct {
+	key      cluster.Key
+	workload *unstructured.Unstructured
+	// phrase says how it does so. It has one verb, for the key.
+	phrase string
+	ending bool
+}
+
+// usage knows what the application's workloads refer to. It lists a namespace's pods when they are first asked about.
+type usage struct {
+	// wanted maps an object to a desired workload that needs it. Those in optional are named by desired workloads that
+	// can do without them. Their pods will always name them, so there an optional reference is no use.
+	wanted   map[cluster.Key]cluster.Key
+	optional map[cluster.Key]bool
+
+	workloads map[string][]*unstructured.Unstructured
+	listPods  func(namespace string) ([]unstructured.Unstructured, error)
+	running   lists.Memo[string, runningUse]
+}
+
+// runningUse is what the live workloads of one namespace, and their pods, refer to.
+type runningUse struct {
+	users map[cluster.Key][]user
+	// unseen are the workloads in the middle of a rollout of which no pod can be seen. refused is set if that is
+	// because the account may not list pods.
+	unseen  []*unstructured.Unstructured
+	refused bool
+	err     error
+}
+
+func newUsage(set *desired.Set, snapshot live.Snapshot, listPods func(string) ([]unstructured.Unstructured, error)) *usage {
+	u := &usage{
+		wanted: map[cluster.Key]cluster.Key{}, optional: map[cluster.Key]bool{},
+		workloads: map[string][]*unstructured.Unstructured{}, listPods: listPods,
+	}
+	for _, o := range lists.Filter(set.Objects, func(o *desired.Object) bool { return o.Ordinary() || len(o.Spec.Phases) > 0 }) {
+		for _, reference := range desired.Uses(o.Body) {
+			if reference.Optional {
+				u.optional[reference.Key] = true
+			} else {
+				u.wanted[reference.Key] = o.Key
+			}
+		}
+	}
+	for _, obj := range slices.Concat(snapshot.Members, snapshot.Patched) {
+		if object.IsWorkload(obj) && !object.HasFinished(obj) {
+			u.workloads[obj.GetNamespace()] = append(u.workloads[obj.GetNamespace()], obj)
+		}
+	}
+	return u
+}
+
+// usersOf looks in the object's namespace, or for a cluster-scoped one wherever the application has workloads.
+func (u *usage) usersOf(key cluster.Key) (users []user, err error) {
+	namespaces := []string{key.Namespace}
+	if key.Namespace == "" {
+		namespaces = slices.Sorted(maps.Keys(u.workloads))
+	}
+	for _, namespace := range namespaces {
+		running := u.running.Get(namespace, func() runningUse { return u.read(namespace) })
+		if running.err != nil {
+			return nil, running.err
+		}
+		users = append(users, running.users[key]...)
+		for _, workload := range running.unseen {
+			// Its old template is not known. One that refers to nothing of the kind now is unlikely to have done so.
+			if running.refused || slices.ContainsFunc(desired.Uses(workload), func(r desired.Reference) bool { return r.Key.Kind == key.Kind }) {
+				users = append(users, user{key: cluster.KeyOf(workload), workload: workload, phrase: "%s has not finished its rollout, and its old pods may use it"})
+			}
+		}
+	}
+	return users, nil
+}
+
+func (u *usage) read(namespace string) runningUse {
+	workloads := u.workloads[namespace]
+	if len(workloads) == 0 {
+		return runningUse{}
+	}
+	pods, err := u.listPods(namespace)
+	if err != nil && !fault.IsRefusal(err) {
+		return runningUse{err: err}
+	}
+	running := runningUse{users: map[cluster.Key][]user{}, refused: err != nil}
+	note := func(obj, workload *unstructured.Unstructured) {
+		for _, reference := range desired.Uses(obj) {
+			if !reference.Optional || !u.optional[reference.Key] {
+				running.users[reference.Key] = append(running.users[reference.Key],
+					user{key: cluster.KeyOf(obj), workload: workload, phrase: "%s still uses it", ending: object.IsTerminating(obj)})
+			}
+		}
+	}
+	makers := newPodMakers(workloads)
+	seen := map[*unstructured.Unstructured]bool{}
+	for i := range pods {
+		for _, workload := range makers.of(&pods[i]) {
+			if seen[workload] = true; !object.HasFinished(&pods[i]) {
+				note(&pods[i], workload)
+			}
+		}
+	}
+	for _, workload := range workloads {
+		if note(workload, workload); !seen[workload] && object.IsRollingOut(workload) {
+			running.unseen = append(running.unseen, workload)
+		}
+	}
+	return running
+}
+
+// podMakers finds the workloads that a pod belongs to: by its owner, or else by their selectors, as the ReplicaSets
+// between a Deployment and its pods are not read.
+type podMakers struct {
+	byUID     map[types.UID]*unstructured.Unstructured
+	workloads []*unstructured.Unstructured
+	selectors []labels.Selector
+}
+
+func newPodMakers(workloads []*unstructured.Unstructured) podMakers {
+	m := podMakers{byUID: map[types.UID]*unstructured.Unstructured{}}
+	for _, workload := range workloads {
+		m.byUID[workload.GetUID()] = workload
+		for _, item := range object.Field[[]any](workload.Object, "status", "active") { // the Jobs of a CronJob
+			job, _ := item.(map[string]any)
+			m.byUID[types.UID(object.Field[string](job, "uid"))] = workload
+		}
+		if selector := object.PodSelector(workload); selector != nil {
+			m.workloads, m.selectors = append(m.workloads, workload), append(m.selectors, selector)
+		}
+	}
+	delete(m.byUID, "")
+	return m
+}
+
+func (m podMakers) of(pod *unstructured.Unstructured) (workloads []*unstructured.Unstructured) {
+	if owner := metav1.GetControllerOf(pod); owner != nil && m.byUID[owner.UID] != nil {
+		return []*unstructured.Unstructured{m.byUID[owner.UID]}
+	}
+	podLabels := labels.Set(pod.GetLabels())
+	for i, selector := range m.selectors {
+		if selector.Matches(podLabels) {
+			workloads = append(workloads, m.workloads[i])
+		}
+	}
+	return workloads
+}

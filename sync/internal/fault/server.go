@@ -1,0 +1,93 @@
+package fault
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// OfRequest classifies the error of a request to the cluster.
+func OfRequest(layer Layer, err error) *Error {
+	if known, ok := errors.AsType[*Error](err); ok {
+		return known
+	}
+	switch conflicts := ConflictsIn(err); {
+	case conflicts != nil:
+		return New(layer, Conflict, conflicts)
+	case meta.IsNoMatchError(err):
+		return New(layer, KindNotServed, err)
+	case IsRefusal(err):
+		return New(layer, Refused, err)
+	default:
+		return New(layer, Unavailable, err)
+	}
+}
+
+// IsRefusal reports whether the server has answered with a "no" that it would repeat.
+func IsRefusal(err error) bool {
+	var answer apierrors.APIStatus
+	if !errors.As(err, &answer) {
+		return false
+	}
+	switch status := answer.Status(); status.Code {
+	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
+		return false
+	case http.StatusInternalServerError:
+		// This is how the server says that a server-side apply does not fit the schema.
+		return strings.Contains(status.Message, "failed to create typed patch object")
+	default:
+		return status.Code >= http.StatusBadRequest && status.Code < http.StatusInternalServerError
+	}
+}
+
+// LacksRight reports whether the authorizer refused a request. Admission and quotas refuse with the same status.
+func LacksRight(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), ` resource "`)
+}
+
+// Causes returns the details of the server's error, such as the fields that are invalid.
+func Causes(err error) []metav1.StatusCause {
+	var answer apierrors.APIStatus
+	if errors.As(err, &answer) && answer.Status().Details != nil {
+		return answer.Status().Details.Causes
+	}
+	return nil
+}
+
+// FieldConflict is a field and the manager that owns it.
+type FieldConflict struct {
+	Field   string
+	Manager string
+}
+
+// Conflicts is the error of a server-side apply that would take other managers' fields.
+type Conflicts []FieldConflict
+
+// Error lists the fields with their managers.
+func (conflicts Conflicts) Error() string {
+	parts := make([]string, len(conflicts))
+	for i, c := range conflicts {
+		parts[i] = c.Field + " is owned by " + strconv.Quote(c.Manager)
+	}
+	return strings.Join(parts, ", ") + ": remove the fields from the manifest, or take them with ForceConflicts=true"
+}
+
+// ConflictsIn returns the conflicts that the server's error names, or nil.
+func ConflictsIn(err error) (conflicts Conflicts) {
+	for _, cause := range Causes(err) {
+		if cause.Type != metav1.CauseTypeFieldManagerConflict {
+			continue
+		}
+		manager := strings.TrimPrefix(cause.Message, "conflict with ")
+		if quoted, err := strconv.QuotedPrefix(manager); err == nil {
+			manager, _ = strconv.Unquote(quoted)
+		}
+		conflicts = append(conflicts, FieldConflict{Field: cause.Field, Manager: manager})
+	}
+	return conflicts
+}

@@ -1,0 +1,216 @@
+package live
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// fewMissed is how many unlabelled objects of one kind are read by name before a list of all names is cheaper.
+const fewMissed = 8
+
+// Observation is what the cluster has in the place of one desired object.
+type Observation struct {
+	// Live is nil if the object does not exist, or is Unreadable.
+	Live *unstructured.Unstructured
+	// Unreadable says why it is not known whether the object exists.
+	Unreadable *fault.Error
+	// Unserved is set if the cluster does not serve the object's kind yet, and the operation is expected to install it.
+	Unserved *fault.Error
+}
+
+// Current returns the live object, or nil if it is being deleted and so will have to be created anew.
+func (o Observation) Current() *unstructured.Unstructured {
+	if object.IsTerminating(o.Live) {
+		return nil
+	}
+	return o.Live
+}
+
+// Observe returns an Observation for each of the objects, reading those that this call has not looked for yet.
+func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desired.Object) []Observation {
+	listed, single := r.chooseReads(ctx, set, objects)
+	scopes := slices.Collect(maps.Keys(listed))
+	r.members.load(ctx, scopes)
+	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
+		return r.mayExist(ctx, scope, r.takeListed(scope, listed[scope]))
+	})
+	lists.InParallel(r.cfg.Concurrency, slices.Concat(append(missed, single)...), func(o *desired.Object) Observation { return r.Reread(ctx, o) })
+
+	observations := make([]Observation, len(objects))
+	for i, o := range objects {
+		observations[i], _ = r.Observed(o)
+	}
+	return observations
+}
+
+// Observed returns what this call has already found out about an object, if anything. It makes no request.
+func (r *Reader) Observed(o *desired.Object) (Observation, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	observation, found := r.observations[o]
+	return observation, found
+}
+
+// Reread reads one object from the server, whatever is known of it.
+func (r *Reader) Reread(ctx context.Context, o *desired.Object) Observation {
+	obj, err := r.Get(ctx, o.Key, o.GVK().Version)
+	if err != nil {
+		return r.remember(o, failedRead(o, fault.OfRequest(fault.Observe, err)))
+	}
+	return r.remember(o, Observation{Live: obj})
+}
+
+// NoteWritten takes the server's answer to a write of o, which nobody else may hold yet.
+func (r *Reader) NoteWritten(o *desired.Object, stored *unstructured.Unstructured) {
+	r.members.note(stored)
+	r.remember(o, Observation{Live: stored})
+}
+
+// Relist makes the Reader list a kind in a namespace again, as after a deletion.
+func (r *Reader) Relist(pair inventory.Pair) {
+	r.members.forget(func(scope Scope) bool { return scope.Pair == pair })
+}
+
+// ForgetKind drops what was learned of a kind before its CRD was written.
+func (r *Reader) ForgetKind(definition *desired.Object) {
+	kind := crd.Defines(definition.Body)
+	r.Kinds.expire()
+	r.cfg.Memory.DryRuns.Drop(func(key cluster.Key) bool { return key.GroupKind() == kind })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for o := range r.observations {
+		if o.Definition != nil && o.Definition.Key == definition.Key {
+			r.Schemas.descriptions.Forget(o.GVK().GroupVersion())
+		}
+	}
+}
+
+// LookAgainForKinds forgets the observations of those objects whose kinds were not served, so that the next Observe
+// finds out whether they are by now. It returns those objects.
+func (r *Reader) LookAgainForKinds(objects []*desired.Object) []*desired.Object {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	unserved := lists.Filter(objects, func(o *desired.Object) bool { return r.observations[o].Unserved != nil })
+	for _, o := range unserved {
+		delete(r.observations, o)
+		r.Relist(inventory.PairOf(o.Key))
+	}
+	return unserved
+}
+
+func (r *Reader) remember(o *desired.Object, observation Observation) Observation {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.observations[o] = observation
+	return observation
+}
+
+// chooseReads divides the objects that have yet to be read into those to find in a list and those to read by name.
+func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*desired.Object) (listed map[Scope][]*desired.Object, single []*desired.Object) {
+	listed = map[Scope][]*desired.Object{}
+	for _, o := range objects {
+		if _, known := r.Observed(o); known {
+			continue
+		}
+		switch err := r.obstacleTo(ctx, o); {
+		case err != nil:
+			r.remember(o, failedRead(o, err))
+		case o.Implied:
+			single = append(single, o)
+		default:
+			scope := ScopeOf(o.Key, o.GVK().Version)
+			listed[scope] = append(listed[scope], o)
+		}
+	}
+	for scope, few := range listed {
+		// The cost of a small wave must not grow with the rest of the application.
+		if !r.members.has(scope) && set.Count(scope.Pair) > len(few)*getsPerListed {
+			single = append(single, few...)
+			delete(listed, scope)
+		}
+	}
+	return listed, single
+}
+
+// obstacleTo returns why an object cannot be read at all. The implied namespace needs the project's permission only
+// to be written.
+func (r *Reader) obstacleTo(ctx context.Context, o *desired.Object) *fault.Error {
+	if denial := r.cfg.Forbids(o.Key); denial != nil && !o.Implied {
+		return denial
+	}
+	if o.Unscoped != nil {
+		return o.Unscoped
+	}
+	_, unserved := r.Kinds.Find(ctx, o.GVK())
+	return unserved
+}
+
+// failedRead counts an object as missing, and not as unreadable, if the operation is going to install its kind.
+func failedRead(o *desired.Object, err *fault.Error) Observation {
+	switch {
+	case err.Code != fault.KindNotServed:
+		return Observation{Unreadable: o.Fault(err)}
+	case o.ExpectsKind():
+		return Observation{Unserved: err}
+	default:
+		return Observation{Unreadable: o.Fault(fault.Newf(err.Layer, err.Code,
+			"%w: correct the apiVersion, add its CRD, or set SkipDryRunOnMissingResource=true if an earlier wave installs it", err.Err))}
+	}
+}
+
+// takeListed pairs objects with those of a list, and returns the ones that the list lacks. They may still exist
+// without the application's label.
+func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*desired.Object) {
+	for _, o := range objects {
+		found, err := r.members.find(scope, o.Key.Name)
+		if err != nil {
+			r.remember(o, failedRead(o, err))
+		} else if r.remember(o, Observation{Live: found}); found == nil {
+			missed = append(missed, o)
+		}
+	}
+	return missed
+}
+
+// mayExist narrows many missed objects to those whose names are taken. It returns them all where listing the names
+// would take more requests than reading each object.
+func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object) []*desired.Object {
+	if len(missed) <= fewMissed {
+		return missed
+	}
+	taken := make(map[string]bool, len(missed))
+	for _, o := range missed {
+		taken[o.Key.Name] = false
+	}
+	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true, Brief: true}
+	request.Options.Limit = objectsPerPage
+	for range missed {
+		page, err := r.cfg.Cluster.List(ctx, request)
+		if err != nil {
+			return missed
+		}
+		if remaining := page.GetRemainingItemCount(); remaining != nil && *remaining/objectsPerPage > int64(len(missed)) {
+			return missed
+		}
+		for i := range page.Items {
+			if _, wanted := taken[page.Items[i].GetName()]; wanted {
+				taken[page.Items[i].GetName()] = true
+			}
+		}
+		if request.Options.Continue = page.GetContinue(); request.Options.Continue == "" {
+			return lists.Filter(missed, func(o *desired.Object) bool { return taken[o.Key.Name] })
+		}
+	}
+	return missed
+}

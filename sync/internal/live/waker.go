@@ -1,0 +1,62 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/clock"
+)
+
+// mostWatches bounds the connections of one wait. The poll covers the rest.
+const mostWatches = 32
+
+// Waker sleeps until something that is waited for changes. It only saves time: without it, the poll gives the same
+// outcome.
+type Waker struct {
+	feeds   *feeds
+	clock   clock.Clock
+	feedOf  func(Scope) feed
+	changed chan struct{}
+	// pace keeps a busy rollout from turning into a stream of steps. It decides nothing, so it runs on real time.
+	pace *rate.Limiter
+}
+
+// NewWaker returns a Waker whose watches last until ctx ends or Stop is called.
+func NewWaker(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger) *Waker {
+	changed := make(chan struct{}, 1)
+	return &Waker{
+		feeds: newFeeds(ctx, cfg.Cluster, log, func(feed, watch.Event) { signal(changed) }),
+		clock: clock, feedOf: cfg.memberFeed, changed: changed, pace: rate.NewLimiter(20, 10),
+	}
+}
+
+// Stop ends the watches, and waits for them.
+func (w *Waker) Stop() { w.feeds.stop() }
+
+// Sleep returns after d, or sooner if a marked object in one of the scopes changes.
+func (w *Waker) Sleep(ctx context.Context, d time.Duration, scopes []Scope) error {
+	var wanted []feed
+	for _, scope := range scopes {
+		if f := w.feedOf(scope); len(wanted) < mostWatches && !slices.Contains(wanted, f) {
+			wanted = append(wanted, f)
+		}
+	}
+	w.feeds.keepOnly(wanted)
+	changed := w.changed
+	if len(scopes) == 0 {
+		changed = nil
+	}
+	timer := w.clock.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-ctx.Done():
+	case <-timer.C():
+	case <-changed:
+		_ = w.pace.Wait(ctx) // it fails only as ctx ends
+	}
+	return context.Cause(ctx)
+}

@@ -1,0 +1,116 @@
+package live
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/clock"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// Change says that something has changed in the cluster.
+type Change struct {
+	// Object is zero if anything may have changed.
+	Object cluster.Key
+	// StatusOnly is set if nothing but the status has changed since the last Change of the object.
+	StatusOnly bool
+}
+
+// Watch follows the inventory and every place that it names, and calls changed for each event, one call at a time.
+// It returns nil when ctx ends, and an error if the Cluster cannot watch.
+func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, changed func(Change)) error {
+	var oneAtATime sync.Mutex
+	known := fingerprints{}
+	reload := make(chan struct{}, 1)
+	own := namedFeed(cfg.Store.Key(), "v1")
+	feeds := newFeeds(ctx, cfg.Cluster, log, func(f feed, event watch.Event) {
+		if f == own {
+			signal(reload)
+		}
+		oneAtATime.Lock()
+		defer oneAtATime.Unlock()
+		changed(known.describe(event))
+	})
+	defer feeds.stop()
+	feeds.keepOnly([]feed{own})
+	for {
+		var again <-chan time.Time
+		wanted, complete := cfg.inventoryFeeds(ctx)
+		if feeds.add(wanted); complete {
+			feeds.keepOnly(append(wanted, own))
+		} else {
+			again = clock.After(longestFeedPause)
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-feeds.unsupported:
+			return fault.Newf(fault.Observe, fault.InvalidInput, "the Cluster cannot watch: %w", errors.ErrUnsupported)
+		case <-feeds.unserved:
+		case <-reload:
+		case <-again:
+		}
+	}
+}
+
+// fingerprints holds, for each object that a watch has reported, a hash of all that is not its status.
+type fingerprints map[cluster.Key][sha256.Size]byte
+
+func (known fingerprints) describe(event watch.Event) Change {
+	obj, ok := event.Object.(*unstructured.Unstructured)
+	if !ok {
+		clear(known)
+		return Change{}
+	}
+	key, rest := cluster.KeyOf(obj), object.WithOwnMetadata(obj)
+	delete(rest.Object, "status")
+	rest.SetResourceVersion("")
+	rest.SetManagedFields(nil)
+	data, err := json.Marshal(rest.Object)
+	if err != nil || event.Type == watch.Deleted {
+		delete(known, key)
+		return Change{Object: key}
+	}
+	before := known[key]
+	known[key] = sha256.Sum256(data)
+	return Change{Object: key, StatusOnly: known[key] == before}
+}
+
+// inventoryFeeds returns the feeds that cover the inventory, and whether all of them could be found.
+func (cfg Config) inventoryFeeds(ctx context.Context) (feeds []feed, complete bool) {
+	recorded, err := cfg.Store.Load(ctx)
+	complete = err == nil
+	kinds := NewKinds(cfg.Cluster)
+	versionOf := func(pair inventory.Pair) (string, bool) {
+		resource, err := kinds.Find(ctx, pair.GroupKind().WithVersion(""))
+		complete = complete && err == nil
+		return resource.GVK.Version, err == nil
+	}
+	for _, pair := range recorded.Pairs {
+		if version, ok := versionOf(pair); ok {
+			feeds = append(feeds, cfg.memberFeed(Scope{Pair: pair, Version: version}))
+		}
+	}
+	for _, key := range recorded.Patched {
+		if version, ok := versionOf(inventory.PairOf(key)); ok {
+			feeds = append(feeds, namedFeed(key, version))
+		}
+	}
+	return feeds, complete
+}
+
+func namedFeed(key cluster.Key, version string) feed {
+	return feed{scope: ScopeOf(key, version), fields: fields.OneTermEqualSelector("metadata.name", key.Name).String()}
+}

@@ -1,0 +1,169 @@
+package preflight
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
+)
+
+// never is the index of something that the operation does not do.
+const never = math.MaxInt
+
+// Course says what an operation has done by the time it comes to a write, and so whether the server's present answer
+// about that write will still hold then. Its numbers are indexes of tasks: where each thing first happens.
+type Course struct {
+	index map[*desired.Object]int
+	// changes counts the tasks that send something, and secondStage is the first of those that is not in the first stage.
+	changes, secondStage int
+
+	write, deletion int
+	// rules is a change to what decides on admission, and empoweredHook a hook whose pods have a ServiceAccount, and so
+	// may change the cluster.
+	rules, empoweredHook int
+	deletionOf           map[schema.GroupKind]int
+
+	// created holds the names of the objects that do not exist yet, and newNamespaces those of the Namespaces among them.
+	created, newNamespaces map[string]bool
+	changedCRDs            map[cluster.Key]bool
+	// mutates is set if the manifests have a mutating webhook or policy, which may complete other objects.
+	mutates bool
+}
+
+// NewCourse reads tasks that are in the order of their schedule.
+func NewCourse(tasks []schedule.Task) *Course {
+	c := &Course{
+		index: map[*desired.Object]int{}, deletionOf: map[schema.GroupKind]int{},
+		created: map[string]bool{}, newNamespaces: map[string]bool{}, changedCRDs: map[cluster.Key]bool{},
+		secondStage: never, write: never, deletion: never, rules: never, empoweredHook: never,
+	}
+	var firstStage schedule.Position
+	for i, task := range tasks {
+		if task.Decision != nil {
+			c.index[task.Decision.Object] = i
+			c.mutates = c.mutates || strings.HasPrefix(task.Decision.Object.Key.Kind, "Mutating")
+		}
+		if !sends(task) {
+			continue
+		}
+		if c.changes++; c.changes == 1 {
+			firstStage = task.Position
+		} else if task.Position != firstStage {
+			c.secondStage = min(c.secondStage, i)
+		}
+		if task.Removal != nil {
+			c.noteRemoval(i, task.Removal)
+		} else {
+			c.noteWrite(i, task.Decision)
+		}
+	}
+	return c
+}
+
+// sends reports whether a task changes the cluster if all goes well.
+func sends(task schedule.Task) bool {
+	if task.Removal != nil {
+		return !object.IsTerminating(task.Removal.Live) || task.Removal.Resends()
+	}
+	return task.Phase != hooks.SyncFail && task.Decision.Action != decide.Unchanged && task.Decision.Action != ""
+}
+
+func (c *Course) noteRemoval(i int, r *decide.Removal) {
+	c.deletion = min(c.deletion, i)
+	if _, earlier := c.deletionOf[r.Key.GroupKind()]; !earlier {
+		c.deletionOf[r.Key.GroupKind()] = i
+	}
+	if r.Key.Group == object.AdmissionGroup {
+		c.rules = min(c.rules, i)
+	}
+	if builtin.IsCustom(r.Live.GroupVersionKind()) || r.Key.Kind == "LimitRange" { // it may have been a policy
+		c.write = min(c.write, i)
+	}
+}
+
+func (c *Course) noteWrite(i int, d *decide.Decision) {
+	o := d.Object
+	if d.Action != decide.Mark {
+		c.write = min(c.write, i)
+	}
+	if d.Action == decide.Recreate && !o.Spec.Hook {
+		c.deletion = min(c.deletion, i)
+	}
+	if d.Live == nil {
+		c.created[o.Key.Name] = true
+		c.newNamespaces[o.Key.Name] = c.newNamespaces[o.Key.Name] || o.Key.GroupKind() == object.Namespace
+	}
+	if o.Key.GroupKind() == object.CRD && d.Diff().Modified() {
+		c.changedCRDs[o.Key] = true
+	}
+	if o.Key.Group == object.AdmissionGroup {
+		c.rules = min(c.rules, i)
+	}
+	if o.Spec.Hook && slices.ContainsFunc(desired.Needs(o.Body), func(key cluster.Key) bool { return key.GroupKind() == object.ServiceAccount }) {
+		c.empoweredHook = min(c.empoweredHook, i)
+	}
+}
+
+// canFailHalfWay reports whether a failed write would leave more behind than the other writes of its own stage.
+func (c *Course) canFailHalfWay() bool { return c.deletion != never || c.secondStage != never }
+
+// isExposed reports whether a write is worth a dry run of its own. Any write is after a deletion. After an earlier
+// stage only a change is: a new application loses nothing by being installed in part.
+func (c *Course) isExposed(d *decide.Decision) bool {
+	i := c.index[d.Object]
+	changesObject := d.Action == decide.Update || d.Action == decide.Replace || d.Action == decide.Recreate && !d.Object.Spec.Hook
+	return d.Action != decide.Mark && c.deletion < i || changesObject && c.secondStage <= i
+}
+
+// DefinitionChanges reports whether the operation changes the CRD of an object, so that the server's present word on
+// the object does not count.
+func (c *Course) DefinitionChanges(o *desired.Object) bool {
+	return o.Definition != nil && c.changedCRDs[o.Definition.Key]
+}
+
+// missingName matches how the server names an object that it misses, such as a namespace, an account or a class.
+var missingName = regexp.MustCompile(`"([^"]+)" not found|no \w+ with name (\S+) `)
+
+// Excuse says why the server's refusal of a dry run proves nothing, or returns "".
+func (c *Course) Excuse(o *desired.Object, refusal error) string {
+	if c.DefinitionChanges(o) {
+		return "its CRD has to be updated first"
+	}
+	if apierrors.IsNotFound(refusal) || apierrors.IsForbidden(refusal) {
+		for _, match := range missingName.FindAllStringSubmatch(refusal.Error(), -1) {
+			if c.created[match[1]+match[2]] {
+				return "it needs an object that is not created yet: " + refusal.Error()
+			}
+		}
+	}
+	return ""
+}
+
+// mayCure reports whether a task before the write could make the server accept it after all.
+func (c *Course) mayCure(d *decide.Decision, refusal error) bool {
+	i, text := c.index[d.Object], refusal.Error()
+	byAdmission := strings.Contains(text, "admission webhook") || strings.Contains(text, "AdmissionPolicy")
+	namesake, deletesKind := c.deletionOf[d.Object.Key.GroupKind()]
+	switch {
+	case apierrors.IsNotFound(refusal) || c.Excuse(d.Object, refusal) != "" || c.rules < i:
+		return true
+	case strings.Contains(text, "already allocated") || strings.Contains(text, "quota"):
+		return min(c.deletion, c.write) < i
+	case (apierrors.IsInvalid(refusal) || apierrors.IsBadRequest(refusal)) && !byAdmission:
+		// The object itself is wrong. If that is an immutable field, a hook may delete the live object, as some charts do.
+		return d.Live != nil && c.empoweredHook < i
+	default: // admission may depend on any other object
+		return c.write < i || deletesKind && namesake < i
+	}
+}

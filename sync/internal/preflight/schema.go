@@ -1,0 +1,59 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+)
+
+// checkSchema validates an object against the schema of its kind. One that looks wrong is put to the server, which
+// may know better: it may be newer than the compiled-in types, or have a webhook that completes the object.
+func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Course) *fault.Error {
+	o := d.Object
+	if !o.Is(options.Validate) {
+		return nil
+	}
+	findings := c.findingsOf(ctx, o)
+	suspicions, unknownFields := slices.Concat(findings.UnknownFields, findings.Violations), len(findings.UnknownFields) > 0
+	var wrong bool
+	switch {
+	case len(suspicions) == 0:
+	case d.Unserved != nil || course.DefinitionChanges(o): // the server does not have the schema yet
+		wrong = unknownFields || d.Live == nil && !course.mutates
+	case d.Action == decide.Update && !unknownFields:
+		err := c.Writer.Try(ctx, d)
+		wrong = fault.IsRefusal(err) && !apierrors.IsForbidden(err)
+	default:
+		err := c.Writer.TryAsNew(ctx, d)
+		whole := d.Action != decide.Update && d.Action != decide.Mark // else the live object may have what the manifest lacks
+		wrong = apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) && whole
+	}
+	if !wrong {
+		return nil
+	}
+	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s: correct the manifest, or set Validate=false", strings.Join(suspicions, "; ")))
+}
+
+func (c Checker) findingsOf(ctx context.Context, o *desired.Object) (findings crd.Findings) {
+	if builtin.IsCustom(o.GVK()) {
+		if custom := c.Reader.Schemas.OfCustomKind(ctx, o); custom != nil {
+			return custom.Check(o.Body)
+		}
+	}
+	if goType, typed := builtin.Type(o.GVK()); typed {
+		unknown, _ := builtin.Check(goType, o.Body.Object) // a value of the wrong type has failed the comparison
+		for _, field := range unknown {
+			findings.UnknownFields = append(findings.UnknownFields, field.Error())
+		}
+	}
+	return findings
+}

@@ -1,0 +1,160 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// mostInUse is how many objects an Outline names as being in use. Beyond that it names their kinds.
+const mostInUse = 20
+
+// Batch is objects of one kind that are removed at once.
+type Batch struct {
+	Removals []*decide.Removal
+	// After are objects of earlier batches that must be gone first.
+	After []*decide.Removal
+}
+
+// Removes reports whether a stage had anything to remove when the operation started.
+func (s *Schedule) Removes(at Position) bool {
+	return at.Phase == hooks.Cleanup || len(s.outline.InUse) > 0 && at == Position{hooks.Sync, s.lastWave} ||
+		(at.Phase == hooks.Sync || at.Phase == hooks.Delete) && slices.Contains(s.outline.PruneIn, at.Wave)
+}
+
+// PutsOff reports whether an object is pruned after the last wave, because it was in use when the operation started.
+func (s *Schedule) PutsOff(key cluster.Key) bool {
+	return slices.Contains(s.outline.InUse, key) || slices.Contains(s.outline.InUse, object.Key(key.GroupKind(), "", ""))
+}
+
+// Removals returns the batches of each stage, in order. It leaves out an object whose wave had nothing to remove
+// when the operation started.
+func (s *Schedule) Removals(removals []*decide.Removal) map[Position][]Batch {
+	byStage := map[Position][]*decide.Removal{}
+	for _, r := range removals {
+		if at, scheduled := s.positionOf(r); scheduled {
+			byStage[at] = append(byStage[at], r)
+		}
+	}
+	batches := make(map[Position][]Batch, len(byStage))
+	for at, here := range byStage {
+		batches[at] = s.batchesOf(here)
+	}
+	return batches
+}
+
+// Predecessors returns the objects of a stage that must be gone before it creates one of a kind: those of that kind,
+// which may hold a port, a host name or a quota that the new one needs.
+func Predecessors(batches []Batch, kind schema.GroupKind) (removals []*decide.Removal) {
+	for _, batch := range batches {
+		if batch.Removals[0].Key.GroupKind() == kind {
+			removals = append(removals, batch.Removals...)
+		}
+	}
+	return removals
+}
+
+// positionOf mirrors the waves of a prune, so that objects of the waves 1, 2 and 7 go in the waves 7, 2 and 1.
+func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
+	waves := s.outline.PruneWaves
+	switch i, scheduled := slices.BinarySearch(waves, r.Wave); {
+	case s.deleting && object.IsContainer(r.Key.GroupKind()):
+		return Position{Phase: hooks.Cleanup}, true
+	case !scheduled:
+		return Position{}, false
+	case s.deleting:
+		return Position{hooks.Delete, r.Wave}, true
+	case r.Last || s.PutsOff(r.Key):
+		return Position{hooks.Sync, s.lastWave}, true
+	default:
+		return Position{hooks.Sync, waves[len(waves)-1-i]}, true
+	}
+}
+
+// batchesOf orders the removals of one stage the other way round from writes. If the stage deletes workloads, one of
+// which may be a controller, all else waits until the custom objects with finalizers are gone. The Namespace that
+// holds the inventory goes last, so that a failure leaves the inventory.
+func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
+	const beforeControllers, home = 1 << 20, -1
+	var awaited []*decide.Removal
+	if slices.ContainsFunc(removals, mayBeController) {
+		awaited = lists.Filter(removals, needsController)
+	}
+	ranks := ranksOf(removals)
+	for _, r := range removals {
+		if awaited != nil && isCustom(r) && !mayBeController(r) { // a finalizer may wait for other custom objects to go
+			ranks[r] += beforeControllers
+		} else if r.Key == s.home {
+			ranks[r] = home
+		}
+	}
+	slices.SortFunc(removals, func(a, b *decide.Removal) int { return cmp.Or(ranks[b]-ranks[a], a.Key.Compare(b.Key)) })
+	for i, r := range removals {
+		if i == 0 || ranks[r] != ranks[removals[i-1]] || r.Key.GroupKind() != removals[i-1].Key.GroupKind() {
+			batches = append(batches, Batch{})
+		}
+		batch := &batches[len(batches)-1]
+		batch.Removals = append(batch.Removals, r)
+		if ranks[r] < beforeControllers && awaited != nil {
+			batch.After, awaited = awaited, nil
+		}
+	}
+	return batches
+}
+
+func isCustom(r *decide.Removal) bool { return builtin.IsCustom(r.Live.GroupVersionKind()) }
+
+func needsController(r *decide.Removal) bool {
+	return !r.Release && isCustom(r) && object.NeedsController(r.Live)
+}
+
+func mayBeController(r *decide.Removal) bool {
+	return !r.Release && object.IsWorkload(r.Live) && !needsController(r)
+}
+
+// ranksOf gives each object the rank that it would have among writes: an account or a class before those that name it.
+func ranksOf(removals []*decide.Removal) map[*decide.Removal]int {
+	ranks := make(map[*decide.Removal]int, len(removals))
+	first := earliest{}
+	for _, r := range removals {
+		ranks[r] = kindRank(r.Key, r.Live.GroupVersionKind().Version)
+		for _, key := range desired.Needs(r.Live) {
+			first.need(key, slot{rank: ranks[r]})
+		}
+	}
+	for _, r := range removals {
+		if by, needed := first[r.Key]; needed {
+			ranks[r] = min(ranks[r], by.rank-1)
+		}
+	}
+	return ranks
+}
+
+func wavesOf(removals []*decide.Removal) (waves []int) {
+	for _, r := range removals {
+		waves = append(waves, r.Wave)
+	}
+	return lists.SortedSet(waves)
+}
+
+func keysInUse(removals []*decide.Removal) (keys []cluster.Key) {
+	inUse := lists.Filter(removals, func(r *decide.Removal) bool { return r.PutOff() })
+	for _, r := range inUse {
+		key := r.Key
+		if len(inUse) > mostInUse {
+			key.Namespace, key.Name = "", ""
+		}
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, cluster.Key.Compare)
+	return slices.Compact(keys)
+}

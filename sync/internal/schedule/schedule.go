@@ -1,0 +1,221 @@
+// Package schedule is the only part of the engine that knows order. It lays out what an operation writes and removes
+// as stages, which Plan prints, Step executes and a dry run executes dry. It makes no request.
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// Position names a stage: one wave of one phase.
+type Position struct {
+	Phase hooks.Phase
+	Wave  int
+}
+
+var phaseOrder = []hooks.Phase{
+	hooks.PreSync, hooks.Sync, hooks.PostSync, hooks.SyncFail,
+	hooks.PreDelete, hooks.Delete, hooks.PostDelete, hooks.Cleanup,
+}
+
+// Compare orders stages as they run. An application's objects are deleted from the highest wave down.
+func (p Position) Compare(other Position) int {
+	if p.Phase != other.Phase {
+		return cmp.Compare(slices.Index(phaseOrder, p.Phase), slices.Index(phaseOrder, other.Phase))
+	}
+	if p.Phase == hooks.Delete {
+		return cmp.Compare(other.Wave, p.Wave)
+	}
+	return cmp.Compare(p.Wave, other.Wave)
+}
+
+// String returns a phrase such as "Sync wave 1".
+func (p Position) String() string { return fmt.Sprintf("%s wave %d", p.Phase, p.Wave) }
+
+// Outline is what an operation stores of its schedule, so that every step lays out the same one although objects are
+// deleted and workloads updated in between. It does not grow with the number of objects.
+type Outline struct {
+	// PruneWaves are the waves of the objects to remove, and PruneIn the waves in which they go.
+	PruneWaves, PruneIn []int
+	// InUse are the objects whose prune is put off until after the last wave. A key without a name stands for a kind.
+	InUse []cluster.Key
+	// Order is a digest of the order of the writes. It is empty if that follows from waves and kinds alone.
+	Order string
+}
+
+// Schedule is the stages of one operation.
+type Schedule struct {
+	outline  Outline
+	deleting bool
+	// home is the Namespace that holds the inventory.
+	home cluster.Key
+	// lastWave is the wave after all others of the Sync phase, for PruneLast and for objects that are in use.
+	lastWave int
+
+	positions []Position
+	writes    map[Position][]*desired.Object
+}
+
+// New lays out an operation that is about to start.
+func New(set *desired.Set, req *desired.Request, removals []*decide.Removal) *Schedule {
+	placed, order := arrange(set.Targets, req.Inventory.Namespace, true)
+	s := withWrites(placed, req, Outline{Order: order, PruneWaves: wavesOf(removals), InUse: keysInUse(removals)})
+	for _, r := range removals {
+		if at, _ := s.positionOf(r); at.Phase != hooks.Cleanup && !s.PutsOff(r.Key) {
+			s.outline.PruneIn = append(s.outline.PruneIn, at.Wave)
+		}
+	}
+	s.outline.PruneIn = lists.SortedSet(s.outline.PruneIn)
+	s.positions = s.listPositions()
+	return s
+}
+
+// Resume lays out a running operation again. It reports false if the manifests no longer give the same order.
+func Resume(set *desired.Set, req *desired.Request, outline Outline) (*Schedule, bool) {
+	placed, order := arrange(set.Targets, req.Inventory.Namespace, outline.Order != "")
+	s := withWrites(placed, req, outline)
+	s.positions = s.listPositions()
+	return s, order == outline.Order
+}
+
+func withWrites(placed []placement, req *desired.Request, outline Outline) *Schedule {
+	s := &Schedule{
+		outline: outline, deleting: req.Delete, home: object.NamespaceKey(req.Inventory.Namespace),
+		writes: map[Position][]*desired.Object{},
+	}
+	highest := slices.Max(append([]int{0}, outline.PruneWaves...))
+	for _, p := range placed {
+		s.writes[p.at] = append(s.writes[p.at], p.object)
+		if p.at.Phase == hooks.Sync {
+			highest = max(highest, p.at.Wave)
+		}
+	}
+	s.lastWave = highest + 1
+	return s
+}
+
+func (s *Schedule) listPositions() []Position {
+	positions, phase := slices.Collect(maps.Keys(s.writes)), hooks.Sync
+	if s.deleting {
+		positions, phase = append(positions, Position{Phase: hooks.Cleanup}), hooks.Delete
+	}
+	for _, wave := range s.outline.PruneIn {
+		positions = append(positions, Position{phase, wave})
+	}
+	if len(s.outline.InUse) > 0 {
+		positions = append(positions, Position{hooks.Sync, s.lastWave})
+	}
+	slices.SortFunc(positions, Position.Compare)
+	return slices.Compact(positions)
+}
+
+// Outline returns what must be stored to resume the schedule.
+func (s *Schedule) Outline() Outline { return s.outline }
+
+// First returns the stage with which the operation begins, unless it has nothing to do.
+func (s *Schedule) First() (Position, bool) {
+	return s.find(func(at Position) bool { return at.Phase != hooks.SyncFail })
+}
+
+// FirstAfterFailure returns the first stage of the SyncFail hooks, if there are any.
+func (s *Schedule) FirstAfterFailure() (Position, bool) {
+	return s.find(func(at Position) bool { return at.Phase == hooks.SyncFail })
+}
+
+// After returns the stage that follows one which has succeeded. Only a failure leads to the stages of SyncFail.
+func (s *Schedule) After(done Position) (Position, bool) {
+	i, found := slices.BinarySearchFunc(s.positions, done, Position.Compare)
+	if found {
+		i++
+	}
+	if i == len(s.positions) || s.positions[i].Phase == hooks.SyncFail && done.Phase != hooks.SyncFail {
+		return Position{}, false
+	}
+	return s.positions[i], true
+}
+
+func (s *Schedule) find(match func(Position) bool) (Position, bool) {
+	if i := slices.IndexFunc(s.positions, match); i >= 0 {
+		return s.positions[i], true
+	}
+	return Position{}, false
+}
+
+// Gated reports whether a stage's objects must be healthy, and its removed objects gone, before the operation goes on
+// or ends, even without Request.Wait. A prune that was put off is no reason to wait: it can be left to a later sync.
+func (s *Schedule) Gated(at Position) bool {
+	next, hasNext := s.After(at)
+	if hasNext && s.isOptional(next) {
+		_, hasNext = s.After(next)
+	}
+	others := slices.ContainsFunc(s.positions, func(other Position) bool { return other != at && !s.isOptional(other) })
+	return hasNext || s.deleting || s.HasHooks(at) && others
+}
+
+// isOptional holds for a stage that has nothing but prunes that were put off.
+func (s *Schedule) isOptional(at Position) bool {
+	return at == Position{hooks.Sync, s.lastWave} && !slices.Contains(s.outline.PruneIn, at.Wave)
+}
+
+// HasHooks reports whether a stage runs any hook.
+func (s *Schedule) HasHooks(at Position) bool {
+	return slices.ContainsFunc(s.writes[at], func(o *desired.Object) bool { return o.Spec.Hook })
+}
+
+// Writes returns the objects that a stage writes, in order.
+func (s *Schedule) Writes(at Position) []*desired.Object { return s.writes[at] }
+
+// AllWrites returns the objects of every stage, in order.
+func (s *Schedule) AllWrites() (objects []*desired.Object) {
+	for _, at := range s.positions {
+		objects = append(objects, s.writes[at]...)
+	}
+	return objects
+}
+
+// NextBatch returns the objects of a stage that are written at once, after the first done. They are of one kind. The
+// Namespace that holds the inventory is written alone, since the inventory must be written before any other object.
+func (s *Schedule) NextBatch(at Position, done int) []*desired.Object {
+	objects := s.writes[at]
+	if done >= len(objects) {
+		return nil
+	}
+	first, end := objects[done], done+1
+	for end < len(objects) && objects[end].Key.GroupKind() == first.Key.GroupKind() && first.Key != s.home {
+		end++
+	}
+	return objects[done:end]
+}
+
+// Task is one entry of a plan: a write or a removal, in its stage.
+type Task struct {
+	Position
+	// Exactly one of Decision and Removal is set.
+	Decision *decide.Decision
+	Removal  *decide.Removal
+}
+
+// Tasks returns all that the operation does, in order. A stage first removes and then writes.
+func (s *Schedule) Tasks(removals []*decide.Removal, decisionOf func(*desired.Object) *decide.Decision) (tasks []Task) {
+	batches := s.Removals(removals)
+	for _, at := range s.positions {
+		for _, batch := range batches[at] {
+			for _, r := range batch.Removals {
+				tasks = append(tasks, Task{Position: at, Removal: r})
+			}
+		}
+		for _, o := range s.writes[at] {
+			tasks = append(tasks, Task{Position: at, Decision: decisionOf(o)})
+		}
+	}
+	return tasks
+}

@@ -1,0 +1,153 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// kindOrder is Argo CD's: what others depend on comes first.
+var kindOrder = []string{
+	"Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodSecurityPolicy", "PodDisruptionBudget",
+	"ServiceAccount", "Secret", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim",
+	"CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service", "DaemonSet", "Pod",
+	"ReplicationController", "ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob",
+	"IngressClass", "Ingress", "APIService",
+}
+
+// kindRank is an even number, which leaves room for a class just before the kind that needs it. A custom kind comes
+// after its CRD, even if it shares the name of a built-in one.
+func kindRank(key cluster.Key, version string) int {
+	rank := slices.Index(kindOrder, key.Kind)
+	if rank < 0 || builtin.IsCustom(key.GroupKind().WithVersion(version)) {
+		rank = len(kindOrder)
+	}
+	return 2 * rank
+}
+
+// slot is a place in the order of the writes.
+type slot struct {
+	at   Position
+	rank int
+}
+
+func (s slot) compare(other slot) int {
+	return cmp.Or(s.at.Compare(other.at), cmp.Compare(s.rank, other.rank))
+}
+
+// placement is an object with its slot.
+type placement struct {
+	object *desired.Object
+	slot
+}
+
+// Sort returns the objects in the order in which a sync writes them. A hook stands at its first phase.
+func Sort(objects []*desired.Object, inventoryNamespace string) []*desired.Object {
+	placed, _ := arrange(objects, inventoryNamespace, true)
+	sorted := make([]*desired.Object, len(placed))
+	for i, p := range placed {
+		sorted[i] = p.object
+	}
+	return sorted
+}
+
+// arrange orders objects by stage, kind and name, and moves what an object needs ahead of it. With byReferences that
+// includes the accounts and classes that it names, and if any of those moves the result has a digest of the order.
+func arrange(objects []*desired.Object, inventoryNamespace string, byReferences bool) (placed []placement, order string) {
+	home := object.NamespaceKey(inventoryNamespace)
+	placed = make([]placement, len(objects))
+	for i, o := range objects {
+		placed[i] = placement{object: o, slot: slot{at: Position{o.Phase, o.Spec.Wave}, rank: kindRank(o.Key, o.GVK().Version)}}
+		if o.Key == home {
+			placed[i].rank = -1
+		}
+	}
+	moved := byReferences && advancePrerequisites(placed)
+	advanceContainers(placed, home)
+	slices.SortStableFunc(placed, func(a, b placement) int {
+		if bySlot := a.compare(b.slot); bySlot != 0 {
+			return bySlot
+		}
+		return cmp.Or(
+			cmp.Compare(a.object.WrittenKey.Name, b.object.WrittenKey.Name), // generated names would change the order
+			cmp.Compare(a.object.Key.Namespace, b.object.Key.Namespace),
+			cmp.Compare(a.object.Key.GroupKind().String(), b.object.Key.GroupKind().String()),
+		)
+	})
+	if !moved {
+		return placed, ""
+	}
+	lines := make([]string, len(placed))
+	for i, p := range placed {
+		lines[i] = p.at.String() + " " + p.object.WrittenKey.String()
+	}
+	return placed, lists.Digest(lines...)
+}
+
+// earliest holds, for each object that others need, the first slot in which it is needed.
+type earliest map[cluster.Key]slot
+
+func (e earliest) need(key cluster.Key, by slot) {
+	if first, needed := e[key]; !needed || by.compare(first) < 0 {
+		e[key] = by
+	}
+}
+
+// advancePrerequisites moves each account and class ahead of the first object that names it, and reports whether any
+// had to move. A hook stays in its stage.
+func advancePrerequisites(placed []placement) (moved bool) {
+	if !slices.ContainsFunc(placed, func(p placement) bool { return desired.IsPrerequisite(p.object.Key.GroupKind()) }) {
+		return false
+	}
+	anywhere, inStage := earliest{}, map[Position]earliest{}
+	for _, p := range placed {
+		for _, key := range desired.Needs(p.object.Body) {
+			if inStage[p.at] == nil {
+				inStage[p.at] = earliest{}
+			}
+			anywhere.need(key, p.slot)
+			inStage[p.at].need(key, p.slot)
+		}
+	}
+	for i, p := range placed {
+		first, needed := anywhere[p.object.Key]
+		if !p.object.Ordinary() {
+			first, needed = inStage[p.at][p.object.Key]
+		}
+		if needed && first.compare(p.slot) <= 0 {
+			placed[i].slot, moved = slot{at: first.at, rank: min(p.rank, first.rank-1)}, true
+		}
+	}
+	return moved
+}
+
+// advanceContainers moves each Namespace and CRD to the stage of the first object that it is to hold. The Namespace
+// that holds the inventory, and the one that CreateNamespace stands for, move to the very first stage.
+func advanceContainers(placed []placement, home cluster.Key) {
+	var anything cluster.Key
+	first := earliest{}
+	for _, p := range placed {
+		if p.object.Implied {
+			continue
+		}
+		first.need(anything, p.slot)
+		first.need(object.NamespaceKey(p.object.Key.Namespace), p.slot)
+		if definition := p.object.Definition; definition != nil {
+			first.need(definition.Key, p.slot)
+		}
+	}
+	for i, p := range placed {
+		key := p.object.Key
+		if p.object.Implied || key == home {
+			key = anything
+		}
+		if by, needed := first[key]; needed && p.object.Ordinary() && by.at.Compare(p.at) < 0 {
+			placed[i].at = by.at
+		}
+	}
+}
