@@ -1,11 +1,11 @@
 package health
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/health/internal/check"
 )
 
 // Chain returns an Assessor that asks the assessors in order, until one gives a status. It skips nil ones.
@@ -19,6 +19,55 @@ func Chain(assessors ...Assessor) Assessor {
 		}
 		return Result{}
 	})
+}
+
+// Condition describes the conditions of an object that [ByConditions] looks for. In each field, "*" stands for any text.
+type Condition struct {
+	// Type is the condition's type, such as "Ready".
+	Type string
+	// Status is its status, compared without regard to case. The default is "True".
+	Status string
+	// Reasons, if there are any, narrow the match to conditions with one of them.
+	Reasons []string
+}
+
+// ByConditions judges an object by its conditions. It tries its lists in the order of its fields.
+//
+// A status or a deciding condition of an older generation is Progressing. If no list matches, a block with Healthy
+// conditions gives Progressing, and one without passes on, so that it can lead a [Chain].
+type ByConditions struct {
+	// Path is the list of conditions, with dots between its keys. The default is "status.conditions".
+	Path string
+	// Suspended gives Suspended if any of its conditions is there.
+	Suspended []Condition
+	// Failed gives a final Degraded if any of its conditions is there.
+	Failed []Condition
+	// Degraded gives Degraded if any of its conditions is there.
+	Degraded []Condition
+	// Progressing gives Progressing if any of its conditions is there.
+	Progressing []Condition
+	// Healthy gives Healthy if all of its conditions are there.
+	Healthy []Condition
+}
+
+// Assess implements [Assessor].
+func (b ByConditions) Assess(obj *unstructured.Unstructured) Result {
+	return apply(check.ByConditions{
+		Path:        b.Path,
+		Suspended:   patterns(b.Suspended),
+		Failed:      patterns(b.Failed),
+		Degraded:    patterns(b.Degraded),
+		Progressing: patterns(b.Progressing),
+		Healthy:     patterns(b.Healthy),
+	}.Judge, obj)
+}
+
+func patterns(conditions []Condition) []check.ConditionPattern {
+	all := make([]check.ConditionPattern, len(conditions))
+	for i, c := range conditions {
+		all[i] = check.ConditionPattern(c)
+	}
+	return all
 }
 
 // ByPhase judges an object by a text field that names its state. Phases are compared without regard to case.
@@ -39,51 +88,17 @@ type ByPhase struct {
 }
 
 // Assess implements [Assessor].
-func (b ByPhase) Assess(obj *unstructured.Unstructured) Result { return rule(b.judge).apply(obj) }
-
-func (b ByPhase) judge(obj field) Result {
-	if result, stale := reportedBehind(obj); stale {
-		return result
-	}
-	path := cmp.Or(b.Path, "status.phase")
-	phase := obj.at(path).text()
-	result := b.verdict(phase)
-	switch {
-	case result.Status == "":
-		return result
-	case phase == "":
-		result.Message = "the controller has not reported " + path
-	default:
-		result.Message = path + " is " + phase
-	}
-	// Lenient, because an explanation in an odd form does not change the phase.
-	if obj = obj.lenient(); b.MessagePath != "" {
-		return result.because(obj.at(b.MessagePath).text())
-	}
-	return result.because(obj.at("status.reason").text(), obj.at("status.message").text())
-}
-
-func (b ByPhase) verdict(phase string) Result {
-	in := func(phases []string) bool {
-		return slices.ContainsFunc(phases, func(p string) bool { return strings.EqualFold(p, phase) })
-	}
-	switch {
-	case in(b.Suspended):
-		return Result{Status: Suspended}
-	case in(b.Failed):
-		return Result{Status: Degraded, Final: true}
-	case in(b.Degraded):
-		return Result{Status: Degraded}
-	case in(b.Progressing):
-		return Result{Status: Progressing}
-	case in(b.Healthy):
-		return Result{Status: Healthy}
-	case phase != "" && b.Otherwise != "":
-		return Result{Status: b.Otherwise}
-	case len(b.Healthy) > 0:
-		return Result{Status: Progressing}
-	}
-	return Result{}
+func (b ByPhase) Assess(obj *unstructured.Unstructured) Result {
+	return apply(check.ByPhase{
+		Path:        b.Path,
+		MessagePath: b.MessagePath,
+		Healthy:     b.Healthy,
+		Suspended:   b.Suspended,
+		Progressing: b.Progressing,
+		Degraded:    b.Degraded,
+		Failed:      b.Failed,
+		Otherwise:   check.Status(b.Otherwise),
+	}.Judge, obj)
 }
 
 // ByReplicas judges an object by counts of its replicas. Paths have dots between their keys.
@@ -100,43 +115,8 @@ type ByReplicas struct {
 }
 
 // Assess implements [Assessor].
-func (b ByReplicas) Assess(obj *unstructured.Unstructured) Result { return rule(b.judge).apply(obj) }
-
-func (b ByReplicas) judge(obj field) Result {
-	if result := first(needsStatus, staleness)(obj); result.Status != "" {
-		return result
-	}
-	desired := int64(1)
-	if asked := obj.at(cmp.Or(b.DesiredPath, "spec.replicas")); asked.present() {
-		desired = asked.count()
-	}
-	paths := b.CountPaths
-	if len(paths) == 0 {
-		paths = []string{"status.readyReplicas"}
-	}
-	for _, path := range paths {
-		if count := obj.at(path).count(); count < desired {
-			return resultf(Progressing, "%s is %d of %d", path, count, desired).because(explanation(obj))
-		}
-	}
-	if b.TotalPath != "" {
-		if total := obj.at(b.TotalPath).count(); total > desired {
-			return resultf(Progressing, "%d of %d replicas are still to be removed", total-desired, total).because(explanation(obj))
-		}
-	}
-	return replicas(Healthy, desired, desired, "ready")
-}
-
-// explanation looks for the controller's own words on why an object is not ready.
-func explanation(obj field) string {
-	obj = obj.lenient()
-	all := conditionsOf(obj)
-	for _, c := range []condition{all.find("Ready"), all.find("Available")} {
-		if !c.isTrue() && c.why() != "" {
-			return c.why()
-		}
-	}
-	return join(obj.at("status.reason").text(), obj.at("status.message").text())
+func (b ByReplicas) Assess(obj *unstructured.Unstructured) Result {
+	return apply(check.ByReplicas(b).Judge, obj)
 }
 
 // BySuspended gives Suspended for an object whose flag is true, and passes on for others, so that it can lead a
@@ -150,13 +130,6 @@ type BySuspended struct {
 }
 
 // Assess implements [Assessor].
-func (b BySuspended) Assess(obj *unstructured.Unstructured) Result { return rule(b.judge).apply(obj) }
-
-func (b BySuspended) judge(obj field) Result {
-	path := cmp.Or(b.Path, "spec.suspend")
-	result, stale := reportedBehind(obj)
-	if obj.at(path).isTrue() && (b.EvenIfStale || !stale) {
-		return resultf(Suspended, "%s is true", path)
-	}
-	return result
+func (b BySuspended) Assess(obj *unstructured.Unstructured) Result {
+	return apply(check.BySuspended(b).Judge, obj)
 }

@@ -10,20 +10,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/health/internal/healthtest"
 )
 
 var updateDocs = flag.Bool("update", false, "rewrite the generated list of kinds")
-
-// become makes obj an object of a catalogued kind, which may be a pattern.
-func become(obj *unstructured.Unstructured, kind schema.GroupKind) *unstructured.Unstructured {
-	obj.SetAPIVersion(strings.ReplaceAll(kind.Group, "*", "any") + "/v1")
-	obj.SetKind(strings.ReplaceAll(kind.Kind, "*", "Any"))
-	return obj
-}
 
 func TestCatalogNamesEachKindOnce(t *testing.T) {
 	all := health.Catalog()
@@ -33,7 +25,7 @@ func TestCatalogNamesEachKindOnce(t *testing.T) {
 
 func TestNewObjectOfACataloguedKindIsAssessedAndHasNotFailed(t *testing.T) {
 	for _, kind := range health.Catalog() {
-		got := health.Assess(become(object(t, widget, "metadata: {generation: 1}, spec: {}"), kind))
+		got := health.Assess(healthtest.Become(object(t, widget, "metadata: {generation: 1}, spec: {}"), kind))
 		assert.Contains(t, []health.Status{health.Progressing, health.Healthy}, got.Status, "%s: %s", kind, got.Message)
 		assert.NotEmpty(t, got.Message, kind)
 	}

@@ -1,53 +1,55 @@
 package health
 
+import "github.com/syncline-io/syncline/health/internal/check"
+
 // assessByConvention judges a custom kind by the signals that controllers share, known as kstatus.
-func assessByConvention(obj field) Result {
-	// Before the generation, which a suspended controller may never observe.
+func assessByConvention(obj check.Field) check.Result {
+	// This comes before the check for a stale status, because a suspended controller may never observe the generation.
 	for _, key := range []string{"paused", "suspend"} {
 		// A custom kind is free to give these names another type and meaning.
-		if obj.lenient().get("spec", key).isTrue() {
-			return resultf(Suspended, "spec.%s is true", key)
+		if obj.Lenient().Get("spec", key).IsTrue() {
+			return check.Resultf(check.Suspended, "spec.%s is true", key)
 		}
 	}
-	if result, stale := reportedBehind(obj); stale {
+	if result, stale := check.ReportedBehind(obj); stale {
 		return result
 	}
-	all := conditionsOf(obj)
+	all := check.ConditionsOf(obj)
 	for _, c := range all {
 		switch {
-		case c.kind == "Reconciling" && c.isTrue():
-			return resultf(Progressing, "reconciling").because(c.why())
-		case c.kind == "Stalled" && c.isTrue():
-			return failedf("stalled").because(c.why())
+		case c.Type == "Reconciling" && c.IsTrue():
+			return check.Resultf(check.Progressing, "reconciling").Because(c.Why())
+		case c.Type == "Stalled" && c.IsTrue():
+			return check.Failedf("stalled").Because(c.Why())
 		}
 	}
-	if ready := all.find("Ready"); ready.present() {
+	if ready := all.Find("Ready"); ready.Present() {
 		return assessReady(obj, ready)
 	}
 	if isSettled(obj, all) {
-		return resultf(Healthy, "the controller reports nothing left to do")
+		return check.Resultf(check.Healthy, "the controller reports nothing left to do")
 	}
-	return Result{}
+	return check.Result{}
 }
 
 // isSettled recognises controllers that signal success by the absence of Reconciling and Stalled. A current generation
-// beside conditions of other types does not count: those hold the verdict, and may well report a failure.
-func isSettled(obj field, all conditions) bool {
-	_, reported := observedGeneration(obj)
-	return reported && len(all) == 0 || all.find("Reconciling").isFalse() || all.find("Stalled").isFalse()
+// does not count if there are conditions of other types, since one of those may report a failure.
+func isSettled(obj check.Field, all check.Conditions) bool {
+	_, reported := check.ObservedGeneration(obj)
+	return reported && len(all) == 0 || all.Find("Reconciling").IsFalse() || all.Find("Stalled").IsFalse()
 }
 
-func assessReady(obj field, ready condition) Result {
-	if generation, _ := conditionGenerations(obj); generation > 0 {
-		if result, stale := behind(obj, generation); stale {
+func assessReady(obj check.Field, ready check.Condition) check.Result {
+	if generation, _ := check.ConditionGenerations(obj); generation > 0 {
+		if result, stale := check.Behind(obj, generation); stale {
 			return result
 		}
 	}
-	switch ready.status {
+	switch ready.Status {
 	case "True":
-		return resultf(Healthy, "ready").because(ready.message)
+		return check.Resultf(check.Healthy, "ready").Because(ready.Message)
 	case "False", "Unknown", "":
-		return resultf(Progressing, "not ready").because(ready.why())
+		return check.Resultf(check.Progressing, "not ready").Because(ready.Why())
 	}
-	return resultf(Unknown, "the Ready condition is not True, False or Unknown").because(ready.why())
+	return check.Resultf(check.Unknown, "the Ready condition is not True, False or Unknown").Because(ready.Why())
 }

@@ -2,7 +2,6 @@ package health_test
 
 import (
 	"bytes"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/health/internal/healthtest"
 	"github.com/syncline-io/syncline/internal/testkit"
 )
 
@@ -46,8 +46,7 @@ func loadCorpus(t *testing.T) []labelled {
 }
 
 func TestCorpusMissesAreKnown(t *testing.T) {
-	misses := knownMissesAToJ()
-	maps.Copy(misses, knownMissesKToZ())
+	misses := knownMisses()
 	for _, tc := range loadCorpus(t) {
 		reason, listed := misses[tc.file]
 		delete(misses, tc.file)
@@ -85,4 +84,16 @@ func score(assessor health.Assessor, cases []labelled) (met, passedWrongly int) 
 		}
 	}
 	return met, passedWrongly
+}
+
+func TestNoDamageToACorpusStatusPanicsItsRule(t *testing.T) {
+	for _, tc := range loadCorpus(t) {
+		for _, place := range healthtest.Slots(tc.obj.Object["status"]) {
+			for _, odd := range []any{nil, "junk", int64(-1), []any{nil}} {
+				place.Set(odd)
+				healthtest.AssessSoundly(t, tc.obj)
+			}
+			place.Set(place.Value)
+		}
+	}
 }

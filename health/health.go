@@ -4,11 +4,9 @@
 package health
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/health/internal/check"
 )
 
 // Status is the health of an object or of a group of objects. The empty Status means "not assessed".
@@ -54,65 +52,25 @@ func (f AssessorFunc) Assess(obj *unstructured.Unstructured) Result { return f(o
 // share.
 func Assess(obj *unstructured.Unstructured) Result { return Registry{}.Assess(obj) }
 
-// hookFinalizer keeps a deleted hook readable, so that it is judged by its outcome.
-const hookFinalizer = "argocd.argoproj.io/hook-finalizer"
-
-func assessDeletion(metadata field) (result Result, deleting bool) {
-	if metadata.get("deletionTimestamp").text() == "" {
-		return Result{}, false
-	}
-	var finalizers []string
-	for _, finalizer := range metadata.get("finalizers").items() {
-		finalizers = append(finalizers, finalizer.text())
-	}
-	switch {
-	case slices.Contains(finalizers, hookFinalizer):
-		return Result{}, false
-	case len(finalizers) > 0:
-		return resultf(Progressing, "pending deletion, held by %s", strings.Join(finalizers, ", ")), true
-	}
-	return resultf(Progressing, "pending deletion"), true
-}
-
 // Worst returns the worst of the statuses. It ignores empty ones, counts one that it does not know as Unknown,
 // and returns Healthy if there are none.
 func Worst(statuses ...Status) Status {
-	bestFirst := []Status{Healthy, Suspended, Progressing, Missing, Degraded}
-	worst := 0
+	worst := check.Healthy
 	for _, status := range statuses {
-		if status == "" {
-			continue
-		}
-		rank := slices.Index(bestFirst, status)
-		if rank < 0 {
-			return Unknown
-		}
-		worst = max(worst, rank)
+		worst = check.Worst(worst, check.Status(status))
 	}
-	return bestFirst[worst]
+	return Status(worst)
 }
 
-func resultf(status Status, format string, args ...any) Result {
-	return Result{Status: status, Message: fmt.Sprintf(format, args...)}
-}
-
-// failedf is a Degraded that will not mend by itself.
-func failedf(format string, args ...any) Result {
-	return Result{Status: Degraded, Message: fmt.Sprintf(format, args...), Final: true}
-}
-
-// because appends the details that are not empty, which are usually a controller's own words.
-func (r Result) because(details ...string) Result {
-	r.Message = join(r.Message, join(details...))
-	return r
-}
-
-func join(parts ...string) string {
-	var said []string
-	for _, part := range parts {
-		if part = strings.TrimSpace(part); part != "" {
-			said = append(said, part)
-		}
+// ObservedGeneration returns the generation of obj that its status describes, and whether it reports one. If it does
+// not, a status from before the last change cannot be told from a current one.
+//
+// The generation is status.observedGeneration, an integer or a string of digits. Failing that, it is the
+// observedGeneration of the Ready condition, or else the newest among the other conditions. A catalogued kind
+// that keeps it elsewhere is read there, and one that means something else by the field reports none.
+func ObservedGeneration(obj *unstructured.Unstructured) (generation int64, reported bool) {
+	if obj == nil {
+		return 0, false
 	}
-	return strings.Join(said, ": ")
+	return check.ObservedGeneration(read(obj))
 }

@@ -5,19 +5,28 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/health/internal/healthtest"
 )
 
-// object builds an object from "apiVersion: ..., kind: ..." and further fields, all in flow style.
-func object(t require.TestingT, header, fields string) *unstructured.Unstructured {
-	obj := &unstructured.Unstructured{}
-	require.NoError(t, yaml.Unmarshal([]byte("{"+header+", "+fields+"}"), &obj.Object))
-	return obj
-}
+const (
+	deployment = "apiVersion: apps/v1, kind: Deployment"
+	replicaSet = "apiVersion: apps/v1, kind: ReplicaSet"
+	pod        = "apiVersion: v1, kind: Pod"
+	job        = "apiVersion: batch/v1, kind: Job"
+	workflow   = "apiVersion: argoproj.io/v1alpha1, kind: Workflow"
+	claim      = "apiVersion: v1, kind: PersistentVolumeClaim"
+	crd        = "apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition"
+	configMap  = "apiVersion: v1, kind: ConfigMap"
+	widget     = "apiVersion: example.com/v1, kind: Widget"
+)
+
+var (
+	object     = healthtest.Object
+	conditions = healthtest.Conditions
+)
 
 func TestNilIsMissing(t *testing.T) {
 	assert.Equal(t, health.Missing, health.Assess(nil).Status)

@@ -1,8 +1,15 @@
 package health
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/health/internal/builtin"
+	"github.com/syncline-io/syncline/health/internal/catalog"
+	"github.com/syncline-io/syncline/health/internal/check"
 )
 
 // Registry chooses how an object is judged. It asks in this order, until one gives a status:
@@ -13,7 +20,7 @@ import (
 //
 // The zero Registry is the default one. A Registry never changes, so it is safe to copy and to share.
 type Registry struct {
-	assessors kindTable[Assessor]
+	assessors check.KindTable[Assessor]
 	noCatalog bool
 }
 
@@ -25,11 +32,15 @@ type Registry struct {
 // nil one is never asked.
 func (r Registry) With(kind schema.GroupKind, assessor Assessor) Registry {
 	if assessor != nil {
-		r.assessors = r.assessors.clone()
-		r.assessors.add(kind, assessor)
+		r.assessors = r.assessors.Clone()
+		r.assessors.Add(kind, assessor)
 	}
 	return r
 }
+
+// Catalog returns the custom kinds that have a rule of their own, sorted by group and kind. Some are patterns, as
+// [Registry.With] takes them.
+func Catalog() []schema.GroupKind { return catalog.Kinds() }
 
 // WithoutCatalog returns a Registry that judges the kinds of the [Catalog] like any other custom kind.
 func (r Registry) WithoutCatalog() Registry {
@@ -43,29 +54,49 @@ func (r Registry) WithoutCatalog() Registry {
 // a rule reads has the wrong type, the object is Unknown. An object with nothing to judge by, such as a ConfigMap,
 // gives the zero Result.
 func (r Registry) Assess(obj *unstructured.Unstructured) Result {
-	return rule(func(root field) Result {
-		if result, deleting := assessDeletion(root.get("metadata")); deleting {
+	return apply(func(root check.Field) check.Result {
+		if result, deleting := assessDeletion(root.Get("metadata")); deleting {
 			return result
 		}
 		kind := groupKind(root)
-		for assessor := range r.assessors.matches(kind) {
+		for assessor := range r.assessors.Matches(kind) {
 			if result := assessor.Assess(obj); result.Status != "" {
-				return result
+				return check.Result{Status: check.Status(result.Status), Message: result.Message, Final: result.Final}
 			}
 		}
 		return r.ruleFor(kind)(root)
-	}).apply(obj)
+	}, obj)
 }
 
-func (r Registry) ruleFor(kind schema.GroupKind) rule {
-	if builtIn := builtInRule(kind); builtIn != nil {
-		return builtIn
+func (r Registry) ruleFor(kind schema.GroupKind) check.Rule {
+	if rule := builtin.RuleFor(kind); rule != nil {
+		return rule
 	}
-	if isBuiltIn(kind.Group) {
-		return func(field) Result { return Result{} }
+	if builtin.IsGroup(kind.Group) {
+		return func(check.Field) check.Result { return check.Result{} }
 	}
-	if known := catalogued(kind); known.rule != nil && !r.noCatalog {
-		return first(known.rule, assessByConvention)
+	if rule := catalog.RuleFor(kind); rule != nil && !r.noCatalog {
+		return check.First(rule, assessByConvention)
 	}
 	return assessByConvention
+}
+
+// hookFinalizer keeps a deleted hook readable, so that it is judged by its outcome.
+const hookFinalizer = "argocd.argoproj.io/hook-finalizer"
+
+func assessDeletion(metadata check.Field) (result check.Result, deleting bool) {
+	if metadata.Get("deletionTimestamp").Text() == "" {
+		return check.Result{}, false
+	}
+	var finalizers []string
+	for _, finalizer := range metadata.Get("finalizers").Items() {
+		finalizers = append(finalizers, finalizer.Text())
+	}
+	switch {
+	case slices.Contains(finalizers, hookFinalizer):
+		return check.Result{}, false
+	case len(finalizers) > 0:
+		return check.Resultf(check.Progressing, "pending deletion, held by %s", strings.Join(finalizers, ", ")), true
+	}
+	return check.Resultf(check.Progressing, "pending deletion"), true
 }

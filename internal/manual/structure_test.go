@@ -14,8 +14,10 @@ import (
 
 const module = "github.com/syncline-io/syncline/"
 
-// layers are the public packages as docs/architecture.md orders them, from the bottom.
+// layers are the public packages as docs/architecture.md orders them, from the bottom, with health's rules beneath them.
 var layers = [][]string{
+	{"health/internal/check"},
+	{"health/internal/builtin", "health/internal/catalog"},
 	{"options", "hooks", "health", "health/cel", "diff", "windows", "permissions"},
 	{"sync/render", "sync/cluster"},
 	{"sync"},
@@ -35,7 +37,7 @@ func isPublic(pkg string) bool {
 func TestImportsRunOneWay(t *testing.T) {
 	for name, text := range files(t, ".go") {
 		pkg := path.Dir(name)
-		if !isPublic(pkg) || strings.HasSuffix(name, "_test.go") {
+		if !isPublic(pkg) && layerOf(pkg) < 0 || strings.HasSuffix(name, "_test.go") {
 			continue
 		}
 		require.GreaterOrEqual(t, layerOf(pkg), 0, "%s is in no layer", pkg)

@@ -1,5 +1,0 @@
-package health
-
-func onePassword() []entry {
-	return []entry{kinds("onepassword.com", "OnePasswordItem").by(decidedBy("Ready"))}
-}
