@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,12 +43,13 @@ func TestAHookThatHoldsMoreThanHooksIsNeverDeleted(t *testing.T) {
 		"a Namespace with an object": {[]string{namespace("extra", hook("PreSync")), configMap("extra/x", "")}, false},
 		"a CRD with an object":       {[]string{widgetCRD("Namespaced", hook("PreSync"), policy("HookSucceeded")), widget("w", "{}")}, false},
 		"the destination":            {[]string{namespace("shop", hook("PreSync"), policy("HookSucceeded")), configMap("other/x", "")}, false},
-		"a Namespace for hooks":      {[]string{namespace("extra", hook("PreSync")), job("extra/j", "v1", hook("PreSync")), stays}, true},
+		"a Namespace for hooks":      {[]string{namespace("extra", hook("PreSync"), policy("BeforeHookCreation")), job("extra/j", "v1", hook("PreSync")), stays}, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t, tt.docs...)
 			a.sync(prune)
 			a.sync(prune)
+			assert.Equal(t, tt.deleted, slices.Contains(a.writes(), "delete extra"))
 			assert.Equal(t, tt.deleted, len(a.writes(fake.VerbDelete)) > 0)
 		})
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
-
 var next = configMap("next", "", wave(1))
 
 func TestAnUnreadyObjectHoldsTheNextWaveAndSaysWhy(t *testing.T) {

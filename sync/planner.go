@@ -155,7 +155,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		} else {
 			printed.Object.Name = task.Decision.Object.WrittenKey.Name
 		}
-		if doomedBy(task) != nil {
+		if printed.Action == ActionDelete || printed.Action == ActionRecreate {
 			printed.Reason = sentences(printed.Reason, op.takesAlong[printed.Object])
 		}
 		if last := len(plan.Stages) - 1; last < 0 || plan.Stages[last].Phase != task.Phase || plan.Stages[last].Wave != task.Wave {

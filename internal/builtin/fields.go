@@ -14,6 +14,8 @@ type Field struct {
 	// MergeKey and Strategies are the field's patch tags.
 	MergeKey   string
 	Strategies []string
+
+	recent bool
 }
 
 // fieldTables remembers the outcome of Fields for each type, which never changes.
@@ -38,7 +40,7 @@ func Fields(t reflect.Type) map[string]Field {
 			maps.Copy(fields, Fields(inner))
 		} else if name != "" && name != "-" {
 			strategies := strings.FieldsFunc(field.Tag.Get("patchStrategy"), func(r rune) bool { return r == ',' })
-			fields[name] = Field{Type: inner, MergeKey: field.Tag.Get("patchMergeKey"), Strategies: strategies}
+			fields[name] = Field{Type: inner, MergeKey: field.Tag.Get("patchMergeKey"), Strategies: strategies, recent: mayBeRecent(t, field)}
 		}
 	}
 	fieldTables.Store(t, fields)

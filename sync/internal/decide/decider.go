@@ -70,7 +70,11 @@ func (c Decider) AfterInvalid(d *Decision) *Decision {
 	return &again
 }
 
-const refusedInPlace = "the server refuses to change it in place"
+// The reasons for a recreation by Force.
+const (
+	refusedInPlace  = "the server refuses to change it in place"
+	recreatedAlways = "recreated by every sync"
+)
 
 // forces reports whether the object's own option, or else the request, asks to recreate what cannot be changed.
 func (c Decider) forces(d *Decision) bool {
@@ -116,7 +120,7 @@ func (c Decider) chooseAction(d *Decision) {
 func (c Decider) chooseRecreation(d *Decision, leftAlone bool) bool {
 	switch {
 	case c.alwaysRecreates(d) && !leftAlone:
-		if !c.recreate(d, ToForce, "recreated by every sync") {
+		if !c.recreate(d, ToForce, recreatedAlways) {
 			d.warn("it is replaced in place and not recreated, because %s", d.Deletion.Keep)
 		}
 	case changesRoleRef(d.Object.Body, d.Live) && !d.Patched:
@@ -142,14 +146,11 @@ func (c Decider) recreate(d *Decision, purpose Purpose, reason string) bool {
 }
 
 func (c Decider) chooseApply(d *Decision, action Action, reason string) {
-	o, command := d.Object, ByClientSideApply
-	if o.Is(options.ServerSideApply) {
-		command = ByServerSideApply
-	}
+	o := d.Object
 	if d.Patched {
 		reason += "; only patched, as the application did not create it"
 	}
-	d.set(action, command, reason)
+	d.set(action, applyCommand(o), reason)
 
 	var err error
 	d.Write, err = d.Merge.Write()
@@ -164,6 +165,13 @@ func (c Decider) chooseApply(d *Decision, action Action, reason string) {
 	case err != nil:
 		d.refuse(fault.Validation, fault.InvalidInput, "%w", err)
 	}
+}
+
+func applyCommand(o *desired.Object) Command {
+	if o.Is(options.ServerSideApply) {
+		return ByServerSideApply
+	}
+	return ByClientSideApply
 }
 
 // checkPermission refuses a write that the project, the caller's own check or FailOnSharedResource forbids.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
@@ -94,13 +95,19 @@ func (c Decider) freeName(d *Decision, current *unstructured.Unstructured) {
 	}
 }
 
-// AfterEarlierRun is for a hook that does not exist yet, and runs under the same name in an earlier phase too. It
-// returns the decision as it will be once that run has made the object.
+// AfterEarlierRun is for a hook that runs under the same name in an earlier phase too. It returns, for a plan to
+// show, the decision as it will be once that run has written the object.
 func (c Decider) AfterEarlierRun(d *Decision) *Decision {
-	again := *d
-	again.Deletion = nil
-	again.set(Update, d.Command, "its run in an earlier phase has made it, so it is only applied again")
+	const why = "its run in an earlier phase has made it, so it is only written again"
+	again := Decision{Object: d.Object}
+	if again.set(Update, applyCommand(d.Object), why); d.Object.Is(options.Replace) {
+		again.set(Replace, ByReplace, why)
+	}
 	c.freeName(&again, d.Object.Body)
+	if again.Action == Replace && c.alwaysRecreates(&again) {
+		again.Live = d.Object.Body
+		c.recreate(&again, ToForce, recreatedAlways)
+	}
 	return &again
 }
 

@@ -115,15 +115,21 @@ func (j *Judge) isUndesired(obj *unstructured.Unstructured, generated map[cluste
 	key := cluster.KeyOf(obj)
 	switch {
 	case j.request.Delete: // all but the deletion's own hooks
-		manifest := j.set.Get(key)
-		runsFirst := manifest != nil && slices.Contains(manifest.Spec.Phases, hooks.PreDelete)
-		return !runsFirst && (!StartedBy(j.request, obj) || !object.HookSpec(obj).Hook)
+		return !j.runsBeforeItsRemoval(key) && (!StartedBy(j.request, obj) || !object.HookSpec(obj).Hook)
 	case j.set.Get(key) != nil || j.set.Unscoped(key.GroupKind()):
 		return false
 	default:
 		key.Name = obj.GetGenerateName() + "*"
 		return !generated[key] || !object.HookSpec(obj).Hook
 	}
+}
+
+// runsBeforeItsRemoval reports whether an object becomes one of the deletion's hooks before its turn to be deleted
+// comes. That of Namespaces and CRDs comes after the PostDelete hooks.
+func (j *Judge) runsBeforeItsRemoval(key cluster.Key) bool {
+	manifest := j.set.Get(key)
+	return manifest != nil && (slices.Contains(manifest.Spec.Phases, hooks.PreDelete) ||
+		slices.Contains(manifest.Spec.Phases, hooks.PostDelete) && object.IsContainer(key.GroupKind()))
 }
 
 // dropAliases takes out the members that are a desired object seen through another API group.

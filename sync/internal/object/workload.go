@@ -1,8 +1,6 @@
 package object
 
 import (
-	"slices"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -55,10 +53,7 @@ func HasFinished(obj *unstructured.Unstructured) bool {
 		phase := Field[string](obj.Object, "status", "phase")
 		return phase == "Succeeded" || phase == "Failed"
 	case Job:
-		return slices.ContainsFunc(Field[[]any](obj.Object, "status", "conditions"), func(item any) bool {
-			condition, _ := item.(map[string]any)
-			return (condition["type"] == "Complete" || condition["type"] == "Failed") && condition["status"] == "True"
-		})
+		return condition(obj, "Complete")["status"] == "True" || condition(obj, "Failed")["status"] == "True"
 	default:
 		return false
 	}
@@ -73,5 +68,16 @@ func IsRollingOut(workload *unstructured.Unstructured) bool {
 	// A built-in workload leaves out a count of zero.
 	countsUpdates := status["updatedReplicas"] != nil || KindOf(workload).Group == "apps" && workload.GetKind() != "ReplicaSet"
 	return all > 0 && workload.GetGeneration() > 1 &&
-		(reported && observed < workload.GetGeneration() || countsUpdates && updated < all)
+		(reported && observed < workload.GetGeneration() || countsUpdates && updated < all ||
+			condition(workload, "Progressing")["reason"] == "ReplicaSetUpdated")
+}
+
+// condition returns the status condition of a type, or nil.
+func condition(obj *unstructured.Unstructured, conditionType string) map[string]any {
+	for _, item := range Field[[]any](obj.Object, "status", "conditions") {
+		if found, _ := item.(map[string]any); found["type"] == conditionType {
+			return found
+		}
+	}
+	return nil
 }

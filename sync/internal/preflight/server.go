@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/syncline-io/syncline/internal/builtin"
@@ -61,16 +60,16 @@ type typedField struct {
 	name string
 }
 
-// fieldSet holds the fields that the server is known to have, or is going to be asked about.
+// fieldSet holds the recent fields that the server is known to have, or is going to be asked about.
 type fieldSet map[typedField]bool
 
-// novelFields picks, from the open tasks, enough objects to have every field that they use between them. The
-// compiled-in types may be newer than the server, and a dry run of those few shows whether it lacks any.
+// novelFields picks, from the open tasks, enough objects to have every recent field that they use between them.
+// The compiled-in types may be newer than the server, and a dry run of those few shows whether it lacks any.
 func novelFields(tasks []schedule.Task, open []int) map[int]bool {
 	novel, known := map[int]bool{}, fieldSet{}
 	for _, i := range open {
 		d := tasks[i].Decision
-		if d.Action == decide.Mark || !d.Object.Is(options.Validate) || !gainsFields(d.Object.Body) {
+		if d.Action == decide.Mark || !d.Object.Is(options.Validate) {
 			continue
 		}
 		if goType, typed := builtin.Type(d.Object.GVK()); typed {
@@ -83,13 +82,7 @@ func novelFields(tasks []schedule.Task, open []int) map[int]bool {
 	return novel
 }
 
-// gainsFields is false for the kinds that have had the same fields for many releases.
-func gainsFields(obj *unstructured.Unstructured) bool {
-	kind := object.KindOf(obj)
-	return kind != object.ConfigMap && kind != object.Secret && kind != object.ServiceAccount && kind != object.Namespace && kind.Group != object.RBACGroup
-}
-
-// add notes the fields that a value of a type has, and reports whether any was new.
+// add notes the recent fields that a value of a type has, and reports whether any was not known yet.
 func (known fieldSet) add(goType reflect.Type, value any) (novel bool) {
 	switch value := value.(type) {
 	case []any:
@@ -103,7 +96,7 @@ func (known fieldSet) add(goType reflect.Type, value any) (novel bool) {
 			if !exists || name == "metadata" || name == "status" {
 				continue
 			}
-			if !known[typedField{goType, name}] {
+			if field.MayBeRecent() && !known[typedField{goType, name}] {
 				known[typedField{goType, name}], novel = true, true
 			}
 			novel = known.add(field.Type, inner) || novel

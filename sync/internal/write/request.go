@@ -137,13 +137,14 @@ func (s sender) edit(ctx context.Context, metadata, spec fields) error {
 func (w Writer) delete(ctx context.Context, permit *decide.Permit) error {
 	judged := permit.Object()
 	s := w.senderOn(judged)
+	unchanged := &metav1.Preconditions{UID: new(judged.GetUID()), ResourceVersion: new(judged.GetResourceVersion())}
+	if object.IsTerminating(judged) {
+		// The server fails this precondition whenever the request removes the last finalizer. The object is lost already.
+		unchanged.ResourceVersion = nil
+	}
 	return s.redact(s.cluster.Delete(ctx, cluster.DeleteRequest{
 		GVK: judged.GroupVersionKind(), Namespace: s.key.Namespace, Name: s.key.Name,
-		Options: metav1.DeleteOptions{
-			DryRun:            s.dryRunOption(),
-			PropagationPolicy: new(permit.Propagation()),
-			Preconditions:     &metav1.Preconditions{UID: new(judged.GetUID()), ResourceVersion: new(judged.GetResourceVersion())},
-		},
+		Options: metav1.DeleteOptions{DryRun: s.dryRunOption(), PropagationPolicy: new(permit.Propagation()), Preconditions: unchanged},
 	}))
 }
 

@@ -1,0 +1,97 @@
+package sync_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
+)
+
+func priorityClass(annotations ...string) string {
+	return manifest("scheduling.k8s.io/v1", "PriorityClass", "high", annotations, "value: 1")
+}
+
+func TestWhatAnObjectNeedsComesFirst(t *testing.T) {
+	account := manifest("v1", "ServiceAccount", "robot", []string{wave(3)}, "")
+	migration := strings.Replace(job("h", "v1", hook("PreSync")), "restartPolicy", "serviceAccountName: robot, restartPolicy", 1)
+	for name, tt := range map[string]struct{ docs, created []string }{
+		"a class in its wave":       {[]string{using("priorityClassName: high"), priorityClass(), stays}, []string{"stays", "high", "web"}},
+		"a class of a later wave":   {[]string{using("priorityClassName: high"), priorityClass(wave(2)), next}, []string{"high", "web", "next"}},
+		"the account of a hook":     {[]string{migration, account, stays}, []string{"robot", "h", "stays"}},
+		"a class that nobody needs": {[]string{deployment("web", 1), priorityClass()}, []string{"web", "high"}},
+		"but not what it only uses": {[]string{using(mounts("next")), next}, []string{"web", "next"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, tt.docs...)
+			a.sync(prune)
+			assert.Equal(t, "create "+strings.Join(tt.created, ",create "), strings.Join(a.writes(fake.VerbCreate), ","))
+		})
+	}
+}
+
+func TestAClassIsDeletedAfterWhatNeedsIt(t *testing.T) {
+	a := newApp(t, using("priorityClassName: high"), priorityClass())
+	a.sync(prune)
+	a.sync(deletion)
+	assert.Equal(t, []string{"delete web", "delete high"}, a.writes())
+}
+
+func TestAnOperationKeepsTheOrderThatItStartedWith(t *testing.T) {
+	t.Run("from a State without one", func(t *testing.T) {
+		a := newApp(t, using("priorityClassName: high"), priorityClass())
+		state := a.start(prune)
+		state.Cursor.Order, state.Cursor.Applied = "", 1 // it has counted the Deployment as done
+		a.succeeded(a.advance(state))
+		assert.Equal(t, []string{"create high"}, a.writes())
+	})
+	t.Run("or gives up", func(t *testing.T) {
+		a := newApp(t, using("priorityClassName: high"), priorityClass())
+		state := a.start(prune)
+		a.failed(a.desire(deployment("web", 1), priorityClass()).advance(state), sync.ErrInputChanged)
+	})
+}
+
+func TestCustomObjectsWithFinalizersGoBeforeWorkloads(t *testing.T) {
+	for _, request := range []sync.Request{prune, deletion} {
+		a := newApp(t, stays, deployment("operator", 1), widget("a", "{}"), widget("b", "{}"), manifest("v1", "ServiceAccount", "robot", nil, ""))
+		a.add(widgetCRD("Namespaced"))
+		a.cfg.Concurrency = 1
+		a.sync(prune)
+		a.pin(widgetKey("a"))
+		state := a.advance(a.desire(stays).run(request))
+		a.waiting(state, sync.WaitForDeletion, widgetKey("a"))
+		assert.Equal(t, []string{"delete a", "delete b"}, a.writes())
+
+		a.unpin(widgetKey("a"))
+		a.succeeded(a.advance(state))
+		assert.Equal(t, "delete operator", a.writes()[2])
+		started := slices.DeleteFunc(a.events, func(e sync.Event) bool { return e.Type != sync.EventWaveStarted })
+		assert.Len(t, started, 1)
+	}
+}
+
+func TestAPrunedObjectIsGoneBeforeANewOneOfItsKindIsCreated(t *testing.T) {
+	a := newApp(t, deployment("old", 1))
+	a.sync(prune)
+	a.pin(deploymentKey("old"))
+	state := a.advance(a.desire(stays, deployment("new", 1)).run(prune))
+	a.waiting(state, sync.WaitForDeletion, deploymentKey("old"))
+	assert.Equal(t, []string{"delete old", "create stays"}, a.writes())
+
+	a.unpin(deploymentKey("old"))
+	assert.Equal(t, sync.Counts{Created: 2, Deleted: 1}, a.succeeded(a.advance(state)).Counts)
+}
+
+func TestAPlanForeseesWhatItsEarlierTasksDoToAHook(t *testing.T) {
+	a := newApp(t, stays, job("h", "v1", hook("PreSync,PostSync,PostDelete")), job("bye", "v1", hook("PreSync,PreDelete")))
+	assert.Contains(t, a.plan(prune).Summary(), "PostSync wave 0: Recreate batch/Job shop/h")
+	a.sync(prune)
+	assert.Equal(t, []string{
+		"PreDelete wave 0: Recreate batch/Job shop/bye", "Delete wave 0: Delete batch/Job shop/h", "Delete wave 0: Delete ConfigMap shop/stays",
+		"PostDelete wave 0: Create batch/Job shop/h",
+	}, a.plan(deletion).Summary())
+}
