@@ -188,6 +188,14 @@ func TestWhatAKeptWorkloadUsesIsKeptToo(t *testing.T) {
 	assert.False(t, a.exists(configMapKey("x")), "an application's deletion takes all")
 }
 
+func TestWhatAWorkloadThatCannotBeListedMayUseIsKept(t *testing.T) {
+	a := newApp(t, stays, configMap("x", ""), using(mounts("x")))
+	a.sync(prune)
+	a.fail(fake.VerbList, deploymentKey(""), errForbidden)
+	a.failed(a.desire(stays).run(prune), sync.ErrIncomplete)
+	assert.True(t, a.exists(configMapKey("x")))
+}
+
 func TestManyObjectsInUseDoNotGrowTheState(t *testing.T) {
 	var sources []string
 	for i := range 50 {

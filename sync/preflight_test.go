@@ -40,6 +40,12 @@ func TestWhatTheServerIsSureToRefuseIsFoundFirst(t *testing.T) {
 	}
 }
 
+func TestAHookIsNotDeletedIfItsNextRunCannotBeWritten(t *testing.T) {
+	a := newApp(t, stays, configMap("h", "", hook("PreSync")))
+	a.sync(prune)
+	assert.ErrorContains(t, a.desire(stays, configMap("h", strings.Repeat("x", 270_000), hook("PreSync"))).refusal(prune), "ServerSideApply=true")
+}
+
 func TestAnInvalidKeyOfASecretIsNotShownWhole(t *testing.T) {
 	err := newApp(t, manifest("v1", "Secret", "s", nil, `stringData: {"TOKEN: hunter2": ""}`)).refusal(prune)
 	assert.ErrorContains(t, err, `"TOKEN"`)

@@ -51,6 +51,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	default:
 		if c.compare(ctx, d); d.Unknown == nil {
 			c.chooseAction(d)
+			d.checkReplacementFits()
 			c.checkPermission(d)
 		}
 	}
@@ -65,6 +66,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 func (c Decider) AfterInvalid(d *Decision) *Decision {
 	again := *d
 	if (d.Action == Update || d.Action == Replace) && c.forces(d) && c.recreate(&again, ToForce, refusedInPlace) {
+		again.checkReplacementFits()
 		c.checkPermission(&again)
 	}
 	return &again
@@ -160,9 +162,23 @@ func (c Decider) chooseApply(d *Decision, action Action, reason string) {
 		d.set(Replace, ByReplace, reason)
 	case tooLarge && o.Is(options.Replace), err == nil && d.Write.IsEmpty():
 		d.set(Unchanged, "", "in sync")
-	case tooLarge:
+	default:
+		d.refuseUnwritable(err)
+	}
+}
+
+// checkReplacementFits refuses to delete an object whose replacement could not be applied afterwards.
+func (d *Decision) checkReplacementFits() {
+	if d.Action == Recreate && !d.Object.Is(options.Replace) {
+		_, err := d.Merge.Write()
+		d.refuseUnwritable(err)
+	}
+}
+
+func (d *Decision) refuseUnwritable(err error) {
+	if errors.Is(err, diff.ErrTooLarge) {
 		d.refuse(fault.Validation, fault.InvalidInput, "%w: set the sync option ServerSideApply=true", err)
-	case err != nil:
+	} else if err != nil {
 		d.refuse(fault.Validation, fault.InvalidInput, "%w", err)
 	}
 }

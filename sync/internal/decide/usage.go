@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -20,7 +21,7 @@ import (
 
 // Use says who still refers to an object that is no longer desired.
 type Use struct {
-	// By is a workload or a pod.
+	// By is a workload or a pod. It is zero if that is not known.
 	By cluster.Key
 	// Lasting is set if nothing that the operation does will end the use.
 	Lasting bool
@@ -44,8 +45,14 @@ func (j *Judge) guardUse(c candidate) Verdict {
 	if !desired.IsUsable(c.key.GroupKind()) {
 		return Verdict{}
 	}
-	if _, err := j.snapshot(); err != nil {
-		return failed(err)
+	snapshot, unread := j.snapshot()
+	if unread != nil {
+		return failed(unread)
+	}
+	if snapshot.HasGap(func(pair inventory.Pair) bool {
+		return object.MakesPods(pair.GroupKind()) && (c.key.Namespace == "" || c.key.Namespace == pair.Namespace)
+	}) {
+		return Verdict{Keep: "not all of the application's workloads could be listed, and one of them may use it", Use: &Use{Lasting: true}}
 	}
 	if by, wanted := j.usage().wanted[c.key]; wanted {
 		return Verdict{Keep: fmt.Sprintf("the manifest of %s still refers to it", by), Use: &Use{By: by, Lasting: true}}
@@ -78,7 +85,7 @@ func (j *Judge) staysAsItIs(workload *unstructured.Unstructured) bool {
 	case object.IsTerminating(workload):
 		return false
 	case j.set.Get(key) != nil:
-		return !j.request.Selects(key)
+		return !j.request.Selects(key) || j.set.Get(key).Spec.Skip
 	default:
 		return j.MayDelete(Deletion{Purpose: ToPrune, Live: workload}).Keep != ""
 	}

@@ -46,6 +46,11 @@ func HoldsData(kind schema.GroupKind) bool {
 	return IsContainer(kind) || kind == Volume || kind == Claim
 }
 
+// MakesPods holds for Pod, and for the built-in kinds that have a pod template.
+func MakesPods(kind schema.GroupKind) bool {
+	return kind.Group == "apps" || kind.Group == "batch" || kind == Pod || kind == schema.GroupKind{Kind: "ReplicationController"}
+}
+
 // IsExcluded holds for the kinds that are never synced, because they record activity instead of declaring anything.
 func IsExcluded(kind schema.GroupKind) bool {
 	return kind.Group == "events.k8s.io" || kind.Group == "metrics.k8s.io" ||

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
@@ -58,9 +57,6 @@ func (w Writer) checkReplacement(ctx context.Context, d *decide.Decision) error 
 // that the name is taken, so AlreadyExists is the answer to hope for.
 func (w Writer) tryReplacement(ctx context.Context, d *decide.Decision) (wantsNewPorts bool, err error) {
 	obj, err := d.Merge.Replacement()
-	if err == nil && !d.Object.Is(options.Replace) {
-		_, err = d.Merge.Write() // an apply must fit its last-applied annotation too
-	}
 	if err != nil {
 		return false, fault.New(fault.Validation, fault.InvalidInput, err)
 	}
