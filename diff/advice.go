@@ -29,17 +29,17 @@ type Advice struct {
 	Rule *IgnoreRule `json:"rule,omitempty"`
 }
 
-func (m *Merge) advise(changes []Change) (all []Advice) {
+func (in *input) advise(changes []Change) (all []Advice) {
 	for _, change := range changes {
 		owner := change.Owner
-		if owner == nil || change.Cause == CauseManifest || owner.Manager == m.in.Manager ||
+		if owner == nil || change.Cause == CauseManifest || owner.Manager == in.Manager ||
 			change.Cause == "" && owner.Manager == kubectlApply {
 			continue
 		}
 		remedy := remedyFor(change)
 		i := slices.IndexFunc(all, func(a Advice) bool { return a.Manager == owner.Manager && a.Remedy == remedy })
 		if i < 0 {
-			i, all = len(all), append(all, m.newAdvice(remedy, owner.Manager))
+			i, all = len(all), append(all, in.newAdvice(remedy, owner.Manager))
 		}
 		all[i].Paths = append(all[i].Paths, change.Path)
 	}
@@ -57,7 +57,7 @@ func remedyFor(change Change) Remedy {
 	}
 }
 
-func (m *Merge) newAdvice(remedy Remedy, manager string) Advice {
+func (in *input) newAdvice(remedy Remedy, manager string) Advice {
 	advice := Advice{Remedy: remedy, Manager: manager}
 	switch remedy {
 	case RemedySync:
@@ -67,7 +67,7 @@ func (m *Merge) newAdvice(remedy Remedy, manager string) Advice {
 	default:
 		advice.Message = fmt.Sprintf("if %s is meant to change this, add the ignore rule and set RespectIgnoreDifferences=true", manager)
 		advice.Rule = &IgnoreRule{
-			Group: m.normalizer.gvk.Group, Kind: m.normalizer.gvk.Kind, Name: m.in.Live.GetName(), Namespace: m.in.Live.GetNamespace(),
+			Group: in.normalizer.gvk.Group, Kind: in.normalizer.gvk.Kind, Name: in.Live.GetName(), Namespace: in.Live.GetNamespace(),
 			ManagedFieldsManagers: []string{manager},
 		}
 	}

@@ -48,8 +48,8 @@ type writer struct {
 	fields fieldSet
 }
 
-func (m *Merge) writers() (writers []writer) {
-	for _, item := range asItems(lookup(m.in.Live.Object, "metadata", "managedFields")) {
+func (in *input) writers() (writers []writer) {
+	for _, item := range asItems(lookup(in.Live.Object, "metadata", "managedFields")) {
 		entry := asFields(item)
 		at, _ := time.Parse(time.RFC3339, keyText(entry["time"]))
 		writers = append(writers, writer{fields: asFields(entry["fieldsV1"]), Owner: Owner{
@@ -134,15 +134,26 @@ func ownsListAbove(set fieldSet, live any, p path) bool {
 	return false
 }
 
-// causeAt says whether the manifest has changed a value since it was last applied.
-func (m *Merge) causeAt(p path) Cause {
+// lastApply is what the live object records of the previous apply. At most one field is set, and none if there is no
+// record.
+type lastApply struct {
+	// current is set if the last-applied annotation equals the manifest.
+	current bool
+	// manifest is the content of a last-applied annotation that differs from the manifest.
+	manifest map[string]any
+	// digests are the record of a server-side apply.
+	digests digests
+}
+
+// causeAt says whether the value at p has changed in the manifest since the previous apply.
+func (l lastApply) causeAt(p path, desired map[string]any) Cause {
 	var changed bool
 	switch {
-	case m.digests != nil:
-		changed = m.digests.differsAt(p, m.desired)
-	case m.last != nil:
-		changed = !equal(p.in(m.last), p.in(withoutIdentity(m.desired)))
-	default:
+	case l.digests.exist():
+		changed = l.digests.differAt(p, desired)
+	case l.manifest != nil:
+		changed = !equal(p.in(l.manifest), p.in(withoutIdentity(desired)))
+	case !l.current:
 		return ""
 	}
 	if changed {
@@ -152,22 +163,22 @@ func (m *Merge) causeAt(p path) Cause {
 }
 
 // attribute names the cause of each change, and the last writer of its live value.
-func (m *Merge) attribute(changes []Change, after map[string]any) {
-	writers := m.writers()
+func (c comparison) attribute(changes []Change, after map[string]any) {
+	writers := c.writers()
 	for i, change := range changes {
-		p := locate(change, m.before, after)
-		changes[i].Cause = m.causeAt(p)
-		owners := slices.DeleteFunc(slices.Clone(writers), func(w writer) bool { return reachOf(w.fields, m.live, p) == ownsNothing })
+		p := locate(change, c.before, after)
+		changes[i].Cause = c.last.causeAt(p, c.desired)
+		owners := slices.DeleteFunc(slices.Clone(writers), func(w writer) bool { return reachOf(w.fields, c.live, p) == ownsNothing })
 		if len(owners) == 0 {
 			continue // the server records who sets a field, but not who removes one
 		}
-		if changes[i].Cause == "" && change.Type != Added && !slices.ContainsFunc(owners, m.isForeign) {
+		if changes[i].Cause == "" && change.Type != Added && !slices.ContainsFunc(owners, c.isForeign) {
 			changes[i].Cause = CauseManifest // whoever changes a value takes it over, so this one is as we applied it
 		}
 		// Times have whole seconds, and a write through the scale subresource may have none. Of two that own a value
 		// which is not the one we applied, the other is the likelier.
 		foreign := func(w writer) int {
-			if !m.isForeign(w) || changes[i].Cause == CauseManifest {
+			if !c.isForeign(w) || changes[i].Cause == CauseManifest {
 				return 0
 			}
 			return 1
@@ -177,7 +188,7 @@ func (m *Merge) attribute(changes []Change, after map[string]any) {
 	}
 }
 
-func (m *Merge) isForeign(w writer) bool { return w.Manager != m.in.Manager }
+func (in *input) isForeign(w writer) bool { return w.Manager != in.Manager }
 
 // locate returns the path of a change. Only the last token of an addition counts in the desired object.
 func locate(change Change, before, after map[string]any) path {

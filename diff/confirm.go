@@ -23,14 +23,10 @@ type DryRunRequest struct {
 	Patch []byte
 }
 
-// Doubtful reports whether the result rests on a guess about the server, whose defaults and webhooks are not known
-// here: it may fill in again what the apply clears, or rewrite what the apply sets. [Merge.Confirm] settles it.
-func (m *Merge) Doubtful() bool { return m.doubtful }
-
-// Confirm replaces the result with the server's verdict, if a difference is found or suspected locally. After an
-// error the local result stands, as doubtful as it was.
+// Confirm checks a difference, or a suspected one, with a dry run, and replaces the result with what the server
+// answers. It sends nothing if there is neither. After an error, the result and [Merge.Doubtful] stay as they were.
 func (m *Merge) Confirm(ctx context.Context, server DryRunner) error {
-	if !m.doubtful && !m.touches() {
+	if !m.verdict.doubtful && !m.prediction.edit.isVisible() {
 		return nil
 	}
 	return m.AskServer(ctx, server, AskOptions{})
@@ -42,66 +38,65 @@ type AskOptions struct {
 	IncludeMutations bool
 }
 
-// AskServer is a server-side diff: like [Merge.Confirm], but for every object that is both desired and live.
+// AskServer is a server-side diff. It is like [Merge.Confirm], but sends a dry run for every object that is both
+// desired and live, even if it seems unchanged.
 func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOptions) error {
-	if m.in.Desired == nil || m.in.Live == nil {
+	if m.input.Desired == nil || m.input.Live == nil {
 		return nil
 	}
-	awake, err := m.awake()
+	c, after, err := m.prediction.compare(&m.input)
 	if err != nil {
-		return err
+		return m.input.redact(err)
 	}
-	*m = *awake
-	if err := m.spellLive(); err != nil {
-		return m.redact(err)
-	}
-	answer, err := m.dryRun(ctx, server)
+	answer, err := m.dryRun(ctx, server, c.desired)
 	if err != nil {
-		return m.redact(err)
+		return m.input.redact(err)
 	}
-	stored, err := m.readAnswer(answer, options)
+	stored, err := m.prediction.readAnswer(c, after, answer, options)
 	if err != nil {
-		return m.redact(fmt.Errorf("the server's answer: %w", err))
+		return m.input.redact(fmt.Errorf("the server's answer: %w", err))
 	}
-	m.conclude(stored)
-	m.doubtful = false
+	m.verdict = verdict{result: c.result(stored, m.verdict.result.Ignored)}
 	return nil
 }
 
-func (m *Merge) readAnswer(answer *unstructured.Unstructured, options AskOptions) (map[string]any, error) {
-	stored, err := m.normalizer.content(answer.Object)
-	if err == nil {
-		stored, err = m.normalizer.comparable(stored)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// An answer about a later version also holds what others have written since.
-	current := answer.GetResourceVersion() == m.in.Live.GetResourceVersion()
-	if !current || !options.IncludeMutations {
-		stored = asFields(confirmed(m.before, m.after, stored, current && m.serverSide && !m.structured))
-	}
-	// The rules are resolved anew, as positions in the answer are not those in the prediction.
-	inAnswer, err := m.ruleSelection(stored)
-	return inAnswer.restore(m.before, m.spared.restore(m.before, stored)), err
-}
-
-// dryRun tries the merge patch in place of an apply that needs a migration or a repair, as neither can be tried first.
-func (m *Merge) dryRun(ctx context.Context, server DryRunner) (*unstructured.Unstructured, error) {
+// dryRun sends the apply as a dry run. If the apply needs a migration or a repair first, it sends the equivalent merge
+// patch, since one dry run cannot build on another.
+func (m *Merge) dryRun(ctx context.Context, server DryRunner, desired map[string]any) (*unstructured.Unstructured, error) {
 	try := func(patchType types.PatchType, doc map[string]any) (*unstructured.Unstructured, error) {
 		patch, err := marshal(doc)
 		if err != nil {
 			return nil, err
 		}
-		return server.DryRun(ctx, DryRunRequest{Live: m.in.Live, Type: patchType, Patch: patch})
+		return server.DryRun(ctx, DryRunRequest{Live: m.input.Live, Type: patchType, Patch: patch})
 	}
-	if m.serverSide && m.migration == nil {
-		answer, err := try(types.ApplyPatchType, m.configuration(m.trial))
-		if !m.displaced || !apierrors.IsInvalid(err) {
+	p := &m.prediction
+	if m.input.serverSide && p.migration == nil {
+		answer, err := try(types.ApplyPatchType, m.applyConfiguration(p.edit.dryRun.applied(desired)))
+		if !p.displaces || !apierrors.IsInvalid(err) {
 			return answer, err
 		}
 	}
-	return try(types.MergePatchType, m.fullPatch(m.trial))
+	return try(types.MergePatchType, p.edit.patch(p.edit.dryRun))
+}
+
+// readAnswer returns the canonical form of a dry run's answer, with the live values wherever a difference does not count.
+func (p prediction) readAnswer(c comparison, after map[string]any, answer *unstructured.Unstructured, options AskOptions) (map[string]any, error) {
+	stored, err := c.normalizer.content(answer.Object)
+	if err == nil {
+		stored, err = c.normalizer.canonical(stored)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// An answer with a later resourceVersion also holds what others have written since the object was read.
+	current := answer.GetResourceVersion() == c.Live.GetResourceVersion()
+	if !current || !options.IncludeMutations {
+		stored = asFields(confirmed(c.before, after, stored, current && c.serverSide && p.algorithm != structured))
+	}
+	// The ignore rules are evaluated again, since list items may have other positions in the answer.
+	ignored, err := c.selectIgnored(stored)
+	return ignored.restore(c.before, p.edit.spared.restore(c.before, stored)), err
 }
 
 // confirmed takes the server's value only where the apply touches the object. Elsewhere its answer may differ for

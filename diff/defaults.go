@@ -4,25 +4,97 @@ import "slices"
 
 // withKnownDefaults puts back the withdrawn fields that the server fills in again with the value they have. Its
 // defaults are not published, so these are only the few that manifests often spell out.
-func (m *Merge) withKnownDefaults(predicted map[string]any) map[string]any {
-	if !m.normalizer.isTyped() {
+func (c comparison) withKnownDefaults(predicted map[string]any) map[string]any {
+	if !c.normalizer.isTyped() {
 		return predicted
 	}
-	defaults := slices.DeleteFunc(differing(nil, m.before, predicted), func(p path) bool {
-		return p.in(predicted) != nil || !m.isDefault(p, asFields(p[:len(p)-1].in(predicted)))
+	defaults := slices.DeleteFunc(differing(nil, c.before, predicted), func(p path) bool {
+		return p.in(predicted) != nil || !c.isDefault(p, asFields(p[:len(p)-1].in(predicted)))
 	})
-	return (*selection)(nil).addAll(defaults).restore(m.before, predicted)
+	return selectionOf(defaults).restore(c.before, predicted)
 }
 
 // isDefault reports whether the live value at p is what the server would set in holder.
-func (m *Merge) isDefault(p path, holder map[string]any) bool {
-	value, last := p.in(m.before), p[len(p)-1]
-	switch kind := m.normalizer.gvk.Kind; last.field {
+func (c comparison) isDefault(p path, holder map[string]any) bool {
+	value, last := p.in(c.before), p[len(p)-1]
+	switch kind := c.normalizer.gvk.Kind; last.field {
 	case "protocol":
 		return value == "TCP" && (holder["port"] != nil || holder["containerPort"] != nil)
 	case "targetPort":
 		return kind == "Service" && equal(value, holder["port"])
 	default:
 		return kind == "Secret" && len(p) == 1 && last.field == "type" && value == "Opaque"
+	}
+}
+
+// defaultsGuesser guesses which fields the server fills in again after a structured merge has cleared them.
+type defaultsGuesser struct {
+	desired map[string]any
+	last    lastApply
+}
+
+// withLikelyDefaults guesses what the server makes of a structured merge: where a list or map is replaced whole, the
+// fields that only the live one has are probably defaults, unless the manifest has just dropped them. ours and theirs
+// are the ownership at this place.
+func (g defaultsGuesser) withLikelyDefaults(at path, ours, theirs fieldSet, live, merged any) any {
+	if live == nil || equal(live, merged) {
+		return merged
+	}
+	isWhole := func(set fieldSet) bool { return set != nil && len(set) == 0 }
+	if isWhole(ours) && (g.last.digests.exist() || asItems(live) != nil) || isWhole(theirs) && asItems(live) != nil {
+		return g.filledIn(at, live, merged)
+	}
+	switch merged := merged.(type) {
+	case map[string]any:
+		out := writable(merged)
+		for name, inner := range merged {
+			member := "f:" + name
+			out[name] = g.withLikelyDefaults(at.then(step{field: name}), asFields(ours[member]), asFields(theirs[member]), asFields(live)[name], inner)
+		}
+		return out
+	case []any:
+		out, field := make([]any, len(merged)), keyField(merged, asItems(live))
+		ourItems, theirItems := newItemMembers(ours), newItemMembers(theirs)
+		for i, item := range merged {
+			s := itemStep(field, merged, i)
+			ourItem, _ := ourItems.find(item)
+			theirItem, _ := theirItems.find(item)
+			out[i] = g.withLikelyDefaults(at.then(s), ourItem, theirItem, s.in(live), item)
+		}
+		return out
+	default:
+		return merged
+	}
+}
+
+func (g defaultsGuesser) filledIn(at path, live, merged any) any {
+	switch merged := merged.(type) {
+	case map[string]any:
+		out := writable(merged)
+		for name, inner := range asFields(live) {
+			below := at.then(step{field: name})
+			if merged[name] != nil {
+				out[name] = g.filledIn(below, inner, merged[name])
+			} else if g.last.causeAt(below, g.desired) != CauseManifest {
+				out[name] = inner
+			}
+		}
+		return out
+	case []any:
+		out, field := make([]any, len(merged)), keyField(merged, asItems(live))
+		for i, item := range merged {
+			s := itemStep(field, merged, i)
+			var counterpart any
+			if field != "" {
+				counterpart = s.in(live)
+			}
+			if counterpart == nil && field != "name" && len(merged) == len(asItems(live)) {
+				counterpart = asItems(live)[i] // it has no key, or one such as a port that may itself be what changed
+			}
+			out[i] = g.filledIn(at.then(s), counterpart, item)
+		}
+		return out
+	default:
+		return merged
 	}
 }

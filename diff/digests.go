@@ -27,14 +27,29 @@ const (
 // digest is a hash of digestBits bits.
 type digest uint32
 
-func digestFrom(data []byte) digest {
-	return digest(data[0])<<16 | digest(data[1])<<8 | digest(data[2])
+// text returns the digest as the annotation has it. Three bytes are exactly four characters of base64.
+func (d digest) text() string {
+	return base64.RawStdEncoding.EncodeToString([]byte{byte(d >> 16), byte(d >> 8), byte(d)})
 }
 
-// digests is a decoded record.
+// digests is the digests annotation of a live object. The zero value stands for none.
 type digests struct {
-	depth  int
-	values map[digest]digest
+	depth int
+	// entries is the base64 part. It is searched as it is, so that a prediction keeps no decoded copy.
+	entries string
+}
+
+func (d digests) exist() bool { return d.depth > 0 }
+
+// valueAt returns the text of the value's digest that is recorded for a path's digest, or "".
+func (d digests) valueAt(path digest) string {
+	key := path.text()
+	for rest := d.entries; rest != ""; rest = rest[2*len(key):] {
+		if strings.HasPrefix(rest, key) {
+			return rest[len(key) : 2*len(key)]
+		}
+	}
+	return ""
 }
 
 // hasher is the state of a 64-bit FNV-1a hash. Unlike that of hash/fnv it is a value, so that the hash of a path
@@ -77,33 +92,33 @@ func valueDigest(salt hasher, at digest, value []byte) digest {
 	return hashPart(hashPart(salt, []byte{byte(at >> 16), byte(at >> 8), byte(at)}), value).digest()
 }
 
-// parseDigests returns nil for a record that is missing or unusable.
-func parseDigests(text string) *digests {
+// parseDigests returns the zero value for an annotation that is missing, damaged or in another format.
+func parseDigests(text string) digests {
 	parts := strings.Split(text, ".")
 	if len(parts) != 3 || parts[0] != digestsFormat {
-		return nil
+		return digests{}
 	}
+	entries := lineBreakRemover.Replace(parts[2])
 	depth, depthErr := strconv.Atoi(parts[1])
-	data, err := base64.RawStdEncoding.DecodeString(parts[2])
+	data, err := base64.RawStdEncoding.DecodeString(entries)
 	if depthErr != nil || depth < 1 || err != nil || len(data)%entrySize != 0 {
-		return nil
+		return digests{}
 	}
-	record := &digests{depth: depth, values: make(map[digest]digest, len(data)/entrySize)}
-	for entry := range slices.Chunk(data, entrySize) {
-		record.values[digestFrom(entry)] = digestFrom(entry[entrySize/2:])
-	}
-	return record
+	return digests{depth: depth, entries: entries}
 }
 
-// differsAt reports whether the manifest has changed at a path or, below the record's depth, near it.
-func (d digests) differsAt(p path, desired map[string]any) bool {
+// lineBreakRemover drops the characters that base64 allows between any two others.
+var lineBreakRemover = strings.NewReplacer("\r", "", "\n", "")
+
+// differAt reports whether the manifest has changed at a path since the digests were written. For a path that is
+// deeper than they go, it answers for the deepest parent that they have.
+func (d digests) differAt(p path, desired map[string]any) bool {
 	p = inTermsOf(desired, p[:min(len(p), d.depth)])
-	value := p.in(desired)
-	recorded, present := d.values[p.digest()]
+	value, recorded := p.in(desired), d.valueAt(p.digest())
 	if value == nil {
-		return present
+		return recorded != ""
 	}
-	return !present || recorded != valueDigest(saltOf(desired), p.digest(), toJSON(value))
+	return recorded != valueDigest(saltOf(desired), p.digest(), toJSON(value)).text()
 }
 
 // inTermsOf spells a path as it would be found in doc, whose lists may be keyed by other fields than the live ones.
@@ -119,19 +134,20 @@ func inTermsOf(doc any, p path) path {
 	return p
 }
 
-// recordDigests returns the annotation for this apply, or "". Even a short digest lets a guess at a Secret's value be
-// tested, so a Secret has one only if a rule needs it.
-func (m *Merge) recordDigests() string {
-	needed := slices.ContainsFunc(m.rules, func(rule compiledRule) bool { return len(rule.ManagedFieldsManagers) > 0 })
-	if m.in.Marks.Digests == "" || secret.Resembles(m.in.Desired) && !needed {
+// digestsToWrite returns the digests annotation for this apply, or "". Even a short digest lets a reader test a guess at
+// a Secret's value, so a Secret gets the annotation only if a managedFieldsManagers rule needs it.
+func (d documents) digestsToWrite() string {
+	needed := slices.ContainsFunc(d.rules, func(rule *compiledRule) bool { return len(rule.ManagedFieldsManagers) > 0 })
+	if d.Marks.Digests == "" || secret.Resembles(d.Desired) && !needed {
 		return ""
 	}
-	return newRecord(m.desired)
+	record := newRecord(d.desired)
+	if live := keyText(d.liveAnnotation(d.Marks.Digests)); live == record {
+		return live // so that the prediction of an unchanged object keeps no copy
+	}
+	return record
 }
 
-func (m *Merge) liveDigests() *digests {
-	if m.in.Live == nil {
-		return nil
-	}
-	return parseDigests(keyText(lookup(m.in.Live.Object, "metadata", "annotations", m.in.Marks.Digests)))
+func (in *input) liveDigests() digests {
+	return parseDigests(keyText(in.liveAnnotation(in.Marks.Digests)))
 }

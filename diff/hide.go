@@ -8,41 +8,33 @@ import (
 	"github.com/syncline-io/syncline/internal/secret"
 )
 
-// intent is what a write sets out to do, once some fields are left as they are live.
-type intent struct {
-	// merged is the live content afterwards, and applied the content of a server-side apply.
-	merged, applied map[string]any
-	// copies is set if applied has live values, which hold only for this version of the object.
-	copies bool
-}
-
-// hide resolves the ignore rules to paths, once, for the comparison and for the write alike. It takes the hidden
-// differences out of m.after.
-func (m *Merge) hide() error {
-	spared := m.sparedPaths()
-	hidden, err := m.ruleSelection(m.after)
+// hide returns the edit with the fields that are ignored or spared left at their live values. The ignore rules are
+// evaluated once, so that the diff and the write agree on what they select.
+func (c comparison) hide(e edit) (edit, error) {
+	spared := c.sparedPaths(e.after)
+	ignored, err := c.selectIgnored(e.after)
 	if err != nil {
-		return err
+		return edit{}, err
 	}
-	m.spared, m.hidden = (*selection)(nil).addAll(spared), hidden.addAll(spared)
-	m.trial = m.leaving(m.hidden)
-	m.intent = m.trial
-	if !m.in.RespectIgnore && len(m.rules) > 0 { // without rules, only what is spared is hidden
-		m.intent = m.leaving(m.spared)
+	e.spared, e.hidden = selectionOf(spared), ignored.addAll(spared)
+	e.dryRun = c.leaving(e.hidden, e.merged)
+	e.write = e.dryRun
+	if !c.RespectIgnore && len(c.rules) > 0 { // without rules, hidden and spared are the same
+		e.write = c.leaving(e.spared, e.merged)
 	}
-	m.after = m.hidden.restore(m.before, m.after)
-	return nil
+	e.after = e.hidden.restore(c.before, e.after)
+	return e, nil
 }
 
-// ruleSelection returns what the rules select in the live object and in a prediction of it.
-func (m *Merge) ruleSelection(predicted map[string]any) (selected *selection, err error) {
-	if len(m.rules) == 0 {
+// selectIgnored returns what the rules select in the live object and in a prediction of it.
+func (c comparison) selectIgnored(predicted map[string]any) (selected *selection, err error) {
+	if len(c.rules) == 0 {
 		return nil, nil
 	}
 	// A condition may look at what only the live object has.
-	live := with(m.before, m.in.Live.Object["status"], "status")
+	live := with(c.before, c.Live.Object["status"], "status")
 	var managers []string
-	for _, rule := range m.rules {
+	for _, rule := range c.rules {
 		managers = append(managers, rule.ManagedFieldsManagers...)
 		for _, s := range rule.selectors {
 			for found, doc := range map[side]map[string]any{inLive: live, inPredicted: predicted} {
@@ -53,42 +45,42 @@ func (m *Merge) ruleSelection(predicted map[string]any) (selected *selection, er
 					return nil, fmt.Errorf("%s: %s: %w", rule, s, err)
 				}
 				for _, p := range paths {
-					selected = selected.add(m.asStored(p), found)
+					selected = selected.add(c.asStored(p), found)
 				}
 			}
 		}
 	}
-	return selected.addAll(m.changedBy(managers, predicted)), nil
+	return selected.addAll(c.changedBy(managers, predicted)), nil
 }
 
 // asStored leads a path into a Secret's stringData to its data.
-func (m *Merge) asStored(p path) path {
-	if p[0].field == "stringData" && secret.Is(m.in.Live) {
+func (in *input) asStored(p path) path {
+	if p[0].field == "stringData" && secret.Is(in.Live) {
 		return slices.Concat(fieldPath("data"), p[1:])
 	}
 	return p
 }
 
 // changedBy returns the differences that one of the managers has made, and the manifest has not.
-func (m *Merge) changedBy(managers []string, predicted map[string]any) []path {
+func (c comparison) changedBy(managers []string, predicted map[string]any) []path {
 	if len(managers) == 0 {
 		return nil
 	}
 	var paths []path
-	for _, p := range differing(nil, m.before, predicted) {
+	for _, p := range differing(nil, c.before, predicted) {
 		if p.in(predicted) == nil {
-			paths = append(paths, partsOf(p, p.in(m.before))...)
+			paths = append(paths, partsOf(p, p.in(c.before))...)
 		} else {
 			paths = append(paths, p)
 		}
 	}
-	writers := m.writers()
+	writers := c.writers()
 	return slices.DeleteFunc(paths, func(p path) bool {
-		cause := m.causeAt(p)
+		cause := c.last.causeAt(p, c.desired)
 		return cause == CauseManifest || !slices.ContainsFunc(writers, func(w writer) bool {
 			// A list that is owned whole becomes ours when we write it, with the manager's values that we carried over.
-			carried := w.Manager == m.in.Manager && cause == CauseLive && ownsListAbove(w.fields, m.live, p)
-			return carried || slices.Contains(managers, w.Manager) && reachOf(w.fields, m.live, p) >= ownsAbove
+			carried := w.Manager == c.Manager && cause == CauseLive && ownsListAbove(w.fields, c.live, p)
+			return carried || slices.Contains(managers, w.Manager) && reachOf(w.fields, c.live, p) >= ownsAbove
 		})
 	})
 }
@@ -114,17 +106,17 @@ func partsOf(at path, value any) (paths []path) {
 
 // sparedPaths are left as they are live without any rule: a CA that was injected where the manifest has a blank, and
 // a count of replicas that the manifest has handed over to another writer.
-func (m *Merge) sparedPaths() (paths []path) {
-	for _, p := range bundlePaths(m.normalizer.gvk.GroupKind(), m.in.Desired.Object) {
-		holder := asFields(p[:len(p)-1].in(m.in.Desired.Object))
+func (c comparison) sparedPaths(after map[string]any) (paths []path) {
+	for _, p := range bundlePaths(c.normalizer.gvk.GroupKind(), c.Desired.Object) {
+		holder := asFields(p[:len(p)-1].in(c.Desired.Object))
 		if value, given := holder["caBundle"]; given && keyText(value) == "" {
 			paths = append(paths, p)
 		}
 	}
 	replicas := fieldPath("spec", "replicas")
-	if replicas.in(m.desired) == nil && replicas.in(m.before) != nil && replicas.in(m.after) == nil && !m.serverSide &&
-		slices.ContainsFunc(m.writers(), func(w writer) bool {
-			return w.Manager != m.in.Manager && w.Manager != kubectlApply && reachOf(w.fields, m.live, replicas) == ownsExactly
+	if replicas.in(c.desired) == nil && replicas.in(c.before) != nil && replicas.in(after) == nil && !c.serverSide &&
+		slices.ContainsFunc(c.writers(), func(w writer) bool {
+			return w.Manager != c.Manager && w.Manager != kubectlApply && reachOf(w.fields, c.live, replicas) == ownsExactly
 		}) {
 		paths = append(paths, replicas)
 	}
@@ -135,46 +127,36 @@ const kubectlApply = "kubectl-client-side-apply"
 
 // leaving returns the intent that leaves the selected fields as they are. A server-side apply omits a field that is
 // another manager's alone, so as not to share it, and otherwise repeats the live value.
-func (m *Merge) leaving(selected *selection) intent {
-	kept := selected.restore(m.live, m.merged)
-	if !m.serverSide {
+func (d documents) leaving(selected *selection, merged map[string]any) intent {
+	kept := selected.restore(d.live, merged)
+	if !d.serverSide {
 		return intent{merged: kept}
 	}
 	var repeated, omitted *selection
-	owners := ownershipOf(m.in.Live, m.in.Manager, m.in.MigrateFrom)
-	for _, p := range differing(nil, kept, m.merged) {
-		theirsAlone := reachOf(owners.theirs, m.live, p) == ownsExactly && reachOf(owners.applied, m.live, p) == ownsNothing
-		if theirsAlone && !p.namesItem() && equal(p.in(kept), p.in(m.live)) {
+	owners := ownershipOf(d.Live, d.Manager, d.MigrateFrom)
+	for _, p := range differing(nil, kept, merged) {
+		theirsAlone := reachOf(owners.theirs, d.live, p) == ownsExactly && reachOf(owners.applied, d.live, p) == ownsNothing
+		if theirsAlone && !p.namesItem() && equal(p.in(kept), p.in(d.live)) {
 			omitted = omitted.add(p, inBoth)
 		} else {
 			repeated = repeated.add(p, inBoth)
 		}
 	}
-	return intent{merged: kept, applied: asFields(omitted.removeFrom(repeated.restore(kept, m.desired))), copies: repeated != nil}
+	return intent{merged: kept, omitted: omitted, repeated: repeated}
 }
 
-// replacement returns the content for a write that overwrites everything, or nil if the manifest will do as it is.
-func (m *Merge) replacement() (map[string]any, error) {
-	if m.in.Live == nil {
-		return nil, nil
-	}
-	if err := m.spellLive(); err != nil {
-		return nil, err
-	}
-	var kept *selection
-	if m.in.RespectIgnore {
-		var err error
-		if kept, err = m.ruleSelection(m.desired); err != nil {
+// keptByUpdate returns the live fields that an update of the whole object must not overwrite: those that respected
+// ignore rules select, and an injected caBundle that an apply would keep too. after is the outcome of that apply.
+func (c comparison) keptByUpdate(after map[string]any) (kept *selection, err error) {
+	if c.RespectIgnore {
+		if kept, err = c.selectIgnored(c.desired); err != nil {
 			return nil, err
 		}
 	}
-	for _, p := range bundlePaths(m.normalizer.gvk.GroupKind(), m.desired) {
-		if p.in(m.desired) == nil && p[:len(p)-1].in(m.desired) != nil && p.in(m.after) != nil {
+	for _, p := range bundlePaths(c.normalizer.gvk.GroupKind(), c.desired) {
+		if p.in(c.desired) == nil && p[:len(p)-1].in(c.desired) != nil && p.in(after) != nil {
 			kept = kept.add(p, inBoth)
 		}
 	}
-	if content := kept.restore(m.live, m.desired); !equalFields(content, m.desired) {
-		return content, nil
-	}
-	return nil, nil
+	return kept, nil
 }

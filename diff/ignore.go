@@ -30,7 +30,7 @@ type IgnoreRule struct {
 
 // Ignore is a compiled list of rules. It is safe for concurrent use, and nil ignores nothing.
 type Ignore struct {
-	rules []compiledRule
+	rules []*compiledRule
 }
 
 type compiledRule struct {
@@ -51,7 +51,7 @@ func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 	ignore := &Ignore{}
 	var errs []error
 	for i, rule := range rules {
-		compiled := compiledRule{IgnoreRule: rule, number: i + 1}
+		compiled := &compiledRule{IgnoreRule: rule, number: i + 1}
 		compiled.ManagedFieldsManagers = slices.Clone(rule.ManagedFieldsManagers)
 		for _, err := range slices.Concat(compiled.compileMatch(), compiled.compileSelectors()) {
 			errs = append(errs, fmt.Errorf("%s: %w", compiled, err))
@@ -64,7 +64,7 @@ func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 	return ignore, nil
 }
 
-func (r compiledRule) String() string {
+func (r *compiledRule) String() string {
 	return fmt.Sprintf("ignore rule %d (%s)", r.number, strings.TrimPrefix(r.Group+"/"+r.Kind, "/"))
 }
 
@@ -119,13 +119,13 @@ func (p pointer) paths(doc map[string]any) ([]path, error) {
 	return nil, nil
 }
 
-func (r compiledRule) matches(obj *unstructured.Unstructured) bool {
+func (r *compiledRule) matches(obj *unstructured.Unstructured) bool {
 	gvk := obj.GroupVersionKind()
 	return r.groupMatch.Match(gvk.Group) && r.kindMatch.Match(gvk.Kind) &&
 		(r.Name == "" || r.Name == obj.GetName()) && (r.Namespace == "" || r.Namespace == obj.GetNamespace())
 }
 
-func (i *Ignore) rulesFor(obj *unstructured.Unstructured) (rules []compiledRule) {
+func (i *Ignore) rulesFor(obj *unstructured.Unstructured) (rules []*compiledRule) {
 	if i == nil || obj == nil {
 		return nil
 	}
@@ -158,7 +158,7 @@ func (i *Ignore) Unused(objects []*unstructured.Unstructured) (warnings []string
 	return warnings
 }
 
-func (r compiledRule) nearMiss(objects []*unstructured.Unstructured) string {
+func (r *compiledRule) nearMiss(objects []*unstructured.Unstructured) string {
 	for _, obj := range objects {
 		gvk := obj.GroupVersionKind()
 		if strings.EqualFold(gvk.Kind, r.Kind) && (!r.groupMatch.Match(gvk.Group) || gvk.Kind != r.Kind) {

@@ -2,6 +2,30 @@ package diff
 
 import "slices"
 
+// merging is the outcome of merging a manifest into a live object.
+type merging struct {
+	merged map[string]any
+	// guessDefaults returns merged with the cleared fields that the server would probably fill in again.
+	guessDefaults func() map[string]any
+	// repeats describes the list items that the manifest has more than once.
+	repeats []string
+	// displaces is set if the merge removes a live value that this field manager never set.
+	displaces bool
+}
+
+// mergeLocally runs the [merger]. last holds the fields that are removed if the manifest lacks them, unless they are
+// also in theirs, the fields of other managers.
+func (d documents) mergeLocally(last map[string]any, theirs fieldSet) merging {
+	root, strict := d.normalizer.root(), merger{}
+	root.theirs = theirs
+	merged := strict.fields(root, last, d.desired, d.live)
+	slices.Sort(strict.repeats)
+	return merging{
+		merged: merged, repeats: slices.Compact(strict.repeats), displaces: strict.displaced,
+		guessDefaults: func() map[string]any { return (&merger{lenient: true}).fields(root, last, d.desired, d.live) },
+	}
+}
+
 // merger predicts an apply from three documents: what was last applied, what is desired and what is live.
 //
 // It follows the patch strategies of the Kubernetes types, as kubectl does, and the tests hold it to

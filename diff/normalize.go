@@ -127,8 +127,8 @@ func withoutBlank(obj map[string]any, path ...string) map[string]any {
 	return without(obj, path...)
 }
 
-// comparable spells content so that equal meaning gives equal values.
-func (n normalizer) comparable(obj map[string]any) (map[string]any, error) {
+// canonical rewrites normalised content so that values with the same meaning, such as 1000m and 1, are equal.
+func (n normalizer) canonical(obj map[string]any) (map[string]any, error) {
 	for _, key := range n.marks.IgnoredLabels {
 		obj = without(obj, "metadata", "labels", key)
 	}
@@ -151,6 +151,26 @@ func withoutServerMetadata(obj map[string]any) map[string]any {
 		delete(metadata, name)
 	}
 	return with(obj, metadata, "metadata")
+}
+
+// withoutIdentity drops the name and namespace, which no apply can change or remove.
+func withoutIdentity(obj map[string]any) map[string]any { return draftWithoutIdentity(obj).fields }
+
+// ownable drops what managedFields never lists: the name, namespace, apiVersion and kind.
+func ownable(obj map[string]any) map[string]any {
+	out := draftWithoutIdentity(obj)
+	out.remove("apiVersion")
+	out.remove("kind")
+	return out.fields
+}
+
+func draftWithoutIdentity(obj map[string]any) draft {
+	out, metadata := draft{fields: obj}, draft{fields: asFields(obj["metadata"])}
+	metadata.remove("name")
+	if metadata.remove("namespace"); metadata.copied {
+		out.set("metadata", metadata.fields)
+	}
+	return out
 }
 
 // tidy returns the value of the named field without the empty parts of any metadata in it and, if asked, without

@@ -56,11 +56,11 @@ func unite(a, b fieldSet) fieldSet {
 func isLeaf(set fieldSet) bool { return len(set) == 0 || len(set) == 1 && set["."] != nil }
 
 // ownedContent returns the part of the live content that set names.
-func (m *Merge) ownedContent(set fieldSet) map[string]any {
+func (d documents) ownedContent(set fieldSet) map[string]any {
 	if isLeaf(set) {
 		return nil
 	}
-	return asFields(extract(set, m.normalizer.root(), m.live))
+	return asFields(extract(set, d.normalizer.root(), d.live))
 }
 
 // isOwnedByField holds where an empty set stands for an empty map that was applied, not for a map that is owned whole.

@@ -31,12 +31,6 @@ func ParseSchemas(openAPI []byte) (*Schemas, error) {
 	})}, nil
 }
 
-// WantsSchemas reports whether the result could be more exact with [Input.Schemas]. That is so only where there is a
-// difference, which the compiled-in schemas do not cover.
-func (m *Merge) WantsSchemas() bool {
-	return m.in.Schemas == nil && (m.schemaMissed || m.touches() && !m.normalizer.isTyped())
-}
-
 func (s *Schemas) rootOf(gvk schema.GroupVersionKind) *spec.Schema {
 	if s == nil {
 		return nil

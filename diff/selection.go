@@ -44,6 +44,8 @@ func (s *selection) add(p path, found side) *selection {
 	return s
 }
 
+func selectionOf(paths []path) *selection { return (*selection)(nil).addAll(paths) }
+
 func (s *selection) addAll(paths []path) *selection {
 	for _, p := range paths {
 		s = s.add(p, inBoth)

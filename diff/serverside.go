@@ -9,132 +9,126 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 )
 
-// ServerSide merges the desired object into the live one as a server-side apply by in.Manager does. A field that
-// only the manager owns and the manifest lacks is removed; other live-only fields stay. The manifest may be partial.
+// ServerSide merges the desired object into the live one as a server-side apply by in.Manager does. A field that the
+// manifest lacks is removed if that manager alone owns it, and stays otherwise. The manifest may be partial.
 //
-// The result comes from the live object's managedFields, by structured-merge-diff where anything differs. Any
-// difference is doubtful until confirmed.
+// The result is worked out from the live object's managedFields, with structured-merge-diff if anything differs. Any
+// difference is doubtful until [Merge.Confirm] has asked the server.
 func ServerSide(in Input) (*Merge, error) {
 	if in.Manager == "" {
-		return nil, errors.New("server-side apply needs a field manager")
+		return nil, errors.New("server-side apply needs a field manager: set Input.Manager")
 	}
-	return newMerge(in, (*Merge).serverSideApply)
+	return newMerge(in, true)
 }
 
-func (m *Merge) serverSideApply() error {
-	m.serverSide, m.record = true, m.recordDigests()
-	owners := ownershipOf(m.in.Live, m.in.Manager, m.in.MigrateFrom)
-	last, err := m.readOwnership(owners)
-	if err != nil {
-		return fmt.Errorf("managedFields of the live object: %w", err)
+func (d documents) predictServerSide() (p prediction, v verdict, err error) {
+	owners := ownershipOf(d.Live, d.Manager, d.MigrateFrom)
+	var ours map[string]any
+	if ours, p.migration, err = d.ownedAfterMigration(owners); err != nil {
+		return p, v, fmt.Errorf("managedFields of the live object: %w", err)
 	}
-	guess := m.mergeLocally(last, owners.theirs)
-	if len(m.warnings) > 0 {
-		return fmt.Errorf("server-side apply refuses repeated keys: %s", strings.Join(m.warnings, "; "))
+	m := d.mergeLocally(ours, owners.theirs)
+	if len(m.repeats) > 0 {
+		return p, v, fmt.Errorf("server-side apply refuses repeated keys: %s", strings.Join(m.repeats, "; "))
 	}
-	m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
-	if m.live != nil && (m.unrecorded || !equalFields(m.merged, m.live)) {
-		m.readRecord()
-		guess = m.mergeAsServer(owners, guess)
+	p.digests, p.displaces = d.digestsToWrite(), m.displaces
+	marks := marker{Marks: &d.Marks, digests: p.digests}
+	p.unrecorded = p.migration != nil || !ownsExactlyApplied(owners.applied, d.desired, marks)
+	if d.live != nil && (p.unrecorded || !equalFields(m.merged, d.live)) {
+		p.last = d.lastApplyBefore(p.migration)
+		m, p.algorithm = d.mergeAsServer(m, p, owners)
 	}
-	if err := m.predict(guess); err != nil {
-		return err
+	if p.edit, v, err = d.assess(m, p.last); err != nil {
+		return p, v, err
 	}
-	if m.hidden != nil { // the apply may now leave out some fields
-		m.unrecorded = m.migration != nil || !m.ownsExactlyDesired(owners.applied)
+	if p.edit.hidden != nil { // the apply may omit hidden fields, which changes what the manager would own
+		marks.stamped = v.needsContent(d.RespectIgnore)
+		p.unrecorded = p.migration != nil || !ownsExactlyApplied(owners.applied, p.edit.write.applied(d.desired), marks)
 	}
-	m.doubtful = m.touches() || m.live != nil && m.unrecorded && m.migration == nil && !m.structured
-	return nil
+	// When ownership changes, only the server's algorithm can tell which fields are removed.
+	v.doubtful = p.edit.isVisible() || d.live != nil && p.unrecorded && p.migration == nil && p.algorithm != structured
+	return p, v, nil
 }
 
-// readRecord prefers the record of whichever way of applying was used last.
-func (m *Merge) readRecord() {
-	if m.migration != nil {
-		m.last = m.lastApplied()
+// lastApplyBefore reads the record of the previous apply, which was client-side if a migration is due.
+func (in *input) lastApplyBefore(migration []byte) lastApply {
+	if migration != nil {
+		if manifest := in.readLastApplied(); manifest != nil {
+			return lastApply{manifest: manifest}
+		}
 	}
-	if m.last == nil {
-		m.digests = m.liveDigests()
-	}
+	return lastApply{digests: in.liveDigests()}
 }
 
-// mergeAsServer replaces the local merge with the server's algorithm, where that can run: not before a migration,
-// nor if the apply needs a repair. The local merge has already settled the common case that nothing changed.
-func (m *Merge) mergeAsServer(owners ownership, guess func() map[string]any) func() map[string]any {
-	if m.migration != nil || m.displaced || owners.applied == nil && owners.theirs == nil {
-		return guess
+// mergeAsServer replaces the local merge with the server's algorithm. That cannot run without managedFields, before
+// their migration, or if the apply has to remove values that it does not own. The local merge then stands.
+func (d documents) mergeAsServer(m merging, p prediction, owners ownership) (merging, algorithm) {
+	if p.migration != nil || p.displaces || owners.applied == nil && owners.theirs == nil {
+		return m, local
 	}
-	if m.setsOnlyOwnScalars(owners.applied) {
-		merged := m.merged
-		m.structured = true
-		return func() map[string]any { return merged }
+	if merged := m.merged; !p.unrecorded && d.changesOnlyOwnScalars(merged, owners.applied) {
+		return merging{merged: merged, guessDefaults: func() map[string]any { return merged }}, structured
 	}
-	merged := m.structuredMerge()
-	if m.structured, m.schemaMissed = merged != nil, merged == nil; !m.structured {
-		return guess
+	merged := d.structuredMerge(marker{Marks: &d.Marks, digests: p.digests})
+	if merged == nil {
+		return m, localForLackOfSchema
 	}
-	m.setMerged(merged)
-	return func() map[string]any {
-		return asFields(m.withLikelyDefaults(nil, owners.applied, owners.theirs, m.live, merged))
-	}
+	guesser := defaultsGuesser{desired: d.desired, last: p.last}
+	return merging{merged: merged, guessDefaults: func() map[string]any {
+		return asFields(guesser.withLikelyDefaults(nil, owners.applied, owners.theirs, d.live, merged))
+	}}, structured
 }
 
-// setsOnlyOwnScalars reports whether the local merge must be the server's too, as for a new image: the manager owns
-// exactly the fields of the manifest, so nothing is withdrawn, and all that changes are scalars which it owns one by
-// one, so no schema has a say. That spares most processes the parsing of the compiled-in schemas.
-func (m *Merge) setsOnlyOwnScalars(ours fieldSet) bool {
-	if m.unrecorded || !m.normalizer.isTyped() {
+// changesOnlyOwnScalars reports whether a local merge changes nothing but scalars that the manager already owns one
+// by one, such as an image. If the manager also owns exactly the manifest's fields, the server's merge is the same
+// whatever the schema says. Most processes thus never have to parse the compiled-in schemas.
+func (d documents) changesOnlyOwnScalars(merged map[string]any, ours fieldSet) bool {
+	if !d.normalizer.isTyped() {
 		return false
 	}
-	changed := differing(nil, m.live, m.merged)
+	changed := differing(nil, d.live, merged)
 	for _, p := range changed {
-		before, after := p.in(m.live), p.in(m.merged)
-		if !isScalar(after) || before != nil && !isScalar(before) || p.namesItem() || reachOf(ours, m.live, p) != ownsExactly {
+		before, after := p.in(d.live), p.in(merged)
+		if !isScalar(after) || before != nil && !isScalar(before) || p.namesItem() || reachOf(ours, d.live, p) != ownsExactly {
 			return false
 		}
 	}
 	// The paths do not tell whether a list is also reordered.
-	return equalFields((*selection)(nil).addAll(changed).restore(m.live, m.merged), m.live)
+	return equalFields(selectionOf(changed).restore(d.live, merged), d.live)
 }
 
-// readOwnership returns the fields that are ours to remove, once any migration is done.
-func (m *Merge) readOwnership(owners ownership) (last map[string]any, err error) {
-	applied := m.ownedContent(owners.applied)
+// ownedAfterMigration returns the live fields that the apply removes if the manifest lacks them. If some were written
+// client-side, it also returns the JSON patch of managedFields that hands them to the manager.
+func (d documents) ownedAfterMigration(owners ownership) (owned map[string]any, migration []byte, err error) {
+	applied := d.ownedContent(owners.applied)
 	if !owners.inherits {
-		return applied, nil
+		return applied, nil, nil
 	}
-	predecessors := sets.New(m.in.MigrateFrom...).Insert(m.in.Manager)
-	if m.migration, err = csaupgrade.UpgradeManagedFieldsPatch(m.in.Live, predecessors, m.in.Manager); m.migration == nil || err != nil {
-		return applied, err
+	predecessors := sets.New(d.MigrateFrom...).Insert(d.Manager)
+	if migration, err = csaupgrade.UpgradeManagedFieldsPatch(d.Live, predecessors, d.Manager); migration == nil || err != nil {
+		return applied, nil, err
 	}
-	// A client-side writer also owns the defaults that the server filled in, so its own record is more exact.
-	if last := m.lastApplied(); last != nil {
-		return (&merger{}).fields(m.normalizer.root(), nil, last, applied), nil
+	// A client-side writer also owns the defaults that the server filled in, so its last-applied annotation is more exact.
+	if last := d.readLastApplied(); last != nil {
+		return (&merger{}).fields(d.normalizer.root(), nil, last, applied), migration, nil
 	}
-	migrated := m.in.Live.DeepCopy()
-	if err := csaupgrade.UpgradeManagedFields(migrated, predecessors, m.in.Manager); err != nil {
-		return nil, err
+	migrated := d.Live.DeepCopy()
+	if err := csaupgrade.UpgradeManagedFields(migrated, predecessors, d.Manager); err != nil {
+		return nil, nil, err
 	}
-	return m.ownedContent(ownershipOf(migrated, m.in.Manager, nil).applied), nil
+	return d.ownedContent(ownershipOf(migrated, d.Manager, nil).applied), migration, nil
 }
 
-// ownsExactlyDesired reports whether applying the manifest again would leave the ownership as it is.
-func (m *Merge) ownsExactlyDesired(fields fieldSet) bool {
+// ownsExactlyApplied reports whether the manager's fields would stay the same if it applied the content with its marks.
+// Stamps do not count, since not every apply has them.
+func ownsExactlyApplied(fields fieldSet, content map[string]any, marks marker) bool {
 	if fields == nil {
 		return false
 	}
-	applied := ownable(m.withMarks(m.intent.applied, nil))
-	for key := range m.in.Marks.Stamps {
+	applied := ownable(marks.addAll(content))
+	for key := range marks.Stamps {
 		applied = without(applied, "metadata", "annotations", key)
 		fields = without(fields, "f:metadata", "f:annotations", "f:"+key)
 	}
 	return describesFields(fields, applied)
-}
-
-// configuration returns the document to apply. The UID keeps it from creating anew an object that has just gone.
-func (m *Merge) configuration(of intent) map[string]any {
-	doc := m.withMarks(of.applied, nil)
-	if m.in.Live != nil && m.in.Live.GetUID() != "" {
-		doc = with(doc, string(m.in.Live.GetUID()), "metadata", "uid")
-	}
-	return doc
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -37,12 +38,12 @@ func (w Write) Format(f fmt.State, _ rune) {
 // Write returns what to send to the server. The error may be [ErrTooLarge].
 func (m *Merge) Write() (Write, error) {
 	switch {
-	case m.in.Desired == nil || m.dormant != nil:
+	case m.input.Desired == nil:
 		return Write{}, nil
-	case m.serverSide:
+	case m.input.serverSide:
 		return m.serverSideWrite()
-	case m.in.Live == nil:
-		obj, err := m.withRecord(m.whole())
+	case m.input.Live == nil:
+		obj, err := m.withLastApplied(m.marker().addAll(m.input.wholeManifest()))
 		if err != nil {
 			return Write{}, err
 		}
@@ -52,25 +53,19 @@ func (m *Merge) Write() (Write, error) {
 	}
 }
 
-// Replacement returns the whole desired object with its marks, to create or to put in place of the live one. It has
-// the last-applied annotation if that fits, and the live values of fields that are respected. It shares parts with
-// the desired object.
+// Replacement returns the whole desired object with its marks, for a create or an update. It has the last-applied
+// annotation if that fits. With [Input.RespectIgnore], ignored fields have their live values. It shares maps and lists
+// with the desired object.
 func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
-	if m.in.Desired == nil {
-		return nil, errors.New("no object is desired")
+	if m.input.Desired == nil {
+		return nil, errors.New("there is no manifest to create or replace the object with")
 	}
-	m, err := m.awake()
+	obj, err := m.prediction.replacement(&m.input)
 	if err != nil {
-		return nil, err
+		return nil, m.input.redact(err)
 	}
-	obj := m.whole()
-	switch content, err := m.replacement(); {
-	case err != nil:
-		return nil, m.redact(err)
-	case content != nil:
-		obj = m.withMarks(withoutServerMetadata(content), nil)
-	}
-	recorded, err := m.withRecord(obj)
+	obj = m.marker().addAll(obj)
+	recorded, err := m.withLastApplied(obj)
 	if err == nil {
 		obj = recorded
 	} else if !errors.Is(err, ErrTooLarge) {
@@ -79,101 +74,124 @@ func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: obj}, nil
 }
 
-func (m *Merge) whole() map[string]any {
-	obj := without(withoutServerMetadata(m.in.Desired.Object), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	return m.withMarks(obj, nil)
+// replacement returns the manifest, with the live values that an update of the whole object must keep.
+func (p prediction) replacement(in *input) (map[string]any, error) {
+	if in.Live == nil {
+		return in.wholeManifest(), nil
+	}
+	c, after, err := p.compare(in)
+	if err != nil {
+		return nil, err
+	}
+	kept, err := c.keptByUpdate(after)
+	if err != nil {
+		return nil, err
+	}
+	if content := kept.restore(c.live, c.desired); !equalFields(content, c.desired) {
+		return withoutServerMetadata(content), nil
+	}
+	return in.wholeManifest(), nil
+}
+
+// wholeManifest returns the manifest as it was written, without the server's metadata and the last-applied annotation.
+func (in *input) wholeManifest() map[string]any {
+	return without(withoutServerMetadata(in.Desired.Object), "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+}
+
+func (m *Merge) needsContent() bool { return m.verdict.needsContent(m.input.RespectIgnore) }
+
+func (m *Merge) marker() marker {
+	return marker{Marks: &m.input.Marks, digests: m.prediction.digests, stamped: m.needsContent()}
+}
+
+// mergePatch returns the changes to the object's content and marks, or nothing if it is up to date. If the manifest
+// is not the one that was last applied, the patch has all of its changes, even those that show as no difference.
+func (m *Merge) mergePatch() (patch map[string]any) {
+	if e := m.prediction.edit; m.needsContent() || m.prediction.unrecorded {
+		patch = e.patch(e.write)
+	} else {
+		patch = e.labelsPatch(m.input.Marks.IgnoredLabels)
+	}
+	return m.marker().addMissing(patch, m.input.Live.Object)
 }
 
 func (m *Merge) clientSideWrite() (w Write, err error) {
-	patch := m.withMarks(m.contentPatch(), m.in.Live.Object)
-	if m.unrecorded {
-		if patch, err = m.withRecord(patch); err != nil {
+	patch := m.mergePatch()
+	if m.prediction.unrecorded {
+		if patch, err = m.withLastApplied(patch); err != nil {
 			return Write{}, err
 		}
 	}
-	if len(patch) > 0 || m.result.Modified() { // an empty patch lets a webhook make the change
-		w.Patch, err = m.conditional(patch)
+	if len(patch) > 0 || m.Result().Modified() { // if only a webhook makes the difference, an empty patch calls it
+		w.Patch, err = marshal(m.input.withResourceVersion(patch))
 	}
 	return w, err
 }
 
 func (m *Merge) serverSideWrite() (w Write, err error) {
-	if m.in.Live != nil && !m.unrecorded && !m.changesContent() && len(m.contentPatch()) == 0 && !m.lacksMarks() {
+	in, p := &m.input, &m.prediction
+	if in.Live != nil && !p.unrecorded && !m.needsContent() && len(m.mergePatch()) == 0 {
 		return Write{}, nil
 	}
-	if m.displaced && m.changesContent() {
-		if w.Repair, err = m.conditional(m.withMarks(m.fullPatch(m.intent), m.in.Live.Object)); err != nil {
+	if p.displaces && m.needsContent() {
+		if w.Repair, err = marshal(in.withResourceVersion(m.mergePatch())); err != nil {
 			return Write{}, err
 		}
 	}
-	w.Migrate = m.migration
-	// A respected field that agrees with the manifest now may have been changed by the time the apply arrives.
-	if m.intent.copies || m.in.Live != nil && m.in.RespectIgnore && len(m.rules) > 0 {
-		w.Apply, err = m.conditional(m.configuration(m.intent))
-	} else {
-		w.Apply, err = marshal(m.configuration(m.intent))
+	desired, err := in.normalizer.manifest(in.Desired.Object)
+	if err != nil {
+		return Write{}, in.redact(err)
 	}
+	doc := m.applyConfiguration(p.edit.write.applied(desired))
+	// A repeated live value is right only for this version of the object. Likewise, an ignored field that agrees with
+	// the manifest now may have been changed by the time the apply arrives.
+	if p.edit.write.repeated != nil || in.Live != nil && in.RespectIgnore && len(in.rules) > 0 {
+		doc = in.withResourceVersion(doc)
+	}
+	w.Migrate = p.migration
+	w.Apply, err = marshal(doc)
 	return w, err
 }
 
-func (m *Merge) conditional(patch map[string]any) ([]byte, error) {
-	if version := m.in.Live.GetResourceVersion(); version != "" {
-		patch = with(patch, version, "metadata", "resourceVersion")
+// applyConfiguration returns the body of a server-side apply. With the UID in it, the apply fails if the object has
+// just been deleted, and does not create it again.
+func (m *Merge) applyConfiguration(content map[string]any) map[string]any {
+	doc := m.marker().addAll(content)
+	if live := m.input.Live; live != nil && live.GetUID() != "" {
+		doc = with(doc, string(live.GetUID()), "metadata", "uid")
 	}
-	return marshal(patch)
+	return doc
 }
 
-// contentPatch sends a manifest that is new to the object in full, even if it makes no difference at the moment.
-func (m *Merge) contentPatch() map[string]any {
-	if m.changesContent() || m.unrecorded {
-		return m.fullPatch(m.intent)
-	}
-	patch := map[string]any{}
-	for _, key := range m.in.Marks.IgnoredLabels {
-		path := []string{"metadata", "labels", key}
-		if value := lookup(m.merged, path...); !equal(value, lookup(m.live, path...)) {
-			patch = with(patch, value, path...)
-		}
+// withResourceVersion makes a patch fail with a conflict if the object has changed since it was read.
+func (in *input) withResourceVersion(patch map[string]any) map[string]any {
+	if version := in.Live.GetResourceVersion(); version != "" {
+		return with(patch, version, "metadata", "resourceVersion")
 	}
 	return patch
 }
 
-func (m *Merge) fullPatch(of intent) map[string]any { return mergePatch(m.live, of.merged) }
-
-// changesContent also holds where the only differences are ignored, unless those are respected.
-func (m *Merge) changesContent() bool {
-	return m.result.Modified() || len(m.ignored) > 0 && !m.in.RespectIgnore
+// withLastApplied adds the last-applied annotation to an object or a patch. The error may be [ErrTooLarge].
+func (m *Merge) withLastApplied(doc map[string]any) (map[string]any, error) {
+	data, err := m.input.appendLastApplied(make([]byte, 0, typicalSize))
+	if err != nil {
+		return nil, err
+	}
+	if size := m.annotationsSize() + len(corev1.LastAppliedConfigAnnotation) + len(data); size > validation.TotalAnnotationSizeLimitB {
+		return nil, fmt.Errorf("%w: the annotations would take %d bytes of at most %d",
+			ErrTooLarge, size, validation.TotalAnnotationSizeLimitB)
+	}
+	return with(doc, string(data), "metadata", "annotations", corev1.LastAppliedConfigAnnotation), nil
 }
 
-// withMarks adds to an object or a patch the marks that live lacks.
-func (m *Merge) withMarks(doc, live map[string]any) map[string]any {
-	metadata := draft{fields: asFields(doc["metadata"])}
-	labels, annotations := draft{fields: asFields(metadata.fields["labels"])}, draft{fields: asFields(metadata.fields["annotations"])}
-	addMarks(&labels, m.in.Marks.Labels, asFields(lookup(live, "metadata", "labels")))
-	present := asFields(lookup(live, "metadata", "annotations"))
-	addMarks(&annotations, m.in.Marks.Annotations, present)
-	addMarks(&annotations, map[string]string{m.in.Marks.Digests: m.record}, present)
-	if m.changesContent() {
-		addMarks(&annotations, m.in.Marks.Stamps, present)
+// annotationsSize returns the bytes that the object's annotations take after the apply, without the last-applied one.
+func (m *Merge) annotationsSize() (size int) {
+	merged := m.prediction.edit.merged
+	if merged == nil { // the apply changes nothing
+		merged = map[string]any{"metadata": m.input.normalizer.metadata(asFields(m.input.Live.Object["metadata"]))}
 	}
-	if labels.copied {
-		metadata.set("labels", labels.fields)
+	for key, value := range asFields(lookup(m.marker().addAll(merged), "metadata", "annotations")) {
+		size += len(key) + len(keyText(value))
 	}
-	if annotations.copied {
-		metadata.set("annotations", annotations.fields)
-	}
-	if !metadata.copied {
-		return doc
-	}
-	return with(doc, metadata.fields, "metadata")
+	return size
 }
-
-func addMarks(to *draft, marks map[string]string, present map[string]any) {
-	for key, value := range marks {
-		if value != "" && present[key] != value {
-			to.set(key, value)
-		}
-	}
-}
-
-func (m *Merge) lacksMarks() bool { return len(m.withMarks(nil, m.in.Live.Object)) > 0 }
