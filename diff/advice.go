@@ -6,16 +6,16 @@ import (
 	"strings"
 )
 
-// Remedy is a way to end a difference that another writer causes.
+// Remedy is what a user can do about a difference that another field manager causes.
 type Remedy string
 
 // The remedies.
 const (
-	// RemedyRemoveField is to leave the field out of the manifest, as a controller is meant to set it.
+	// RemedyRemoveField is to remove the field from the manifest, because a controller is meant to set it.
 	RemedyRemoveField Remedy = "RemoveField"
-	// RemedyIgnore is to add the advice's rule.
+	// RemedyIgnore is to add the ignore rule in [Advice.Rule].
 	RemedyIgnore Remedy = "Ignore"
-	// RemedySync is to undo a hand edit by a sync, or else to copy it into the manifest.
+	// RemedySync is to undo a manual edit with a sync, or else to copy the edit into the manifest.
 	RemedySync Remedy = "Sync"
 )
 
@@ -25,7 +25,7 @@ type Advice struct {
 	Manager string   `json:"manager"`
 	Paths   []string `json:"paths"`
 	Message string   `json:"message"`
-	// Rule is ready to paste, and set for RemedyIgnore.
+	// Rule is the ignore rule to add. It is set only for RemedyIgnore.
 	Rule *IgnoreRule `json:"rule,omitempty"`
 }
 

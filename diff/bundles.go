@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// bundlePlace says where a kind has a certificate authority that a controller injects: at the fields, which start
-// from each item of a list if one is named. Other kinds have no fields.
+// bundlePlace says where a kind has a caBundle that a controller may inject. If list is set, fields is the path within
+// each item of that list. For a kind without a caBundle, fields is nil.
 func bundlePlace(kind schema.GroupKind) (list string, fields []string) {
 	switch kind {
 	case schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}:
@@ -22,7 +22,7 @@ func bundlePlace(kind schema.GroupKind) (list string, fields []string) {
 	}
 }
 
-// bundlePaths returns where obj has, or could have, an injected certificate authority.
+// bundlePaths returns the paths at which obj has, or could have, an injected caBundle.
 func bundlePaths(kind schema.GroupKind, obj map[string]any) (paths []path) {
 	list, fields := bundlePlace(kind)
 	switch {
@@ -38,7 +38,7 @@ func bundlePaths(kind schema.GroupKind, obj map[string]any) (paths []path) {
 	return paths
 }
 
-// withoutBlankBundles drops the certificate authorities that a manifest leaves empty.
+// withoutBlankBundles drops each caBundle that a manifest leaves empty.
 func withoutBlankBundles(kind schema.GroupKind, obj map[string]any) map[string]any {
 	switch list, fields := bundlePlace(kind); {
 	case fields == nil:

@@ -9,14 +9,15 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Cause says which side of a difference has moved since the last apply. It is empty where that cannot be told.
+// Cause says whether a difference comes from a change to the manifest or to the live object since the last apply. It is
+// empty if that cannot be told.
 type Cause string
 
 // The causes.
 const (
-	// CauseManifest is a field that the manifest has changed.
+	// CauseManifest means that the field has changed in the manifest.
 	CauseManifest Cause = "Manifest"
-	// CauseLive is a field that was changed in the cluster.
+	// CauseLive means that the field was changed in the cluster.
 	CauseLive Cause = "Live"
 )
 
@@ -24,7 +25,7 @@ const (
 type Owner struct {
 	Manager   string                            `json:"manager"`
 	Operation metav1.ManagedFieldsOperationType `json:"operation"`
-	// Subresource is set for a write through one, such as "scale".
+	// Subresource is set if the write went through a subresource, such as "scale".
 	Subresource string `json:"subresource,omitempty"`
 	// Time is when the manager last changed any of its fields in the object. The server does not always record it.
 	Time time.Time `json:"time,omitzero"`
@@ -67,8 +68,9 @@ func (in *input) writers() (writers []writer) {
 	return writers
 }
 
-// withoutFalseWholes marks the maps and lists of which a manager has lost every member. The server records those
-// just like one that is owned whole, but then nobody would own anything inside.
+// withoutFalseWholes corrects a manager's fields where it has lost every member of a map or list. managedFields writes
+// that as an empty set, just as it does a value that is owned whole. If any manager owns a field inside, it cannot be
+// the latter, and the set gets the member "." instead. all is the union of all managers' fields.
 func withoutFalseWholes(set, all fieldSet) fieldSet {
 	out := draft{fields: orNoFields(set)}
 	if sameFields(set, all) {
@@ -86,14 +88,14 @@ func withoutFalseWholes(set, all fieldSet) fieldSet {
 	return out.fields
 }
 
-// reach is how a set of fields bears on a path.
+// reach is how much of the value at a path a field manager owns.
 type reach int
 
 const (
 	ownsNothing reach = iota
-	// ownsBelow is some of the fields inside the value.
+	// ownsBelow means that it owns some of the fields inside the value.
 	ownsBelow
-	// ownsAbove is a list or map that holds the value and is owned whole.
+	// ownsAbove means that it owns, as a whole, a list or map that contains the value.
 	ownsAbove
 	ownsExactly
 )
@@ -162,7 +164,7 @@ func (l lastApply) causeAt(p path, desired map[string]any) Cause {
 	return CauseLive
 }
 
-// attribute names the cause of each change, and the last writer of its live value.
+// attribute sets the Cause and the Owner of each change.
 func (c comparison) attribute(changes []Change, after map[string]any) {
 	writers := c.writers()
 	for i, change := range changes {
@@ -173,10 +175,10 @@ func (c comparison) attribute(changes []Change, after map[string]any) {
 			continue // the server records who sets a field, but not who removes one
 		}
 		if changes[i].Cause == "" && change.Type != Added && !slices.ContainsFunc(owners, c.isForeign) {
-			changes[i].Cause = CauseManifest // whoever changes a value takes it over, so this one is as we applied it
+			changes[i].Cause = CauseManifest // anyone who had changed the live value would own it
 		}
-		// Times have whole seconds, and a write through the scale subresource may have none. Of two that own a value
-		// which is not the one we applied, the other is the likelier.
+		// The time does not always tell which owner wrote last: it is in whole seconds, and a write through the scale
+		// subresource may have none. So unless the manifest caused the change, another manager is preferred to ours.
 		foreign := func(w writer) int {
 			if !c.isForeign(w) || changes[i].Cause == CauseManifest {
 				return 0
@@ -190,7 +192,8 @@ func (c comparison) attribute(changes []Change, after map[string]any) {
 
 func (in *input) isForeign(w writer) bool { return w.Manager != in.Manager }
 
-// locate returns the path of a change. Only the last token of an addition counts in the desired object.
+// locate turns a change's JSON pointer into a path. The pointer leads through the live object, except that its last
+// token refers to the desired object if the change is an addition.
 func locate(change Change, before, after map[string]any) path {
 	tokens := pointerTokens(change.Path)
 	if change.Type != Added {

@@ -33,7 +33,7 @@ func fieldChanges(path string, before, after map[string]any) []Change {
 			continue
 		}
 		if isLabelsOrAnnotations(name) && strings.HasSuffix(path, "/metadata") {
-			// The first label of an object is named like any other.
+			// Show an object's first label as one added key, not as an added map.
 			live, desired = orEmpty(live), orEmpty(desired)
 		}
 		changes = append(changes, changesBetween(path+"/"+pointerEscaper.Replace(name), live, desired)...)
@@ -58,10 +58,11 @@ func fieldNames(a, b map[string]any) []string {
 	return sortedNames(names, b)
 }
 
-// itemChanges pairs items by key where it can, so that one insertion is not shown as a change to all after it.
+// itemChanges pairs list items by key where it can, so that an insertion does not show as a change to every item after
+// it.
 func itemChanges(path string, before, after []any) []Change {
 	field := keyField(before, after)
-	if field == "" || field != "name" && len(before) == len(after) { // an edited port reads best as one change
+	if field == "" || field != "name" && len(before) == len(after) { // an edited port number shows as one change
 		return positionChanges(path, before, after)
 	}
 	beforeIndex, afterIndex := indexBy(field, before), indexBy(field, after)
@@ -86,7 +87,8 @@ func itemChanges(path string, before, after []any) []Change {
 	return changes
 }
 
-// positionChanges leaves out a common end, which an insertion or a removal has only shifted.
+// positionChanges pairs list items by position. It skips the items with which both lists end, since an insertion or a
+// removal has only shifted those.
 func positionChanges(path string, before, after []any) []Change {
 	b, a := len(before), len(after)
 	for b > 0 && a > 0 && equal(before[b-1], after[a-1]) {

@@ -54,7 +54,7 @@ func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOpti
 	}
 	stored, err := m.prediction.readAnswer(c, after, answer, options)
 	if err != nil {
-		return m.input.redact(fmt.Errorf("the server's answer: %w", err))
+		return m.input.redact(fmt.Errorf("reading the server's answer to the dry run: %w", err))
 	}
 	m.verdict = verdict{result: c.result(stored, m.verdict.result.Ignored)}
 	return nil
@@ -99,9 +99,9 @@ func (p prediction) readAnswer(c comparison, after map[string]any, answer *unstr
 	return ignored.restore(c.before, p.edit.spared.restore(c.before, stored)), err
 }
 
-// confirmed takes the server's value only where the apply touches the object. Elsewhere its answer may differ for
-// reasons of its own: a concurrent write, or a webhook that stamps every update. With removals it also takes the fields
-// that the server drops, for when it is not known locally which those are.
+// confirmed returns the server's value where the apply changes the object, and the live value elsewhere. There the
+// answer may differ for other reasons, such as a concurrent write or a webhook that adds a timestamp to every update.
+// If removals is set, a field that the server drops counts too, because it is not known locally which it will drop.
 func confirmed(before, after, stored any, removals bool) any {
 	touched := !equal(before, after)
 	beforeFields, afterFields, storedFields := asFields(before), asFields(after), asFields(stored)
@@ -125,7 +125,8 @@ func confirmed(before, after, stored any, removals bool) any {
 	}
 }
 
-// confirmedItems keeps a webhook's changes to the other items of a list from showing beside a real one.
+// confirmedItems is confirmed for a list. It goes item by item, so that a change to one item does not also show what a
+// webhook does to the others.
 func confirmedItems(before, after, stored any, removals bool) any {
 	field := keyField(asItems(before), asItems(after), asItems(stored))
 	if asItems(before) == nil || asItems(after) == nil || asItems(stored) == nil || field == "" {

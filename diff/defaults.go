@@ -2,8 +2,8 @@ package diff
 
 import "slices"
 
-// withKnownDefaults puts back the withdrawn fields that the server fills in again with the value they have. Its
-// defaults are not published, so these are only the few that manifests often spell out.
+// withKnownDefaults puts back the removed fields that the server would fill in again with the value they have now. The
+// server does not publish its defaults, so this knows only the few that manifests often write out.
 func (c comparison) withKnownDefaults(predicted map[string]any) map[string]any {
 	if !c.normalizer.isTyped() {
 		return predicted
@@ -14,7 +14,7 @@ func (c comparison) withKnownDefaults(predicted map[string]any) map[string]any {
 	return selectionOf(defaults).restore(c.before, predicted)
 }
 
-// isDefault reports whether the live value at p is what the server would set in holder.
+// isDefault reports whether the live value at p is the server's default. holder is the map that the field is in.
 func (c comparison) isDefault(p path, holder map[string]any) bool {
 	value, last := p.in(c.before), p[len(p)-1]
 	switch kind := c.normalizer.gvk.Kind; last.field {
@@ -33,9 +33,9 @@ type defaultsGuesser struct {
 	last    lastApply
 }
 
-// withLikelyDefaults guesses what the server makes of a structured merge: where a list or map is replaced whole, the
-// fields that only the live one has are probably defaults, unless the manifest has just dropped them. ours and theirs
-// are the ownership at this place.
+// withLikelyDefaults returns merged with the defaults that the server would probably add. Where a list or map is
+// replaced whole, the fields that only the live one has are taken for defaults, unless the manifest has just dropped
+// them. ours and theirs are what this field manager and all others own at the path.
 func (g defaultsGuesser) withLikelyDefaults(at path, ours, theirs fieldSet, live, merged any) any {
 	if live == nil || equal(live, merged) {
 		return merged
@@ -89,7 +89,7 @@ func (g defaultsGuesser) filledIn(at path, live, merged any) any {
 				counterpart = s.in(live)
 			}
 			if counterpart == nil && field != "name" && len(merged) == len(asItems(live)) {
-				counterpart = asItems(live)[i] // it has no key, or one such as a port that may itself be what changed
+				counterpart = asItems(live)[i] // the item has no key, or its key, such as a port, was edited
 			}
 			out[i] = g.filledIn(at.then(s), counterpart, item)
 		}

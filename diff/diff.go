@@ -1,7 +1,8 @@
-// Package diff works out what applying a manifest would change in a live object, and the write that does it.
+// Package diff works out what applying a manifest would change in a live object, and the request that applies it.
 //
-// [ThreeWay] and [ServerSide] give a [Merge], which holds real values and yields the write. Its [Result] is the
-// part to show: the values of Secrets are masked there. Nothing here performs I/O or changes its input.
+// [ThreeWay] and [ServerSide] return a [Merge]. Its [Write] is what to send, with the real values of Secrets. Its
+// [Result] is what to show, with those values masked. The package performs no I/O of its own, and never changes its
+// input.
 package diff
 
 import (
@@ -14,22 +15,22 @@ import (
 
 // Result is the difference between a live object and what it would become. The zero Result has no difference.
 type Result struct {
-	// Changes follow the order of the fields by name.
+	// Changes are sorted by field name.
 	Changes []Change `json:"changes,omitempty"`
-	// Ignored are the changes that rules hide.
+	// Ignored are the changes that ignore rules hide.
 	Ignored []Change `json:"ignored,omitempty"`
-	// Advice has an entry for each other writer behind the Changes.
+	// Advice says what to do about the Changes that other field managers have caused.
 	Advice []Advice `json:"advice,omitempty"`
 
-	// Both are masked, and nil where there is no object or no difference.
+	// before and after are the masked objects for Unified. Each is nil if there is no such object, or no difference.
 	before, after map[string]any
 }
 
 // Modified reports whether there is a difference.
 func (r Result) Modified() bool { return len(r.Changes) > 0 }
 
-// Unified returns the difference as a unified diff of YAML between "live/name" and "desired/name", or "" if there
-// is none. A Result decoded from JSON has only its Changes.
+// Unified returns the difference as a unified diff of YAML between "live/name" and "desired/name", or "" if there is
+// none. It also returns "" for a Result that was decoded from JSON, which lacks the objects.
 func (r Result) Unified(name string) string {
 	return udiff.Unified("live/"+name, "desired/"+name, toYAML(r.before), toYAML(r.after))
 }
@@ -67,7 +68,8 @@ type Change struct {
 	Live    json.RawMessage `json:"live,omitempty"`
 	Desired json.RawMessage `json:"desired,omitempty"`
 	Cause   Cause           `json:"cause,omitempty"`
-	// Owner last wrote the live value. It is nil if the server has no record, as for a field that was removed.
+	// Owner is the field manager that last wrote the live value. It is nil if managedFields names none, as for a field
+	// that someone removed.
 	Owner *Owner `json:"owner,omitempty"`
 }
 

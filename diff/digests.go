@@ -9,16 +9,17 @@ import (
 	"github.com/syncline-io/syncline/internal/secret"
 )
 
-// DigestsAnnotation is the annotation, and the prefix of any further ones, that records what a server-side apply last
-// sent. Ownership cannot tell that once another manager has taken a field.
+// DigestsAnnotation is the annotation that records what a server-side apply last sent. Once another manager has taken
+// over a field, managedFields cannot tell whether the manifest has changed it too. If several managers apply to one
+// object, each adds a suffix to this key.
 //
-// Its value is "1.<depth>.<base64>": for each field and list item down to that depth, three bytes of a hash of its
-// path and three of its value.
+// The value is "1.<depth>.<base64>". For each field and list item down to that depth, it holds three bytes of a hash of
+// the path and three of a hash of the value.
 const DigestsAnnotation = "syncline.io/applied"
 
 const (
 	digestsFormat = "1"
-	// mostDigests keeps the annotation under 1.3 KB. A larger manifest is recorded less deeply.
+	// mostDigests keeps the annotation under 1.3 KB. Of a larger manifest, fewer levels are recorded.
 	mostDigests = 160
 	digestBits  = 24
 	entrySize   = 2 * digestBits / 8
@@ -52,8 +53,8 @@ func (d digests) valueAt(path digest) string {
 	return ""
 }
 
-// hasher is the state of a 64-bit FNV-1a hash. Unlike that of hash/fnv it is a value, so that the hash of a path
-// can be continued for each place below it.
+// hasher is the state of a 64-bit FNV-1a hash. Unlike the hashes of hash/fnv it can be copied, so that the hash of a
+// path can be continued for each field below it.
 type hasher uint64
 
 const (
@@ -87,7 +88,7 @@ func saltOf(desired map[string]any) hasher {
 	return hashPart(hashPart(newHasher, keyText(lookup(desired, "metadata", "namespace"))), keyText(lookup(desired, "metadata", "name")))
 }
 
-// valueDigest is salted, so that equal values in two objects or fields are not seen to be.
+// valueDigest is salted, so that a reader cannot tell that two objects or fields have the same value.
 func valueDigest(salt hasher, at digest, value []byte) digest {
 	return hashPart(hashPart(salt, []byte{byte(at >> 16), byte(at >> 8), byte(at)}), value).digest()
 }
@@ -121,7 +122,7 @@ func (d digests) differAt(p path, desired map[string]any) bool {
 	return recorded != valueDigest(saltOf(desired), p.digest(), toJSON(value)).text()
 }
 
-// inTermsOf spells a path as it would be found in doc, whose lists may be keyed by other fields than the live ones.
+// inTermsOf rewrites a path of the live object for doc, whose list items may be keyed by other fields.
 func inTermsOf(doc any, p path) path {
 	p = slices.Clone(p)
 	for i, s := range p {

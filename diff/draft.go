@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// draft is a map under edit, which is copied only at its first change. What needs no change thus stays shared between
-// the documents of a comparison: it takes no memory, and is seen to be equal without a look inside.
+// draft is a copy-on-write map. The maps that need no change thus stay shared between the documents of a comparison,
+// which saves memory and lets them be compared by address.
 type draft struct {
 	fields map[string]any
 	copied bool
@@ -40,7 +40,7 @@ func (d *draft) own() {
 	}
 }
 
-// same holds for equal scalars of one type, and for the very same map or list.
+// same reports whether a and b are equal scalars of one type, or one and the same map or list in memory.
 func same(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:
@@ -64,7 +64,7 @@ func sameItems(a, b []any) bool {
 	return len(a) == len(b) && (a == nil) == (b == nil) && (len(a) == 0 || &a[0] == &b[0])
 }
 
-// mapItems returns the list with each item changed, and the list itself if none is.
+// mapItems returns the list with change applied to each item. It copies the list only if an item changes.
 func mapItems(items []any, change func(any) any) []any {
 	out := items
 	for i, item := range items {

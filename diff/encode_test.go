@@ -49,7 +49,7 @@ func FuzzPlainKeysAgreeWithDecodedOnes(f *testing.F) {
 	})
 }
 
-// Clusters hold records from earlier releases, and another spelling would have every object written again.
+// Clusters hold this annotation from earlier releases. If its value changed, every object would be written again.
 func TestTheDigestsRecordKeepsItsFormat(t *testing.T) {
 	var doc map[string]any
 	require.NoError(t, utiljson.Unmarshal([]byte(`{"kind": "A", "metadata": {"name": "web", "namespace": "shop"},

@@ -26,20 +26,20 @@ func (c comparison) hide(e edit) (edit, error) {
 	return e, nil
 }
 
-// selectIgnored returns what the rules select in the live object and in a prediction of it.
+// selectIgnored returns the fields that the ignore rules select in the live object and in a prediction of it.
 func (c comparison) selectIgnored(predicted map[string]any) (selected *selection, err error) {
 	if len(c.rules) == 0 {
 		return nil, nil
 	}
-	// A condition may look at what only the live object has.
+	// A jq expression may test the status, which normalising has removed.
 	live := with(c.before, c.Live.Object["status"], "status")
 	var managers []string
 	for _, rule := range c.rules {
 		managers = append(managers, rule.ManagedFieldsManagers...)
 		for _, s := range rule.selectors {
 			for found, doc := range map[side]map[string]any{inLive: live, inPredicted: predicted} {
-				// Any other error means that one side lacks what the expression looks into. Ignore.Unused reports it
-				// if the expression never works.
+				// Any error but errTooSlow means that this document lacks a field that the expression reads.
+				// Ignore.Unused reports an expression that fails on every object.
 				paths, err := s.paths(doc)
 				if errors.Is(err, errTooSlow) {
 					return nil, fmt.Errorf("%s: %s: %w", rule, s, err)
@@ -53,7 +53,7 @@ func (c comparison) selectIgnored(predicted map[string]any) (selected *selection
 	return selected.addAll(c.changedBy(managers, predicted)), nil
 }
 
-// asStored leads a path into a Secret's stringData to its data.
+// asStored turns a path into a Secret's stringData into the same path in its data.
 func (in *input) asStored(p path) path {
 	if p[0].field == "stringData" && secret.Is(in.Live) {
 		return slices.Concat(fieldPath("data"), p[1:])
@@ -61,7 +61,8 @@ func (in *input) asStored(p path) path {
 	return p
 }
 
-// changedBy returns the differences that one of the managers has made, and the manifest has not.
+// changedBy returns the paths that differ because one of the field managers changed them, and not because the manifest
+// did.
 func (c comparison) changedBy(managers []string, predicted map[string]any) []path {
 	if len(managers) == 0 {
 		return nil
@@ -78,7 +79,7 @@ func (c comparison) changedBy(managers []string, predicted map[string]any) []pat
 	return slices.DeleteFunc(paths, func(p path) bool {
 		cause := c.last.causeAt(p, c.desired)
 		return cause == CauseManifest || !slices.ContainsFunc(writers, func(w writer) bool {
-			// A list that is owned whole becomes ours when we write it, with the manager's values that we carried over.
+			// Writing an atomic list makes all of it ours, including the values of another manager that the write kept.
 			carried := w.Manager == c.Manager && cause == CauseLive && ownsListAbove(w.fields, c.live, p)
 			return carried || slices.Contains(managers, w.Manager) && reachOf(w.fields, c.live, p) >= ownsAbove
 		})
@@ -104,8 +105,9 @@ func partsOf(at path, value any) (paths []path) {
 	return paths
 }
 
-// sparedPaths are left as they are live without any rule: a CA that was injected where the manifest has a blank, and
-// a count of replicas that the manifest has handed over to another writer.
+// sparedPaths returns the fields that keep their live values even without an ignore rule: an injected caBundle that the
+// manifest leaves empty, and replicas that have left the manifest and that another manager, such as an autoscaler,
+// owns.
 func (c comparison) sparedPaths(after map[string]any) (paths []path) {
 	for _, p := range bundlePaths(c.normalizer.gvk.GroupKind(), c.Desired.Object) {
 		holder := asFields(p[:len(p)-1].in(c.Desired.Object))
@@ -125,8 +127,8 @@ func (c comparison) sparedPaths(after map[string]any) (paths []path) {
 
 const kubectlApply = "kubectl-client-side-apply"
 
-// leaving returns the intent that leaves the selected fields as they are. A server-side apply omits a field that is
-// another manager's alone, so as not to share it, and otherwise repeats the live value.
+// leaving returns the intent that keeps the live values of the selected fields. A server-side apply omits a field that
+// only other managers own, so as not to become a co-owner. For any other field it repeats the live value.
 func (d documents) leaving(selected *selection, merged map[string]any) intent {
 	kept := selected.restore(d.live, merged)
 	if !d.serverSide {

@@ -17,7 +17,7 @@ type IgnoreRule struct {
 	// Group and Kind are globs. An empty Group is the core group alone.
 	Group string `json:"group,omitempty"`
 	Kind  string `json:"kind"`
-	// Name and Namespace are exact, and match everything if empty.
+	// Name and Namespace must match exactly. If empty, they match every object.
 	Name      string `json:"name,omitempty"`
 	Namespace string `json:"namespace,omitempty"`
 
@@ -40,13 +40,14 @@ type compiledRule struct {
 	selectors             []selector
 }
 
-// selector finds paths in a document. With an error it returns those that it found before.
+// selector is a JSON pointer or a jq expression. If paths fails, it also returns the paths that it had found until
+// then.
 type selector interface {
 	fmt.Stringer
 	paths(doc map[string]any) ([]path, error)
 }
 
-// CompileIgnore checks the rules. The error names every one that is malformed or could never match.
+// CompileIgnore checks and compiles the rules. The error names every rule that is malformed or could never match.
 func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 	ignore := &Ignore{}
 	var errs []error
@@ -73,10 +74,10 @@ func (r *compiledRule) compileMatch() (errs []error) {
 	case r.Group == "core" || r.Group == "v1":
 		errs = append(errs, fmt.Errorf("there is no group %q: leave it out for the core group", r.Group))
 	case strings.Contains(r.Group, "/"):
-		errs = append(errs, errors.New("the group must not have a version"))
+		errs = append(errs, errors.New(`the group must not have a version: write "apps", not "apps/v1"`))
 	}
 	if r.Kind == "" {
-		errs = append(errs, errors.New(`a kind is required: "*" matches all`))
+		errs = append(errs, errors.New(`a kind is required: use "*" to match every kind`))
 	}
 	var err error
 	if r.groupMatch, err = glob.Compile(r.Group); err != nil {
@@ -137,8 +138,8 @@ func (i *Ignore) rulesFor(obj *unstructured.Unstructured) (rules []*compiledRule
 	return rules
 }
 
-// Unused describes the rules that do nothing for an application, given all its objects, desired and live: those that
-// match no object, and the pointers and expressions that select no field.
+// Unused returns a warning for each rule that matches no object, and for each pointer or expression that selects no
+// field. objects must be all of an application's objects, desired and live.
 func (i *Ignore) Unused(objects []*unstructured.Unstructured) (warnings []string) {
 	if i == nil {
 		return nil
@@ -191,10 +192,11 @@ func whyUnused(s selector, objects []*unstructured.Unstructured) string {
 	return why
 }
 
-// selectorError keeps out jq's previews of a Secret's values, which are cut too short to be recognised.
+// selectorError withholds jq's error for a Secret. jq quotes the start of a value, which is too short for redaction to
+// recognise.
 func selectorError(obj *unstructured.Unstructured, err error) error {
 	if secret.Resembles(obj) && !errors.Is(err, errTooSlow) {
-		return errors.New("the cause is withheld for a Secret")
+		return errors.New("the cause is withheld for a Secret, since it may quote a value")
 	}
 	return err
 }

@@ -126,7 +126,7 @@ func TestUnusedSaysWhyARuleDoesNothing(t *testing.T) {
 			`ignore rule 1 (apps/*): the jq expression ".a[]" matches nothing, and fails: cannot iterate over: null`,
 		},
 		"a failure on a Secret": {
-			onSecret(".data.a[]"), `ignore rule 1 (Secret): the jq expression ".data.a[]" matches nothing, and fails: the cause is withheld for a Secret`,
+			onSecret(".data.a[]"), `ignore rule 1 (Secret): the jq expression ".data.a[]" matches nothing, and fails: the cause is withheld for a Secret, since it may quote a value`,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

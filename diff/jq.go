@@ -18,7 +18,7 @@ const (
 	mostJQPaths = 100_000
 )
 
-var errTooSlow = errors.New("it takes longer than a second or selects more than 100,000 paths")
+var errTooSlow = errors.New("it takes longer than a second or selects more than 100,000 paths: simplify the expression")
 
 // jqExpression selects what jq's del would remove.
 type jqExpression struct {
@@ -56,7 +56,7 @@ func (e jqExpression) paths(doc map[string]any) (paths []path, err error) {
 	return paths, err
 }
 
-// run does nothing but evaluate, so that only the expression's own time counts against the limit.
+// run evaluates the expression. It does nothing else, so that only the expression's own time counts against the limit.
 func (e jqExpression) run(doc map[string]any) (found [][]any, err error) {
 	input := forJQ(doc)
 	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
@@ -75,7 +75,8 @@ func (e jqExpression) run(doc map[string]any) (found [][]any, err error) {
 	}
 }
 
-// expandJQPath turns a path of jq's, which may count from the end of a list or name a slice, into pointer tokens.
+// expandJQPath turns a jq path into the tokens of JSON pointers. There may be several, since jq can name a slice of a
+// list. It can also count from the end.
 func expandJQPath(value any, steps []any) [][]string {
 	if len(steps) == 0 {
 		return [][]string{nil}
@@ -121,7 +122,7 @@ func expandJQPath(value any, steps []any) [][]string {
 	return all
 }
 
-// forJQ copies a value with the integer type that gojq knows.
+// forJQ copies a value with int in place of int64, which gojq does not accept.
 func forJQ(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

@@ -15,7 +15,8 @@ import (
 	"github.com/syncline-io/syncline/internal/builtin"
 )
 
-// KnownType says that a field of a custom kind has a type of Kubernetes' own, so that its spellings compare equal.
+// KnownType says that a field of a custom resource has a built-in Kubernetes type, so that two ways of writing one
+// value, such as 1000m and 1, compare equal.
 type KnownType struct {
 	Group string `json:"group"`
 	Kind  string `json:"kind"`
@@ -27,7 +28,7 @@ type KnownType struct {
 
 var rolloutPodSpec = KnownType{Group: "argoproj.io", Kind: "Rollout", Field: "spec.template.spec", Type: "core/v1/PodSpec"}
 
-// Validate reports a KnownType that could have no effect.
+// Validate returns an error if the KnownType is incomplete, or names a type that does not exist.
 func (k KnownType) Validate() error {
 	switch {
 	case k.Group == "" || k.Kind == "" || k.Field == "":
@@ -66,7 +67,7 @@ func spellAt(value any, fields []string, spell func(any) any) any {
 
 func spellQuantity(value any) any { return respellAs[resource.Quantity](value) }
 
-// spellerOf returns nil for a name that is no type.
+// spellerOf returns the function that rewrites a value of the named type in canonical form, or nil for an unknown name.
 func spellerOf(name string) func(any) any {
 	switch name {
 	case "core/Quantity":
@@ -94,7 +95,7 @@ func spellStruct(t reflect.Type, value any) any {
 	return spelt
 }
 
-// coreStructs finds the types of the core group that manifests can hold.
+// coreStructs maps names such as "core/v1/PodSpec" to the structs of the core group that manifests can contain.
 var coreStructs = sync.OnceValue(func() map[string]reflect.Type {
 	found := map[string]reflect.Type{}
 	var visit func(reflect.Type)

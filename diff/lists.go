@@ -122,7 +122,7 @@ func (m *merger) keyedItems(n node, lastItems, desiredItems, liveItems []any) []
 	return sharing(out, liveItems, desiredItems)
 }
 
-// sharing returns the first of the lists that has the very same items, or else items.
+// sharing returns the first of the lists whose items are the same as items, so that no copy is kept, or else items.
 func sharing(items []any, lists ...[]any) []any {
 	for _, list := range lists {
 		if list != nil && slices.EqualFunc(items, list, same) {
@@ -132,8 +132,8 @@ func sharing(items []any, lists ...[]any) []any {
 	return items
 }
 
-// foreignItems returns the positions of the live items that belong to other writers and can stay. One that would
-// shadow a desired item, make the list invalid or is a hand-edited form of a desired item gives way.
+// foreignItems returns the positions of the live items that others have added and that can stay. An item cannot stay if
+// it would shadow a desired item, would make the list invalid, or is a desired item whose key was edited by hand.
 func (m *merger) foreignItems(rules itemRules, theirs itemMembers, last, desired, live keyedList) []int {
 	var claimed map[string]bool
 	var positions []int

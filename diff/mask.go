@@ -17,9 +17,9 @@ const (
 	secondMask = firstMask + "++++"
 )
 
-// Mask returns obj in a form that is safe to show, sharing its unmasked parts. In a Secret it hides every value, the
-// records of the last apply, the given annotations and any other that repeats a value. Other objects are returned as
-// they are.
+// Mask returns obj in a form that is safe to show. In a Secret it hides every value, the last-applied and digests
+// annotations, the given annotations, and any other annotation that repeats a value. Other kinds are returned as they
+// are. The result shares its unmasked maps and lists with obj.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
 	if obj == nil {
 		return nil
@@ -29,8 +29,8 @@ func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstr
 	return &unstructured.Unstructured{Object: masked}
 }
 
-// IsMasked reports whether obj is a Secret that went through [Mask] or a diff. A mask happens to be valid base64, so
-// the server would accept it in place of the value.
+// IsMasked reports whether obj is a Secret whose values were masked by [Mask] or in a diff. Such a Secret must not be
+// applied: a mask is valid base64, so the server would store it in place of the value.
 func IsMasked(obj *unstructured.Unstructured) bool {
 	if !secret.Is(obj) {
 		return false
@@ -55,7 +55,7 @@ func newMasker(annotations []string, objs ...*unstructured.Unstructured) masker 
 	return masker{values: sync.OnceValue(func() secret.Values { return secret.ValuesOf(objs...) }), annotations: annotations}
 }
 
-// mask hides the secret parts of two forms of obj, keeping apart those that differ.
+// mask hides the secret parts of the live and the desired form of obj. Values that differ get different masks.
 func (m masker) mask(obj *unstructured.Unstructured, live, desired map[string]any) (_, _ map[string]any) {
 	if !secret.Resembles(obj) {
 		return live, desired
@@ -106,12 +106,13 @@ func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]a
 	return live, desired
 }
 
-// shows also holds for a map, which is no annotation and may be data that is indented too far.
+// shows reports whether an annotation's value may reveal the Secret. A map does: it is no valid annotation, and may be
+// data that was indented too far.
 func (m masker) shows(annotation any) bool {
 	return asFields(annotation) != nil || m.values().In(keyText(annotation))
 }
 
-// maskField keeps the keys of a map visible.
+// maskField masks one field of both objects. If it is a map, the keys stay visible.
 func maskField(live, desired map[string]any, field string) (_, _ map[string]any) {
 	liveMask, desiredMask := masks(live[field], desired[field])
 	liveEntries, desiredEntries := asFields(live[field]), asFields(desired[field])

@@ -69,7 +69,7 @@ func TestAnInvalidSecretIsRefusedByKey(t *testing.T) {
 	for fields, want := range map[string]string{
 		"data: {pin: hunter2!}":       `data["pin"] is not base64: encode it, or move it to stringData`,
 		"stringData: {pin: 12345678}": `stringData["pin"] must be a string: put it in quotes`,
-		"stringData: [hunter2]":       "stringData must be a map",
+		"stringData: [hunter2]":       "stringData must be a map of keys to strings",
 	} {
 		_, err := diff.ThreeWay(diff.Input{Desired: secret(fields)})
 		assert.EqualError(t, err, want)

@@ -7,12 +7,13 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// itemMembers finds the member of a set that stands for a list item.
+// itemMembers finds the entry for a list item in a managedFields set, such as k:{"name":"web"}.
 type itemMembers struct {
 	keyFields []string
-	// byText has the members by their keys, as toJSON spells those.
+	// byText has the entries by their keys, in the form that toJSON gives.
 	byText map[string]fieldSet
-	// byApplied has the members with a key field that was left to its default, by their other key fields.
+	// byApplied has the entries by only those key fields that the manager set. It finds an item whose manifest leaves a
+	// key field to its default.
 	byApplied map[string]fieldSet
 }
 
@@ -48,7 +49,7 @@ func (m *itemMembers) addDecoded(prefix, text string, member fieldSet) {
 	}
 }
 
-// addPlain is addDecoded for keys that need no decoding.
+// addPlain does what addDecoded does, faster, for keys that need no decoding.
 func (m *itemMembers) addPlain(text string, keys []plainKey, member fieldSet) {
 	if len(keys) > len(m.keyFields) {
 		m.keyFields = make([]string, len(keys))
@@ -78,8 +79,9 @@ func (m *itemMembers) addApplied(text string, member fieldSet) {
 // plainKey is a key field's name, and its text in the form "name":value.
 type plainKey struct{ name, text string }
 
-// plainKeys splits a JSON object that toJSON would spell the same, as nearly all in managedFields are: sorted names,
-// and values that are short whole numbers or text without an escape or a comma. It appends to keys.
+// plainKeys appends the fields of a JSON object to keys, without decoding it. It reports false unless the text is
+// already as toJSON would write it, as nearly all keys in managedFields are: the names are sorted, and the values are
+// short whole numbers or strings without an escape or a comma.
 func plainKeys(keys []plainKey, text string) ([]plainKey, bool) {
 	if len(text) < 2 || text[0] != '{' || text[len(text)-1] != '}' {
 		return nil, false
@@ -105,7 +107,7 @@ func isPlainString(text string) bool {
 }
 
 func isPlainNumber(text string) bool {
-	const mostDigits = 18 // of which every number fits in an int64
+	const mostDigits = 18 // any number of this length fits in an int64
 	return text != "" && len(text) <= mostDigits && text[0] != '0' && strings.Trim(text, "0123456789") == ""
 }
 

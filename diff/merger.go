@@ -28,16 +28,17 @@ func (d documents) mergeLocally(last map[string]any, theirs fieldSet) merging {
 
 // merger predicts an apply from three documents: what was last applied, what is desired and what is live.
 //
-// It follows the patch strategies of the Kubernetes types, as kubectl does, and the tests hold it to
-// strategicpatch, but for the exceptions in docs/diff.md. That package itself cannot serve: it pairs ports by number
-// alone, mishandles repeated keys and stops at fields it does not know, while jsonmergepatch rounds large integers.
+// It follows the patch strategies of the Kubernetes types as kubectl does, and the tests compare it with
+// strategicpatch. docs/diff.md lists the deliberate differences. strategicpatch itself cannot be used: it pairs ports
+// by number alone, mishandles repeated keys and fails on fields that it does not know. jsonmergepatch rounds large
+// integers.
 type merger struct {
 	// lenient keeps live-only fields that an apply would clear but the server would probably fill in again.
 	lenient bool
 
 	// repeats describes the list items that the manifest has more than once.
 	repeats []string
-	// displaced is set once a live value that was never ours has had to give way to a desired one.
+	// displaced is set once a desired value has pushed out a live one that this field manager never set.
 	displaced bool
 }
 
@@ -61,7 +62,7 @@ func (m *merger) value(n node, last, desired, live any) any {
 	return desired
 }
 
-// fields returns live itself if nothing changes in it, and desired itself if that is all there is.
+// fields merges one map. To save copies, it returns live itself if nothing changes, and desired itself if live is nil.
 func (m *merger) fields(n node, last, desired, live map[string]any) map[string]any {
 	out := draft{fields: live}
 	if live == nil {
@@ -97,7 +98,8 @@ func (m *merger) withdraw(n node, out *draft, name string, last any) {
 	live, inner := out.fields[name], n.field(name)
 	switch {
 	case asFields(live) != nil && (name == "metadata" || n.name == "metadata" && isLabelsOrAnnotations(name)):
-		// Others write labels and annotations too, so only ours go. An emptied map may still hold marks.
+		// Others write labels and annotations too, so only ours are removed. The emptied map stays, since it may hold
+		// marks.
 		out.set(name, m.fields(inner, asFields(last), nil, asFields(live)))
 		if n.goType == nil && len(asFields(out.fields[name])) == 0 {
 			out.remove(name)
@@ -108,7 +110,7 @@ func (m *merger) withdraw(n node, out *draft, name string, last any) {
 	case inner.theirs != nil:
 		out.set(name, m.sharedRest(inner, last, live))
 	case name == "serviceAccountName" && n.typeName() == "PodSpec":
-		// The server would restore the name from its deprecated twin.
+		// The server would restore the name from the deprecated serviceAccount field.
 		out.remove("serviceAccount")
 		out.remove(name)
 	default:
@@ -141,7 +143,7 @@ func dropOtherAlternatives(alternatives []string, desired map[string]any, out *d
 	}
 }
 
-// itemsInPlace is the lenient merge of a list that an apply replaces whole, with one of the same length.
+// itemsInPlace merges two atomic lists of one length item by item, which keeps the defaults that the live items have.
 func (m *merger) itemsInPlace(n node, last, desired, live []any) []any {
 	out := make([]any, len(desired))
 	for i := range desired {

@@ -19,7 +19,7 @@ type normalizer struct {
 	marks Marks
 	// goType is nil unless the kind is built in.
 	goType reflect.Type
-	// knownTypes and model tell the types of a custom kind's fields. Either may be nil.
+	// knownTypes and model give the types of a custom resource's fields. Either may be nil.
 	knownTypes []KnownType
 	model      *spec.Schema
 }
@@ -31,7 +31,8 @@ func newNormalizer(gvk schema.GroupVersionKind, in Input) normalizer {
 
 func (n normalizer) isTyped() bool { return n.goType != nil }
 
-// content returns the part of a document that an apply is about, without what the server and the marks add.
+// content returns the part of an object that an apply is about: all but its status, the server's metadata and the
+// marks.
 func (n normalizer) content(obj map[string]any) (map[string]any, error) {
 	out := draft{fields: obj}
 	out.remove("status")
@@ -77,13 +78,13 @@ func (n normalizer) isBookkeeping(annotation string) bool {
 	return marked || stamped || isRecord(annotation)
 }
 
-// isRecord holds for the annotations that record an apply.
+// isRecord reports whether an annotation is the last-applied or a digests annotation.
 func isRecord(annotation string) bool {
 	return annotation == corev1.LastAppliedConfigAnnotation || strings.HasPrefix(annotation, DigestsAnnotation)
 }
 
-// withAccountName completes a pod that has only the deprecated serviceAccount. The server copies that to
-// serviceAccountName once, and from then on would undo every change to it.
+// withAccountName sets serviceAccountName in a pod spec that has only the deprecated serviceAccount. The server copies
+// that to serviceAccountName once, and from then on would ignore every change to serviceAccount.
 func withAccountName(obj map[string]any) map[string]any {
 	for _, path := range [][]string{
 		{"spec"}, {"template", "spec"}, {"spec", "template", "spec"}, {"spec", "jobTemplate", "spec", "template", "spec"},
@@ -96,7 +97,8 @@ func withAccountName(obj map[string]any) map[string]any {
 	return obj
 }
 
-// manifest is content for a document that someone wrote, as opposed to one that the server returned.
+// manifest is like content, for a manifest. It also drops the fields that a manifest may have but an apply does not
+// set.
 func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 	obj, err := n.content(obj)
 	if err != nil {
@@ -109,13 +111,13 @@ func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 		}
 	case schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}:
 		if lookup(obj, "spec", "preserveUnknownFields") == false {
-			obj = without(obj, "spec", "preserveUnknownFields") // never stored
+			obj = without(obj, "spec", "preserveUnknownFields") // the server does not store false
 		}
 	case schema.GroupKind{Kind: "Service"}:
 		obj = withoutBlank(obj, "spec", "clusterIP")
 	}
 	obj = withoutBlankBundles(n.gvk.GroupKind(), obj)
-	// Templates leave null behind for what they omit, so in a built-in kind it must not clear what others set.
+	// Templates write null for a field that they omit. So in a built-in kind, null must not clear what others have set.
 	return asFields(tidy(obj, "", n.isTyped())), nil
 }
 
@@ -144,7 +146,7 @@ var serverMetadata = []string{
 	"resourceVersion", "selfLink", "uid",
 }
 
-// withoutServerMetadata always copies obj and its metadata, so that the receiver may set a resourceVersion.
+// withoutServerMetadata always copies obj and its metadata, so that the caller may set a resourceVersion on the result.
 func withoutServerMetadata(obj map[string]any) map[string]any {
 	metadata := writable(asFields(obj["metadata"]))
 	for _, name := range serverMetadata {
@@ -173,8 +175,8 @@ func draftWithoutIdentity(obj map[string]any) draft {
 	return out
 }
 
-// tidy returns the value of the named field without the empty parts of any metadata in it and, if asked, without
-// null fields.
+// tidy returns the value of the named field without null or empty parts in any metadata, at any depth. With dropNulls
+// it also drops all other null fields.
 func tidy(value any, name string, dropNulls bool) any {
 	switch typed := value.(type) {
 	case map[string]any:
@@ -206,7 +208,7 @@ func isClutter(parent, field string, value any, dropNulls bool) bool {
 	return parent == "metadata" && isLabelsOrAnnotations(field) && isMap && len(fields) == 0
 }
 
-// sortEndpoints removes the order of subsets, addresses and ports, which means nothing.
+// sortEndpoints sorts the subsets, addresses and ports of an Endpoints object, whose order has no meaning.
 func sortEndpoints(obj map[string]any) map[string]any {
 	subsets := slices.Clone(asItems(obj["subsets"]))
 	if len(subsets) == 0 {

@@ -8,15 +8,15 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// fieldSet is a decoded managedFields tree. Its members are "f:name" for a field, "k:{keys}" and "v:value" for list
-// items, and "." for the place itself. It carries enough of the schema to be read without one.
+// fieldSet is a decoded fieldsV1 tree of managedFields. Its members are "f:name" for a field, "k:{keys}" and "v:value"
+// for list items, and "." for the value itself. It can be read without a schema.
 type fieldSet = map[string]any
 
 // ownership is an object's managedFields as one manager sees them.
 type ownership struct {
 	// applied is what the manager owns through server-side apply, or nil.
 	applied fieldSet
-	// inherits is set if there are client-side writes for the manager to take over.
+	// inherits is set if some fields were written client-side, and the manager is to take them over.
 	inherits bool
 	// theirs is what all others own.
 	theirs fieldSet
@@ -63,12 +63,13 @@ func (d documents) ownedContent(set fieldSet) map[string]any {
 	return asFields(extract(set, d.normalizer.root(), d.live))
 }
 
-// isOwnedByField holds where an empty set stands for an empty map that was applied, not for a map that is owned whole.
+// isOwnedByField reports whether a map's fields are owned one by one. An empty set for such a map means that an empty
+// map was applied. For any other map it means that the map is owned whole.
 func isOwnedByField(n node) bool {
 	return n.name == "metadata" || isLabelsOrAnnotations(n.name) || strings.HasSuffix(n.typeName(), "Strategy")
 }
 
-// withoutDefault drops what the server adds to a built-in struct that is owned whole, as no apply can remove it.
+// withoutDefault drops the default that the server adds to an atomic built-in struct, since no apply can remove it.
 func withoutDefault(n node, fields map[string]any) map[string]any {
 	switch {
 	case n.typeName() == "ObjectFieldSelector" && fields["apiVersion"] == "v1":
@@ -120,7 +121,7 @@ func extractFields(set fieldSet, n node, fields map[string]any) map[string]any {
 	return out.fields
 }
 
-// describes reports whether set names exactly the places in value.
+// describes reports whether set names exactly the fields and list items of value.
 func describes(set fieldSet, value any) bool {
 	if isLeaf(set) {
 		return true
@@ -154,7 +155,7 @@ func describesFields(set fieldSet, fields map[string]any) bool {
 	return members == len(set)
 }
 
-// isHollow holds for a value that has no place to own.
+// isHollow reports whether a value has no field or item that a manager could own.
 func isHollow(value any) bool {
 	for _, inner := range asFields(value) {
 		if !isHollow(inner) {

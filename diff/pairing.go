@@ -8,7 +8,7 @@ import (
 
 const unpaired = -1
 
-// pairItems returns for each target item the position of the live item that it stands for, or unpaired.
+// pairItems returns, for each target item, the position of the live item that corresponds to it, or unpaired.
 func pairItems(live, target []selectedItem) []int {
 	liveValues, targetValues := valuesOf(live), valuesOf(target)
 	field := keyField(liveValues, targetValues)
@@ -46,8 +46,8 @@ func uniqueKeys(field string, items []any) map[string]int {
 	return positions
 }
 
-// pairByLikeness pairs items that have no key: the most alike first, and of those the nearest. Going by position
-// alone would hand an ignored value to a neighbour whenever the manifest gains or loses an item.
+// pairByLikeness pairs items that have no key: first those that are most alike, and among those the nearest. Pairing by
+// position alone would give an ignored value to the next item whenever the manifest gains or loses one.
 func pairByLikeness(live, target []selectedItem) []int {
 	live, target = withoutSelectedFields(live, target)
 	partners, taken := slices.Repeat([]int{unpaired}, len(target)), make([]bool, len(live))
@@ -77,7 +77,8 @@ func pairByLikeness(live, target []selectedItem) []int {
 	return partners
 }
 
-// withoutSelectedFields takes from all items the fields that are selected in any, as those say nothing of which is which.
+// withoutSelectedFields removes from every item the fields that are selected in any item. Ignored fields may differ
+// freely, so they do not help to recognise an item.
 func withoutSelectedFields(live, target []selectedItem) (_, _ []selectedItem) {
 	var selected *selection
 	all := slices.Concat(live, target)
@@ -97,8 +98,8 @@ const (
 	identical = 1 << 20
 )
 
-// likeness counts the fields in which two items agree. An item that is selected whole would hide its partner, so it
-// is paired only with the same item, less what the server has added.
+// likeness counts the fields in which two items agree. An item that is selected whole would hide any item paired with
+// it, so it counts as alike only if the live item has all of the target's values.
 func likeness(live, target selectedItem) int {
 	liveFields, targetFields := asFields(live.value), asFields(target.value)
 	agreeing := 0

@@ -7,10 +7,10 @@ import (
 	"strings"
 )
 
-// step leads into a map or a list. An item is found by a key where its list has one, so that a path means the same
-// item in the live and in the desired object.
+// step is one element of a path: a field of a map, or an item of a list. An item is found by its key if the list has
+// one, so that a path means the same item in the live and in the desired object.
 type step struct {
-	// field is the field of a map or, with isItem, the field that keys the items. Without one, index counts.
+	// field is the name of a map's field. With isItem, it is the field whose value is key, or "" to go by index.
 	field  string
 	isItem bool
 	key    string
@@ -56,7 +56,7 @@ func (p path) in(value any) any {
 // keyFields are the fields that key the lists of Kubernetes, the most common first.
 var keyFields = []string{"name", "mountPath", "containerPort", "port", "ip", "topologyKey"}
 
-// namesItem reports whether a path ends at a list item, or at a field without which the server may not know the item.
+// namesItem reports whether a path ends at a list item, or at a field that may be part of an item's key.
 func (p path) namesItem() bool {
 	last := p[len(p)-1]
 	return last.isItem || len(p) > 1 && p[len(p)-2].isItem && (last.field == "protocol" || slices.Contains(keyFields, last.field))
@@ -118,8 +118,8 @@ func pointerTokens(pointer string) []string {
 	return tokens
 }
 
-// resolve turns the tokens of a JSON pointer into a path in doc. The path may go on below a field that doc lacks,
-// but not below an item.
+// resolve turns the tokens of a JSON pointer into a path in doc. The path may go through a field that doc lacks, but
+// not through a list item that it lacks.
 func resolve(doc any, tokens []string) (path, bool) {
 	p := make(path, 0, len(tokens))
 	for _, token := range tokens {

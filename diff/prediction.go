@@ -1,7 +1,7 @@
 package diff
 
 // prediction is what an apply would do, as far as that can be told without the server. It never changes once it is
-// made. It holds only what the apply would change, so that of an unchanged object refers to no document.
+// made. It holds only what the apply would change, so it takes little memory for an unchanged object.
 type prediction struct {
 	edit      edit
 	algorithm algorithm

@@ -7,23 +7,24 @@ import (
 	"sync"
 )
 
-// recorder spells a manifest as JSON, once, and notes where the value of each field and list item lies in that text.
+// recorder encodes a manifest as JSON once, and notes where the value of each field and list item lies in that text, so
+// that each can be hashed.
 type recorder struct {
 	encoder
 	text   []byte
 	places []place
 }
 
-// recorders lend their buffers, which would be a third of all that an unchanged object allocates.
+// recorders reuses the buffers, which would otherwise be a third of what comparing an unchanged object allocates.
 var recorders = sync.Pool{New: func() any { return &recorder{} }}
 
-// place is a field or a list item. Those of the manifest itself have depth 1.
+// place is a field or a list item, and the span of its value in the text. Top-level fields have depth 1.
 type place struct {
 	path              hasher
 	depth, start, end int32
 }
 
-// entry is the digest of a path followed by that of its value, so that entries sort as a record has them.
+// entry is the digest of a path followed by that of its value. Entries thus sort by path, as the annotation has them.
 type entry uint64
 
 // newRecord returns the digests annotation, with as many whole levels of a manifest as fit.
@@ -95,7 +96,8 @@ func (r *recorder) sizeOfLevel(depth int32) (size int) {
 	return size
 }
 
-// distinctPaths sorts the entries. Of two whose paths have one hash it keeps the lower, whatever their order was.
+// distinctPaths sorts the entries. If two paths have the same digest it keeps the lower entry, so that the result does
+// not depend on their order.
 func distinctPaths(entries []entry) []entry {
 	slices.Sort(entries)
 	return slices.CompactFunc(entries, func(a, b entry) bool { return a>>digestBits == b>>digestBits })

@@ -9,8 +9,8 @@ import (
 	"github.com/syncline-io/syncline/internal/builtin"
 )
 
-// node says how the value at one place in an object is merged. Without a type it is a JSON merge: maps merge by field
-// and lists are replaced. That serves custom kinds, and fields newer than the compiled-in types.
+// node says how the value at one path of an object is merged. Without a Go type, as in a custom resource or a field
+// that is newer than the compiled-in types, it is a JSON merge: maps are merged by field, and lists are replaced.
 type node struct {
 	// name is that of the field which holds the value.
 	name string
@@ -49,9 +49,10 @@ func (n node) typeName() string {
 	return n.goType.Name()
 }
 
-// switchesUnion reports whether the fields that desired leaves out must go, because they belong to another choice.
+// switchesUnion reports whether desired picks another member of a union, such as another volume source. The live fields
+// that it leaves out must then be removed.
 func (n node) switchesUnion(desired, live map[string]any) bool {
-	if n.name == "updateStrategy" && n.goType != nil { // a union like a Deployment's, which its type does not declare
+	if n.name == "updateStrategy" && n.goType != nil { // a union like a Deployment's strategy, but without retainKeys
 		return desired["type"] != nil && !equal(desired["type"], live["type"])
 	}
 	if !n.has("retainKeys") {
@@ -65,7 +66,7 @@ func (n node) switchesUnion(desired, live map[string]any) bool {
 	return false
 }
 
-// alternatives are the fields of a type of which the server accepts only one, where no patch strategy says so.
+// alternatives lists, by type, the fields of which the server accepts only one, though no patch strategy says so.
 var alternatives = map[string][]string{
 	"EnvVar":                  {"value", "valueFrom"},
 	"EnvVarSource":            {"configMapKeyRef", "fieldRef", "fileKeyRef", "resourceFieldRef", "secretKeyRef"},
@@ -76,13 +77,14 @@ var alternatives = map[string][]string{
 
 var handlers = []string{"exec", "grpc", "httpGet", "sleep", "tcpSocket"}
 
-// itemRules adds to a list's merge key what the server also demands of its items.
+// itemRules are what the server demands of a list's items, beyond their merge key.
 type itemRules struct {
-	// secondKey completes the identity; secondKeyDefault stands for it where it is left out.
+	// secondKey is a further field of the key, such as a port's protocol. secondKeyDefault is its value if it is left
+	// out.
 	secondKey, secondKeyDefault string
-	// alias is the field by which an item is still recognised after its identity was edited.
+	// alias is the field by which an item is still recognised after its key was edited, such as a port's name.
 	alias string
-	// aliasUnique forbids two items with one alias; aliasRequired forbids an item without one beside others.
+	// aliasUnique forbids two items with one alias. aliasRequired demands an alias if the list has more than one item.
 	aliasUnique, aliasRequired bool
 }
 

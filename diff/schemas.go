@@ -38,7 +38,8 @@ func (s *Schemas) rootOf(gvk schema.GroupVersionKind) *spec.Schema {
 	return crd.ModelOf(s.models, gvk)
 }
 
-// spellQuantities canonicalises the values that a schema declares as quantities, which a CRD does by a pattern.
+// spellQuantities rewrites the quantities of a custom resource in canonical form. Its schema marks them by their
+// pattern.
 func spellQuantities(s *spec.Schema, value any) any {
 	if s == nil {
 		return value
@@ -67,7 +68,8 @@ func spellQuantities(s *spec.Schema, value any) any {
 	return value
 }
 
-// respellAs passes a scalar through a Go type. One that does not fit stays as it is.
+// respellAs decodes a scalar as T and encodes it again, which gives its canonical form. A value that is no valid T is
+// returned as it is.
 func respellAs[T any](value any) any {
 	var typed T
 	var spelt string

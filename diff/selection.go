@@ -18,8 +18,8 @@ type selection struct {
 	inner map[branch]*selection
 }
 
-// branch is a step of a selection. A position means nothing across documents, so one to an item without a key says
-// in which of them it counts.
+// branch is a step of a selection. A position in one document may be another item in the other, so a step to an item
+// without a key also says which document it refers to.
 type branch struct {
 	step
 	side side
@@ -72,8 +72,8 @@ func (s *selection) union(other *selection) *selection {
 	return out
 }
 
-// restore returns target with the selected values as live has them, absent ones too. A path into an item that only
-// one of the two has does nothing: that item is added or removed whole.
+// restore returns target with each selected field set to its value in live, or removed if live lacks it. A path into a
+// list item that only one of the two has does nothing: that item is added or removed whole.
 func (s *selection) restore(live, target map[string]any) map[string]any {
 	return asFields(s.restoreValue(live, target))
 }
@@ -99,12 +99,13 @@ func (s *selection) restoreValue(live, target any) any {
 		}
 	}
 	if len(out) == 0 && (target == nil || live == nil && len(asFields(target)) > 0) {
-		return nil // it was there only to hold what is selected
+		return nil // the map held only selected fields
 	}
 	return out
 }
 
-// restoreItems treats an item alike on both sides, on whichever it was selected.
+// restoreItems is restore for a list. What is selected in an item of one list is also selected in the item that it is
+// paired with.
 func (s *selection) restoreItems(liveItems, targetItems []any) any {
 	live, target := s.ofItems(liveItems, inLive), s.ofItems(targetItems, inPredicted)
 	out, origins := []any{}, []int{}
@@ -119,7 +120,8 @@ func (s *selection) restoreItems(liveItems, targetItems []any) any {
 			out, origins = append(out, item), append(origins, j)
 		}
 	}
-	// An item that is selected whole stays behind the one it follows, unless positions are all there is to go by.
+	// A live item that is selected whole is put back after the item that it follows. If the lists have one length and
+	// no keys, it is put back at its position.
 	byPosition := len(live) == len(target) && keyField(liveItems, targetItems) == ""
 	at := 0
 	for j, item := range live {

@@ -29,7 +29,7 @@ func (d documents) predictServerSide() (p prediction, v verdict, err error) {
 	}
 	m := d.mergeLocally(ours, owners.theirs)
 	if len(m.repeats) > 0 {
-		return p, v, fmt.Errorf("server-side apply refuses repeated keys: %s", strings.Join(m.repeats, "; "))
+		return p, v, fmt.Errorf("server-side apply refuses list items with the same key: %s: keep one of each", strings.Join(m.repeats, "; "))
 	}
 	p.digests, p.displaces = d.digestsToWrite(), m.displaces
 	marks := marker{Marks: &d.Marks, digests: p.digests}

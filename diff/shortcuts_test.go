@@ -82,14 +82,14 @@ func TestAChangeOfOwnScalarsCountsAsTheStructuredMergeHasIt(t *testing.T) {
 		in.Live = withPhantom(t, s.live, "us")
 		want := outcomeOf(diff.ServerSide(in))
 		if len(want.Changes) == 0 {
-			want.Apply, got.Apply = "", "" // the phantom alone is worth a write
+			want.Apply, got.Apply = "", "" // the phantom label alone causes a write
 		}
 		require.Equal(t, want, got)
 	})
 }
 
 func TestNoChangeHidesBesideADefaultedFieldRef(t *testing.T) {
-	// The quantity is stored as "1", so that an own scalar always differs and yet nothing shows.
+	// The quantity is stored as "1", so a scalar that we own always differs, though no change is shown.
 	with := func(valueFrom string) *object {
 		return container("resources: {limits: {cpu: 1000m}}, env: [{name: A, valueFrom: {" + valueFrom + "}}]")
 	}

@@ -11,7 +11,7 @@ func foldStringData(obj map[string]any) (map[string]any, error) {
 	for _, field := range []string{"data", "stringData"} {
 		entries, ok := obj[field].(map[string]any)
 		if !ok && obj[field] != nil {
-			return nil, fmt.Errorf("%s must be a map", field)
+			return nil, fmt.Errorf("%s must be a map of keys to strings", field)
 		}
 		for _, key := range sortedNames(make([]string, 0, fewItems), entries) {
 			plain, err := secretBytes(field, key, entries[key])

@@ -18,8 +18,8 @@ var compiledInSchemas = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme.Scheme)
 })
 
-// structuredMerge runs the server's own algorithm on the live content. It returns nil if no schema fits both
-// documents, as when the server is newer than the compiled-in ones.
+// structuredMerge runs structured-merge-diff, as the server does. It returns nil if no schema fits both documents, as
+// when they have a field that is newer than the compiled-in schemas.
 func (d documents) structuredMerge(marks marker) map[string]any {
 	var converter managedfields.TypeConverter
 	switch {
@@ -32,7 +32,8 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 		return nil
 	}
 	live, liveErr := converter.ObjectToTyped(&unstructured.Unstructured{Object: d.live}, typed.AllowDuplicates)
-	// Without the marks we might seem to give up our last label, and the merge would drop those that nobody owns.
+	// The marks are applied too. Without them the manager might seem to give up its last label, and the merge would
+	// then also drop the labels that nobody owns.
 	desired, err := converter.ObjectToTyped(&unstructured.Unstructured{Object: marks.addAll(d.desired)})
 	managers, managersErr := d.managedFields()
 	if liveErr != nil || err != nil || managersErr != nil {
@@ -49,7 +50,8 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 	if err != nil {
 		return nil
 	}
-	// The merge drops a map when its last key goes, but these may still hold the records of other appliers.
+	// The merge drops a map with its last key. These two stay, since the real object may still have marks or a
+	// last-applied annotation in them, which normalising has removed.
 	for _, field := range []string{"labels", "annotations"} {
 		if lookup(merged, "metadata", field) == nil && lookup(d.live, "metadata", field) != nil {
 			merged = with(merged, map[string]any{}, "metadata", field)
@@ -58,7 +60,7 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 	return merged
 }
 
-// appliedByUs cannot collide with the other entries' names, which are numbers.
+// appliedByUs names this field manager in the merge. The other entries of managedFields are named by number.
 const appliedByUs = "us"
 
 func (in *input) managedFields() (fieldpath.ManagedFields, error) {
@@ -77,7 +79,7 @@ func (in *input) managedFields() (fieldpath.ManagedFields, error) {
 	return managers, nil
 }
 
-// oneVersion takes every manager's fields as being of the version at hand. Only the server can convert.
+// oneVersion treats every manager's fields as being of the object's API version, since only the server can convert.
 type oneVersion struct{}
 
 func (oneVersion) Convert(obj *typed.TypedValue, _ fieldpath.APIVersion) (*typed.TypedValue, error) {

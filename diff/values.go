@@ -9,9 +9,9 @@ import (
 // The helpers here work on decoded JSON. None changes its arguments, so documents can share their parts.
 
 const (
-	// fewItems is the most that are kept on the stack, or searched without an index.
+	// fewItems is the length up to which a list is kept on the stack, or searched without an index.
 	fewItems = 16
-	// typicalSize is room enough for the JSON of most manifests.
+	// typicalSize is a buffer size that fits the JSON of most manifests.
 	typicalSize = 2048
 )
 
@@ -73,7 +73,7 @@ func lookup(obj map[string]any, path ...string) any {
 	return value
 }
 
-// equal compares as the server stores: a null field is an absent one, and 1.0 is 1.
+// equal compares values as the server stores them: a null field equals an absent one, and 1.0 equals 1.
 func equal(a, b any) bool {
 	switch a := a.(type) {
 	case map[string]any:

@@ -9,20 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Write holds the requests that carry out a [Merge], with the real values of Secrets. Every patch that rests on
-// live values is conditional on the resourceVersion: after a conflict, read the object and merge again.
+// Write holds the requests that carry out a [Merge], with the real values of Secrets. A patch that depends on live
+// values includes the resourceVersion. After a conflict, read the object and merge again.
 type Write struct {
-	// Create is the object that a client-side apply creates. It shares parts with the desired object.
+	// Create is the object that a client-side apply creates. It shares maps and lists with the desired object.
 	Create *unstructured.Unstructured
-	// Patch is the JSON merge patch of a client-side apply. If only marks are missing, it holds only those.
+	// Patch is the JSON merge patch of a client-side apply. If the live object lacks only [Marks], it holds only those.
 	Patch []byte
 
 	// Migrate, if set, is a JSON patch of managedFields to send before Apply.
 	Migrate []byte
 	// Apply is the body of a server-side apply.
 	Apply []byte
-	// Repair, if set, is a JSON merge patch to send if the server finds Apply invalid. It also clears what an apply
-	// cannot, such as the defaulted rollingUpdate of a Deployment that changes to Recreate. Merge again after it.
+	// Repair, if set, is a JSON merge patch to send if the server refuses Apply as invalid. It makes the same change,
+	// and also clears the fields that an apply cannot, such as the defaulted rollingUpdate of a Deployment that changes
+	// to Recreate. After sending it, merge again.
 	Repair []byte
 }
 
