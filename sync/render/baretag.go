@@ -11,8 +11,9 @@ import (
 // position is a line and a column, counted from 1 as the YAML library does.
 type position struct{ line, column int }
 
-// bareTags holds the positions of what looks like the tag "!". To kubectl that makes a string of any scalar, as in
-// "! 1", but the library keeps no trace of it.
+// bareTags holds the positions of what looks like the tag "!". To kubectl that makes a string of any scalar, as in "!
+// 1", but version 3 of the YAML library keeps no trace of it, and version 4, which does, refuses YAML that kubectl
+// accepts, such as [apply, -f, -].
 type bareTags map[position]bool
 
 // bareTag includes an anchor before the tag, since the node then starts there.

@@ -56,6 +56,7 @@ func TestValuesMeanWhatTheyMeanToKubectl(t *testing.T) {
 		"!!timestamp 2001-12-14", "!custom 1", "!custom {a: 1}", "|\n  a\n  b", ">-\n  a\n  b", `"\u00e9\n"`,
 		"{8080: a, 0x10: b, yes: c, 1.5: d, 2001-12-14: e}", "{~: a}", "{[a]: b}", "{a: 1, a: 2}", "{a: {b: 1}, a: {c: 2}}",
 		"[&a {k: 1}, *a]", "[&a k, {*a : 1}]", `{"<<": {a: 1}}`,
+		"[apply, -f, -]", `"a"#comment`, "{a:, b: 1}", "[?a]", "! 1", "[! no, &a ! 2, *a]",
 		"[&a {k: 1, l: 1}, {<<: *a, k: 2}]", "[&a {k: 1}, {k: 2, <<: *a}]", "[&a {k: 1}, &b {k: 2, l: 2}, {<<: [*a, *b]}]",
 	)
 	for _, value := range values {

@@ -85,8 +85,9 @@ func countsFromZero(problem string) bool {
 	return false
 }
 
-// reparse returns the error of version 2 of the library, or io.EOF. That version names the line of the mistake,
-// where version 3 names the start of the enclosing block, which may be thousands of lines away.
+// reparse parses a broken file with version 2 of the YAML library, and returns its error or io.EOF. That version names
+// the line of the mistake, where version 3 names the start of the enclosing block, which for one mistake in six is
+// another place, up to hundreds of lines away.
 func reparse(ctx context.Context, text []byte) error {
 	decoder := yamlv2.NewDecoder(newReader(ctx, text))
 	for {
