@@ -2,6 +2,7 @@ package diff
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -64,7 +65,7 @@ func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOpti
 // patch, since one dry run cannot build on another.
 func (m *Merge) dryRun(ctx context.Context, server DryRunner, desired map[string]any) (*unstructured.Unstructured, error) {
 	try := func(patchType types.PatchType, doc map[string]any) (*unstructured.Unstructured, error) {
-		patch, err := marshal(doc)
+		patch, err := json.Marshal(doc)
 		if err != nil {
 			return nil, err
 		}

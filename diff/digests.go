@@ -20,9 +20,10 @@ const DigestsAnnotation = "syncline.io/applied"
 const (
 	digestsFormat = "1"
 	// mostDigests keeps the annotation under 1.3 KB. Of a larger manifest, fewer levels are recorded.
-	mostDigests = 160
-	digestBits  = 24
-	entrySize   = 2 * digestBits / 8
+	mostDigests    = 160
+	longestDigests = 1300 // bytes
+	digestBits     = 24
+	entrySize      = 2 * digestBits / 8
 )
 
 // digest is a hash of digestBits bits.

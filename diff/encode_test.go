@@ -1,15 +1,15 @@
 package diff
 
 import (
+	"bytes"
 	"encoding/json"
-	"math"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-func FuzzEncoderAgreesWithTheStandardOne(f *testing.F) {
+func FuzzDigestsHashStandardJSON(f *testing.F) {
 	for _, seed := range []string{
 		`{"b": [1, -2, 1.5, 1e21, 1e-7, 9007199254740993, true, null, [], {}], "a": {"": "", "B": "x"}}`,
 		`{"<\"\\>&": "\u0000\n\t\u007f\u2028é😀\ud800", "\u0008": "a<b"}`,
@@ -21,17 +21,14 @@ func FuzzEncoderAgreesWithTheStandardOne(f *testing.F) {
 		if utiljson.Unmarshal(data, &doc) != nil {
 			doc = map[string]any{string(data): string(data)}
 		}
-		want, err := json.Marshal(doc)
-		require.NoError(t, err)
-		got, err := marshal(doc)
-		require.NoError(t, err)
-		require.Equal(t, string(want), string(got))
+		var want bytes.Buffer
+		standard := json.NewEncoder(&want)
+		standard.SetEscapeHTML(false)
+		require.NoError(t, standard.Encode(doc))
+		var r recorder
+		r.walk(newHasher, 0, doc)
+		require.Equal(t, want.String(), string(r.text)+"\n")
 	})
-}
-
-func TestEncoderRefusesWhatIsNotJSON(t *testing.T) {
-	_, err := marshal(map[string]any{"a": []any{math.NaN()}})
-	require.ErrorContains(t, err, "NaN")
 }
 
 func FuzzPlainKeysAgreeWithDecodedOnes(f *testing.F) {

@@ -133,7 +133,6 @@ func (m itemMembers) appendKey(out []byte, item any) []byte {
 	if m.keyFields == nil {
 		return append(out, toJSON(item)...)
 	}
-	var e encoder
 	out, written := append(out, '{'), 0
 	for _, name := range m.keyFields {
 		value := asFields(item)[name]
@@ -141,7 +140,7 @@ func (m itemMembers) appendKey(out []byte, item any) []byte {
 			value = "TCP"
 		}
 		if value != nil {
-			out, written = e.leaf(e.name(out, written, name), value), written+1
+			out, written = appendJSON(appendName(out, written, name), value), written+1
 		}
 	}
 	return append(out, '}')

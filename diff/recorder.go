@@ -10,7 +10,6 @@ import (
 // recorder encodes a manifest as JSON once, and notes where the value of each field and list item lies in that text, so
 // that each can be hashed.
 type recorder struct {
-	encoder
 	text   []byte
 	places []place
 }
@@ -58,11 +57,11 @@ func (r *recorder) walk(path hasher, depth int32, value any) {
 	case fields != nil:
 		r.text = append(r.text, '{')
 		for i, name := range sortedNames(make([]string, 0, fewItems), fields) {
-			r.text = r.name(r.text, i, name)
+			r.text = appendName(r.text, i, name)
 			if inner := fields[name]; inner != nil {
 				r.note(path.step(step{field: name}), depth+1, inner)
 			} else {
-				r.text = r.leaf(r.text, nil)
+				r.text = append(r.text, "null"...)
 			}
 		}
 		r.text = append(r.text, '}')
@@ -70,12 +69,12 @@ func (r *recorder) walk(path hasher, depth int32, value any) {
 		r.text = append(r.text, '[')
 		field := keyField(items)
 		for i, item := range items {
-			r.text = separate(r.text, i)
+			r.text = appendComma(r.text, i)
 			r.note(path.step(itemStep(field, items, i)), depth+1, item)
 		}
 		r.text = append(r.text, ']')
 	default:
-		r.text = r.leaf(r.text, value)
+		r.text = appendJSON(r.text, value)
 	}
 }
 
@@ -108,6 +107,6 @@ func formatRecord(depth int, entries []entry) string {
 	for _, e := range entries {
 		data = append(data, byte(e>>40), byte(e>>32), byte(e>>24), byte(e>>16), byte(e>>8), byte(e))
 	}
-	record := append(make([]byte, 0, typicalSize), digestsFormat+"."+strconv.Itoa(depth)+"."...)
+	record := append(make([]byte, 0, longestDigests), digestsFormat+"."+strconv.Itoa(depth)+"."...)
 	return string(base64.RawStdEncoding.AppendEncode(record, data))
 }

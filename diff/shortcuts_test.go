@@ -151,6 +151,7 @@ func TestAMergeKeepsNoCopyOfItsInput(t *testing.T) {
 				var err error
 				merges[i], err = strategy(diff.Input{Desired: desired, Live: live, Manager: "us", Marks: engineMarks})
 				require.NoError(t, err)
+				require.NoError(t, merges[i].AskServer(t.Context(), answering(live), diff.AskOptions{}))
 			}
 			assert.Less(t, (heapInUse()-before)/int64(len(merges)), most, "%s, exists: %t", way, live != nil)
 			runtime.KeepAlive(merges)

@@ -1,7 +1,9 @@
 package diff
 
 import (
+	"encoding/json"
 	"errors"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -49,8 +51,8 @@ func (in *input) isLastApplied() bool {
 	if text == "" || given != nil && asFields(given) == nil { // annotations that are not a map are left out of the text
 		return false
 	}
-	record, err := in.appendLastApplied(make([]byte, 0, len(text)))
-	return err == nil && string(record) == text
+	record, err := in.newLastApplied()
+	return err == nil && record == text
 }
 
 func (in *input) lastAppliedText() string {
@@ -58,12 +60,12 @@ func (in *input) lastAppliedText() string {
 	return text
 }
 
-// appendLastApplied encodes the manifest for the last-applied annotation, byte for byte as kubectl does.
-func (in *input) appendLastApplied(out []byte) ([]byte, error) {
+// newLastApplied encodes the manifest for the last-applied annotation, byte for byte as kubectl does.
+func (in *input) newLastApplied() (string, error) {
 	annotations := without(asFields(lookup(in.Desired.Object, "metadata", "annotations")), corev1.LastAppliedConfigAnnotation)
-	e := encoder{escapeHTML: true}
-	out = e.fields(out, with(in.Desired.Object, orNoFields(annotations), "metadata", "annotations"))
-	return append(out, '\n'), e.err
+	var text strings.Builder
+	err := json.NewEncoder(&text).Encode(with(in.Desired.Object, orNoFields(annotations), "metadata", "annotations"))
+	return text.String(), err
 }
 
 // readLastApplied returns the normalised manifest in the last-applied annotation, without its name and namespace. It

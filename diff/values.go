@@ -8,12 +8,8 @@ import (
 
 // The helpers here work on decoded JSON. None changes its arguments, so documents can share their parts.
 
-const (
-	// fewItems is the length up to which a list is kept on the stack, or searched without an index.
-	fewItems = 16
-	// typicalSize is a buffer size that fits the JSON of most manifests.
-	typicalSize = 2048
-)
+// fewItems is the length up to which a list is kept on the stack, or searched without an index.
+const fewItems = 16
 
 func asFields(value any) map[string]any {
 	fields, _ := value.(map[string]any)
@@ -63,6 +59,15 @@ func without(obj map[string]any, path ...string) map[string]any {
 		out.set(path[0], without(inner, path[1:]...))
 	}
 	return out.fields
+}
+
+// sortedNames appends the names of the fields and sorts the result. Passing a buffer lets a short list stay on the stack.
+func sortedNames(names []string, fields map[string]any) []string {
+	for name := range fields {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
 }
 
 func lookup(obj map[string]any, path ...string) any {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -124,7 +125,7 @@ func (m *Merge) clientSideWrite() (w Write, err error) {
 		}
 	}
 	if len(patch) > 0 || m.Result().Modified() { // if only a webhook makes the difference, an empty patch calls it
-		w.Patch, err = marshal(m.input.withResourceVersion(patch))
+		w.Patch, err = json.Marshal(m.input.withResourceVersion(patch))
 	}
 	return w, err
 }
@@ -135,7 +136,7 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 		return Write{}, nil
 	}
 	if p.displaces && m.needsContent() {
-		if w.Repair, err = marshal(in.withResourceVersion(m.mergePatch())); err != nil {
+		if w.Repair, err = json.Marshal(in.withResourceVersion(m.mergePatch())); err != nil {
 			return Write{}, err
 		}
 	}
@@ -150,7 +151,7 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 		doc = in.withResourceVersion(doc)
 	}
 	w.Migrate = p.migration
-	w.Apply, err = marshal(doc)
+	w.Apply, err = json.Marshal(doc)
 	return w, err
 }
 
@@ -174,15 +175,15 @@ func (in *input) withResourceVersion(patch map[string]any) map[string]any {
 
 // withLastApplied adds the last-applied annotation to an object or a patch. The error may be [ErrTooLarge].
 func (m *Merge) withLastApplied(doc map[string]any) (map[string]any, error) {
-	data, err := m.input.appendLastApplied(make([]byte, 0, typicalSize))
+	record, err := m.input.newLastApplied()
 	if err != nil {
 		return nil, err
 	}
-	if size := m.annotationsSize() + len(corev1.LastAppliedConfigAnnotation) + len(data); size > validation.TotalAnnotationSizeLimitB {
+	if size := m.annotationsSize() + len(corev1.LastAppliedConfigAnnotation) + len(record); size > validation.TotalAnnotationSizeLimitB {
 		return nil, fmt.Errorf("%w: the annotations would take %d bytes of at most %d",
 			ErrTooLarge, size, validation.TotalAnnotationSizeLimitB)
 	}
-	return with(doc, string(data), "metadata", "annotations", corev1.LastAppliedConfigAnnotation), nil
+	return with(doc, record, "metadata", "annotations", corev1.LastAppliedConfigAnnotation), nil
 }
 
 // annotationsSize returns the bytes that the object's annotations take after the apply, without the last-applied one.

@@ -2,6 +2,7 @@ package diff_test
 
 import (
 	"encoding/json"
+	"math"
 	"strings"
 	"testing"
 
@@ -103,4 +104,15 @@ func TestAResultIsDataAndText(t *testing.T) {
 	require.NoError(t, json.Unmarshal(encode(t, result), &decoded))
 	assert.True(t, decoded.Modified())
 	assert.Empty(t, diff.Result{}.Unified("web"))
+}
+
+func TestAWriteRefusesWhatIsNotJSON(t *testing.T) {
+	desired := widget("")
+	desired.Object["spec"] = map[string]any{"a": []any{math.NaN()}}
+	for way, strategy := range ways {
+		merge, err := strategy(diff.Input{Desired: desired, Manager: "us", Marks: engineMarks})
+		require.NoError(t, err, way)
+		_, err = merge.Write()
+		require.ErrorContains(t, err, "NaN", way)
+	}
 }
