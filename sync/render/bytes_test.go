@@ -100,6 +100,11 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	}
 }
 
+func TestACodeFenceAroundJSONIsNamed(t *testing.T) {
+	fenced := render.Bytes("in.json", []byte("```json\n"+configMapJSON("a")+"\n```\n"))
+	assert.Equal(t, "in.json:1: invalid JSON: remove the Markdown code fence", mustFail(t, fenced))
+}
+
 func TestNonStringLabelIsAnErrorNamingTheKey(t *testing.T) {
 	got := mustFail(t, text(`apiVersion: batch/v1
 kind: CronJob

@@ -128,6 +128,8 @@ func jsonProblem(syntax *json.SyntaxError, before []byte, found byte) string {
 		return "a malformed string, number or literal"
 	case found == '/' || found == '#':
 		return "comments are not allowed"
+	case found == '`':
+		return "remove the Markdown code fence"
 	case (found == '}' || found == ']') && bytes.HasSuffix(bytes.TrimRight(before, jsonSpace), []byte(",")):
 		return "a comma before the closing bracket is not allowed"
 	}
