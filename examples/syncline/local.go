@@ -12,6 +12,7 @@ import (
 	"strings"
 	gosync "sync"
 
+	"github.com/syncline-io/syncline/internal/tree"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -53,6 +54,7 @@ func (s *session) renderDirectory(ctx context.Context, req render.Request, optio
 		defer root.Close()
 		files = root.FS()
 	}
+	files = inCheckout(files, at.root)
 	spec := s.flags.overridden(at.rebased(s.localSpec), func(file string) string { return "/" + literal(at.within(at.files[file])) })
 	spec.Path = at.within(at.dir)
 	renderer, err := source.Local(files, spec, options)
@@ -64,6 +66,12 @@ func (s *session) renderDirectory(ctx context.Context, req render.Request, optio
 		return result, err
 	}
 	return at.renamed(result, err)
+}
+
+// inCheckout lets the files of a directory tell a submodule of the Git checkout around it from an empty directory.
+func inCheckout(files fs.FS, dir string) fs.FS {
+	checkout := location{root: workingTree(dir)}
+	return tree.Part{FS: files, Whole: os.DirFS(checkout.root), Dir: checkout.within(dir)}
 }
 
 // location is a local directory, and what it may read. Its paths are absolute and have no links.
@@ -157,6 +165,10 @@ func (l *location) renamed(result render.Result, err error) (render.Result, erro
 	}
 	for i := range result.Skipped {
 		rename(&result.Skipped[i].File)
+	}
+	result.Empty = slices.Clone(result.Empty)
+	for i := range result.Empty {
+		rename(&result.Empty[i])
 	}
 	errs := parts(err)
 	for i, part := range errs {

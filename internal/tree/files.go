@@ -11,11 +11,14 @@ import (
 // Files is a tree in memory, by slash-separated path.
 type Files map[string]File
 
-// File is a regular file or a directory. Of its permissions, only whether it is executable is kept.
+// File is a regular file, a directory or a broken symbolic link. Of its permissions, only whether it is executable is kept.
 type File struct {
 	Data []byte
 	Mode fs.FileMode
 }
+
+// IsBrokenLink reports whether the file is a symbolic link whose target does not exist.
+func (f File) IsBrokenLink() bool { return f.Mode&fs.ModeSymlink != 0 }
 
 // InTempDir writes the files to a new directory that only this user can read, calls use, and removes the directory.
 func (files Files) InTempDir(use func(dir string) error) (err error) {
@@ -41,14 +44,22 @@ func (files Files) write(dir string) error {
 	}
 	defer root.Close()
 	for name, file := range files {
-		if file.Mode.IsDir() {
-			err = root.MkdirAll(name, 0o700)
-		} else if err = root.MkdirAll(path.Dir(name), 0o700); err == nil {
-			err = root.WriteFile(name, file.Data, 0o600|file.Mode&0o100)
-		}
-		if err != nil {
+		if err := file.write(root, name); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (f File) write(root *os.Root, name string) error {
+	if f.Mode.IsDir() {
+		return root.MkdirAll(name, 0o700)
+	}
+	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
+		return err
+	}
+	if f.IsBrokenLink() { // A program that reads it fails, where it would not miss a file that is left out.
+		return root.Symlink(".git/missing", name) // No copy has a .git.
+	}
+	return root.WriteFile(name, f.Data, 0o600|f.Mode&0o100)
 }

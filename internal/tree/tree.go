@@ -22,7 +22,7 @@ type Reader struct {
 	files int
 }
 
-// ReadFile reads a regular file.
+// ReadFile reads a regular file. A Git LFS pointer is an error.
 func (r *Reader) ReadFile(fsys fs.FS, name string) ([]byte, error) {
 	resolved, err := Resolve(fsys, name)
 	if err != nil {
@@ -32,7 +32,11 @@ func (r *Reader) ReadFile(fsys fs.FS, name string) ([]byte, error) {
 	if err != nil {
 		return nil, pathError(name, err)
 	}
-	return r.readRegular(fsys, resolved, info)
+	data, err := r.readRegular(fsys, resolved, info)
+	if IsLFSPointer(data) {
+		return nil, pathError(name, ErrLFSPointer)
+	}
+	return data, err
 }
 
 func (r *Reader) readRegular(fsys fs.FS, name string, info fs.FileInfo) ([]byte, error) {
@@ -80,8 +84,8 @@ func (r *Reader) check(size int64) error {
 }
 
 // ReadDir adds all that is below dir, but for ".git", to files under the name as. A symbolic link becomes a copy of
-// its target. One that leads outside fsys is an error; one that is broken, or leads to a directory around it, is
-// left out, and so are sockets and pipes.
+// its target, and one that is broken stays a broken link. One that leads outside fsys is an error, and so is a Git
+// submodule that is not checked out. A link to a directory around it is left out, and so are sockets and pipes.
 func (r *Reader) ReadDir(ctx context.Context, fsys fs.FS, dir string, files Files, as string) error {
 	resolved, err := Resolve(fsys, dir)
 	if err != nil {
@@ -108,7 +112,7 @@ func (w walk) directory(ctx context.Context, dir, as string, parents []string) e
 		return pathError(dir, err)
 	}
 	w.files++
-	entries, err := fs.ReadDir(w.fsys, dir)
+	entries, err := List(w.fsys, dir)
 	if err != nil {
 		return pathError(dir, err)
 	}
@@ -135,6 +139,8 @@ func (w walk) entry(ctx context.Context, entry fs.DirEntry, as string, parents [
 	as = path.Join(as, entry.Name())
 	if entry.Type()&fs.ModeSymlink != 0 {
 		if name, err = Resolve(w.fsys, name); errors.Is(err, fs.ErrNotExist) {
+			w.found[as] = File{Mode: fs.ModeSymlink}
+			w.files++
 			return nil
 		} else if err != nil {
 			return err

@@ -41,7 +41,8 @@ func TestLinksBecomeCopies(t *testing.T) {
 	}
 	files, reader := tree.Files{}, roomy()
 	require.NoError(t, reader.ReadDir(t.Context(), fsys, "app", files, "copy"))
-	assert.Equal(t, []string{"copy", "copy/dir", "copy/dir/file"}, slices.Sorted(maps.Keys(files)))
+	assert.Equal(t, []string{"copy", "copy/broken", "copy/dir", "copy/dir/file"}, slices.Sorted(maps.Keys(files)))
+	assert.True(t, files["copy/broken"].IsBrokenLink())
 	assert.Equal(t, "x", string(files["copy/dir/file"].Data))
 }
 

@@ -16,9 +16,7 @@ func Bytes(name string, data []byte) Renderer {
 			return Result{}, err
 		}
 		l := newLoader(Limits{})
-		if text, ok := l.admit(name, data); ok {
-			l.refuse(l.load(ctx, name, text).strays)
-		}
+		l.loadAll(ctx, name, data)
 		return l.finish(ctx)
 	})
 }

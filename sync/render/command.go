@@ -77,10 +77,7 @@ func (c command) Render(ctx context.Context, req Request) (Result, error) {
 		l.fail(Origin{File: name}, err)
 		return l.finish(ctx)
 	}
-	name = "output of " + name
-	if text, ok := l.admit(name, output); ok {
-		l.refuse(l.load(ctx, name, text).strays)
-	}
+	l.loadAll(ctx, "output of "+name, output)
 	l.result.Revision = req.Revision
 	return l.finish(ctx)
 }

@@ -10,9 +10,12 @@ import (
 	"math"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/syncline-io/syncline/internal/tree"
 )
 
 // DirOptions says which files [Dir] reads. The zero value reads those at the top of the directory.
@@ -105,7 +108,7 @@ func (w *walker) walk(ctx context.Context, dir string) {
 	w.parents = append(w.parents, info)
 	defer func() { w.parents = w.parents[:len(w.parents)-1] }()
 
-	listing, err := fs.ReadDir(w.fsys, dir)
+	listing, err := tree.List(w.fsys, dir)
 	if err != nil {
 		w.failAt(dir, err)
 		return
@@ -158,8 +161,7 @@ func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
 	mode, err := w.typeOf(file, entry)
 	switch {
 	case err != nil:
-		// A broken link without an extension may have been a directory of manifests.
-		if wanted || extension(file) == "" && !w.filter.excludes(file) {
+		if wanted || !fileExtension.MatchString(extension(file)) && !w.filter.excludes(file) {
 			w.failAt(file, err)
 		}
 	case mode.IsDir():
@@ -173,6 +175,10 @@ func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
 		w.failAt(file, errors.New("is not a regular file"))
 	}
 }
+
+// fileExtension tells a broken link to another sort of file from one that may have been a directory of manifests, such
+// as "base", "v1.2" or "conf.d".
+var fileExtension = regexp.MustCompile(`^\.[a-z][a-z0-9]+$`)
 
 func hasSourceExtension(file string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, extension(file))
@@ -200,6 +206,8 @@ func (w *walker) loadFile(ctx context.Context, file string) {
 	text, ok := w.admit(name, data)
 	switch {
 	case !ok:
+	case tree.IsLFSPointer(text):
+		w.failAt(file, tree.ErrLFSPointer)
 	case bytes.Contains(text, []byte(skipMarker)):
 		w.skip(name, "it contains "+skipMarker)
 	case extension(file) == ".jsonnet":
@@ -214,11 +222,13 @@ func (w *walker) settle(name string, found contents) {
 	switch {
 	case found.hasManifests:
 		w.refuse(found.strays)
+		return
 	case len(found.strays) > 0:
 		w.skip(name, "it does not look like a manifest")
 	default:
 		w.skip(name, "it is empty")
 	}
+	w.result.Empty = append(w.result.Empty, name)
 }
 
 // readFile reads at most one byte beyond the limit, whatever size the file claims to have.

@@ -90,6 +90,16 @@ func (l *loader) load(ctx context.Context, file string, text []byte) contents {
 	return found
 }
 
+// loadAll reads input that the caller chose, in which every document must be a manifest.
+func (l *loader) loadAll(ctx context.Context, name string, data []byte) {
+	if text, ok := l.admit(name, data); ok {
+		found := l.load(ctx, name, text)
+		if l.refuse(found.strays); !found.hasManifests {
+			l.result.Empty = append(l.result.Empty, name)
+		}
+	}
+}
+
 func (l *loader) refuse(strays []Origin) {
 	if l.exhausted {
 		return

@@ -49,6 +49,9 @@ type Result struct {
 	ValidUntil time.Time
 	// Skipped lists the input that was passed over because it is not a manifest.
 	Skipped []Skipped
+	// Empty names the input that had no content, or no manifests where it could have had some. A file is like that
+	// for a moment while it is being written, so a loop renders again before it prunes.
+	Empty []string
 }
 
 // Manifest is one desired object.

@@ -7,11 +7,8 @@ import (
 	"path"
 	"strings"
 	"time"
-)
 
-const (
-	lfsPointerPrefix  = "version https://git-lfs.github.com/spec/"
-	maxLFSPointerSize = 1024
+	"github.com/syncline-io/syncline/internal/tree"
 )
 
 var (
@@ -52,7 +49,7 @@ func (t treeFS) open(name string) (fs.File, error) {
 	switch data := info.node.data; {
 	case info.IsDir():
 		return &openDir{info: info, unread: info.node.children}, l.checkDirectory()
-	case len(data) < maxLFSPointerSize && strings.HasPrefix(data, lfsPointerPrefix):
+	case tree.IsLFSPointer(data):
 		return nil, errLFSPointer
 	default:
 		return &openFile{info: info, Reader: strings.NewReader(data)}, nil

@@ -42,6 +42,7 @@ func (j *job) addChart(ctx context.Context, dir, as string, dependents []string)
 	if err := j.reader.ReadDir(ctx, j.fsys, resolved, j.files, as); err != nil {
 		return err
 	}
+	j.notePartsOf(dir, as)
 	for _, dep := range j.missingDependencies(as) {
 		// Helm itself reports the others, and may find them in an archive of another name.
 		location, local := strings.CutPrefix(dep.Repository, "file://")

@@ -71,6 +71,9 @@ type job struct {
 	texts  []string
 	// inputNames has the user's name for each file under inputDir.
 	inputNames map[string]string
+	// absent has the files of charts that are named but not there, and empty the inputs that are blank.
+	absent []chartPart
+	empty  []string
 }
 
 // Where things are in the temporary directory.
@@ -93,7 +96,7 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 		opts: r.opts, fsys: fsys, dir: dir, reader: newReader(),
 		files: tree.Files{homeDir: {Mode: fs.ModeDir}}, inputNames: map[string]string{},
 	}
-	errs := slices.Concat([]error{j.addChart(ctx, dir, chartDir, nil)}, j.addValues(), j.addParameters())
+	errs := slices.Concat([]error{j.addChart(ctx, dir, chartDir, nil)}, j.addValues(), j.addParameters(), j.checkParts(ctx))
 	if errors.Join(errs...) == nil {
 		errs = []error{j.addCapabilities(ctx, &r.kinds, req.HardRefresh)}
 	}
@@ -103,11 +106,15 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	if err := fault(dir, errs...); err != nil {
 		return render.Result{}, err
 	}
+	j.files[path.Join(chartDir, dependencyCheckFile)] = tree.File{Data: []byte(dependencyCheck)}
 	// The digest serves as a revision only in here: it is made of Secrets, and revisions are logged.
 	req.Revision = j.digest()
 	result, err := r.opts.Cache.Wrap("helm template", j).Render(ctx, req)
-	result.Revision = ""
-	return result, err
+	if err != nil {
+		return render.Result{}, err
+	}
+	result.Revision, result.Empty = "", j.empty
+	return result, nil
 }
 
 func (j *job) digest() string {

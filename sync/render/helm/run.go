@@ -85,6 +85,7 @@ func isolated(home string) []string {
 func (j *job) explain(message string) string {
 	unvendored := strings.Contains(message, "missing in charts/ directory")
 	message = strings.ReplaceAll(message, "Use --debug flag to render out invalid YAML", "")
+	message = dependencyCheckPlace.ReplaceAllString(message, "")
 	for file, name := range j.inputNames {
 		message = strings.ReplaceAll(message, file, name)
 	}

@@ -43,7 +43,11 @@ func (j *job) addValues() (errs []error) {
 			errs = append(errs, fmt.Errorf(`values file %q: "**" is not supported: give a glob for each level`, pattern.Path))
 			continue
 		}
-		for _, file := range j.expand(pattern) {
+		matches, err := j.expand(pattern)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("values file %q: %w", pattern.Path, err))
+		}
+		for _, file := range matches {
 			data, err := j.read(file)
 			if err == nil {
 				add(file.Path, data)
@@ -59,20 +63,23 @@ func (j *job) addValues() (errs []error) {
 }
 
 // expand returns the matches of a glob, and else the file as it is, so that it is reported as missing.
-func (j *job) expand(file File) []File {
+func (j *job) expand(file File) ([]File, error) {
 	if file.Content != nil || !strings.ContainsAny(file.Path, "*?[") || strings.Contains(file.Path, "://") {
-		return []File{file}
+		return []File{file}, nil
 	}
 	fsys, pattern := j.locate(file, strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(j.dir))
-	matches, err := fs.Glob(fsys, pattern)
-	if err != nil || len(matches) == 0 {
-		return []File{file}
+	matches, err := tree.Glob(fsys, pattern)
+	switch {
+	case errors.Is(err, path.ErrBadPattern), err == nil && len(matches) == 0:
+		return []File{file}, nil
+	case err != nil:
+		return nil, err
 	}
 	files := make([]File, len(matches))
 	for i, match := range matches {
 		files[i] = File{Path: match, FS: fsys}
 	}
-	return files
+	return files, nil
 }
 
 func (j *job) locate(file File, dir string) (fs.FS, string) {
@@ -93,7 +100,15 @@ func (j *job) read(file File) ([]byte, error) {
 	case strings.Contains(file.Path, "://"):
 		return nil, errors.New("a URL is not fetched: put the file in the source")
 	}
-	return j.reader.ReadFile(j.locate(file, j.dir))
+	fsys, name := j.locate(file, j.dir)
+	if tree.IsBrokenLink(fsys, name) { // It is there, so it is no file that may be left out as missing.
+		return nil, fmt.Errorf("%s %w", name, tree.ErrBrokenLink)
+	}
+	data, err := j.reader.ReadFile(fsys, name)
+	if err == nil && tree.IsBlank(data) && !slices.Contains(j.empty, name) {
+		j.empty = append(j.empty, name)
+	}
+	return data, err
 }
 
 func (j *job) addParameters() (errs []error) {

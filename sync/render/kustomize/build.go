@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
@@ -27,6 +28,8 @@ type build struct {
 	reader tree.Reader
 	// read holds the files as they were read, and virtual those that exist only for this build (nil for a directory).
 	read, virtual map[string][]byte
+	// empty has the files that were blank.
+	empty []string
 	// kustomizations has the directory that each is for, which a symbolic link makes another than its own.
 	kustomizations map[string]string
 	// pluginDirs are those whose output configures plugins.
@@ -102,6 +105,9 @@ func (b *build) load(name string) ([]byte, error) {
 	data, err := b.reader.ReadFile(b.fsys, name)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
+	}
+	if tree.IsBlank(data) && !slices.Contains(b.empty, name) {
+		b.empty = append(b.empty, name)
 	}
 	b.read[name] = data
 	return data, b.screen(name, data)

@@ -37,14 +37,18 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 			return render.Result{}, errors.Join(errorAt(dir,
 				fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision)))
 		}
-		documents, err := buildInTurn(ctx, func() *build { return newBuild(ctx, fsys, dir, opts) })
+		documents, empty, err := buildInTurn(ctx, func() *build { return newBuild(ctx, fsys, dir, opts) })
 		if ctx.Err() != nil {
 			return render.Result{}, ctx.Err()
 		}
 		if err != nil {
 			return render.Result{}, errors.Join(err)
 		}
-		return parse(ctx, documents)
+		result, err := parse(ctx, documents)
+		if err == nil {
+			result.Empty = empty
+		}
+		return result, err
 	})
 }
 
@@ -59,26 +63,28 @@ type document struct {
 	yaml []byte
 }
 
-func buildInTurn(ctx context.Context, begin func() *build) ([]document, error) {
+// buildInTurn also returns the files that were blank.
+func buildInTurn(ctx context.Context, begin func() *build) (documents []document, empty []string, err error) {
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, nil, ctx.Err()
 	}
-	first := begin()
-	documents, err := first.run()
+	b := begin()
+	documents, err = b.run()
 	// A schema of the kustomization's own must mix with no other build's. Parsing the usual one takes too long to
 	// start every build afresh.
-	if first.hasOwnSchema {
+	if b.hasOwnSchema {
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
-		documents, err = begin().run()
+		b = begin()
+		documents, err = b.run()
 	}
 	if err == nil {
 		addOrigins(documents, begin())
 	}
-	return documents, err
+	return documents, b.empty, err
 }
 
 // addOrigins learns them from a build of their own, because Kustomize tracks them in annotations, which changes what

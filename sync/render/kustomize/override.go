@@ -39,8 +39,10 @@ func (b *build) override(k *types.Kustomization) error {
 		k.Patches, errs = append(k.Patches, patch.converted()), append(errs, b.screen(fmt.Sprintf("Patches[%d]", i), []byte(patch.Patch)))
 	}
 	for _, component := range o.Components {
-		_, err := tree.Resolve(b.fsys, path.Join(b.root, component))
-		ignored := o.IgnoreMissingComponents && errors.Is(err, fs.ErrNotExist) && !cloned.MatchString(component)
+		dir := path.Join(b.root, component)
+		_, err := tree.Resolve(b.fsys, dir)
+		missing := errors.Is(err, fs.ErrNotExist) && !tree.IsBrokenLink(b.fsys, dir)
+		ignored := o.IgnoreMissingComponents && missing && !cloned.MatchString(component)
 		if !ignored && !slices.Contains(k.Components, component) {
 			k.Components = append(k.Components, component)
 		}

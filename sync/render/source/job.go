@@ -1,12 +1,15 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 
+	"github.com/syncline-io/syncline/internal/tree"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -23,6 +26,8 @@ type job struct {
 
 	files  fs.FS // nil for a chart from a Helm repository
 	server server
+	// empty has the files that would override the Spec, and have nothing in them.
+	empty []string
 }
 
 func (j *job) dir() string { return path.Clean(j.spec.Path) }
@@ -68,7 +73,7 @@ func (j *job) cacheKey() (string, error) {
 			borrowed[ref] = []string{lender.access, lender.revision}
 		}
 	}
-	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits)
+	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits, len(j.all) > 1)
 }
 
 // owner stands for the application and its credentials.
@@ -110,7 +115,7 @@ func (j *job) detect() error {
 	if len(j.spec.tools()) > 0 {
 		return nil
 	}
-	entries, err := fs.ReadDir(j.files, j.dir())
+	entries, err := tree.List(j.files, j.dir())
 	if err != nil {
 		return err
 	}
@@ -145,7 +150,17 @@ func (j *job) run(ctx context.Context, req render.Request) (render.Result, error
 	if err != nil {
 		return render.Result{}, err
 	}
-	return tool.Render(ctx, req)
+	result, err := tool.Render(ctx, req)
+	if err != nil {
+		return render.Result{}, err
+	}
+	result.Empty = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.Empty, j.empty))))
+	if len(result.Manifests) == 0 && len(j.all) > 1 { // The others keep the engine from noticing.
+		name := cmp.Or(j.spec.Chart, j.dir())
+		result.Skipped = append(result.Skipped, render.Skipped{File: name, Reason: "this source has no manifests"})
+		result.Empty = append(result.Empty, name)
+	}
+	return result, nil
 }
 
 func (j *job) directory() (render.Renderer, error) {
@@ -154,7 +169,7 @@ func (j *job) directory() (render.Renderer, error) {
 		return nil, err
 	}
 	d := j.spec.Directory
-	return render.Dir(files, render.DirOptions{
+	return render.Dir(tree.Part{FS: files, Whole: j.files, Dir: j.dir()}, render.DirOptions{
 		Recurse: d.Recurse, Include: d.Include, Exclude: d.Exclude, Name: j.dir(), Limits: j.opts.Limits,
 	}), nil
 }

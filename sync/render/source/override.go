@@ -14,6 +14,7 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 	"sigs.k8s.io/yaml"
 
+	"github.com/syncline-io/syncline/internal/tree"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -32,6 +33,8 @@ func (j *job) override() error {
 		if patch != nil {
 			j.spec, err = patched(j.spec, patch)
 			applied = append(applied, file)
+		} else if _, missing := fs.Stat(j.files, file); missing == nil {
+			j.empty = append(j.empty, file)
 		}
 		if err != nil {
 			return errors.Join(&render.Error{Origin: render.Origin{File: file}, Err: err})
@@ -54,6 +57,8 @@ func (j *job) override() error {
 func readPatch(fsys fs.FS, file string) ([]byte, error) {
 	info, err := fs.Stat(fsys, file)
 	switch {
+	case tree.IsBrokenLink(fsys, file):
+		return nil, tree.ErrBrokenLink
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
