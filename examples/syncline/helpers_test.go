@@ -93,6 +93,8 @@ func (d fixedDestination) identity() (permissions.Cluster, error) {
 	return permissions.Cluster{Name: "test", Server: cmp.Or(d.server, "https://test.example")}, nil
 }
 
+func (fixedDestination) known() ([]permissions.Cluster, error) { return nil, nil }
+
 func (d fixedDestination) cluster(func(string)) (cluster.Cluster, error) { return d.target, nil }
 
 func (x *tool) onTerminal(columns, rows int) *tool {

@@ -23,6 +23,8 @@ var errNoConfiguration = errors.New(
 type destination interface {
 	namespace() (string, error)
 	identity() (permissions.Cluster, error)
+	// known lists every cluster of the kubeconfig under its own name, and under that of each of its contexts.
+	known() ([]permissions.Cluster, error)
 	cluster(onWarning func(string)) (cluster.Cluster, error)
 }
 
@@ -59,6 +61,19 @@ func (k kubeconfig) identity() (permissions.Cluster, error) {
 		return inCluster, nil
 	}
 	return permissions.Cluster{Name: current.Cluster, Server: raw.Clusters[current.Cluster].Server}, nil
+}
+
+func (k kubeconfig) known() (all []permissions.Cluster, err error) {
+	raw, err := k.loader.RawConfig()
+	for name, entry := range raw.Clusters {
+		all = append(all, permissions.Cluster{Name: name, Server: entry.Server})
+	}
+	for name, context := range raw.Contexts {
+		if entry := raw.Clusters[context.Cluster]; entry != nil {
+			all = append(all, permissions.Cluster{Name: name, Server: entry.Server})
+		}
+	}
+	return all, err
 }
 
 func (k kubeconfig) cluster(onWarning func(string)) (cluster.Cluster, error) {

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/syncline-io/syncline/permissions"
-	"github.com/syncline-io/syncline/sync"
 )
 
 // inCluster is Argo CD's name for the cluster that it runs in.
@@ -53,8 +52,6 @@ func (f *flags) checkPolicy(v verb) error {
 	return c.err()
 }
 
-func sameServer(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
-
 // withInClusterTwin completes a cluster that has only one half of [inCluster].
 func withInClusterTwin(c permissions.Cluster) permissions.Cluster {
 	if c.Name == inCluster.Name || sameServer(c.Server, inCluster.Server) {
@@ -70,12 +67,7 @@ func completedBy(c, fallback permissions.Cluster) permissions.Cluster {
 // identifyCluster settles how the project knows the cluster. What is actually reached never completes an
 // Application's destination, so that a sync and the verb windows come to the same answer.
 func (s *session) identifyCluster(reached permissions.Cluster) {
-	known := &s.flags.app.DestinationCluster
-	switch {
-	case s.flags.applicationFile == "":
-		*known = completedBy(*known, reached)
-	case reached == inCluster || known.Server == "" || sameServer(known.Server, inCluster.Server):
-	case !sameServer(known.Server, reached.Server):
-		s.warn(sync.Warning{Message: "the Application's destination is not the server of the kubeconfig's context, which is the one that is used"})
+	if s.flags.applicationFile == "" {
+		s.flags.app.DestinationCluster = completedBy(s.flags.app.DestinationCluster, reached)
 	}
 }

@@ -134,6 +134,9 @@ func (s *session) connect(ctx context.Context) error {
 	if err == nil {
 		reached, err = to.identity()
 	}
+	if err == nil {
+		err = s.checkDestination(to, reached)
+	}
 	if err != nil {
 		return &sync.Error{Layer: layerCluster, Code: sync.ErrInvalidInput, Err: err}
 	}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/syncline-io/syncline/permissions"
+)
+
+// checkDestination refuses a cluster if the kubeconfig knows the Application's destination as another one, unless
+// --context chose it. Where the kubeconfig cannot tell, it warns.
+func (s *session) checkDestination(to destination, reached permissions.Cluster) error {
+	if s.flags.applicationFile == "" {
+		return nil
+	}
+	wanted := s.application.App.DestinationCluster
+	known, err := to.known()
+	if err != nil {
+		return err
+	}
+	matches := slices.DeleteFunc(append(known, reached), func(c permissions.Cluster) bool {
+		return (wanted.Name == "" || c.Name != wanted.Name) && (wanted.Server == "" || !sameServer(c.Server, wanted.Server))
+	})
+	meant := "spec.destination: " + withoutUserInfo(cmp.Or(wanted.Name, wanted.Server))
+	used := fmt.Sprintf("%s at %s", reached.Name, withoutUserInfo(reached.Server))
+	switch {
+	case slices.ContainsFunc(matches, func(c permissions.Cluster) bool { return sameServer(c.Server, reached.Server) }):
+	case len(matches) == 0 && wanted.Name == inCluster.Name: // It is wherever Argo CD would run.
+	case len(matches) == 0:
+		s.warn(applicationWarning(s.application, fmt.Sprintf(
+			"%s is not the %s of the kubeconfig's context or of any other, so it may not be the cluster that is used, %s",
+			meant, choose("name", "server", wanted.Name == ""), used)))
+	case s.flags.context != "":
+		s.warn(applicationWarning(s.application, fmt.Sprintf("%s is another cluster than the one that --context chose, %s", meant, used)))
+	default:
+		return fmt.Errorf("%s is another cluster in the kubeconfig than the current one, %s: choose the cluster with --context",
+			applicationWarning(s.application, meant), used)
+	}
+	return nil
+}
+
+// sameServer disregards the case of the host, a default port, a login and a closing slash.
+func sameServer(a, b string) bool { return normalServer(a) == normalServer(b) }
+
+func normalServer(server string) string {
+	if !strings.Contains(server, "://") { // as a kubeconfig allows
+		server = "https://" + server
+	}
+	parsed, err := url.Parse(server)
+	if err != nil {
+		return server
+	}
+	defaultPort := choose(":443", ":80", parsed.Scheme == "http")
+	return parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), defaultPort) + strings.TrimRight(parsed.Path, "/")
+}
