@@ -115,6 +115,9 @@ func (d *decider) learnOutcome() {
 	m.Operation, m.Awaited = op.ID, false
 	m.Progress, m.ProgressAt = "", metav1.MicroTime{}
 	switch {
+	case awaited && op.Phase == sync.Succeeded && !isFull(op.Request) && !d.Policy.SelfHeal:
+		m.EndedAt = op.FinishedAt // It only pruned, so changes by hand that were made since SyncedAt are still there.
+		m.forgetFailures()
 	case awaited && op.Phase == sync.Succeeded:
 		m.EndedAt = op.FinishedAt
 		m.succeed(op.FinishedAt.Time)
@@ -168,11 +171,14 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 // gate turns a sync that is needed into a wait if it may not start yet.
 func (d *decider) gate(need Decision) Decision {
 	desired := func(o sync.ObjectStatus) bool { return !o.Extraneous }
+	reread, doubted := d.waitForFile()
 	switch {
 	case need.Action != ActionSync:
 		return need
 	case !d.Policy.AllowEmpty && !slices.ContainsFunc(d.Status.Objects, desired) && slices.ContainsFunc(d.Status.Objects, d.fixes):
 		return wait(ReasonEmpty, time.Time{}, "no object is desired, so a sync would delete everything: set allowEmpty if that is meant")
+	case doubted:
+		return reread
 	case d.windowClosed():
 		return d.waitForWindow(need.Message)
 	case need.At.After(d.Now):

@@ -25,6 +25,9 @@ type Input struct {
 	// Generation, if the caller has one, changes with the source parameters, as a custom resource's generation does.
 	// Another one counts as new desired state even where the comparison cannot show that, as after a failed sync.
 	Generation int64
+
+	// doubt is known only to a Loop, which sees the renders.
+	doubt doubt
 }
 
 // Action is what a [Decision] asks for.
@@ -53,6 +56,8 @@ const (
 	ReasonExpired  Reason = "Expired"
 	ReasonRetry    Reason = "Retry"
 	ReasonSelfHeal Reason = "SelfHeal"
+	// ReasonUnused is objects that a prune had to leave because workloads used them, and that nothing uses any more.
+	ReasonUnused Reason = "Unused"
 )
 
 // The reasons for no sync.
@@ -64,6 +69,8 @@ const (
 	ReasonNotPruned Reason = "NotPruned"
 	// ReasonEmpty is a prune of everything without AllowEmpty.
 	ReasonEmpty Reason = "Empty"
+	// ReasonEmptyFile is a prune that a [Loop] puts off, because a file has only just been found empty.
+	ReasonEmptyFile Reason = "EmptyFile"
 	// ReasonGaveUp is a sync that has failed for the last time, or that someone terminated.
 	ReasonGaveUp Reason = "GaveUp"
 	// ReasonUnknown is a comparison that failed, a zero Input.Now, or a Memory of a newer format.

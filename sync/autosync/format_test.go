@@ -63,7 +63,8 @@ func TestACheckpointOfTheFirstFormatOpensWholeAndIsWrittenTheSame(t *testing.T) 
 	var stored checkpoint
 	want := readGolden(t, "checkpoint.json", &stored)
 	for field, value := range reflect.ValueOf(stored.Memory).Fields() {
-		assert.False(t, value.IsZero(), "%s is not in the file", field.Name)
+		addedLater := field.Name == "PruneOwed"
+		assert.Equal(t, addedLater, value.IsZero(), "is %s in the file?", field.Name)
 	}
 	copied := checkpoint{Memory: *stored.Memory.DeepCopy(), Operation: stored.Operation}
 	stored.Memory.Contested[0].Advice.Paths[0] = "changed"

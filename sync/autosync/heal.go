@@ -19,10 +19,14 @@ func (d *decider) mindDrift(differs bool) Decision {
 	if m.DriftSince.IsZero() && d.Now.Sub(m.EndedAt.Time) >= cmp.Or(max(d.Policy.CalmAfter.Duration, 0), defaultCalmAfter) {
 		m.forgetHeals()
 	}
-	if differs && d.Policy.SelfHeal {
+	owesPrune := d.owesPrune()
+	if differs && d.Policy.SelfHeal { // which prunes too
 		return d.heal()
 	}
 	m.forgetDrift()
+	if owesPrune {
+		return d.pruneUnused()
+	}
 	m.forgetFailures()
 	switch {
 	case differs:

@@ -149,6 +149,7 @@ func TestEverythingIsPrunedOnlyWithAllowEmpty(t *testing.T) {
 		assert.Equal(t, "one", w.value(settings))
 		w.cfg.Policy.AllowEmpty = true
 		w.restart()
+		w.pass(10 * time.Second) // for the empty file
 		assert.Nil(t, w.cluster.Object(settings))
 	})
 }

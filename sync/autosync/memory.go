@@ -31,6 +31,8 @@ type Memory struct {
 	ValidUntil metav1.MicroTime `json:"validUntil,omitzero"`
 	// Owed is set from the first attempt to sync it until one succeeds.
 	Owed bool `json:"owed,omitempty"`
+	// PruneOwed is set while objects remain that a prune had to leave, because workloads used them.
+	PruneOwed bool `json:"pruneOwed,omitempty"`
 	// SyncedAt is when the cluster was last brought to, or first found in, the desired state.
 	SyncedAt metav1.MicroTime `json:"syncedAt,omitzero"`
 	// Resyncs counts the syncs in a row for manifests that changed within one revision.

@@ -33,6 +33,7 @@ func (d *decider) need() Decision {
 		return d.retry(differs)
 	case reason != "":
 		d.learnSync(d.Status.Revision, d.Status.Digest, d.Now)
+		m.PruneOwed = slices.ContainsFunc(d.Status.Objects, mayBeInUse)
 	}
 	m.Resyncs = 0
 	if !differs || m.ValidUntil.IsZero() {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/clock"
+
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -13,6 +15,7 @@ import (
 // Only the loop's own goroutine uses it.
 type renders struct {
 	renderer render.Renderer
+	clock    clock.PassiveClock
 
 	// latest and err are the answer for comparisons, which is asked for again unless it is kept.
 	latest render.Result
@@ -24,6 +27,7 @@ type renders struct {
 	// has repeated them, which random values would not.
 	moved, edited bool
 	rendered      bool
+	empty         emptyFiles
 
 	// operating sends requests to pinned, the render of the running operation.
 	operating bool
@@ -36,6 +40,7 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 	}
 	if !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
 		result, err := r.renderer.Render(ctx, req)
+		r.empty.observe(result.Empty, req.Time, r.clock.Now())
 		if r.kept, r.err = true, err; err == nil {
 			r.take(result, req.HardRefresh)
 		}

@@ -33,7 +33,7 @@ type run struct {
 }
 
 func newRun(l *Loop) (*run, error) {
-	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer}}
+	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer, clock: l.ledger.cfg.Sync.Clock}}
 	cfg := r.cfg.Sync
 	cfg.Renderer = r.renders
 	r.at.poll = r.now()
@@ -90,6 +90,7 @@ func (r *run) compare(ctx context.Context, fresh bool) {
 		return
 	}
 	r.comparison, r.compareErr, r.comparedAt = status, err, r.now()
+	r.renders.empty.confirmIfHarmless(status)
 	r.emit(Event{Type: EventCompared, Message: fmt.Sprintf("%s and %s", status.Sync, status.Health)})
 	if err != nil {
 		r.emitError(err)
@@ -137,12 +138,14 @@ func (r *run) decide(history History) Decision {
 	return Decide(Input{
 		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, Operation: r.operation,
 		History: history, Window: r.sc.Window(sync.Request{Automated: true}), Generation: generation,
+		doubt: r.renders.empty.longestDoubt(),
 	})
 }
 
 func (r *run) act(ctx context.Context, decision Decision) {
 	settled := decision.Reason == ReasonSynced || decision.Reason == ReasonNotPruned
-	if settled || decision.Action == ActionSync || decision.Memory.Generation != r.memory.Generation {
+	applies := decision.Action == ActionSync && decision.Reason != ReasonUnused
+	if settled || applies || decision.Memory.Generation != r.memory.Generation {
 		r.renders.forgetEdit()
 	}
 	r.memory = decision.Memory

@@ -28,7 +28,10 @@ func (d *decider) whileRunning(newHold bool) Decision {
 		return running
 	}
 	stuckAt := d.stuckAt()
+	reread, doubted := d.waitForFile()
 	switch {
+	case doubted:
+		return reread
 	case stuckAt.After(d.Now):
 		return wait(ReasonRunning, stuckAt, "%s, and follows when the running operation ends or is stuck: %s", why, op.Message)
 	case d.windowClosed() && !waitsFor(op, sync.WaitForWindow): // it may overrun, and its successor may not start
