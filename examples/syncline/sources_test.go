@@ -234,3 +234,16 @@ func TestASlipInGivingHelmValuesDoesNotShowThem(t *testing.T) {
 		assert.NotContains(t, got.stdout+got.stderr, "hunter2", flag)
 	}
 }
+
+func TestASubmoduleThatIsNotCheckedOutPrunesNothing(t *testing.T) {
+	checkout := writeFiles(t, map[string]string{
+		".git/HEAD": "", ".gitmodules": "[submodule \"shared\"]\n\tpath = deploy/shared\n",
+		"deploy/a.yaml": configMap("a"), "deploy/shared/b.yaml": configMap("b"),
+	})
+	x, command := newTool(t), "sync --prune --recursive "+filepath.Join(checkout, "deploy")
+	x.must(0, command)
+	require.NoError(t, os.Remove(filepath.Join(checkout, "deploy", "shared", "b.yaml")))
+	assert.Contains(t, x.must(2, command).stderr, "git submodule update")
+	assert.NotNil(t, x.fake.Object(configMapKey("b")))
+	x.must(0, command+" --exclude shared/*")
+}
