@@ -74,7 +74,9 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 		stored = s.adopt(stored)
 	}
 	result, err := s.drive(op, stored)
-	s.warnings = append(s.warnings, result.Warnings...) // progress has shown them
+	if s.ledger == nil { // A rollback has collected them from its events.
+		s.warnings = append(s.warnings, result.Warnings...) // progress has shown them
+	}
 	switch {
 	case result.State.ID == "":
 		return report{}, err

@@ -63,7 +63,7 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 		return source.Repositories(specs), err
 	}
 	config.Sync.OnEvent = func(event sync.Event) {
-		if event.Type == sync.EventWarning { // A rollback's Result lacks them.
+		if event.Type == sync.EventWarning { // A rollback's Result lacks those of its plan.
 			s.warnings = append(s.warnings, sync.Warning{Message: event.Message})
 		}
 		s.progress.show(event)

@@ -114,6 +114,7 @@ func (d *decider) learnOutcome() {
 	}
 	m.Operation, m.Awaited = op.ID, false
 	m.Progress, m.ProgressAt = "", metav1.MicroTime{}
+	m.PruneOwed = m.PruneOwed || op.Counts.InUse > 0 && (awaited || isFull(op.Request))
 	switch {
 	case awaited && op.Phase == sync.Succeeded && !isFull(op.Request) && !d.Policy.SelfHeal:
 		m.EndedAt = op.FinishedAt // It only pruned, so changes by hand that were made since SyncedAt are still there.
@@ -138,6 +139,7 @@ func (d *decider) learnEntry() {
 	d.Memory.Entry = entry.Operation
 	if entry.ID != 0 && (!entry.Automated || d.Memory.Digest == "") {
 		d.learnSync(entry.Revision, entry.Digest, entry.FinishedAt)
+		d.Memory.PruneOwed = d.Memory.PruneOwed || entry.InUse > 0
 	}
 }
 

@@ -35,6 +35,8 @@ type Entry struct {
 	InitiatedBy string `json:"initiatedBy,omitempty"`
 	// RollbackTo is the ID of the entry that a rollback restored.
 	RollbackTo int64 `json:"rollbackTo,omitempty"`
+	// InUse counts the objects that the sync did not prune because workloads still used them.
+	InUse int `json:"inUse,omitempty"`
 	// Source lacks its Secret when it has been loaded. HasSecret says whether [Store.LoadSecret] has one.
 	Source    Source `json:"source,omitzero"`
 	HasSecret bool   `json:"hasSecret,omitempty"`

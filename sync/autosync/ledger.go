@@ -85,7 +85,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	state, hold := req.State, h.Hold
 	entry := Entry{
 		ID: h.latest().ID + 1, Operation: state.ID, Revision: state.Revision, Digest: state.Digest,
-		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(),
+		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(), InUse: state.Counts.InUse,
 		Automated: state.Request.Automated, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage), Source: l.cfg.Source,
 	}
 	// An operation that began before the rollback says nothing of what is wanted after it.
