@@ -224,7 +224,7 @@ func TestARestartGoesOnWithTheOperationAndRepeatsNoHook(t *testing.T) {
 func TestTheFirstOperationIsStoredBeforeItsFirstHookRuns(t *testing.T) {
 	inWorld(t, autosync.Policy{}, func(t *testing.T, w *world) {
 		var stored autosync.History
-		w.once(func(r fake.Request) bool { return r.Key == migrate && r.Verb == fake.VerbCreate }, func() { stored = w.history() })
+		w.once(func(r fake.Request) bool { return r.Key == migrate && r.Verb == fake.VerbCreate && !r.DryRun }, func() { stored = w.history() })
 		w.commit(setting("one"), hook("PreSync"))
 		w.start()
 		w.untilValue("one")
