@@ -114,7 +114,11 @@ func (d *decider) learnOutcome() {
 	}
 	m.Operation, m.Awaited = op.ID, false
 	m.Progress, m.ProgressAt = "", metav1.MicroTime{}
+	m.PruneOwed = m.PruneOwed || op.Counts.InUse > 0 && (awaited || isFull(op.Request))
 	switch {
+	case awaited && op.Phase == sync.Succeeded && !isFull(op.Request) && !d.Policy.SelfHeal:
+		m.EndedAt = op.FinishedAt // It only pruned, so changes by hand that were made since SyncedAt are still there.
+		m.forgetFailures()
 	case awaited && op.Phase == sync.Succeeded:
 		m.EndedAt = op.FinishedAt
 		m.succeed(op.FinishedAt.Time)
@@ -135,6 +139,7 @@ func (d *decider) learnEntry() {
 	d.Memory.Entry = entry.Operation
 	if entry.ID != 0 && (!entry.Automated || d.Memory.Digest == "") {
 		d.learnSync(entry.Revision, entry.Digest, entry.FinishedAt)
+		d.Memory.PruneOwed = d.Memory.PruneOwed || entry.InUse > 0
 	}
 }
 
@@ -168,11 +173,14 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 // gate turns a sync that is needed into a wait if it may not start yet.
 func (d *decider) gate(need Decision) Decision {
 	desired := func(o sync.ObjectStatus) bool { return !o.Extraneous }
+	reread, doubted := d.waitForFile()
 	switch {
 	case need.Action != ActionSync:
 		return need
 	case !d.Policy.AllowEmpty && !slices.ContainsFunc(d.Status.Objects, desired) && slices.ContainsFunc(d.Status.Objects, d.fixes):
 		return wait(ReasonEmpty, time.Time{}, "no object is desired, so a sync would delete everything: set allowEmpty if that is meant")
+	case doubted:
+		return reread
 	case d.windowClosed():
 		return d.waitForWindow(need.Message)
 	case need.At.After(d.Now):

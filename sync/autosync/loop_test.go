@@ -149,6 +149,7 @@ func TestEverythingIsPrunedOnlyWithAllowEmpty(t *testing.T) {
 		assert.Equal(t, "one", w.value(settings))
 		w.cfg.Policy.AllowEmpty = true
 		w.restart()
+		w.pass(10 * time.Second) // for the empty file
 		assert.Nil(t, w.cluster.Object(settings))
 	})
 }
@@ -223,7 +224,7 @@ func TestARestartGoesOnWithTheOperationAndRepeatsNoHook(t *testing.T) {
 func TestTheFirstOperationIsStoredBeforeItsFirstHookRuns(t *testing.T) {
 	inWorld(t, autosync.Policy{}, func(t *testing.T, w *world) {
 		var stored autosync.History
-		w.once(func(r fake.Request) bool { return r.Key == migrate && r.Verb == fake.VerbCreate }, func() { stored = w.history() })
+		w.once(func(r fake.Request) bool { return r.Key == migrate && r.Verb == fake.VerbCreate && !r.DryRun }, func() { stored = w.history() })
 		w.commit(setting("one"), hook("PreSync"))
 		w.start()
 		w.untilValue("one")
