@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	records "github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -23,7 +24,6 @@ import (
 const (
 	documentVersion = 1
 	documentKey     = "history.json"
-	historyPrefix   = "syncline.history-"
 	configMapKind   = "ConfigMap"
 )
 
@@ -41,7 +41,7 @@ type clusterStore struct {
 }
 
 func newClusterStore(cfg sync.Config, inventory cluster.Key) clusterStore {
-	name := historyPrefix + strings.TrimPrefix(inventory.Name, "syncline-")
+	name := records.HistoryPrefix + strings.TrimPrefix(inventory.Name, "syncline-")
 	if len(name) > validation.DNS1123SubdomainMaxLength {
 		unique := digest(name)
 		name = strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-len(unique)-1], ".") + "-" + unique
