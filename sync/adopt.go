@@ -26,8 +26,8 @@ func (a adopter) run(ctx context.Context) (transition, error) {
 	for _, stray := range strays {
 		places.Pairs = append(places.Pairs, inventory.PairOf(cluster.KeyOf(stray)))
 	}
-	if next, err := bookkeeper(a).record(ctx, places); next != stay || err != nil {
-		return next, err
+	if err := bookkeeper(a).record(ctx, places); err != nil {
+		return stay, err
 	}
 	var transient []*fault.Error
 	for i, err := range lists.InParallel(p.sc.cfg.Concurrency, strays, func(stray *unstructured.Unstructured) *fault.Error { return p.writer.Adopt(ctx, stray) }) {

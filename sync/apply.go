@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -16,6 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/preflight"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
+
 
 const (
 	// kindPatience is how long a wave waits for a kind that no CRD in the manifests defines.
@@ -29,6 +32,8 @@ type applier struct {
 	crew
 	// recordedAll is set once this step has put the places of all the operation's objects in the inventory.
 	recordedAll bool
+	// triedNow is how far into the cursor's stage this step has sent writes.
+	triedNow int
 	// changedCRDs are those that this step has written.
 	changedCRDs map[cluster.Key]bool
 	// course is what a dry run knows of the writes that it only pretends to make.
@@ -59,6 +64,7 @@ func (a *applier) run(ctx context.Context) (transition, error) {
 	if op.stageHasFailed() {
 		return toDraining, nil
 	}
+	a.triedNow = 0
 	return toAwaiting, nil
 }
 
@@ -70,8 +76,8 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 		return stay, nil
 	}
 	decisions := p.decide(ctx, batch)
-	if next, err := a.prepare(ctx, decisions); next != stay || err != nil || len(a.op.waits) > 0 {
-		return next, err
+	if err := a.prepare(ctx, decisions); err != nil || len(a.op.waits) > 0 {
+		return stay, err
 	}
 	if repeated && len(a.op.state.Waiting) > 0 {
 		// What the step before the wait has replaced is in sync now, and needs no second write.
@@ -79,14 +85,42 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 			return d.Action != decide.Replace || d.Diff().Modified() || !p.sc.app.Owner.Owns(d.Live)
 		})
 	}
-	decider := p.newDecider(ctx)
-	outcomes := lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
-	cursor.Tried = max(cursor.Tried, end)
-	return a.settle(ctx, outcomes, repeated)
+	cursor.Tried, a.triedNow = max(cursor.Tried, end), end
+	return a.settle(ctx, a.write(ctx, decisions), repeated)
+}
+
+func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []write.Outcome {
+	p, decider := a.pass, a.pass.newDecider(ctx)
+	return lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
+}
+
+// runAhead writes the stage's other objects while a prune or a write keeps failing, since one of them may be the repair.
+// It runs no hook, deletes nothing, and leaves its own failures for the stage to meet when it gets there.
+func (a *applier) runAhead(ctx context.Context) {
+	p, cursor := a.pass, &a.op.state.Cursor
+	if !a.recordedAll && bookkeeper(a.crew).record(ctx, bookkeeper(a.crew).placesOf(p.set.Targets)) != nil {
+		return
+	}
+	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.obstacle() == write.NoObstacle; {
+		batch := p.schedule.NextBatch(a.op.here(), done)
+		if batch == nil {
+			return
+		}
+		decisions := lists.Filter(p.decide(ctx, lists.Filter(batch, (*desired.Object).Ordinary)), func(d *decide.Decision) bool {
+			return d.Unserved == nil && d.Action != decide.Recreate && (d.Action != decide.Replace || d.Diff().Modified())
+		})
+		for _, outcome := range a.write(ctx, decisions) {
+			if outcome.Err == nil && outcome.Blocked == "" && !outcome.Unconfirmed {
+				a.noteWritten(outcome, done < cursor.Tried)
+			}
+		}
+		done += len(batch)
+		cursor.Tried = max(cursor.Tried, done)
+	}
 }
 
 // prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
-func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) (transition, error) {
+func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) error {
 	books, first := bookkeeper(a.crew), decisions[0]
 	if !books.isHome(first.Object) || first.Current() != nil {
 		// The first call covers every object at once. A later one can only add objects that turn out to be patched.
@@ -97,15 +131,15 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) (tr
 				objects = append(objects, d.Object)
 			}
 		}
-		if next, err := books.record(ctx, books.placesOf(objects)); next != stay || err != nil {
-			return next, err
+		if err := books.record(ctx, books.placesOf(objects)); err != nil {
+			return err
 		}
 		a.recordedAll = true
 	}
 	if slices.ContainsFunc(decisions, func(d *decide.Decision) bool { return d.Action == decide.Create }) {
-		return stay, pruner(a.crew).awaitPredecessors(ctx, first.Object.Key.GroupKind())
+		return pruner(a.crew).awaitPredecessors(ctx, first.Object.Key.GroupKind())
 	}
-	return stay, nil
+	return nil
 }
 
 // settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
@@ -173,6 +207,10 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	}
 	if outcome.Changed && lacksGeneration(outcome.Live) {
 		a.op.state.Cursor.Unsettled = true
+	}
+	degraded := func(obj *unstructured.Unstructured) bool { return p.sc.cfg.Health.Assess(obj).Status == health.Degraded }
+	if outcome.Changed && d.Live != nil && degraded(d.Live) && !degraded(outcome.Live) {
+		a.op.state.Cursor.Relapse = true
 	}
 	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
 		a.forgetKind(d.Object)

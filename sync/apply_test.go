@@ -58,9 +58,9 @@ func TestAMissingMarkIsRestoredWithoutBeingDrift(t *testing.T) {
 	assert.Equal(t, sync.Synced, a.compare().Sync)
 	assert.Equal(t, sync.ActionMark, a.plan(prune).Changes()[0].Action)
 	a.sync(prune)
-	require.Len(t, a.cluster.Writes(), 1)
+	require.Equal(t, []string{"patch web"}, a.writes())
 	assert.Regexp(t, `^\{"metadata":\{"labels":\{"applyset.kubernetes.io/part-of":"[^"]+"\},"resourceVersion":"\d+"\}\}$`,
-		a.cluster.Writes()[0].Patch)
+		a.cluster.Writes()[1].Patch)
 }
 
 func TestObjectsAreWrittenByWaveKindAndName(t *testing.T) {

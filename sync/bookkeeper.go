@@ -17,26 +17,18 @@ import (
 // lost, and forgets the place when nothing is left.
 type bookkeeper crew
 
-// record adds places to the inventory. It gives the operation up if the inventory cannot be written.
-func (b bookkeeper) record(ctx context.Context, places inventory.Contents) (transition, error) {
+// record adds places to the inventory.
+func (b bookkeeper) record(ctx context.Context, places inventory.Contents) error {
 	p := b.pass
 	recorded, err := p.reader.Inventory(ctx)
 	if err != nil {
-		return stay, err
+		return err
 	}
 	if p.request.Delete && !recorded.Exists() {
 		// Until now the manifests have stood in for the lost inventory.
 		places = places.Union(b.placesOf(lists.Filter(p.set.Objects, (*desired.Object).Ordinary)))
 	}
-	switch err := p.writer.ChangeInventory(ctx, p.sc.live.Store, places, inventory.Contents{}); {
-	case err == nil:
-		return stay, nil
-	case err.Transient():
-		return stay, err
-	default:
-		b.op.record(err)
-		return toGivingUp, nil
-	}
+	return fault.Join(p.writer.Turn.Record(ctx, places))
 }
 
 // placesOf returns the inventory entries that objects need.
@@ -61,18 +53,18 @@ func (b bookkeeper) isHome(o *desired.Object) bool {
 	return o.Key == object.NamespaceKey(b.pass.asked.Inventory.Namespace)
 }
 
-// settle forgets the places where nothing is desired and nothing is left. A deletion deletes the inventory.
+// settle forgets the places where nothing is desired and nothing is left, and gives up the claim. A deletion deletes the inventory.
 func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault.Error {
 	p := b.pass
 	if p.request.Delete {
-		return p.writer.DeleteInventory(ctx, p.sc.live.Store)
+		return p.writer.Turn.DeleteInventory(ctx)
 	}
 	// The inventory's own namespace is written before the inventory, and may be all that there is.
 	var add inventory.Contents
 	if targets := p.set.Targets; len(targets) == 1 && !targets[0].Implied && b.isHome(targets[0]) {
 		add = b.placesOf(targets)
 	}
-	return p.writer.ChangeInventory(ctx, p.sc.live.Store, add, removals.Inventory.Minus(b.placesToRemember(removals)))
+	return p.writer.Turn.Settle(ctx, add, removals.Inventory.Minus(b.placesToRemember(removals)))
 }
 
 func (b bookkeeper) placesToRemember(removals decide.Removals) inventory.Contents {

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -21,8 +23,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/render"
 )
-
-const ignoreHealthAnnotation = "argocd.argoproj.io/ignore-healthcheck"
 
 // Verdict says whether the cluster matches the manifests.
 type Verdict string
@@ -47,6 +47,10 @@ type Status struct {
 	// Objects has the desired objects in the order of a sync, then the extraneous ones. Hooks have no status.
 	Objects  []ObjectStatus `json:"objects,omitempty"`
 	Warnings []Warning      `json:"warnings,omitempty"`
+	// Claim is zero unless an operation has written to the application and has not ended.
+	Claim Claim `json:"claim,omitzero"`
+	// HoldsHooks is set if a hook has Syncline's finalizer. Unless an operation is running, call [SyncContext.ReleaseHooks].
+	HoldsHooks bool `json:"holdsHooks,omitempty"`
 }
 
 // ObjectStatus is one object's comparison.
@@ -72,6 +76,8 @@ type ObjectStatus struct {
 	version string
 	// unwatched is set if the object's health does not count for the application.
 	unwatched bool
+	// readiness is set where a gate would judge the object otherwise than by its health.
+	readiness health.Result
 }
 
 // Object returns the status of one object.
@@ -122,9 +128,11 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 
 	status.Revision, status.Digest, status.ValidUntil = p.source.Revision, p.source.Digest, p.source.ValidUntil
 	status.Warnings = publishWarnings(p.warnings(decisions, removals))
+	status.Claim = publishClaim(removals.Inventory.Claim)
+	status.HoldsHooks = slices.ContainsFunc(removals.Members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	var errs []*fault.Error
 	for _, d := range decisions {
-		status.Objects = append(status.Objects, c.desiredStatus(d))
+		status.Objects = append(status.Objects, c.desiredStatus(ctx, d))
 		if d.Unknown != nil {
 			errs = append(errs, d.Unknown)
 		}
@@ -157,9 +165,9 @@ func (s *Status) sumUp(incomplete bool) {
 	}
 }
 
-func (c comparer) desiredStatus(d *decide.Decision) ObjectStatus {
+func (c comparer) desiredStatus(ctx context.Context, d *decide.Decision) ObjectStatus {
 	o := d.Object
-	status := c.liveStatus(o.Key, d.Live)
+	status := c.liveStatus(ctx, o.Key, o.Body, d.Live)
 	status.Origin, status.Diff, status.version = o.Origin, d.Diff(), o.GVK().Version
 	status.Unmarked = d.Current() != nil && d.Unknown == nil && !d.Patched && !o.Implied && !c.pass.sc.app.Owner.Owns(d.Live)
 	switch {
@@ -177,7 +185,7 @@ func (c comparer) desiredStatus(d *decide.Decision) ObjectStatus {
 }
 
 func (c comparer) extraneousStatus(ctx context.Context, r *decide.Removal) ObjectStatus {
-	status := c.liveStatus(r.Key, r.Live)
+	status := c.liveStatus(ctx, r.Key, r.Live, r.Live)
 	status.Sync, status.Extraneous, status.version = OutOfSync, true, r.Live.GroupVersionKind().Version
 	status.Reason, status.Kept = "not desired", !r.Due()
 	switch {
@@ -191,7 +199,7 @@ func (c comparer) extraneousStatus(ctx context.Context, r *decide.Removal) Objec
 	return status
 }
 
-func (c comparer) liveStatus(key cluster.Key, obj *unstructured.Unstructured) ObjectStatus {
+func (c comparer) liveStatus(ctx context.Context, key cluster.Key, manifest, obj *unstructured.Unstructured) ObjectStatus {
 	status := ObjectStatus{Object: key, Sync: Synced, Health: health.Result{Status: health.Missing}}
 	if obj != nil {
 		status.Health = c.pass.sc.cfg.Health.Assess(obj)
@@ -199,6 +207,10 @@ func (c comparer) liveStatus(key cluster.Key, obj *unstructured.Unstructured) Ob
 		isChild := key.Group == "argoproj.io" && key.Kind == "Application"
 		idleChild := isChild && (status.Health.Status == health.Missing || status.Health.Status == health.Unknown)
 		status.unwatched = idleChild || tracking.Annotation(obj, ignoreHealthAnnotation) == "true"
+		judged := readiness{pass: c.pass, changedBy: c.pass.pinnedAt}.ofObject(ctx, manifest, obj, status.Health)
+		if judged.Status != cmp.Or(status.Health.Status, health.Healthy) {
+			status.readiness = judged.Result
+		}
 	}
 	return status
 }

@@ -105,6 +105,9 @@ type Config struct {
 
 	// FieldManager is the name under which fields are written. The default is "syncline".
 	FieldManager string
+	// Holder names the caller in the application's claim. An operation waits for those of other holders, and takes over
+	// at once from one of its own. The default is the host's name with a part that is random for each process.
+	Holder string
 	// Concurrency bounds the requests that one call has in flight. The default is 16.
 	Concurrency int
 	// PollInterval is how often a wait looks again when no watch wakes it. The default is 2 seconds.
@@ -134,6 +137,7 @@ func (c Config) withDefaults() Config {
 		c.Clock = clock.RealClock{}
 	}
 	c.FieldManager = cmp.Or(c.FieldManager, "syncline")
+	c.Holder = cmp.Or(c.Holder, thisProcess())
 	c.Concurrency = cmp.Or(c.Concurrency, 16)
 	c.PollInterval = cmp.Or(c.PollInterval, 2*time.Second)
 	c.SettleTime = cmp.Or(c.SettleTime, 10*time.Second)

@@ -22,8 +22,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// SyncContext compares and syncs one application. It is safe for concurrent use, but only one operation should run
-// on an application at a time.
+// SyncContext compares and syncs one application. It is safe for concurrent use. One operation at a time writes to
+// an application, whichever process runs it: see [Config.Holder].
 type SyncContext struct { //nolint:revive // The name is the one that users of gitops-engine know.
 	cfg    Config
 	policy policy

@@ -10,7 +10,8 @@ const (
 	pruning  = "Pruning"
 	applying = "Applying"
 	awaiting = "Awaiting"
-	// adopting precedes the first stage.
+	// queued and adopting precede the first stage.
+	queued   = "Queued"
 	adopting = "Adopting"
 	// draining follows a failure: running hooks are given time to end.
 	draining  = "Draining"
@@ -23,6 +24,8 @@ type transition int
 const (
 	// stay leaves the cursor where it is: the activity waits, or has met an error and is to be tried again.
 	stay transition = iota
+	// toQueue has the operation wait for its turn, and plan afresh.
+	toQueue
 	toAdopting
 	toFirstStage
 	toApplying
@@ -43,7 +46,11 @@ func (s *step) move(t transition) {
 	op, cursor := s.op, &s.op.state.Cursor
 	switch t {
 	case stay:
+	case toQueue:
+		cursor.Activity = queued
+		op.waits, op.watches, op.paused = nil, nil, false
 	case toAdopting:
+		*cursor = s.entering(s.pass.schedule.First())
 		cursor.Activity = adopting
 	case toFirstStage:
 		*cursor = s.entering(s.pass.schedule.First())

@@ -70,6 +70,11 @@ const (
 	ErrTimedOut Code = "TimedOut"
 	// ErrTerminated is an operation that was terminated.
 	ErrTerminated Code = "Terminated"
+	// ErrSuperseded is an operation that has ended because a later one has taken the application over.
+	ErrSuperseded Code = "Superseded"
+	// ErrUnusableState is a State that Step will never accept: it is empty, damaged, or of another format, application or
+	// cluster. Start a new operation. It comes with ErrInvalidInput, which is the Code of its [Error].
+	ErrUnusableState Code = "UnusableState"
 )
 
 // Error is one thing that went wrong. The engine returns all that it finds, joined: see [Errors].

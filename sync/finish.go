@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -20,15 +21,19 @@ func (f finisher) run(ctx context.Context) error {
 	op := f.op
 	if err := f.cleanUp(ctx); err != nil {
 		errs := fault.All(err)
-		retry := slices.ContainsFunc(errs, func(e *fault.Error) bool { return e.Transient() || e.Layer == fault.Render })
-		if retry && !op.passed(op.deadline()) {
+		if slices.ContainsFunc(errs, (*fault.Error).Transient) && !op.passed(op.deadline()) {
 			return err
 		}
 		op.record(errs...)
 	}
+	if len(op.state.Failures) > 0 {
+		_ = f.pass.writer.Turn.Release(ctx, inventory.Ended) // else the claim lapses
+	}
 	op.state.Phase, op.state.Message = Succeeded, op.state.Counts.String()
 	if len(op.state.Failures) > 0 {
-		op.state.Phase, op.state.Message = Failed, message.Clip(op.state.Failures[0].err().Error())
+		// Whatever else has gone wrong for a superseded operation may be the later one's doing.
+		first := max(slices.IndexFunc(op.state.Failures, func(f Failure) bool { return f.Code == ErrSuperseded }), 0)
+		op.state.Phase, op.state.Message = Failed, message.Clip(op.state.Failures[first].err().Error())
 	} else if f.pass.request.DryRun {
 		op.state.Message = "dry run: " + op.state.Message
 	}
@@ -53,7 +58,15 @@ func (f finisher) cleanUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.op.record(f.missedRemovals(removals)...)
+	outdated, err := f.outdatedWrites(ctx)
+	if err != nil {
+		return err
+	}
+	shortfalls := append(f.missedRemovals(removals), outdated...)
+	if err := f.pass.writer.Turn.Confirm(ctx, len(shortfalls) > 0); err != nil {
+		return err
+	}
+	f.op.record(shortfalls...)
 	if err := hookRunner(f).cleanUp(ctx, removals.Members); err != nil || len(f.op.state.Failures) > 0 {
 		return err
 	}

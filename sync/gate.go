@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/health"
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -60,9 +59,8 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	cursor.UIDs = uids
 	degradedSince := cmp.Or(cursor.DegradedSince, g.op.now())
 	cursor.DegradedSince = metav1.MicroTime{}
-	onlyChanged := p.asked.Option(options.ApplyOutOfSyncOnly).IsTrue()
 	for i, o := range objects {
-		if obj := observations[i].Live; obj != nil && (!onlyChanged || decide.WrittenBy(p.asked, o, obj)) {
+		if obj := observations[i].Live; obj != nil {
 			g.judgeHealth(ctx, o, obj, degradedSince, gated)
 		}
 	}
@@ -90,17 +88,19 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 
 // judgeHealth bears with an object that is Degraded in a way that may pass, until the grace time is over.
 func (g gate) judgeHealth(ctx context.Context, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) {
-	ready, graceEnds := readiness(g), degradedSince.Add(g.pass.sc.cfg.GraceTime)
-	result := ready.ofObject(ctx, o, obj)
+	cfg, cursor := &g.pass.sc.cfg, &g.op.state.Cursor
+	graceEnds := degradedSince.Add(cfg.GraceTime)
+	judge := readiness{pass: g.pass, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
+	result := judge.ofObject(ctx, o.Body, obj, cfg.Health.Assess(obj))
 	switch degraded := result.Status == health.Degraded; {
 	case degraded && (result.Final || g.op.passed(graceEnds)):
-		g.op.record(o.Fault(fault.New(fault.Health, fault.Degraded, errors.New(ready.explain(ctx, obj, result)))))
+		g.op.record(o.Fault(fault.New(fault.Health, fault.Degraded, errors.New(crew(g).explain(ctx, obj, result)))))
 	case degraded:
-		g.op.state.Cursor.DegradedSince = degradedSince
+		cursor.DegradedSince = degradedSince
 		g.op.lookAgainBy(graceEnds)
-		ready.waitFor(ctx, WaitForHealth, obj, result)
+		crew(g).waitUntilReady(ctx, WaitForHealth, obj, result)
 	case result.Status != health.Healthy && gated:
-		ready.waitFor(ctx, WaitForHealth, obj, result)
+		crew(g).waitUntilReady(ctx, WaitForHealth, obj, result)
 	}
 }
 

@@ -99,9 +99,9 @@ func TestRequeueComesNoLaterThanTheTimeout(t *testing.T) {
 	a := newApp(t, deployment("web", 1), next)
 	a.cfg.PollInterval = time.Hour
 	a.cluster.Hold(deploymentKey("web"))
-	result, err := a.context().Step(t.Context(), a.start(sync.Request{Timeout: time.Minute}))
+	result, err := a.context().Step(t.Context(), a.start(sync.Request{Timeout: time.Second}))
 	require.NoError(t, err)
-	assert.InDelta(t, time.Minute, result.RequeueAfter, float64(time.Millisecond))
+	assert.InDelta(t, time.Second, result.RequeueAfter, float64(time.Millisecond))
 }
 
 func TestTheHealthOfAReplacedObjectDoesNotCount(t *testing.T) {

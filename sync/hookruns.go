@@ -79,15 +79,16 @@ func (h hookRunner) followOne(ctx context.Context, run *HookRun, obj *unstructur
 	// A hook that is being deleted may have ended first, as a Job with a time to live does.
 	present := object.WithOwnMetadata(obj)
 	present.SetDeletionTimestamp(nil)
-	switch result := readiness(h).of(ctx, present, run.StartedAt.Time); {
+	judge := readiness{pass: h.pass, changedBy: run.StartedAt.Time, changed: true}
+	switch result := judge.of(ctx, present, h.pass.sc.cfg.Health.Assess(present)); {
 	case result.Status == health.Healthy:
 		h.end(run, HookSucceeded, result.Message)
 	case result.Status == health.Degraded || result.Status == health.Unknown:
-		h.fail(run, fault.Degraded, readiness(h).explain(ctx, obj, result))
+		h.fail(run, fault.Degraded, crew(h).explain(ctx, obj, result))
 	case object.IsTerminating(obj):
 		h.fail(run, fault.Vanished, "it was deleted while it was running")
 	default:
-		readiness(h).waitFor(ctx, WaitForHook, obj, result)
+		crew(h).waitUntilReady(ctx, WaitForHook, obj, result)
 	}
 }
 
@@ -132,7 +133,7 @@ func (h hookRunner) releaseStored(ctx context.Context) (next transition, err err
 	ended := h.runsWhere(func(run HookRun) bool { return !isRunning(run) && !run.Released })
 	var transient []*fault.Error
 	for i, err := range lists.InParallel(h.pass.sc.cfg.Concurrency, ended, func(run *HookRun) *fault.Error {
-		return h.pass.writer.ReleaseHook(ctx, write.Ref{Key: run.Object, Version: run.Version, UID: run.UID})
+		return h.pass.writer.ReleaseOwnHook(ctx, write.Ref{Key: run.Object, Version: run.Version, UID: run.UID})
 	}) {
 		if err != nil && err.Transient() && !op.passed(op.deadline()) {
 			transient = append(transient, err)
@@ -148,42 +149,66 @@ func (h hookRunner) releaseStored(ctx context.Context) (next transition, err err
 	return next, fault.Join(transient...)
 }
 
+// leftOver returns the hooks of other operations that still have the finalizer.
+func (h hookRunner) leftOver(members []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return lists.Filter(members, func(obj *unstructured.Unstructured) bool {
+		return object.HasFinalizer(obj, hooks.Finalizer) && !decide.StartedBy(h.pass.asked, obj)
+	})
+}
+
 // releaseLeftOver takes the finalizer off the hooks of operations that were never finished, which would keep a
 // Namespace or a CRD from ever going.
 func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured.Unstructured) error {
-	for _, obj := range members {
-		if object.HasFinalizer(obj, hooks.Finalizer) && !decide.StartedBy(h.pass.asked, obj) {
-			if err := h.pass.writer.ReleaseHook(ctx, write.RefOf(obj)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return fault.Join(lists.InParallel(h.pass.sc.cfg.Concurrency, h.leftOver(members), func(obj *unstructured.Unstructured) *fault.Error {
+		return h.pass.writer.ReleaseHook(ctx, write.RefOf(obj))
+	})...)
 }
 
 // cleanUp carries out the delete policies, and takes the finalizer off any hook that still has it: one started by a
-// step whose State was lost, or by an operation that was never finished.
+// step whose State was lost, or by an operation that was never finished. When it is another operation's turn, it only
+// releases this one's own hooks.
 func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstructured) error {
 	due := lists.Filter(members, func(obj *unstructured.Unstructured) bool {
-		return (object.HasFinalizer(obj, hooks.Finalizer) || h.duePolicy(obj) != "") && object.HookSpec(obj).Hook
+		return (object.HasFinalizer(obj, hooks.Finalizer) || h.dueDeletion(obj) != nil) && object.HookSpec(obj).Hook
 	})
+	if len(due) == 0 {
+		return nil
+	}
+	if err := h.pass.writer.Turn.Look(ctx); err != nil && crew(h).obstacle() != write.NoObstacle {
+		return fault.Join(lists.InParallel(h.pass.sc.cfg.Concurrency, due, func(obj *unstructured.Unstructured) *fault.Error {
+			return h.pass.writer.ReleaseOwnHook(ctx, write.RefOf(obj))
+		})...)
+	}
 	judge := h.pass.newJudge(ctx)
 	errs := lists.InParallel(h.pass.sc.cfg.Concurrency, due, func(obj *unstructured.Unstructured) *fault.Error {
-		return h.pass.writer.CleanUpHook(ctx, write.RefOf(obj), h.duePolicy, judge)
+		return h.pass.writer.CleanUpHook(ctx, write.RefOf(obj), h.dueDeletion, judge)
 	})
 	return fault.Join(slices.DeleteFunc(errs, func(err *fault.Error) bool { // the same refusal may have failed the operation
 		return err != nil && slices.ContainsFunc(h.op.state.Failures, func(f Failure) bool { return f.Object == err.Object && f.Code == ErrRefused })
 	})...)
 }
 
+// dueDeletion returns nil unless the end of this operation deletes a hook: by one of its policies, or because the
+// application has been deleted.
+func (h hookRunner) dueDeletion(obj *unstructured.Unstructured) *decide.Deletion {
+	project := h.pass.sc.policy
+	if !decide.StartedBy(h.pass.asked, obj) || object.IsTerminating(obj) ||
+		len(project.denials) > 0 || project.forbids(cluster.KeyOf(obj)) != nil { // the project may have changed
+		return nil
+	}
+	if policy := h.duePolicy(obj); policy != "" {
+		return &decide.Deletion{Purpose: decide.ToCleanUpHook, Live: obj, Policy: policy}
+	}
+	if h.pass.request.Delete && len(h.op.state.Failures) == 0 {
+		return &decide.Deletion{Purpose: decide.ToUninstall, Live: obj}
+	}
+	return nil
+}
+
 // duePolicy returns the delete policy that the end of this operation makes come true for a hook, or "". A hook that
 // is terminated while it runs counts as failed, whatever its policies.
 func (h hookRunner) duePolicy(obj *unstructured.Unstructured) (policy hooks.DeletePolicy) {
-	state, project := &h.op.state, h.pass.sc.policy
-	if !decide.StartedBy(h.pass.asked, obj) || object.IsTerminating(obj) ||
-		len(project.denials) > 0 || project.forbids(cluster.KeyOf(obj)) != nil { // the project may have changed
-		return ""
-	}
+	state := &h.op.state
 	var outcome HookOutcome // empty if the State that had the run was lost
 	if runs := h.runsWhere(func(run HookRun) bool { return run.UID == obj.GetUID() }); len(runs) > 0 {
 		outcome = runs[len(runs)-1].Outcome

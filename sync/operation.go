@@ -8,9 +8,6 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/syncline-io/syncline/sync/internal/desired"
-	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
 // Result is the outcome of a step, or of a whole operation.
@@ -27,15 +24,15 @@ type Result struct {
 // Start plans an operation and returns its first State, or every reason to refuse it. It writes nothing: store the
 // State, then pass it to [SyncContext.Step].
 func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
-	s, err := sc.start(ctx, req)
+	s, err := sc.start(ctx, req, true)
 	if err != nil {
 		return State{}, publish(err)
 	}
 	return s.op.state, nil
 }
 
-// start returns the first step, ready to run on what the plan has just read.
-func (sc *SyncContext) start(ctx context.Context, req Request) (*step, error) {
+// start returns the first step, ready to run on what the plan has just read. With stored, the caller is given its State.
+func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*step, error) {
 	p, err := sc.newPass(newID(), req, sc.now().Time)
 	if err != nil {
 		return nil, err
@@ -52,15 +49,13 @@ func (sc *SyncContext) start(ctx context.Context, req Request) (*step, error) {
 	s := newStep(p, State{
 		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
 		Revision: p.source.Revision, Digest: p.source.Digest,
-		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt),
+		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared, stored),
 	})
-	switch s.move(toFirstStage); {
-	case prepared.nothingToDelete:
-		s.move(toFinishing)
-	case len(prepared.strays) > 0 && !req.DryRun:
-		s.move(toAdopting)
-	case !req.DryRun:
-		p.asked.Adopt = false
+	p.rendersOnce = true
+	if s.move(toFirstStage); queuer(s.crew).mustQueue(prepared) {
+		s.move(toQueue)
+	} else {
+		s.move(queuer(s.crew).begin(prepared))
 	}
 	s.op.emit(Event{Type: EventStarted, Message: "started"})
 	for _, warning := range prepared.warnings {
@@ -72,7 +67,8 @@ func (sc *SyncContext) start(ctx context.Context, req Request) (*step, error) {
 // Step advances an operation as far as it can without waiting. Store the Result's State before the next call.
 //
 // A failed operation is a phase: see [State.Err]. An error means "call again", and the Result's State, which holds
-// the progress made before it, is still the one to store. Cancelling ctx only pauses the operation.
+// the progress made before it, is still the one to store. The one exception is [ErrUnusableState], after which calling
+// again is pointless. Cancelling ctx only pauses the operation.
 func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	s, err := sc.resume(state, nil)
 	if err != nil {
@@ -81,19 +77,21 @@ func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	return s.run(ctx)
 }
 
-// resume prepares a step from a stored State. A source that is given saves rendering again.
-func (sc *SyncContext) resume(state State, rendered *desired.Source) (*step, error) {
+// resume prepares a step from a stored State. The pass of the step before, unless nil, saves rendering again.
+func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if err := sc.checkState(state); err != nil {
-		return nil, fault.New(fault.Operation, fault.InvalidInput, err)
+		return nil, unusableState("%w", err)
 	}
 	state = *state.DeepCopy()
 	request := state.Request
 	request.Revision = state.Revision
 	p, err := sc.pinnedPass(state.ID, request, state.StartedAt.Time)
 	if err != nil {
-		return nil, err
+		return nil, unusableState("the State's request is invalid: %w", publish(err))
 	}
-	p.source = rendered
+	if before != nil {
+		p.source, p.rendersOnce = before.source, before.rendersOnce
+	}
 	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || request.DryRun)
 	return newStep(p, state), nil
 }
@@ -112,7 +110,7 @@ func (sc *SyncContext) checkState(state State) error {
 	case state.InventoryNamespace != sc.cfg.App.InventoryNamespace:
 		return fmt.Errorf("the operation began with the inventory in %s, not in %s", state.InventoryNamespace, sc.cfg.App.InventoryNamespace)
 	case state.Phase != Running && state.Phase != Terminating,
-		!slices.Contains([]string{adopting, pruning, applying, awaiting, draining, finishing}, cursor.Activity),
+		!slices.Contains([]string{queued, adopting, pruning, applying, awaiting, draining, finishing}, cursor.Activity),
 		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves):
 		return errors.New("the State is damaged: start a new operation")
 	default:

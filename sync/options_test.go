@@ -203,15 +203,14 @@ func TestCreateNamespaceWorksForAnAccountThatCannotSeeNamespaces(t *testing.T) {
 	assert.Equal(t, []string{"create stays"}, a.writes())
 }
 
-func TestApplyOutOfSyncOnlyGatesOnlyOnWhatItChanged(t *testing.T) {
+func TestApplyOutOfSyncOnlyStillGatesOnWhatIsUnchanged(t *testing.T) {
 	a := newApp(t, deployment("web", 1)).options("ApplyOutOfSyncOnly=true")
 	a.cluster.Hold(deploymentKey("web"))
 	a.sync(prune)
-	assert.Equal(t, sync.Counts{Created: 1}, a.desire(deployment("web", 1), next).sync(prune).Counts)
-
-	state := a.desire(deployment("web", 2), next).start(prune)
-	a.advance(state) // its State is lost
-	a.waiting(a.advance(state), sync.WaitForHealth, deploymentKey("web"))
+	state := a.desire(deployment("web", 1), next).run(prune)
+	a.waiting(state, sync.WaitForHealth, deploymentKey("web"))
+	a.cluster.Release(deploymentKey("web"))
+	assert.Equal(t, sync.Counts{Created: 1}, a.succeeded(a.advance(state)).Counts)
 }
 
 func TestASharedObject(t *testing.T) {

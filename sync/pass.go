@@ -36,6 +36,8 @@ type pass struct {
 	pinnedAt time.Time
 	// confirmAll has the server confirm every difference, for a call whose point is to show them.
 	confirmAll bool
+	// rendersOnce is set if every step of the operation has had this pass's source.
+	rendersOnce bool
 
 	reader *live.Reader
 	writer write.Writer
@@ -50,10 +52,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
 // newPass begins a call outside of an operation, or the first of one.
 func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, error) {
-	if len(req.Options) == 0 {
-		req.Options = sc.cfg.App.Options
-	}
-	req.Options, req.Resources = slices.Clone(req.Options), slices.Clone(req.Resources)
+	req.Options, req.AddOptions, req.Resources = optionsFor(req, sc.cfg.App), nil, slices.Clone(req.Resources)
 	return sc.pinnedPass(id, req, now)
 }
 
@@ -152,6 +151,12 @@ func (p *pass) loadSet(ctx context.Context) (err error) {
 		return p.reader.Kinds.Namespaced(ctx, gvk)
 	})
 	return err
+}
+
+// startOver forgets what the pass has read of the application's objects, and decided about them.
+func (p *pass) startOver() {
+	p.reader.StartOver()
+	clear(p.decisions)
 }
 
 // newJudge returns a Judge that sees the cluster as the pass knows it now.

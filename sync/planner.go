@@ -9,10 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/preflight"
@@ -51,7 +53,9 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	p.schedule = schedule.New(p.set, p.asked, removals.Scheduled())
 	remains := slices.ContainsFunc(removals.All, func(r *decide.Removal) bool { return r.Due() && !r.Hook })
 	if p.request.Delete && !removals.Inventory.Exists() && !remains && len(removals.Gaps) == 0 {
-		return prepared{nothingToDelete: true}, nil
+		op := prepared{nothingToDelete: true, removals: decide.Removals{Snapshot: removals.Snapshot}}
+		op.warnings = pl.strandedObjects(ctx, op)
+		return op, nil
 	}
 	decisions := p.decide(ctx, p.schedule.AllWrites())
 	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals)}
@@ -61,10 +65,11 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	if err := fault.Join(append(pl.checkRequest(op), checker.Refusals(ctx, op.tasks, p.request.DryRun)...)...); err != nil {
 		return prepared{}, err
 	}
-	if err := removals.TransientError(); err != nil {
+	if err := removals.Outage(); err != nil {
 		return prepared{}, err
 	}
-	op.warnings = slices.Concat(p.warnings(decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks))
+	op.warnings = slices.Concat(p.warnings(decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
+		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions))
 	pl.countWhatGoesAlong(ctx, &op)
 	return op, nil
 }
@@ -79,7 +84,8 @@ func (pl planner) closedWindow() *fault.Error {
 // checkRequest returns the reasons to refuse the request as a whole. Some of them may be nil.
 func (pl planner) checkRequest(op prepared) []*fault.Error {
 	p, errs := pl.pass, []*fault.Error{pl.closedWindow()}
-	if p.request.Prune && !p.request.Delete && !p.request.AllowEmpty && !slices.ContainsFunc(p.set.Objects, (*desired.Object).Ordinary) {
+	prunes := p.request.Prune && !p.request.Delete && len(op.removals.Scheduled()) > 0
+	if prunes && !p.request.AllowEmpty && !slices.ContainsFunc(p.set.Objects, (*desired.Object).Ordinary) {
 		errs = append(errs, fault.Newf(fault.Prune, fault.Empty,
 			"no object is desired, so pruning would delete the whole application: allow an empty sync if that is meant"))
 	}
@@ -94,6 +100,19 @@ func (pl planner) checkRequest(op prepared) []*fault.Error {
 		errs = append(errs, p.sc.policy.forbidsWrite(decide.Write{Object: cluster.KeyOf(stray), Action: decide.Mark, Live: stray}))
 	}
 	return errs
+}
+
+// waitingObjects warns, once for each kind, of the objects that cannot be compared now.
+func waitingObjects(decisions []*decide.Decision) (warnings []fault.Warning) {
+	seen := map[schema.GroupKind]bool{}
+	for _, d := range lists.Filter(decisions, (*decide.Decision).Waits) {
+		if kind := d.Object.Key.GroupKind(); !seen[kind] {
+			seen[kind] = true
+			warnings = append(warnings, d.Object.Warning(
+				"it cannot be compared now, so it holds its wave while the wave's other objects are written: %s", message.Clip(d.Unknown.Err.Error())))
+		}
+	}
+	return warnings
 }
 
 // countWhatGoesAlong looks into each Namespace and CRD that the operation deletes, and warns of others' objects there.
@@ -150,7 +169,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		var printed Task
 		if task.Removal != nil {
 			printed = p.removalTask(task.Removal)
-		} else if printed = p.writeTask(task.Decision); p.omits(task.Decision) {
+		} else if printed = p.writeTask(task.Decision); p.omits(task.Decision) || task.Decision.Waits() {
 			continue
 		} else {
 			printed.Object.Name = task.Decision.Object.WrittenKey.Name

@@ -69,7 +69,7 @@ func (pr pruner) judge(ctx context.Context, into *stageRemovals) (err error) {
 	if pr.pass.schedule.Removes(pr.op.here()) {
 		into.batches = pr.pass.schedule.Removals(into.Scheduled())[pr.op.here()]
 	}
-	return into.TransientError()
+	return into.Outage()
 }
 
 // current returns the scheduled removals of the same objects as the given ones, leaving out those that are gone.

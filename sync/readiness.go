@@ -10,61 +10,95 @@ import (
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
-	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// readiness is health as gates and hooks see it: only Healthy lets an operation go on.
-type readiness crew
+const ignoreHealthAnnotation = "argocd.argoproj.io/ignore-healthcheck"
 
-// ofObject judges an ordinary object. One that is suspended because its manifest says so is ready.
-func (r readiness) ofObject(ctx context.Context, o *desired.Object, obj *unstructured.Unstructured) health.Result {
-	rules, spec := r.pass.sc.cfg.Health, object.Field[map[string]any](o.Body.Object, "spec")
-	if rules.Assess(obj).Status == health.Suspended &&
-		(spec["paused"] == true || spec["suspend"] == true || rules.Assess(o.Body).Status == health.Suspended) {
-		return health.Result{Status: health.Healthy}
-	}
-	return r.of(ctx, obj, r.changedAt(obj))
+// readiness is the one meaning of ready, for gates, hooks and [Status.Unmet]. It starts from an object's health, passes
+// what will never become Healthy by itself and is meant to be so, and distrusts a status from before the last change.
+type readiness struct {
+	pass *pass
+	// changedBy is when the engine has last changed the object, at the latest. With changed it is known to have done so then.
+	changedBy time.Time
+	changed   bool
+	// relapse is set if the object may have been Degraded already before that change.
+	relapse bool
 }
 
-// of judges a live object that the engine last changed at the given time. One that has no health is ready.
-func (r readiness) of(ctx context.Context, obj *unstructured.Unstructured, changedAt time.Time) health.Result {
-	result := r.pass.sc.cfg.Health.Assess(obj)
+// ready is a judgement. Only the status Healthy lets an operation go on.
+type ready struct {
+	health.Result
+	// settles, unless zero, is when the judgement changes although the object does not.
+	settles time.Time
+}
+
+var isReady = ready{Result: health.Result{Status: health.Healthy}}
+
+// ofObject judges an ordinary object, given its health.
+func (r readiness) ofObject(ctx context.Context, manifest, obj *unstructured.Unstructured, result health.Result) ready {
+	switch {
+	case tracking.Annotation(obj, ignoreHealthAnnotation) == "true":
+		return isReady
+	case result.Status == health.Suspended && r.asksToBeSuspended(manifest):
+		return isReady
+	case result.Status == health.Degraded && result.Final && r.failedBeforeTheChange(obj, result):
+		result.Final, result.Message = false, result.Message+"; that condition is older than the last change"
+	}
+	return r.of(ctx, obj, result)
+}
+
+// of judges any live object, given its health. One that has no health is ready.
+func (r readiness) of(ctx context.Context, obj *unstructured.Unstructured, result health.Result) ready {
 	switch result.Status = cmp.Or(result.Status, health.Healthy); {
 	case result.Status == health.Progressing && object.KindOf(obj) == object.Claim:
 		return r.ofPendingClaim(ctx, obj, result)
 	case result.Status != health.Progressing && builtin.IsCustom(obj.GroupVersionKind()):
-		return r.unlessOutdated(obj, result, changedAt)
+		return r.unlessOutdated(obj, result)
 	default:
-		return result
+		return ready{Result: result}
 	}
 }
 
-func (r readiness) ofPendingClaim(ctx context.Context, claim *unstructured.Unstructured, result health.Result) health.Result {
+func (r readiness) asksToBeSuspended(manifest *unstructured.Unstructured) bool {
+	spec := object.Field[map[string]any](manifest.Object, "spec")
+	return spec["paused"] == true || spec["suspend"] == true || r.pass.sc.cfg.Health.Assess(manifest).Status == health.Suspended
+}
+
+// failedBeforeTheChange reports whether the conditions behind a failure were set before the engine's last write. A
+// controller may report the new generation beside the old conditions for a moment, as when a stuck rollout is reverted.
+// Both times are the cluster's, in whole seconds.
+func (r readiness) failedBeforeTheChange(obj *unstructured.Unstructured, result health.Result) bool {
+	written, _ := object.LastWrite(obj, r.pass.sc.app.FieldManager)
+	reported := object.ConditionTime(obj, result.Message)
+	return obj.GetGeneration() > 1 && !reported.IsZero() && (reported.Before(written) || r.relapse && reported.Equal(written))
+}
+
+func (r readiness) ofPendingClaim(ctx context.Context, claim *unstructured.Unstructured, result health.Result) ready {
 	switch awaits, err := r.pass.reader.AwaitsFirstConsumer(ctx, claim); {
 	case awaits:
-		return health.Result{Status: health.Healthy}
+		return isReady
 	case err != nil:
 		result.Message += "; whether it waits for its first consumer is not known, as neither its StorageClass nor its events can be read"
 	}
-	return result
+	return ready{Result: result}
 }
 
 // unlessOutdated trusts a custom object's status only if it is about the present spec: by its observed generation or,
 // failing that, because its controller has had time since the change.
-func (r readiness) unlessOutdated(obj *unstructured.Unstructured, result health.Result, changedAt time.Time) health.Result {
-	settleTime := r.pass.sc.cfg.SettleTime
+func (r readiness) unlessOutdated(obj *unstructured.Unstructured, result health.Result) ready {
+	cfg := r.pass.sc.cfg
 	observed, reported := health.ObservedGeneration(obj)
-	switch settled := changedAt.Add(settleTime); {
+	switch settles := r.changedAt(obj).Add(cfg.SettleTime); {
 	case reported && observed < obj.GetGeneration():
-		return health.Result{Status: health.Progressing, Message: fmt.Sprintf("its controller has not seen generation %d yet", obj.GetGeneration())}
-	case !reported && r.op.clock.Now().Before(settled):
-		r.op.lookAgainBy(settled)
-		return health.Result{Status: health.Progressing, Message: fmt.Sprintf(
-			"it reports no observed generation, so its controller is given %s to react to the change", settleTime)}
+		return ready{Result: health.Result{Status: health.Progressing, Message: fmt.Sprintf("its controller has not seen generation %d yet", obj.GetGeneration())}}
+	case !reported && cfg.Clock.Now().Before(settles):
+		return ready{settles: settles, Result: health.Result{Status: health.Progressing, Message: fmt.Sprintf(
+			"it reports no observed generation, so its controller is given %s to react to the change", cfg.SettleTime)}}
 	default:
-		return result
+		return ready{Result: result}
 	}
 }
 
@@ -74,29 +108,28 @@ func lacksGeneration(obj *unstructured.Unstructured) bool {
 	return !reported && builtin.IsCustom(obj.GroupVersionKind())
 }
 
-// changedAt returns when the engine last changed obj, at the latest. If this stage knows of no change, a step whose
-// State was lost or an operation just before may have made one: the object's managedFields tell.
+// changedAt returns when the engine last changed obj, at the latest. If no change is known, a step whose State was
+// lost or an operation just before may have made one: the object's managedFields tell.
 func (r readiness) changedAt(obj *unstructured.Unstructured) time.Time {
-	cursor := r.op.state.Cursor
-	if cursor.Unsettled || !lacksGeneration(obj) {
-		return cursor.AppliedAt.Time
-	}
 	recorded, _ := object.LastWrite(obj, r.pass.sc.app.FieldManager)
-	if recorded = recorded.Add(time.Second); recorded.Before(cursor.AppliedAt.Time) { // managedFields have whole seconds
+	if recorded = recorded.Add(time.Second); !r.changed && recorded.Before(r.changedBy) { // managedFields have whole seconds
 		return recorded
 	}
-	return cursor.AppliedAt.Time
+	return r.changedBy
 }
 
 // explain says why an object is not ready, with what is wrong with its pods if they may be read.
-func (r readiness) explain(ctx context.Context, obj *unstructured.Unstructured, result health.Result) string {
-	return sentences(reasonOf(result), r.pass.reader.PodTrouble(ctx, obj))
+func (c crew) explain(ctx context.Context, obj *unstructured.Unstructured, judged ready) string {
+	return sentences(reasonOf(judged.Result), c.pass.reader.PodTrouble(ctx, obj))
 }
 
-// waitFor pauses the step for an object that is not ready.
-func (r readiness) waitFor(ctx context.Context, what WaitFor, obj *unstructured.Unstructured, result health.Result) {
-	reason := r.explain(ctx, obj, result)
-	r.op.wait(Wait{For: what, Object: cluster.KeyOf(obj), Reason: reason, PodTrouble: reason != reasonOf(result)}, obj.GroupVersionKind().Version)
+// waitUntilReady pauses the step for an object that is not ready.
+func (c crew) waitUntilReady(ctx context.Context, what WaitFor, obj *unstructured.Unstructured, judged ready) {
+	reason := c.explain(ctx, obj, judged)
+	c.op.wait(Wait{For: what, Object: cluster.KeyOf(obj), Reason: reason, PodTrouble: reason != reasonOf(judged.Result)}, obj.GroupVersionKind().Version)
+	if !judged.settles.IsZero() {
+		c.op.lookAgainBy(judged.settles)
+	}
 }
 
 func reasonOf(result health.Result) string {

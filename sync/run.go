@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
 // After a step's error, Sync and Resume try again with a doubling pause.
@@ -18,6 +19,9 @@ const (
 	mostRetries = 8
 )
 
+// timeToPause is what a call that is left unfinished may spend on giving up its claim.
+const timeToPause = 5 * time.Second
+
 // CheckpointFunc stores an operation's State.
 type CheckpointFunc func(ctx context.Context, state State) error
 
@@ -27,7 +31,7 @@ type CheckpointFunc func(ctx context.Context, state State) error
 // ctx ended, the cluster stayed unavailable, a checkpoint failed, or a deletion needs confirmation. A request that
 // is refused has no State.
 func (sc *SyncContext) Sync(ctx context.Context, req Request) (Result, error) {
-	first, err := sc.start(ctx, req)
+	first, err := sc.start(ctx, req, sc.cfg.Checkpoint != nil)
 	if err != nil {
 		return Result{}, publish(err)
 	}
@@ -47,7 +51,7 @@ func (sc *SyncContext) Resume(ctx context.Context, state State) (Result, error) 
 
 // run is a blocking call's progress through its steps.
 type run struct {
-	cfg     *Config
+	sc      *SyncContext
 	waker   *live.Waker
 	result  Result
 	errs    []error
@@ -55,16 +59,18 @@ type run struct {
 }
 
 func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Result, error) {
-	r := &run{cfg: &sc.cfg, result: result, waker: live.NewWaker(ctx, sc.live, sc.cfg.Clock, s.pass.events.log)}
+	r := &run{sc: sc, result: result, waker: live.NewWaker(ctx, sc.live, sc.cfg.Clock, s.pass.events.log)}
 	defer r.waker.Stop()
 	err := r.checkpoint(ctx)
 	for err == nil && !r.result.State.Done() {
 		if err = r.take(ctx, s); err == nil {
-			s, err = sc.resume(r.result.State, s.pass.source)
+			s, err = sc.resume(r.result.State, s.pass)
 		}
 	}
 	if err == nil {
 		err = r.outcome()
+	} else if !errors.Is(err, ErrUnusableState) {
+		r.pause(ctx)
 	}
 	return r.result, publish(err)
 }
@@ -88,28 +94,59 @@ func (r *run) take(ctx context.Context, s *step) error {
 	case !slices.ContainsFunc(waits, func(w Wait) bool { return w.For != WaitForConfirmation }):
 		return needsConfirmation(waits)
 	default:
-		return s.op.pausedBy(r.waker.Sleep(ctx, stepped.RequeueAfter, s.op.watches))
+		return s.op.pausedBy(r.sleep(ctx, s))
 	}
 }
 
 func (r *run) backOff(ctx context.Context, op *progress, stepErr error) error {
 	bounded := !op.deadline().IsZero() || !op.waveDeadline().IsZero()
-	if r.retries++; ctx.Err() != nil || r.retries > mostRetries && !bounded {
+	if r.retries++; ctx.Err() != nil || errors.Is(stepErr, ErrUnusableState) || r.retries > mostRetries && !bounded {
 		return stepErr
 	}
 	pause := min(firstRetry<<min(r.retries-1, mostRetries), longestRetry)
 	for _, deadline := range []time.Time{op.deadline(), op.waveDeadline()} {
 		if !deadline.IsZero() && !op.passed(deadline) {
-			pause = min(pause, deadline.Sub(r.cfg.Clock.Now()))
+			pause = min(pause, deadline.Sub(r.sc.cfg.Clock.Now()))
 		}
 	}
 	op.emit(Event{Type: EventRetrying, Message: op.state.Message})
-	return op.pausedBy(r.waker.Sleep(ctx, pause, nil))
+	_, err := r.waker.Sleep(ctx, pause, nil)
+	return op.pausedBy(err)
+}
+
+// sleep waits until the next step is due. It renews the claim meanwhile, which is far cheaper than a step.
+func (r *run) sleep(ctx context.Context, s *step) error {
+	clock, turn := r.sc.cfg.Clock, s.pass.writer.Turn
+	for due := clock.Now().Add(s.op.requeueAfter(r.sc.cfg.PollInterval)); ; {
+		renewal := turn.NextRenewal()
+		renews := renewal.After(clock.Now()) && renewal.Before(due)
+		until := due
+		if renews {
+			until = renewal
+		} else if !renewal.IsZero() && due.After(clock.Now().Add(write.Renewal)) { // the last renewal has failed
+			until = clock.Now().Add(write.Renewal)
+		}
+		if woken, err := r.waker.Sleep(ctx, until.Sub(clock.Now()), s.op.watches); woken || err != nil || !renews {
+			return err
+		}
+		turn.Renew(ctx)
+		if r.result.State.Turn = Turn(turn.Standing()); s.obstacle() != write.NoObstacle {
+			return nil
+		}
+	}
+}
+
+// pause gives up the claim of an operation that the call leaves unfinished. If that fails, the claim lapses. The stored
+// State need not know: the next step finds the claim paused, and takes it up again.
+func (r *run) pause(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeToPause)
+	defer cancel()
+	r.result.State, _ = r.sc.Pause(ctx, r.result.State)
 }
 
 // checkpoint stores the State even when ctx has ended, as that is when it is needed most.
 func (r *run) checkpoint(ctx context.Context) error {
-	if r.cfg.Checkpoint == nil {
+	if r.sc.cfg.Checkpoint == nil {
 		return nil
 	}
 	if ctx.Err() != nil {
@@ -117,7 +154,7 @@ func (r *run) checkpoint(ctx context.Context) error {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 	}
-	if err := r.cfg.Checkpoint(ctx, *r.result.State.DeepCopy()); err != nil {
+	if err := r.sc.cfg.Checkpoint(ctx, *r.result.State.DeepCopy()); err != nil {
 		return fault.Newf(fault.Operation, fault.Unavailable, "paused, because the State could not be stored: %w", err)
 	}
 	return nil

@@ -29,13 +29,15 @@ type Request struct {
 	Revision string `json:"revision,omitempty"`
 	// Options, unless empty, take the place of the application's.
 	Options []string `json:"options,omitempty"`
+	// AddOptions are added to those, and replace only options of the same name. A State has the sum in Options.
+	AddOptions []string `json:"addOptions,omitempty"`
 	// Resources, unless empty, limit the sync to these objects and leave out hooks. A key without a namespace
 	// matches in every namespace.
 	Resources []cluster.Key `json:"resources,omitempty"`
 
 	// Prune deletes the application's objects that are no longer desired.
 	Prune bool `json:"prune,omitempty"`
-	// AllowEmpty permits a prune when no object is desired.
+	// AllowEmpty permits a prune that deletes something when no object is desired.
 	AllowEmpty bool `json:"allowEmpty,omitempty"`
 	// Delete deletes the application instead of syncing it. The manifests supply only its delete hooks: if they can no
 	// longer be rendered, use a SyncContext with an empty render.Objects().
@@ -49,6 +51,8 @@ type Request struct {
 	DryRun bool `json:"dryRun,omitempty"`
 	// Automated says that no person asked for the sync, so that the manualSync of a window does not let it pass.
 	Automated bool `json:"automated,omitempty"`
+	// Preempt supersedes an operation of another holder at once, instead of waiting for it.
+	Preempt bool `json:"preempt,omitempty"`
 	// Wait also waits for the last wave to be healthy.
 	Wait bool `json:"wait,omitempty"`
 
@@ -90,6 +94,7 @@ type State struct {
 	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
 
 	Cursor Cursor    `json:"cursor,omitzero"`
+	Turn   Turn      `json:"turn,omitzero"`
 	Counts Counts    `json:"counts,omitzero"`
 	Hooks  []HookRun `json:"hooks,omitempty"`
 	// Waiting and Failures hold the first ten.
@@ -115,6 +120,10 @@ type Cursor struct {
 	Failed bool `json:"failed,omitempty"`
 	// Unsettled is set if the wave changed a custom object that reports no observed generation.
 	Unsettled bool `json:"unsettled,omitempty"`
+	// Relapse is set if the wave changed an object that was Degraded, and whose controller had yet to see the change.
+	Relapse bool `json:"relapse,omitempty"`
+	// Troubled is set if the last step ended in an error.
+	Troubled bool `json:"troubled,omitempty"`
 	// AppliedAt is when the wave's writes ended.
 	AppliedAt metav1.MicroTime `json:"appliedAt,omitzero"`
 	// DegradedSince is since when the wave has had a Degraded object without a break.
@@ -198,6 +207,8 @@ const (
 	WaitForConfirmation WaitFor = "confirmation"
 	WaitForWindow       WaitFor = "window"
 	WaitForSync         WaitFor = "sync"
+	// WaitForOperation is a wait for another holder's operation. Its object is the inventory.
+	WaitForOperation WaitFor = "operation"
 )
 
 // Wait is one thing that holds up an operation.
@@ -213,10 +224,14 @@ type Wait struct {
 
 // String returns a phrase such as "health of apps/Deployment shop/web: 0 of 1 replicas are available".
 func (w Wait) String() string {
-	if w.For == WaitForWindow {
+	switch w.For {
+	case WaitForWindow:
 		return "a sync window: " + w.Reason
+	case WaitForOperation:
+		return "its turn: " + w.Reason
+	default:
+		return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason)
 	}
-	return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason)
 }
 
 // Failure is an [Error] as it is stored.
@@ -251,6 +266,7 @@ func (s State) Err() error {
 func (s State) DeepCopyInto(out *State) {
 	*out = s
 	out.Request.Options = slices.Clone(s.Request.Options)
+	out.Request.AddOptions = slices.Clone(s.Request.AddOptions)
 	out.Request.Resources = slices.Clone(s.Request.Resources)
 	out.Cursor.PruneWaves = slices.Clone(s.Cursor.PruneWaves)
 	out.Cursor.PruneIn = slices.Clone(s.Cursor.PruneIn)

@@ -2,12 +2,15 @@ package sync
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
+	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
 // crew is what every activity works with: what the call knows, and the operation's progress. Each activity is a type
@@ -30,6 +33,12 @@ func newStep(p *pass, state State) *step {
 	if p.request.DryRun {
 		p.asked.Confirmed = true // a dry run deletes nothing, so it also tries the deletions that are not confirmed
 	}
+	if !p.request.DryRun {
+		candidate := write.Candidate{
+			Request: p.asked, Holder: p.sc.cfg.Holder, StartedAt: state.StartedAt, Preempt: p.request.Preempt, Troubled: state.Cursor.Troubled,
+		}
+		p.writer.Turn = write.NewTurn(p.sc.live.Store, p.reader, p.sc.cfg.Clock, candidate, write.Standing(state.Turn))
+	}
 	c := crew{pass: p, op: &progress{state: state, events: p.events, clock: p.sc.cfg.Clock}}
 	return &step{crew: c, applier: &applier{crew: c, changedCRDs: map[cluster.Key]bool{}}}
 }
@@ -39,7 +48,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	if op.state.Done() {
 		return Result{State: op.state}, nil
 	}
-	before := op.state
+	before := *op.state.DeepCopy()
 	err := s.advanceWithin(ctx)
 	if ctx.Err() != nil && err != nil {
 		err = op.pausedBy(context.Cause(ctx))
@@ -49,15 +58,32 @@ func (s *step) run(ctx context.Context) (Result, error) {
 			err = s.advanceWithin(ctx)
 		}
 	}
-	if err != nil && s.pass.request.DryRun { // it begins again, since what it has tried so far has left no trace
+	switch {
+	case s.obstacle() == write.OtherCluster: // nothing that the step has seen is about the operation
+		op.errs = nil
+		_, err = s.heedTurn(stay, nil)
+		return Result{State: before}, publish(err)
+	case err != nil && s.pass.request.DryRun: // it begins again, since what it has tried so far has left no trace
 		op.state, op.objects, op.errs = before, nil, nil
+	case err == nil && yields(op.waits):
+		_ = s.pass.writer.Turn.Release(ctx, inventory.Paused) // else the claim lapses
 	}
-	if err == nil {
+	if s.storeTurn(); err == nil {
+		op.state.Cursor.Troubled = false
 		op.noteWaits()
 	} else if ctx.Err() == nil {
-		op.state.Message, op.state.Waiting = message.Clip("retrying after: "+err.Error()), nil
+		op.state.Message, op.state.Waiting, op.state.Cursor.Troubled = message.Clip("retrying after: "+err.Error()), nil, true
 	}
-	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: op.requeueAfter(s.pass.sc.cfg.PollInterval)}, publish(err)
+	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: s.requeueAfter()}, publish(err)
+}
+
+// requeueAfter brings an operation that holds the claim back in time to renew it.
+func (s *step) requeueAfter() time.Duration {
+	after := s.op.requeueAfter(s.pass.sc.cfg.PollInterval)
+	if s.pass.writer.Turn.NextRenewal().IsZero() {
+		return after
+	}
+	return min(after, write.Renewal)
 }
 
 // advanceWithin keeps a request that hangs from outlasting the operation's timeout.
@@ -81,11 +107,50 @@ func (s *step) advanceWithin(ctx context.Context) error {
 }
 
 func (s *step) advance(ctx context.Context) error {
-	next, err := hookRunner(s.crew).releaseStored(ctx)
-	for s.move(next); err == nil && !s.op.paused && !s.op.state.Done(); s.move(next) {
-		next, err = s.act(ctx)
+	s.keepTurn(ctx)
+	err := s.take(ctx, hookRunner(s.crew).releaseStored)
+	for err == nil && !s.op.paused && !s.op.state.Done() {
+		err = s.take(ctx, s.act)
 	}
 	return err
+}
+
+// take runs one activity, looks at what stands behind any trouble that it has met, and moves the cursor.
+func (s *step) take(ctx context.Context, activity func(context.Context) (transition, error)) error {
+	failures := len(s.op.errs)
+	next, err := activity(ctx)
+	if len(s.op.errs) > failures && !s.op.state.Done() {
+		_ = s.pass.writer.Turn.Look(ctx) // a later operation, or the wrong cluster, may be the real cause
+	}
+	if err != nil && ctx.Err() == nil && s.obstacle() == write.NoObstacle {
+		next, err = s.recoverFrom(ctx, next, err)
+	}
+	next, err = s.heedTurn(next, err)
+	s.move(next)
+	return err
+}
+
+// recoverFrom keeps one broken part from blocking the rest of its stage, and fails the operation for an error that
+// asking again cannot cure.
+func (s *step) recoverFrom(ctx context.Context, next transition, err error) (transition, error) {
+	cursor, blocked := s.op.state.Cursor, s.pass.writer.Turn.Blocked()
+	if blocked != nil {
+		err = blocked
+	}
+	persists := blocked != nil || cursor.Troubled || fault.IsBrokenWebhook(err)
+	inStage := s.pass.schedule != nil && (cursor.Activity == pruning || cursor.Activity == applying)
+	if persists && inStage && next == stay && !s.op.paused && !s.pass.request.DryRun && s.op.state.Phase == Running {
+		s.applier.runAhead(ctx)
+	}
+	errs := fault.All(err)
+	curable := slices.ContainsFunc(errs, func(e *fault.Error) bool {
+		return e.Code == fault.Unavailable || e.Code == fault.KindNotServed && s.op.clock.Since(cursor.Since.Time) < kindPatience
+	})
+	if curable || len(errs) == 0 || cursor.Activity == finishing { // the finisher judges its own errors
+		return next, err
+	}
+	s.op.record(errs...)
+	return toGivingUp, nil
 }
 
 // act runs the cursor's activity. That moves the cursor, pauses the step, ends the operation or returns an error.
@@ -112,6 +177,8 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		return hookRunner(s.crew).drain(ctx)
 	case !s.isPermitted():
 		return toGivingUp, nil
+	case activity == queued:
+		return queuer(s.crew).run(ctx)
 	case !s.windowIsOpen():
 		return stay, nil
 	case activity == adopting:

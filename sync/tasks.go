@@ -23,6 +23,12 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 	if d.Action == decide.Recreate {
 		task.Reason, task.NeedsConfirmation = sentences(d.Reason, d.Deletion.Consequence()), d.Deletion.NeedsConfirmation
 	}
+	if d.Action == "" { // it could not be compared, so all that is known is that it is to be applied
+		task.Action = ActionUpdate
+	}
+	if o.Spec.Hook && p.request.Delete && !d.Skipped {
+		task.Reason = sentences(task.Reason, "it goes with the application once that is deleted, unless it is protected")
+	}
 	switch {
 	case o.Implied:
 		task.Options = []options.Value{p.asked.Option(options.CreateNamespace)}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
 )
@@ -22,7 +23,7 @@ func (op *progress) deadline() time.Time {
 // waveDeadline is zero without a wave timeout, and while no wave is under way.
 func (op *progress) waveDeadline() time.Time {
 	cursor := op.state.Cursor
-	over := cursor.Activity == finishing || cursor.Activity == draining && !slices.ContainsFunc(op.state.Hooks, isRunning)
+	over := cursor.Activity == queued || cursor.Activity == finishing || cursor.Activity == draining && !slices.ContainsFunc(op.state.Hooks, isRunning)
 	if op.state.Request.WaveTimeout == 0 || over || cursor.Blocked {
 		return time.Time{}
 	}
@@ -67,7 +68,12 @@ func (s *step) expiry(stepErr error) (errs []*fault.Error) {
 	for _, w := range waits[:min(len(waits), mostWaits)] {
 		errs = append(errs, fault.Newf(w.layer(), fault.TimedOut, "%s, waiting for %s: %s", what, w.For, w.Reason).At(w.Object, s.pass.source.OriginOf(w.Object)))
 	}
+	stuck := lists.Filter(fault.All(stepErr), func(e *fault.Error) bool { return e.Object != cluster.Key{} })
+	for _, e := range stuck[:min(len(stuck), mostFailures)] {
+		errs = append(errs, fault.Newf(e.Layer, fault.TimedOut, "%s, while requests for it hung or kept failing: %w", what, e.Err).At(e.Object, e.Origin))
+	}
 	switch {
+	case len(stuck) > 0:
 	case stepErr != nil && !errors.Is(stepErr, context.DeadlineExceeded):
 		errs = append(errs, fault.Newf(fault.Operation, fault.TimedOut, "%s: %w", what, publish(stepErr)))
 	case len(errs) == 0:

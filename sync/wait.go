@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// Wait compares until the application is Synced and Healthy, and writes nothing. It reports what it waits for as
+// Wait compares until the application is [Status.Ready], and writes nothing. It reports what it waits for as
 // events. If ctx ends first, it returns the last Status and an error that says the same.
 //
 // It gives up at once only if the first comparison yields nothing: the manifests or the cluster cannot be read.
@@ -22,13 +23,13 @@ func (sc *SyncContext) Wait(ctx context.Context) (Status, error) {
 	waker := live.NewWaker(ctx, sc.live, sc.cfg.Clock, events.log)
 	defer waker.Stop()
 	var noted []Wait
-	for status.Sync != Synced || status.Health != health.Healthy {
-		waits, scopes := status.unmet()
+	for !status.Ready() {
+		waits := status.Unmet()
 		var news bool
 		if noted, news = firstWaits(noted, waits, sc.now()); news && len(waits) > 0 {
 			events.emit(Event{Type: EventWaiting, Message: "waiting for " + describeWaits(waits), Waiting: noted})
 		}
-		if stopped := waker.Sleep(ctx, sc.cfg.PollInterval, scopes); stopped != nil {
+		if _, stopped := waker.Sleep(ctx, sc.cfg.PollInterval, status.scopesOf(waits)); stopped != nil {
 			return status, errors.Join(waitEnded(stopped, waits), err)
 		}
 		if next, nextErr := sc.compareAs(ctx, events.id); nextErr == nil || ctx.Err() == nil {
@@ -38,19 +39,33 @@ func (sc *SyncContext) Wait(ctx context.Context) (Status, error) {
 	return status, nil
 }
 
-func (s Status) unmet() (waits []Wait, scopes []live.Scope) {
+// Ready reports whether the application is Synced, and its objects would pass the gate of a wave. Unlike Health, that
+// accepts an object that its manifest suspends and a claim that waits for its first consumer, and it does not trust a
+// status from before the last change.
+func (s Status) Ready() bool { return s.Sync == Synced && len(s.Unmet()) == 0 }
+
+// Unmet returns a Wait for each object that keeps the application from being Ready.
+func (s Status) Unmet() (waits []Wait) {
 	for _, o := range s.Objects {
+		judged := cmp.Or(o.readiness, o.Health)
 		switch {
 		case o.Sync != Synced && !o.Tolerated:
 			waits = append(waits, Wait{For: WaitForSync, Object: o.Object, Reason: o.Reason})
-		case o.Health.Status != "" && o.Health.Status != health.Healthy && !o.unwatched:
-			waits = append(waits, Wait{For: WaitForHealth, Object: o.Object, Reason: reasonOf(o.Health)})
-		default:
-			continue
+		case judged.Status != "" && judged.Status != health.Healthy && !o.unwatched:
+			waits = append(waits, Wait{For: WaitForHealth, Object: o.Object, Reason: reasonOf(judged)})
 		}
-		scopes = append(scopes, live.ScopeOf(o.Object, o.version))
 	}
-	return waits, scopes
+	return waits
+}
+
+// scopesOf returns what to watch for the objects of the waits, which are in the order of the Status.
+func (s Status) scopesOf(waits []Wait) (scopes []live.Scope) {
+	for _, o := range s.Objects {
+		if len(scopes) < len(waits) && waits[len(scopes)].Object == o.Object {
+			scopes = append(scopes, live.ScopeOf(o.Object, o.version))
+		}
+	}
+	return scopes
 }
 
 func waitEnded(cause error, waits []Wait) error {

@@ -15,7 +15,7 @@ import (
 
 // warnings gathers those of the manifests, the decisions and the verdicts.
 func (p *pass) warnings(decisions []*decide.Decision, removals decide.Removals) []fault.Warning {
-	warnings := slices.Concat(p.set.Warnings, p.sc.policy.warnings(), removals.Warnings)
+	warnings := slices.Concat(p.set.Warnings, p.sc.policy.warnings(), removals.Warnings, p.lostInventory(removals.Snapshot))
 	for _, d := range decisions {
 		warnings = append(warnings, d.Warnings...)
 		// The server's word on an object does not count if its CRD is about to change.

@@ -48,9 +48,8 @@ func (s Store) decode(obj *unstructured.Unstructured) (Contents, error) {
 	if obj.GetLabels()[idLabel] != s.SetID() {
 		return Contents{}, fmt.Errorf("%w: it lacks the label %s=%s; rename it or the application", ErrUnusable, idLabel, s.SetID())
 	}
-	text, _, _ := unstructured.NestedString(obj.Object, "data", dataKey)
-	var doc document
-	switch err := json.Unmarshal([]byte(text), &doc); {
+	doc, err := parse(obj)
+	switch {
 	case doc.Version > formatVersion: // its other fields need not decode
 		return Contents{}, fmt.Errorf("%w: it has format %d and this release reads %d; upgrade", ErrUnusable, doc.Version, formatVersion)
 	case err != nil || doc.Version != formatVersion:
@@ -60,6 +59,12 @@ func (s Store) decode(obj *unstructured.Unstructured) (Contents, error) {
 		return Contents{}, fmt.Errorf("%w: it belongs to %s in %s; rename the application", ErrUnusable, doc.App, doc.Destination)
 	}
 	return doc.Contents, nil
+}
+
+func parse(obj *unstructured.Unstructured) (doc document, err error) {
+	text, _, _ := unstructured.NestedString(obj.Object, "data", dataKey)
+	err = json.Unmarshal([]byte(text), &doc)
+	return doc, err
 }
 
 // encode keeps whatever others have added to the stored ConfigMap, which may be nil.

@@ -2,12 +2,14 @@ package inventory
 
 import (
 	"context"
+	"iter"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -20,16 +22,28 @@ type Store struct {
 	// App and Destination identify the application. Namespace is where the ConfigMap is.
 	App, Destination, Namespace string
 	FieldManager                string
+	// Claim, if set, is given each reading that Change is about to write over. It returns the claim to store, or an
+	// error that ends the change.
+	Claim func(Inventory) (Claim, error)
 }
 
 // Inventory is a reading of the ConfigMap.
 type Inventory struct {
 	Contents
+	Claim  Claim
 	stored *unstructured.Unstructured
 }
 
 // Exists reports whether there was a ConfigMap.
 func (i Inventory) Exists() bool { return i.stored != nil }
+
+// UID is empty if there was no ConfigMap.
+func (i Inventory) UID() types.UID {
+	if i.stored == nil {
+		return ""
+	}
+	return i.stored.GetUID()
+}
 
 // Key identifies the ConfigMap. Away from the destination, its name tells apart applications of one name.
 func (s Store) Key() cluster.Key {
@@ -53,20 +67,24 @@ func (s Store) Load(ctx context.Context) (Inventory, error) {
 	if err != nil {
 		return Inventory{}, err
 	}
-	return Inventory{Contents: contents, stored: obj}, nil
+	claim, err := decodeClaim(obj)
+	if err != nil {
+		return Inventory{}, err
+	}
+	return Inventory{Contents: contents, Claim: claim, stored: obj}, nil
 }
 
-// Change adds and removes entries, starting from a reading. It writes only if that alters something, and keeps what
-// others have written since.
+// Change adds and removes entries, starting from a reading. It keeps what others have written since.
+// Unless the Store has a Claim, it writes only if that alters something.
 func (s Store) Change(ctx context.Context, current Inventory, add, remove Contents) (Inventory, error) {
 	for attempt := 1; ; attempt++ {
 		next := current.Minus(remove).Union(add)
-		if next.Minus(current.Contents).IsEmpty() && current.Minus(next).IsEmpty() {
+		if s.Claim == nil && next.Minus(current.Contents).IsEmpty() && current.Minus(next).IsEmpty() {
 			return current, nil
 		}
-		stored, err := s.write(ctx, current.stored, next)
+		written, err := s.write(ctx, current, next)
 		if err == nil {
-			return Inventory{Contents: next, stored: stored}, nil
+			return written, nil
 		}
 		stale := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || current.Exists() && apierrors.IsNotFound(err)
 		if !stale || attempt == writeAttempts {
@@ -83,15 +101,25 @@ func (s Store) Change(ctx context.Context, current Inventory, add, remove Conten
 	}
 }
 
-func (s Store) write(ctx context.Context, stored *unstructured.Unstructured, contents Contents) (*unstructured.Unstructured, error) {
-	obj, err := s.encode(stored, contents)
-	if err != nil {
-		return nil, err
+func (s Store) write(ctx context.Context, current Inventory, contents Contents) (next Inventory, err error) {
+	next = Inventory{Contents: contents, Claim: current.Claim}
+	if s.Claim != nil {
+		if next.Claim, err = s.Claim(current); err != nil {
+			return next, err
+		}
 	}
-	if stored == nil {
-		return s.Cluster.Create(ctx, cluster.CreateRequest{Object: obj, Options: metav1.CreateOptions{FieldManager: s.FieldManager}})
+	obj, err := s.encode(current.stored, contents)
+	if err == nil {
+		err = encodeClaim(obj, next.Claim)
 	}
-	return s.Cluster.Update(ctx, cluster.UpdateRequest{Object: obj, Options: metav1.UpdateOptions{FieldManager: s.FieldManager}})
+	switch {
+	case err != nil:
+	case current.Exists():
+		next.stored, err = s.Cluster.Update(ctx, cluster.UpdateRequest{Object: obj, Options: metav1.UpdateOptions{FieldManager: s.FieldManager}})
+	default:
+		next.stored, err = s.Cluster.Create(ctx, cluster.CreateRequest{Object: obj, Options: metav1.CreateOptions{FieldManager: s.FieldManager}})
+	}
+	return next, err
 }
 
 // Delete removes the ConfigMap, unless it has changed since the reading.
@@ -133,4 +161,21 @@ func (s Store) Neighbours(ctx context.Context) (map[string]cluster.Key, error) {
 		}
 	}
 	return users, nil
+}
+
+// Siblings yields the other inventories of the same namespace, as far as they may be listed and can be read.
+func (s Store) Siblings(ctx context.Context) iter.Seq2[Store, Contents] {
+	return func(yield func(Store, Contents) bool) {
+		list, err := s.Cluster.List(ctx, cluster.ListRequest{GVK: configMap, Namespace: s.Namespace, Options: metav1.ListOptions{LabelSelector: idLabel}})
+		if err != nil {
+			return
+		}
+		for i := range list.Items {
+			doc, err := parse(&list.Items[i])
+			other := Store{App: doc.App, Destination: doc.Destination, Namespace: s.Namespace}
+			if err == nil && other.Key() != s.Key() && !yield(other, doc.Contents) {
+				return
+			}
+		}
+	}
 }

@@ -82,12 +82,7 @@ func (a *Application) created(obj *unstructured.Unstructured) bool {
 
 func (c Decider) marks(d *Decision) diff.Marks {
 	o, owner := d.Object, c.App.Owner
-	onlyChanged := c.Request.Option(options.ApplyOutOfSyncOnly).IsTrue()
 	marks := diff.Marks{Stamps: map[string]string{tracking.RunAnnotation: ""}}
-	if onlyChanged && !o.Implied {
-		// The gate waits only for what this operation changed, which a replayed step could not tell otherwise.
-		marks.Stamps[tracking.RunAnnotation] = runMark(c.Request, o)
-	}
 	if d.Patched {
 		marks.Digests = diff.DigestsAnnotation + "-" + lists.Digest(owner.Set)[:10]
 	}
@@ -99,7 +94,7 @@ func (c Decider) marks(d *Decision) diff.Marks {
 	}
 	marks.Labels = map[string]string{tracking.SetLabel: owner.Set}
 	marks.Annotations = map[string]string{tracking.IDAnnotation: owner.ID(o.Key)}
-	if o.Spec.Hook || c.alwaysRecreates(d) && !onlyChanged {
+	if o.Spec.Hook || c.alwaysRecreates(d) && !c.Request.Option(options.ApplyOutOfSyncOnly).IsTrue() {
 		marks.Annotations[tracking.RunAnnotation] = runMark(c.Request, o)
 	}
 	if argo := owner.Argo; argo.Labelled(d.Live) && tracking.Label(o.Body, argo.Label) == "" {

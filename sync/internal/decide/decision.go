@@ -128,6 +128,9 @@ func (d *Decision) Blocker() *fault.Error {
 	return d.Refusal
 }
 
+// Waits reports whether the object cannot be compared now for a reason that may pass, such as a webhook that is down.
+func (d *Decision) Waits() bool { return d.Unknown != nil && d.Unknown.Code == fault.Unavailable }
+
 // Objection returns the server's refusal of the very write that is to be sent, or nil. An earlier write may yet
 // change its mind.
 func (d *Decision) Objection() error {

@@ -27,7 +27,13 @@ func WrittenBy(req *desired.Request, o *desired.Object, current *unstructured.Un
 
 // StartedBy reports whether the request's operation has written a live object, in any phase.
 func StartedBy(req *desired.Request, current *unstructured.Unstructured) bool {
-	return strings.HasPrefix(tracking.Annotation(current, tracking.RunAnnotation), req.Operation+"/")
+	return OperationOf(current) == req.Operation
+}
+
+// OperationOf returns the ID of the operation that has last started a hook, or "".
+func OperationOf(current *unstructured.Unstructured) string {
+	id, _, _ := strings.Cut(tracking.Annotation(current, tracking.RunAnnotation), "/")
+	return id
 }
 
 // admitHook looks at the object that has the hook's name, and reports whether the hook is to be written.

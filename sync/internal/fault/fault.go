@@ -52,6 +52,7 @@ const (
 	Vanished          Code = "Vanished"
 	TimedOut          Code = "TimedOut"
 	Terminated        Code = "Terminated"
+	Superseded        Code = "Superseded"
 )
 
 // Error is one thing that went wrong.

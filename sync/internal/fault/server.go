@@ -3,6 +3,7 @@ package fault
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,18 @@ func OfRequest(layer Layer, err error) *Error {
 	}
 }
 
+// lastingInternalErrors are the faults of an object that the server reports as its own: a server-side apply that does
+// not fit the schema, and an object that is too large for etcd.
+var lastingInternalErrors = []string{
+	"failed to create typed patch object", "failed to create typed live object", "request is too large", "message larger than max",
+}
+
+// IsBrokenWebhook reports whether a request has failed because the server could not call an admission or conversion
+// webhook. That may pass, but it says that the server itself is well.
+func IsBrokenWebhook(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook"))
+}
+
 // IsRefusal reports whether the server has answered with a "no" that it would repeat.
 func IsRefusal(err error) bool {
 	var answer apierrors.APIStatus
@@ -38,8 +51,9 @@ func IsRefusal(err error) bool {
 	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
 		return false
 	case http.StatusInternalServerError:
-		// This is how the server says that a server-side apply does not fit the schema.
-		return strings.Contains(status.Message, "failed to create typed patch object")
+		return slices.ContainsFunc(lastingInternalErrors, func(text string) bool { return strings.Contains(status.Message, text) })
+	case http.StatusNotImplemented:
+		return true
 	default:
 		return status.Code >= http.StatusBadRequest && status.Code < http.StatusInternalServerError
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,6 +56,8 @@ type listing struct {
 type lister struct {
 	cfg Config
 	log logr.Logger
+	// reads counts the answers that had live objects.
+	reads atomic.Int64
 
 	mu       sync.Mutex
 	listings map[Scope]listing
@@ -64,6 +67,9 @@ type lister struct {
 func (l *lister) load(ctx context.Context, scopes []Scope) {
 	lists.InParallel(l.cfg.Concurrency, lists.Filter(scopes, func(scope Scope) bool { return !l.has(scope) }), func(scope Scope) bool {
 		result := l.list(ctx, scope)
+		if len(result.objects) > 0 {
+			l.reads.Add(1)
+		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.listings[scope] = result

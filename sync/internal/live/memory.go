@@ -3,6 +3,7 @@ package live
 import (
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,6 +19,7 @@ type Memory struct {
 	DryRuns DryRuns
 
 	seen    seenObjects
+	cluster atomic.Pointer[knownCluster]
 	schemas lists.Memo[schema.GroupVersion, parsedSchemas]
 }
 

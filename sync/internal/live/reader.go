@@ -20,6 +20,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -46,11 +47,15 @@ type Reader struct {
 	members *lister
 	// podLookups counts the requests spent on explaining waits.
 	podLookups atomic.Int32
+	isolated   lists.Memo[Scope, bool]
 
 	mu           sync.Mutex
 	observations map[*desired.Object]Observation
 	inventory    *inventory.Inventory
-	scan         *scan
+	// inventoryAt is what Reads was when the inventory was asked for. inventoryJudged is set once LatestInventory has returned it.
+	inventoryAt     int64
+	inventoryJudged bool
+	scan            *scan
 }
 
 // NewReader returns a Reader for one request. It reads nothing yet.
@@ -67,7 +72,24 @@ func NewReader(cfg Config, req *desired.Request, log logr.Logger) *Reader {
 
 // Get reads one object from the server. It returns nil for one that does not exist.
 func (r *Reader) Get(ctx context.Context, key cluster.Key, version string) (*unstructured.Unstructured, error) {
-	return get(ctx, r.cfg.Cluster, key, version)
+	obj, err := get(ctx, r.cfg.Cluster, key, version)
+	if obj != nil {
+		r.members.reads.Add(1)
+	}
+	return obj, err
+}
+
+// Reads counts the answers with live objects that the Reader has had, so that a caller can tell whether one has come
+// since some moment.
+func (r *Reader) Reads() int64 { return r.members.reads.Load() }
+
+// StartOver forgets the live objects that the call has read.
+func (r *Reader) StartOver() {
+	r.RelistAll()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.observations)
+	r.scan = nil
 }
 
 func get(ctx context.Context, from cluster.Cluster, key cluster.Key, version string) (*unstructured.Unstructured, error) {
@@ -82,12 +104,27 @@ func get(ctx context.Context, from cluster.Cluster, key cluster.Key, version str
 func (r *Reader) Inventory(ctx context.Context) (inventory.Inventory, *fault.Error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.inventory == nil {
+	return r.loadInventory(ctx, false)
+}
+
+// LatestInventory returns the inventory as it is after every object that has been read so far, with the count of those
+// reads. Each call but the first asks the server.
+func (r *Reader) LatestInventory(ctx context.Context) (inventory.Inventory, int64, *fault.Error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	loaded, err := r.loadInventory(ctx, r.inventoryJudged || r.inventoryAt != r.Reads())
+	r.inventoryJudged = true
+	return loaded, r.inventoryAt, err
+}
+
+func (r *Reader) loadInventory(ctx context.Context, again bool) (inventory.Inventory, *fault.Error) {
+	if r.inventory == nil || again {
+		reads := r.Reads()
 		loaded, err := r.cfg.Store.Load(ctx)
 		if err != nil {
 			return loaded, InventoryError(r.cfg.Store, err)
 		}
-		r.inventory = &loaded
+		r.inventory, r.inventoryAt = &loaded, reads
 	}
 	return *r.inventory, nil
 }

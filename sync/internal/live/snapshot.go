@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -38,13 +39,24 @@ type Gap struct {
 	Err  *fault.Error
 	// Lasting is set if asking again at once is pointless: the kind's group is down, or reading it is refused.
 	Lasting bool
+	// Isolated is set if the place keeps failing while the server answers other requests.
+	Isolated bool
 }
 
 // TransientError joins the failures that are worth another try before anything is done with the Snapshot.
 func (s Snapshot) TransientError() error {
+	return s.errorsOf(func(gap Gap) bool { return !gap.Lasting })
+}
+
+// Outage joins the transient failures that are not isolated. Without any, the rest of the Snapshot can be acted on.
+func (s Snapshot) Outage() error {
+	return s.errorsOf(func(gap Gap) bool { return !gap.Lasting && !gap.Isolated })
+}
+
+func (s Snapshot) errorsOf(match func(Gap) bool) error {
 	var errs []*fault.Error
 	for _, gap := range s.Gaps {
-		if !gap.Lasting {
+		if match(gap) {
 			errs = append(errs, gap.Err)
 		}
 	}
@@ -68,8 +80,12 @@ func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fau
 	r.members.load(ctx, scopes)
 	r.cfg.Memory.seen.keepOnly(r.members.has)
 	for _, scope := range scopes {
+		isolated := r.isIsolated(ctx, scope)
 		objects, err := r.members.all(scope)
-		if err != nil {
+		if isolated && err != nil {
+			// A custom kind has a webhook or a server of its own, which may well be down for long.
+			s.Gaps = append(s.Gaps, Gap{Pair: scope.Pair, Err: err, Isolated: true, Lasting: builtin.IsCustom(scope.GVK())})
+		} else if err != nil {
 			r.noteGap(ctx, &s, scope.Pair, err)
 		}
 		s.Members = append(s.Members, lists.Filter(objects, r.cfg.Owner.Owns)...)
@@ -81,6 +97,23 @@ func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fau
 	}
 	r.addPatched(ctx, &s)
 	return s, nil
+}
+
+// isIsolated reports whether a list has failed for a reason that is its kind's own. To tell, it may list the scope again.
+func (r *Reader) isIsolated(ctx context.Context, scope Scope) bool {
+	return r.isolated.Get(scope, func() bool {
+		_, err := r.members.find(scope, "")
+		if err == nil || err.Code != fault.Unavailable || fault.IsBrokenWebhook(err) {
+			return err != nil && err.Code == fault.Unavailable
+		}
+		r.members.forget(func(other Scope) bool { return other == scope })
+		r.members.load(ctx, []Scope{scope})
+		if _, err = r.members.find(scope, ""); err == nil || err.Code != fault.Unavailable {
+			return false
+		}
+		_, unanswered := r.cfg.Store.Load(ctx)
+		return unanswered == nil
+	})
 }
 
 // scopesOf reads a place in the version that its manifests use, so that one list serves Observe as well.

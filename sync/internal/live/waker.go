@@ -37,8 +37,8 @@ func NewWaker(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logge
 // Stop ends the watches, and waits for them.
 func (w *Waker) Stop() { w.feeds.stop() }
 
-// Sleep returns after d, or sooner if a marked object in one of the scopes changes.
-func (w *Waker) Sleep(ctx context.Context, d time.Duration, scopes []Scope) error {
+// Sleep returns after d, or sooner and with true if a marked object in one of the scopes changes.
+func (w *Waker) Sleep(ctx context.Context, d time.Duration, scopes []Scope) (woken bool, err error) {
 	var wanted []feed
 	for _, scope := range scopes {
 		if f := w.feedOf(scope); len(wanted) < mostWatches && !slices.Contains(wanted, f) {
@@ -57,6 +57,7 @@ func (w *Waker) Sleep(ctx context.Context, d time.Duration, scopes []Scope) erro
 	case <-timer.C():
 	case <-changed:
 		_ = w.pace.Wait(ctx) // it fails only as ctx ends
+		woken = true
 	}
-	return context.Cause(ctx)
+	return woken, context.Cause(ctx)
 }

@@ -1,6 +1,9 @@
 package object
 
 import (
+	"strings"
+	"time"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -70,6 +73,21 @@ func IsRollingOut(workload *unstructured.Unstructured) bool {
 	return all > 0 && workload.GetGeneration() > 1 &&
 		(reported && observed < workload.GetGeneration() || countsUpdates && updated < all ||
 			condition(workload, "Progressing")["reason"] == "ReplicaSetUpdated")
+}
+
+// ConditionTime returns when the conditions whose reason or message a text quotes were last set. It is zero if there are none.
+func ConditionTime(obj *unstructured.Unstructured, text string) (latest time.Time) {
+	quoted := func(part string) bool { return part != "" && strings.Contains(text, part) }
+	for _, item := range Field[[]any](obj.Object, "status", "conditions") {
+		if found, _ := item.(map[string]any); quoted(Field[string](found, "reason")) || quoted(Field[string](found, "message")) {
+			for _, field := range []string{"lastUpdateTime", "lastTransitionTime"} {
+				if at, err := time.Parse(time.RFC3339, Field[string](found, field)); err == nil && at.After(latest) {
+					latest = at
+				}
+			}
+		}
+	}
+	return latest
 }
 
 // condition returns the status condition of a type, or nil.

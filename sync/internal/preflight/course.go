@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -54,7 +53,7 @@ func NewCourse(tasks []schedule.Task) *Course {
 			c.index[task.Decision.Object] = i
 			c.mutates = c.mutates || strings.HasPrefix(task.Decision.Object.Key.Kind, "Mutating")
 		}
-		if !sends(task) {
+		if !task.Sends() {
 			continue
 		}
 		if c.changes++; c.changes == 1 {
@@ -69,14 +68,6 @@ func NewCourse(tasks []schedule.Task) *Course {
 		}
 	}
 	return c
-}
-
-// sends reports whether a task changes the cluster if all goes well.
-func sends(task schedule.Task) bool {
-	if task.Removal != nil {
-		return !object.IsTerminating(task.Removal.Live) || task.Removal.Resends()
-	}
-	return task.Phase != hooks.SyncFail && task.Decision.Action != decide.Unchanged && task.Decision.Action != ""
 }
 
 func (c *Course) noteRemoval(i int, r *decide.Removal) {

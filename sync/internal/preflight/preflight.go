@@ -34,15 +34,19 @@ type Checker struct {
 // by itself what the server refuses, so for one only the manifests are checked.
 func (c Checker) Refusals(ctx context.Context, tasks []schedule.Task, dryRun bool) []*fault.Error {
 	errs := make([]*fault.Error, len(tasks))
+	course := NewCourse(tasks)
 	var open []int
 	for i, task := range tasks {
-		if task.Removal != nil {
+		switch d := task.Decision; {
+		case d == nil:
 			errs[i] = c.Writer.App.Forbids(task.Removal.Write())
-		} else if errs[i] = task.Decision.Blocker(); errs[i] == nil && task.Decision.Action != decide.Unchanged {
+		case d.Waits() && course.changes > 0 && !dryRun: // one of the other writes may be what repairs it
+		case d.Blocker() != nil:
+			errs[i] = d.Blocker()
+		case d.Action != decide.Unchanged:
 			open = append(open, i)
 		}
 	}
-	course := NewCourse(tasks)
 	novel := novelFields(tasks, open)
 	lists.InParallel(c.Concurrency, open, func(i int) bool {
 		d := tasks[i].Decision

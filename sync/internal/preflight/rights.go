@@ -74,7 +74,7 @@ func (c Checker) missingRights(ctx context.Context, tasks []schedule.Task, cours
 
 func (c Checker) taskRights(ctx context.Context, tasks []schedule.Task) (rights []*right) {
 	byRequest := map[cluster.AuthorizeRequest]*right{}
-	for _, task := range lists.Filter(tasks, sends) {
+	for _, task := range lists.Filter(tasks, schedule.Task.Sends) {
 		key, resource, verbs := c.requestsOf(ctx, task)
 		for _, verb := range verbs {
 			request := cluster.AuthorizeRequest{Verb: verb, Group: key.Group, Resource: resource, Namespace: key.Namespace}
@@ -158,7 +158,7 @@ func (c Checker) inventoryRights(ctx context.Context, tasks []schedule.Task) []*
 func (c Checker) mayGrantItself(ctx context.Context, tasks []schedule.Task) bool {
 	var grants []*right
 	for _, task := range tasks {
-		if task.Decision == nil || !sends(task) || task.Decision.Object.Key.Group != object.RBACGroup {
+		if task.Decision == nil || !task.Sends() || task.Decision.Object.Key.Group != object.RBACGroup {
 			continue
 		}
 		o := task.Decision.Object

@@ -204,6 +204,14 @@ type Task struct {
 	Removal  *decide.Removal
 }
 
+// Sends reports whether the task changes the cluster if all goes well.
+func (t Task) Sends() bool {
+	if t.Removal != nil {
+		return !object.IsTerminating(t.Removal.Live) || t.Removal.Resends()
+	}
+	return t.Phase != hooks.SyncFail && t.Decision.Action != decide.Unchanged && t.Decision.Action != ""
+}
+
 // Tasks returns all that the operation does, in order. A stage first removes and then writes.
 func (s *Schedule) Tasks(removals []*decide.Removal, decisionOf func(*desired.Object) *decide.Decision) (tasks []Task) {
 	batches := s.Removals(removals)

@@ -79,16 +79,29 @@ func (w Writer) attempt(ctx context.Context, d *decide.Decision) (outcome Outcom
 		err = thenReadAgain(w.releaseFinalizer(ctx, d.Live))
 	case object.IsTerminating(d.Live):
 		outcome.Blocked = WhyNotGone(d.Live)
-	case d.Action == decide.Recreate:
-		outcome.Blocked, err = w.deleteToRecreate(ctx, d)
 	default:
-		var stored *unstructured.Unstructured
-		if stored, err = send(ctx, w.senderFor(d), d); err == nil && !w.Dry {
-			w.Reader.NoteWritten(d.Object, stored)
-			outcome.Live, outcome.Changed = stored, true
-		}
+		err = w.change(ctx, d, &outcome)
 	}
 	return outcome, err
+}
+
+// change stores the object, or deletes the old one first, if it is the operation's turn.
+func (w Writer) change(ctx context.Context, d *decide.Decision, outcome *Outcome) (err error) {
+	o := d.Object
+	in := intent{key: o.Key, exists: d.Live != nil, needsClaim: o.Spec.Hook || d.Action == decide.Recreate, unrecorded: o.Implied}
+	if outcome.Err = w.Turn.before(ctx, in); outcome.Err != nil {
+		return nil
+	}
+	if d.Action == decide.Recreate {
+		outcome.Blocked, err = w.deleteToRecreate(ctx, d)
+		return err
+	}
+	stored, err := send(ctx, w.senderFor(d), d)
+	if err == nil && !w.Dry {
+		w.Reader.NoteWritten(o, stored)
+		outcome.Live, outcome.Changed = stored, true
+	}
+	return err
 }
 
 // WhyNotGone says what holds an object that is being deleted.
@@ -102,7 +115,7 @@ func WhyNotGone(obj *unstructured.Unstructured) string {
 func (w Writer) obstacleTo(ctx context.Context, d *decide.Decision) *fault.Error {
 	if d.Patched && !w.Dry {
 		if recorded, _ := w.Reader.Inventory(ctx); !slices.Contains(recorded.Patched, d.Object.Key) {
-			// Someone created it after the inventory was written. The next step records it first.
+			// Someone created it after the inventory was written, or that cannot be written. The next step records it first.
 			return d.Object.Fault(fault.New(fault.Apply, fault.Unavailable, errReadAgain))
 		}
 	}

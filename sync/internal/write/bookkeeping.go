@@ -14,7 +14,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
-	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -23,6 +23,9 @@ func (w Writer) Adopt(ctx context.Context, stray *unstructured.Unstructured) *fa
 	key, owner := cluster.KeyOf(stray), w.App.Owner
 	if denial := w.App.Forbids(decide.Write{Object: key, Action: decide.Mark, Live: stray}); denial != nil {
 		return denial
+	}
+	if err := w.Turn.before(ctx, intent{key: key}); err != nil {
+		return err
 	}
 	return failure(fault.Apply, key, w.withLatest(ctx, RefOf(stray), func(obj *unstructured.Unstructured) error {
 		if !w.Reader.IsStray(obj) || owner.Owns(obj) {
@@ -39,28 +42,79 @@ func (w Writer) ReleaseHook(ctx context.Context, hook Ref) *fault.Error {
 	return failure(fault.Hook, hook.Key, w.withLatest(ctx, hook, func(obj *unstructured.Unstructured) error { return w.releaseFinalizer(ctx, obj) }))
 }
 
-// CleanUpHook takes the engine's finalizer off a hook. If a delete policy has come true for it, and the judge agrees,
-// it also deletes the hook.
-func (w Writer) CleanUpHook(ctx context.Context, hook Ref, due func(*unstructured.Unstructured) hooks.DeletePolicy, judge *decide.Judge) *fault.Error {
+// ReleaseOwnHook is ReleaseHook for a run of the operation's own. A later operation may have started the same object
+// again, and the finalizer is then its to remove.
+func (w Writer) ReleaseOwnHook(ctx context.Context, hook Ref) *fault.Error {
 	return failure(fault.Hook, hook.Key, w.withLatest(ctx, hook, func(obj *unstructured.Unstructured) error {
-		policy := due(obj)
+		if starter := decide.OperationOf(obj); starter != "" && starter != w.Turn.Request.Operation {
+			return nil
+		}
+		return w.removeFinalizer(ctx, obj)
+	}))
+}
+
+// ReleaseUnneeded takes the engine's finalizer off the hooks among members, outside of any operation. It spares those
+// of the operation that has the claim, while that is live. If it is only paused, it spares those that are not being deleted.
+func (w Writer) ReleaseUnneeded(ctx context.Context, store inventory.Store, members []*unstructured.Unstructured) error {
+	held := lists.Filter(members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
+	if len(held) == 0 {
+		return nil
+	}
+	current, _, unread := w.Reader.LatestInventory(ctx)
+	if unread != nil {
+		return unread
+	}
+	claim, isLive := current.Claim, IsLive(ctx, store, current)
+	var errs []*fault.Error
+	for _, obj := range held {
+		needed := decide.OperationOf(obj) == claim.Operation && (isLive || claim.Activity == inventory.Paused && !object.IsTerminating(obj))
+		if needed {
+			continue
+		}
+		// One that has changed since it was listed is left to the next call.
+		if err := w.removeFinalizer(ctx, obj); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			errs = append(errs, failure(fault.Hook, cluster.KeyOf(obj), err))
+		}
+	}
+	return fault.Join(errs...)
+}
+
+// CleanUpHook takes the engine's finalizer off a hook. If due names a deletion for it, and the judge agrees, it also
+// deletes the hook.
+func (w Writer) CleanUpHook(ctx context.Context, hook Ref, due func(*unstructured.Unstructured) *decide.Deletion, judge *decide.Judge) *fault.Error {
+	return failure(fault.Hook, hook.Key, w.withLatest(ctx, hook, func(obj *unstructured.Unstructured) error {
+		deletion := due(obj)
 		switch {
 		case !w.App.Owner.Owns(obj):
 			return nil
 		case object.HasFinalizer(obj, hooks.Finalizer):
 			return thenReadAgain(w.releaseFinalizer(ctx, obj))
-		case policy == "":
+		case deletion == nil:
 			return nil
 		}
-		verdict := judge.MayDelete(decide.Deletion{Purpose: decide.ToCleanUpHook, Live: obj, Policy: policy})
-		if permit := verdict.Permit(); permit != nil {
-			return w.delete(ctx, permit)
+		verdict := judge.MayDelete(*deletion)
+		if verdict.Permit() == nil {
+			return fault.Join(verdict.Err)
 		}
-		return fault.Join(verdict.Err)
+		if err := w.Turn.before(ctx, intent{key: hook.Key, exists: true, needsClaim: true}); err != nil {
+			return err
+		}
+		return w.delete(ctx, verdict.Permit())
 	}))
 }
 
+// releaseFinalizer may always release the operation's own hooks. Another's may still be running unless it is this one's
+// turn. That needs no claim, which an inventory in a terminating namespace could not take.
 func (w Writer) releaseFinalizer(ctx context.Context, obj *unstructured.Unstructured) error {
+	if w.Turn != nil && object.HasFinalizer(obj, hooks.Finalizer) && !decide.StartedBy(w.Turn.Request, obj) {
+		if err := w.Turn.Look(ctx); err != nil {
+			return err
+		}
+	}
+	return w.removeFinalizer(ctx, obj)
+}
+
+func (w Writer) removeFinalizer(ctx context.Context, obj *unstructured.Unstructured) error {
 	if !object.HasFinalizer(obj, hooks.Finalizer) {
 		return nil
 	}
@@ -76,34 +130,4 @@ func failure(layer fault.Layer, key cluster.Key, err error) *fault.Error {
 		return nil
 	}
 	return fault.OfRequest(layer, err).For(key)
-}
-
-// ChangeInventory adds entries to the inventory and removes others. It writes only if that alters something, and a
-// dry Writer never does.
-func (w Writer) ChangeInventory(ctx context.Context, store inventory.Store, add, remove inventory.Contents) *fault.Error {
-	current, unread := w.Reader.Inventory(ctx)
-	if unread != nil || w.Dry {
-		return unread
-	}
-	changed, err := store.Change(ctx, current, add, remove)
-	if apierrors.IsNotFound(err) {
-		err = fmt.Errorf("%w: %s", err, NamespaceAdvice)
-	}
-	if err != nil {
-		return live.InventoryError(store, err)
-	}
-	w.Reader.NoteInventory(changed)
-	return nil
-}
-
-// DeleteInventory deletes the inventory, unless it has changed since it was read. A dry Writer does nothing.
-func (w Writer) DeleteInventory(ctx context.Context, store inventory.Store) *fault.Error {
-	current, unread := w.Reader.Inventory(ctx)
-	if unread != nil || w.Dry {
-		return unread
-	}
-	if err := store.Delete(ctx, current); err != nil {
-		return live.InventoryError(store, err)
-	}
-	return nil
 }

@@ -33,6 +33,9 @@ func (w Writer) Remove(ctx context.Context, r *decide.Removal, judge *decide.Jud
 		defer w.Reader.Relist(inventory.PairOf(r.Key))
 	}
 	for range attempts {
+		if err := w.Turn.before(ctx, intent{key: r.Key, exists: true, needsClaim: true}); err != nil {
+			return r, err
+		}
 		err := w.sendRemoval(ctx, r)
 		if err == nil || apierrors.IsNotFound(err) {
 			return r, nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,6 +19,10 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
+
+// longestRequest ends a write that hangs. The server gives up on one after a minute, and a client that is throttled may
+// hold it back for a while before that.
+const longestRequest = 2 * time.Minute
 
 // sender sends the requests for one object. Every write to an application's object passes through it, so this is
 // where a dry run is made dry and where a Secret's values are kept out of the server's errors.
@@ -80,6 +85,8 @@ func Redact(err error, sensitive []string, objects ...*unstructured.Unstructured
 func (s sender) redact(err error) error { return Redact(err, s.sensitive, s.desired, s.live) }
 
 func (s sender) create(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	ctx, cancel := context.WithTimeout(ctx, longestRequest)
+	defer cancel()
 	created, err := s.cluster.Create(ctx, cluster.CreateRequest{Object: obj, Options: metav1.CreateOptions{
 		DryRun: s.dryRunOption(), FieldManager: s.manager, FieldValidation: s.validation(),
 	}})
@@ -93,6 +100,8 @@ func (s sender) update(ctx context.Context, obj *unstructured.Unstructured) (*un
 	obj = object.WithOwnMetadata(obj)
 	obj.SetFinalizers(append(s.live.GetFinalizers(), added...))
 	obj.SetResourceVersion(s.live.GetResourceVersion())
+	ctx, cancel := context.WithTimeout(ctx, longestRequest)
+	defer cancel()
 	updated, err := s.cluster.Update(ctx, cluster.UpdateRequest{Object: obj, Options: metav1.UpdateOptions{
 		DryRun: s.dryRunOption(), FieldManager: s.manager, FieldValidation: s.validation(),
 	}})
@@ -111,6 +120,8 @@ func (s sender) patch(ctx context.Context, patchType types.PatchType, patch []by
 	if patchType == types.ApplyPatchType {
 		req.Options.Force = &s.forceConflicts
 	}
+	ctx, cancel := context.WithTimeout(ctx, longestRequest)
+	defer cancel()
 	patched, err := s.cluster.Patch(ctx, req)
 	return patched, s.redact(err)
 }
@@ -142,6 +153,8 @@ func (w Writer) delete(ctx context.Context, permit *decide.Permit) error {
 		// The server fails this precondition whenever the request removes the last finalizer. The object is lost already.
 		unchanged.ResourceVersion = nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, longestRequest)
+	defer cancel()
 	return s.redact(s.cluster.Delete(ctx, cluster.DeleteRequest{
 		GVK: judged.GroupVersionKind(), Namespace: s.key.Namespace, Name: s.key.Name,
 		Options: metav1.DeleteOptions{DryRun: s.dryRunOption(), PropagationPolicy: new(permit.Propagation()), Preconditions: unchanged},

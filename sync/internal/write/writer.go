@@ -38,6 +38,8 @@ type Writer struct {
 	// Reader reads an object again that has changed before its write, and is told of what is written.
 	Reader  *live.Reader
 	Answers *live.DryRuns
+	// Turn is asked before every write. It is nil outside of an operation, and in a dry run.
+	Turn *Turn
 	// Dry has the server try each write and store nothing.
 	Dry bool
 }

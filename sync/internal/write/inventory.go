@@ -1,0 +1,184 @@
+package write
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
+)
+
+// This file has the writes of the inventory. Each of them also writes the claim, and holds only if it is still the
+// operation's turn. All do nothing for a nil Turn.
+
+// Await tries to end the operation's wait for its turn. It returns the claim that is still in the way, if any. An
+// unfinished operation that does not hold its claim any more is superseded at once, even if this one changes nothing.
+func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.obstacle, t.standing.Begun = NoObstacle, false
+	if err := t.look(ctx); t.obstacle != Queued {
+		return nil, err
+	}
+	current, _ := t.reader.Inventory(ctx) // look has read it
+	claim := current.Claim
+	if t.obstacle = NoObstacle; claim.Sequence != t.standing.Seen {
+		t.standing.Seen, t.standing.SeenAt = claim.Sequence, t.now()
+	}
+	if !claim.Unfinished() {
+		return nil, nil
+	}
+	if !t.Preempt && claim.Holder != t.Holder && t.clock.Since(t.standing.SeenAt.Time) < Lapse && IsLive(ctx, t.store, current) {
+		return &claim, nil
+	}
+	t.standing.Begun = true
+	return nil, t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{}))
+}
+
+// IsLive reports whether the inventory's claim is Running and may have been renewed in time. That is not so if the
+// server shows it to have lapsed, or lets nobody write the inventory: its holder could then not even give it up.
+func IsLive(ctx context.Context, store inventory.Store, current inventory.Inventory) bool {
+	if current.Claim.Activity != inventory.Running {
+		return false
+	}
+	age, err := store.Age(ctx, current)
+	return age <= Lapse && !fault.IsBrokenWebhook(err)
+}
+
+// Record adds places to the inventory. If that cannot be written, only the objects that need it are held back.
+func (t *Turn) Record(ctx context.Context, places inventory.Contents) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	current, err := t.reader.Inventory(ctx)
+	if err != nil || t.unwritable != nil || places.Minus(current.Contents).IsEmpty() {
+		return err
+	}
+	return t.tolerate(t.write(ctx, inventory.Running, places, inventory.Contents{}))
+}
+
+// Renew keeps the claim of an operation that has begun to write from lapsing. A failure shows as an Obstacle, or is
+// left to the next write.
+func (t *Turn) Renew(ctx context.Context) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.standing.Begun || !t.isDue() {
+		return
+	}
+	if current, err := t.reader.Inventory(ctx); err == nil && current.Exists() {
+		_ = t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{}))
+	} else if err == nil {
+		_ = t.look(ctx)
+	}
+}
+
+// NextRenewal is zero for an operation that holds no claim.
+func (t *Turn) NextRenewal() time.Time {
+	if t == nil {
+		return time.Time{}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.standing.RenewedAt.IsZero() {
+		return time.Time{}
+	}
+	return t.standing.RenewedAt.Add(Renewal)
+}
+
+// Release gives up the claim, if the operation has it, as Paused or Ended. If that fails, the claim lapses.
+func (t *Turn) Release(ctx context.Context, as inventory.Activity) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.standing.RenewedAt = metav1.MicroTime{}
+	current, err := t.reader.Inventory(ctx)
+	if claim := current.Claim; err != nil || claim.Operation != t.Request.Operation || claim.Activity == as || claim.Activity == inventory.Ended {
+		return err
+	}
+	return t.write(ctx, as, inventory.Contents{}, inventory.Contents{})
+}
+
+// Settle ends an operation that has succeeded: it changes the inventory's entries and gives up the claim, in one write.
+func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	current, err := t.reader.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	if add.Minus(current.Contents).IsEmpty() && remove.IsEmpty() {
+		err := t.Release(ctx, inventory.Ended)
+		if obstacle, _ := t.Obstacle(); obstacle == NoObstacle {
+			return nil
+		}
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.write(ctx, inventory.Ended, add, remove)
+}
+
+// DeleteInventory deletes the inventory, and with it the claim.
+func (t *Turn) DeleteInventory(ctx context.Context) *fault.Error {
+	if err := t.Look(ctx); err != nil || t == nil {
+		return err
+	}
+	current, _ := t.reader.Inventory(ctx) // Look has read it
+	if err := t.store.Delete(ctx, current); err != nil {
+		return live.InventoryError(t.store, err)
+	}
+	t.reader.NoteInventory(inventory.Inventory{})
+	return nil
+}
+
+// write stores the claim, with any change of the entries. The server takes it only if the inventory is still as it was judged.
+func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inventory.Contents) *fault.Error {
+	if t.obstacle != NoObstacle {
+		return t.stopped()
+	}
+	current, unread := t.reader.Inventory(ctx)
+	if unread != nil {
+		return unread
+	}
+	store, now, reads := t.store, t.now(), t.reader.Reads()
+	store.Claim = func(current inventory.Inventory) (inventory.Claim, error) {
+		if err := t.judge(ctx, current); err != nil {
+			return inventory.Claim{}, err
+		}
+		next := inventory.Claim{
+			Sequence: max(current.Claim.Sequence, t.standing.Seen) + 1, Operation: t.Request.Operation, Rank: t.rank(),
+			Holder: t.Holder, Activity: as, Since: now, RenewedAt: now,
+		}
+		if current.Claim.Operation == next.Operation {
+			next.Since = current.Claim.Since
+		}
+		return next, nil
+	}
+	written, err := store.Change(ctx, current, add, remove)
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("%w: %s; or keep the inventory in another namespace, with App.InventoryNamespace (--inventory-namespace)", err, NamespaceAdvice)
+	}
+	if err != nil {
+		return live.InventoryError(t.store, err)
+	}
+	t.reader.NoteInventory(written)
+	t.standing.Inventory, t.standing.Seen, t.standing.SeenAt = written.UID(), written.Claim.Sequence, now
+	t.standing.Begun, t.checked, t.readsThen = true, true, reads
+	if t.standing.RenewedAt = now; as != inventory.Running {
+		t.standing.RenewedAt = metav1.MicroTime{}
+	}
+	return nil
+}

@@ -1,0 +1,286 @@
+package write
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+const (
+	// Lapse is how long a claim lasts without being renewed, and Renewal how often its holder renews it.
+	Lapse   = 30 * time.Second
+	Renewal = 10 * time.Second
+)
+
+// Standing is what an operation stores of its place among the others. Package sync documents the fields.
+type Standing struct {
+	After, Serial      int64
+	Cluster, Inventory types.UID
+	Seen               int64
+	SeenAt             metav1.MicroTime
+	Begun              bool
+	RenewedAt          metav1.MicroTime
+}
+
+// Obstacle is a reason why an operation may not write at all.
+type Obstacle int
+
+// The obstacles.
+const (
+	NoObstacle Obstacle = iota
+	// Queued means that an earlier operation has the inventory, or has had it since this one was planned.
+	Queued
+	// Superseded means that a later operation has claimed the inventory, or has deleted it.
+	Superseded
+	// OtherCluster means that the operation began on another cluster.
+	OtherCluster
+)
+
+// Candidate describes an operation that wants to write.
+type Candidate struct {
+	Request   *desired.Request
+	Holder    string
+	StartedAt metav1.MicroTime
+	// Preempt has it take a claim that is live.
+	Preempt bool
+	// Troubled is set if its last step has ended in an error.
+	Troubled bool
+}
+
+// Turn lets one operation at a time write to an application. It is the only writer of the inventory, which holds the
+// claim. One Turn serves one step, and is safe for concurrent use.
+type Turn struct {
+	store  inventory.Store
+	reader *live.Reader
+	clock  clock.PassiveClock
+	Candidate
+
+	mu       sync.Mutex
+	standing Standing
+	// obstacle, once met, holds for the rest of the step. why says what was found.
+	obstacle Obstacle
+	why      *fault.Error
+	// unwritable is why the inventory could not be written in this step, and blocked is set once that has stopped a write.
+	unwritable *fault.Error
+	blocked    bool
+	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.
+	checked   bool
+	readsThen int64
+}
+
+// NewTurn returns the Turn of an operation with a stored standing. It makes no request.
+func NewTurn(store inventory.Store, reader *live.Reader, clock clock.PassiveClock, c Candidate, standing Standing) *Turn {
+	return &Turn{store: store, reader: reader, clock: clock, Candidate: c, standing: standing}
+}
+
+// Standing returns what the operation must store.
+func (t *Turn) Standing() Standing {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.standing
+}
+
+// Obstacle returns what this step has found in the operation's way. Whoever has met it got an error that may pass, and
+// must not go on.
+func (t *Turn) Obstacle() (Obstacle, *fault.Error) {
+	if t == nil {
+		return NoObstacle, nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.obstacle, t.why
+}
+
+// Blocked returns why the inventory cannot be written, if that has stopped a write in this step.
+func (t *Turn) Blocked() *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.blocked {
+		return t.unwritable
+	}
+	return nil
+}
+
+// intent describes a write to one of the application's objects.
+type intent struct {
+	key cluster.Key
+	// exists is set for a write to an object that has been read.
+	exists bool
+	// needsClaim is set for a deletion and for a hook, which must never happen without the claim.
+	needsClaim bool
+	// unrecorded is set for the namespace of CreateNamespace, whose place no inventory names.
+	unrecorded bool
+}
+
+// before returns nil if the write may be sent now. It claims the inventory for the first write, and renews the claim
+// when that is due. A nil Turn allows everything, for a dry run.
+//
+// The turn is confirmed after the object was read, and the write is conditional on what was read. So an operation
+// never changes or deletes what a later one has written, however long it is frozen in between.
+func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	current, err := t.reader.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	// There may be nowhere to create the inventory yet, and a deletion does not create it only to claim it.
+	homeless := !current.Exists() && (t.Request.Delete || in.key == object.NamespaceKey(t.store.Namespace))
+	if !homeless && t.unwritable == nil && (t.isDue() || current.Claim.Operation != t.Request.Operation || current.Claim.Activity != inventory.Running) {
+		if err := t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{})); err != nil {
+			return err
+		}
+	}
+	if t.obstacle != NoObstacle || !t.checked || in.exists && t.reader.Reads() != t.readsThen {
+		if err := t.look(ctx); err != nil {
+			return err
+		}
+	}
+	if t.unwritable != nil && !homeless && (in.needsClaim || !in.unrecorded && !names(current, in.key)) {
+		t.blocked = true
+		return fault.New(t.unwritable.Layer, fault.Unavailable, t.unwritable.Err).For(t.store.Key())
+	}
+	return nil
+}
+
+func names(current inventory.Inventory, key cluster.Key) bool {
+	return slices.Contains(current.Pairs, inventory.PairOf(key)) || slices.Contains(current.Patched, key)
+}
+
+// tolerate lets the step go on without the inventory if a failure to write that is more than a moment's. The fault may
+// be a webhook that this very operation repairs.
+func (t *Turn) tolerate(err *fault.Error) *fault.Error {
+	if err == nil || t.obstacle != NoObstacle || err.Transient() && !t.Troubled && !fault.IsBrokenWebhook(err) {
+		return err
+	}
+	t.unwritable = err
+	return nil
+}
+
+// Look asks the server whether it is still the operation's turn, unless that is known for all that has been read.
+func (t *Turn) Look(ctx context.Context) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.obstacle == NoObstacle && t.checked && t.reader.Reads() == t.readsThen {
+		return nil
+	}
+	return t.look(ctx)
+}
+
+// Confirm is Look for the end of an operation. Unless latest is set, the inventory as this step has read it will do:
+// giving up the claim is conditional on that.
+func (t *Turn) Confirm(ctx context.Context, latest bool) *fault.Error {
+	if t == nil || latest {
+		return t.Look(ctx)
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.obstacle != NoObstacle {
+		return t.stopped()
+	}
+	current, err := t.reader.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	return t.judge(ctx, current)
+}
+
+func (t *Turn) look(ctx context.Context) *fault.Error {
+	if t.obstacle != NoObstacle {
+		return t.stopped()
+	}
+	current, reads, err := t.reader.LatestInventory(ctx)
+	if err == nil {
+		err = t.judge(ctx, current)
+	}
+	t.checked, t.readsThen = err == nil, reads
+	return err
+}
+
+// judge notes the obstacle that an inventory shows, if any, and then returns an error.
+func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Error {
+	claim, standing := current.Claim, &t.standing
+	if uid := current.UID(); uid == "" || uid != standing.Inventory {
+		if err := t.checkCluster(ctx); err != nil {
+			return err
+		}
+		if standing.Inventory != "" && (uid != "" || !t.Request.Delete) { // a deletion may take its own inventory along
+			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
+		}
+		if uid != "" {
+			standing.Inventory = uid
+		}
+	}
+	switch {
+	case claim.Operation == "" || claim.Operation == t.Request.Operation:
+		return nil
+	case claim.Sequence != standing.Seen && t.isOlderThan(claim):
+		return t.stop(Superseded, "the later operation %s of %s has taken over, so this one writes nothing more", claim.Operation, claim.Holder)
+	case claim.Sequence != standing.Seen || claim.Unfinished() && !standing.Begun:
+		return t.stop(Queued, "the operation %s of %s comes first", claim.Operation, claim.Holder)
+	default:
+		return nil
+	}
+}
+
+// isOlderThan compares clocks only between operations that started with no write of the claim in between. Even then it
+// does not trust them if this one has not looked at the inventory for long.
+func (t *Turn) isOlderThan(claim inventory.Claim) bool {
+	stale := claim.Rank.After == t.standing.After && t.clock.Since(t.standing.SeenAt.Time) > 2*Lapse
+	return stale || claim.Rank.Compare(t.rank()) > 0
+}
+
+func (t *Turn) rank() inventory.Rank {
+	return inventory.Rank{After: t.standing.After, StartedAt: t.StartedAt, Serial: t.standing.Serial}
+}
+
+func (t *Turn) checkCluster(ctx context.Context) *fault.Error {
+	if t.standing.Cluster == "" {
+		return nil
+	}
+	reached, err := t.reader.ClusterID(ctx)
+	if err != nil || reached == "" || reached == t.standing.Cluster {
+		return err
+	}
+	return t.stop(OtherCluster, "it began on the cluster whose namespace kube-system has the UID %s, and this one's has %s", t.standing.Cluster, reached)
+}
+
+func (t *Turn) stop(obstacle Obstacle, format string, args ...any) *fault.Error {
+	t.obstacle, t.why = obstacle, fault.Newf(fault.Inventory, fault.Superseded, format, args...).For(t.store.Key())
+	return t.stopped()
+}
+
+func (t *Turn) stopped() *fault.Error {
+	return fault.New(fault.Inventory, fault.Unavailable, t.why.Err).For(t.store.Key())
+}
+
+func (t *Turn) now() metav1.MicroTime {
+	return metav1.NewMicroTime(t.clock.Now().Truncate(time.Microsecond))
+}
+
+// isDue also holds if the clock has gone back, as when another process has taken the last step.
+func (t *Turn) isDue() bool {
+	age := t.clock.Since(t.standing.RenewedAt.Time)
+	return age >= Renewal || age < 0
+}

@@ -1,0 +1,59 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// queuer is the activity of an operation that finds another in its way. It waits for its turn, and then plans afresh,
+// as the other may have changed the cluster.
+type queuer crew
+
+func (q queuer) run(ctx context.Context) (transition, error) {
+	p, op := q.pass, q.op
+	holder, err := p.writer.Turn.Await(ctx)
+	if err != nil {
+		return stay, err
+	}
+	if holder != nil {
+		op.wait(Wait{For: WaitForOperation, Object: p.asked.Inventory, Reason: fmt.Sprintf(
+			"the operation %s of %s has held the application since %s", holder.Operation, holder.Holder, holder.Since.UTC().Format(time.RFC3339))}, "")
+		return stay, nil
+	}
+	if !crew(q).windowIsOpen() {
+		return stay, nil
+	}
+	p.asked.Adopt = p.sc.cfg.App.Adopt
+	p.startOver()
+	if snapshot, err := p.reader.Snapshot(ctx, p.set); err == nil && len(hookRunner(q).leftOver(snapshot.Members)) > 0 {
+		_ = hookRunner(q).releaseLeftOver(ctx, snapshot.Members) // the end of the operation tries again, and reports a failure
+		p.startOver()
+	}
+	prepared, refusal := planner{p}.prepare(ctx)
+	if refusal != nil {
+		return stay, refusal
+	}
+	op.state.Counts, op.state.Waiting = Counts{}, nil
+	return q.begin(prepared), nil
+}
+
+// begin returns the first activity of an operation that has been planned.
+func (q queuer) begin(op prepared) transition {
+	switch {
+	case op.nothingToDelete:
+		return toFinishing
+	case q.pass.request.DryRun: // it marks nothing, so it goes on counting what the scan has found as the application's
+		return toFirstStage
+	case len(op.strays) > 0:
+		return toAdopting
+	default:
+		q.pass.asked.Adopt = false
+		return toFirstStage
+	}
+}
+
+// mustQueue reports whether a new operation first has to deal with an unfinished one, or with the hooks that one has left.
+func (q queuer) mustQueue(op prepared) bool {
+	return !q.pass.request.DryRun && (op.removals.Inventory.Claim.Unfinished() || len(hookRunner(q).leftOver(op.removals.Members)) > 0)
+}

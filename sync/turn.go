@@ -1,0 +1,177 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
+	"github.com/syncline-io/syncline/sync/internal/write"
+)
+
+// Turn is an operation's place among the application's other operations. It is of use to the engine alone.
+type Turn struct {
+	// After is the sequence number of the inventory's claim when the operation started. With the start time, and then
+	// Serial, it says which of two operations is the later.
+	After  int64 `json:"after,omitempty"`
+	Serial int64 `json:"serial,omitempty"`
+	// Cluster is the UID of the namespace kube-system, if the account may read that. Inventory is the inventory's UID.
+	Cluster   types.UID `json:"cluster,omitempty"`
+	Inventory types.UID `json:"inventory,omitempty"`
+	// Seen is the latest sequence number that the operation knows, and SeenAt when it first saw that.
+	Seen   int64            `json:"seen,omitempty"`
+	SeenAt metav1.MicroTime `json:"seenAt,omitzero"`
+	// Begun is set once the operation's turn has come. RenewedAt is when it last renewed its claim, while it holds one.
+	Begun     bool             `json:"begun,omitempty"`
+	RenewedAt metav1.MicroTime `json:"renewedAt,omitzero"`
+}
+
+// Claim names an operation that has written to the application and has not ended.
+type Claim struct {
+	// Operation is the operation's ID, and Holder the [Config.Holder] that has last stepped it.
+	Operation string `json:"operation"`
+	Holder    string `json:"holder"`
+	// Paused is set if the operation has given up the claim for now, so that any other takes over at once.
+	Paused bool `json:"paused,omitempty"`
+	// Since and RenewedAt are by the holder's clock. A claim that is not renewed lapses after 30 seconds.
+	Since     time.Time `json:"since"`
+	RenewedAt time.Time `json:"renewedAt"`
+}
+
+func publishClaim(c inventory.Claim) Claim {
+	if !c.Unfinished() {
+		return Claim{}
+	}
+	return Claim{Operation: c.Operation, Holder: c.Holder, Paused: c.Activity == inventory.Paused, Since: c.Since.Time, RenewedAt: c.RenewedAt.Time}
+}
+
+// thisProcess is the default holder. The random part tells apart the processes of one host.
+var thisProcess = sync.OnceValue(func() string {
+	host, _ := os.Hostname() // it is only for people to read
+	return host + "/" + newID()[:6]
+})
+
+// startsInThisProcess counts operations, to order those that start in the same instant.
+var startsInThisProcess atomic.Int64
+
+// firstTurn places an operation that has just been planned. Finding out which cluster it is on takes a request, which
+// is spent only if the operation changes something and its State is going to be stored.
+func firstTurn(ctx context.Context, p *pass, op prepared, stored bool) Turn {
+	found := op.removals.Inventory
+	turn := Turn{
+		After: found.Claim.Sequence, Serial: startsInThisProcess.Add(1), Inventory: found.UID(),
+		Seen: found.Claim.Sequence, SeenAt: metav1.NewMicroTime(p.pinnedAt),
+	}
+	if stored && !p.request.DryRun && (len(op.strays) > 0 || slices.ContainsFunc(op.tasks, schedule.Task.Sends)) {
+		turn.Cluster, _ = p.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
+	}
+	return turn
+}
+
+// Pause gives up the operation's claim on the application, so that another operation need not wait for it to lapse. Call
+// it when you stop calling Step for an operation that has not ended, and store the State that it returns. The next Step
+// claims the application again, unless a later operation has taken over. Sync and Resume pause by themselves.
+func (sc *SyncContext) Pause(ctx context.Context, state State) (State, error) {
+	if !state.Active() {
+		return state, nil
+	}
+	s, err := sc.resume(state, nil)
+	if err != nil {
+		return state, publish(err)
+	}
+	failure := s.pass.writer.Turn.Release(ctx, inventory.Paused)
+	if s.storeTurn(); s.obstacle() != write.NoObstacle { // it has no claim to give up
+		return s.op.state, nil
+	}
+	if turn := &s.op.state.Turn; turn.Cluster == "" && failure == nil {
+		turn.Cluster, _ = s.pass.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
+	}
+	return s.op.state, publish(fault.Join(failure))
+}
+
+// ReleaseHooks takes Syncline's finalizer off the hooks that no operation needs any more, as after one that was killed.
+// Every operation does that too. It is for a caller that has no reason to start one: see [Status.HoldsHooks].
+func (sc *SyncContext) ReleaseHooks(ctx context.Context) error {
+	p, err := sc.newPass(newID(), Request{}, sc.cfg.Clock.Now())
+	if err != nil {
+		return publish(err)
+	}
+	if denials := sc.policy.denials; len(denials) > 0 {
+		return publish(fault.Join(denials...))
+	}
+	p.asked.Adopt = false
+	_ = p.loadSet(ctx) // the manifests matter only if the inventory is lost
+	snapshot, unread := p.reader.Snapshot(ctx, p.set)
+	if unread != nil {
+		return publish(unread)
+	}
+	return publish(errors.Join(p.writer.ReleaseUnneeded(ctx, sc.live.Store, snapshot.Members), snapshot.TransientError()))
+}
+
+// storeTurn copies what the step has learned about its turn into the State.
+func (c crew) storeTurn() {
+	if turn := c.pass.writer.Turn; turn != nil {
+		c.op.state.Turn = Turn(turn.Standing())
+	}
+}
+
+func (c crew) obstacle() write.Obstacle {
+	obstacle, _ := c.pass.writer.Turn.Obstacle()
+	return obstacle
+}
+
+// yields reports whether an operation waits only for things that may take hours, so that others should not wait for it.
+func yields(waits []Wait) bool {
+	return len(waits) > 0 && !slices.ContainsFunc(waits, func(w Wait) bool { return w.For != WaitForConfirmation && w.For != WaitForWindow })
+}
+
+// keepTurn begins a step. It renews the claim if that is due. An operation that has yielded only looks whether it is superseded.
+func (s *step) keepTurn(ctx context.Context) {
+	switch turn, state := s.pass.writer.Turn, s.op.state; {
+	case state.Cursor.Activity == queued || state.Cursor.Activity == finishing:
+	case yields(state.Waiting):
+		_ = turn.Look(ctx) // what it finds is an obstacle, and any other error is met again by the next write
+	default:
+		turn.Renew(ctx)
+	}
+}
+
+// heedTurn overrules an activity's result if the activity has found that it is not the operation's turn.
+func (s *step) heedTurn(next transition, err error) (transition, error) {
+	state := &s.op.state
+	ending := len(state.Failures) > 0 && state.Cursor.Activity == finishing
+	switch obstacle, why := s.pass.writer.Turn.Obstacle(); {
+	case obstacle == write.OtherCluster:
+		return stay, unusableState("the State is of another cluster: %w", why.Err)
+	case state.Done() || ending:
+		return next, err
+	case obstacle == write.Superseded:
+		s.op.record(why)
+		return toGivingUp, nil
+	case obstacle == write.Queued && len(state.Failures) == 0 && state.Phase == Running:
+		return toQueue, nil
+	case obstacle == write.Queued && len(state.Failures) > 0: // it has failed before its turn came, and may not run SyncFail hooks
+		return toGivingUp, nil
+	default:
+		return next, err
+	}
+}
+
+func unusableState(format string, args ...any) *fault.Error {
+	return fault.Newf(fault.Operation, fault.InvalidInput, "%w", unusableStateError{fmt.Errorf(format, args...)})
+}
+
+// unusableStateError is [ErrUnusableState] without a change of its message.
+type unusableStateError struct{ error }
+
+func (unusableStateError) Is(target error) bool { return target == ErrUnusableState }
