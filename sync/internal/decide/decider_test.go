@@ -36,6 +36,7 @@ func TestDecide(t *testing.T) {
 		"Force, a rival's":          {desired: after + frozen, live: before + frozen + "; app: blog", force: true, want: "NotOwned"},
 		"another role":              {desired: binding + "new", live: binding + "old" + ours, want: "Recreate by delete and create"},
 		"too large to apply":        {desired: after + strings.Repeat("r", 1<<18), want: "InvalidInput"},
+		"too large to recreate":     {desired: after + strings.Repeat("r", 1<<18) + hook, live: before + hook + ours, want: "InvalidInput"},
 		"a history":                 {desired: "Secret syncline.history-blog", want: "NotOwned"},
 		"hook that has run before":  {desired: after + hook, live: before + hook + ours, want: "Recreate by delete and create"},
 		"hook over a stranger":      {desired: after + hook, live: before, want: "NotOwned"},

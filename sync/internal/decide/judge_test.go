@@ -190,6 +190,8 @@ func TestMayDelete(t *testing.T) {
 		"used by a kept workload":     {purpose: prune, live: cm + ours, ours: texts{"Deployment a" + uses, "Deployment b; helm: keep" + uses}, want: "in use: apps/Deployment prod/b .*"},
 		"pods hidden in a rollout":    {purpose: prune, live: cm + ours, ours: texts{"Deployment web" + rollingOut}, arrange: forbidList("Pod p"), want: "later: .*has not finished its rollout.*"},
 		"pods hidden after a rollout": {purpose: prune, live: cm + ours, ours: texts{"Deployment web"}, arrange: forbidList("Pod p"), want: "delete Foreground"},
+		"workloads hidden":            {purpose: prune, live: cm + ours, ours: texts{"Deployment web" + uses}, arrange: forbidList("Deployment d"), want: "in use: not all .* could be listed.*"},
+		"used by a skipped workload":  {purpose: prune, live: cm + ours, desired: texts{"Deployment web; hook: Skip"}, ours: texts{"Deployment web" + uses}, want: "in use: .*"},
 		"pods unknown":                {purpose: prune, live: cm + ours, ours: texts{"Deployment web"}, arrange: failList("Pod"), want: "Unavailable: .*connection reset"},
 		"uninstall of what is used":   {purpose: uninstall, live: cm + ours, ours: texts{"Deployment web" + uses}, want: "delete Foreground"},
 	} {
