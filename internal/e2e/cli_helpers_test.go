@@ -22,7 +22,7 @@ import (
 // cliBuild builds the tool as a user does, in its own module.
 func cliBuild(t *testing.T) string {
 	binary := filepath.Join(t.TempDir(), "syncline")
-	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "./examples/syncline")
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w", "-o", binary, "./examples/syncline")
 	build.Dir = filepath.Join("..", "..")
 	output, err := build.CombinedOutput()
 	require.NoError(t, err, "%s", output)

@@ -34,18 +34,20 @@ func TestPlaneStaysOnLoopback(t *testing.T) {
 	assert.True(t, netip.MustParseAddr(address).IsLoopback(), address)
 }
 
-func TestPlaneNamespaceIsFreshAndGoes(t *testing.T) {
+func TestPlaneNamespaceIsFreshAndANamedOneGoes(t *testing.T) {
 	t.Parallel()
-	var first string
+	var named string
 	t.Run("A name_that is Long, and has ünusual characters too!", func(t *testing.T) {
-		first = plane.Namespace(t)
+		first := plane.Namespace(t)
 		assert.Empty(t, validation.IsDNS1123Label(first))
-		assert.NotEqual(t, first, plane.NamespaceName(t))
+		named = plane.NamespaceName(t)
+		assert.NotEqual(t, first, named)
+		plane.Kubectl(t, "", "create", "namespace", named)
 	})
 	controlplane.Eventually(t, func(ctx context.Context) error {
-		_, err := plane.Clientset().CoreV1().Namespaces().Get(ctx, first, metav1.GetOptions{})
+		_, err := plane.Clientset().CoreV1().Namespaces().Get(ctx, named, metav1.GetOptions{})
 		if !apierrors.IsNotFound(err) {
-			return fmt.Errorf("the namespace %s has not gone", first)
+			return fmt.Errorf("the namespace %s has not gone", named)
 		}
 		return nil
 	})

@@ -259,8 +259,8 @@ func TestNamespaceInTheManifestsHoldsTheInventory(t *testing.T) {
 	}
 }
 
-// Not parallel: the namespace would queue for deletion behind those of all other tests.
 func TestNamespaceThatHoldsTheInventoryGoesLast(t *testing.T) {
+	t.Parallel()
 	namespace := plane.NamespaceName(t)
 	a := newAppIn(t, namespace, coreConfigMap("settings", -1, "x"), coreObject("v1 Namespace", namespace, ""))
 	a.sync(sync.Request{})
@@ -268,8 +268,8 @@ func TestNamespaceThatHoldsTheInventoryGoesLast(t *testing.T) {
 	assert.False(t, a.exists(objectKey("Namespace", "", namespace)))
 }
 
-// Not parallel, for the same reason.
 func TestTerminatingNamespaceIsCreatedAnewWithTheInventory(t *testing.T) {
+	t.Parallel()
 	namespace := plane.NamespaceName(t)
 	a := newAppIn(t, namespace, coreConfigMap("settings", 0, "x"), coreObject("v1 Namespace", namespace, ""))
 	a.sync(sync.Request{})

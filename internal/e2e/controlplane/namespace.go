@@ -17,11 +17,14 @@ const (
 	nameSuffixLength = 8
 )
 
-// Namespace creates a namespace for the test, and asks for its deletion when the test ends. It already holds the
-// two objects that every namespace gets: the ServiceAccount default and the ConfigMap kube-root-ca.crt.
+// Namespace creates a namespace for the test. It already holds the two objects that every namespace gets: the
+// ServiceAccount default and the ConfigMap kube-root-ca.crt.
+//
+// It stays until the control plane stops. To delete a namespace, the controller manager sends two requests for every
+// kind, and tests that wait for a namespace of their own to go would queue behind that work.
 func (p *Plane) Namespace(t testing.TB) string {
 	t.Helper()
-	name := p.NamespaceName(t)
+	name := UniqueName(t)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	_, err := p.clientset.CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
 	require.NoError(t, err)
@@ -29,7 +32,7 @@ func (p *Plane) Namespace(t testing.TB) string {
 	return name
 }
 
-// NamespaceName is [Plane.Namespace] for a namespace that the code under test is to create.
+// NamespaceName names a namespace that the code under test is to create, and asks for its deletion when the test ends.
 func (p *Plane) NamespaceName(t testing.TB) string {
 	name := UniqueName(t)
 	t.Cleanup(func() {

@@ -66,6 +66,10 @@ func (s *servers) start(ctx context.Context, controllers bool) error {
 		return err
 	}
 	s.env.ControlPlane.Etcd.Err, s.env.ControlPlane.APIServer.Err = etcdLog, apiLog
+	if controllers {
+		// Tests need nothing to survive a power cut. A bare control plane is for benchmarks, so its etcd stays as it is.
+		s.env.ControlPlane.Etcd.Configure().Enable("unsafe-no-fsync")
+	}
 	if _, err := s.env.Start(); err != nil {
 		return fmt.Errorf("%w\n%s\n%s", err, s.logTail(etcdProgram), s.logTail(apiServerProgram))
 	}
