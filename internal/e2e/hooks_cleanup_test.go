@@ -102,7 +102,7 @@ func TestHookDeletedForCreationComesBackAfterASiblingFails(t *testing.T) {
 	t.Parallel()
 	siblings := map[string]string{
 		"fails":      hookPod("sibling", controlplane.PodFail, hookIn("PreSync")),
-		"is refused": optConfigMap("sibling", `"not a key": x`, hookIn("PreSync")),
+		"is refused": optRefused("sibling", hookIn("PreSync")),
 	}
 	for name, sibling := range siblings {
 		t.Run(name, func(t *testing.T) {

@@ -75,8 +75,8 @@ func TestHooksForFailureRunInWavesAfterEachKindOfFailure(t *testing.T) {
 	}{
 		{"a hook before the sync", hookJob("culprit", controlplane.PodFail, hookIn("PreSync")), sync.ErrDegraded, sync.LayerHook},
 		{"a hook after the sync", hookPod("culprit", controlplane.PodFail, hookIn("PostSync")), sync.ErrDegraded, sync.LayerHook},
-		{"a refused hook", optConfigMap("culprit", `"not a key": x`, hookIn("Sync")), sync.ErrRefused, sync.LayerHook},
-		{"a refused object", optConfigMap("culprit", `"not a key": x`), sync.ErrRefused, sync.LayerApply},
+		{"a refused hook", optRefused("culprit", hookIn("Sync")), sync.ErrRefused, sync.LayerHook},
+		{"a refused object", optRefused("culprit"), sync.ErrRefused, sync.LayerApply},
 		{"a degraded object", hookJob("culprit", controlplane.PodFail), sync.ErrDegraded, sync.LayerHealth},
 	}
 	for _, tt := range tests {
@@ -100,7 +100,7 @@ func TestHooksForFailureRunInWavesAfterEachKindOfFailure(t *testing.T) {
 
 func TestHookForFailureThatFailsKeepsTheFirstCause(t *testing.T) {
 	t.Parallel()
-	app := newApp(t, optConfigMap("culprit", `"not a key": x`), hookPod("undo", controlplane.PodFail, hookIn("SyncFail")))
+	app := newApp(t, optRefused("culprit"), hookPod("undo", controlplane.PodFail, hookIn("SyncFail")))
 
 	result, err := app.trySync(sync.Request{})
 
@@ -187,7 +187,7 @@ func TestHooksDoNotRunInASelectiveSync(t *testing.T) {
 	app := newApp(t, optConfigMap("pruned", ""), optConfigMap("spared", ""))
 	app.sync(sync.Request{})
 	app.setManifests(optConfigMap("a-second", "", optWave(1)), optConfigMap("b-first", ""), optConfigMap("other", ""),
-		optConfigMap("hook", "", hookIn("PreSync,Sync,PostSync,SyncFail")), optConfigMap("invalid", `"not a key": x`))
+		optConfigMap("hook", "", hookIn("PreSync,Sync,PostSync,SyncFail")), optRefused("invalid"))
 	trace := optTrace(app)
 
 	app.sync(sync.Request{Prune: true, Resources: []cluster.Key{

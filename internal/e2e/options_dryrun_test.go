@@ -118,7 +118,7 @@ func TestDryRunReportsEveryRefusalOfTheServer(t *testing.T) {
 	t.Parallel()
 	app := newApp(t, optImmutable("frozen", "a: one"))
 	app.sync(sync.Request{})
-	app.setManifests(optAnchor(), optImmutable("frozen", "a: two"), optConfigMap("invalid", `"not a key": x`, optWave(1)),
+	app.setManifests(optAnchor(), optImmutable("frozen", "a: two"), optRefused("invalid", optWave(1)),
 		optConfigMap("on-failure", "", hookIn("SyncFail")))
 
 	result, err := optDryRun(app, sync.Request{})

@@ -50,6 +50,11 @@ func optConfigMap(name, data string, annotations ...string) string {
 // optAnchor is an object that stays desired, so that a prune of the others is not an empty sync.
 func optAnchor() string { return optConfigMap("anchor", "a: one") }
 
+// optRefused returns a ConfigMap that passes the engine's own checks and that the server refuses: a key occurs twice.
+func optRefused(name string, annotations ...string) string {
+	return optConfigMap(name, "a: one", annotations...) + "\nbinaryData: {a: b25l}"
+}
+
 func optImmutable(name, data string, annotations ...string) string {
 	return optConfigMap(name, data, annotations...) + "\nimmutable: true"
 }

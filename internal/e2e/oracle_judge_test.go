@@ -2,7 +2,7 @@ package e2e
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -105,5 +105,5 @@ type oracleReadOnly struct{ *kube.Cluster }
 
 func (oracleReadOnly) Patch(_ context.Context, req cluster.PatchRequest) (*unstructured.Unstructured, error) {
 	resource := schema.GroupResource{Group: req.GVK.Group, Resource: strings.ToLower(req.GVK.Kind)}
-	return nil, apierrors.NewForbidden(resource, req.Name, errors.New("the account cannot patch resource "+resource.String()))
+	return nil, apierrors.NewForbidden(resource, req.Name, fmt.Errorf("the account cannot patch resource %q", resource.Resource))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/syncline-io/syncline/internal/e2e/controlplane"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 func policyRule(resource string, verbs ...string) rbacv1.PolicyRule {
@@ -30,6 +31,14 @@ func policyImpersonate(a *testApp, rules ...rbacv1.PolicyRule) string {
 		{Server: "*", Namespace: a.namespace, DefaultServiceAccount: strings.TrimPrefix(user, "system:serviceaccount:")},
 	}
 	return user
+}
+
+// policyUnasked is a cluster whose impersonated users are no Authorizer, so that the server itself refuses their writes.
+type policyUnasked struct{ cluster.Cluster }
+
+func (policyUnasked) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, error) {
+	user, err := plane.Cluster().Impersonate(req)
+	return struct{ cluster.Cluster }{user}, err
 }
 
 func TestImpersonatedAccountSyncsTheKindsItIsAllowed(t *testing.T) {
@@ -83,6 +92,11 @@ func TestImpersonatedAccountIsRefusedWhatTheAdministratorMayDo(t *testing.T) {
 			a.setManifests(optAnchor(), tt.after)
 			_, err := a.trySync(sync.Request{Prune: true})
 			require.ErrorIs(t, err, sync.ErrRefused)
+			assert.Regexp(t, tt.lacking+` (resource ")?secrets`, err.Error())
+
+			a.config.Cluster = policyUnasked{a.cluster}
+			_, err = a.trySync(sync.Request{Prune: true})
+			require.ErrorIs(t, err, sync.ErrRefused)
 			assert.ErrorContains(t, err, `User "`+user+`" cannot `+tt.lacking+` resource "secrets"`)
 			assert.Equal(t, token, sync.Errors(err)[0].Object)
 			if tt.before == "" {
@@ -103,7 +117,7 @@ func TestImpersonatedAccountIsRefusedAnAdoption(t *testing.T) {
 	a := newApp(t, optAnchor())
 	takeoverArgo{instance: "shop", byID: true}.lay(a, optObject("v1", "Secret", "left", ""))
 	user := policyImpersonate(a, policyRule("configmaps", "*"))
-	a.config.App.Adopt = true
+	a.config.App.Adopt, a.config.Cluster = true, policyUnasked{a.cluster}
 	_, err := a.trySync(sync.Request{Prune: true})
 	assert.ErrorContains(t, err, `User "`+user+`" cannot patch resource "secrets"`)
 	assert.Empty(t, a.live(a.key("Secret", "left")).GetLabels())
@@ -112,7 +126,7 @@ func TestImpersonatedAccountIsRefusedAnAdoption(t *testing.T) {
 func TestCleaningUpNeverFallsBackToTheCallersRights(t *testing.T) {
 	t.Parallel()
 	a := newApp(t, optAnchor(), hookJob("migrate", hookRuns, hookIn("PreSync")))
-	policyImpersonate(a, policyRule("jobs", "create", "patch"))
+	policyImpersonate(a, policyRule("jobs", "create", "patch"), policyRule("configmaps", "create"))
 	state := hookAwait(a, a.start(sync.Request{}), "migrate")
 
 	a.config.Project.DestinationServiceAccounts[0].Namespace = "elsewhere"
