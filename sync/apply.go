@@ -37,6 +37,11 @@ type applier struct {
 
 func (a *applier) run(ctx context.Context) (transition, error) {
 	op, cursor := a.op, &a.op.state.Cursor
+	if a.pass.request.DryRun && a.course == nil {
+		if err := a.pretend(ctx); err != nil {
+			return stay, err
+		}
+	}
 	for {
 		batch := a.pass.schedule.NextBatch(op.here(), cursor.Applied)
 		if batch == nil {
@@ -62,6 +67,24 @@ func (a *applier) run(ctx context.Context) (transition, error) {
 	return toAwaiting, nil
 }
 
+// pretend prepares a dry run, whose writes leave no trace: it decides on each object as the tasks before it would leave it.
+func (a *applier) pretend(ctx context.Context) error {
+	p := a.pass
+	removals, _, err := p.findRemovals(ctx)
+	if err != nil {
+		return err
+	}
+	p.decide(ctx, p.schedule.AllWrites())
+	tasks := planner{p}.foresee(ctx, p.tasks(removals))
+	for _, task := range tasks {
+		if d := task.Decision; d != nil {
+			p.decisions[d.Object] = d
+		}
+	}
+	a.course = preflight.NewCourse(tasks)
+	return nil
+}
+
 func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (transition, error) {
 	p, cursor := a.pass, &a.op.state.Cursor
 	repeated, end := cursor.Applied < cursor.Tried, cursor.Applied+len(batch)
@@ -82,7 +105,7 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 	decider := p.newDecider(ctx)
 	outcomes := lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
 	cursor.Tried = max(cursor.Tried, end)
-	return a.settle(ctx, outcomes, repeated)
+	return a.settle(outcomes, repeated)
 }
 
 // prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
@@ -109,11 +132,11 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) (tr
 }
 
 // settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
-func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated bool) (next transition, err error) {
+func (a *applier) settle(outcomes []write.Outcome, repeated bool) (next transition, err error) {
 	var unsettled []write.Outcome
 	for _, outcome := range outcomes {
 		o := outcome.Decision.Object
-		switch a.excuse(ctx, &outcome); {
+		switch a.excuse(&outcome); {
 		case outcome.Err != nil && outcome.Err.Transient():
 			unsettled = append(unsettled, outcome)
 		case outcome.Err != nil:
@@ -142,7 +165,7 @@ func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated
 }
 
 // excuse takes back a refusal by the server that may be due only to the moment at which it was asked.
-func (a *applier) excuse(ctx context.Context, outcome *write.Outcome) {
+func (a *applier) excuse(outcome *write.Outcome) {
 	p, o := a.pass, outcome.Decision.Object
 	switch {
 	case outcome.Err == nil || outcome.Err.Code != fault.Refused:
@@ -150,10 +173,6 @@ func (a *applier) excuse(ctx context.Context, outcome *write.Outcome) {
 		// The server may still be using the CRD's previous schema. If so, the next step succeeds.
 		outcome.Err.Code = fault.Unavailable
 	case p.request.DryRun:
-		if a.course == nil {
-			p.decide(ctx, p.schedule.AllWrites())
-			a.course = preflight.NewCourse(p.tasks(decide.Removals{}))
-		}
 		if outcome.Untried = a.course.Excuse(o, outcome.Err.Err); outcome.Untried != "" {
 			outcome.Err = nil
 		}
@@ -176,6 +195,11 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	}
 	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
 		a.forgetKind(d.Object)
+	}
+	if d.Action == decide.Recreate && object.IsContainer(d.Object.Key.GroupKind()) {
+		inside := object.ContentOf(d.Object.Body)
+		p.reader.Forget(inside)
+		maps.DeleteFunc(p.decisions, func(o *desired.Object, _ *decide.Decision) bool { return inside(o.Key) })
 	}
 	d.Compact()
 	d.Live = nil // the object as it was before the write is of no more use, and takes as much memory as the new one

@@ -357,6 +357,17 @@ func TestAPlanSaysWhatADeletionTakesAlong(t *testing.T) {
 	assert.Contains(t, definition.Reason, "not all of which could be listed")
 }
 
+func TestANamespaceDoesNotTakeAlongAProtectedObjectThatTheInventoryHasLost(t *testing.T) {
+	a := newApp(t, namespace("team"), claim("team/data", opts("Delete=false")))
+	a.sync(prune)
+	a.sync(deletion)
+	a.desire(namespace("team")).sync(prune)
+	assert.ErrorContains(t, a.refusal(deletion), "would delete PersistentVolumeClaim team/data")
+
+	a.cfg.App.Adopt, a.cfg.App.AdoptNamespaces = true, []string{"team"}
+	assert.Equal(t, 2, a.sync(deletion).Counts.Kept)
+}
+
 func TestAHookThatHasLeftTheManifestsIsNamed(t *testing.T) {
 	a := newApp(t, stays, configMap("old", "", hook("PreSync")), job("gone-", "v1", hook("PreSync")), job("still-", "v1", hook("PreSync")))
 	runs := a.sync(prune).Hooks

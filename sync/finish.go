@@ -66,9 +66,6 @@ func (f finisher) cleanUp(ctx context.Context) error {
 
 // cleanUpAfterFailure does not add to the failure that the inventory cannot be read, which may well be its cause.
 func (f finisher) cleanUpAfterFailure(ctx context.Context) error {
-	if f.pass.request.DryRun {
-		return nil
-	}
 	found, unread := f.pass.reader.Snapshot(ctx, f.pass.set)
 	err := errors.Join(fault.Join(unread), found.TransientError())
 	if err != nil && (!fault.All(err)[0].Transient() || len(f.op.state.Hooks) == 0 && f.op.passed(f.op.deadline())) {
@@ -87,7 +84,7 @@ func (f finisher) missedRemovals(removals decide.Removals) (errs []*fault.Error)
 	}
 	for _, r := range removals.Due() {
 		// The deletion of an application that is already gone leaves the hooks of its last deletion alone.
-		excused := req.DryRun || f.pass.schedule.PutsOff(r.Key) || req.Delete && r.Hook && !removals.Inventory.Exists()
+		excused := req.DryRun || !req.Delete && f.pass.schedule.PutsOff(r.Key) || req.Delete && r.Hook && !removals.Inventory.Exists()
 		if !excused && !object.IsTerminating(r.Live) {
 			errs = append(errs, fault.Newf(fault.Prune, fault.Incomplete,
 				"it has not been deleted, because it appeared or lost its protection only after its wave had run: run the operation again").For(r.Key))
@@ -101,7 +98,7 @@ func (f finisher) missedRemovals(removals decide.Removals) (errs []*fault.Error)
 func (f finisher) reportKept(removals decide.Removals) {
 	p := f.pass
 	for _, r := range removals.All {
-		if r.Due() && p.schedule.PutsOff(r.Key) && !object.IsTerminating(r.Live) {
+		if r.Due() && !p.request.DryRun && p.schedule.PutsOff(r.Key) && !object.IsTerminating(r.Live) {
 			r.Verdict = decide.Verdict{Keep: "it was still in use when its turn came", Use: &decide.Use{}}
 		}
 		if r.Due() || !p.asked.Selects(r.Key) || p.request.DryRun && r.PutOff() {

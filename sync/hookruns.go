@@ -164,6 +164,9 @@ func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured
 // cleanUp carries out the delete policies, and takes the finalizer off any hook that still has it: one started by a
 // step whose State was lost, or by an operation that was never finished.
 func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstructured) error {
+	if h.pass.request.DryRun {
+		return nil
+	}
 	due := lists.Filter(members, func(obj *unstructured.Unstructured) bool {
 		return (object.HasFinalizer(obj, hooks.Finalizer) || h.duePolicy(obj) != "") && object.HookSpec(obj).Hook
 	})

@@ -95,3 +95,35 @@ func TestAPlanForeseesWhatItsEarlierTasksDoToAHook(t *testing.T) {
 		"PostDelete wave 0: Create batch/Job shop/h",
 	}, a.plan(deletion).Summary())
 }
+
+func TestWhatOthersNeedIsRemovedAfterThemWhateverItsWave(t *testing.T) {
+	account := manifest("v1", "ServiceAccount", "robot", []string{wave(1)}, "")
+	for name, tt := range map[string]struct {
+		docs    []string
+		request sync.Request
+		writes  []string
+	}{
+		"a Namespace": {[]string{namespace("team", wave(1)), configMap("team/x", "", opts("PruneLast=true"))}, prune, []string{"delete x", "delete team"}},
+		"a CRD": {
+			[]string{widgetCRD("Namespaced", opts("Prune=true")), widget("w", "{}", opts("PruneLast=true"))}, prune,
+			[]string{"delete w", "delete widgets.example.com"},
+		},
+		"an account": {[]string{account, using("serviceAccountName: robot")}, deletion, []string{"delete web", "delete stays", "delete robot"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, append(tt.docs, stays)...)
+			a.sync(prune)
+			a.desire(stays).sync(tt.request)
+			assert.Equal(t, tt.writes, a.writes())
+		})
+	}
+}
+
+func TestWhatGoesWithARecreatedNamespaceIsCreatedAgain(t *testing.T) {
+	a := newApp(t, stays, namespace("extra", hook("PreSync"), policy("BeforeHookCreation")), job("extra/j", "v1", hook("PreSync")))
+	a.sync(prune)
+	assert.Equal(t, []string{"PreSync wave 0: Recreate Namespace extra", "PreSync wave 0: Create batch/Job extra/j"}, a.plan(prune).Summary())
+	a.sync(sync.Request{DryRun: true})
+	a.sync(prune)
+	assert.Equal(t, []string{"delete extra", "create extra", "create j"}, a.writes(fake.VerbCreate, fake.VerbDelete))
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/preflight"
@@ -56,7 +57,8 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	decisions := p.decide(ctx, p.schedule.AllWrites())
 	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals)}
 	checker := preflight.Checker{
-		Request: p.asked, Set: p.set, Reader: p.reader, Writer: p.writer, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
+		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
+		Writer: p.writer, User: policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
 	}
 	if err := fault.Join(append(pl.checkRequest(op), checker.Refusals(ctx, op.tasks, p.request.DryRun)...)...); err != nil {
 		return prepared{}, err
@@ -65,7 +67,9 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 		return prepared{}, err
 	}
 	op.warnings = slices.Concat(p.warnings(decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks))
-	pl.countWhatGoesAlong(ctx, &op)
+	if err := pl.countWhatGoesAlong(ctx, &op); err != nil {
+		return prepared{}, err
+	}
 	return op, nil
 }
 
@@ -97,7 +101,7 @@ func (pl planner) checkRequest(op prepared) []*fault.Error {
 }
 
 // countWhatGoesAlong looks into each Namespace and CRD that the operation deletes, and warns of others' objects there.
-func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) {
+func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) error {
 	op.takesAlong = map[cluster.Key]string{}
 	for _, task := range op.tasks {
 		doomed := doomedBy(task)
@@ -105,10 +109,15 @@ func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) {
 			continue
 		}
 		key := cluster.KeyOf(doomed)
-		if others := pl.pass.sc.app.DescribeOthers(pl.pass.reader.Contents(ctx, doomed)); others != "" && op.takesAlong[key] == "" {
+		contents, complete := pl.pass.reader.Contents(ctx, doomed)
+		if err := pl.pass.sc.app.Unrecorded(contents, op.removals.Members); err != nil {
+			return err.For(key)
+		}
+		if others := pl.pass.sc.app.DescribeOthers(contents, complete); others != "" && op.takesAlong[key] == "" {
 			op.takesAlong[key], op.warnings = others, append(op.warnings, fault.Warning{Object: key, Message: "when it is deleted, " + others})
 		}
 	}
+	return nil
 }
 
 // doomedBy returns the live object that a task deletes, or nil.
@@ -172,7 +181,8 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 	return plan
 }
 
-// foresee corrects the decisions on hooks whose object an earlier task of the same operation creates or deletes.
+// foresee corrects the decisions on objects that an earlier task of the same operation creates or deletes: a hook of
+// several phases, and what is inside a Namespace or CRD that is recreated.
 func (pl planner) foresee(ctx context.Context, tasks []schedule.Task) []schedule.Task {
 	decider, exists := pl.pass.newDecider(ctx), map[cluster.Key]bool{}
 	for i, task := range tasks {
@@ -181,15 +191,22 @@ func (pl planner) foresee(ctx context.Context, tasks []schedule.Task) []schedule
 			continue
 		}
 		d := task.Decision
-		if !d.Object.Spec.Hook || d.Skipped {
+		existsThen, touched := exists[d.Object.Key]
+		if d.Skipped {
 			continue
 		}
-		if existsThen, touched := exists[d.Object.Key]; existsThen {
-			tasks[i].Decision = decider.AfterEarlierRun(d)
-		} else if touched {
-			tasks[i].Decision = decider.Decide(ctx, d.Object, live.Observation{})
+		if existsThen && d.Object.Spec.Hook {
+			d = decider.AfterEarlierRun(d)
+		} else if touched && !existsThen {
+			d = decider.Decide(ctx, d.Object, live.Observation{})
 		}
-		exists[d.Object.Key] = true
+		d.Foreseen = d != task.Decision
+		if tasks[i].Decision, exists[d.Object.Key] = d, true; d.Action == decide.Recreate && object.IsContainer(d.Object.Key.GroupKind()) {
+			inside := object.ContentOf(d.Object.Body)
+			for _, o := range lists.Filter(pl.pass.set.Targets, func(o *desired.Object) bool { return inside(o.Key) }) {
+				exists[o.Key] = false
+			}
+		}
 	}
 	return tasks
 }

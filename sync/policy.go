@@ -42,6 +42,7 @@ type policy struct {
 	forbidsSource bool
 	// writes is the cluster as the project's service account sees it, if there is one.
 	writes cluster.Cluster
+	user   string
 }
 
 func newPolicy(cfg Config) (policy, error) {
@@ -83,6 +84,7 @@ func (p *policy) admit(cfg Config) error {
 	if !ok {
 		return fmt.Errorf("the project has writes made as %s, and the Cluster is no cluster.Impersonator", user)
 	}
+	p.user = user
 	p.writes, err = impersonator.Impersonate(cluster.ImpersonateRequest{User: user})
 	return err
 }

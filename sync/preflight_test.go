@@ -122,11 +122,11 @@ func TestMissingRightsComeInOneMessage(t *testing.T) {
 	t.Run("for an operation that deletes", func(t *testing.T) {
 		err := limited(t, job("j", "v1")).refusal(prune)
 		require.Len(t, sync.Errors(err), 1)
-		assert.ErrorContains(t, err, "create jobs.batch in shop, delete deployments.apps in shop, update configmaps in shop")
+		assert.Regexp(t, `cannot create resource "jobs.batch" .* cannot delete resource "deployments.apps" .* cannot update resource "configmaps"`, err.Error())
 		assert.True(t, errors.Is(err, sync.ErrRefused) && apierrors.IsForbidden(err))
 	})
 	t.Run("for one of several stages", func(t *testing.T) {
-		assert.ErrorContains(t, limited(t, configMap("a", ""), job("j", "v1", wave(1))).refusal(sync.Request{}), "create jobs.batch")
+		assert.ErrorContains(t, limited(t, configMap("a", ""), job("j", "v1", wave(1))).refusal(sync.Request{}), `create resource "jobs.batch"`)
 	})
 	t.Run("not for rights that it does not need", func(t *testing.T) {
 		limited(t, configMap("a", ""), next).sync(sync.Request{})

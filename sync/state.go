@@ -126,7 +126,7 @@ type Cursor struct {
 	// Mirroring the waves of whatever is left would give another order after every prune.
 	PruneWaves []int `json:"pruneWaves,omitempty"`
 	PruneIn    []int `json:"pruneIn,omitempty"`
-	// InUse are the objects that workloads used at the start, and that are pruned after the last wave. If there are
+	// InUse are the objects that others needed at the start, and that are removed after the last wave. If there are
 	// more than twenty, it has only their kinds.
 	InUse []cluster.Key `json:"inUse,omitempty"`
 	// Order is a digest of the order of the writes, if an account or a class was moved ahead of an object that needs it.

@@ -7,9 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -64,6 +67,27 @@ func (a *Application) DescribeOthers(contents []unstructured.Unstructured, compl
 	default:
 		return ""
 	}
+}
+
+// Unrecorded returns an error if one of the contents has the application's marks and is protected, but is not among
+// the members, so that no guard has seen it. That happens when an inventory is lost, or an application is deleted and
+// then created again.
+func (a *Application) Unrecorded(contents []unstructured.Unstructured, members []*unstructured.Unstructured) *fault.Error {
+	known := make(map[types.UID]bool, len(members))
+	for _, member := range members {
+		known[member.GetUID()] = true
+	}
+	for i := range contents {
+		obj := &contents[i]
+		if !a.Owner.Owns(obj) || known[obj.GetUID()] {
+			continue
+		}
+		if protection := protectionOf(obj, options.Effective{Resource: object.OwnOptions(obj)}); protection != "" {
+			return fault.Newf(fault.Prune, fault.Incomplete, "deleting it would delete %s, which is protected by %s and which the inventory does not lead to: "+
+				"have App.Adopt (--adopt) scan its namespace, or remove the protection", cluster.KeyOf(obj), protection)
+		}
+	}
+	return nil
 }
 
 // isDerived holds for the objects that Kubernetes makes by itself, in every namespace or for a workload or Service.

@@ -40,7 +40,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	d := &Decision{Object: o, Observation: seen}
 	switch {
 	case o.Implied && c.Request.NamespaceMetadata == nil && (seen.Current() != nil || apierrors.IsForbidden(seen.Unreadable.Unwrap())):
-		// An account that may not read its namespace works in one that exists.
+		// If the account may not read the destination namespace, that is taken to exist.
 		d.set(Unchanged, "", "exists")
 	case seen.Unreadable != nil:
 		d.Unknown = seen.Unreadable

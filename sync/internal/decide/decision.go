@@ -71,7 +71,6 @@ const (
 	ByCreate          Command = "create"
 	ByReplace         Command = "replace"
 	ByDeleteAndCreate Command = "delete and create"
-	ByDelete          Command = "delete"
 )
 
 // Decision is what to do about one desired object, given what was observed in its place.
@@ -92,6 +91,8 @@ type Decision struct {
 	Patched bool
 	// Skipped is set for a hook that does not run, because someone else's object serves in its place.
 	Skipped bool
+	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
+	Foreseen bool
 	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
 	Deletion *Verdict
 	DryRun   DryRun

@@ -163,8 +163,8 @@ func keptByHelm(obj *unstructured.Unstructured) bool {
 	return strings.EqualFold(strings.TrimSpace(tracking.Annotation(obj, helmResourcePolicy)), "keep")
 }
 
-// guardData asks for the object's own word where more than the object would be lost, and leaves an object with an
-// owner to its controller.
+// guardData lets a CRD be removed, and what holds data be recreated, only by an option in its own annotation. It leaves
+// an object with an owner to its controller.
 func (*Judge) guardData(c candidate) Verdict {
 	kind := c.key.GroupKind()
 	switch guard := c.options.Get(c.Purpose.guardOption()); {

@@ -211,7 +211,8 @@ func (j *Judge) needsConfirmation(c candidate) bool {
 	case c.Purpose == ToPrune && asks(c.options, options.Prune):
 		return true
 	case c.Purpose == ToUninstall || c.Purpose == ToForce && !c.forcesItself():
-		if asks(c.options, options.Prune) || asks(c.options, options.Delete) || c.Desired != nil && asks(c.Desired.Options, options.Delete) {
+		asksEither := func(given options.Effective) bool { return asks(given, options.Prune) || asks(given, options.Delete) }
+		if asksEither(c.options) || c.Desired != nil && asksEither(c.Desired.Options) {
 			return true
 		}
 	}

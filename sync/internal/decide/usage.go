@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/inventory"
@@ -50,7 +52,7 @@ func (j *Judge) guardUse(c candidate) Verdict {
 		return failed(unread)
 	}
 	if snapshot.HasGap(func(pair inventory.Pair) bool {
-		return object.MakesPods(pair.GroupKind()) && (c.key.Namespace == "" || c.key.Namespace == pair.Namespace)
+		return pair.Namespace != "" && (c.key.Namespace == "" || c.key.Namespace == pair.Namespace) && j.mayMakePods(pair.GroupKind())
 	}) {
 		return Verdict{Keep: "not all of the application's workloads could be listed, and one of them may use it", Use: &Use{Lasting: true}}
 	}
@@ -62,6 +64,14 @@ func (j *Judge) guardUse(c candidate) Verdict {
 		return failed(fault.OfRequest(fault.Observe, err))
 	}
 	return j.verdictOnUsers(users)
+}
+
+// mayMakePods is for a kind whose live objects cannot be read. A custom kind may, unless its manifests show otherwise.
+func (j *Judge) mayMakePods(kind schema.GroupKind) bool {
+	isCustom := strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io")
+	return object.MakesPods(kind) || isCustom && !slices.ContainsFunc(j.set.Objects, func(o *desired.Object) bool {
+		return o.Key.GroupKind() == kind && !object.IsWorkload(o.Body)
+	})
 }
 
 // verdictOnUsers names the user that will go on longest.
@@ -103,7 +113,7 @@ type user struct {
 // usage knows what the application's workloads refer to. It lists a namespace's pods when they are first asked about.
 type usage struct {
 	// wanted maps an object to a desired workload that needs it. Those in optional are named by desired workloads that
-	// can do without them. Their pods will always name them, so there an optional reference is no use.
+	// can do without them. New pods will name those too, so an optional reference to one does not keep it.
 	wanted   map[cluster.Key]cluster.Key
 	optional map[cluster.Key]bool
 

@@ -48,7 +48,11 @@ var referents = []referent{
 		kind: object.StorageClass, prerequisite: true, inPod: []string{"volumes.ephemeral.volumeClaimTemplate.spec.storageClassName"},
 		inSpec: []string{"storageClassName", "volumeClaimTemplates.spec.storageClassName"},
 	},
-	{kind: schema.GroupKind{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}, prerequisite: true, inSpec: []string{"volumeAttributesClassName"}},
+	{
+		kind: schema.GroupKind{Group: "storage.k8s.io", Kind: "VolumeAttributesClass"}, prerequisite: true,
+		inPod:  []string{"volumes.ephemeral.volumeClaimTemplate.spec.volumeAttributesClassName"},
+		inSpec: []string{"volumeAttributesClassName", "volumeClaimTemplates.spec.volumeAttributesClassName"},
+	},
 	{kind: schema.GroupKind{Group: "networking.k8s.io", Kind: "IngressClass"}, prerequisite: true, inSpec: []string{"ingressClassName"}},
 	{kind: schema.GroupKind{Group: "gateway.networking.k8s.io", Kind: "GatewayClass"}, prerequisite: true, inSpec: []string{"gatewayClassName"}},
 }

@@ -3,6 +3,7 @@ package fault
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -47,8 +48,10 @@ func IsRefusal(err error) bool {
 
 // LacksRight reports whether the authorizer refused a request. Admission and quotas refuse with the same status.
 func LacksRight(err error) bool {
-	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), ` resource "`)
+	return apierrors.IsForbidden(err) && authorizersWords.MatchString(err.Error())
 }
+
+var authorizersWords = regexp.MustCompile(`cannot \w+ resource `)
 
 // Causes returns the details of the server's error, such as the fields that are invalid.
 func Causes(err error) []metav1.StatusCause {

@@ -24,8 +24,8 @@ import (
 
 const (
 	objectsPerPage = 500
-	// getsPerListed is how many listed objects cost about as much as one that is read by its name.
-	getsPerListed = 16
+	// listedPerGet is how many listed objects cost about as much as one that is read by its name.
+	listedPerGet = 16
 )
 
 // Scope is what one list or watch covers: a kind in a namespace, in the version in which it is read.
@@ -176,7 +176,7 @@ func (l *lister) listInFull(ctx context.Context, scope Scope) (objectsByName, er
 // It returns nil where listing them in full is as cheap.
 func (l *lister) listChanges(ctx context.Context, scope Scope) (objectsByName, error) {
 	seen := l.cfg.Memory.seen.recall(scope)
-	if len(seen) < 2*getsPerListed {
+	if len(seen) < 2*listedPerGet {
 		return nil, nil
 	}
 	request := l.request(scope)
@@ -196,7 +196,7 @@ func (l *lister) listChanges(ctx context.Context, scope Scope) (objectsByName, e
 			changed = append(changed, cluster.KeyOf(now))
 		}
 	}
-	if len(changed)*getsPerListed > len(list.Items) || !l.getEach(ctx, scope, changed, objects) {
+	if len(changed)*listedPerGet > len(list.Items) || !l.getEach(ctx, scope, changed, objects) {
 		return nil, nil
 	}
 	return objects, nil

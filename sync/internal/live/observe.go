@@ -82,6 +82,14 @@ func (r *Reader) Relist(pair inventory.Pair) {
 	r.members.forget(func(scope Scope) bool { return scope.Pair == pair })
 }
 
+// Forget makes the Reader read the objects that match again, as after the Namespace or CRD that held them was deleted.
+func (r *Reader) Forget(match func(cluster.Key) bool) {
+	r.members.forget(func(scope Scope) bool { return match(object.Key(scope.GroupKind(), scope.Namespace, "")) })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.DeleteFunc(r.observations, func(o *desired.Object, _ Observation) bool { return match(o.Key) })
+}
+
 // ForgetKind drops what was learned of a kind before its CRD was written.
 func (r *Reader) ForgetKind(definition *desired.Object) {
 	kind := crd.Defines(definition.Body)
@@ -135,7 +143,7 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 	}
 	for scope, few := range listed {
 		// The cost of a small wave must not grow with the rest of the application.
-		if !r.members.has(scope) && set.Count(scope.Pair) > len(few)*getsPerListed {
+		if !r.members.has(scope) && set.Count(scope.Pair) > len(few)*listedPerGet {
 			single = append(single, few...)
 			delete(listed, scope)
 		}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -23,15 +25,18 @@ type Checker struct {
 	Request *desired.Request
 	Set     *desired.Set
 	Reader  *live.Reader
-	// Writer sends the dry runs, as the account that will write.
+	// Strays are the objects that the operation adopts before its tasks.
+	Strays []*unstructured.Unstructured
+	// Writer sends the dry runs, as the account that will write. User names that if it is impersonated.
 	Writer write.Writer
+	User   string
 	// Bookkeeper is the cluster as the account that writes the inventory sees it.
 	Bookkeeper  cluster.Cluster
 	Concurrency int
 }
 
 // Refusals returns every reason not to start the tasks, which are in the order of their schedule. A dry run finds out
-// by itself what the server refuses, so for one only the manifests are checked.
+// by itself what the server refuses, so for one only the schemas are checked, and the limits of what it cannot try.
 func (c Checker) Refusals(ctx context.Context, tasks []schedule.Task, dryRun bool) []*fault.Error {
 	errs := make([]*fault.Error, len(tasks))
 	var open []int
@@ -46,7 +51,10 @@ func (c Checker) Refusals(ctx context.Context, tasks []schedule.Task, dryRun boo
 	novel := novelFields(tasks, open)
 	lists.InParallel(c.Concurrency, open, func(i int) bool {
 		d := tasks[i].Decision
-		if errs[i] = checkLimits(d); errs[i] == nil {
+		if !dryRun || course.newNamespaces[d.Object.Key.Namespace] || d.Unserved != nil {
+			errs[i] = checkLimits(d)
+		}
+		if errs[i] == nil {
 			errs[i] = c.checkSchema(ctx, d, course)
 		}
 		if errs[i] == nil && !dryRun && tasks[i].Phase != hooks.SyncFail {

@@ -82,7 +82,7 @@ func TestLimitsTakeTheLargestValidValueAndRefuseTheNext(t *testing.T) {
 		check := func(n int) error {
 			set, _ := fixture.Scene{Desired: texts{c.text(n)}}.Resolve()
 			creation := &decide.Decision{Object: set.Targets[0], Action: decide.Create}
-			return fault.Join(checker(e).Refusals(t.Context(), []schedule.Task{{Decision: creation}}, true)...)
+			return fault.Join(checker(e).Refusals(t.Context(), []schedule.Task{{Decision: creation}}, false)...)
 		}
 		assert.NoError(t, check(c.limit), c.text(1))
 		assert.ErrorContains(t, check(c.limit+1), c.want, c.text(1))

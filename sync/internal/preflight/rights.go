@@ -1,7 +1,9 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -14,6 +16,7 @@ import (
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
@@ -23,15 +26,24 @@ import (
 
 // right is a verb on a kind in a namespace, with the names of the objects for which it is needed.
 type right struct {
+	// account acts as user, which is empty for the caller's own.
 	account cluster.Cluster
+	user    string
 	request cluster.AuthorizeRequest
 	names   []string
+	// first is the first object that needs the right.
+	first cluster.Key
 }
 
-func (r *right) String() string {
-	text := r.request.Verb + " " + schema.GroupResource{Group: r.request.Group, Resource: r.request.Resource}.String()
-	if r.request.Namespace != "" {
-		text += " in " + r.request.Namespace
+// refusal is in the words of the server's own.
+func (r *right) refusal() string {
+	subject, req := "the account", r.request
+	if r.user != "" {
+		subject = fmt.Sprintf("User %q", r.user)
+	}
+	text := fmt.Sprintf("%s cannot %s resource %q", subject, req.Verb, schema.GroupResource{Group: req.Group, Resource: req.Resource})
+	if req.Namespace != "" {
+		text += fmt.Sprintf(" in the namespace %q", req.Namespace)
 	}
 	return text
 }
@@ -47,19 +59,18 @@ func (r *right) isMissing(ctx context.Context) bool {
 
 // missingRights returns one error that names every right which the operation needs and the account lacks, or nil.
 func (c Checker) missingRights(ctx context.Context, tasks []schedule.Task, course *Course) *fault.Error {
-	if !live.IsDenied(ctx, c.Writer.Cluster, cluster.AuthorizeRequest{Verb: "*", Group: "*", Resource: "*"}) {
-		return nil // one question settles it for an administrator
-	}
 	rights := c.inventoryRights(ctx, tasks)
-	if !c.mayGrantItself(ctx, tasks) {
-		rights = append(rights, c.taskRights(ctx, tasks)...)
+	everything := cluster.AuthorizeRequest{Verb: "*", Group: "*", Resource: "*"} // one question settles it for an administrator
+	if live.IsDenied(ctx, c.Writer.Cluster, everything) && !c.mayGrantItself(ctx, tasks) {
+		rights = append(c.taskRights(ctx, tasks), rights...)
 	}
 	// Some clusters give an account its rights in a namespace as that is created.
 	rights = slices.DeleteFunc(rights, func(r *right) bool { return course.newNamespaces[r.request.Namespace] })
 	var missing []string
+	var first cluster.Key
 	for i, isMissing := range lists.InParallel(c.Concurrency, rights, func(r *right) bool { return r.isMissing(ctx) }) {
 		if isMissing {
-			missing = append(missing, rights[i].String())
+			missing, first = append(missing, rights[i].refusal()), cmp.Or(first, rights[i].first)
 		}
 	}
 	if len(missing) == 0 {
@@ -68,47 +79,67 @@ func (c Checker) missingRights(ctx context.Context, tasks []schedule.Task, cours
 	// This is the status with which the first of those requests would have failed.
 	return fault.New(fault.Permission, fault.Refused, &apierrors.StatusError{ErrStatus: metav1.Status{
 		Status: metav1.StatusFailure, Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden,
-		Message: "nothing is written, because the account is forbidden to " + strings.Join(lists.SortedSet(missing), ", ") + ": grant it these rights",
-	}})
+		Message: "nothing is written, because requests would be forbidden: " + strings.Join(lists.SortedSet(missing), "; ") + ": grant these rights",
+	}}).For(first)
 }
 
 func (c Checker) taskRights(ctx context.Context, tasks []schedule.Task) (rights []*right) {
 	byRequest := map[cluster.AuthorizeRequest]*right{}
-	for _, task := range lists.Filter(tasks, sends) {
-		key, resource, verbs := c.requestsOf(ctx, task)
-		for _, verb := range verbs {
-			request := cluster.AuthorizeRequest{Verb: verb, Group: key.Group, Resource: resource, Namespace: key.Namespace}
-			if key.GroupKind() == object.Namespace && verb != "create" { // a Role inside may grant rights on its own Namespace
-				request.Namespace = key.Name
-			}
-			if byRequest[request] == nil {
-				byRequest[request] = &right{account: c.Writer.Cluster, request: request}
-				rights = append(rights, byRequest[request])
-			}
-			byRequest[request].names = append(byRequest[request].names, key.Name)
+	for _, n := range c.needsOf(tasks) {
+		resource := c.resourceOf(ctx, n)
+		if resource == "" {
+			continue
 		}
+		request := cluster.AuthorizeRequest{Verb: n.verb, Group: n.key.Group, Resource: resource, Namespace: n.key.Namespace}
+		if n.key.GroupKind() == object.Namespace && n.name != "" { // a Role inside may grant rights on its own Namespace
+			request.Namespace = n.key.Name
+		}
+		if byRequest[request] == nil {
+			byRequest[request] = &right{account: c.Writer.Cluster, user: c.User, request: request, first: n.key}
+			rights = append(rights, byRequest[request])
+		}
+		byRequest[request].names = append(byRequest[request].names, n.name)
 	}
 	return rights
 }
 
-// requestsOf returns no verbs for an object whose resource name is not known yet.
-func (c Checker) requestsOf(ctx context.Context, task schedule.Task) (key cluster.Key, resource string, verbs []string) {
-	if r := task.Removal; r != nil {
-		key, verbs = r.Key, []string{"delete"}
-		if r.Release {
-			verbs = []string{"patch"}
-		}
-	} else {
-		key, verbs = task.Decision.Object.Key, verbsOf(task.Decision)
-		if definition := task.Decision.Object.Definition; definition != nil {
-			return key, object.Field[string](definition.Body.Object, "spec", "names", "plural"), verbs
+// need is one request about one object. Its name is empty for a POST, which is authorized without one.
+type need struct {
+	verb, name string
+	key        cluster.Key
+	definition *desired.Object
+}
+
+func (c Checker) needsOf(tasks []schedule.Task) (needs []need) {
+	for _, stray := range c.Strays {
+		needs = append(needs, need{verb: "patch", name: stray.GetName(), key: cluster.KeyOf(stray)})
+	}
+	for _, task := range lists.Filter(tasks, sends) {
+		switch r, d := task.Removal, task.Decision; {
+		case r != nil && r.Release:
+			needs = append(needs, need{verb: "patch", name: r.Key.Name, key: r.Key})
+		case r != nil:
+			needs = append(needs, need{verb: "delete", name: r.Key.Name, key: r.Key})
+		default:
+			for _, verb := range verbsOf(d) {
+				n := need{verb: verb, name: d.Object.Key.Name, key: d.Object.Key, definition: d.Object.Definition}
+				if verb == "create" && d.Command != decide.ByServerSideApply {
+					n.name = ""
+				}
+				needs = append(needs, n)
+			}
 		}
 	}
-	served, err := c.Reader.Kinds.Find(ctx, key.GroupKind().WithVersion(""))
-	if err != nil {
-		return key, "", nil
+	return needs
+}
+
+// resourceOf is empty for a kind that is not served yet, and whose CRD is not among the manifests.
+func (c Checker) resourceOf(ctx context.Context, n need) string {
+	if n.definition != nil {
+		return object.Field[string](n.definition.Body.Object, "spec", "names", "plural")
 	}
-	return key, served.Plural, verbs
+	served, _ := c.Reader.Kinds.Find(ctx, n.key.GroupKind().WithVersion(""))
+	return served.Plural
 }
 
 func verbsOf(d *decide.Decision) (verbs []string) {
@@ -148,7 +179,10 @@ func (c Checker) inventoryRights(ctx context.Context, tasks []schedule.Task) []*
 	rights := make([]*right, len(verbs))
 	for i, verb := range verbs {
 		request := cluster.AuthorizeRequest{Verb: verb, Resource: "configmaps", Namespace: c.Request.Inventory.Namespace}
-		rights[i] = &right{account: c.Bookkeeper, request: request, names: []string{c.Request.Inventory.Name}}
+		rights[i] = &right{account: c.Bookkeeper, request: request, first: c.Request.Inventory, names: []string{c.Request.Inventory.Name}}
+		if verb == "create" {
+			rights[i].names = []string{""}
+		}
 	}
 	return rights
 }

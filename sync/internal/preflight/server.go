@@ -19,7 +19,7 @@ import (
 // checkWithServer refuses a write that a dry run shows to be doomed. The only write of an operation is not checked:
 // sending it finds out just as well. With novel, the object has a field that the server may be too old for.
 func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course *Course, novel bool) *fault.Error {
-	if course.changes < 2 || d.Unserved != nil || object.IsTerminating(d.Live) || course.DefinitionChanges(d.Object) {
+	if course.changes < 2 || !canBeTried(d) || course.DefinitionChanges(d.Object) {
 		return nil
 	}
 	exposed := course.isExposed(d) || hasDoubtfulName(d)
@@ -44,6 +44,8 @@ func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course
 		return d.Object.Fault(fault.Newf(d.Object.Layer(), fault.Refused, "nothing is written, because the server would refuse this write: %w", answer))
 	}
 }
+
+func canBeTried(d *decide.Decision) bool { return d.Unserved == nil && !object.IsTerminating(d.Live) }
 
 func namesUnknownField(err error) bool {
 	return fault.IsRefusal(err) && strings.Contains(err.Error(), "strict decoding error") && strings.Contains(err.Error(), "unknown field")

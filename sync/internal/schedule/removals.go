@@ -8,6 +8,7 @@ import (
 
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -31,7 +32,7 @@ func (s *Schedule) Removes(at Position) bool {
 		(at.Phase == hooks.Sync || at.Phase == hooks.Delete) && slices.Contains(s.outline.PruneIn, at.Wave)
 }
 
-// PutsOff reports whether an object is pruned after the last wave, because it was in use when the operation started.
+// PutsOff reports whether an object is removed after the last wave, because others needed it when the operation started.
 func (s *Schedule) PutsOff(key cluster.Key) bool {
 	return slices.Contains(s.outline.InUse, key) || slices.Contains(s.outline.InUse, object.Key(key.GroupKind(), "", ""))
 }
@@ -67,7 +68,7 @@ func Predecessors(batches []Batch, kind schema.GroupKind) (removals []*decide.Re
 func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
 	waves := s.outline.PruneWaves
 	switch i, scheduled := slices.BinarySearch(waves, r.Wave); {
-	case s.deleting && object.IsContainer(r.Key.GroupKind()):
+	case s.deleting && (object.IsContainer(r.Key.GroupKind()) || s.PutsOff(r.Key)):
 		return Position{Phase: hooks.Cleanup}, true
 	case !scheduled:
 		return Position{}, false
@@ -146,14 +147,39 @@ func wavesOf(removals []*decide.Removal) (waves []int) {
 	return lists.SortedSet(waves)
 }
 
-func keysInUse(removals []*decide.Removal) (keys []cluster.Key) {
-	inUse := lists.Filter(removals, func(r *decide.Removal) bool { return r.PutOff() })
-	for _, r := range inUse {
-		key := r.Key
-		if len(inUse) > mostInUse {
-			key.Namespace, key.Name = "", ""
+// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: an account or a
+// class before an object that names it, or a Namespace or CRD before an object inside that must not simply go along,
+// as it has PruneLast or needs its controller.
+func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key) {
+	definitions := map[schema.GroupKind]cluster.Key{}
+	for _, r := range removals {
+		if r.Key.GroupKind() == object.CRD {
+			definitions[crd.Defines(r.Live)] = r.Key
 		}
-		keys = append(keys, key)
+	}
+	neededUntil := map[cluster.Key]Position{}
+	for _, r := range removals {
+		at, _ := s.positionOf(r)
+		needs := desired.Needs(r.Live)
+		if r.Last || needsController(r) {
+			needs = append(needs, object.NamespaceKey(r.Key.Namespace), definitions[r.Key.GroupKind()])
+		}
+		for _, key := range needs {
+			if last, needed := neededUntil[key]; !needed || last.Compare(at) < 0 {
+				neededUntil[key] = at
+			}
+		}
+	}
+	for _, r := range removals {
+		at, _ := s.positionOf(r)
+		if last, needed := neededUntil[r.Key]; r.PutOff() || needed && at.Compare(last) < 0 {
+			keys = append(keys, r.Key)
+		}
+	}
+	if len(keys) > mostInUse {
+		for i := range keys {
+			keys[i].Namespace, keys[i].Name = "", ""
+		}
 	}
 	slices.SortFunc(keys, cluster.Key.Compare)
 	return slices.Compact(keys)

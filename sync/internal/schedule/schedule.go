@@ -46,7 +46,8 @@ func (p Position) String() string { return fmt.Sprintf("%s wave %d", p.Phase, p.
 type Outline struct {
 	// PruneWaves are the waves of the objects to remove, and PruneIn the waves in which they go.
 	PruneWaves, PruneIn []int
-	// InUse are the objects whose prune is put off until after the last wave. A key without a name stands for a kind.
+	// InUse are the objects whose removal is put off until after the last wave, because others use them or are inside
+	// them. A key without a name stands for a kind.
 	InUse []cluster.Key
 	// Order is a digest of the order of the writes. It is empty if that follows from waves and kinds alone.
 	Order string
@@ -68,7 +69,8 @@ type Schedule struct {
 // New lays out an operation that is about to start.
 func New(set *desired.Set, req *desired.Request, removals []*decide.Removal) *Schedule {
 	placed, order := arrange(set.Targets, req.Inventory.Namespace, true)
-	s := withWrites(placed, req, Outline{Order: order, PruneWaves: wavesOf(removals), InUse: keysInUse(removals)})
+	s := withWrites(placed, req, Outline{Order: order, PruneWaves: wavesOf(removals)})
+	s.outline.InUse = s.keysToPutOff(removals)
 	for _, r := range removals {
 		if at, _ := s.positionOf(r); at.Phase != hooks.Cleanup && !s.PutsOff(r.Key) {
 			s.outline.PruneIn = append(s.outline.PruneIn, at.Wave)
@@ -111,7 +113,7 @@ func (s *Schedule) listPositions() []Position {
 	for _, wave := range s.outline.PruneIn {
 		positions = append(positions, Position{phase, wave})
 	}
-	if len(s.outline.InUse) > 0 {
+	if len(s.outline.InUse) > 0 && !s.deleting {
 		positions = append(positions, Position{hooks.Sync, s.lastWave})
 	}
 	slices.SortFunc(positions, Position.Compare)

@@ -69,6 +69,8 @@ func (w Writer) attempt(ctx context.Context, d *decide.Decision) (outcome Outcom
 	mustGo := d.Action == decide.Recreate || object.IsTerminating(d.Live)
 	switch {
 	case outcome.Err != nil || d.Action == decide.Unchanged:
+	case d.Foreseen:
+		outcome.Untried = "an earlier task has to create or delete it first"
 	case w.Dry && d.Unserved != nil:
 		outcome.Untried = "its kind is not served yet"
 	case w.Dry && mustGo:
