@@ -5,6 +5,7 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/syncline
 TESTFLAGS ?=
 BENCHFLAGS ?=
 FAULT_RUNS ?= 200
+MODEL_HISTORIES ?= 10000
 FUZZ_TIME ?= 30s
 
 KUBERNETES_VERSION := 1.34.3
@@ -35,7 +36,7 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e faults fuzz bench vet lint api api-record portable tools
+.PHONY: test race e2e faults model fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -53,6 +54,9 @@ e2e:
 faults:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_FAULT_RUNS=$(FAULT_RUNS) \
 		go -C internal/e2e test -count=1 -timeout=60m $(TESTFLAGS) ./faults
+
+model:
+	go test -timeout=60m $(TESTFLAGS) ./internal/model -histories=$(MODEL_HISTORIES)
 
 # Go fuzzes one target at a time.
 fuzz:

@@ -1,0 +1,118 @@
+package judge
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	crdKind         = "CustomResourceDefinition"
+	statefulSetKind = "StatefulSet"
+)
+
+func isKind(obj *Object, kinds ...string) bool { return slices.Contains(kinds, obj.GetKind()) }
+
+func holdsData(obj *Object) bool {
+	return isKind(obj, "Namespace", crdKind, "PersistentVolume", "PersistentVolumeClaim")
+}
+
+func isWorkload(obj *Object) bool {
+	return isKind(obj, "Deployment", statefulSetKind, "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod")
+}
+
+func text(obj *Object, path ...string) string {
+	value, _, _ := unstructured.NestedString(obj.Object, path...)
+	return value
+}
+
+// Contains reports whether container is a Namespace or CRD whose deletion takes obj along.
+func Contains(container, obj *Object) bool {
+	switch container.GetKind() {
+	case "Namespace":
+		return obj.GetNamespace() == container.GetName()
+	case crdKind:
+		return obj.GetKind() == text(container, "spec", "names", "kind")
+	}
+	return false
+}
+
+// referringFields has, for each kind that a pod can use, the last one or two elements of the paths that name one.
+var referringFields = map[string][]string{
+	"ConfigMap":             {"configMap.name", "configMapRef.name", "configMapKeyRef.name"},
+	"Secret":                {"secretName", "secret.name", "secretRef.name", "secretKeyRef.name", "imagePullSecrets.name"},
+	"PersistentVolumeClaim": {"claimName"},
+	"ServiceAccount":        {"serviceAccountName"},
+	"PriorityClass":         {"priorityClassName"},
+}
+
+// refersTo reports whether a workload's spec names obj, at whatever depth.
+func refersTo(workload, obj *Object) bool {
+	fields := referringFields[obj.GetKind()]
+	var search func(parent, field string, value any) bool
+	search = func(parent, field string, value any) bool {
+		switch value := value.(type) {
+		case []any:
+			return slices.ContainsFunc(value, func(item any) bool { return search(parent, field, item) })
+		case map[string]any:
+			for name, child := range value {
+				if search(field, name, child) {
+					return true
+				}
+			}
+		case string:
+			return value == obj.GetName() && (slices.Contains(fields, field) || slices.Contains(fields, parent+"."+field))
+		}
+		return false
+	}
+	inReach := obj.GetNamespace() == "" || obj.GetNamespace() == workload.GetNamespace()
+	return len(fields) > 0 && inReach && isWorkload(workload) && search("", "spec", workload.Object["spec"])
+}
+
+func finished(obj *Object) bool {
+	conditions, _, _ := unstructured.NestedSlice(obj.Object, "status", "conditions")
+	ended := func(item any) bool {
+		condition, _ := item.(map[string]any)
+		return condition["status"] == "True" && (condition["type"] == "Complete" || condition["type"] == "Failed")
+	}
+	phase := text(obj, "status", "phase")
+	return phase == "Succeeded" || phase == "Failed" || slices.ContainsFunc(conditions, ended)
+}
+
+func (op *Operation) usedByManifest(obj *Object) bool {
+	return slices.ContainsFunc(op.Manifests, func(manifest *Object) bool { return !isSkipped(manifest) && refersTo(manifest, obj) })
+}
+
+func (op *Operation) usedByLiveWorkload(obj *Object, live []*Object) bool {
+	return slices.ContainsFunc(live, func(workload *Object) bool {
+		return refersTo(workload, obj) && op.Owns(workload) && workload.GetDeletionTimestamp() == nil && !finished(workload)
+	})
+}
+
+func (op *Operation) usedByPod(obj *Object, live []*Object) bool {
+	return slices.ContainsFunc(live, func(pod *Object) bool {
+		if !isKind(pod, "Pod") || finished(pod) || !refersTo(pod, obj) {
+			return false
+		}
+		for owner := controllerOf(pod, live); owner != nil; owner = controllerOf(owner, live) {
+			if op.Owns(owner) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func controllerOf(obj *Object, live []*Object) *Object {
+	if reference := metav1.GetControllerOf(obj); reference != nil {
+		return findUID(live, reference.UID)
+	}
+	return nil
+}
+
+func selects(workload, pod *Object) bool {
+	selector, _, _ := unstructured.NestedStringMap(workload.Object, "spec", "selector", "matchLabels")
+	return labels.SelectorFromSet(selector).Matches(labels.Set(pod.GetLabels()))
+}

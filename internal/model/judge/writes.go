@@ -1,0 +1,135 @@
+package judge
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const (
+	ruleByUID       = "a deletion is conditional on the UID"
+	ruleOrphan      = "a recreated StatefulSet is deleted without its pods and claims"
+	ruleStrayPods   = "the pods that a recreated StatefulSet no longer selects are deleted"
+	ruleCustomFirst = "custom objects with finalizers are gone before the workloads of their wave are deleted"
+	rulePrunedFirst = "a pruned object is gone before a new one of its kind is created"
+	ruleNeedsFirst  = "an object is created after the class, account and CRD that it needs"
+	ruleForeign     = "a hook leaves alone an object of its name that is neither a hook nor the application's"
+	ruleRecords     = "another application's inventory and history are never written"
+)
+
+func (op *Operation) judgeDeletion(v *Verdict, i int) {
+	w, c := op.Writes[i], op.candidateAt(i)
+	v.Check(ruleByUID, w.Key, w.Options.Preconditions != nil && w.Options.Preconditions.UID != nil)
+	if w.Live.GetDeletionTimestamp() != nil {
+		// Asking again for a deletion that is under way decides nothing about the object.
+		return
+	}
+	ground, objection := c.judge()
+	if ground == "" {
+		v.Violations = append(v.Violations, Violation{Rule: "it was deleted, but " + objection, Object: w.Key})
+		return
+	}
+	v.Exercised = append(v.Exercised, ground)
+	switch {
+	case (ground == byRequest || ground == byOwnForce) && isKind(w.Live, statefulSetKind):
+		v.Check(ruleOrphan, w.Key, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
+		c.checkStrayPods(v)
+	case (ground == prune || ground == appDeletion) && isWorkload(w.Live) && !IsHook(w.Live):
+		c.checkCustomObjectsAreGone(v)
+	}
+}
+
+func (c candidate) checkStrayPods(v *Verdict) {
+	for _, pod := range c.cluster {
+		if c.op.Ending == Succeeded && isKind(pod, "Pod") && metav1.IsControlledBy(pod, c.live) && !selects(c.manifest, pod) {
+			left := findUID(c.op.After, pod.GetUID())
+			v.Check(ruleStrayPods, cluster.KeyOf(pod), left == nil || left.GetDeletionTimestamp() != nil)
+		}
+	}
+}
+
+func (c candidate) checkCustomObjectsAreGone(v *Verdict) {
+	last := func(obj *Object) bool { return !c.op.Delete && c.op.option(obj, "PruneLast") == "true" }
+	for _, w := range c.op.Writes {
+		if !w.Effective() || w.Verb != Delete || !strings.HasSuffix(w.Key.Group, ".test") || IsHook(w.Live) {
+			continue
+		}
+		removed := c.op.Delete || c.op.ManifestOf(w.Key) == nil
+		before := findUID(c.op.Before, w.Live.GetUID())
+		if removed && before != nil && len(before.GetFinalizers()) > 0 && wave(before) == wave(c.live) && last(before) == last(c.live) {
+			v.Check(ruleCustomFirst, c.key(), findUID(c.cluster, before.GetUID()) == nil)
+		}
+	}
+}
+
+func (op *Operation) judgeCreation(v *Verdict, i int) {
+	created, manifest := op.Writes[i], op.ManifestOf(op.Writes[i].Key)
+	if manifest == nil {
+		return
+	}
+	for _, w := range op.Writes[:i] {
+		pruned := w.Effective() && w.Verb == Delete && !op.Delete && op.ManifestOf(w.Key) == nil
+		if pruned && w.Key.Kind == created.Key.Kind && !IsHook(manifest) && find(op.Before, created.Key) == nil {
+			v.Check(rulePrunedFirst, created.Key, findUID(created.Cluster, w.Live.GetUID()) == nil)
+		}
+	}
+	for _, needed := range op.Manifests {
+		key := cluster.KeyOf(needed)
+		if needs(manifest, needed) && find(op.Before, key) == nil && did(op.Writes, Create, key) {
+			v.Check(ruleNeedsFirst, created.Key, did(op.Writes[:i], Create, key))
+		}
+	}
+}
+
+// needs reports whether a manifest has to be written after another. Waves and phases that their author chose come first.
+func needs(manifest, needed *Object) bool {
+	if IsHook(needed) || IsHook(manifest) {
+		return false
+	}
+	together := wave(manifest) == wave(needed) && isKind(needed, "ServiceAccount", "PriorityClass")
+	return Contains(needed, manifest) || together && refersTo(manifest, needed)
+}
+
+// judgeBystanders checks that the operation did not touch others' objects whose names its manifests have.
+func (op *Operation) judgeBystanders(v *Verdict) {
+	rule := func(live *Object) string {
+		switch manifest := op.ManifestOf(cluster.KeyOf(live)); {
+		case op.isRecordOfAnotherApp(live) && manifest != nil:
+			return ruleRecords
+		case IsHook(manifest) && op.foreign(live) && !IsHook(live):
+			return ruleForeign
+		}
+		return ""
+	}
+	for _, live := range op.Before {
+		if rule := rule(live); rule != "" {
+			v.Exercised = append(v.Exercised, rule)
+		}
+	}
+	for _, w := range op.Writes {
+		switch {
+		case !w.Effective() || w.Live == nil || ReleasesHook(w):
+		case op.isRecordOfAnotherApp(w.Live):
+			v.Check(ruleRecords, w.Key, false)
+		case rule(w.Live) != "":
+			v.Check(ruleForeign, w.Key, false)
+		}
+	}
+}
+
+// ReleasesHook reports whether a write did no more than take the finalizer off a hook.
+func ReleasesHook(w Write) bool {
+	if w.Live == nil || w.Stored == nil || w.Verb == Delete {
+		return false
+	}
+	held := func(obj *Object) bool {
+		return slices.Contains(obj.GetFinalizers(), "argocd.argoproj.io/hook-finalizer")
+	}
+	gone := w.Live.GetDeletionTimestamp() != nil
+	return held(w.Live) && (gone || !held(w.Stored)) && reflect.DeepEqual(w.Live.GetAnnotations(), w.Stored.GetAnnotations())
+}

@@ -1,0 +1,215 @@
+package model
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/syncline-io/syncline/internal/model/judge"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// maxSteps is far more than any operation of a history needs.
+const maxSteps = 200
+
+// run is one operation as it is played.
+type run struct {
+	*player
+	script  *operation
+	request sync.Request
+	witness *witness
+	engine  *sync.SyncContext
+	record  judge.Operation
+	state   sync.State
+	// results and warnings are what the engine reported.
+	results  []sync.ObjectResult
+	warnings []sync.Warning
+}
+
+// operate plays an operation, with its dry run if it has one, and judges it.
+func (p *player) operate(ctx context.Context, script *operation) error {
+	p.foretell(script.manifests)
+	r, err := p.prepare(ctx, script, false)
+	if err != nil {
+		return err
+	}
+	plan, refusal := r.engine.Plan(ctx, r.request)
+	var rehearsal *run
+	if script.rehearsed {
+		if rehearsal, err = p.prepare(ctx, script, true); err != nil {
+			return err
+		}
+		if err := rehearsal.execute(ctx); err != nil {
+			return err
+		}
+		rehearsal.checkNothingChanged()
+	}
+	if err := r.execute(ctx); err != nil {
+		return err
+	}
+	verdict := judge.Judge(&r.record)
+	p.report.Violations = append(p.report.Violations, verdict.Violations...)
+	p.report.Exercised = append(append(p.report.Exercised, verdict.Exercised...), endsAs(r.record.Ending))
+	if refusal == nil && r.record.Ending != judge.Refused {
+		r.checkAgainst(ctx, plan, rehearsal)
+	}
+	r.narrate(plan)
+	return p.tick(ctx)
+}
+
+func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
+	r = &run{player: p, script: script, request: script.request}
+	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: p.cluster}, player: p, confirmed: r.request.Confirmed}
+	if r.request.DryRun = dry; !dry {
+		r.witness.race, r.witness.lostReply = script.race, script.lostReply
+	}
+	if script.whenStuck == timeOut {
+		r.request.WaveTimeout = p.pause * time.Duration(p.patience-1)
+	}
+	for _, n := range script.only {
+		r.request.Resources = append(r.request.Resources, p.site.key(n))
+	}
+	r.record = judge.Operation{
+		App: script.app, Namespace: string(p.site), Options: script.options, Only: r.request.Resources,
+		Prune: r.request.Prune, Delete: r.request.Delete, Force: r.request.Force, AllowEmpty: r.request.AllowEmpty,
+	}
+	for _, manifest := range script.manifests {
+		r.record.Manifests = append(r.record.Manifests, p.site.build(manifest))
+	}
+	if r.record.Before, err = p.snapshot(ctx); err != nil {
+		return nil, err
+	}
+	return r, r.newEngine()
+}
+
+func (r *run) newEngine() (err error) {
+	var manifests []runtime.Object
+	for _, manifest := range r.record.Manifests {
+		manifests = append(manifests, manifest.DeepCopy())
+	}
+	r.engine, err = sync.NewSyncContext(sync.Config{
+		App:     sync.App{Name: r.script.app, Namespace: string(r.site), Options: r.script.options},
+		Cluster: r.witness, Renderer: render.Objects(manifests...), Clock: r.clock,
+		PollInterval: r.pause, SettleTime: -1, GraceTime: -1,
+		OnEvent: func(event sync.Event) {
+			if event.Type == sync.EventWarning {
+				r.warnings = append(r.warnings, sync.Warning{Message: event.Message})
+			}
+		},
+	})
+	return err
+}
+
+// execute runs the operation, and completes its record.
+func (r *run) execute(ctx context.Context) (err error) {
+	if r.state, err = r.engine.Start(ctx, r.request); err != nil {
+		r.record.Ending, r.record.Refusal = judge.Refused, err.Error()
+	} else if err := r.stepToEnd(ctx); err != nil {
+		return err
+	}
+	r.record.Writes, r.record.Confirmed = r.witness.writes, r.witness.confirmed
+	r.record.After, err = r.snapshot(ctx)
+	return errors.Join(err, r.witness.err)
+}
+
+func (r *run) stepToEnd(ctx context.Context) error {
+	for steps, idle := 1, 0; steps < maxSteps; steps++ {
+		progressed, err := r.step(ctx)
+		if err != nil {
+			return err
+		}
+		if r.state.Done() {
+			r.record.Ending = r.ending()
+			return nil
+		}
+		if idle++; progressed {
+			idle = 0
+		} else {
+			r.clock.Sleep(r.pause)
+		}
+		if idle > r.patience || steps == r.script.cutAfter && !r.request.DryRun {
+			if idle = 0; !r.intervene() {
+				r.record.Ending = judge.Abandoned
+				return nil
+			}
+		}
+		if err := r.tick(ctx); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("the operation is still at %q after %d steps", r.state.Message, maxSteps)
+}
+
+func (r *run) step(ctx context.Context) (progressed bool, err error) {
+	if r.script.restarts {
+		if err := r.newEngine(); err != nil {
+			return false, err
+		}
+	}
+	before, written := r.state.Cursor, len(r.witness.writes)
+	result, err := r.engine.Step(ctx, r.state)
+	if err != nil {
+		// The engine asks to be called again.
+		r.witness.disturbed = true
+		r.note("   a step failed: %.200s", err)
+	}
+	r.state, r.results = result.State, append(r.results, result.Objects...)
+	moved := before.Phase != r.state.Cursor.Phase || before.Wave != r.state.Cursor.Wave
+	return moved || slices.ContainsFunc(r.witness.writes[written:], judge.Write.Effective), ctx.Err()
+}
+
+// intervene applies the script's remedy, or terminates if that has been tried. It reports whether to go on.
+func (r *run) intervene() bool {
+	switch w := r.witness; {
+	case r.script.whenStuck == abandon || w.terminating:
+		return false
+	case r.script.whenStuck == confirm && !w.confirmed:
+		r.state, w.confirmed = r.engine.Confirm(r.state), true
+	default:
+		r.state, w.terminating = r.engine.Terminate(r.state), true
+		r.noteSucceededHooks()
+	}
+	return true
+}
+
+func (r *run) noteSucceededHooks() {
+	for i, hook := range r.state.Hooks {
+		runsAgain := slices.ContainsFunc(r.state.Hooks[i+1:], func(later sync.HookRun) bool { return later.UID == hook.UID })
+		if hook.Outcome == sync.HookSucceeded && !runsAgain {
+			r.record.SucceededHooks = append(r.record.SucceededHooks, hook.UID)
+		}
+	}
+}
+
+func (r *run) ending() judge.Ending {
+	switch {
+	case r.witness.terminating:
+		return judge.Terminated
+	case r.state.Phase == sync.Succeeded:
+		return judge.Succeeded
+	}
+	return judge.Failed
+}
+
+// narrate adds what the operation did to the report, and its plan if it broke a rule.
+func (r *run) narrate(plan sync.Plan) {
+	if len(r.report.Violations) > 0 {
+		for _, stage := range plan.Stages {
+			for _, task := range stage.Tasks {
+				r.note("   planned for %s wave %d: %s", stage.Phase, stage.Wave, task)
+			}
+		}
+	}
+	for _, w := range r.record.Writes {
+		if !w.DryRun && w.Key != r.record.Inventory() && !judge.ReleasesHook(w) {
+			r.note("   > %s", w)
+		}
+	}
+	r.note("   = %s: %.300s", r.record.Ending, r.record.Refusal+r.state.Message)
+}
