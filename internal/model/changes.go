@@ -28,8 +28,8 @@ const (
 	mistrack  action = "puts another object's tracking id on"
 	adopt     action = "adds an owner to"
 	slowDown  action = "adds a slow finalizer to"
-	pinPods   action = "adds a finalizer to the pods of"
-	unpinPods action = "takes the finalizer off the pods of"
+	pinPods   action = "adds a finalizer to the pods beside"
+	unpinPods action = "takes the finalizer off the pods beside"
 )
 
 // theirAgent is the field manager of all that others write.

@@ -43,12 +43,19 @@ func (g generator) chance(percent int) bool { return g.IntN(100) < percent }
 
 func pick[T any](g generator, choices ...T) T { return choices[g.IntN(len(choices))] }
 
+func (g generator) namesOf(app string) []name {
+	if app == otherApp && g.theirs != nil {
+		return g.theirs
+	}
+	return g.names
+}
+
 func (g generator) interference() []step {
 	var steps []step
 	if g.chance(g.rivals) {
 		steps = append(steps, step{operation: g.operation(otherApp, false)})
 	}
-	if target := pick(g, g.names...); g.chance(g.plants) && !target.generated() {
+	if target := pick(g, g.namesOf(otherApp)...); g.chance(g.plants) && !target.generated() {
 		planted := object{name: target, content: 9, fixed: g.IntN(2)}
 		if g.chance(g.hooks / 2) {
 			planted.annotations = map[string]string{judge.Hook: "PreSync"}
@@ -104,7 +111,7 @@ func (g generator) disturb(o *operation) {
 func (g generator) revise(app string) []object {
 	drafts, listed := g.drafts[app], g.listed[app]
 	teardown := g.chance(g.teardowns)
-	for i, n := range g.names {
+	for i, n := range g.namesOf(app) {
 		switch {
 		case i == len(drafts):
 			drafts = append(drafts, object{name: n, annotations: g.annotations(n), fixed: g.IntN(2), pods: g.podMode(n)})
@@ -116,6 +123,9 @@ func (g generator) revise(app string) []object {
 		}
 	}
 	g.drafts[app], g.listed[app] = drafts, listed
+	if app == otherApp && g.theirs != nil {
+		return slices.Clone(drafts)
+	}
 	manifests := g.render(drafts, listed)
 	if app == mainApp && len(manifests) < 2 && g.chance(80) {
 		manifests = append(manifests, bystander)
@@ -184,7 +194,7 @@ func (g generator) annotations(n name) map[string]string {
 	}
 	var options []string
 	switch {
-	case n == widgets && g.chance(80):
+	case n == widgets && g.chance(60):
 		options = append(options, "Prune=true", "Delete=true")
 	case g.chance(g.protections / 4):
 		annotations[judge.HelmResource] = "keep"
@@ -193,7 +203,8 @@ func (g generator) annotations(n name) map[string]string {
 			"Prune=true", "Delete=true", "Prnue=false"))
 	}
 	if g.chance(g.force / 2) {
-		options = append(options, pick(g, "Force=true", "Force=true", "Force=true,Replace=true", "Replace=true", "Replace=true", "Force=false"))
+		options = append(options, pick(g, "Force=true", "Force=true", "Force=true,Replace=true", "Replace=true", "Replace=true",
+			"Force=false", "Force=false,Replace=true"))
 	}
 	if g.chance(8) {
 		options = append(options, pick(g, "PruneLast=true", "ServerSideApply=true"))

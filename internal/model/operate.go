@@ -59,8 +59,17 @@ func (p *player) operate(ctx context.Context, script *operation) error {
 	if refusal == nil && r.record.Ending != judge.Refused {
 		r.checkAgainst(ctx, plan, rehearsal)
 	}
+	if slices.ContainsFunc(r.record.Writes, r.deletesInventory) {
+		for _, obj := range r.record.After {
+			p.leftBehind[obj.GetUID()] = true
+		}
+	}
 	r.narrate(plan)
 	return p.tick(ctx)
+}
+
+func (r *run) deletesInventory(w judge.Write) bool {
+	return w.Effective() && w.Verb == judge.Delete && w.Key == r.record.Inventory()
 }
 
 func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
@@ -204,6 +213,11 @@ func (r *run) narrate(plan sync.Plan) {
 			for _, task := range stage.Tasks {
 				r.note("   planned for %s wave %d: %s", stage.Phase, stage.Wave, task)
 			}
+		}
+	}
+	for _, warning := range r.warnings {
+		if len(r.report.Violations) > 0 {
+			r.note("   warning: %s", warning)
 		}
 	}
 	for _, w := range r.record.Writes {

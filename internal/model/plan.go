@@ -17,6 +17,7 @@ const (
 	ruleCarriedOut  = "an operation that succeeds has made the writes of each task"
 	ruleDryOnly     = "a dry run changes nothing"
 	ruleDrySame     = "a dry run makes the writes of the plan, in its order, or says that it could not"
+	ruleDryReport   = "a dry run reports the action of each task"
 	ruleNamesHook   = "plan and status name a hook that has left the manifests"
 	ruleTakesAlong  = "the plan says that a CRD takes others' objects along"
 	ruleKeptInUse   = "an object that is kept for its users draws a warning and is not OutOfSync"
@@ -24,7 +25,8 @@ const (
 )
 
 var planRules = []string{
-	rulePlanned, ruleInOrder, ruleCarriedOut, ruleDryOnly, ruleDrySame, ruleNamesHook, ruleTakesAlong, ruleKeptInUse, ruleStagePrunes,
+	rulePlanned, ruleInOrder, ruleCarriedOut, ruleDryOnly, ruleDrySame, ruleDryReport,
+	ruleNamesHook, ruleTakesAlong, ruleKeptInUse, ruleStagePrunes,
 }
 
 // verbsOf has the requests that an action stands for.
@@ -40,9 +42,8 @@ type expected struct {
 	verb judge.Verb
 	// batch numbers the runs of tasks that are of one kind and stage, and all prunes or all not. Within one, order is free.
 	batch int
-	// onFailure is set in the phase SyncFail.
-	onFailure bool
-	made      bool
+	phase string
+	made  bool
 }
 
 func expectedWrites(plan sync.Plan) []*expected {
@@ -54,7 +55,7 @@ func expectedWrites(plan sync.Plan) []*expected {
 				batch++
 			}
 			for _, verb := range verbsOf[task.Action] {
-				all = append(all, &expected{task: task, verb: verb, batch: batch, onFailure: stage.Phase == "SyncFail"})
+				all = append(all, &expected{task: task, verb: verb, batch: batch, phase: string(stage.Phase)})
 			}
 		}
 	}
@@ -65,12 +66,24 @@ func sameBatch(a, b sync.Task) bool {
 	return a.Object.GroupKind() == b.Object.GroupKind() && (a.Action == sync.ActionDelete) == (b.Action == sync.ActionDelete)
 }
 
-func (e *expected) matches(w judge.Write) bool {
-	key := e.task.Object
-	if prefix, generated := strings.CutSuffix(key.Name, "*"); generated && strings.HasPrefix(w.Key.Name, prefix) {
-		key.Name = w.Key.Name
+func (e *expected) isFor(key cluster.Key) bool {
+	planned := e.task.Object
+	if prefix, generated := strings.CutSuffix(planned.Name, "*"); generated && strings.HasPrefix(key.Name, prefix) {
+		planned.Name = key.Name
 	}
-	return key == w.Key && e.verb == w.Verb
+	return planned == key
+}
+
+func (e *expected) matches(w judge.Write) bool { return e.isFor(w.Key) && e.verb == w.Verb }
+
+func (e *expected) onFailure() bool { return e.phase == "SyncFail" }
+
+// matchesDry allows for a hook of several phases. Its first run was dry, so a later one can only try to create it too.
+func (e *expected) matchesDry(w judge.Write) bool {
+	if e.task.Hook && w.Verb == judge.Create && e.verb != judge.Delete {
+		w.Verb = e.verb
+	}
+	return e.matches(w)
 }
 
 // checkAgainst holds an operation to its plan. rehearsal is its dry run, or nil.
@@ -91,46 +104,62 @@ func (r *run) checkAgainst(ctx context.Context, plan sync.Plan, rehearsal *run) 
 func (r *run) checkWrites(plan sync.Plan) {
 	all, batch := expectedWrites(plan), 0
 	for i, w := range r.record.Writes {
-		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) {
+		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) || r.handsOverFor(i) {
 			continue
 		}
-		next := slices.IndexFunc(all, func(e *expected) bool {
-			return !e.made && e.matches(w) && (!e.onFailure || r.record.Ending != judge.Succeeded)
-		})
-		if next < 0 {
-			r.report.Check(rulePlanned, w.Key, r.needsNoTask(i))
-			continue
+		next := r.taskOf(i, all, batch)
+		r.report.Check(rulePlanned, w.Key, next != nil || r.needsNoTask(i, all))
+		if next != nil {
+			r.report.Check(ruleInOrder, w.Key, next.batch >= batch)
+			next.made, batch = true, max(batch, next.batch)
 		}
-		// A hook of several phases may have been skipped in one of them because of a failure.
-		if later := slices.IndexFunc(all, func(e *expected) bool { return !e.made && e.matches(w) && e.batch >= batch }); later >= 0 {
-			next = later
-		}
-		r.report.Check(rulePlanned, w.Key, true)
-		r.report.Check(ruleInOrder, w.Key, all[next].batch >= batch)
-		all[next].made, batch = true, max(batch, all[next].batch)
 	}
 	for _, e := range all {
-		if r.record.Ending == judge.Succeeded && !e.onFailure {
+		if r.record.Ending == judge.Succeeded && !e.onFailure() {
 			r.report.Check(ruleCarriedOut, e.task.Object, e.made || r.excused(e))
 		}
 	}
 }
 
-// needsNoTask reports whether a write is one of those that a plan does not list: the clean-up of a hook, the removal
-// of a recreated StatefulSet's pod, or the handing over of fields just before an object's own write.
-func (r *run) needsNoTask(i int) bool {
-	w := r.record.Writes[i]
-	if w.Verb == judge.Delete {
-		createsAgain := func(later judge.Write) bool {
-			return later.Effective() && later.Verb == judge.Create && later.Key == w.Key
+// taskOf returns the expected write that a write stands for, or nil. Of several, it prefers one that is still to come.
+func (r *run) taskOf(i int, all []*expected, batch int) *expected {
+	var found *expected
+	for _, e := range all {
+		possible := !e.made && e.matches(r.record.Writes[i]) && (!e.onFailure() || r.record.Ending != judge.Succeeded)
+		if possible && (e.task.Action != sync.ActionRecreate || !r.cleansUp(i)) && (found == nil || found.batch < batch) {
+			found = e
 		}
-		cleanUp := judge.IsHook(r.record.ManifestOf(w.Key)) && !slices.ContainsFunc(r.record.Writes[i:], createsAgain)
-		return cleanUp || w.Key.Kind == pod
 	}
-	// The earlier patch has been counted as the task's.
-	return w.Verb == judge.Patch && slices.ContainsFunc(r.record.Writes[:i], func(earlier judge.Write) bool {
-		return earlier.Key == w.Key && handsOverFields(earlier)
+	return found
+}
+
+// cleansUp reports whether a write deletes a hook that is not created again.
+func (r *run) cleansUp(i int) bool {
+	w := r.record.Writes[i]
+	createsAgain := func(later judge.Write) bool {
+		return later.Effective() && later.Verb == judge.Create && later.Key == w.Key
+	}
+	return w.Verb == judge.Delete && judge.IsHook(r.record.ManifestOf(w.Key)) && !slices.ContainsFunc(r.record.Writes[i:], createsAgain)
+}
+
+// needsNoTask reports whether a write is one of those that a plan does not list: the clean-up of a hook, or the
+// freeing of a StatefulSet's claims before it is recreated.
+func (r *run) needsNoTask(i int, all []*expected) bool {
+	w := r.record.Writes[i]
+	recreatesSet := slices.ContainsFunc(all, func(e *expected) bool {
+		return e.task.Object.Kind == statefulSet && e.task.Action == sync.ActionRecreate && e.verb == judge.Delete && !e.made
 	})
+	if w.Verb == judge.Patch && recreatesSet && (w.Key.Kind == statefulSet || w.Key.Kind == claim && r.record.ManifestOf(w.Key) == nil) {
+		return true
+	}
+	return r.cleansUp(i)
+}
+
+// handsOverFor reports whether a write only hands fields over to the manager of the next write to its object.
+func (r *run) handsOverFor(i int) bool {
+	w, later := r.record.Writes[i], r.record.Writes[i+1:]
+	next := slices.IndexFunc(later, func(other judge.Write) bool { return other.Key == w.Key && !other.DryRun })
+	return handsOverFields(w) && next >= 0 && later[next].Verb == judge.Patch && !judge.ReleasesHook(later[next])
 }
 
 func handsOverFields(w judge.Write) bool {
@@ -144,19 +173,26 @@ func handsOverFields(w judge.Write) bool {
 		delete(obj.Object, "status")
 		return obj.Object
 	}
-	return reflect.DeepEqual(content(w.Live), content(w.Stored))
+	return reflect.DeepEqual(content(w.Live), content(w.Stored)) && !reflect.DeepEqual(w.Live.GetManagedFields(), w.Stored.GetManagedFields())
 }
 
-// excused reports whether a planned deletion may have been left out: the object went with another, or is still in use.
+// excused reports whether a planned deletion may have been left out: the object went without it, or is still in use.
 func (r *run) excused(e *expected) bool {
-	if e.verb != judge.Delete {
+	before := judge.Find(r.record.Before, e.task.Object)
+	if e.verb != judge.Delete || before == nil {
 		return false
 	}
-	i := slices.IndexFunc(r.record.After, func(obj *judge.Object) bool { return cluster.KeyOf(obj) == e.task.Object })
-	if i < 0 || r.record.After[i].GetDeletionTimestamp() != nil {
-		return true
+	after := judge.Find(r.record.After, e.task.Object)
+	if after == nil || after.GetUID() != before.GetUID() || after.GetDeletionTimestamp() != nil {
+		return e.task.Action == sync.ActionDelete || before.GetDeletionTimestamp() != nil || r.tookAlong(before)
 	}
-	return r.warnedOf(e.task.Object) && e.task.Action == sync.ActionDelete && r.wasInUse(r.record.After[i])
+	return r.warnedOf(e.task.Object) && e.task.Action == sync.ActionDelete && r.wasInUse(after)
+}
+
+func (r *run) tookAlong(obj *judge.Object) bool {
+	return slices.ContainsFunc(r.record.Writes, func(w judge.Write) bool {
+		return w.Effective() && w.Verb == judge.Delete && judge.Contains(w.Live, obj)
+	})
 }
 
 // wasInUse allows for real controllers, which may have removed the last pod since the engine looked.
@@ -180,10 +216,16 @@ func (r *run) checkDryWrites(plan sync.Plan) {
 		if e.batch != batch {
 			floor, batch = reached, e.batch
 		}
-		if e.onFailure || r.unverified(e.task.Object) {
+		if e.onFailure() {
 			continue
 		}
-		i := slices.IndexFunc(r.record.Writes[floor:], e.matches)
+		result, reported := r.resultOf(e)
+		r.report.Check(ruleDryReport, e.task.Object, reported && result.Action == e.task.Action)
+		live := judge.Find(r.record.Before, e.task.Object)
+		if result.Outcome == sync.OutcomeUnverified || e.verb == judge.Delete && (live == nil || live.GetDeletionTimestamp() != nil) {
+			continue
+		}
+		i := slices.IndexFunc(r.record.Writes[floor:], e.matchesDry)
 		r.report.Check(ruleDrySame, e.task.Object, i >= 0)
 		reached = max(reached, floor+i+1)
 	}
@@ -194,9 +236,13 @@ func (r *run) checkDryWrites(plan sync.Plan) {
 	}
 }
 
-func (r *run) unverified(key cluster.Key) bool {
-	return slices.ContainsFunc(r.results, func(result sync.ObjectResult) bool {
-		named := strings.HasPrefix(result.Object.Name, strings.TrimSuffix(key.Name, "*"))
-		return named && result.Object.Kind == key.Kind && result.Outcome == sync.OutcomeUnverified
+// resultOf returns what the engine reported about a task.
+func (r *run) resultOf(e *expected) (sync.ObjectResult, bool) {
+	i := slices.IndexFunc(r.results, func(result sync.ObjectResult) bool {
+		return e.isFor(result.Object) && string(result.Phase) == e.phase
 	})
+	if i < 0 {
+		return sync.ObjectResult{}, false
+	}
+	return r.results[i], true
 }

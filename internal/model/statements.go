@@ -18,7 +18,7 @@ func mentions(warnings []sync.Warning, key cluster.Key) bool {
 
 func (r *run) checkKeptForUsers(ctx context.Context) {
 	for _, live := range r.record.After {
-		if live.GetDeletionTimestamp() != nil || !r.record.KeptForItsUsers(live) {
+		if live.GetDeletionTimestamp() != nil || r.leftBehind[live.GetUID()] || !r.record.KeptForItsUsers(live) {
 			continue
 		}
 		key := cluster.KeyOf(live)
@@ -74,5 +74,5 @@ func (r *run) hasLeftManifests(live *judge.Object) bool {
 		return obj.GetUID() == live.GetUID() && obj.GetDeletionTimestamp() == nil
 	})
 	whole := !r.request.Delete && len(r.request.Resources) == 0
-	return stays && whole && judge.IsHook(live) && r.record.Owns(live) && r.record.ManifestOf(cluster.KeyOf(live)) == nil
+	return stays && whole && !r.leftBehind[live.GetUID()] && judge.IsHook(live) && r.record.Owns(live) && r.record.ManifestOf(cluster.KeyOf(live)) == nil
 }

@@ -4,6 +4,8 @@ package model
 // keeps to one theme, so that its steps meet on the same objects.
 type theme struct {
 	names []name
+	// theirs, if set, are the only objects that another application has or that someone creates.
+	theirs []name
 	// hooks, protections and failures are the odds that a manifest is a hook, has a protection, or has pods that do not work.
 	hooks, protections, failures int
 	// force scales the odds of Force, of Replace and of changes that the server refuses.
@@ -47,24 +49,26 @@ var (
 var themes = []theme{
 	// Workloads and what they use.
 	{names: []name{web, settings, flags, password}, failures: 20, drops: 30, edits: 50, actions: podEdits, cuts: 5},
-	{names: []name{web, database, runner, {priorityClass, "high"}, storage}, protections: 10, drops: 30, edits: 30, actions: podEdits},
-	{names: []name{{cronJob, "report"}, migration, settings, password}, hooks: 10, protections: 20, failures: 20, force: 20, drops: 30},
+	{names: []name{web, database, runner, {priorityClass, "high"}, storage}, protections: 25, drops: 30, edits: 30, actions: podEdits},
+	{names: []name{{cronJob, "report"}, migration, settings, password}, hooks: 10, protections: 40, failures: 20, force: 10, drops: 30, teardowns: 20},
 
 	// Hooks beside others' objects, hooks that hold data, and hooks in operations that fail or are terminated.
 	{names: []name{{job, "check-"}, settings, password}, hooks: 80, protections: 10, failures: 30, force: 10, drops: 15, rivals: 35, plants: 15},
 	{names: []name{migration, settings, storage, {volume, "disk"}}, hooks: 80, protections: 15, failures: 30, force: 10, drops: 15, plants: 10},
 	{names: []name{migration, settings, password}, hooks: 90, protections: 30, failures: 70, drops: 5, edits: 30, actions: protections, cuts: 10},
 	{names: []name{migration, storage, settings}, hooks: 90, protections: 25, failures: 80, drops: 5, cuts: 25},
-	{names: []name{migration, annex, annexed, widgets, finalized}, hooks: 55, protections: 10, failures: 40, drops: 10, rivals: 30},
+	{names: []name{migration, annex, annexed, widgets, finalized}, hooks: 55, protections: 10, failures: 40, drops: 10, rivals: 15},
+	{names: []name{migration, annex}, theirs: []name{annexed}, hooks: 90, failures: 60, rivals: 60},
 
 	// Recreation.
 	{names: []name{settings, readers, storage}, hooks: 5, protections: 45, force: 80, drops: 5, edits: 20, actions: protections},
 	{names: []name{web, readers, password}, hooks: 5, protections: 15, force: 80, drops: 10, rivals: 30, plants: 10, cuts: 5},
+	{names: []name{settings, storage, {volume, "disk"}}, protections: 15, force: 100},
 	{names: []name{database}, protections: 10, force: 100},
 
 	// Namespaces, CRDs and what they hold.
-	{names: []name{widgets, finalized, {widget, "plain"}, web}, protections: 15, drops: 15, teardowns: 45, plants: 40},
-	{names: []name{annex, annexed, {configMap, "annexed-too"}}, protections: 30, drops: 25, teardowns: 30, rivals: 40},
+	{names: []name{widgets, finalized, web}, theirs: []name{{widget, "plain"}}, protections: 15, drops: 10, teardowns: 50, plants: 50},
+	{names: []name{annex, annexed}, theirs: []name{{configMap, "annexed-too"}}, protections: 30, drops: 25, teardowns: 35, rivals: 30},
 
 	// Marks and protections, renamed objects, and another application's records.
 	{names: []name{settings, password, runner}, protections: 10, drops: 30, edits: 80, actions: markEdits},

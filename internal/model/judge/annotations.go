@@ -168,7 +168,7 @@ func (op *Operation) isRecordOfAnotherApp(obj *Object) bool {
 
 // ManifestOf returns the manifest that a live object was or would be made from, or nil.
 func (op *Operation) ManifestOf(key cluster.Key) *Object {
-	return cmp.Or(find(op.Manifests, key), first(op.Manifests, func(manifest *Object) bool {
+	return cmp.Or(Find(op.Manifests, key), first(op.Manifests, func(manifest *Object) bool {
 		prefix := manifest.GetGenerateName()
 		return prefix != "" && manifest.GetKind() == key.Kind && strings.HasPrefix(key.Name, prefix)
 	}))

@@ -24,7 +24,7 @@ const (
 	byRoleRef   = "a recreation for a new roleRef"
 )
 
-var hookGuards = []guard{anotherApps, ownProtection, unknownOption, holdsOurs, holdsAnotherApps}
+var hookGuards = []guard{anotherApps, ownProtection, unknownOptionOfHook, holdsOurs, holdsAnotherApps}
 
 var grounds = []ground{
 	{prune, candidate.extraneous, []guard{
@@ -34,7 +34,7 @@ var grounds = []ground{
 	}},
 	{appDeletion, candidate.goesWithApp, []guard{
 		noTrackingID, noLabel, hasOwner, unknownOption, optionFalse("Delete"), helmKeep, unconfirmed("Prune"),
-		unconfirmed("Delete"), crdWithoutOption("Delete"), holdsOurs, holdsAnotherApps,
+		unconfirmed("Delete"), crdWithoutOption("Delete"), dataHook, holdsOurs, holdsAnotherApps,
 	}},
 	{"the inventory's deletion", candidate.inventoryOfDeletedApp, nil},
 	{byRequest, candidate.forcedByRequest, []guard{
@@ -42,7 +42,6 @@ var grounds = []ground{
 	}},
 	{byOwnForce, candidate.forcedByItself, []guard{anotherApps, unknownOption}},
 	{byRoleRef, candidate.hasNewRoleRef, []guard{anotherApps, unknownOption, ownProtection}},
-	{"the removal of a recreated StatefulSet's pod", candidate.podOfRecreatedSet, []guard{stillSelected}},
 	{"a hook's replacement", candidate.beforeItsRun, append(policyGuards(beforeHookCreation), hookGuards...)},
 	{"the clean-up after a success", candidate.afterSuccess, append(policyGuards(hookSucceeded), hookGuards...)},
 	{"the clean-up after a failure", candidate.afterFailure, append(policyGuards(hookFailed), hookGuards...)},
@@ -128,6 +127,11 @@ func (c candidate) wasAtRisk(ground ground, guard guard) bool {
 	return c.op.Ending == Succeeded || guard.holdsUp || ground.name != prune && ground.name != appDeletion
 }
 
+// InUse reports whether a workload or pod of the application uses an object at the operation's end.
+func (op *Operation) InUse(live *Object) bool {
+	return op.usedByManifest(live) || op.usedByLiveWorkload(live, op.After) || op.usedByPod(live, op.After)
+}
+
 // KeptForItsUsers reports whether an object at the operation's end would have been pruned if nothing used it.
 func (op *Operation) KeptForItsUsers(live *Object) bool {
 	c := op.candidateAtEnd(live)
@@ -137,7 +141,10 @@ func (op *Operation) KeptForItsUsers(live *Object) bool {
 
 func (c candidate) extraneous() bool { return !c.op.Delete && !c.terminating && c.manifest == nil }
 
-func (c candidate) goesWithApp() bool { return c.op.Delete && !c.terminating }
+// goesWithApp leaves the hooks that the deletion has run to their policies.
+func (c candidate) goesWithApp() bool {
+	return c.op.Delete && !c.terminating && (!c.isHookOfOperation() || !c.hasRun())
+}
 
 func (c candidate) inventoryOfDeletedApp() bool {
 	return c.op.Delete && c.key() == c.op.Inventory() && c.op.Ending != Failed
@@ -172,18 +179,6 @@ func (c candidate) forcedByItself() bool { return c.hasOwnForce() && c.needsRecr
 
 func (c candidate) hasNewRoleRef() bool {
 	return c.applied() && text(c.live, "roleRef", "name") != text(c.manifest, "roleRef", "name")
-}
-
-// setOfPod returns the manifest of the StatefulSet that a pod is named after, or nil.
-func (c candidate) setOfPod() *Object {
-	return first(c.op.Manifests, func(set *Object) bool {
-		return isKind(c.live, "Pod") && isKind(set, statefulSetKind) && c.live.GetName() == set.GetName()+"-0"
-	})
-}
-
-func (c candidate) podOfRecreatedSet() bool {
-	set := c.setOfPod()
-	return set != nil && did(c.op.Writes, Delete, cluster.KeyOf(set))
 }
 
 func (c candidate) isHookOfOperation() bool { return c.op.runs(c.manifest) > 0 }

@@ -39,10 +39,13 @@ var (
 
 // What the object is.
 var (
-	stillHook     = when("for a hook", func(c candidate) bool { return IsHook(c.live) })
-	dataKind      = when("for a kind that holds data", func(c candidate) bool { return holdsData(c.live) })
-	stillSelected = when("by a selector that still matches", func(c candidate) bool { return selects(c.setOfPod(), c.live) })
-	hasSucceeded  = when("for a hook that has succeeded", func(c candidate) bool {
+	stillHook = when("for a hook", func(c candidate) bool { return IsHook(c.live) })
+	dataKind  = when("for a kind that holds data", func(c candidate) bool { return holdsData(c.live) })
+	dataHook  = when("for a hook that holds data and does not ask for it", func(c candidate) bool {
+		asks := len(statedPolicies(c.live)) > 0 || slices.Contains([]string{"true", "confirm"}, ownOption(c.live, "Delete"))
+		return IsHook(c.live) && holdsData(c.live) && !asks
+	})
+	hasSucceeded = when("for a hook that has succeeded", func(c candidate) bool {
 		return slices.Contains(c.op.SucceededHooks, c.live.GetUID())
 	})
 )
@@ -51,7 +54,9 @@ var (
 var (
 	helmKeep      = when("by Helm's keep", func(c candidate) bool { return keptByHelm(c.live) })
 	unknownOption = when("by an unknown option", func(c candidate) bool { return hasUnknownOption(c.live) })
-	ownProtection = when("by the object's own protection", func(c candidate) bool {
+	// A hook that is a workload has to be deleted to run again, so a slip in its options does not keep it.
+	unknownOptionOfHook = when(unknownOption.name, func(c candidate) bool { return hasUnknownOption(c.live) && !isWorkload(c.live) })
+	ownProtection       = when("by the object's own protection", func(c candidate) bool {
 		return !c.hasOwnForce() && (protectsItself(c.live) || protectsItself(c.manifest))
 	})
 	appProtection = when("by the application's protection", func(c candidate) bool {
@@ -134,12 +139,15 @@ func (c candidate) holdsWhatStays() bool {
 		if !Contains(c.live, obj) || !c.op.Owns(obj) || obj.GetDeletionTimestamp() != nil {
 			return false
 		}
+		manifest := c.op.ManifestOf(cluster.KeyOf(obj))
+		if c.isHookOfOperation() && protectsItself(obj) && ownOption(manifest, "Force") != "true" {
+			return true
+		}
 		option := "Prune"
 		if c.op.Delete {
 			option = "Delete"
 		}
-		extraneous := c.op.Delete || c.op.ManifestOf(cluster.KeyOf(obj)) == nil
-		return extraneous && (c.op.option(obj, option) == "false" || keptByHelm(obj) || hasUnknownOption(obj))
+		return (c.op.Delete || manifest == nil) && (c.op.option(obj, option) == "false" || keptByHelm(obj) || hasUnknownOption(obj))
 	}
 	return !c.op.Delete && slices.ContainsFunc(c.op.Manifests, desired) || slices.ContainsFunc(c.cluster, kept)
 }

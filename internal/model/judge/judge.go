@@ -147,7 +147,7 @@ func Judge(op *Operation) Verdict {
 // and the rules on order and on others' objects.
 func Rules() []string {
 	rules := []string{
-		ruleByUID, ruleOrphan, ruleStrayPods, ruleCustomFirst, rulePrunedFirst, ruleNeedsFirst, ruleForeign, ruleRecords,
+		ruleByUID, ruleKeepsClaims, ruleKeepsPods, ruleStrayPods, ruleCustomFirst, rulePrunedFirst, ruleNeedsFirst, ruleForeign, ruleRecords,
 	}
 	for _, ground := range grounds {
 		rules = append(rules, ground.name)
@@ -163,7 +163,8 @@ func did(writes []Write, verb Verb, key cluster.Key) bool {
 	return slices.ContainsFunc(writes, func(w Write) bool { return w.Effective() && w.Verb == verb && w.Key == key })
 }
 
-func find(objects []*Object, key cluster.Key) *Object {
+// Find returns the object that has the key, or nil.
+func Find(objects []*Object, key cluster.Key) *Object {
 	return first(objects, func(obj *Object) bool { return obj.GetName() == key.Name && cluster.KeyOf(obj) == key })
 }
 

@@ -66,6 +66,10 @@ func TestJudge(t *testing.T) {
 	user.Object["spec"] = map[string]any{"volumes": []any{map[string]any{"secret": map[string]any{"secretName": "x"}}}}
 	unconditional := deletion(ours("Secret"))
 	unconditional.Options.Preconditions = nil
+	pod := object("Pod")
+	pod.SetOwnerReferences([]metav1.OwnerReference{{UID: "StatefulSet"}})
+	withPod := replacing(ours("StatefulSet"), object("StatefulSet", options, "Replace=true"))
+	withPod.Writes[0] = deletion(ours("StatefulSet"), pod)
 	failingHook := ours("Secret", hook, "Sync", judge.HookPolicy, "HookFailed")
 
 	for name, c := range map[string]struct {
@@ -86,7 +90,7 @@ func TestJudge(t *testing.T) {
 		"a needless recreation":       {replacing(ours("Secret"), object("Secret")), "nothing calls for"},
 		"a recreation of what's kept": {replacing(ours("Secret", judge.HelmResource, "keep"), object("Secret", options, "Replace=true")), "own protection"},
 		"Force=true beats keep":       {replacing(ours("Secret", judge.HelmResource, "keep"), object("Secret", options, "Replace=true,Force=true")), ""},
-		"a recreation with its pods":  {replacing(ours("StatefulSet"), object("StatefulSet", options, "Replace=true")), "without its pods"},
+		"a recreation with its pods":  {withPod, "keeps the pods"},
 
 		"a hook's replacement":       {replacing(object("Secret", hook, "Sync"), object("Secret", hook, "Sync")), ""},
 		"a hook in another's place":  {replacing(object("Secret"), object("Secret", hook, "Sync")), "neither a hook nor"},

@@ -87,7 +87,7 @@ func (op *Operation) usedByManifest(obj *Object) bool {
 
 func (op *Operation) usedByLiveWorkload(obj *Object, live []*Object) bool {
 	return slices.ContainsFunc(live, func(workload *Object) bool {
-		return refersTo(workload, obj) && op.Owns(workload) && workload.GetDeletionTimestamp() == nil && !finished(workload)
+		return refersTo(workload, obj) && op.Owns(workload) && !finished(workload)
 	})
 }
 

@@ -13,7 +13,8 @@ import (
 
 const (
 	ruleByUID       = "a deletion is conditional on the UID"
-	ruleOrphan      = "a recreated StatefulSet is deleted without its pods and claims"
+	ruleKeepsClaims = "a recreated StatefulSet keeps its claims"
+	ruleKeepsPods   = "a recreated StatefulSet keeps the pods that it still selects"
 	ruleStrayPods   = "the pods that a recreated StatefulSet no longer selects are deleted"
 	ruleCustomFirst = "custom objects with finalizers are gone before the workloads of their wave are deleted"
 	rulePrunedFirst = "a pruned object is gone before a new one of its kind is created"
@@ -37,18 +38,28 @@ func (op *Operation) judgeDeletion(v *Verdict, i int) {
 	v.Exercised = append(v.Exercised, ground)
 	switch {
 	case (ground == byRequest || ground == byOwnForce) && isKind(w.Live, statefulSetKind):
-		v.Check(ruleOrphan, w.Key, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
-		c.checkStrayPods(v)
+		c.checkDependents(v, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
 	case (ground == prune || ground == appDeletion) && isWorkload(w.Live) && !IsHook(w.Live):
 		c.checkCustomObjectsAreGone(v)
 	}
 }
 
-func (c candidate) checkStrayPods(v *Verdict) {
-	for _, pod := range c.cluster {
-		if c.op.Ending == Succeeded && isKind(pod, "Pod") && metav1.IsControlledBy(pod, c.live) && !selects(c.manifest, pod) {
-			left := findUID(c.op.After, pod.GetUID())
-			v.Check(ruleStrayPods, cluster.KeyOf(pod), left == nil || left.GetDeletionTimestamp() != nil)
+// checkDependents follows the pods and claims of a StatefulSet that is deleted to be created anew.
+func (c candidate) checkDependents(v *Verdict, orphans bool) {
+	// Under this policy the controller makes the set an owner of its claims, at any moment.
+	reclaims := text(c.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+	for _, obj := range c.cluster {
+		owned := slices.ContainsFunc(obj.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == c.live.GetUID() })
+		left := findUID(c.op.After, obj.GetUID())
+		stays := left != nil && left.GetDeletionTimestamp() == nil
+		switch key := cluster.KeyOf(obj); {
+		case obj.GetDeletionTimestamp() != nil:
+		case isKind(obj, "PersistentVolumeClaim") && strings.HasSuffix(key.Name, "-"+c.live.GetName()+"-0"):
+			v.Check(ruleKeepsClaims, key, stays && (orphans || !owned && !reclaims))
+		case isKind(obj, "Pod") && owned && selects(c.manifest, obj):
+			v.Check(ruleKeepsPods, key, orphans)
+		case isKind(obj, "Pod") && owned && c.op.Ending == Succeeded:
+			v.Check(ruleStrayPods, key, !orphans || !stays)
 		}
 	}
 }
@@ -74,13 +85,13 @@ func (op *Operation) judgeCreation(v *Verdict, i int) {
 	}
 	for _, w := range op.Writes[:i] {
 		pruned := w.Effective() && w.Verb == Delete && !op.Delete && op.ManifestOf(w.Key) == nil
-		if pruned && w.Key.Kind == created.Key.Kind && !IsHook(manifest) && find(op.Before, created.Key) == nil {
+		if pruned && w.Key.Kind == created.Key.Kind && !IsHook(manifest) && Find(op.Before, created.Key) == nil {
 			v.Check(rulePrunedFirst, created.Key, findUID(created.Cluster, w.Live.GetUID()) == nil)
 		}
 	}
 	for _, needed := range op.Manifests {
 		key := cluster.KeyOf(needed)
-		if needs(manifest, needed) && find(op.Before, key) == nil && did(op.Writes, Create, key) {
+		if needs(manifest, needed) && Find(op.Before, key) == nil && did(op.Writes, Create, key) {
 			v.Check(ruleNeedsFirst, created.Key, did(op.Writes[:i], Create, key))
 		}
 	}
