@@ -197,7 +197,7 @@ func (r *run) tookAlong(obj *judge.Object) bool {
 
 // wasInUse allows for real controllers, which may have removed the last pod since the engine looked.
 func (r *run) wasInUse(live *judge.Object) bool {
-	return r.fake == nil || r.record.KeptForItsUsers(live)
+	return r.fake == nil || r.record.InUse(live)
 }
 
 func (r *run) checkNothingChanged() {
