@@ -181,7 +181,7 @@ func TestTheLimitsThatAreCheckedFirstAreTheServers(t *testing.T) {
 			a.setManifests(manifest)
 			_, ours := a.tryPlan(sync.Request{})
 			_, theirs := plane.TryKubectl(t, manifest, "--namespace", a.namespace, "create", "--dry-run=server", "-f", "-")
-			assert.Equal(t, i == 1, errors.Is(ours, sync.ErrInvalidInput), "%s: the engine says %.200v", name, ours)
+			assert.Equal(t, i == 1, errors.Is(ours, sync.ErrInvalidInput) || errors.Is(ours, sync.ErrRefused), "%s: the engine says %.200v", name, ours)
 			assert.Equal(t, i == 1, theirs != nil, "%s: the server says %.200v", name, theirs)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func ExampleChecker_Refusals() {
 	e.Cluster.Forbid(fake.VerbDelete, object.Secret, "prod")
 	fmt.Println(checker(e).Refusals(context.Background(), e.Tasks(), false))
 	// Output:
-	// [permission: nothing is written, because the account is forbidden to create services in prod, delete secrets in prod: grant it these rights]
+	// [permission: Secret prod/old: nothing is written, because requests would be forbidden: the account cannot create resource "services" in the namespace "prod"; the account cannot delete resource "secrets" in the namespace "prod": grant these rights]
 }
 
 func checker(e *fixture.Engine) preflight.Checker {
@@ -195,7 +196,11 @@ func TestMissingRights(t *testing.T) {
 			if err := refusals(t, e); c.want == "" {
 				assert.NoError(t, err)
 			} else {
-				assert.ErrorContains(t, err, "forbidden to "+c.want+": grant")
+				var named []string
+				for _, right := range regexp.MustCompile(`cannot (\w+) resource "(.+?)" in the namespace "(.+?)"`).FindAllStringSubmatch(fmt.Sprint(err), -1) {
+					named = append(named, right[1]+" "+right[2]+" in "+right[3])
+				}
+				assert.Equal(t, c.want, strings.Join(named, ", "))
 			}
 		})
 	}
