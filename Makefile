@@ -5,6 +5,7 @@ TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/syncline
 TESTFLAGS ?=
 BENCHFLAGS ?=
 FAULT_RUNS ?= 200
+MODEL_HISTORIES ?= 10000
 FUZZ_TIME ?= 30s
 
 KUBERNETES_VERSION := 1.34.3
@@ -35,24 +36,28 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e faults fuzz bench vet lint api api-record portable tools
+.PHONY: test race e2e faults model fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
 
-# The detector slows the exhaustive tests tenfold, so here they are sampled.
+# The detector slows the exhaustive tests tenfold, so here they are sampled. `make vet` does the vetting.
 race:
-	go test -race -short $(TESTFLAGS) ./...
-	go -C examples/controller test -race $(TESTFLAGS) ./...
+	go test -race -vet=off -short $(TESTFLAGS) ./...
+	go -C examples/controller test -race -vet=off $(TESTFLAGS) ./...
 
-# The servers are no input that Go's test cache knows of, hence -count=1.
+# The servers are no input that Go's test cache knows of, hence -count=1. The tests often wait for a controller,
+# so more of them run at once than a small machine has processors.
 e2e:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_CORPUS="$(abspath $(SYNCLINE_CORPUS))" \
-		go -C internal/e2e test -count=1 -timeout=30m $(TESTFLAGS) ./...
+		go -C internal/e2e test -count=1 -vet=off -parallel=8 -timeout=30m $(TESTFLAGS) ./...
 
 faults:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_FAULT_RUNS=$(FAULT_RUNS) \
 		go -C internal/e2e test -count=1 -timeout=60m $(TESTFLAGS) ./faults
+
+model:
+	go test -timeout=60m $(TESTFLAGS) ./internal/model -histories=$(MODEL_HISTORIES)
 
 # Go fuzzes one target at a time.
 fuzz:

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -17,14 +16,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/preflight"
 	"github.com/syncline-io/syncline/sync/internal/write"
-)
-
-
-const (
-	// kindPatience is how long a wave waits for a kind that no CRD in the manifests defines.
-	kindPatience = 30 * time.Second
-	// kindPoll is short because discovery cannot be watched, and follows a CRD within moments.
-	kindPoll = 200 * time.Millisecond
 )
 
 // applier writes the objects of a stage, a batch at a time. A failed write does not stop the others.
@@ -42,6 +33,11 @@ type applier struct {
 
 func (a *applier) run(ctx context.Context) (transition, error) {
 	op, cursor := a.op, &a.op.state.Cursor
+	if a.pass.request.DryRun && a.course == nil {
+		if err := a.pretend(ctx); err != nil {
+			return stay, err
+		}
+	}
 	for {
 		batch := a.pass.schedule.NextBatch(op.here(), cursor.Applied)
 		if batch == nil {
@@ -68,6 +64,24 @@ func (a *applier) run(ctx context.Context) (transition, error) {
 	return toAwaiting, nil
 }
 
+// pretend prepares a dry run, whose writes leave no trace: it decides on each object as the tasks before it would leave it.
+func (a *applier) pretend(ctx context.Context) error {
+	p := a.pass
+	removals, _, err := p.findRemovals(ctx)
+	if err != nil {
+		return err
+	}
+	p.decide(ctx, p.schedule.AllWrites())
+	tasks := planner{p}.foresee(ctx, p.tasks(removals))
+	for _, task := range tasks {
+		if d := task.Decision; d != nil {
+			p.decisions[d.Object] = d
+		}
+	}
+	a.course = preflight.NewCourse(tasks)
+	return nil
+}
+
 func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (transition, error) {
 	p, cursor := a.pass, &a.op.state.Cursor
 	repeated, end := cursor.Applied < cursor.Tried, cursor.Applied+len(batch)
@@ -86,7 +100,7 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 		})
 	}
 	cursor.Tried, a.triedNow = max(cursor.Tried, end), end
-	return a.settle(ctx, a.write(ctx, decisions), repeated)
+	return a.settle(a.write(ctx, decisions), repeated)
 }
 
 func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []write.Outcome {
@@ -95,7 +109,7 @@ func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []wri
 }
 
 // runAhead writes the stage's other objects while a prune or a write keeps failing, since one of them may be the repair.
-// It runs no hook, deletes nothing, and leaves its own failures for the stage to meet when it gets there.
+// It leaves hooks, recreations and its own failures for the stage to meet when it gets there.
 func (a *applier) runAhead(ctx context.Context) {
 	p, cursor := a.pass, &a.op.state.Cursor
 	if !a.recordedAll && bookkeeper(a.crew).record(ctx, bookkeeper(a.crew).placesOf(p.set.Targets)) != nil {
@@ -143,11 +157,11 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) err
 }
 
 // settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
-func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated bool) (next transition, err error) {
+func (a *applier) settle(outcomes []write.Outcome, repeated bool) (next transition, err error) {
 	var unsettled []write.Outcome
 	for _, outcome := range outcomes {
 		o := outcome.Decision.Object
-		switch a.excuse(ctx, &outcome); {
+		switch a.excuse(&outcome); {
 		case outcome.Err != nil && outcome.Err.Transient():
 			unsettled = append(unsettled, outcome)
 		case outcome.Err != nil:
@@ -176,7 +190,7 @@ func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated
 }
 
 // excuse takes back a refusal by the server that may be due only to the moment at which it was asked.
-func (a *applier) excuse(ctx context.Context, outcome *write.Outcome) {
+func (a *applier) excuse(outcome *write.Outcome) {
 	p, o := a.pass, outcome.Decision.Object
 	switch {
 	case outcome.Err == nil || outcome.Err.Code != fault.Refused:
@@ -184,10 +198,6 @@ func (a *applier) excuse(ctx context.Context, outcome *write.Outcome) {
 		// The server may still be using the CRD's previous schema. If so, the next step succeeds.
 		outcome.Err.Code = fault.Unavailable
 	case p.request.DryRun:
-		if a.course == nil {
-			p.decide(ctx, p.schedule.AllWrites())
-			a.course = preflight.NewCourse(p.tasks(decide.Removals{}))
-		}
 		if outcome.Untried = a.course.Excuse(o, outcome.Err.Err); outcome.Untried != "" {
 			outcome.Err = nil
 		}
@@ -208,71 +218,20 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	if outcome.Changed && lacksGeneration(outcome.Live) {
 		a.op.state.Cursor.Unsettled = true
 	}
-	degraded := func(obj *unstructured.Unstructured) bool { return p.sc.cfg.Health.Assess(obj).Status == health.Degraded }
+	degraded := func(obj *unstructured.Unstructured) bool {
+		return p.sc.cfg.Health.Assess(obj).Status == health.Degraded
+	}
 	if outcome.Changed && d.Live != nil && degraded(d.Live) && !degraded(outcome.Live) {
 		a.op.state.Cursor.Relapse = true
 	}
 	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
 		a.forgetKind(d.Object)
 	}
+	if d.Action == decide.Recreate && object.IsContainer(d.Object.Key.GroupKind()) {
+		inside := object.ContentOf(d.Object.Body)
+		p.reader.Forget(inside)
+		maps.DeleteFunc(p.decisions, func(o *desired.Object, _ *decide.Decision) bool { return inside(o.Key) })
+	}
 	d.Compact()
 	d.Live = nil // the object as it was before the write is of no more use, and takes as much memory as the new one
-}
-
-// forgetKind drops what was learned and decided about a kind before its CRD changed.
-func (a *applier) forgetKind(definition *desired.Object) {
-	a.changedCRDs[definition.Key] = true
-	a.pass.reader.ForgetKind(definition)
-	maps.DeleteFunc(a.pass.decisions, func(o *desired.Object, _ *decide.Decision) bool {
-		return o.Definition != nil && o.Definition.Key == definition.Key
-	})
-}
-
-// kindIsServed reports whether a batch can be written. A server offers a kind only once its CRD is Established.
-func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) bool {
-	p := a.pass
-	for _, o := range p.reader.LookAgainForKinds(batch) {
-		delete(p.decisions, o)
-	}
-	for i, seen := range p.reader.Observe(ctx, p.set, batch) {
-		if o := batch[i]; seen.Unserved != nil {
-			if err := a.waitForKind(ctx, o, seen.Unserved); err != nil {
-				a.op.failTask(Task{Object: o.Key, Hook: o.Spec.Hook, Action: ActionCreate}, o.Fault(err))
-			}
-			return false
-		}
-	}
-	return true
-}
-
-func (a *applier) waitForKind(ctx context.Context, o *desired.Object, unserved *fault.Error) *fault.Error {
-	waited := a.op.clock.Since(a.op.state.Cursor.Since.Time)
-	reason := "the cluster does not serve it yet"
-	if o.Definition == nil && waited >= kindPatience {
-		return fault.Newf(o.Layer(), fault.KindNotServed, "%w, and no earlier wave has installed it", unserved.Err)
-	}
-	switch result := a.definitionHealth(ctx, o); result.Status {
-	case health.Degraded, health.Missing:
-		return fault.Newf(o.Layer(), fault.KindNotServed, "its CRD is %s: %s", result.Status, result.Message)
-	case health.Progressing:
-		reason = "its CRD is not Established: " + result.Message
-	}
-	a.op.wait(Wait{For: WaitForKind, Object: o.Key, Reason: reason}, "")
-	a.op.lookAgainBy(a.op.clock.Now().Add(max(kindPoll, waited/4)))
-	return nil
-}
-
-// definitionHealth is zero if the manifests have no CRD for o, or that cannot be read just now.
-func (a *applier) definitionHealth(ctx context.Context, o *desired.Object) health.Result {
-	if o.Definition == nil {
-		return health.Result{}
-	}
-	switch seen := a.pass.reader.Reread(ctx, o.Definition); {
-	case seen.Unreadable != nil:
-		return health.Result{}
-	case seen.Live == nil:
-		return health.Result{Status: health.Missing, Message: "it does not exist"}
-	default:
-		return a.pass.sc.cfg.Health.Assess(seen.Live)
-	}
 }

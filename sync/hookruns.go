@@ -168,6 +168,9 @@ func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured
 // step whose State was lost, or by an operation that was never finished. When it is another operation's turn, it only
 // releases this one's own hooks.
 func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstructured) error {
+	if h.pass.request.DryRun {
+		return nil
+	}
 	due := lists.Filter(members, func(obj *unstructured.Unstructured) bool {
 		return (object.HasFinalizer(obj, hooks.Finalizer) || h.dueDeletion(obj) != nil) && object.HookSpec(obj).Hook
 	})

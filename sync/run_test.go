@@ -217,6 +217,7 @@ func TestStepRefusesAStateThatIsNotItsOwn(t *testing.T) {
 		spoil(&state)
 		_, err := a.context().Step(t.Context(), state)
 		assert.ErrorIs(t, err, sync.ErrInvalidInput)
+		assert.ErrorIs(t, err, sync.ErrUnusableState)
 		assert.ErrorContains(t, err, says)
 		assert.Empty(t, a.cluster.Writes())
 	}
