@@ -87,6 +87,14 @@ func TestEveryKindOfReferenceHoldsAPruneBack(t *testing.T) {
 	}
 }
 
+func TestASecretThatOnlyAHookUsesIsKept(t *testing.T) {
+	migration := strings.Replace(job("h", "v1", hook("PostSync")), "restartPolicy", "imagePullSecrets: [{name: x}], restartPolicy", 1)
+	a := newApp(t, stays, migration, manifest("v1", "Secret", "x", nil, ""))
+	a.sync(prune)
+	a.desire(stays, migration).sync(prune)
+	assert.True(t, a.exists(secretKey("x")))
+}
+
 func TestWhatIsNoUse(t *testing.T) {
 	optional := "volumes: [{name: v, configMap: {name: x, optional: true}}]"
 	for name, tt := range map[string]struct{ before, after, live string }{

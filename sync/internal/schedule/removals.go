@@ -151,6 +151,24 @@ func wavesOf(removals []*decide.Removal) (waves []int) {
 // class before an object that names it, or a Namespace or CRD before an object inside that must not simply go along,
 // as it has PruneLast or needs its controller.
 func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key) {
+	neededUntil := s.lastNeeds(removals)
+	for _, r := range removals {
+		at, _ := s.positionOf(r)
+		if last, needed := neededUntil[r.Key]; r.PutOff() || needed && at.Compare(last) < 0 {
+			keys = append(keys, r.Key)
+		}
+	}
+	if len(keys) > mostInUse {
+		for i := range keys {
+			keys[i].Namespace, keys[i].Name = "", ""
+		}
+	}
+	slices.SortFunc(keys, cluster.Key.Compare)
+	return slices.Compact(keys)
+}
+
+// lastNeeds returns, for each object that others need until they are gone, the last stage in which one of those is removed.
+func (s *Schedule) lastNeeds(removals []*decide.Removal) map[cluster.Key]Position {
 	definitions := map[schema.GroupKind]cluster.Key{}
 	for _, r := range removals {
 		if r.Key.GroupKind() == object.CRD {
@@ -170,17 +188,5 @@ func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key)
 			}
 		}
 	}
-	for _, r := range removals {
-		at, _ := s.positionOf(r)
-		if last, needed := neededUntil[r.Key]; r.PutOff() || needed && at.Compare(last) < 0 {
-			keys = append(keys, r.Key)
-		}
-	}
-	if len(keys) > mostInUse {
-		for i := range keys {
-			keys[i].Namespace, keys[i].Name = "", ""
-		}
-	}
-	slices.SortFunc(keys, cluster.Key.Compare)
-	return slices.Compact(keys)
+	return neededUntil
 }
