@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/go-logr/logr"
@@ -53,9 +54,19 @@ func TestSnapshotTellsWhatCannotBeReadFromWhatIsGone(t *testing.T) {
 		trouble        func(*fake.Cluster)
 		gap, transient bool
 	}{
-		"the list is forbidden":              {trouble: func(c *fake.Cluster) { c.Forbid(fake.VerbList, widget.GroupKind(), "prod") }, gap: true},
-		"the group is down":                  {trouble: func(c *fake.Cluster) { c.BreakGroup(widget.Group, assert.AnError) }, gap: true},
-		"the list fails":                     {trouble: func(c *fake.Cluster) { failLists(c, assert.AnError) }, gap: true, transient: true},
+		"the list is forbidden":        {trouble: func(c *fake.Cluster) { c.Forbid(fake.VerbList, widget.GroupKind(), "prod") }, gap: true},
+		"the group is down":            {trouble: func(c *fake.Cluster) { c.BreakGroup(widget.Group, assert.AnError) }, gap: true},
+		"only this list keeps failing": {trouble: func(c *fake.Cluster) { failLists(c, assert.AnError) }, gap: true},
+		"the server goes down with it": {trouble: func(c *fake.Cluster) {
+			var down atomic.Bool
+			c.Intercept(func(r fake.Request) error {
+				if r.Key.Kind == widget.Kind || down.Load() && r.Verb == fake.VerbGet {
+					down.Store(true)
+					return assert.AnError
+				}
+				return nil
+			})
+		}, gap: true, transient: true},
 		"only the list says that it is gone": {trouble: func(c *fake.Cluster) { failLists(c, cluster.KindNotServed(schema.GroupVersionKind{})) }, gap: true, transient: true},
 		"the kind is gone":                   {trouble: func(c *fake.Cluster) { require.NoError(t, c.Remove(fixture.Key(fixture.WidgetCRD))) }},
 	} {
