@@ -36,8 +36,9 @@ type scan struct {
 }
 
 // addStrays counts as members the objects that an operation would adopt before anything else. It scans once in a call.
-func (r *Reader) addStrays(ctx context.Context, set *desired.Set, s *Snapshot) *fault.Error {
-	found, err := r.scanOnce(ctx, set, s.Inventory)
+func (v *survey) addStrays(ctx context.Context) *fault.Error {
+	s := &v.Snapshot
+	found, err := v.reader.scanOnce(ctx, v.set, s.Inventory)
 	if err != nil {
 		return err
 	}

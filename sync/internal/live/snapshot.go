@@ -75,60 +75,71 @@ func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fau
 	if err != nil {
 		return Snapshot{}, err
 	}
-	s := Snapshot{Inventory: recorded}
-	scopes := r.scopesOf(ctx, set, &s)
-	r.members.load(ctx, scopes)
-	r.cfg.Memory.seen.keepOnly(r.members.has)
-	for _, scope := range scopes {
-		isolated := r.isIsolated(ctx, scope)
-		objects, err := r.members.all(scope)
-		if isolated && err != nil {
-			// A custom kind has a webhook or a server of its own, which may well be down for long.
-			s.Gaps = append(s.Gaps, Gap{Pair: scope.Pair, Err: err, Isolated: true, Lasting: builtin.IsCustom(scope.GVK())})
-		} else if err != nil {
-			r.noteGap(ctx, &s, scope.Pair, err)
-		}
-		s.Members = append(s.Members, lists.Filter(objects, r.cfg.Owner.Owns)...)
-	}
+	v := &survey{reader: r, set: set, Snapshot: Snapshot{Inventory: recorded}}
+	v.addMembers(ctx)
 	if r.request.Adopt && set != nil {
-		if err := r.addStrays(ctx, set, &s); err != nil {
+		if err := v.addStrays(ctx); err != nil {
 			return Snapshot{}, err
 		}
 	}
-	r.addPatched(ctx, &s)
-	return s, nil
+	v.addPatched(ctx)
+	return v.Snapshot, nil
+}
+
+// survey is a Snapshot in the making.
+type survey struct {
+	reader *Reader
+	set    *desired.Set
+	Snapshot
+}
+
+func (v *survey) addMembers(ctx context.Context) {
+	r, scopes := v.reader, v.scopesOf(ctx)
+	r.members.load(ctx, scopes)
+	r.cfg.Memory.seen.keepOnly(r.members.has)
+	for _, scope := range scopes {
+		isolated := v.isIsolated(ctx, scope)
+		objects, err := r.members.all(scope)
+		if isolated && err != nil {
+			// A custom kind has a webhook or a server of its own, which may well be down for long.
+			v.Gaps = append(v.Gaps, Gap{Pair: scope.Pair, Err: err, Isolated: true, Lasting: builtin.IsCustom(scope.GVK())})
+		} else if err != nil {
+			v.noteGap(ctx, scope.Pair, err)
+		}
+		v.Members = append(v.Members, lists.Filter(objects, r.cfg.Owner.Owns)...)
+	}
 }
 
 // isIsolated reports whether a list has failed for a reason that is its kind's own. To tell, it may list the scope again.
-func (r *Reader) isIsolated(ctx context.Context, scope Scope) bool {
-	return r.isolated.Get(scope, func() bool {
-		_, err := r.members.find(scope, "")
+func (v *survey) isIsolated(ctx context.Context, scope Scope) bool {
+	return v.reader.isolated.Get(scope, func() bool {
+		_, err := v.reader.members.find(scope, "")
 		if err == nil || err.Code != fault.Unavailable || fault.IsBrokenWebhook(err) {
 			return err != nil && err.Code == fault.Unavailable
 		}
-		r.members.forget(func(other Scope) bool { return other == scope })
-		r.members.load(ctx, []Scope{scope})
-		if _, err = r.members.find(scope, ""); err == nil || err.Code != fault.Unavailable {
+		v.reader.members.forget(func(other Scope) bool { return other == scope })
+		v.reader.members.load(ctx, []Scope{scope})
+		if _, err = v.reader.members.find(scope, ""); err == nil || err.Code != fault.Unavailable {
 			return false
 		}
-		_, unanswered := r.cfg.Store.Load(ctx)
+		_, unanswered := v.reader.cfg.Store.Load(ctx)
 		return unanswered == nil
 	})
 }
 
 // scopesOf reads a place in the version that its manifests use, so that one list serves Observe as well.
-func (r *Reader) scopesOf(ctx context.Context, set *desired.Set, s *Snapshot) (scopes []Scope) {
+func (v *survey) scopesOf(ctx context.Context) (scopes []Scope) {
 	versions := map[inventory.Pair]string{}
 	var places inventory.Contents
-	for _, o := range r.leads(set, s.Inventory) {
-		if pair := inventory.PairOf(o.Key); versions[pair] == "" && !o.Implied && r.obstacleTo(ctx, o) == nil {
+	for _, o := range v.leads() {
+		if pair := inventory.PairOf(o.Key); versions[pair] == "" && !o.Implied && v.reader.obstacleTo(ctx, o) == nil {
 			versions[pair], places.Pairs = o.GVK().Version, append(places.Pairs, pair)
 		}
 	}
-	for _, pair := range places.Union(s.Inventory.Contents).Pairs {
+	for _, pair := range places.Union(v.Inventory.Contents).Pairs {
 		version := versions[pair]
 		if version == "" {
-			version = r.preferredVersion(ctx, pair, s)
+			version = v.preferredVersion(ctx, pair)
 		}
 		if version != "" {
 			scopes = append(scopes, Scope{Pair: pair, Version: version})
@@ -139,53 +150,53 @@ func (r *Reader) scopesOf(ctx context.Context, set *desired.Set, s *Snapshot) (s
 
 // leads returns the desired objects whose places are listed even if the inventory does not name them. In the
 // deletion of an application that has lost its inventory, all the manifests stand in for it.
-func (r *Reader) leads(set *desired.Set, recorded inventory.Inventory) []*desired.Object {
+func (v *survey) leads() []*desired.Object {
 	switch {
-	case set == nil:
+	case v.set == nil:
 		return nil
-	case r.request.Delete && !recorded.Exists():
-		return append(lists.Filter(set.Objects, (*desired.Object).Ordinary), set.Targets...)
+	case v.reader.request.Delete && !v.Inventory.Exists():
+		return append(lists.Filter(v.set.Objects, (*desired.Object).Ordinary), v.set.Targets...)
 	default:
-		return set.Targets
+		return v.set.Targets
 	}
 }
 
 // preferredVersion is empty if the kind is gone, or if discovery fails for it, which it notes as a gap.
-func (r *Reader) preferredVersion(ctx context.Context, pair inventory.Pair, s *Snapshot) string {
-	resource, err := r.Kinds.Find(ctx, pair.GroupKind().WithVersion(""))
+func (v *survey) preferredVersion(ctx context.Context, pair inventory.Pair) string {
+	resource, err := v.reader.Kinds.Find(ctx, pair.GroupKind().WithVersion(""))
 	if err != nil && err.Code != fault.KindNotServed {
-		s.Gaps = append(s.Gaps, Gap{Pair: pair, Err: fault.Newf(err.Layer, err.Code, "listing %s: %w", pair, err.Err), Lasting: r.Kinds.isFresh()})
+		v.Gaps = append(v.Gaps, Gap{Pair: pair, Err: fault.Newf(err.Layer, err.Code, "listing %s: %w", pair, err.Err), Lasting: v.reader.Kinds.isFresh()})
 	}
 	return resource.GVK.Version
 }
 
 // noteGap records a failed read, unless the kind has gone since discovery was read. "Not found" alone does not prove
 // that: the kind may live on in another version.
-func (r *Reader) noteGap(ctx context.Context, s *Snapshot, pair inventory.Pair, err *fault.Error) {
-	if !apierrors.IsNotFound(err.Err) || !r.Kinds.isGone(ctx, pair.GroupKind()) {
-		s.Gaps = append(s.Gaps, Gap{Pair: pair, Err: err, Lasting: !err.Transient()})
+func (v *survey) noteGap(ctx context.Context, pair inventory.Pair, err *fault.Error) {
+	if !apierrors.IsNotFound(err.Err) || !v.reader.Kinds.isGone(ctx, pair.GroupKind()) {
+		v.Gaps = append(v.Gaps, Gap{Pair: pair, Err: err, Lasting: !err.Transient()})
 	}
 }
 
-func (r *Reader) addPatched(ctx context.Context, s *Snapshot) {
+func (v *survey) addPatched(ctx context.Context) {
 	versions := map[cluster.Key]string{}
-	for _, key := range s.Inventory.Patched {
-		versions[key] = r.preferredVersion(ctx, inventory.PairOf(key), s)
+	for _, key := range v.Inventory.Patched {
+		versions[key] = v.preferredVersion(ctx, inventory.PairOf(key))
 	}
-	keys := lists.Filter(s.Inventory.Patched, func(key cluster.Key) bool { return versions[key] != "" })
-	for i, found := range lists.InParallel(r.cfg.Concurrency, keys, func(key cluster.Key) (found reading) {
-		found.obj, found.err = r.Get(ctx, key, versions[key])
+	keys := lists.Filter(v.Inventory.Patched, func(key cluster.Key) bool { return versions[key] != "" })
+	for i, found := range lists.InParallel(v.reader.cfg.Concurrency, keys, func(key cluster.Key) (found reading) {
+		found.obj, found.err = v.reader.Get(ctx, key, versions[key])
 		return found
 	}) {
 		if found.err != nil {
-			r.noteGap(ctx, s, inventory.PairOf(keys[i]), fault.OfRequest(fault.Observe, found.err).For(keys[i]))
+			v.noteGap(ctx, inventory.PairOf(keys[i]), fault.OfRequest(fault.Observe, found.err).For(keys[i]))
 			continue
 		}
-		if found.obj != nil && !r.cfg.Owner.Owns(found.obj) {
-			s.Foreign = append(s.Foreign, keys[i])
+		if found.obj != nil && !v.reader.cfg.Owner.Owns(found.obj) {
+			v.Foreign = append(v.Foreign, keys[i])
 		}
-		if _, ours := object.LastWrite(found.obj, r.cfg.PatchManager); ours {
-			s.Patched = append(s.Patched, found.obj)
+		if _, ours := object.LastWrite(found.obj, v.reader.cfg.PatchManager); ours {
+			v.Patched = append(v.Patched, found.obj)
 		}
 	}
 }
