@@ -105,7 +105,7 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 	decider := p.newDecider(ctx)
 	outcomes := lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
 	cursor.Tried = max(cursor.Tried, end)
-	return a.settle(outcomes, repeated)
+	return a.settle(ctx, outcomes, repeated)
 }
 
 // prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
@@ -132,13 +132,14 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) (tr
 }
 
 // settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
-func (a *applier) settle(outcomes []write.Outcome, repeated bool) (next transition, err error) {
+func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated bool) (next transition, err error) {
 	var unsettled []write.Outcome
 	for _, outcome := range outcomes {
 		o := outcome.Decision.Object
 		switch a.excuse(&outcome); {
 		case outcome.Err != nil && outcome.Err.Transient():
 			unsettled = append(unsettled, outcome)
+		case outcome.Err != nil && a.awaitsPredecessor(ctx, outcome):
 		case outcome.Err != nil:
 			if a.op.failTask(a.pass.writeTask(outcome.Decision), outcome.Err); o.Implied && a.op.stageHasFailed() {
 				next = toGivingUp // without the destination, not even a SyncFail hook can run
@@ -148,7 +149,7 @@ func (a *applier) settle(outcomes []write.Outcome, repeated bool) (next transiti
 		case outcome.Unconfirmed:
 			a.op.waitForConfirmation(o.Key)
 		case outcome.Blocked != "":
-			a.op.wait(Wait{For: WaitForDeletion, Object: o.Key, Reason: outcome.Blocked}, o.GVK().Version)
+			a.op.wait(Wait{For: WaitForDeletion, Object: o.Key, Reason: outcome.Blocked, Recreating: a.isRecreated(outcome.Decision)}, o.GVK().Version)
 		default:
 			a.noteWritten(outcome, repeated)
 		}
@@ -162,6 +163,24 @@ func (a *applier) settle(outcomes []write.Outcome, repeated bool) (next transiti
 		}
 	}
 	return next, fault.Join(errs...)
+}
+
+// awaitsPredecessor pauses the step, and reports true, if the server may have refused a write only because an object of
+// the same kind that the stage has pruned is not gone yet.
+func (a *applier) awaitsPredecessor(ctx context.Context, outcome write.Outcome) bool {
+	if outcome.Err.Code != fault.Refused || fault.LacksRight(outcome.Err) || fault.IsOwnFault(outcome.Err) {
+		return false
+	}
+	remaining, _ := pruner(a.crew).predecessors(ctx, outcome.Decision.Object.Key.GroupKind()) // after an error the refusal stands
+	if len(a.op.waits) == 0 {
+		pruner(a.crew).awaitGone(remaining)
+	}
+	return len(remaining) > 0
+}
+
+// isRecreated also holds where an earlier step has deleted the object, so that what is left to do is to create it.
+func (a *applier) isRecreated(d *decide.Decision) bool {
+	return d.Action == decide.Recreate || slices.ContainsFunc(a.op.state.Waiting, func(w Wait) bool { return w.Recreating && w.Object == d.Object.Key })
 }
 
 // excuse takes back a refusal by the server that may be due only to the moment at which it was asked.
@@ -182,7 +201,11 @@ func (a *applier) excuse(outcome *write.Outcome) {
 func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	p, d := a.pass, outcome.Decision
 	if !p.omits(d) && (d.Action != decide.Unchanged || !repeated) {
-		a.op.done(p.writeTask(d))
+		task := p.writeTask(d)
+		if d.Action == decide.Create && a.isRecreated(d) {
+			task.Action, task.Reason = ActionRecreate, "created anew, now that the old object is gone"
+		}
+		a.op.done(task)
 	}
 	if p.request.DryRun {
 		return

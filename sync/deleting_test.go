@@ -331,7 +331,7 @@ func TestARecreatedStatefulSetKeepsItsClaims(t *testing.T) {
 	t.Run("or is not recreated", func(t *testing.T) {
 		a := running(t).desire(statefulSet("renamed", "one"))
 		a.cluster.Forbid(fake.VerbList, claimKey("").GroupKind(), "")
-		assert.ErrorContains(t, a.attempt(force), "its claims might go with it")
+		assert.ErrorContains(t, a.attempt(force), `cannot list resource "persistentvolumeclaims"`)
 		assert.Empty(t, a.writes())
 	})
 	t.Run("a pruned one does not, as the plan says", func(t *testing.T) {

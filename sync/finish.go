@@ -99,7 +99,7 @@ func (f finisher) reportKept(removals decide.Removals) {
 	p := f.pass
 	for _, r := range removals.All {
 		if r.Due() && !p.request.DryRun && p.schedule.PutsOff(r.Key) && !object.IsTerminating(r.Live) {
-			r.Verdict = decide.Verdict{Keep: "it was still in use when its turn came", Use: &decide.Use{}}
+			r.Verdict = decide.Verdict{Keep: "a workload or a pod still used it when it was to be pruned", Use: &decide.Use{}}
 		}
 		if r.Due() || !p.asked.Selects(r.Key) || p.request.DryRun && r.PutOff() {
 			continue

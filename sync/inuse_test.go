@@ -188,6 +188,35 @@ func TestAWorkloadAndWhatItUsesGoInOneSync(t *testing.T) {
 	}
 }
 
+func TestAVolumeStaysAsLongAsItsClaim(t *testing.T) {
+	volume := manifest("v1", "PersistentVolume", "disk", []string{wave(1)}, "")
+	bound, user := strings.Replace(claim("data"), "spec: {", "spec: {volumeName: disk, ", 1), using("volumes: [{name: v, persistentVolumeClaim: {claimName: data}}]")
+	for name, tt := range map[string]struct{ before, after, deleted []string }{
+		"that is desired": {[]string{bound}, []string{bound}, nil},
+		"that is pruned":  {[]string{bound}, nil, []string{"delete data", "delete disk"}},
+		"that is in use":  {[]string{bound, user}, nil, []string{"delete web", "delete data", "delete disk"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, append(tt.before, volume, stays)...)
+			a.sync(prune)
+			a.desire(append(tt.after, stays)...).sync(prune)
+			assert.Equal(t, tt.deleted, a.writes())
+		})
+	}
+}
+
+func TestThePodOfACronJobsJobUsesWhatItNames(t *testing.T) {
+	cronJob := func(config string) string {
+		return manifest("batch/v1", "CronJob", "c", nil,
+			"spec: {schedule: '@daily', jobTemplate: {spec: {template: {spec: {containers: [{name: c, image: c}], "+mounts(config)+"}}}}}")
+	}
+	a := newApp(t, configMap("old", ""), cronJob("old"))
+	a.sync(prune)
+	a.add(job("manual", "v1"), pod("manual-1", "none", mounts("old")))
+	a.own(jobKey("manual"), podKey("manual-1"))
+	assert.Equal(t, 1, a.desire(configMap("new", ""), cronJob("new")).sync(prune).Counts.InUse)
+}
+
 func TestWhatAKeptWorkloadUsesIsKeptToo(t *testing.T) {
 	a := newApp(t, stays, configMap("x", ""), using(mounts("x"), opts("Prune=false")))
 	a.sync(prune)

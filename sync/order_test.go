@@ -4,8 +4,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -84,6 +87,41 @@ func TestAPrunedObjectIsGoneBeforeANewOneOfItsKindIsCreated(t *testing.T) {
 
 	a.unpin(deploymentKey("old"))
 	assert.Equal(t, sync.Counts{Created: 2, Deleted: 1}, a.succeeded(a.advance(state)).Counts)
+}
+
+func TestAPrunedObjectThatLingersHoldsOnlyWritesThatItIsInTheWayOf(t *testing.T) {
+	taken := apierrors.NewInvalid(deploymentKey("").GroupKind(), "new", field.ErrorList{field.Invalid(field.NewPath("port"), 1, "already allocated")})
+	lingering := func(t *testing.T, before, after []string) (*app, sync.State) {
+		a := newApp(t, append(before, deployment("old", 1))...)
+		a.sync(prune)
+		a.pin(deploymentKey("old"))
+		return a, a.desire(after...).start(prune)
+	}
+	t.Run("a creation is tried when patience ends", func(t *testing.T) {
+		a, state := lingering(t, nil, []string{deployment("new", 1)})
+		state = a.advance(state)
+		a.clock.Step(30 * time.Second)
+		a.succeeded(a.advance(state))
+	})
+	t.Run("an update that is refused waits", func(t *testing.T) {
+		a, state := lingering(t, []string{deployment("new", 1)}, []string{deployment("new", 2)})
+		free := a.fail(fake.VerbPatch, deploymentKey("new"), taken)
+		state = a.advance(state)
+		a.clock.Step(time.Hour)
+		a.waiting(a.advance(state), sync.WaitForDeletion, deploymentKey("old"))
+		free()
+		a.unpin(deploymentKey("old"))
+		a.succeeded(a.advance(state))
+	})
+}
+
+func TestARecreationThatHasToWaitIsStillReportedAsOne(t *testing.T) {
+	a := newApp(t, job("j", "v1"))
+	a.sync(prune)
+	a.pin(jobKey("j"))
+	state := a.advance(a.desire(job("j", "v2")).run(force))
+	a.unpin(jobKey("j"))
+	assert.Equal(t, sync.Counts{Updated: 1}, a.succeeded(a.advance(state)).Counts)
 }
 
 func TestAPlanForeseesWhatItsEarlierTasksDoToAHook(t *testing.T) {

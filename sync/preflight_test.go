@@ -88,6 +88,7 @@ func TestAChangeThatTheServerRefusesIsFoundBeforeEarlierTasksRun(t *testing.T) {
 }
 
 func TestARefusalThatAnEarlierTaskMayCureStopsNothing(t *testing.T) {
+	overQuota := apierrors.NewForbidden(schema.GroupResource{}, "web", errors.New("exceeded quota: q"))
 	denied := apierrors.NewBadRequest(`admission webhook "policy" denied the request`)
 	for name, tt := range map[string]struct {
 		refusal error
@@ -96,7 +97,9 @@ func TestARefusalThatAnEarlierTaskMayCureStopsNothing(t *testing.T) {
 	}{
 		"a webhook, with nothing before":   {denied, stays, true},
 		"a webhook, after another write":   {denied, configMap("params", ""), false},
-		"a quota, after a prune":           {apierrors.NewForbidden(schema.GroupResource{}, "web", errors.New("exceeded quota: q")), stays, false},
+		"a quota, after unrelated tasks":   {overQuota, configMap("params", ""), true},
+		"a quota that is changed first":    {overQuota, manifest("v1", "ResourceQuota", "q", nil, ""), false},
+		"a namespace that nothing creates": {apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "typo"), stays, true},
 		"a server that cannot be asked":    {errDown, stays, false},
 		"an invalid object, after a write": {apierrors.NewInvalid(deploymentKey("").GroupKind(), "web", nil), configMap("params", ""), true},
 	} {
@@ -107,6 +110,14 @@ func TestARefusalThatAnEarlierTaskMayCureStopsNothing(t *testing.T) {
 			_, err := a.desire(stays, tt.beside, deployment("web", 1)).context().Start(t.Context(), prune)
 			assert.Equal(t, tt.refused, err != nil, err)
 		})
+	}
+}
+
+func TestAWorkloadIsNotUpdatedToUseWhatTheServerWillRefuse(t *testing.T) {
+	for _, request := range []sync.Request{{}, prune} {
+		a := rolledOut(t)
+		a.fail(fake.VerbCreate, configMapKey("new"), apierrors.NewInvalid(configMapKey("").GroupKind(), "new", nil))
+		assert.ErrorIs(t, a.refusal(request), sync.ErrRefused)
 	}
 }
 

@@ -23,6 +23,9 @@ const (
 	podPatience       = 2 * time.Minute
 )
 
+// predecessorPatience is how long new objects wait for the pruned ones of their kind without a sign that they need to.
+const predecessorPatience = 30 * time.Second
+
 // pruner begins a stage by removing the objects that go in it, a batch at a time. A failure stops the stage.
 type pruner crew
 
@@ -146,14 +149,32 @@ func (pr pruner) awaitUsers(removals []*decide.Removal) {
 	}
 }
 
-// awaitPredecessors pauses the step until the objects of a kind that the stage has pruned are gone.
-func (pr pruner) awaitPredecessors(ctx context.Context, kind schema.GroupKind) error {
+// predecessors returns the objects of a kind that the stage has pruned, and that are not gone yet.
+func (pr pruner) predecessors(ctx context.Context, kind schema.GroupKind) ([]*decide.Removal, error) {
 	if !pr.pass.schedule.Removes(pr.op.here()) || pr.pass.request.DryRun {
-		return nil
+		return nil, nil
 	}
 	var here stageRemovals
 	err := pr.judge(ctx, &here)
-	pr.awaitGone(schedule.Predecessors(here.batches, kind))
+	return lists.Filter(schedule.Predecessors(here.batches, kind), func(r *decide.Removal) bool {
+		return r.Due() && !r.Release && object.IsTerminating(r.Live)
+	}), err
+}
+
+// awaitPredecessors pauses the step before it creates objects of a kind. When patience ends they are tried anyway: a
+// pruned object may be stuck for good, or be held until the stage's other writes are done.
+func (pr pruner) awaitPredecessors(ctx context.Context, kind schema.GroupKind) error {
+	remaining, err := pr.predecessors(ctx, kind)
+	since := pr.op.clock.Now()
+	for _, w := range pr.op.state.Waiting {
+		if w.For == WaitForDeletion && w.Object.GroupKind() == kind && w.Since.Time.Before(since) {
+			since = w.Since.Time
+		}
+	}
+	if ends := since.Add(predecessorPatience); len(remaining) > 0 && !pr.op.passed(ends) {
+		pr.awaitGone(remaining)
+		pr.op.lookAgainBy(ends)
+	}
 	return err
 }
 

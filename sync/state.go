@@ -207,7 +207,9 @@ type Wait struct {
 	Object cluster.Key `json:"object,omitzero"`
 	Reason string      `json:"reason"`
 	// PodTrouble is set if one of the object's pods cannot be scheduled, pull its image or stay up.
-	PodTrouble bool             `json:"podTrouble,omitempty"`
+	PodTrouble bool `json:"podTrouble,omitempty"`
+	// Recreating is set if the operation has deleted the object in order to create it anew.
+	Recreating bool             `json:"recreating,omitempty"`
 	Since      metav1.MicroTime `json:"since"`
 }
 

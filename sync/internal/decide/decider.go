@@ -107,6 +107,8 @@ func (c Decider) chooseAction(d *Decision) {
 	case c.chooseRecreation(d, leftAlone):
 	case o.Is(options.Replace) && !leftAlone:
 		d.set(Replace, ByReplace, DescribeChanges(result.Changes))
+	case result.Modified() && o.Spec.Hook:
+		c.chooseApply(d, Update, "runs in every operation, and is applied in place")
 	case result.Modified():
 		c.chooseApply(d, Update, DescribeChanges(result.Changes))
 	case writesBack && leftAlone && (d.Patched || c.App.Owner.Owns(d.Live)):

@@ -13,6 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -116,6 +117,7 @@ type Judge struct {
 	observe    func([]*desired.Object) []live.Observation
 	neighbours func() (map[string]cluster.Key, error)
 	usage      func() *usage
+	claims     lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
 }
 
 // NewJudge returns a Judge whose reads end with ctx. The set is nil if the manifests could not be read.

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -44,6 +45,9 @@ func (j *Judge) guardUse(c candidate) Verdict {
 			return Verdict{Keep: fmt.Sprintf("deleting it would delete %s, and %s", inner.key, inner.Keep), Use: inner.Use}
 		}
 	}
+	if c.key.GroupKind() == object.Volume {
+		return j.guardVolume(c)
+	}
 	if !desired.IsUsable(c.key.GroupKind()) {
 		return Verdict{}
 	}
@@ -64,6 +68,41 @@ func (j *Judge) guardUse(c candidate) Verdict {
 		return failed(fault.OfRequest(fault.Observe, err))
 	}
 	return j.verdictOnUsers(users)
+}
+
+// guardVolume keeps a volume for as long as one of the application's claims that is bound to it. Deleting it sooner
+// would only leave it Terminating under that claim.
+func (j *Judge) guardVolume(c candidate) Verdict {
+	snapshot, unread := j.snapshot()
+	if unread != nil {
+		return failed(unread)
+	}
+	claim := j.boundClaims(snapshot)[c.key]
+	if claim == nil {
+		return Verdict{}
+	}
+	key, use := cluster.KeyOf(claim), &Use{By: cluster.KeyOf(claim), Lasting: true}
+	if j.set.Get(key) == nil {
+		verdict := j.MayDelete(Deletion{Purpose: ToPrune, Live: claim})
+		if verdict.Keep == "" || verdict.Err != nil {
+			return Verdict{Keep: verdict.Keep, Err: verdict.Err}
+		}
+		use = cmp.Or(verdict.Use, use)
+	}
+	return Verdict{Keep: fmt.Sprintf("%s is bound to it, and stays for now", key), Use: use}
+}
+
+// boundClaims maps volumes to the application's claims that name them, and that are not being deleted.
+func (j *Judge) boundClaims(snapshot live.Snapshot) map[cluster.Key]*unstructured.Unstructured {
+	return j.claims.Get(struct{}{}, func() map[cluster.Key]*unstructured.Unstructured {
+		claims := map[cluster.Key]*unstructured.Unstructured{}
+		for _, obj := range snapshot.Members {
+			if volume, bound := object.VolumeOf(obj); bound && !object.IsTerminating(obj) {
+				claims[volume] = obj
+			}
+		}
+		return claims
+	})
 }
 
 // mayMakePods is for a kind whose live objects cannot be read. A custom kind may, unless its manifests show otherwise.
@@ -212,32 +251,34 @@ func (u *usage) read(namespace string) runningUse {
 }
 
 // podMakers finds the workloads that a pod belongs to: by its owner, or else by their selectors, as the ReplicaSets
-// between a Deployment and its pods are not read.
+// between a Deployment and its pods are not read. Nor are Jobs, so the pod of any Job may be one of a CronJob's.
 type podMakers struct {
 	byUID     map[types.UID]*unstructured.Unstructured
 	workloads []*unstructured.Unstructured
 	selectors []labels.Selector
+	cronJobs  []*unstructured.Unstructured
 }
 
 func newPodMakers(workloads []*unstructured.Unstructured) podMakers {
 	m := podMakers{byUID: map[types.UID]*unstructured.Unstructured{}}
 	for _, workload := range workloads {
 		m.byUID[workload.GetUID()] = workload
-		for _, item := range object.Field[[]any](workload.Object, "status", "active") { // the Jobs of a CronJob
-			job, _ := item.(map[string]any)
-			m.byUID[types.UID(object.Field[string](job, "uid"))] = workload
+		if object.KindOf(workload) == object.CronJob {
+			m.cronJobs = append(m.cronJobs, workload)
 		}
 		if selector := object.PodSelector(workload); selector != nil {
 			m.workloads, m.selectors = append(m.workloads, workload), append(m.selectors, selector)
 		}
 	}
-	delete(m.byUID, "")
 	return m
 }
 
 func (m podMakers) of(pod *unstructured.Unstructured) (workloads []*unstructured.Unstructured) {
-	if owner := metav1.GetControllerOf(pod); owner != nil && m.byUID[owner.UID] != nil {
+	switch owner := metav1.GetControllerOf(pod); {
+	case owner != nil && m.byUID[owner.UID] != nil:
 		return []*unstructured.Unstructured{m.byUID[owner.UID]}
+	case owner != nil && owner.Kind == object.Job.Kind:
+		workloads = slices.Clone(m.cronJobs)
 	}
 	podLabels := labels.Set(pod.GetLabels())
 	for i, selector := range m.selectors {

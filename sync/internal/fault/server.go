@@ -53,6 +53,16 @@ func LacksRight(err error) bool {
 
 var authorizersWords = regexp.MustCompile(`cannot \w+ resource `)
 
+// IsByAdmission reports whether an admission webhook or policy has refused a request.
+func IsByAdmission(err error) bool {
+	return strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), "AdmissionPolicy")
+}
+
+// IsOwnFault reports whether the server's own validation has refused an object, for a reason that no other object bears on.
+func IsOwnFault(err error) bool {
+	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !IsByAdmission(err) && !strings.Contains(err.Error(), "already allocated")
+}
+
 // Causes returns the details of the server's error, such as the fields that are invalid.
 func Causes(err error) []metav1.StatusCause {
 	var answer apierrors.APIStatus

@@ -86,6 +86,12 @@ func ContentOf(container *unstructured.Unstructured) func(cluster.Key) bool {
 	return func(key cluster.Key) bool { return key.GroupKind() == kind }
 }
 
+// VolumeOf returns the volume that obj names, if it is a claim.
+func VolumeOf(obj *unstructured.Unstructured) (volume cluster.Key, named bool) {
+	name := Field[string](obj.Object, "spec", "volumeName")
+	return Key(Volume, "", name), name != "" && KindOf(obj) == Claim
+}
+
 // LastWrite returns when a field manager last changed obj, and whether it owns any of its fields. A nil object has none.
 func LastWrite(obj *unstructured.Unstructured, manager string) (at time.Time, found bool) {
 	if obj == nil {

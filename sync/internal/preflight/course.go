@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/hooks"
@@ -14,6 +15,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
@@ -32,7 +34,14 @@ type Course struct {
 	// rules is a change to what decides on admission, and empoweredHook a hook whose pods have a ServiceAccount, and so
 	// may change the cluster.
 	rules, empoweredHook int
-	deletionOf           map[schema.GroupKind]int
+	// policy is a change to what the server's own admission plugins read, or to a custom object, which may stand for anything.
+	policy int
+	// shrinking is, for each kind, a deletion or an update, either of which may free a quota or a port. putOff are the
+	// kinds of which an object in use is pruned after the last wave.
+	shrinking map[schema.GroupKind]int
+	putOff    map[schema.GroupKind]bool
+	// used holds what the workloads that are updated refer to.
+	used map[cluster.Key]bool
 
 	// created holds the names of the objects that do not exist yet, and newNamespaces those of the Namespaces among them.
 	created, newNamespaces map[string]bool
@@ -44,9 +53,9 @@ type Course struct {
 // NewCourse reads tasks that are in the order of their schedule.
 func NewCourse(tasks []schedule.Task) *Course {
 	c := &Course{
-		index: map[*desired.Object]int{}, deletionOf: map[schema.GroupKind]int{},
+		index: map[*desired.Object]int{}, shrinking: map[schema.GroupKind]int{}, putOff: map[schema.GroupKind]bool{}, used: map[cluster.Key]bool{},
 		created: map[string]bool{}, newNamespaces: map[string]bool{}, changedCRDs: map[cluster.Key]bool{},
-		secondStage: never, write: never, deletion: never, rules: never, empoweredHook: never,
+		secondStage: never, write: never, deletion: never, rules: never, policy: never, empoweredHook: never,
 	}
 	var firstStage schedule.Position
 	for i, task := range tasks {
@@ -81,14 +90,22 @@ func sends(task schedule.Task) bool {
 
 func (c *Course) noteRemoval(i int, r *decide.Removal) {
 	c.deletion = min(c.deletion, i)
-	if _, earlier := c.deletionOf[r.Key.GroupKind()]; !earlier {
-		c.deletionOf[r.Key.GroupKind()] = i
+	c.putOff[r.Key.GroupKind()] = c.putOff[r.Key.GroupKind()] || r.PutOff()
+	c.noteChange(i, r.Live, true)
+}
+
+// noteChange takes any task that changes an object, which may be one that exists.
+func (c *Course) noteChange(i int, obj *unstructured.Unstructured, exists bool) {
+	kind := object.KindOf(obj)
+	if _, earlier := c.shrinking[kind]; exists && !earlier {
+		c.shrinking[kind] = i
 	}
-	if r.Key.Group == object.AdmissionGroup {
+	if kind.Group == object.AdmissionGroup {
 		c.rules = min(c.rules, i)
 	}
-	if builtin.IsCustom(r.Live.GroupVersionKind()) || r.Key.Kind == "LimitRange" { // it may have been a policy
-		c.write = min(c.write, i)
+	if builtin.IsCustom(obj.GroupVersionKind()) || kind.Group == object.RBACGroup || desired.IsPrerequisite(kind) ||
+		kind == object.Namespace || kind.Kind == "LimitRange" || kind.Kind == "ResourceQuota" {
+		c.policy = min(c.policy, i)
 	}
 }
 
@@ -96,6 +113,12 @@ func (c *Course) noteWrite(i int, d *decide.Decision) {
 	o := d.Object
 	if d.Action != decide.Mark {
 		c.write = min(c.write, i)
+		c.noteChange(i, o.Body, d.Live != nil)
+	}
+	if d.Action != decide.Mark && d.Live != nil && !o.Spec.Hook {
+		for _, reference := range desired.Uses(o.Body) {
+			c.used[reference.Key] = true
+		}
 	}
 	if d.Action == decide.Recreate && !o.Spec.Hook {
 		c.deletion = min(c.deletion, i)
@@ -107,9 +130,6 @@ func (c *Course) noteWrite(i int, d *decide.Decision) {
 	if o.Key.GroupKind() == object.CRD && d.Diff().Modified() {
 		c.changedCRDs[o.Key] = true
 	}
-	if o.Key.Group == object.AdmissionGroup {
-		c.rules = min(c.rules, i)
-	}
 	if o.Spec.Hook && slices.ContainsFunc(desired.Needs(o.Body), func(key cluster.Key) bool { return key.GroupKind() == object.ServiceAccount }) {
 		c.empoweredHook = min(c.empoweredHook, i)
 	}
@@ -118,12 +138,13 @@ func (c *Course) noteWrite(i int, d *decide.Decision) {
 // canFailHalfWay reports whether a failed write would leave more behind than the other writes of its own stage.
 func (c *Course) canFailHalfWay() bool { return c.deletion != never || c.secondStage != never }
 
-// isExposed reports whether a write is worth a dry run of its own. Any write is after a deletion. After an earlier
-// stage only a change is: a new application loses nothing by being installed in part.
+// isExposed reports whether a write is worth a dry run of its own. Every write is in an operation that deletes, and so is
+// one that an updated workload depends on. After an earlier stage only a change is: a new application loses nothing by
+// being installed in part.
 func (c *Course) isExposed(d *decide.Decision) bool {
 	i := c.index[d.Object]
 	changesObject := d.Action == decide.Update || d.Action == decide.Replace || d.Action == decide.Recreate && !d.Object.Spec.Hook
-	return d.Action != decide.Mark && c.deletion < i || changesObject && c.secondStage <= i
+	return d.Action != decide.Mark && (c.deletion != never || c.used[d.Object.Key]) || changesObject && c.secondStage <= i
 }
 
 // DefinitionChanges reports whether the operation changes the CRD of an object, so that the server's present word on
@@ -150,20 +171,26 @@ func (c *Course) Excuse(o *desired.Object, refusal error) string {
 	return ""
 }
 
+// immutable matches how the server says that a field cannot be changed in place.
+var immutable = regexp.MustCompile(`immutable|may not change|cannot change|updates to .* are forbidden|may not be changed`)
+
 // mayCure reports whether a task before the write could make the server accept it after all.
 func (c *Course) mayCure(d *decide.Decision, refusal error) bool {
-	i, text := c.index[d.Object], refusal.Error()
-	byAdmission := strings.Contains(text, "admission webhook") || strings.Contains(text, "AdmissionPolicy")
-	namesake, deletesKind := c.deletionOf[d.Object.Key.GroupKind()]
+	i, kind, text := c.index[d.Object], d.Object.Key.GroupKind(), refusal.Error()
+	shrinks, shrinksKind := c.shrinking[kind]
+	makesRoom := shrinksKind && shrinks < i || kind == object.Pod && c.deletion < i && strings.Contains(text, "quota")
 	switch {
-	case apierrors.IsNotFound(refusal) || c.Excuse(d.Object, refusal) != "" || c.rules < i:
+	case c.Excuse(d.Object, refusal) != "" || c.rules < i:
 		return true
-	case strings.Contains(text, "already allocated") || strings.Contains(text, "quota"):
-		return min(c.deletion, c.write) < i
-	case (apierrors.IsInvalid(refusal) || apierrors.IsBadRequest(refusal)) && !byAdmission:
-		// The object itself is wrong. If that is an immutable field, a hook may delete the live object, as some charts do.
-		return d.Live != nil && c.empoweredHook < i
-	default: // admission may depend on any other object
-		return c.write < i || deletesKind && namesake < i
+	case fault.IsOwnFault(refusal): // a hook may delete the live object, as some charts do for an immutable field
+		return d.Live != nil && c.empoweredHook < i && immutable.MatchString(text)
+	case apierrors.IsNotFound(refusal): // something that has been started may create the namespace
+		return c.policy < i || c.write < i && c.secondStage <= i
+	case c.putOff[kind]: // the object in use may be in its way, and refusing would keep that in use for good
+		return true
+	case fault.IsByAdmission(refusal): // that may depend on any other object
+		return c.write < i || c.policy < i || makesRoom
+	default:
+		return c.policy < i || makesRoom
 	}
 }

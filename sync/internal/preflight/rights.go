@@ -95,10 +95,13 @@ func (c Checker) taskRights(ctx context.Context, tasks []schedule.Task) (rights 
 			request.Namespace = n.key.Name
 		}
 		if byRequest[request] == nil {
-			byRequest[request] = &right{account: c.Writer.Cluster, user: c.User, request: request, first: n.key}
+			byRequest[request] = &right{account: c.Writer.Cluster, user: c.User, request: request}
 			rights = append(rights, byRequest[request])
 		}
-		byRequest[request].names = append(byRequest[request].names, n.name)
+		r := byRequest[request]
+		if r.names = append(r.names, n.name); r.first.Name == "" && n.key.Name != "" {
+			r.first = n.key
+		}
 	}
 	return rights
 }
@@ -128,9 +131,19 @@ func (c Checker) needsOf(tasks []schedule.Task) (needs []need) {
 				}
 				needs = append(needs, n)
 			}
+			needs = append(needs, needsToSpareClaims(d)...)
 		}
 	}
 	return needs
+}
+
+// needsToSpareClaims is for a StatefulSet that has to be taken out of its claims' owners before it is recreated.
+func needsToSpareClaims(d *decide.Decision) []need {
+	if d.Action != decide.Recreate || d.Deletion.Permit() == nil || !d.Deletion.Permit().SparesClaims() || !decide.OwnsClaims(d.Live) {
+		return nil
+	}
+	claims := object.Key(object.Claim, d.Object.Key.Namespace, "")
+	return []need{{verb: "patch", name: d.Object.Key.Name, key: d.Object.Key}, {verb: "list", key: claims}, {verb: "patch", key: claims}}
 }
 
 // resourceOf is empty for a kind that is not served yet, and whose CRD is not among the manifests.

@@ -33,7 +33,7 @@ func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Co
 		err := c.Writer.Try(ctx, d)
 		wrong = fault.IsRefusal(err) && !apierrors.IsForbidden(err)
 	default:
-		err := c.Writer.TryAsNew(ctx, d)
+		err := c.Writer.TryAsNew(ctx, d, o.Key.Namespace)
 		whole := d.Action != decide.Update && d.Action != decide.Mark // else the live object may have what the manifest lacks
 		wrong = apierrors.IsBadRequest(err) || apierrors.IsInvalid(err) && whole
 	}

@@ -27,10 +27,15 @@ func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course
 	switch {
 	case d.Action == decide.Update && d.DryRun.Sent && (exposed || d.DryRun.Needed):
 		answer = d.Objection()
+	case exposed && course.newNamespaces[d.Object.Key.Namespace]:
+		// The server looks for the namespace before it validates, so the object is tried in one that exists.
+		if answer = c.Writer.TryAsNew(ctx, d, c.Request.Inventory.Namespace); answer == nil || !fault.IsOwnFault(answer) {
+			return nil
+		}
 	case exposed:
 		answer = c.Writer.Try(ctx, d)
 	case novel:
-		if answer = c.Writer.TryAsNew(ctx, d); !namesUnknownField(answer) {
+		if answer = c.Writer.TryAsNew(ctx, d, d.Object.Key.Namespace); !namesUnknownField(answer) {
 			return nil
 		}
 	}

@@ -53,7 +53,7 @@ func (s *Schedule) Removals(removals []*decide.Removal) map[Position][]Batch {
 	return batches
 }
 
-// Predecessors returns the objects of a stage that must be gone before it creates one of a kind: those of that kind,
+// Predecessors returns the objects of a stage that should be gone before it writes one of a kind: those of that kind,
 // which may hold a port, a host name or a quota that the new one needs.
 func Predecessors(batches []Batch, kind schema.GroupKind) (removals []*decide.Removal) {
 	for _, batch := range batches {
@@ -147,8 +147,8 @@ func wavesOf(removals []*decide.Removal) (waves []int) {
 	return lists.SortedSet(waves)
 }
 
-// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: an account or a
-// class before an object that names it, or a Namespace or CRD before an object inside that must not simply go along,
+// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: an account, class
+// or volume before an object that names it, or a Namespace or CRD before an object inside that must not simply go along,
 // as it has PruneLast or needs its controller.
 func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key) {
 	neededUntil := s.lastNeeds(removals)
@@ -179,6 +179,9 @@ func (s *Schedule) lastNeeds(removals []*decide.Removal) map[cluster.Key]Positio
 	for _, r := range removals {
 		at, _ := s.positionOf(r)
 		needs := desired.Needs(r.Live)
+		if volume, bound := object.VolumeOf(r.Live); bound {
+			needs = append(needs, volume)
+		}
 		if r.Last || needsController(r) {
 			needs = append(needs, object.NamespaceKey(r.Key.Namespace), definitions[r.Key.GroupKind()])
 		}

@@ -192,11 +192,13 @@ func (w Writer) Try(ctx context.Context, d *decide.Decision) error {
 	return err
 }
 
-// TryAsNew has the server try to create the desired object by a dry run, even if it exists. The server decodes an
-// object, and so finds unknown fields, before it looks for its namespace or notices that its name is taken.
-func (w Writer) TryAsNew(ctx context.Context, d *decide.Decision) error {
+// TryAsNew has the server try to create the desired object in a namespace by a dry run, even if it exists.
+// The server decodes an object, and so finds unknown fields, before it looks for its namespace or notices that its name is taken.
+func (w Writer) TryAsNew(ctx context.Context, d *decide.Decision, namespace string) error {
 	obj, err := d.Merge.Replacement()
 	if err == nil {
+		obj = object.WithOwnMetadata(obj)
+		obj.SetNamespace(namespace)
 		_, err = w.senderFor(d).dryly().create(ctx, obj)
 	}
 	return err
