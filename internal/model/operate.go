@@ -30,6 +30,9 @@ type run struct {
 	// results and warnings are what the engine reported.
 	results  []sync.ObjectResult
 	warnings []sync.Warning
+	// begun are the stages that the present step has begun, and clusterAt has the objects at the end of that step.
+	begun     []stageID
+	clusterAt map[stageID][]*judge.Object
 }
 
 // operate plays an operation, with its dry run if it has one, and judges it.
@@ -73,7 +76,7 @@ func (r *run) deletesInventory(w judge.Write) bool {
 }
 
 func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
-	r = &run{player: p, script: script, request: script.request}
+	r = &run{player: p, script: script, request: script.request, clusterAt: map[stageID][]*judge.Object{}}
 	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: p.cluster}, player: p, confirmed: r.request.Confirmed}
 	if r.request.DryRun = dry; !dry {
 		r.witness.race, r.witness.lostReply = script.race, script.lostReply
@@ -107,7 +110,10 @@ func (r *run) newEngine() (err error) {
 		Cluster: r.witness, Renderer: render.Objects(manifests...), Clock: r.clock,
 		PollInterval: r.pause, SettleTime: -1, GraceTime: -1,
 		OnEvent: func(event sync.Event) {
-			if event.Type == sync.EventWarning {
+			switch event.Type {
+			case sync.EventWaveStarted:
+				r.begun = append(r.begun, stageID{string(event.Phase), event.Wave})
+			case sync.EventWarning:
 				r.warnings = append(r.warnings, sync.Warning{Message: event.Message})
 			}
 		},
@@ -170,7 +176,19 @@ func (r *run) step(ctx context.Context) (progressed bool, err error) {
 	}
 	r.state, r.results = result.State, append(r.results, result.Objects...)
 	moved := before.Phase != r.state.Cursor.Phase || before.Wave != r.state.Cursor.Wave
-	return moved || slices.ContainsFunc(r.witness.writes[written:], judge.Write.Effective), ctx.Err()
+	return moved || slices.ContainsFunc(r.witness.writes[written:], judge.Write.Effective), errors.Join(ctx.Err(), r.noteBegunStages(ctx))
+}
+
+func (r *run) noteBegunStages(ctx context.Context) error {
+	if len(r.begun) == 0 || !r.request.Prune {
+		return nil
+	}
+	live, err := r.snapshot(ctx)
+	for _, stage := range r.begun {
+		r.clusterAt[stage] = live
+	}
+	r.begun = nil
+	return err
 }
 
 // intervene applies the script's remedy, or terminates if that has been tried. It reports whether to go on.

@@ -36,14 +36,19 @@ var verbsOf = map[sync.Action][]judge.Verb{
 	sync.ActionDelete: {judge.Delete}, sync.ActionRelease: {judge.Patch},
 }
 
+type stageID struct {
+	phase string
+	wave  int
+}
+
 // expected is a write that a plan announces.
 type expected struct {
 	task sync.Task
 	verb judge.Verb
 	// batch numbers the runs of tasks that are of one kind and stage, and all prunes or all not. Within one, order is free.
 	batch int
-	phase string
-	made  bool
+	stageID
+	made bool
 }
 
 func expectedWrites(plan sync.Plan) []*expected {
@@ -55,7 +60,7 @@ func expectedWrites(plan sync.Plan) []*expected {
 				batch++
 			}
 			for _, verb := range verbsOf[task.Action] {
-				all = append(all, &expected{task: task, verb: verb, batch: batch, phase: string(stage.Phase)})
+				all = append(all, &expected{task: task, verb: verb, batch: batch, stageID: stageID{string(stage.Phase), stage.Wave}})
 			}
 		}
 	}
@@ -126,11 +131,17 @@ func (r *run) taskOf(i int, all []*expected, batch int) *expected {
 	var found *expected
 	for _, e := range all {
 		possible := !e.made && e.matches(r.record.Writes[i]) && (!e.onFailure() || r.record.Ending != judge.Succeeded)
-		if possible && (e.task.Action != sync.ActionRecreate || !r.cleansUp(i)) && (found == nil || found.batch < batch) {
+		if possible && (!r.cleansUp(i) || r.removes(e, r.record.Writes[i].Live)) && (found == nil || found.batch < batch) {
 			found = e
 		}
 	}
 	return found
+}
+
+// removes reports whether a task deletes this very object for good, and not one that had its name before.
+func (r *run) removes(e *expected, live *judge.Object) bool {
+	before := judge.Find(r.record.Before, e.task.Object)
+	return e.task.Action == sync.ActionDelete && before != nil && before.GetUID() == live.GetUID()
 }
 
 // cleansUp reports whether a write deletes a hook that is not created again.
@@ -186,7 +197,7 @@ func (r *run) excused(e *expected) bool {
 	if after == nil || after.GetUID() != before.GetUID() || after.GetDeletionTimestamp() != nil {
 		return e.task.Action == sync.ActionDelete || before.GetDeletionTimestamp() != nil || r.tookAlong(before)
 	}
-	return r.warnedOf(e.task.Object) && e.task.Action == sync.ActionDelete && r.wasInUse(after)
+	return r.warnedOf(e.task.Object) && e.task.Action == sync.ActionDelete && r.wasInUse(after, e.stageID)
 }
 
 func (r *run) tookAlong(obj *judge.Object) bool {
@@ -195,9 +206,11 @@ func (r *run) tookAlong(obj *judge.Object) bool {
 	})
 }
 
-// wasInUse allows for real controllers, which may have removed the last pod since the engine looked.
-func (r *run) wasInUse(live *judge.Object) bool {
-	return r.fake == nil || r.record.InUse(live)
+// wasInUse reports whether an object had users when its stage began or, if the operation waits, at the end. On a real
+// cluster that cannot be told, as controllers may have removed the last pod since the engine looked.
+func (r *run) wasInUse(live *judge.Object, stage stageID) bool {
+	atItsTurn := !r.request.Wait && r.record.InUse(live, r.clusterAt[stage])
+	return r.fake == nil || atItsTurn || r.record.InUse(live, r.record.After)
 }
 
 func (r *run) checkNothingChanged() {

@@ -127,9 +127,9 @@ func (c candidate) wasAtRisk(ground ground, guard guard) bool {
 	return c.op.Ending == Succeeded || guard.holdsUp || ground.name != prune && ground.name != appDeletion
 }
 
-// InUse reports whether a workload or pod of the application uses an object at the operation's end.
-func (op *Operation) InUse(live *Object) bool {
-	return op.usedByManifest(live) || op.usedByLiveWorkload(live, op.After) || op.usedByPod(live, op.After)
+// InUse reports whether an object is used by a manifest, or by a workload or pod of the application among those given.
+func (op *Operation) InUse(obj *Object, live []*Object) bool {
+	return op.usedByManifest(obj) || op.usedByLiveWorkload(obj, live) || op.usedByPod(obj, live)
 }
 
 // KeptForItsUsers reports whether an object at the operation's end would have been pruned if nothing used it.
