@@ -206,11 +206,13 @@ func (r *run) tookAlong(obj *judge.Object) bool {
 	})
 }
 
-// wasInUse reports whether an object had users when its stage began or, if the operation waits, at the end. On a real
-// cluster that cannot be told, as controllers may have removed the last pod since the engine looked.
+// wasInUse reports whether an object had users at the end, or at its turn such as the operation does not wait for. On a
+// real cluster that cannot be told, as controllers may have removed the last pod since the engine looked.
 func (r *run) wasInUse(live *judge.Object, stage stageID) bool {
-	atItsTurn := !r.request.Wait && r.record.InUse(live, r.clusterAt[stage])
-	return r.fake == nil || atItsTurn || r.record.InUse(live, r.record.After)
+	notAwaited := slices.DeleteFunc(slices.Clone(r.clusterAt[stage]), func(obj *judge.Object) bool {
+		return r.request.Wait && obj.GetKind() == pod && obj.GetDeletionTimestamp() != nil
+	})
+	return r.fake == nil || r.record.InUse(live, notAwaited) || r.record.InUse(live, r.record.After)
 }
 
 func (r *run) checkNothingChanged() {
