@@ -1,10 +1,12 @@
 package decide
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
@@ -103,7 +105,15 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 	if again.set(Update, applyCommand(d.Object), why); d.Object.Is(options.Replace) {
 		again.set(Replace, ByReplace, why)
 	}
-	c.freeName(&again, d.Object.Body)
+	// A protection that only the live object has outlasts an earlier run that is applied in place, unless that removes it.
+	then := d.Object.Body
+	removesAnnotation := slices.ContainsFunc(d.Diff().Changes, func(change diff.Change) bool {
+		return change.Type != diff.Added && strings.HasPrefix(change.Path, "/metadata/annotations/")
+	})
+	if d.Action == Update && d.Live != nil && d.Deletion != nil && !removesAnnotation {
+		then = d.Live
+	}
+	c.freeName(&again, then)
 	if again.Action == Replace && c.alwaysRecreates(&again) {
 		again.Live = d.Object.Body
 		c.recreate(&again, ToForce, recreatedAlways)
