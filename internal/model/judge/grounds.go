@@ -141,9 +141,9 @@ func (op *Operation) KeptForItsUsers(live *Object) bool {
 
 func (c candidate) extraneous() bool { return !c.op.Delete && !c.terminating && c.manifest == nil }
 
-// goesWithApp leaves the hooks that the deletion has run to their policies.
+// goesWithApp takes the hooks that the deletion has run only once that has succeeded.
 func (c candidate) goesWithApp() bool {
-	return c.op.Delete && !c.terminating && (!c.isHookOfOperation() || !c.hasRun())
+	return c.op.Delete && !c.terminating && (!c.isHookOfOperation() || !c.hasRun() || c.afterSuccess())
 }
 
 func (c candidate) inventoryOfDeletedApp() bool {
