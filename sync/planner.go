@@ -103,14 +103,15 @@ func (pl planner) checkRequest(op prepared) []*fault.Error {
 // countWhatGoesAlong looks into each Namespace and CRD that the operation deletes, and warns of others' objects there.
 func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) error {
 	op.takesAlong = map[cluster.Key]string{}
+	judge := pl.pass.newJudge(ctx)
 	for _, task := range op.tasks {
-		doomed := doomedBy(task)
+		doomed, purpose := doomedBy(task)
 		if doomed == nil || !object.IsContainer(object.KindOf(doomed)) || object.IsTerminating(doomed) {
 			continue
 		}
 		key := cluster.KeyOf(doomed)
 		contents, complete := pl.pass.reader.Contents(ctx, doomed)
-		if err := pl.pass.sc.app.Unrecorded(contents, op.removals.Members); err != nil {
+		if err := judge.Unrecorded(purpose, contents); err != nil {
 			return err.For(key)
 		}
 		if others := pl.pass.sc.app.DescribeOthers(contents, complete); others != "" && op.takesAlong[key] == "" {
@@ -120,15 +121,18 @@ func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) error {
 	return nil
 }
 
-// doomedBy returns the live object that a task deletes, or nil.
-func doomedBy(task schedule.Task) *unstructured.Unstructured {
-	if r := task.Removal; r != nil && !r.Release {
-		return r.Live
+// doomedBy returns the live object that a task deletes, if any, and what for.
+func doomedBy(task schedule.Task) (*unstructured.Unstructured, decide.Purpose) {
+	switch r, d := task.Removal, task.Decision; {
+	case r != nil && !r.Release:
+		return r.Live, r.Purpose
+	case d == nil || d.Action != decide.Recreate:
+		return nil, 0
+	case d.Object.Spec.Hook:
+		return d.Live, decide.ToReplaceHook
+	default:
+		return d.Live, decide.ToForce
 	}
-	if d := task.Decision; d != nil && d.Action == decide.Recreate {
-		return d.Live
-	}
-	return nil
 }
 
 // unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/inventory"
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
@@ -69,22 +68,26 @@ func (a *Application) DescribeOthers(contents []unstructured.Unstructured, compl
 	}
 }
 
-// Unrecorded returns an error if one of the contents has the application's marks and is protected, but is not among
-// the members, so that no guard has seen it. That happens when an inventory is lost, or an application is deleted and
-// then created again.
-func (a *Application) Unrecorded(contents []unstructured.Unstructured, members []*unstructured.Unstructured) *fault.Error {
-	known := make(map[types.UID]bool, len(members))
-	for _, member := range members {
+// Unrecorded returns an error if one of a container's contents has the application's marks and has to stay, but is in a
+// place that the inventory does not name, so that no guard has seen it. That happens when an inventory is lost, or an
+// application is deleted and then created again.
+func (j *Judge) Unrecorded(purpose Purpose, contents []unstructured.Unstructured) *fault.Error {
+	snapshot, err := j.snapshot()
+	if err != nil {
+		return err
+	}
+	known := make(map[types.UID]bool, len(snapshot.Members))
+	for _, member := range snapshot.Members {
 		known[member.GetUID()] = true
 	}
 	for i := range contents {
 		obj := &contents[i]
-		if !a.Owner.Owns(obj) || known[obj.GetUID()] {
+		if !j.app.Owner.Owns(obj) || known[obj.GetUID()] {
 			continue
 		}
-		if protection := protectionOf(obj, options.Effective{Resource: object.OwnOptions(obj)}); protection != "" {
-			return fault.Newf(fault.Prune, fault.Incomplete, "deleting it would delete %s, which is protected by %s and which the inventory does not lead to: "+
-				"have App.Adopt (--adopt) scan its namespace, or remove the protection", cluster.KeyOf(obj), protection)
+		if verdict := j.mayGoAlong(purpose, obj); verdict.Keep != "" {
+			return fault.Newf(fault.Prune, fault.Incomplete, "deleting it would delete %s, which the inventory does not lead to and which stays because %s: "+
+				"have App.Adopt (--adopt) scan its namespace, or delete that object", cluster.KeyOf(obj), verdict.Keep)
 		}
 	}
 	return nil

@@ -107,10 +107,10 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 	}
 	// A protection that only the live object has outlasts an earlier run that is applied in place, unless that removes it.
 	then := d.Object.Body
-	removesAnnotation := slices.ContainsFunc(d.Diff().Changes, func(change diff.Change) bool {
-		return change.Type != diff.Added && strings.HasPrefix(change.Path, "/metadata/annotations/")
+	removesProtection := slices.ContainsFunc(d.Diff().Changes, func(change diff.Change) bool {
+		return change.Type != diff.Added && (strings.HasSuffix(change.Path, "resource-policy") || strings.HasSuffix(change.Path, "sync-options"))
 	})
-	if d.Action == Update && d.Live != nil && d.Deletion != nil && !removesAnnotation {
+	if d.Action == Update && d.Live != nil && d.Deletion != nil && !removesProtection {
 		then = d.Live
 	}
 	c.freeName(&again, then)

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -40,7 +41,7 @@ func (o Observation) Current() *unstructured.Unstructured {
 // Observe returns an Observation for each of the objects, reading those that this call has not looked for yet.
 func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desired.Object) []Observation {
 	listed, single := r.chooseReads(ctx, set, objects)
-	scopes := slices.Collect(maps.Keys(listed))
+	scopes := sortedScopes(listed)
 	r.members.load(ctx, scopes)
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
 		return r.mayExist(ctx, scope, r.takeListed(scope, listed[scope]))
@@ -141,7 +142,8 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 			listed[scope] = append(listed[scope], o)
 		}
 	}
-	for scope, few := range listed {
+	for _, scope := range sortedScopes(listed) {
+		few := listed[scope]
 		// The cost of a small wave must not grow with the rest of the application.
 		if !r.members.has(scope) && set.Count(scope.Pair) > len(few)*listedPerGet {
 			single = append(single, few...)
@@ -149,6 +151,11 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 		}
 	}
 	return listed, single
+}
+
+// sortedScopes makes the order of the requests repeatable.
+func sortedScopes(objects map[Scope][]*desired.Object) []Scope {
+	return slices.SortedFunc(maps.Keys(objects), func(a, b Scope) int { return cmp.Or(a.Compare(b.Pair), cmp.Compare(a.Version, b.Version)) })
 }
 
 // obstacleTo returns why an object cannot be read at all. The implied namespace needs the project's permission only
