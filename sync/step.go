@@ -107,6 +107,7 @@ func (s *step) advanceWithin(ctx context.Context) error {
 }
 
 func (s *step) advance(ctx context.Context) error {
+	s.noteCleanup()
 	s.keepTurn(ctx)
 	err := s.take(ctx, hookRunner(s.crew).releaseStored)
 	for err == nil && !s.op.paused && !s.op.state.Done() {
@@ -127,6 +128,7 @@ func (s *step) take(ctx context.Context, activity func(context.Context) (transit
 	}
 	next, err = s.heedTurn(next, err)
 	s.move(next)
+	s.noteCleanup()
 	return err
 }
 

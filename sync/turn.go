@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
@@ -28,9 +29,10 @@ type Turn struct {
 	// Cluster is the UID of the namespace kube-system, if the account may read that. Inventory is the inventory's UID.
 	Cluster   types.UID `json:"cluster,omitempty"`
 	Inventory types.UID `json:"inventory,omitempty"`
-	// Seen is the latest sequence number that the operation knows, and SeenAt when it first saw that.
+	// Seen is the latest sequence number that the operation knows, and SeenAt when the holder SeenBy first saw that.
 	Seen   int64            `json:"seen,omitempty"`
 	SeenAt metav1.MicroTime `json:"seenAt,omitzero"`
+	SeenBy string           `json:"seenBy,omitempty"`
 	// Begun is set once the operation's turn has come. RenewedAt is when it last renewed its claim, while it holds one.
 	Begun     bool             `json:"begun,omitempty"`
 	RenewedAt metav1.MicroTime `json:"renewedAt,omitzero"`
@@ -143,6 +145,13 @@ func (s *step) keepTurn(ctx context.Context) {
 		_ = turn.Look(ctx) // what it finds is an obstacle, and any other error is met again by the next write
 	default:
 		turn.Renew(ctx)
+	}
+}
+
+// noteCleanup tells the Turn when a deletion has come to the stage in which it may remove its own inventory.
+func (s *step) noteCleanup() {
+	if cursor := s.op.state.Cursor; s.pass.request.Delete && cursor.Activity != queued && (cursor.Phase == hooks.Cleanup || cursor.Activity == finishing) {
+		s.pass.writer.Turn.OutliveInventory()
 	}
 }
 

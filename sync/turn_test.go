@@ -175,6 +175,34 @@ func TestADeletionSupersedesASync(t *testing.T) {
 	assert.Empty(t, a.cluster.Writes())
 }
 
+func TestADeletionThatALaterOneHasFinishedDoesNotBringTheInventoryBack(t *testing.T) {
+	a := newApp(t, stays, job("pre", "v1", hook("PreDelete")), job("post", "v1", hook("PostDelete")))
+	a.sync(prune)
+	a.cluster.Hold(jobKey("pre"))
+	first := a.run(deletion)
+	a.rival().sync(sync.Request{Delete: true, Preempt: true})
+	a.clock.Step(time.Minute)
+	a.failed(a.advance(first), sync.ErrSuperseded)
+	assert.False(t, a.exists(inventoryKey) || a.exists(jobKey("post")))
+}
+
+func TestTheLaterOfTwoFirstSyncsWaitsIfItLosesTheRaceForTheInventory(t *testing.T) {
+	a := newApp(t, configMap("version", "1"), configMap("gone", ""))
+	b := a.rival(newer...)
+	first, second := a.start(prune), b.start(prune)
+	a.before(fake.VerbCreate, inventoryKey, func() { a.succeeded(a.advance(first)) })
+	b.succeeded(b.advance(second))
+	b.requireNewer()
+}
+
+func TestAWaitThatMovesToAnotherProcessDoesNotCompareTheirClocks(t *testing.T) {
+	a, _ := migrating(t)
+	second := a.rival(newer...).run(prune)
+	c := a.rival(newer...)
+	c.cfg.Holder, c.cfg.Clock = "third", clocktesting.NewFakeClock(a.clock.Now().Add(time.Hour))
+	c.waiting(c.advance(second), sync.WaitForOperation, inventoryKey)
+}
+
 func TestAnyProcessMayStepTheClaimingOperation(t *testing.T) {
 	a, first := migrating(t)
 	a.cluster.Release(jobKey("migrate"))

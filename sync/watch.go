@@ -12,7 +12,8 @@ import (
 type WatchEvent struct {
 	// Object is zero when a watch begins, or begins anew, as anything may have changed before.
 	Object cluster.Key
-	// StatusOnly is set if nothing but the status has changed since the last event about the object.
+	// StatusOnly is set if nothing but the status has changed since the last event about the object. The status of
+	// the inventory is its claim.
 	StatusOnly bool
 }
 

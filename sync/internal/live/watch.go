@@ -36,12 +36,13 @@ func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, 
 	reload := make(chan struct{}, 1)
 	own := namedFeed(cfg.Store.Key(), "v1")
 	feeds := newFeeds(ctx, cfg.Cluster, log, func(f feed, event watch.Event) {
-		if f == own {
-			signal(reload)
-		}
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
-		changed(known.describe(event))
+		change := known.describe(event, f == own)
+		if f == own && !change.StatusOnly {
+			signal(reload)
+		}
+		changed(change)
 	})
 	defer feeds.stop()
 	feeds.keepOnly([]feed{own})
@@ -68,14 +69,17 @@ func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, 
 // fingerprints holds, for each object that a watch has reported, a hash of all that is not its status.
 type fingerprints map[cluster.Key][sha256.Size]byte
 
-func (known fingerprints) describe(event watch.Event) Change {
+// describe takes the claim for the status of an inventory.
+func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 	obj, ok := event.Object.(*unstructured.Unstructured)
 	if !ok {
 		clear(known)
 		return Change{}
 	}
 	key, rest := cluster.KeyOf(obj), object.WithOwnMetadata(obj)
-	delete(rest.Object, "status")
+	if delete(rest.Object, "status"); isInventory {
+		delete(rest.Object, "binaryData")
+	}
 	rest.SetResourceVersion("")
 	rest.SetManagedFields(nil)
 	data, err := json.Marshal(rest.Object)

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,8 +28,8 @@ func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
 	}
 	current, _ := t.reader.Inventory(ctx) // look has read it
 	claim := current.Claim
-	if t.obstacle = NoObstacle; claim.Sequence != t.standing.Seen {
-		t.standing.Seen, t.standing.SeenAt = claim.Sequence, t.now()
+	if t.obstacle = NoObstacle; claim.Sequence != t.standing.Seen || t.standing.SeenBy != t.Holder { // another holder has another clock
+		t.standing.Seen, t.standing.SeenAt, t.standing.SeenBy = claim.Sequence, t.now(), t.Holder
 	}
 	if !claim.Unfinished() {
 		return nil, nil
@@ -144,6 +145,9 @@ func (t *Turn) DeleteInventory(ctx context.Context) *fault.Error {
 	return nil
 }
 
+// errInventoryGone keeps a deletion from creating the inventory again after that has gone with its Namespace.
+var errInventoryGone = errors.New("the inventory is gone")
+
 // write stores the claim, with any change of the entries. The server takes it only if the inventory is still as it was judged.
 func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inventory.Contents) *fault.Error {
 	if t.obstacle != NoObstacle {
@@ -155,8 +159,12 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	}
 	store, now, reads := t.store, t.now(), t.reader.Reads()
 	store.Claim = func(current inventory.Inventory) (inventory.Claim, error) {
+		t.reader.NoteInventory(current) // it may be newer than the Reader's
 		if err := t.judge(ctx, current); err != nil {
 			return inventory.Claim{}, err
+		}
+		if !current.Exists() && t.outlivesInventory {
+			return inventory.Claim{}, errInventoryGone
 		}
 		next := inventory.Claim{
 			Sequence: max(current.Claim.Sequence, t.standing.Seen) + 1, Operation: t.Request.Operation, Rank: t.rank(),
@@ -168,6 +176,9 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		return next, nil
 	}
 	written, err := store.Change(ctx, current, add, remove)
+	if errors.Is(err, errInventoryGone) {
+		return nil
+	}
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("%w: %s; or keep the inventory in another namespace, with App.InventoryNamespace (--inventory-namespace)", err, NamespaceAdvice)
 	}

@@ -30,6 +30,7 @@ type Standing struct {
 	Cluster, Inventory types.UID
 	Seen               int64
 	SeenAt             metav1.MicroTime
+	SeenBy             string
 	Begun              bool
 	RenewedAt          metav1.MicroTime
 }
@@ -75,6 +76,8 @@ type Turn struct {
 	// unwritable is why the inventory could not be written in this step, and blocked is set once that has stopped a write.
 	unwritable *fault.Error
 	blocked    bool
+	// outlivesInventory is set once a deletion may itself have removed the inventory.
+	outlivesInventory bool
 	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.
 	checked   bool
 	readsThen int64
@@ -90,6 +93,16 @@ func (t *Turn) Standing() Standing {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.standing
+}
+
+// OutliveInventory is for a deletion that has come to its Namespaces, one of which may take the inventory along. From
+// then on a missing inventory does not mean that another operation has deleted it.
+func (t *Turn) OutliveInventory() {
+	if t != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.outlivesInventory = true
+	}
 }
 
 // Obstacle returns what this step has found in the operation's way. Whoever has met it got an error that may pass, and
@@ -131,7 +144,8 @@ type intent struct {
 // when that is due. A nil Turn allows everything, for a dry run.
 //
 // The turn is confirmed after the object was read, and the write is conditional on what was read. So an operation
-// never changes or deletes what a later one has written, however long it is frozen in between.
+// never changes or deletes what a later one has written, however long it is frozen in between. Only a server-side
+// apply that creates its object has no such condition.
 func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 	if t == nil {
 		return nil
@@ -225,7 +239,7 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 		if err := t.checkCluster(ctx); err != nil {
 			return err
 		}
-		if standing.Inventory != "" && (uid != "" || !t.Request.Delete) { // a deletion may take its own inventory along
+		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
 			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
 		}
 		if uid != "" {

@@ -21,7 +21,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-
 type texts = []string
 
 func ExampleWriter_Apply() {
