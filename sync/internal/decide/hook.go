@@ -44,7 +44,7 @@ func (c Decider) admitHook(d *Decision) bool {
 		c.leaveToStranger(d)
 		return false
 	default:
-		c.freeName(d, current)
+		c.freeName(d, current, StartedBy(c.Request, current))
 		return true
 	}
 }
@@ -73,10 +73,12 @@ func (c Decider) leaveToStranger(d *Decision) {
 	}
 }
 
-// freeName decides whether the object of the hook's name is deleted before the hook runs.
-func (c Decider) freeName(d *Decision, current *unstructured.Unstructured) {
+// freeName decides whether the object of the hook's name is deleted before the hook runs. With again, an earlier
+// phase of the operation has run the hook.
+func (c Decider) freeName(d *Decision, current *unstructured.Unstructured, again bool) {
 	o := d.Object
-	replaces := o.Spec.DeletesOn(hooks.BeforeHookCreation)
+	// A Namespace or CRD is replaced at most once in an operation. What is in it by a later phase cannot be planned.
+	replaces := o.Spec.DeletesOn(hooks.BeforeHookCreation) && (!again || !object.IsContainer(o.Key.GroupKind()))
 	if !replaces && object.HookSpec(current).Hook {
 		return
 	}
@@ -113,7 +115,7 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 	if d.Action == Update && d.Live != nil && d.Deletion != nil && !removesProtection {
 		then = d.Live
 	}
-	c.freeName(&again, then)
+	c.freeName(&again, then, true)
 	if again.Action == Replace && c.alwaysRecreates(&again) {
 		again.Live = d.Object.Body
 		c.recreate(&again, ToForce, recreatedAlways)
