@@ -80,7 +80,11 @@ func (f finisher) cleanUp(ctx context.Context) error {
 // cleanUpAfterFailure does not add to the failure that the inventory cannot be read, which may well be its cause.
 func (f finisher) cleanUpAfterFailure(ctx context.Context) error {
 	found, unread := f.pass.reader.Snapshot(ctx, f.pass.set)
-	err := errors.Join(fault.Join(unread), found.TransientError())
+	gaps := found.TransientError()
+	if f.op.state.Cursor.Troubled { // one kind that keeps failing must not keep the next operation waiting, which releases any hook there
+		gaps = found.Outage()
+	}
+	err := errors.Join(fault.Join(unread), gaps)
 	if err != nil && (!fault.All(err)[0].Transient() || len(f.op.state.Hooks) == 0 && f.op.passed(f.op.deadline())) {
 		err = nil
 	}

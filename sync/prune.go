@@ -26,6 +26,9 @@ const (
 // predecessorPatience is how long new objects wait for the pruned ones of their kind without a sign that they need to.
 const predecessorPatience = 30 * time.Second
 
+// gapPatience is how long a sync's stage waits for a kind that cannot be listed, and may have objects to prune in it.
+const gapPatience = 30 * time.Second
+
 // pruner begins a stage by removing the objects that go in it, a batch at a time. A failure stops the stage.
 type pruner crew
 
@@ -60,6 +63,9 @@ func (pr pruner) run(ctx context.Context) (transition, error) {
 		case err != nil || op.paused:
 			return stay, err
 		}
+	}
+	if err := here.TransientError(); err != nil && (p.request.Delete || op.clock.Since(op.state.Cursor.Since.Time) < gapPatience) {
+		return stay, err
 	}
 	return toApplying, nil
 }

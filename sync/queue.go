@@ -32,6 +32,7 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 	}
 	prepared, refusal := planner{p}.prepare(ctx)
 	if refusal != nil {
+		_ = p.writer.Turn.Look(ctx) // another operation may have come in between, and be the real cause
 		return stay, refusal
 	}
 	op.state.Counts, op.state.Waiting = Counts{}, nil

@@ -61,7 +61,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	switch {
 	case s.obstacle() == write.OtherCluster: // nothing that the step has seen is about the operation
 		op.errs = nil
-		_, err = s.heedTurn(stay, nil)
+		_, err = s.heedTurn(ctx, stay, nil)
 		return Result{State: before}, publish(err)
 	case err != nil && s.pass.request.DryRun: // it begins again, since what it has tried so far has left no trace
 		op.state, op.objects, op.errs = before, nil, nil
@@ -126,7 +126,7 @@ func (s *step) take(ctx context.Context, activity func(context.Context) (transit
 	if err != nil && ctx.Err() == nil && s.obstacle() == write.NoObstacle {
 		next, err = s.recoverFrom(ctx, next, err)
 	}
-	next, err = s.heedTurn(next, err)
+	next, err = s.heedTurn(ctx, next, err)
 	s.move(next)
 	s.noteCleanup()
 	return err

@@ -16,6 +16,7 @@ import (
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
@@ -33,6 +34,8 @@ type Turn struct {
 	Seen   int64            `json:"seen,omitempty"`
 	SeenAt metav1.MicroTime `json:"seenAt,omitzero"`
 	SeenBy string           `json:"seenBy,omitempty"`
+	// Doomed is set while the inventory is one whose Namespace was being deleted when the operation started.
+	Doomed bool `json:"doomed,omitempty"`
 	// Begun is set once the operation's turn has come. RenewedAt is when it last renewed its claim, while it holds one.
 	Begun     bool             `json:"begun,omitempty"`
 	RenewedAt metav1.MicroTime `json:"renewedAt,omitzero"`
@@ -74,6 +77,10 @@ func firstTurn(ctx context.Context, p *pass, op prepared, stored bool) Turn {
 		After: found.Claim.Sequence, Serial: startsInThisProcess.Add(1), Inventory: found.UID(),
 		Seen: found.Claim.Sequence, SeenAt: metav1.NewMicroTime(p.pinnedAt),
 	}
+	turn.Doomed = found.Exists() && slices.ContainsFunc(op.tasks, func(task schedule.Task) bool {
+		d := task.Decision
+		return d != nil && d.Object.Key == object.NamespaceKey(p.asked.Inventory.Namespace) && object.IsTerminating(d.Live)
+	})
 	if stored && !p.request.DryRun && (len(op.strays) > 0 || slices.ContainsFunc(op.tasks, schedule.Task.Sends)) {
 		turn.Cluster, _ = p.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
 	}
@@ -156,7 +163,7 @@ func (s *step) noteCleanup() {
 }
 
 // heedTurn overrules an activity's result if the activity has found that it is not the operation's turn.
-func (s *step) heedTurn(next transition, err error) (transition, error) {
+func (s *step) heedTurn(ctx context.Context, next transition, err error) (transition, error) {
 	state := &s.op.state
 	ending := len(state.Failures) > 0 && state.Cursor.Activity == finishing
 	switch obstacle, why := s.pass.writer.Turn.Obstacle(); {
@@ -164,6 +171,9 @@ func (s *step) heedTurn(next transition, err error) (transition, error) {
 		return stay, unusableState("the State is of another cluster: %w", why.Err)
 	case state.Done() || ending:
 		return next, err
+	case obstacle == write.Superseded && s.pass.request.Delete && len(state.Failures) == 0 &&
+		!slices.ContainsFunc(state.Hooks, isRunning) && s.pass.writer.Turn.SkipToEnd(ctx):
+		return toFinishing, nil // which fails if anything is left
 	case obstacle == write.Superseded:
 		s.op.record(why)
 		return toGivingUp, nil

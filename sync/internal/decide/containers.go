@@ -65,6 +65,12 @@ func (j *Judge) desiredInside(c candidate, inside func(cluster.Key) bool) *desir
 	case ToReplaceHook, ToCleanUpHook:
 		stays = func(o *desired.Object) bool { return !o.Spec.Hook }
 	}
+	if c.Purpose == ToReplaceHook { // a hook that has run earlier in the operation would go with it
+		earlier := func(o *desired.Object) bool { return inside(o.Key) && o.Position().Compare(c.Desired.Position()) < 0 }
+		if i := slices.IndexFunc(j.set.Targets, earlier); i >= 0 {
+			return j.set.Targets[i]
+		}
+	}
 	for _, o := range objects {
 		if inside(o.Key) && stays(o) {
 			return o

@@ -43,11 +43,21 @@ func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course
 	switch {
 	case namesUnknownField(answer):
 		return d.Object.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%w: correct the manifest for this cluster's version, or set Validate=false", answer))
-	case !fault.IsRefusal(answer) || fault.LacksRight(answer) || forced || course.mayCure(d, answer):
+	case !fault.IsRefusal(answer) || fault.LacksRight(answer) || forced || course.mayCure(d, answer) || c.isAboutAnother(ctx, d):
 		return nil
 	default:
 		return d.Object.Fault(fault.Newf(d.Object.Layer(), fault.Refused, "nothing is written, because the server would refuse this write: %w", answer))
 	}
+}
+
+// isAboutAnother reports whether the object has been created or deleted since it was read, as by another operation.
+// The server's answer is then about a write that will not be sent.
+func (c Checker) isAboutAnother(ctx context.Context, d *decide.Decision) bool {
+	now, err := c.Writer.Reader.Get(ctx, d.Object.Key, d.Object.GVK().Version)
+	if err != nil {
+		return false
+	}
+	return (now == nil) != (d.Live == nil) || now != nil && now.GetUID() != d.Live.GetUID()
 }
 
 func canBeTried(d *decide.Decision) bool { return d.Unserved == nil && !object.IsTerminating(d.Live) }

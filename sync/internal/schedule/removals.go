@@ -28,7 +28,7 @@ type Batch struct {
 
 // Removes reports whether a stage had anything to remove when the operation started.
 func (s *Schedule) Removes(at Position) bool {
-	return at.Phase == hooks.Cleanup || len(s.outline.InUse) > 0 && at == Position{hooks.Sync, s.lastWave} ||
+	return at.Phase == hooks.Cleanup || len(s.outline.InUse) > 0 && at == Position{Phase: hooks.Sync, Wave: s.lastWave} ||
 		(at.Phase == hooks.Sync || at.Phase == hooks.Delete) && slices.Contains(s.outline.PruneIn, at.Wave)
 }
 
@@ -73,11 +73,11 @@ func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
 	case !scheduled:
 		return Position{}, false
 	case s.deleting:
-		return Position{hooks.Delete, r.Wave}, true
+		return Position{Phase: hooks.Delete, Wave: r.Wave}, true
 	case r.Last || s.PutsOff(r.Key):
-		return Position{hooks.Sync, s.lastWave}, true
+		return Position{Phase: hooks.Sync, Wave: s.lastWave}, true
 	default:
-		return Position{hooks.Sync, waves[len(waves)-1-i]}, true
+		return Position{Phase: hooks.Sync, Wave: waves[len(waves)-1-i]}, true
 	}
 }
 

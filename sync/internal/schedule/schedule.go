@@ -3,8 +3,6 @@
 package schedule
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -16,30 +14,9 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Position names a stage: one wave of one phase.
-type Position struct {
-	Phase hooks.Phase
-	Wave  int
-}
 
-var phaseOrder = []hooks.Phase{
-	hooks.PreSync, hooks.Sync, hooks.PostSync, hooks.SyncFail,
-	hooks.PreDelete, hooks.Delete, hooks.PostDelete, hooks.Cleanup,
-}
-
-// Compare orders stages as they run. An application's objects are deleted from the highest wave down.
-func (p Position) Compare(other Position) int {
-	if p.Phase != other.Phase {
-		return cmp.Compare(slices.Index(phaseOrder, p.Phase), slices.Index(phaseOrder, other.Phase))
-	}
-	if p.Phase == hooks.Delete {
-		return cmp.Compare(other.Wave, p.Wave)
-	}
-	return cmp.Compare(p.Wave, other.Wave)
-}
-
-// String returns a phrase such as "Sync wave 1".
-func (p Position) String() string { return fmt.Sprintf("%s wave %d", p.Phase, p.Wave) }
+// Position names a stage.
+type Position = desired.Position
 
 // Outline is what an operation stores of its schedule, so that every step lays out the same one although objects are
 // deleted and workloads updated in between. It does not grow with the number of objects.
@@ -111,10 +88,10 @@ func (s *Schedule) listPositions() []Position {
 		positions, phase = append(positions, Position{Phase: hooks.Cleanup}), hooks.Delete
 	}
 	for _, wave := range s.outline.PruneIn {
-		positions = append(positions, Position{phase, wave})
+		positions = append(positions, Position{Phase: phase, Wave: wave})
 	}
 	if len(s.outline.InUse) > 0 && !s.deleting {
-		positions = append(positions, Position{hooks.Sync, s.lastWave})
+		positions = append(positions, Position{Phase: hooks.Sync, Wave: s.lastWave})
 	}
 	slices.SortFunc(positions, Position.Compare)
 	return slices.Compact(positions)
@@ -165,7 +142,7 @@ func (s *Schedule) Gated(at Position) bool {
 
 // isOptional holds for a stage that has nothing but prunes that were put off.
 func (s *Schedule) isOptional(at Position) bool {
-	return at == Position{hooks.Sync, s.lastWave} && !slices.Contains(s.outline.PruneIn, at.Wave)
+	return at == Position{Phase: hooks.Sync, Wave: s.lastWave} && !slices.Contains(s.outline.PruneIn, at.Wave)
 }
 
 // HasHooks reports whether a stage runs any hook.

@@ -62,7 +62,7 @@ func arrange(objects []*desired.Object, inventoryNamespace string, byReferences 
 	home := object.NamespaceKey(inventoryNamespace)
 	placed = make([]placement, len(objects))
 	for i, o := range objects {
-		placed[i] = placement{object: o, slot: slot{at: Position{o.Phase, o.Spec.Wave}, rank: kindRank(o.Key, o.GVK().Version)}}
+		placed[i] = placement{object: o, slot: slot{at: o.Position(), rank: kindRank(o.Key, o.GVK().Version)}}
 		if o.Key == home {
 			placed[i].rank = -1
 		}

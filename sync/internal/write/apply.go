@@ -159,14 +159,30 @@ func applyServerSide(ctx context.Context, s sender, write diff.Write, migrateFro
 	if write.Migrate != nil && s.dry {
 		return tryBeforeMigration(ctx, s, write, migrateFrom)
 	}
+	var err error
+	current := s.live
 	if write.Migrate != nil {
 		migrator := s
 		migrator.strict = false
-		if _, err := migrator.patch(ctx, types.JSONPatchType, write.Migrate); err != nil {
-			return nil, err
-		}
+		current, err = migrator.patch(ctx, types.JSONPatchType, write.Migrate)
+	}
+	if err == nil && current != nil && !s.dry {
+		write.Apply, err = onlyIfUnchanged(write.Apply, current)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return applyOrRepair(ctx, s, write)
+}
+
+// onlyIfUnchanged makes an apply fail with a conflict if someone has written the object since it was current.
+func onlyIfUnchanged(body []byte, current *unstructured.Unstructured) ([]byte, error) {
+	var obj unstructured.Unstructured
+	if err := obj.UnmarshalJSON(body); err != nil {
+		return nil, errors.New("the apply configuration is not an object") // the decoder's error may quote a Secret
+	}
+	obj.SetResourceVersion(current.GetResourceVersion())
+	return obj.MarshalJSON()
 }
 
 // tryBeforeMigration disregards conflicts with the managers whose fields a real run would have taken over by then.

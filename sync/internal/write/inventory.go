@@ -38,7 +38,12 @@ func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
 		return &claim, nil
 	}
 	t.standing.Begun = true
-	return nil, t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{}))
+	err := t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{})
+	if err != nil && !fault.IsBrokenWebhook(err) && (err.Transient() || t.Preempt) { // the other operation may still be writing
+		t.standing.Begun = false
+		return nil, err
+	}
+	return nil, t.tolerate(err)
 }
 
 // IsLive reports whether the inventory's claim is Running and may have been renewed in time. That is not so if the
@@ -121,15 +126,22 @@ func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents) *faul
 		return err
 	}
 	if add.Minus(current.Contents).IsEmpty() && remove.IsEmpty() {
-		err := t.Release(ctx, inventory.Ended)
-		if obstacle, _ := t.Obstacle(); obstacle == NoObstacle {
-			return nil
-		}
-		return err
+		return t.leave(ctx)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.write(ctx, inventory.Ended, add, remove)
+}
+
+// leave gives up the claim, and fails unless it is still the operation's turn. A claim that cannot be given up lapses.
+func (t *Turn) leave(ctx context.Context) *fault.Error {
+	err := t.Release(ctx, inventory.Ended)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err == nil && t.obstacle == NoObstacle {
+		return nil
+	}
+	return t.look(ctx)
 }
 
 // DeleteInventory deletes the inventory, and with it the claim.

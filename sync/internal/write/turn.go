@@ -31,6 +31,7 @@ type Standing struct {
 	Seen               int64
 	SeenAt             metav1.MicroTime
 	SeenBy             string
+	Doomed             bool
 	Begun              bool
 	RenewedAt          metav1.MicroTime
 }
@@ -105,6 +106,18 @@ func (t *Turn) OutliveInventory() {
 	}
 }
 
+// SkipToEnd is for a deletion that is superseded. It lifts that obstacle, and reports true, if the inventory is simply
+// gone: the deletion may have removed it itself, in a step whose State was lost.
+func (t *Turn) SkipToEnd(ctx context.Context) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if current, err := t.reader.Inventory(ctx); err != nil || current.Exists() {
+		return false
+	}
+	t.obstacle, t.why, t.outlivesInventory = NoObstacle, nil, true
+	return true
+}
+
 // Obstacle returns what this step has found in the operation's way. Whoever has met it got an error that may pass, and
 // must not go on.
 func (t *Turn) Obstacle() (Obstacle, *fault.Error) {
@@ -163,7 +176,7 @@ func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 			return err
 		}
 	}
-	if t.obstacle != NoObstacle || !t.checked || in.exists && t.reader.Reads() != t.readsThen {
+	if t.obstacle != NoObstacle || !t.checked || (in.exists || in.needsClaim) && t.reader.Reads() != t.readsThen {
 		if err := t.look(ctx); err != nil {
 			return err
 		}
@@ -238,6 +251,9 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 	if uid := current.UID(); uid == "" || uid != standing.Inventory {
 		if err := t.checkCluster(ctx); err != nil {
 			return err
+		}
+		if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
+			standing.Inventory, standing.Doomed = "", false
 		}
 		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
 			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
