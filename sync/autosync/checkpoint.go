@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
 const timeToPark = 10 * time.Second
@@ -30,19 +33,47 @@ func (r *run) load(ctx context.Context) (History, error) {
 	if err == nil && !r.restored {
 		err = r.restore(history)
 	}
-	if err != nil || !r.operation.Done() || r.finished {
+	if err != nil {
 		return history, err
 	}
-	entry, err := r.loop.ledger.Record(ctx, RecordRequest{State: r.operation})
-	if err != nil {
+	ended := r.operation.Done() && !r.finished
+	if ended && hasEntry(r.operation) && !slices.ContainsFunc(r.unrecorded, func(s sync.State) bool { return s.ID == r.operation.ID }) {
+		r.unrecorded = append(r.unrecorded[max(len(r.unrecorded)+1-r.cfg.HistoryLimit, 0):], r.operation)
+	}
+	records := len(r.unrecorded) > 0
+	if err := r.unlessRepairable(ctx, r.record(ctx)); err != nil {
 		return History{}, err
 	}
-	r.finished = true
-	r.emit(Event{Type: EventFinished, Message: fmt.Sprintf("%s: %s", r.operation.Phase, r.operation.Message)})
-	if entry.ID == 0 {
+	if ended {
+		r.finished = true
+		r.emit(Event{Type: EventFinished, Message: fmt.Sprintf("%s: %s", r.operation.Phase, r.operation.Message)})
+	}
+	if !records {
 		return history, nil
 	}
 	return r.loop.ledger.History(ctx)
+}
+
+func hasEntry(op sync.State) bool { return op.Phase == sync.Succeeded && isFull(op.Request) }
+
+func (r *run) record(ctx context.Context) error {
+	for ; len(r.unrecorded) > 0; r.unrecorded = r.unrecorded[1:] {
+		if _, err := r.loop.ledger.Record(ctx, RecordRequest{State: r.unrecorded[0]}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// unlessRepairable returns a failure to write the history, unless a broken webhook keeps the inventory from being
+// written too. The engine then runs no hook and deletes nothing, so a lost checkpoint does no harm, and the next commit
+// may repair the webhook.
+func (r *run) unlessRepairable(ctx context.Context, err error) error {
+	if store, beside := r.cfg.Store.(clusterStore); beside && fault.IsBrokenWebhook(err) && store.inventoryIsBlocked(ctx) {
+		r.unwritten = err
+		return nil
+	}
+	return err
 }
 
 func (r *run) restore(history History) error {
@@ -77,25 +108,29 @@ func (r *run) save(ctx context.Context, history History) (History, error) {
 			return history, fmt.Errorf("paused, because Checkpoint failed: %w", err)
 		}
 	}
-	history, err = r.loop.ledger.update(ctx, history, func(h *History) (bool, error) {
+	updated, err := r.loop.ledger.update(ctx, history, func(h *History) (bool, error) {
 		changed := !bytes.Equal(h.Loop, data)
 		h.Loop = data
 		return changed, nil
 	})
-	if err == nil {
-		r.saved = data
+	if err != nil {
+		return history, r.unlessRepairable(ctx, err)
 	}
-	return history, err
+	r.saved = data
+	return updated, nil
 }
 
-// park stores the progress of an operation that the end of ctx has interrupted.
+// park gives up the claim of an operation that the end of ctx has interrupted, and stores its progress.
 func (r *run) park(ctx context.Context) {
 	if r.operation.ID == "" || r.finished {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeToPark)
 	defer cancel()
-	if _, err := r.save(ctx, History{Loop: r.saved}); err != nil {
+	var pauseErr error
+	r.operation, pauseErr = r.sc.Pause(ctx, r.operation)
+	_, saveErr := r.save(ctx, History{Loop: r.saved})
+	if err := errors.Join(pauseErr, saveErr); err != nil {
 		r.emitError(err)
 	}
 	r.publish()

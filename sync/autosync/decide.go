@@ -33,11 +33,11 @@ func Decide(in Input) Decision {
 	d := decider{in}
 	d.learnStart()
 	d.learnOutcome()
-	d.learnEntry()
+	d.learnClaim()
 	decision := d.decide()
 	if decision.Action == ActionSync {
 		d.Memory = decision.attempt
-		d.Memory.Starting, d.Memory.EndedAt = true, stamp(in.Now)
+		d.Memory.Starting, d.Memory.EndedAt, d.Memory.Partial = true, stamp(in.Now), !d.known()
 	}
 	decision.At = earliest(decision.At, d.expiry())
 	decision.Memory, decision.Fights, decision.now = d.Memory, fightsIn(d.Memory), in.Now
@@ -63,24 +63,55 @@ func wait(reason Reason, until time.Time, format string, args ...any) Decision {
 }
 
 func (d *decider) decide() Decision {
-	newHold := d.learnHold()
-	if d.known() {
-		d.Memory.UnknownSince = metav1.MicroTime{}
-	} else if d.Memory.UnknownSince.IsZero() {
-		d.Memory.UnknownSince = stamp(d.Now)
-	}
+	newEntry, newHold := d.learnEntry(), d.learnHold()
+	d.learnOutage()
+	var decision Decision
 	switch {
 	case d.Operation.Active():
-		return d.whileRunning(newHold)
-	case !d.known():
-		return wait(ReasonUnknown, afterOutage(d.Memory.UnknownSince.Time, d.Now), "the comparison failed, so nothing is synced or deleted")
-	case d.Policy.Paused:
+		return d.whileRunning(newHold, newEntry)
+	case d.known():
+		return d.whileIdle(newHold)
+	case d.mayRepair():
+		decision = d.whileIdle(newHold)
+	default:
+		decision = wait(ReasonUnknown, time.Time{}, "the comparison failed, so nothing is synced or deleted")
+	}
+	if decision.Action == ActionWait {
+		decision.At = earliest(decision.At, afterOutage(d.Memory.UnknownSince.Time, d.Now))
+	}
+	return decision
+}
+
+func (d *decider) whileIdle(newHold bool) Decision {
+	if d.Policy.Paused {
 		return wait(ReasonPaused, time.Time{}, "automated sync is paused")
 	}
 	if decision, held := d.held(newHold); held {
 		return decision
 	}
+	if decision, busy := d.waitForOther(); busy {
+		return decision
+	}
 	return d.gate(d.need())
+}
+
+// learnOutage notes since when comparisons fail. Attempts that failed meanwhile no longer count once they work again.
+func (d *decider) learnOutage() {
+	m := &d.Memory
+	if !d.known() {
+		m.UnknownSince = stamp(earliest(m.UnknownSince.Time, d.Now))
+		return
+	}
+	if m.Partial && !m.Stopped {
+		m.forgetFailures()
+	}
+	m.UnknownSince, m.Partial = metav1.MicroTime{}, false
+}
+
+// mayRepair reports whether a comparison that failed for some objects shows that another desired object differs. Its
+// manifest may be the repair, and the engine holds back whatever it cannot read.
+func (d *decider) mayRepair() bool {
+	return d.CompareErr != nil && slices.ContainsFunc(d.Status.Objects, func(o sync.ObjectStatus) bool { return !o.Extraneous && d.fixes(o) })
 }
 
 func (d *decider) known() bool {
@@ -122,6 +153,8 @@ func (d *decider) learnOutcome() {
 	case awaited && op.Phase == sync.Succeeded:
 		m.EndedAt = op.FinishedAt
 		m.succeed(op.FinishedAt.Time)
+	case awaited && errors.Is(op.Err(), sync.ErrSuperseded):
+		d.withdraw()
 	case awaited:
 		m.fail(op.FinishedAt.Time, op.Message)
 		m.Stopped = errors.Is(op.Err(), sync.ErrTerminated)
@@ -131,16 +164,19 @@ func (d *decider) learnOutcome() {
 }
 
 // learnEntry takes note of a sync by someone else, or of the last one if the Memory has been lost.
-func (d *decider) learnEntry() {
-	entry := d.History.latest()
-	if entry.Operation == d.Memory.Entry {
-		return
+func (d *decider) learnEntry() (learned bool) {
+	m, entry := &d.Memory, d.History.latest()
+	if entry.Operation == m.Entry {
+		return false
 	}
-	d.Memory.Entry = entry.Operation
-	if entry.ID != 0 && (!entry.Automated || d.Memory.Digest == "") {
-		d.learnSync(entry.Revision, entry.Digest, entry.FinishedAt)
-		d.Memory.PruneOwed = d.Memory.PruneOwed || entry.InUse > 0
+	m.Entry = entry.Operation
+	paysWhatIsOwed := m.Owed && entry.Revision == m.Revision && entry.Digest == m.Digest && entry.FinishedAt.After(m.SyncedAt.Time)
+	if entry.ID == 0 || entry.Automated && m.Digest != "" && !paysWhatIsOwed {
+		return false
 	}
+	d.learnSync(entry.Revision, entry.Digest, entry.FinishedAt)
+	m.PruneOwed = m.PruneOwed || entry.InUse > 0
+	return true
 }
 
 func (d *decider) learnSync(revision, digest string, at time.Time) {
@@ -174,6 +210,9 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 func (d *decider) gate(need Decision) Decision {
 	desired := func(o sync.ObjectStatus) bool { return !o.Extraneous }
 	reread, doubted := d.waitForFile()
+	if recorded := d.recordedBy(); need.Action == ActionSync && recorded.After(need.At) {
+		need.At = recorded
+	}
 	switch {
 	case need.Action != ActionSync:
 		return need

@@ -16,6 +16,9 @@ type Input struct {
 	Now time.Time
 	// Status is a comparison that has just been made, also one that failed.
 	Status sync.Status
+	// CompareErr is the error that came with Status. With it, a comparison that failed only for some objects can still
+	// lead to a sync of the others, which may be the repair.
+	CompareErr error
 	// Operation is the latest operation, running or ended, whoever asked for it. It is zero if there is none.
 	Operation sync.State
 	// History has just been read, after the comparison. It tells of rollbacks, and of syncs by other processes.
@@ -78,6 +81,9 @@ const (
 	ReasonWindow  Reason = "Window"
 	ReasonPaused  Reason = "Paused"
 	ReasonRunning Reason = "Running"
+	// ReasonOtherOperation is the operation of someone else, which holds the application's claim. It is also a reason
+	// to terminate an operation that has written nothing.
+	ReasonOtherOperation Reason = "OtherOperation"
 	// ReasonRolledBack is the hold of a rollback. It is also a reason to terminate.
 	ReasonRolledBack Reason = "RolledBack"
 	// ReasonReplaced is the reason to terminate a stuck operation for newer desired state.

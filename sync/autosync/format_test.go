@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,7 +64,7 @@ func TestACheckpointOfTheFirstFormatOpensWholeAndIsWrittenTheSame(t *testing.T) 
 	var stored checkpoint
 	want := readGolden(t, "checkpoint.json", &stored)
 	for field, value := range reflect.ValueOf(stored.Memory).Fields() {
-		addedLater := field.Name == "PruneOwed"
+		addedLater := slices.Contains([]string{"PruneOwed", "Partial", "Claim"}, field.Name)
 		assert.Equal(t, addedLater, value.IsZero(), "is %s in the file?", field.Name)
 	}
 	copied := checkpoint{Memory: *stored.Memory.DeepCopy(), Operation: stored.Operation}

@@ -27,6 +27,8 @@ type requests struct {
 	refresh, hardRefresh bool
 	// drift and statusChange come from the watch.
 	drift, statusChange bool
+	// inventoryChange comes from the watch too, and may be only the renewal of a claim.
+	inventoryChange bool
 	// confirm is the ID of an operation.
 	confirm string
 }
@@ -41,7 +43,8 @@ func NewLoop(cfg Config) (*Loop, error) {
 }
 
 // Run keeps the application synced until ctx ends, and then returns nil with no goroutine left. An operation that is
-// running is paused, and the next Run goes on with it, in this process or another.
+// running is paused and gives up its claim. The next Run goes on with it, in this process or another, unless a later
+// operation has superseded it.
 //
 // Failures are reported as events and tried again. Run returns an error only if the Loop is running already.
 func (l *Loop) Run(ctx context.Context) error {
@@ -67,8 +70,13 @@ func (l *Loop) Run(ctx context.Context) error {
 }
 
 func (l *Loop) watch(ctx context.Context) {
+	inventory := l.ledger.sc.Inventory()
 	err := l.ledger.sc.Watch(ctx, func(event sync.WatchEvent) {
 		l.ask(func(r *requests) {
+			if event.Object == inventory {
+				r.inventoryChange = true
+				return
+			}
 			r.drift = r.drift || !event.StatusOnly
 			r.statusChange = true
 		})

@@ -63,6 +63,10 @@ type Memory struct {
 
 	// UnknownSince is since when comparisons have failed.
 	UnknownSince metav1.MicroTime `json:"unknownSince,omitzero"`
+	// Partial is set if the latest attempt was made although some objects could not be compared.
+	Partial bool `json:"partial,omitempty"`
+	// Claim is zero until someone else's operation has been seen.
+	Claim SeenClaim `json:"claim,omitzero"`
 	// Entry and Hold are the operations of the latest history entry and rollback that have been seen.
 	Entry string `json:"entry,omitempty"`
 	Hold  string `json:"hold,omitempty"`

@@ -1,10 +1,10 @@
 package autosync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/syncline-io/syncline/sync"
@@ -25,6 +25,10 @@ type run struct {
 	restored, finished bool
 	saved              []byte
 	stepFailingSince   time.Time
+	// unrecorded are the operations that have ended and are not in the history yet, and unwritten is why, if the loop
+	// goes on all the same.
+	unrecorded []sync.State
+	unwritten  error
 
 	comparison           sync.Status
 	comparedAt           time.Time
@@ -63,21 +67,45 @@ func (r *run) publish() Status {
 func (r *run) turn(ctx context.Context) {
 	now := r.now()
 	fresh := due(r.at.poll, now) || due(r.at.decide, now) || due(r.at.resume, now)
-	if fresh || due(r.at.compare, now) {
+	// The step of a queued operation may be the one in which its turn comes, and by then it may be needless.
+	compares := fresh || due(r.at.compare, now) || waitsFor(r.operation, sync.WaitForOperation)
+	if compares {
 		r.compare(ctx, fresh)
 	}
+	r.unwritten = nil
 	err := r.advance(ctx, fresh)
-	if ctx.Err() != nil {
+	if compares && (r.restored || errors.Is(err, ErrUnusableHistory)) {
+		r.releaseHooks(ctx)
+	}
+	if ctx.Err() == nil {
+		r.noteStoreError(err, now)
+		r.publish()
+	}
+}
+
+// noteStoreError schedules the next use of a history that has failed. Only an error of advance stops the loop till then.
+func (r *run) noteStoreError(stopping error, began time.Time) {
+	if r.storeErr, r.at.resume = cmp.Or(stopping, r.unwritten), (time.Time{}); r.storeErr == nil {
+		r.at.troubleSince = time.Time{}
 		return
 	}
-	if r.storeErr = err; err == nil {
-		r.at.resume, r.at.troubleSince = time.Time{}, time.Time{}
+	r.at.troubleSince = earliest(r.at.troubleSince, began)
+	if again := afterOutage(r.at.troubleSince, r.now()); stopping != nil {
+		r.at.resume = again
 	} else {
-		r.at.troubleSince = earliest(r.at.troubleSince, now)
-		r.at.resume = afterOutage(r.at.troubleSince, r.now())
+		r.at.compare = earliest(r.at.compare, again)
+	}
+	r.emitError(r.storeErr)
+}
+
+// releaseHooks frees the hooks that a killed operation has left. An operation of the loop's own does that by itself.
+func (r *run) releaseHooks(ctx context.Context) {
+	if !r.comparison.HoldsHooks || r.operation.Active() || r.operation.Done() && !r.finished || r.decision.Reason == ReasonOtherOperation {
+		return
+	}
+	if err := r.sc.ReleaseHooks(ctx); err != nil && ctx.Err() == nil {
 		r.emitError(err)
 	}
-	r.publish()
 }
 
 func (r *run) compare(ctx context.Context, fresh bool) {
@@ -120,7 +148,8 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 		return err
 	}
 	switch {
-	case history.Hold.Operation != r.memory.Hold: // a rollback began while Start was planning
+	case history.Hold.Operation != r.memory.Hold, history.latest().Operation != r.memory.Entry:
+		// A rollback has begun, or a sync has ended, while Start was planning.
 		r.at.decide = r.now()
 	case r.operation.Active() && due(r.at.step, r.now()):
 		return r.step(ctx, history)
@@ -136,7 +165,7 @@ func (r *run) decide(history History) Decision {
 		generation++
 	}
 	return Decide(Input{
-		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, Operation: r.operation,
+		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, CompareErr: r.compareErr, Operation: r.operation,
 		History: history, Window: r.sc.Window(sync.Request{Automated: true}), Generation: generation,
 		doubt: r.renders.empty.longestDoubt(),
 	})
@@ -190,7 +219,7 @@ func (r *run) step(ctx context.Context, history History) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case isUnsteppable(err):
+	case errors.Is(err, sync.ErrUnusableState):
 		r.operation, r.at.step, r.at.decide = sync.State{}, time.Time{}, now.Add(defaultFirstPause)
 	case err != nil:
 		r.stepFailingSince = earliest(r.stepFailingSince, now)
@@ -207,11 +236,4 @@ func (r *run) step(ctx context.Context, history History) error {
 	}
 	_, err = r.save(ctx, history)
 	return err
-}
-
-// isUnsteppable holds for a stored State that the engine refuses, and that not even termination would end.
-func isUnsteppable(err error) bool {
-	return slices.ContainsFunc(sync.Errors(err), func(e *sync.Error) bool {
-		return e.Layer == sync.LayerOperation && e.Code == sync.ErrInvalidInput
-	})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // whileRunning decides whether the running operation may go on. One that a person asked for always may.
-func (d *decider) whileRunning(newHold bool) Decision {
+func (d *decider) whileRunning(newHold, newEntry bool) Decision {
 	op := d.Operation
 	running := wait(ReasonRunning, time.Time{}, "an operation is running: %s", op.Message)
 	if !d.known() {
@@ -21,6 +21,9 @@ func (d *decider) whileRunning(newHold bool) Decision {
 	}
 	if newHold {
 		return d.terminate(ReasonRolledBack, fmt.Sprintf("a rollback to entry %d has begun", d.History.Hold.Entry))
+	}
+	if decision, outdated := d.giveWay(newEntry); outdated {
+		return decision
 	}
 	d.noteProgress()
 	why := d.successor()
@@ -50,7 +53,7 @@ func (d *decider) terminate(reason Reason, why string) Decision {
 // successor says what newer desired state is waiting for the operation to end, if any.
 func (d *decider) successor() string {
 	op := d.Operation
-	if !d.known() || d.Policy.Paused {
+	if !d.known() && !d.mayRepair() || d.Policy.Paused {
 		return ""
 	}
 	if d.Memory.Operation == op.ID {

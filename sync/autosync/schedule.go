@@ -70,6 +70,10 @@ func (r *run) note(asked requests) {
 	if running && asked.confirm == r.operation.ID {
 		r.operation, r.at.step = r.sc.Confirm(r.operation), now
 	}
+	// An operation that holds the claim writes the inventory itself, and looks at it with every renewal.
+	if holdsClaim := running && !r.operation.Turn.RenewedAt.IsZero(); asked.inventoryChange && !holdsClaim {
+		asked.drift, asked.statusChange = true, true
+	}
 	if !asked.statusChange {
 		return
 	}

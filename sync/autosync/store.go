@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,7 @@ import (
 	records "github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
 const (
@@ -140,10 +142,23 @@ func (s clusterStore) Save(ctx context.Context, history History) error {
 	}
 	if err := s.write(ctx, obj); apierrors.IsNotFound(err) && current.inventory == nil && len(history.Entries) == 0 {
 		return nil // the operation has yet to create the namespace
+	} else if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) && current.inventory == nil {
+		return nil // the history has gone with the namespace, and the operation must go on to release its hooks
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", cluster.KeyOf(obj), err)
 	}
 	return s.dropSecrets(ctx, current.Entries, history.Entries)
+}
+
+// inventoryIsBlocked finds out by a dry run whether a broken webhook keeps the inventory from being updated.
+func (s clusterStore) inventoryIsBlocked(ctx context.Context) bool {
+	inventory, err := s.get(ctx, configMapKind, s.inventory.Name)
+	if err != nil || inventory == nil {
+		return false
+	}
+	options := metav1.UpdateOptions{FieldManager: s.manager, DryRun: []string{metav1.DryRunAll}}
+	_, err = s.cluster.Update(ctx, cluster.UpdateRequest{Object: inventory, Options: options})
+	return fault.IsBrokenWebhook(err)
 }
 
 // owned returns the stored object, or a new one, with the inventory as an owner.

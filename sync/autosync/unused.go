@@ -50,7 +50,7 @@ func (d *decider) pruneUnused() Decision {
 // owesPrune reports whether a prune that left objects in use can go on. It forgets one that has nothing left.
 func (d *decider) owesPrune() bool {
 	due := slices.ContainsFunc(d.Status.Objects, d.prunes)
-	if !d.Policy.Prune || !due && !slices.ContainsFunc(d.Status.Objects, mayBeInUse) {
+	if !d.Policy.Prune || d.known() && !due && !slices.ContainsFunc(d.Status.Objects, mayBeInUse) {
 		d.Memory.PruneOwed = false
 	}
 	return d.Memory.PruneOwed && due
