@@ -11,7 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// clusterMark tells one cluster from another in a state file.
+// clusterMark tells one cluster from another in a state file. The library binds a State only by the UID, and only once
+// it steps. The mark also has the address, for users who may not read the UID, and is checked before the file is written.
 type clusterMark struct {
 	Server string `json:"server,omitempty"`
 	// UID is that of the namespace kube-system, if the user may read it.
@@ -48,16 +49,18 @@ func (s *session) markOfCluster(ctx context.Context) clusterMark {
 
 // bindToCluster notes the cluster for a new operation, and refuses to go on with one that began on another.
 func (s *session) bindToCluster(ctx context.Context, file *stateFile, stored sync.State) error {
+	const chooseCluster = "choose that cluster with --kubeconfig or --context, or name another file"
 	reached := s.markOfCluster(ctx)
 	switch {
 	case !stored.Active():
 		file.cluster = reached
+	case file.cluster == clusterMark{} && stored.Turn.Cluster != "" && reached.UID != "" && stored.Turn.Cluster != reached.UID:
+		return file.unusable("it holds an unfinished %s on the cluster with the UID %s, not on %s: %s", sortOf(stored.Request), stored.Turn.Cluster, reached, chooseCluster)
 	case file.cluster == clusterMark{}:
 		s.warn(sync.Warning{Message: file.path + " does not name its cluster, which is taken to be " + reached.String()})
 		file.cluster = reached
 	case !file.cluster.matches(reached):
-		return file.unusable("it holds an unfinished %s on %s, not on %s: choose that cluster with --kubeconfig or --context, or name another file",
-			sortOf(stored.Request), file.cluster, reached)
+		return file.unusable("it holds an unfinished %s on %s, not on %s: %s", sortOf(stored.Request), file.cluster, reached, chooseCluster)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ var verbs = []verb{
 	{name: "plan", summary: "Show what a sync would do, and why", hasSources: true, run: (*session).plan},
 	{name: "diff", summary: "Show how the cluster differs from the manifests", hasSources: true, run: (*session).diff},
 	{name: "status", summary: "Show each object's sync status and health", hasSources: true, run: (*session).status},
-	{name: "wait", summary: "Wait until the application is Synced and Healthy", hasSources: true, run: (*session).wait},
+	{name: "wait", summary: "Wait until the application is Synced and its objects are ready", hasSources: true, run: (*session).wait},
 	{name: "run", summary: "Keep the application synced until a signal comes", hasSources: true, run: (*session).runLoop},
 	{name: "history", summary: "List the application's syncs", pathOptional: true, run: (*session).history},
 	{name: "rollback", summary: "Restore the revision and source parameters of an entry of the history", takesID: true, pathOptional: true, hasSources: true, run: (*session).rollback},

@@ -47,7 +47,7 @@ func operationReport(result sync.Result, resumed bool, entry int64) report {
 
 // withoutInternals leaves out what only serves to resume an operation.
 func withoutInternals(state sync.State) sync.State {
-	state.Version, state.Digest = 0, ""
+	state.Version, state.Digest, state.Turn = 0, "", sync.Turn{}
 	state.Cursor = sync.Cursor{Phase: state.Cursor.Phase, Wave: state.Cursor.Wave, Since: state.Cursor.Since}
 	state.Hooks = slices.Clone(state.Hooks)
 	for i := range state.Hooks {
@@ -76,6 +76,7 @@ type statusDocument struct {
 	Revision string           `json:"revision,omitempty"`
 	Sync     sync.Verdict     `json:"sync"`
 	Health   health.Status    `json:"health"`
+	Claim    sync.Claim       `json:"claim,omitzero"`
 	Objects  []objectDocument `json:"objects"`
 	remarks
 }
@@ -90,7 +91,7 @@ func newStatusDocument(status sync.Status) *statusDocument {
 	for i, o := range status.Objects {
 		objects[i] = objectDocument{o, newDiffDocument(o.Object, o.Diff)}
 	}
-	return &statusDocument{Revision: status.Revision, Sync: status.Sync, Health: status.Health, Objects: objects}
+	return &statusDocument{Revision: status.Revision, Sync: status.Sync, Health: status.Health, Claim: status.Claim, Objects: objects}
 }
 
 type planDocument struct {

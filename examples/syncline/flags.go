@@ -35,7 +35,7 @@ type flags struct {
 	app         sync.App
 	request     sync.Request
 
-	resources                             []string
+	resources, addedOptions               []string
 	namespaceLabels, namespaceAnnotations []string
 	fieldManager                          string
 	settleTime, graceTime                 time.Duration
@@ -73,6 +73,7 @@ func (f *flags) registerApplication(set *pflag.FlagSet) {
 	set.StringVar(&f.app.Name, "app", "", "the application's `NAME`")
 	set.StringVarP(&f.app.Namespace, "namespace", "n", "", "the destination `NAMESPACE` (default: the context's, else \"default\")")
 	set.StringArrayVar(&f.app.Options, "option", nil, "a sync option `K=V`, such as ServerSideApply=true (repeatable)")
+	set.StringArrayVar(&f.addedOptions, "add-option", nil, "a sync option `K=V` in the place of any of that name, also one of --option (repeatable)")
 	set.StringVar(&f.app.InventoryNamespace, "inventory-namespace", "", "the `NAMESPACE` of the inventory (default: the destination)")
 	set.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the namespace, with CreateNamespace=true (repeatable)")
 	set.StringArrayVar(&f.namespaceAnnotations, "namespace-annotation", nil, "an annotation `K=V` of the namespace, likewise (repeatable)")
@@ -87,6 +88,7 @@ func (f *flags) registerOperation(set *pflag.FlagSet) {
 	set.BoolVar(&f.request.Confirmed, "confirm", false, "approve the deletions that Prune=confirm and Delete=confirm hold back")
 	set.BoolVar(&f.request.Force, "force", false, "delete and create the objects that cannot be updated")
 	set.BoolVar(&f.request.DryRun, "dry-run", false, "have the server try every write, and change nothing")
+	set.BoolVar(&f.request.Preempt, "preempt", false, "supersede another's running operation at once, instead of waiting for it")
 	set.BoolVar(&f.request.Wait, "wait", false, "also wait for the last wave to be healthy")
 	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m; in run, fail each sync (default: no limit)")
 	set.DurationVar(&f.request.WaveTimeout, "wave-timeout", 0, "fail a wave after this long (default: no limit)")
@@ -114,6 +116,9 @@ func (f *flags) check(v verb) error {
 	c.require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
 	c.require(f.settleTime >= 0, "--settle-time must not be negative")
 	c.require(f.graceTime >= 0, "--grace-time must not be negative")
+
+	// They join the application's options and not the request's, so that comparisons and the loop go by them too.
+	f.app.Options = append(withoutOptions(f.app.Options, f.addedOptions), f.addedOptions...)
 
 	pairs := func(flag string, list []string) map[string]string {
 		parsed := map[string]string{}

@@ -43,11 +43,14 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 		fmt.Fprintln(&listing, command.Use)
 	}
 	manual := readFile(t, "../../docs/cli.md")
+	var added strings.Builder
 	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
-		fmt.Fprintf(&listing, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
+		into := choose(&listing, &added, f.Name == "add-option" || f.Name == "preempt")
+		fmt.Fprintf(into, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
 		assert.True(t, regexp.MustCompile("`--"+f.Name+"[ `]").MatchString(manual), "the manual lacks --%s", f.Name)
 	})
 	assertGolden(t, "flags.txt", listing.String())
+	assert.Equal(t, "--add-option stringArray \"[]\"\n--preempt bool \"false\"\n", added.String())
 }
 
 // drifted has an application whose web was scaled and given a hidden change by hand, and which no longer desires two objects.
@@ -94,7 +97,9 @@ func TestJSONOfOperationsIsFrozen(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "state.json")
 		flags += " --state " + path
 		assertGolden(t, "sync-held.json", x.expect(1, migrateHook+web(1), "sync --prune --timeout 1h --wave-timeout 1m"+flags).stdout)
-		assertGolden(t, "state-file.json", readFile(t, path))
+		addedLater := regexp.MustCompile(`  "turn": \{[^}]*\},\n`)
+		assertGolden(t, "state-file.json", addedLater.ReplaceAllString(readFile(t, path), ""))
+		assert.True(t, storedState(t, path).Turn.Begun)
 		assertGolden(t, "terminate.json", x.expect(0, migrateHook+web(1), "terminate"+flags).stdout)
 		assertGolden(t, "sync.json", x.expect(0, migrateHook+web(1), "sync --prune --confirm --wait"+flags).stdout)
 		assertGolden(t, "delete.json", x.expect(0, web(1), "delete"+flags).stdout)

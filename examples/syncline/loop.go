@@ -38,7 +38,7 @@ func (f *flags) checkLoop(v verb) error {
 	c.require(f.loop.interval >= shortestInterval, "--interval must be at least %s", shortestInterval)
 	switch v.name {
 	case "run":
-		refused := f.firstGiven("dry-run", "resource", "state", "confirm", "force")
+		refused := f.firstGiven("dry-run", "resource", "state", "confirm", "force", "preempt")
 		c.require(refused == "", "run does not take --%s: use sync", refused)
 		c.require(f.request.Automated || !f.given("automated"), "the syncs of run are automated: leave out --automated=false")
 		c.require(f.loop.webhookAddress == "" || f.isRemote(), "--webhook-listen needs --repo, or an --application without PATH")

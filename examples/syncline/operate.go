@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 		err = s.connect(ctx)
 	}
 	if err == nil && file != nil {
-		err = errors.Join(s.checkStored(file, stored), s.bindToCluster(ctx, file, stored))
+		err = errors.Join(cmp.Or(s.checkStored(file, stored), s.checkInventory(file, stored)), s.bindToCluster(ctx, file, stored))
 	}
 	if err == nil {
 		err = op.prepare(ctx, file, stored)
@@ -157,6 +158,8 @@ func (s *session) printResult(result sync.Result) {
 	switch {
 	case state.Phase == sync.Succeeded:
 		s.console.step(green, "Succeeded: "+summary)
+	case errors.Is(state.Err(), sync.ErrSuperseded):
+		s.console.step(yellow, "Superseded: "+summary)
 	case state.Phase == sync.Failed:
 		s.console.step(red, "Failed: "+summary)
 	case s.flags.stateFile != "":

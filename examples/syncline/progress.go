@@ -177,7 +177,13 @@ func (p *progress) redraw() {
 	}
 	for _, w := range p.waits {
 		waited := max(p.clock.Since(w.Since.Time), 0).Truncate(time.Second)
-		subject := choose(fmt.Sprintf("%s of %s", w.For, w.Object), "a sync window", w.For == sync.WaitForWindow)
+		subject := fmt.Sprintf("%s of %s", w.For, w.Object)
+		switch w.For {
+		case sync.WaitForWindow:
+			subject = "a sync window"
+		case sync.WaitForOperation:
+			subject = "its turn"
+		}
 		lines.add(span{yellow, "  " + waited.String()}, span{plain, " for " + subject})
 		lines.add(span{faint, "    " + w.Reason})
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
+	"strings"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -38,6 +39,15 @@ const (
 var hints = map[sync.Code]string{
 	sync.ErrEmpty:             "use --allow-empty, or leave out --prune",
 	sync.ErrNeedsConfirmation: "run again with --confirm",
+	sync.ErrSuperseded:        "status shows what the later operation has left; run again only to replace that",
+}
+
+// hintFor names the flag that helps, if there is one.
+func hintFor(failure sync.Failure) string {
+	if failure.Code == sync.ErrTimedOut && strings.Contains(failure.Message, "waiting for "+string(sync.WaitForOperation)+":") {
+		return "raise --timeout, or take over with --preempt"
+	}
+	return hints[failure.Code]
 }
 
 // report is what a verb has to show. The zero report is that of a verb that came to no result.
@@ -143,7 +153,7 @@ func problemsOf(err error) []problem {
 			if located, ok := errors.AsType[*render.Error](cause); ok && located.Error() == cause.Error() {
 				failure.Origin, failure.Message = located.Origin, located.Err.Error()
 			}
-			if p := (problem{failure, hints[e.Code]}); !seen[p] {
+			if p := (problem{failure, hintFor(failure)}); !seen[p] {
 				problems, seen[p] = append(problems, p), true
 			}
 		}

@@ -48,6 +48,15 @@ func (s *session) checkStored(file *stateFile, stored sync.State) error {
 	return nil
 }
 
+// checkInventory names the flag that a stored operation needs again.
+func (s *session) checkInventory(file *stateFile, stored sync.State) error {
+	if given := s.engine.Inventory().Namespace; stored.Active() && stored.InventoryNamespace != given {
+		return file.unusable("its %s began with the inventory in %[2]s, not in %[3]s: give --inventory-namespace %[2]s",
+			sortOf(stored.Request), stored.InventoryNamespace, given)
+	}
+	return nil
+}
+
 // adopt applies the flags that may change a stored operation.
 func (s *session) adopt(stored sync.State) sync.State {
 	given := s.flags.request
@@ -56,9 +65,10 @@ func (s *session) adopt(stored sync.State) sync.State {
 		stored = s.engine.Confirm(stored)
 	}
 	stored = s.withTimeoutFromNow(stored)
+	stored.Request.Preempt = given.Preempt // an earlier --preempt was meant for the operation that was running then
 	given.Options, given.Confirmed, given.Timeout = s.flags.app.Options, stored.Request.Confirmed, stored.Request.Timeout
 	if !reflect.DeepEqual(given, stored.Request) {
-		s.warn(sync.Warning{Message: "the flags differ from those that the operation began with, which still hold: only --confirm and --timeout can change"})
+		s.warn(sync.Warning{Message: "the flags differ from those that the operation began with, which still hold: only --confirm, --preempt and --timeout can change"})
 	}
 	at := choose("", " at revision "+stored.Revision, stored.Revision != "")
 	s.console.step(plain, fmt.Sprintf("Resuming %s %s of %s%s from %s", sortOf(stored.Request), stored.ID, stored.App, at, s.flags.stateFile))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/sync"
@@ -30,7 +31,7 @@ func (s *session) terminate(ctx context.Context) (report, error) {
 		return report{}, file.unusable("it holds a real %s, and terminating that has no dry run", sortOf(stored.Request))
 	}
 	if err = s.connect(ctx); err == nil {
-		err = s.bindToCluster(ctx, file, stored)
+		err = errors.Join(s.checkInventory(file, stored), s.bindToCluster(ctx, file, stored))
 	}
 	if err == nil && !s.flags.isRemote() { // A repository that is down must not keep an operation from ending.
 		err = s.load(ctx, "")
@@ -50,11 +51,11 @@ func (s *session) terminate(ctx context.Context) (report, error) {
 }
 
 // failuresOfTerminating leaves out the operation's earlier failures, and its ending as it was asked to. One that was
-// already cleaning up ends by missing its manifests.
+// already cleaning up ends by missing its manifests, and one that has been superseded ends for that.
 func failuresOfTerminating(before sync.State, err error) error {
 	var errs []error
 	for i, failure := range sync.Errors(err) {
-		if i >= len(before.Failures) && failure.Code != sync.ErrTerminated && failure.Code != sync.ErrInputChanged {
+		if i >= len(before.Failures) && !slices.Contains([]sync.Code{sync.ErrTerminated, sync.ErrInputChanged, sync.ErrSuperseded}, failure.Code) {
 			errs = append(errs, failure)
 		}
 	}

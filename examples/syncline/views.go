@@ -182,6 +182,10 @@ func statusText(status sync.Status, withIgnored bool) text {
 	if status.Revision != "" {
 		out.add(span{bold, "Revision: "}, span{plain, status.Revision})
 	}
+	if claim := status.Claim; claim.Operation != "" {
+		out.add(span{bold, "Claim: "}, span{yellow, fmt.Sprintf("the operation %s of %s, since %s, %s at %s",
+			claim.Operation, claim.Holder, timeText(claim.Since), choose("last renewed", "paused", claim.Paused), timeText(claim.RenewedAt))})
+	}
 	out.add(span{bold, "Overall: "}, span{verdictStyles[status.Sync], string(status.Sync)},
 		span{plain, ", "}, span{healthStyles[status.Health], string(status.Health)})
 	return out
