@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	// conditionReady is true when the application is Synced and Healthy, and no operation runs or is owed.
+	// conditionReady is true when the application is [sync.Status.Ready], and no operation runs or is owed.
 	conditionReady = "Ready"
 	// conditionOperation is the outcome of the latest operation, and Unknown while it runs.
 	conditionOperation = "OperationSucceeded"
@@ -25,6 +26,9 @@ const (
 	reasonReady             = "Ready"
 	reasonProgressing       = "Progressing"
 	reasonNeedsConfirmation = "NeedsConfirmation"
+	reasonWaitingForOther   = "WaitingForOperation"
+	reasonSuperseded        = string(sync.ErrSuperseded)
+	reasonUnusableState     = string(sync.ErrUnusableState)
 	reasonOutOfSync         = "OutOfSync"
 	reasonDegraded          = "Degraded"
 	reasonFailed            = string(sync.Failed)
@@ -38,7 +42,7 @@ const (
 func needsAttention(reason string) bool {
 	return slices.Contains([]string{
 		reasonNeedsConfirmation, reasonDegraded, reasonFailed, reasonRefused, reasonInvalidSpec,
-		reasonComparisonFailed, reasonDeletionBlocked, reasonFight,
+		reasonComparisonFailed, reasonDeletionBlocked, reasonFight, reasonUnusableState,
 	}, reason)
 }
 
@@ -55,28 +59,45 @@ func (p *pass) describeOperation() {
 		verb = "deletion"
 	}
 	message := verb + ": " + state.Message
-	p.setCondition(conditionOperation, outcome, string(state.Phase), message)
-	if slices.ContainsFunc(state.Waiting, func(w sync.Wait) bool { return w.For == sync.WaitForConfirmation }) {
+	p.setCondition(conditionOperation, outcome, outcomeOf(state), message)
+	switch {
+	case waitsFor(state, sync.WaitForConfirmation):
 		p.setReady(reasonNeedsConfirmation, fmt.Sprintf("annotate with %s=%s to approve: %s", confirmAnnotation, state.ID, message))
-	} else {
+	case waitsFor(state, sync.WaitForOperation):
+		p.setReady(reasonWaitingForOther, message)
+	default:
 		p.setReady(reasonProgressing, message)
 	}
+}
+
+// outcomeOf is the operation's phase, except that one which a later operation has superseded has not failed.
+func outcomeOf(state sync.State) string {
+	if state.Done() && errors.Is(state.Err(), sync.ErrSuperseded) {
+		return reasonSuperseded
+	}
+	return string(state.Phase)
+}
+
+func waitsFor(state sync.State, what sync.WaitFor) bool {
+	return slices.ContainsFunc(state.Waiting, func(w sync.Wait) bool { return w.For == what })
 }
 
 func (p *pass) describeComparison(comparison sync.Status, err error, decision autosync.Decision) {
 	switch {
 	case err != nil:
 		p.setReady(reasonComparisonFailed, err.Error())
+	case decision.Reason == autosync.ReasonOtherOperation:
+		p.setReady(reasonWaitingForOther, decision.Message)
 	case decision.Reason == autosync.ReasonRetry || decision.Reason == autosync.ReasonGaveUp:
 		p.setReady(reasonFailed, decision.Message)
 	case comparison.Sync != sync.Synced:
 		p.setReady(reasonOutOfSync, decision.Message)
-	case comparison.Health == health.Healthy:
-		p.setReady(reasonReady, "Synced and Healthy")
+	case comparison.Ready():
+		p.setReady(reasonReady, "Synced and "+string(comparison.Health))
 	case comparison.Health == health.Degraded:
 		p.setReady(reasonDegraded, worstObject(comparison))
 	default:
-		p.setReady(reasonProgressing, worstObject(comparison))
+		p.setReady(reasonProgressing, "waiting for "+comparison.Unmet()[0].String())
 	}
 	if len(decision.Fights) > 0 {
 		p.setCondition(conditionContested, metav1.ConditionTrue, reasonFight, decision.Fights[0].String())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
@@ -67,7 +66,7 @@ func (f factory) config(app *GitApp) (sync.Config, error) {
 		},
 		Cluster: as, Renderer: render.Objects(), Project: f.project(app.Namespace),
 		Clock: f.clock, Logger: f.log.WithValues("gitapp", app.Namespace+"/"+app.Name),
-		PollInterval: 10 * time.Second, // the watch wakes a waiting operation sooner
+		PollInterval: renewEvery, // the watch wakes a waiting operation sooner
 	}, err
 }
 

@@ -37,6 +37,10 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		}
 	}
 	if leave {
+		// Nobody would release a leftover hook later. Where that has become forbidden, waiting is no use.
+		if err := p.sc.ReleaseHooks(ctx); errors.Is(err, sync.ErrUnavailable) {
+			return 0, err
+		}
 		return 0, p.release(ctx)
 	}
 	return p.startDeletion(ctx), nil
@@ -55,7 +59,9 @@ func (p *pass) leavesObjects(ctx context.Context) (bool, error) {
 
 func (p *pass) startDeletion(ctx context.Context) time.Duration {
 	status := p.app.Status
-	if last := status.Operation; last.Request.Delete && !errors.Is(last.Err(), sync.ErrTerminated) && status.Inputs == p.stored.Inputs {
+	last := status.Operation
+	cutShort := errors.Is(last.Err(), sync.ErrTerminated) || errors.Is(last.Err(), sync.ErrSuperseded)
+	if last.Request.Delete && !cutShort && status.Inputs == p.stored.Inputs {
 		if left := deletionRetry - p.clock.Since(last.FinishedAt.Time); left > 0 {
 			p.setReady(reasonDeletionBlocked, last.Message+"; "+waysOut)
 			return left

@@ -39,7 +39,7 @@ func (m *metrics) observe(app *GitApp, before Status) {
 		m.status.DeleteLabelValues(app.Namespace, app.Name, string(before.Sync), string(before.Health))
 	}
 	if state := now.Operation; before.Operation.Active() && state.Done() {
-		labels := []string{app.Namespace, app.Name, string(state.Phase)}
+		labels := []string{app.Namespace, app.Name, outcomeOf(state)}
 		m.operations.WithLabelValues(labels...).Inc()
 		m.seconds.WithLabelValues(labels...).Add(max(state.FinishedAt.Sub(state.StartedAt.Time).Seconds(), 0))
 	}

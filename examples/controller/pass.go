@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 )
@@ -49,18 +50,34 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	}
 }
 
-// advance moves the running operation on.
+// advance moves the running operation on. It drops a State that can never be stepped, to begin afresh.
 func (p *pass) advance(ctx context.Context) (time.Duration, error) {
-	defer p.describeOperation()
+	after, err := p.step(ctx)
+	if errors.Is(err, sync.ErrUnusableState) {
+		p.app.Status.Operation = sync.State{}
+		p.setCondition(conditionOperation, metav1.ConditionFalse, reasonUnusableState, err.Error())
+		return atOnce, nil
+	}
+	p.describeOperation()
+	return after, err
+}
+
+func (p *pass) step(ctx context.Context) (time.Duration, error) {
 	state, stored := &p.app.Status.Operation, p.stored.Operation
 	if p.app.Annotations[confirmAnnotation] == state.ID {
 		*state = p.sc.Confirm(*state)
+	}
+	// When its turn comes, the other operation may have made an automated one needless.
+	if state.Request.Automated && waitsFor(*state, sync.WaitForOperation) && p.mustEnd(ctx) {
+		*state = p.sc.Terminate(*state)
 	}
 	if state.Phase != stored.Phase || state.Request.Confirmed != stored.Request.Confirmed || p.stored.Shard != p.shard.lease {
 		return atOnce, nil
 	}
 	result, err := p.sc.Step(ctx, stored)
-	*state = result.State
+	if *state = result.State; errors.Is(err, sync.ErrUnusableState) {
+		return 0, err
+	}
 	if state.Phase == sync.Succeeded && !state.Request.Delete {
 		p.app.Status.SyncedRevision = state.Revision
 	}
@@ -73,11 +90,11 @@ func (p *pass) advance(ctx context.Context) (time.Duration, error) {
 
 // replacedByNewer reports whether the running operation is stuck, and a newer revision may put that right.
 func (p *pass) replacedByNewer(ctx context.Context) bool {
-	if p.clock.Since(p.comparedAt) < reviewEvery {
-		return false
-	}
-	comparison, _ := p.compare(ctx) // one that failed is Unknown, and replaces nothing
-	return p.decide(comparison).Action == autosync.ActionTerminate
+	return p.clock.Since(p.comparedAt) >= reviewEvery && p.mustEnd(ctx)
+}
+
+func (p *pass) mustEnd(ctx context.Context) bool {
+	return p.decide(p.compare(ctx)).Action == autosync.ActionTerminate
 }
 
 // review compares an application that has no running operation, and starts one if it is asked for or due.
@@ -88,7 +105,7 @@ func (p *pass) review(ctx context.Context) (time.Duration, error) {
 		p.sc.HardRefresh() // whoever asks has probably just pushed
 	}
 	comparison, compareErr := p.compare(ctx)
-	decision := p.decide(comparison)
+	decision := p.decide(comparison, compareErr)
 	p.describeComparison(comparison, compareErr, decision)
 	// A GitApp that has never worked has nothing to delete, and must not be hard to get rid of.
 	if compareErr == nil || manual || decision.Action == autosync.ActionSync {
@@ -108,7 +125,15 @@ func (p *pass) review(ctx context.Context) (time.Duration, error) {
 		p.app.Status.Automation = decision.Started(p.start(ctx, decision.Request))
 		return atOnce, nil
 	}
+	if comparison.HoldsHooks && decision.Reason != autosync.ReasonOtherOperation { // left by an operation that was killed
+		if err := p.sc.ReleaseHooks(ctx); err != nil {
+			return 0, err
+		}
+	}
 	after := wait.Jitter(p.interval, 0.1)
+	if comparison.Sync == sync.Synced && !comparison.Ready() && comparison.Health == health.Healthy {
+		after = min(after, reviewEvery) // a status that is too new to trust becomes ready without an event
+	}
 	if !decision.At.IsZero() {
 		after = min(after, decision.At.Sub(p.clock.Now()))
 	}
@@ -127,7 +152,7 @@ func (p *pass) compare(ctx context.Context) (sync.Status, error) {
 	return comparison, err
 }
 
-func (p *pass) decide(comparison sync.Status) autosync.Decision {
+func (p *pass) decide(comparison sync.Status, compareErr error) autosync.Decision {
 	spec, status := p.app.Spec, &p.app.Status
 	decision := autosync.Decide(autosync.Input{
 		Policy: autosync.Policy{
@@ -135,7 +160,7 @@ func (p *pass) decide(comparison sync.Status) autosync.Decision {
 			Prune: spec.Prune, AllowEmpty: spec.AllowEmpty, Timeout: metav1.Duration{Duration: spec.timeout()},
 		},
 		Memory: status.Automation, Operation: status.Operation, Generation: status.InputsGeneration,
-		Status: comparison, Now: p.clock.Now(), Window: p.sc.Window(sync.Request{Automated: true}),
+		Status: comparison, CompareErr: compareErr, Now: p.clock.Now(), Window: p.sc.Window(sync.Request{Automated: true}),
 	})
 	status.Automation = decision.Memory
 	return decision

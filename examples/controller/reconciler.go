@@ -21,6 +21,8 @@ const (
 	atOnce = time.Millisecond
 	// passTimeout bounds the engine's work in one reconcile. A step that is cut short keeps its progress.
 	passTimeout = 5 * time.Minute
+	// renewEvery is the longest pause between the steps of an operation. Its claim lapses after 30 seconds.
+	renewEvery = 10 * time.Second
 )
 
 // reconciler looks after the GitApps of one shard.
@@ -85,7 +87,10 @@ func (r *reconciler) reconcile(ctx context.Context, key types.NamespacedName) (t
 		return 0, err
 	}
 	// Also after an error, as the State has the progress that was made before it.
-	return after, errors.Join(err, p.store(ctx))
+	if err = errors.Join(err, p.store(ctx)); err != nil && app.Status.Operation.Active() {
+		r.sessions.wake(key, renewEvery) // after an error, controller-runtime ignores RequeueAfter and backs off for longer
+	}
+	return after, err
 }
 
 // errOvertaken is a write to a GitApp that has changed since it was read. The next pass begins from what is stored.

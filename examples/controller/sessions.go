@@ -83,9 +83,11 @@ func (s *sessions) of(app *GitApp) (*session, error) {
 
 func (s *sessions) watch(key types.NamespacedName, of *session) (stop func()) {
 	changed := func(event sync.WatchEvent) {
-		if event.StatusOnly && !of.operating.Load() {
+		switch operating := of.operating.Load(); {
+		case operating && event.Object == of.sc.Inventory(): // most likely its own renewal, and the next step looks anyway
+		case event.StatusOnly && !operating:
 			s.wake(key, statusWakeDelay)
-		} else {
+		default:
 			s.wake(key, wakeDelay)
 		}
 	}
