@@ -62,6 +62,30 @@ func TestAKindThatCannotBeReadHoldsOnlyItsWave(t *testing.T) {
 	}
 }
 
+func TestABuiltInKindThatCannotBeListed(t *testing.T) {
+	broken := func(t *testing.T) (*app, func()) {
+		a := newApp(t, configMap("first", ""), deployment("second", 1, wave(1)))
+		a.sync(prune)
+		return a, a.fail(fake.VerbList, deploymentKey(""), errDown)
+	}
+	t.Run("holds its wave of a deletion", func(t *testing.T) {
+		a, repair := broken(t)
+		repair()
+		state := a.start(deletion)
+		repair = a.fail(fake.VerbList, deploymentKey(""), errDown)
+		state = a.stumble(state, 3)
+		assert.Empty(t, a.writes())
+		repair()
+		a.succeeded(a.advance(state))
+		assert.Equal(t, []string{"delete second", "delete first"}, a.writes())
+	})
+	t.Run("does not keep a terminated operation from ending", func(t *testing.T) {
+		a, _ := broken(t)
+		state := a.desire(configMap("first", "changed"), deployment("second", 2, wave(1))).start(sync.Request{})
+		a.failed(a.advance(a.context().Terminate(a.stumble(state, 1))), sync.ErrTerminated)
+	})
+}
+
 func TestAWriteThatKeepsFailingDoesNotHoldBackItsWave(t *testing.T) {
 	for name, tt := range map[string]struct {
 		verb  fake.Verb

@@ -12,9 +12,11 @@ import (
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/render"
 )
+
 
 // rival is the same application as another process sees it, with manifests of its own.
 func (a *app) rival(docs ...string) *app {
@@ -146,6 +148,68 @@ func TestALaterOperationsObjectsSurviveInTheMiddleOfAStep(t *testing.T) {
 	_, err := a.desire(configMap("first", "changed"), configMap("version", "1", wave(1))).context().Sync(t.Context(), prune)
 	require.ErrorIs(t, err, sync.ErrSuperseded)
 	a.requireNewer()
+}
+
+func TestAnOperationThatIsPreemptedJustBeforeAWriteDoesNotSucceed(t *testing.T) {
+	for name, tt := range map[string]struct {
+		manifests []string
+		options   []string
+		verb      fake.Verb
+		key       cluster.Key
+		then      func(*app)
+	}{
+		"a server-side apply": {
+			manifests: []string{configMap("version", "1")}, options: []string{"ServerSideApply=true"}, verb: fake.VerbPatch, key: configMapKey("version"),
+		},
+		"its last write": {manifests: []string{configMap("late", "")}, verb: fake.VerbCreate, key: configMapKey("late")},
+		"its last write, with a hook to clean up": {
+			manifests: []string{configMap("late", ""), job("h", "v1", hook("PreSync"), policy("HookSucceeded"))}, verb: fake.VerbCreate, key: configMapKey("late"),
+		},
+		"its last write, if the claim cannot be given up": {
+			manifests: []string{configMap("late", "")}, verb: fake.VerbCreate, key: configMapKey("late"),
+			then: func(a *app) { a.fail(fake.VerbUpdate, inventoryKey, errDown) },
+		},
+		"the last write before a hook": {
+			manifests: []string{configMap("late", ""), job("never", "v1", hook("PostSync"))}, verb: fake.VerbCreate, key: configMapKey("late"),
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, configMap("version", "0"), configMap("gone", "")).options(tt.options...)
+			a.sync(prune)
+			b := a.rival(newer...)
+			a.before(tt.verb, tt.key, func() {
+				_, err := b.context().Sync(t.Context(), sync.Request{Prune: true, Preempt: true})
+				if assert.NoError(t, err); tt.then != nil {
+					tt.then(a)
+				}
+			})
+			a.failed(a.desire(tt.manifests...).run(sync.Request{}), sync.ErrSuperseded)
+			a.requireNewer()
+			assert.False(t, a.exists(jobKey("never")))
+		})
+	}
+}
+
+func TestPreemptDoesNothingUntilItHasTheClaim(t *testing.T) {
+	a, _ := migrating(t)
+	b := a.rival(newer...)
+	second := b.start(sync.Request{Prune: true, Preempt: true})
+	repair := a.fail(fake.VerbUpdate, inventoryKey, errDown)
+	second = b.stumble(second, 3)
+	assert.Empty(t, b.writes())
+	repair()
+	b.succeeded(b.advance(second))
+	b.requireNewer()
+}
+
+func TestADeletionWhoseLastStateWasLostSucceedsAgain(t *testing.T) {
+	a := newApp(t, configMap("version", "0"))
+	a.sync(prune)
+	state := a.start(deletion)
+	a.succeeded(a.advance(state))
+	a.cluster.ResetRequests()
+	a.succeeded(a.advance(state))
+	assert.Empty(t, a.cluster.Writes())
 }
 
 func TestAnOperationThatOnlyWaitsForAConfirmationYields(t *testing.T) {

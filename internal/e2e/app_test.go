@@ -89,6 +89,11 @@ func (a *testApp) eventsOf(wanted ...sync.EventType) []sync.Event {
 	})
 }
 
+// objectWrites are the recorded writes, without those of the inventory and its claim.
+func (a *testApp) objectWrites() []controlplane.Request {
+	return slices.DeleteFunc(a.recorder.Writes(), func(r controlplane.Request) bool { return strings.HasSuffix(r.Path, "/"+optInventory(a).Name) })
+}
+
 // forget drops the events and the recorded requests so far.
 func (a *testApp) forget() {
 	a.mu.Lock()

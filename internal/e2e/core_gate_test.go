@@ -88,12 +88,12 @@ func TestOldStatusOfACustomObjectDoesNotOpenTheNextWave(t *testing.T) {
 		clock := coreStopClock(a)
 		a.config.PollInterval = time.Hour
 		state := a.stepUntilWaiting(a.start(sync.Request{}), sync.WaitForHealth, widget)
-		clock.Step(45 * time.Second)
+		clock.Step(55 * time.Second)
 		result, err := a.tryStep(state)
 		require.NoError(t, err)
-		assert.InDelta(t, 15, result.RequeueAfter.Seconds(), 1)
+		assert.InDelta(t, 5, result.RequeueAfter.Seconds(), 1)
 		assert.False(t, a.exists(next))
-		clock.Step(16 * time.Second)
+		clock.Step(6 * time.Second)
 		coreFinish(a, result.State)
 
 		clock.Step(time.Hour)

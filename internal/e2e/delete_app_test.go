@@ -68,8 +68,7 @@ func TestDeletingLeavesKeptObjectsWithTheirNamespaceAndCRD(t *testing.T) {
 		assert.True(t, optIntact(app, key), key)
 		assert.Equal(t, sync.ActionKeep, optResult(t, result, key).Action, key)
 	}
-	assert.True(t, optIntact(app, app.key("ConfigMap", "receipt")))
-	optAwaitGone(t, unprunable, app.key("ConfigMap", "tidy"), optInventory(app))
+	optAwaitGone(t, unprunable, app.key("ConfigMap", "tidy"), app.key("ConfigMap", "receipt"), optInventory(app))
 
 	app.forget()
 	assert.Empty(t, app.sync(sync.Request{Delete: true}).State.Hooks)

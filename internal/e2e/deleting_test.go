@@ -219,6 +219,7 @@ func TestARightOnOneObjectIsEnoughForThatObject(t *testing.T) {
 	a.actAs(plane.ServiceAccount(t, a.namespace,
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"get", "list"}},
 		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"delete"}, ResourceNames: []string{"old"}},
+		rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, Verbs: []string{"update"}, ResourceNames: []string{optInventory(a).Name}},
 	))
 	a.setManifests(optAnchor())
 	assert.Equal(t, 1, a.sync(sync.Request{Prune: true}).State.Counts.Deleted)

@@ -327,7 +327,10 @@ func TestOptionApplyOutOfSyncOnlyLeavesSyncedObjectsAlone(t *testing.T) {
 	app.setOptions("ApplyOutOfSyncOnly=true")
 	app.forget()
 
-	result := app.sync(sync.Request{})
+	state := app.stepUntilWaiting(app.start(sync.Request{}), sync.WaitForHealth, app.key("apps/Deployment", "web"))
+	plane.SetPods(t, app.namespace, "", controlplane.PodReady)
+	result, err := app.syncContext().Resume(t.Context(), state)
+	require.NoError(t, err)
 
 	var reported []string
 	for _, object := range result.Objects {

@@ -49,7 +49,7 @@ func TestClosingWindowPausesASyncUntilItOpens(t *testing.T) {
 	clock.Step(policyNight - time.Second)
 	state = a.step(result.State)
 	assert.Equal(t, sync.Running, state.Phase, "the night does not count against the wave's timeout")
-	assert.Empty(t, a.recorder.Writes())
+	assert.Empty(t, a.objectWrites())
 
 	clock.Step(time.Second)
 	coreFinish(a, state)
@@ -75,7 +75,7 @@ func TestSyncThatAWindowPausedCanBeTerminated(t *testing.T) {
 	state = a.stepUntilWaiting(state, sync.WaitForWindow, cluster.Key{})
 	state = a.stepUntil(a.syncContext().Terminate(state), sync.State.Done)
 	assert.ErrorIs(t, state.Err(), sync.ErrTerminated)
-	assert.Empty(t, a.recorder.Writes())
+	assert.Empty(t, a.objectWrites())
 }
 
 func TestTerminationDeletesARunningHookBehindAClosedWindow(t *testing.T) {

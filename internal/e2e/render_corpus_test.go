@@ -42,8 +42,8 @@ func TestRenderedKustomizationWithHooksWritesOnlyThemAgain(t *testing.T) {
 
 	a.recorder.Reset()
 	a.sync(sync.Request{Prune: true})
-	require.NotEmpty(t, a.recorder.Writes())
-	for _, write := range a.recorder.Writes() {
+	require.NotEmpty(t, a.objectWrites())
+	for _, write := range a.objectWrites() {
 		assert.Contains(t, write.Path, "/jobs", write.Method)
 	}
 	assert.Equal(t, sync.Synced, a.compare().Sync)

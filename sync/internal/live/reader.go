@@ -108,7 +108,7 @@ func (r *Reader) Inventory(ctx context.Context) (inventory.Inventory, *fault.Err
 }
 
 // LatestInventory returns the inventory as it is after every object that has been read so far, with the count of those
-// reads. Each call but the first asks the server.
+// reads. It asks the server, unless it is the first to look at an inventory that has just been read.
 func (r *Reader) LatestInventory(ctx context.Context) (inventory.Inventory, int64, *fault.Error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -133,7 +133,7 @@ func (r *Reader) loadInventory(ctx context.Context, again bool) (inventory.Inven
 func (r *Reader) NoteInventory(written inventory.Inventory) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.inventory = &written
+	r.inventory, r.inventoryJudged = &written, true
 }
 
 // InventoryError classifies a failure to read or write an inventory.

@@ -199,7 +199,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	}
 	t.reader.NoteInventory(written)
 	t.standing.Inventory, t.standing.Seen, t.standing.SeenAt = written.UID(), written.Claim.Sequence, now
-	t.standing.Begun, t.checked, t.readsThen = true, true, reads
+	t.standing.Begun, t.checked, t.readsThen, t.appliedSince = true, true, reads, false
 	if t.standing.RenewedAt = now; as != inventory.Running {
 		t.standing.RenewedAt = metav1.MicroTime{}
 	}

@@ -82,6 +82,8 @@ type Turn struct {
 	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.
 	checked   bool
 	readsThen int64
+	// appliedSince is set if an ordinary object has been written since then.
+	appliedSince bool
 }
 
 // NewTurn returns the Turn of an operation with a stored standing. It makes no request.
@@ -176,11 +178,13 @@ func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 			return err
 		}
 	}
-	if t.obstacle != NoObstacle || !t.checked || (in.exists || in.needsClaim) && t.reader.Reads() != t.readsThen {
+	startsHook := in.needsClaim && !in.exists
+	if t.obstacle != NoObstacle || !t.checked || in.exists && t.reader.Reads() != t.readsThen || startsHook && t.appliedSince {
 		if err := t.look(ctx); err != nil {
 			return err
 		}
 	}
+	t.appliedSince = t.appliedSince || !in.needsClaim
 	if t.unwritable != nil && !homeless && (in.needsClaim || !in.unrecorded && !names(current, in.key)) {
 		t.blocked = true
 		return fault.New(t.unwritable.Layer, fault.Unavailable, t.unwritable.Err).For(t.store.Key())
@@ -241,7 +245,7 @@ func (t *Turn) look(ctx context.Context) *fault.Error {
 	if err == nil {
 		err = t.judge(ctx, current)
 	}
-	t.checked, t.readsThen = err == nil, reads
+	t.checked, t.readsThen, t.appliedSince = err == nil, reads, false
 	return err
 }
 
