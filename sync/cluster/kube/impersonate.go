@@ -9,8 +9,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Impersonate implements [cluster.Impersonator]. The result shares this Cluster's discovery and its bound on requests
-// in flight. A Cluster made by [NewFromClients] cannot impersonate.
+// Impersonate implements [cluster.Impersonator]. The result shares this Cluster's discovery, its bound on requests
+// in flight and its back-off. A Cluster made by [NewFromClients] cannot impersonate.
 func (c *Cluster) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, error) {
 	switch {
 	case c.config == nil:

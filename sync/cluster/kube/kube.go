@@ -7,6 +7,11 @@
 // request answered with Retry-After is sent again after that delay, up to ten times. It keeps its place among the
 // requests in flight while it waits, so an overloaded server sees less traffic. A read or a dry run that meets a
 // server error or a broken connection is tried twice more; a write never is, as it may have been made.
+//
+// While the server is down, all callers back off together, watches and impersonated views included. After five
+// requests in a row have met a server error or no answer, the server is asked for its version. If that fails three
+// times in a row, requests fail without being sent, and one probe a second goes out until the server answers again.
+// So a broken webhook, aggregated API or kind holds back no other request.
 package kube
 
 import (
@@ -83,6 +88,9 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 		return nil, errors.New("kube: the rest.Config is nil")
 	}
 	own := withDefaults(config)
+	if err := backOffTogether(own); err != nil {
+		return nil, fmt.Errorf("kube: configuring the client for %s: %w", config.Host, err)
+	}
 	clients, watches, err := connect(own)
 	if err != nil {
 		return nil, fmt.Errorf("kube: configuring the client for %s: %w", config.Host, err)
@@ -96,7 +104,8 @@ func New(config *rest.Config, options Options) (*Cluster, error) {
 }
 
 // NewFromClients returns a Cluster on the caller's own clients, and sends no request. Throttling, timeouts and
-// warnings are as those clients were configured; client-go's default is five requests a second.
+// warnings are as those clients were configured; client-go's default is five requests a second. Callers do not back off
+// together while the server is down, as that needs the transport which [New] builds.
 func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 	if err := errors.Join(clients.validate(), options.validate()); err != nil {
 		return nil, err

@@ -33,8 +33,12 @@ func (s slots) doHarmless(ctx context.Context, request func() error) error {
 func isPassing(err error) bool {
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) {
-		return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
+		return isBrokenConnection(err)
 	}
 	_, repeated := apierrors.SuggestsClientDelay(err)
 	return answer.Status().Code >= http.StatusInternalServerError && !repeated
+}
+
+func isBrokenConnection(err error) bool {
+	return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
