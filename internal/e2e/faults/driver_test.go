@@ -34,6 +34,8 @@ type driver struct {
 	config   sync.Config
 	// stored is the latest State that was stored, as JSON.
 	stored []byte
+	// started, if set, is called whenever a State has been stored.
+	started func()
 }
 
 func newDriver(t *testing.T, s scenario, p *proxy) *driver {
@@ -43,20 +45,29 @@ func newDriver(t *testing.T, s scenario, p *proxy) *driver {
 		PollInterval: 500 * time.Millisecond,
 		SettleTime:   -1,
 		Checkpoint:   d.store,
-		OnEvent:      func(event sync.Event) { p.record.note("event %s: %s", event.Type, event.Message) },
+		OnEvent:      func(event sync.Event) { p.note("event %s: %s", event.Type, event.Message) },
 	}
 	return d
 }
 
 // complete runs an operation to its end as a new process would, and returns an error unless it succeeded.
 func (d *driver) complete(op operation) error {
+	request := sync.Request{Prune: op == secondSync, Delete: op == deletion, Wait: true}
+	state, err := d.run(d.scenario.revision(d.scenario.items, op), request)
+	if err == nil && state.Phase != sync.Succeeded {
+		return fmt.Errorf("it failed: %w\n%s", state.Err(), d.stored)
+	}
+	return err
+}
+
+// run returns the State in which an operation has ended, or an error if it does not end.
+func (d *driver) run(manifests []byte, request sync.Request) (sync.State, error) {
 	ctx, cancel := context.WithTimeout(d.t.Context(), patience)
 	defer cancel()
 	c, err := kube.New(d.proxy.config(), kube.Options{})
 	require.NoError(d.t, err)
 	d.config.Cluster, d.stored = c, []byte("{}")
-	d.config.Renderer = render.Bytes("app.json", d.scenario.revision(d.scenario.items, op))
-	request := sync.Request{Prune: op == secondSync, Delete: op == deletion, Wait: true}
+	d.config.Renderer = render.Bytes("app.json", manifests)
 
 	call := d.block
 	if d.scenario.stepwise {
@@ -67,22 +78,19 @@ func (d *driver) complete(op operation) error {
 		require.NoError(d.t, err)
 		pause, err := call(ctx, sc, request)
 		if err != nil {
-			d.proxy.record.note("the call returned: %v", err)
+			d.proxy.note("the call returned: %v", err)
 			if d.load().ID == "" && !isUnavailable(err) {
-				return fmt.Errorf("refused for good: %w", err)
+				return sync.State{}, fmt.Errorf("refused for good: %w", err)
 			}
 			pause = 50 * time.Millisecond
 		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("it does not end: %s", d.stored)
+			return sync.State{}, fmt.Errorf("it does not end: %s", d.stored)
 		case <-time.After(pause):
 		}
 	}
-	if state := d.load(); state.Phase != sync.Succeeded {
-		return fmt.Errorf("it failed: %w\n%s", state.Err(), d.stored)
-	}
-	return nil
+	return d.load(), nil
 }
 
 func (d *driver) block(ctx context.Context, sc *sync.SyncContext, request sync.Request) (pause time.Duration, err error) {
@@ -109,11 +117,13 @@ func (d *driver) step(ctx context.Context, sc *sync.SyncContext, request sync.Re
 // store fails now and then, like a status that is written to the same server, so that steps are also replayed.
 func (d *driver) store(_ context.Context, state sync.State) (err error) {
 	if d.proxy.dice.intN(statesPerLoss) == 0 {
-		d.proxy.record.note("FAULT the State is not stored")
+		d.proxy.note("FAULT the State is not stored")
 		return errInjected
 	}
-	d.proxy.record.note("stored: %s, %s wave %d, %s", state.Phase, state.Cursor.Phase, state.Cursor.Wave, state.Cursor.Activity)
-	d.stored, err = json.Marshal(state)
+	d.proxy.note("stored: %s, %s wave %d, %s", state.Phase, state.Cursor.Phase, state.Cursor.Wave, state.Cursor.Activity)
+	if d.stored, err = json.Marshal(state); d.started != nil {
+		d.started()
+	}
 	return err
 }
 

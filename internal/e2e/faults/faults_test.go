@@ -31,13 +31,22 @@ func TestMain(m *testing.M) {
 }
 
 func TestEveryHistoryEndsRightUnderFaults(t *testing.T) {
+	forEachSeed(t, runHistory)
+}
+
+func TestOverlappingOperationsEndRightUnderFaults(t *testing.T) {
+	forEachSeed(t, runOverlap)
+}
+
+func forEachSeed(t *testing.T, run func(t *testing.T, seed uint64, counted *tally)) {
+	t.Parallel()
 	first, runs := setting(t, "SYNCLINE_FAULT_SEED", 1), setting(t, "SYNCLINE_FAULT_RUNS", 4)
 	tallies := make([]tally, runs)
 	var group errgroup.Group
 	group.SetLimit(runsAtOnce)
 	for i := range runs {
 		group.Go(func() error {
-			t.Run(fmt.Sprint("seed ", first+i), func(t *testing.T) { runHistory(t, newScenario(first+i), &tallies[i]) })
+			t.Run(fmt.Sprint("seed ", first+i), func(t *testing.T) { run(t, first+i, &tallies[i]) })
 			return nil
 		})
 	}
@@ -53,9 +62,10 @@ func TestEveryHistoryEndsRightUnderFaults(t *testing.T) {
 	t.Logf("%d runs: %s", runs, total)
 }
 
-func runHistory(t *testing.T, s scenario, counted *tally) {
+func runHistory(t *testing.T, seed uint64, counted *tally) {
+	s := newScenario(seed)
 	t.Log(s)
-	p := newProxy(t, s)
+	p := newProxy(t, s, newDice(s), newRecord())
 	defer func() { *counted = p.dice.tally() }()
 	j := newJudge(t, s, p.record)
 	d := newDriver(t, s, p)

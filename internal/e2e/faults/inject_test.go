@@ -17,7 +17,7 @@ import (
 )
 
 func (p *proxy) inject(kind fault, w http.ResponseWriter, r request) {
-	p.record.note("FAULT %s: %s %s", kind, r.Method, r.URL.Path)
+	p.note("FAULT %s: %s %s", kind, r.Method, r.URL.Path)
 	a, tookEffect := p.spoil(kind, r)
 	p.dice.settle(kind, tookEffect)
 	relay(w, a)
@@ -100,7 +100,7 @@ func (p *proxy) withStaleGroup(a answer) (answer, bool) {
 		return a, false
 	}
 	stale := groups[p.dice.intN(len(groups))]
-	p.record.note("the stale group is %s", stale.Name)
+	p.note("the stale group is %s", stale.Name)
 	for i := range stale.Versions {
 		stale.Versions[i].Freshness, stale.Versions[i].Resources = discoveryv2.DiscoveryFreshnessStale, nil
 	}

@@ -40,13 +40,25 @@ func newJudge(t *testing.T, s scenario, r *record) *judge {
 func (j *judge) verdict(op operation) error { return j.compare(op, j.settled()) }
 
 func (j *judge) compare(op operation, live snapshot) error {
-	var wrong []error
+	byItem, wrong := j.survey(live)
+	inventory := live["ConfigMap "+inventoryName]
+	if (inventory == nil) != (op == deletion) {
+		wrong = append(wrong, fmt.Errorf("the inventory exists: %t", inventory != nil))
+	}
+	for _, i := range j.scenario.items {
+		wrong = append(wrong, j.checkItem(op, i, byItem[i.id], inventory)...)
+	}
+	return errors.Join(wrong...)
+}
+
+// survey returns the application's objects by item, and what is wrong whichever operations have run.
+func (j *judge) survey(live snapshot) (byItem map[string][]*unstructured.Unstructured, wrong []error) {
 	for name, before := range j.bystanders {
 		if now := live[name]; now == nil || now.GetResourceVersion() != before.GetResourceVersion() {
 			wrong = append(wrong, fmt.Errorf("%s is not the application's, and was changed or deleted", name))
 		}
 	}
-	byItem := map[string][]*unstructured.Unstructured{}
+	byItem = map[string][]*unstructured.Unstructured{}
 	for name, obj := range live {
 		id := obj.GetLabels()[idLabel]
 		switch {
@@ -61,14 +73,7 @@ func (j *judge) compare(op operation, live snapshot) error {
 			wrong = append(wrong, fmt.Errorf("%s still has the finalizers %v", name, obj.GetFinalizers()))
 		}
 	}
-	inventory := live["ConfigMap "+inventoryName]
-	if (inventory == nil) != (op == deletion) {
-		wrong = append(wrong, fmt.Errorf("the inventory exists: %t", inventory != nil))
-	}
-	for _, i := range j.scenario.items {
-		wrong = append(wrong, j.checkItem(op, i, byItem[i.id], inventory)...)
-	}
-	return errors.Join(wrong...)
+	return byItem, wrong
 }
 
 func (j *judge) checkItem(op operation, i item, live []*unstructured.Unstructured, inventory *unstructured.Unstructured) (wrong []error) {
@@ -84,19 +89,24 @@ func (j *judge) checkItem(op operation, i item, live []*unstructured.Unstructure
 		if value == "" || i.isHook() && !slices.Contains(born, obj.GetUID()) { // It is left from the first revision.
 			value = i.values[firstSync]
 		}
-		var desired map[string]any
-		require.NoError(j.t, json.Unmarshal([]byte(j.scenario.manifest(i, value)), &desired))
-		if i.generated {
-			unstructured.RemoveNestedField(desired, "metadata", "generateName")
-		}
-		if !contains(obj.Object, desired) || !reflect.DeepEqual(obj.Object["data"], desired["data"]) {
-			wrong = append(wrong, fmt.Errorf("%s %s is %v, not %v", i.kind, i.id, obj.Object, desired))
-		}
+		wrong = append(wrong, j.checkContent(i, value, obj))
 		if inventory != nil {
 			wrong = append(wrong, j.checkTracked(obj, inventory))
 		}
 	}
 	return wrong
+}
+
+func (j *judge) checkContent(i item, value string, obj *unstructured.Unstructured) error {
+	var desired map[string]any
+	require.NoError(j.t, json.Unmarshal([]byte(j.scenario.manifest(i, value)), &desired))
+	if i.generated {
+		unstructured.RemoveNestedField(desired, "metadata", "generateName")
+	}
+	if !contains(obj.Object, desired) || !reflect.DeepEqual(obj.Object["data"], desired["data"]) {
+		return fmt.Errorf("%s %s is %v, not %v", i.kind, i.id, obj.Object, desired)
+	}
+	return nil
 }
 
 // checkTracked fails for an object that a later prune would not find.

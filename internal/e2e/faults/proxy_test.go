@@ -13,13 +13,13 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 )
 
@@ -36,6 +36,8 @@ type proxy struct {
 	scenario scenario
 	dice     *dice
 	record   *record
+	// actor is nil unless the run has several operations at once, each with a proxy of its own.
+	actor *actor
 
 	front      *httptest.Server
 	server     *url.URL
@@ -43,8 +45,8 @@ type proxy struct {
 	restarting sync.WaitGroup
 }
 
-func newProxy(t *testing.T, s scenario) *proxy {
-	p := &proxy{t: t, scenario: s, dice: newDice(s), record: &record{births: map[types.UID]birth{}}}
+func newProxy(t *testing.T, s scenario, d *dice, r *record) *proxy {
+	p := &proxy{t: t, scenario: s, dice: d, record: r}
 	var err error
 	p.server, err = url.Parse(plane.Config().Host)
 	require.NoError(t, err)
@@ -60,6 +62,13 @@ func newProxy(t *testing.T, s scenario) *proxy {
 
 func (p *proxy) config() *rest.Config {
 	return &rest.Config{Host: p.front.URL, Timeout: requestTimeout}
+}
+
+func (p *proxy) note(format string, args ...any) {
+	if p.actor != nil {
+		format = p.actor.String() + ": " + format
+	}
+	p.record.note(format, args...)
 }
 
 // request is one that has been read whole.
@@ -105,7 +114,11 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		cut()
 	}
 	r := request{incoming, body}
-	switch kind := p.dice.roll(p.fitting(r)); {
+	kind := p.dice.roll(p.fitting(r))
+	if p.actor != nil && kind != none && strings.HasSuffix(r.URL.Path, "/"+inventoryName) && claimIn(body).Activity == ended {
+		p.actor.releaseSpoiled.Store(true)
+	}
+	switch {
 	case kind != none:
 		p.inject(kind, w, r)
 	case r.isWatch():
@@ -145,6 +158,7 @@ func (p *proxy) forward(r request) answer {
 	}
 	header := r.Header.Clone()
 	header.Del("Accept-Encoding")
+	sent := time.Now()
 	a := p.send(r.Method, url.URL{Path: r.URL.Path, RawQuery: query.Encode()}, header, r.body)
 	if a.code == 0 {
 		p.dice.settle(unreachable, true)
@@ -153,7 +167,10 @@ func (p *proxy) forward(r request) answer {
 	if r.isWrite() && a.succeeded() && json.Unmarshal(a.body, &obj) == nil && obj.UID != "" {
 		p.record.saw(&obj)
 	}
-	p.record.note("%s %s write=%t: %d %s %s", r.Method, r.URL.Path, r.isWrite(), a.code, obj.Name, obj.UID)
+	if p.actor != nil && r.isWrite() && a.succeeded() {
+		p.actor.wrote(newChange(p.t, r, a, sent))
+	}
+	p.note("%s %s write=%t: %d %s %s", r.Method, r.URL.Path, r.isWrite(), a.code, obj.Name, obj.UID)
 	return a
 }
 
@@ -178,7 +195,7 @@ func (p *proxy) send(method string, target url.URL, header http.Header, body []b
 }
 
 func (p *proxy) stream(w http.ResponseWriter, r request) {
-	p.record.note("WATCH %s", r.URL.Path)
+	p.note("WATCH %s", r.URL.Path)
 	reverse := httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(p.server) },
 		Transport:    p.upstream.Transport,

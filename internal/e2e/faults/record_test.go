@@ -25,6 +25,8 @@ type record struct {
 	lines []string
 }
 
+func newRecord() *record { return &record{births: map[types.UID]birth{}} }
+
 func (r *record) begin(op operation) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -39,6 +39,16 @@ func newScene(t *testing.T, s scenario) scene {
 const furnishings = 6
 
 func (s scene) furnish() {
+	s.createNamespace()
+	var theirs []item
+	for _, kind := range []string{"ConfigMap", "Secret", "Role"} {
+		theirs = append(theirs, ordinary("theirs", kind, "a", "a"))
+	}
+	s.install("neighbour", s.scenario.revision(theirs, firstSync), nil)
+}
+
+// createNamespace also makes the objects that are nobody's.
+func (s scene) createNamespace() {
 	serverUp.RLock()
 	defer serverUp.RUnlock()
 	ctx, namespace, core := s.t.Context(), s.scenario.namespace, plane.Clientset().CoreV1()
@@ -50,17 +60,18 @@ func (s scene) furnish() {
 		_, err = core.ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: meta}, metav1.CreateOptions{})
 		require.NoError(s.t, err)
 	}
+}
 
-	var theirs []item
-	for _, kind := range []string{"ConfigMap", "Secret", "Role"} {
-		theirs = append(theirs, ordinary("theirs", kind, "a", "a"))
-	}
-	neighbour, err := sync.NewSyncContext(sync.Config{
-		App: sync.App{Name: "neighbour", Namespace: namespace}, Cluster: plane.Cluster(),
-		Renderer: render.Bytes("neighbour.json", s.scenario.revision(theirs, firstSync)),
+// install syncs an application into the namespace.
+func (s scene) install(name string, manifests []byte, options []string) {
+	serverUp.RLock()
+	defer serverUp.RUnlock()
+	sc, err := sync.NewSyncContext(sync.Config{
+		App:     sync.App{Name: name, Namespace: s.scenario.namespace, Options: options},
+		Cluster: plane.Cluster(), Renderer: render.Bytes(name+".json", manifests),
 	})
 	require.NoError(s.t, err)
-	_, err = neighbour.Sync(ctx, sync.Request{})
+	_, err = sc.Sync(s.t.Context(), sync.Request{})
 	require.NoError(s.t, err)
 }
 
