@@ -12,18 +12,17 @@ import (
 )
 
 const (
-	// The server is probed once failuresToProbe requests in a row have failed, and is down once failedProbesToBackOff
-	// probes in a row have failed too. A failed request alone proves nothing: it may have met a broken webhook.
-	failuresToProbe       = 5
-	failedProbesToBackOff = 3
+	// The server is probed once failuresToProbe requests in a row have failed, and is down once probesToBackOff probes,
+	// probeGap apart, have failed too. A failed request alone proves nothing: it may have met a broken webhook.
+	failuresToProbe = 5
+	probesToBackOff = 3
+	probeGap        = 250 * time.Millisecond
 
-	// The pause between probes doubles. The longest is how late the server's return may be noticed, and so must be a
-	// small part of the time for which a sync tries again.
-	firstProbePause   = 250 * time.Millisecond
-	longestProbePause = time.Second
-
-	probeTimeout = 5 * time.Second
-	// probePatience is how long after a probe's start requests wait for its outcome.
+	// probeInterval is how late the server's return may be noticed, and so must be a small part of the time for which a
+	// sync tries again.
+	probeInterval = time.Second
+	probeTimeout  = 5 * time.Second
+	// probePatience is how long after probing has begun requests wait for its outcome.
 	probePatience = time.Second
 )
 
@@ -35,12 +34,12 @@ type outage struct {
 	probeURL string
 
 	mu sync.Mutex
-	// failures and failedProbes count from the server's last answer, and cause is why the last probe failed.
-	failures, failedProbes int
-	cause                  error
-	pause                  time.Duration
-	nextProbe              time.Time
-	// probing is nil unless a probe is under way. It is closed when that ends, or after probePatience.
+	// failures counts from the server's last answer.
+	failures int
+	// cause is nil unless the server is down.
+	cause     error
+	nextProbe time.Time
+	// probing is nil unless probing is under way. It is closed when that ends, or after probePatience.
 	probing <-chan struct{}
 }
 
@@ -105,7 +104,7 @@ func (o *outage) admit(req *http.Request, transport http.RoundTripper) error {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.failedProbes < failedProbesToBackOff {
+	if o.cause == nil {
 		return nil
 	}
 	// The cause is not wrapped, as a probe's timeout is not this request's.
@@ -124,10 +123,34 @@ func (o *outage) probeIfDue(req *http.Request, transport http.RoundTripper) <-ch
 		o.probing = patience.Done()
 		go func() {
 			defer ended()
-			o.noteProbe(o.probe(ctx, transport, header))
+			o.investigate(func() error { return o.probe(ctx, transport, header) })
 		}()
 	}
 	return o.probing
+}
+
+// investigate probes once if the server is down already, and else until it answers or must count as down.
+func (o *outage) investigate(probe func() error) {
+	for count := 1; !o.conclude(probe(), count); count++ {
+		time.Sleep(probeGap)
+	}
+}
+
+// conclude reports whether the outcome of a probe, the last of count in a row, settles the matter.
+func (o *outage) conclude(failure error, count int) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case failure == nil:
+		o.failures, o.cause = 0, nil
+	case o.failures < failuresToProbe: // the server has answered another request meanwhile
+	case o.cause == nil && count < probesToBackOff:
+		return false
+	default:
+		o.cause = failure
+	}
+	o.probing, o.nextProbe = nil, time.Now().Add(probeInterval)
+	return true
 }
 
 // probe takes a request's header for its credentials, without which a proxy might answer in the server's place.
@@ -147,25 +170,10 @@ func (o *outage) probe(ctx context.Context, transport http.RoundTripper, header 
 	return failureOf(response, err)
 }
 
-func (o *outage) noteProbe(failure error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	switch {
-	case failure == nil:
-		o.failures, o.failedProbes = 0, 0
-	case o.failures >= failuresToProbe: // else the server has answered another request meanwhile
-		o.failedProbes, o.cause = o.failedProbes+1, failure
-	}
-	if o.pause = min(2*o.pause, longestProbePause); o.failedProbes <= 1 {
-		o.pause = firstProbePause
-	}
-	o.probing, o.nextProbe = nil, time.Now().Add(o.pause)
-}
-
 func (o *outage) noteAnswer() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.failures, o.failedProbes = 0, 0
+	o.failures, o.cause = 0, nil
 }
 
 func (o *outage) noteFailure() {

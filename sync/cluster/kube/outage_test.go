@@ -124,6 +124,15 @@ func TestCallersBackOffTogetherWhileTheServerIsDown(t *testing.T) {
 	}
 }
 
+func TestAnOutageBeginsWithoutABurstOfRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, n := connectThrough(t, failing(syscall.ECONNREFUSED))
+		n.sent.Store(0)
+		keepAsking(t, c, time.Second, func(err error, _ time.Duration) { assert.Error(t, err) })
+		assert.LessOrEqual(t, int(n.sent.Load()), 2*len(verbs)+3, "one request of each caller, and three probes")
+	})
+}
+
 func TestNothingIsHeldBackFromAServerThatIsWell(t *testing.T) {
 	onlyWidgets := func(broken trouble) trouble {
 		return func(r *http.Request) (*http.Response, error) {
