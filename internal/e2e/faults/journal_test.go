@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -36,8 +37,10 @@ func claimIn(object []byte) (c claim) {
 type change struct {
 	by               *actor
 	creates, deletes bool
-	name             string
-	uid              types.UID
+	// conditional is set if the request names a resourceVersion.
+	conditional bool
+	name        string
+	uid         types.UID
 	// item is empty for the inventory, and version is zero if the server has answered with a Status.
 	item           string
 	version        uint64
@@ -53,7 +56,8 @@ func newChange(t *testing.T, r request, a answer, sent time.Time) change {
 	assert.NoError(t, json.Unmarshal(a.body, &written))
 	c := change{
 		creates: a.code == http.StatusCreated, deletes: r.Method == http.MethodDelete, sent: sent, answered: time.Now(),
-		name: written.Metadata.Name, uid: written.Metadata.UID, item: written.Metadata.Labels[idLabel], claim: claimIn(a.body),
+		conditional: bytes.Contains(r.body, []byte(`"resourceVersion"`)),
+		name:        written.Metadata.Name, uid: written.Metadata.UID, item: written.Metadata.Labels[idLabel], claim: claimIn(a.body),
 	}
 	if c.uid == "" {
 		c.name, c.uid = written.Details.Name, written.Details.UID

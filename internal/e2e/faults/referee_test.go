@@ -34,6 +34,30 @@ func (r referee) claims() []change {
 	return claims
 }
 
+// lateCreation returns the write with which an operation has created an object, or applied it as a missing one, after
+// a later one took the claim. No precondition can prevent that, so it is the one thing that a run is excused.
+func (r referee) lateCreation(name string) (late change, found bool) {
+	for _, c := range r.where(func(c change) bool { return c.name == name && c.item != "" && !c.deletes && !c.conditional }) {
+		overtaken := slices.ContainsFunc(r.claims(), func(claim change) bool { return claim.by.rank > c.by.rank && claim.version < c.version })
+		if overtaken && (c.creates || r.overlap.serverSide) {
+			r.judge.t.Logf("%s has created %s late", c.by, name)
+			return c, true
+		}
+	}
+	return change{}, false
+}
+
+// ranToItsEnd holds for an operation that has succeeded, or has failed only to name late creations that it leaves.
+func (r referee) ranToItsEnd(a *actor) bool {
+	return !slices.ContainsFunc(a.state.Failures, func(f sync.Failure) bool {
+		if f.Code != sync.ErrIncomplete {
+			return true
+		}
+		_, late := r.lateCreation(f.Object.Name)
+		return !late
+	})
+}
+
 // checkOutcomes lets an operation fail only as superseded: by a later one that has written, or by a deletion.
 func (r referee) checkOutcomes() (wrong []error) {
 	for _, a := range r.overlap.actors {
@@ -42,7 +66,7 @@ func (r referee) checkOutcomes() (wrong []error) {
 			return c.name == inventoryName && (c.by.rank > a.rank || c.deletes && c.by != a)
 		})
 		r.judge.t.Logf("%s: %s after %d writes", a, a.state.Phase, a.writes.Load())
-		if !a.succeeded() && (!superseded || !overtaken) {
+		if !r.ranToItsEnd(a) && (!superseded || !overtaken) {
 			wrong = append(wrong, fmt.Errorf("%s has failed: %w", a, a.state.Err()))
 		}
 	}
@@ -103,7 +127,7 @@ func (r referee) checkHookRuns() (wrong []error) {
 func (r referee) checkCluster() []error {
 	var last *actor
 	for _, a := range r.overlap.actors {
-		if a.succeeded() {
+		if r.ranToItsEnd(a) {
 			last = a
 		}
 	}
@@ -122,13 +146,17 @@ func (r referee) checkCluster() []error {
 			wrong = append(wrong, fmt.Errorf("%s is missing after %s", i.id, last))
 		}
 		for _, obj := range byItem[i.id] {
+			var err error
 			switch {
 			case !wanted:
-				wrong = append(wrong, fmt.Errorf("%s is left after %s", obj.GetName(), last))
+				err = fmt.Errorf("%s is left after %s", obj.GetName(), last)
 			case i.isHook(): // it may be that of a superseded operation
-				wrong = append(wrong, r.judge.checkTracked(obj, inventory))
+				err = r.judge.checkTracked(obj, inventory)
 			default:
-				wrong = append(wrong, r.judge.checkTracked(obj, inventory), r.judge.checkContent(i, last.value, obj))
+				err = errors.Join(r.judge.checkTracked(obj, inventory), r.judge.checkContent(i, last.value, obj))
+			}
+			if err != nil && !r.isLateCreation(i, obj) {
+				wrong = append(wrong, err)
 			}
 		}
 	}
@@ -136,6 +164,12 @@ func (r referee) checkCluster() []error {
 		wrong = append(wrong, r.checkClaim(inventory, last))
 	}
 	return wrong
+}
+
+// isLateCreation reports whether an object is still as a late creation has left it.
+func (r referee) isLateCreation(i item, obj *unstructured.Unstructured) bool {
+	late, found := r.lateCreation(obj.GetName())
+	return found && late.uid == obj.GetUID() && r.judge.checkContent(i, late.by.value, obj) == nil
 }
 
 // checkClaim excuses a claim that stays only if a fault has met the write to give it up. It is then left to lapse.
