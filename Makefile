@@ -6,6 +6,7 @@ TESTFLAGS ?=
 BENCHFLAGS ?=
 FAULT_RUNS ?= 200
 MODEL_HISTORIES ?= 10000
+SIMULATION_RUNS ?= 10000
 FUZZ_TIME ?= 30s
 
 KUBERNETES_VERSION := 1.34.3
@@ -36,7 +37,7 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e faults model fuzz bench vet lint api api-record portable tools
+.PHONY: test race e2e faults model simulation fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -58,6 +59,10 @@ faults:
 
 model:
 	go test -timeout=60m $(TESTFLAGS) ./internal/model -histories=$(MODEL_HISTORIES)
+
+# With -v it prints how often each fault, and each limit of the guarantees, has occurred.
+simulation:
+	go test -timeout=60m -v $(TESTFLAGS) ./internal/simulation -runs=$(SIMULATION_RUNS)
 
 # Go fuzzes one target at a time.
 fuzz:
