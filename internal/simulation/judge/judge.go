@@ -32,15 +32,16 @@ const (
 
 // The documented limits of the guarantees.
 const (
-	ByClocks    Observation = "limit: clocks put an operation after one that started later"
-	LateCreate  Observation = "limit: a checked creation arrives after a takeover"
-	LateChange  Observation = "limit: a checked change arrives after a takeover"
-	LateApply   Observation = "limit: a checked server-side apply of a missing object overwrites a later operation's"
-	LateDelete  Observation = "limit: a checked deletion arrives after a takeover"
-	LateRelease Observation = "limit: a checked release of a hook arrives after its claim is renewed"
-	LateLasts   Observation = "limit: the cluster ends with the effect of a late write"
-	Unclaimed   Observation = "limit: an object is applied while the inventory cannot be written"
-	Traceless   Observation = "limit: an operation runs after a later one that left no claim"
+	ByClocks        Observation = "limit: clocks put an operation after one that started later"
+	LateCreate      Observation = "limit: a checked creation arrives after a takeover"
+	LateChange      Observation = "limit: a checked change arrives after a takeover"
+	LateApply       Observation = "limit: a checked server-side apply of a missing object overwrites a later operation's"
+	LateDelete      Observation = "limit: a checked deletion arrives after a takeover"
+	LateRelease     Observation = "limit: a checked release of a hook arrives after its claim is renewed"
+	LateLasts       Observation = "limit: the cluster ends with the effect of a late write"
+	Unclaimed       Observation = "limit: an object is applied while the inventory cannot be written"
+	UnclaimedUndone Observation = "limit: an older operation undoes what was applied without a claim"
+	Traceless       Observation = "limit: an operation runs after a later one that left no claim"
 )
 
 // Process is one life of a program that runs operations.
@@ -82,6 +83,8 @@ type operation struct {
 	// began is when Start was called, and clock the time of that by the process's clock.
 	began moment
 	clock time.Time
+	// age is the greatest that any process has taken it to have.
+	age time.Duration
 	// found counts the writes of the inventory before the operation read it in Start.
 	found   int
 	started bool
@@ -212,6 +215,7 @@ type Request struct {
 // Serve judges a request that has just taken effect, or has failed.
 func (j *Judge) Serve(p *Process, r Request) {
 	j.Note(p.Holder, r.describe(p.call.op))
+	p.call.op.grow(p)
 	switch {
 	case r.Inventory:
 		j.serveInventory(p, r)

@@ -27,13 +27,14 @@ func (j *Judge) Finish(p *Process, outcome Outcome, message string) {
 	op := p.call.op
 	j.Note(p.Holder, op.name+" ends as "+message)
 	op.ended = true
+	op.grow(p)
 	switch outcome {
 	case Success:
 		j.Seen[Succeeded]++
 		j.judgeSuccess(op)
 	case TakenOver:
 		j.Seen[Superseded]++
-		if !slices.ContainsFunc(j.claims[op.found:], func(c claim) bool { return op.givesWayTo(c, p) }) {
+		if !slices.ContainsFunc(j.claims[op.found:], op.givesWayTo) {
 			j.Violate("superseded by nothing", "%s has failed, although no later operation has written the inventory", op.name)
 		}
 	case OtherFailure:
@@ -41,18 +42,18 @@ func (j *Judge) Finish(p *Process, outcome Outcome, message string) {
 			j.Violate("failure without a cause", "%s has failed, although no other has written in its turn", op.name)
 		}
 	case TimedOut:
-		if op.want.Timeout == 0 || op.ageFor(p) < op.want.Timeout {
+		if op.want.Timeout == 0 || op.age < op.want.Timeout {
 			j.Violate("failure without a cause", "%s has timed out early", op.name)
 		}
 	case OwnFailure:
 	}
 }
 
-// ageFor is by the clock of the process that steps the operation, which need not be the one that has started it.
-func (o *operation) ageFor(p *Process) time.Duration { return time.Since(o.clock) + p.Skew }
+// grow notes the operation's age by the clock of a process that steps it, which need not be the one that has started it.
+func (o *operation) grow(p *Process) { o.age = max(o.age, time.Since(o.clock)+p.Skew) }
 
-func (o *operation) givesWayTo(c claim, p *Process) bool {
-	untrusted := c.op.found == o.found && o.ageFor(p) > clockTrust
+func (o *operation) givesWayTo(c claim) bool {
+	untrusted := c.op.found == o.found && o.age > clockTrust
 	return c.op != o && (!c.exists || c.op.isLaterThan(o) || untrusted)
 }
 

@@ -50,6 +50,8 @@ func (j *Judge) judgeWrite(p *Process, r Request) {
 	case !r.Before.exists() || old.writer == op:
 	case old.writer.isLaterThan(op) && r.Verb == "apply" && r.Before.Run == "" && !j.objectsAt(p.call.lastRead(r.Object))[r.Object].exists():
 		j.observe(LateApply) // Kubernetes has no precondition for it
+	case old.writer.isLaterThan(op) && old.writer.claimed == 0 && old.writer.fulfilled == 0 && old.Run == "" && !old.writer.want.Delete:
+		j.observe(UnclaimedUndone)
 	case old.writer.isLaterThan(op):
 		j.Violate("newer object changed", "%s has sent a %s of %s, which %s had written", op.name, r.Verb, r.Object, old.writer.name)
 	case r.Before.Finalizer && j.isAnothersLiveHook(op, old.writer):
@@ -106,7 +108,7 @@ func (j *Judge) judgeWithoutClaim(p *Process, r Request) {
 		flaw = "it has not read the inventory in this step"
 	case r.Before.exists() && c.lastRead(r.Object) > c.check.moment:
 		flaw = "it has read the object since its check"
-	case c.unwritable && r.Verb != "delete" && r.After.Run == "" && c.mayGoOnUnclaimed():
+	case c.unwritable && r.Verb != "delete" && r.After.Run == "" && p.mayGoOnUnclaimed():
 		j.observe(Unclaimed)
 		return
 	case !c.check.claim.entitles(c.op):
@@ -127,7 +129,7 @@ func (j *Judge) judgeWithoutClaim(p *Process, r Request) {
 }
 
 // mayGoOnUnclaimed holds if the claim that was checked is the operation's own, or one that it may take.
-func (c call) mayGoOnUnclaimed() bool {
-	seen := c.check.claim
-	return seen.op == nil || seen.op == c.op || c.op.isLaterThan(seen.op) && (!c.check.live || c.op.want.Preempt)
+func (p *Process) mayGoOnUnclaimed() bool {
+	c, seen := p.call, p.call.check.claim
+	return seen.op == nil || seen.op == c.op || c.op.isLaterThan(seen.op) && (!c.check.live || c.op.want.Preempt || seen.holder == p.Holder)
 }
