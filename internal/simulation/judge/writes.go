@@ -53,9 +53,9 @@ func (j *Judge) judgeWrite(p *Process, r Request) {
 	case old.writer.isLaterThan(op) && old.writer.claimed == 0 && old.writer.fulfilled == 0 && old.Run == "" && !old.writer.want.Delete:
 		j.observe(UnclaimedUndone)
 	case old.writer.isLaterThan(op):
-		j.Violate("newer object changed", "%s has sent a %s of %s, which %s had written", op.name, r.Verb, r.Object, old.writer.name)
+		j.Violate("newer object changed", "%s has sent the %s of %s, which %s had written", op.name, r.Verb, r.Object, old.writer.name)
 	case r.Before.Finalizer && j.isAnothersLiveHook(op, old.writer):
-		j.Violate("live hook killed", "%s has sent a %s of %s, which %s is running", op.name, r.Verb, r.Object, old.writer.name)
+		j.Violate("live hook killed", "%s has sent the %s of %s, which %s is running", op.name, r.Verb, r.Object, old.writer.name)
 	}
 	if r.After.Run != "" && r.After.Run != r.Before.Run {
 		if op.hookRuns[r.Object]++; op.hookRuns[r.Object] > 1 {
@@ -118,7 +118,7 @@ func (j *Judge) judgeWithoutClaim(p *Process, r Request) {
 	}
 	switch {
 	case flaw != "":
-		j.Violate("write without the claim", "%s has sent a %s of %s, although %s", c.op.name, r.Verb, r.Object, flaw)
+		j.Violate("write without the claim", "%s has sent the %s of %s, although %s", c.op.name, r.Verb, r.Object, flaw)
 	case !r.Before.exists():
 		j.observe(LateCreate)
 	case r.Verb == "delete":
