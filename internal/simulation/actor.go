@@ -165,7 +165,7 @@ func (p *process) step(sc *sync.SyncContext, request sync.Request, state sync.St
 // Loop's own polls would come at random times, which no seed decides.
 func (p *process) loop() (done bool, err error) {
 	loop, err := autosync.NewLoop(autosync.Config{
-		Sync: p.config(), Store: historyStore{process: p}, Interval: 100 * patience,
+		Sync: p.config(), Store: historyStore{process: p}, Interval: 100 * patience, OnEvent: p.onLoopEvent,
 		Policy: autosync.Policy{Prune: true, SelfHeal: p.rand.IntN(2) == 0, Retry: autosync.Retry{Limit: new(1)}},
 	})
 	if err != nil {

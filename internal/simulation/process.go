@@ -67,6 +67,12 @@ func (p *process) onEvent(e sync.Event) {
 	}
 }
 
+func (p *process) onLoopEvent(e autosync.Event) {
+	if !p.crashed && e.Type == autosync.EventDecided && e.Status.Decision.Reason == autosync.ReasonOtherOperation {
+		p.count(p.seen.Holder, LoopWaited)
+	}
+}
+
 // outcomeOf goes by the message that a person would be shown.
 func (p *process) outcomeOf(message string) judge.Outcome {
 	says := func(text string) bool { return strings.Contains(message, text) }

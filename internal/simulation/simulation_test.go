@@ -24,7 +24,8 @@ var (
 var expected = []judge.Observation{
 	judge.Succeeded, judge.Superseded, judge.Lapsed, judge.Preempted, judge.Yielded, judge.Released, judge.Explained,
 	judge.ByClocks, judge.LateCreate, judge.LateDelete,
-	simulation.Waited, simulation.Resumed, simulation.LoopSynced, simulation.Deleted, simulation.HookFailed, simulation.Terminated,
+	simulation.Waited, simulation.Resumed, simulation.LoopSynced, simulation.LoopWaited, simulation.Deleted,
+	simulation.HookFailed, simulation.Terminated,
 	simulation.CrashBeforeRequest, simulation.CrashLosingReply, simulation.CrashLosingState, simulation.FreezeBeforeRequest,
 	simulation.FreezeBeforeReply, simulation.ServerError, simulation.LostReply, simulation.Shutdown,
 }

@@ -26,6 +26,7 @@ const (
 	Waited     judge.Observation = "an operation waits for another"
 	Resumed    judge.Observation = "a new process resumes a stored State"
 	LoopSynced judge.Observation = "a loop's operation succeeds"
+	LoopWaited judge.Observation = "a loop waits for another operation"
 	Deleted    judge.Observation = "a deletion succeeds"
 	HookFailed judge.Observation = "a hook fails"
 	Terminated judge.Observation = "an operation is terminated"
