@@ -85,13 +85,19 @@ func (o *operation) unmet(objects map[string]version) (names []string) {
 	return names
 }
 
+// cannotSee holds for a late write that came after the operation began, or that has outlasted the inventory and so is
+// recorded nowhere.
+func (o *operation) cannotSee(v version) bool {
+	return v.late && (v.moment > o.began || o.want.Delete && o.witness == nil)
+}
+
 // judgeSuccess looks for a moment at which the cluster was as the operation wanted it, but for writes that came late.
 // That is no earlier than its last write of the claim, or than its start if it has made none.
 func (j *Judge) judgeSuccess(op *operation) {
 	until := j.now
 	var missed []string
 	for _, s := range slices.Backward(j.states) {
-		missed = slices.DeleteFunc(op.unmet(s.objects), func(name string) bool { return s.objects[name].late && s.objects[name].moment > op.began })
+		missed = slices.DeleteFunc(op.unmet(s.objects), func(name string) bool { return op.cannotSee(s.objects[name]) })
 		if len(missed) == 0 {
 			op.fulfilled = until
 			return
