@@ -48,7 +48,7 @@ func (j *Judge) judgeWrite(p *Process, r Request) {
 	}
 	switch {
 	case !r.Before.exists() || old.writer == op:
-	case old.writer.isLaterThan(op) && r.Verb == "apply" && r.Before.Run == "" && !j.objectsAt(p.call.lastRead(r.Object))[r.Object].exists():
+	case old.writer.isLaterThan(op) && r.Verb == "apply" && !r.Before.Finalizer && !j.objectsAt(p.call.lastRead(r.Object))[r.Object].exists():
 		j.observe(LateApply) // Kubernetes has no precondition for it
 	case old.writer.isLaterThan(op) && old.writer.claimed == 0 && old.writer.fulfilled == 0 && old.Run == "" && !old.writer.want.Delete:
 		j.observe(UnclaimedUndone)
