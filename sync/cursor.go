@@ -46,9 +46,9 @@ func (s *step) move(t transition) {
 	op, cursor := s.op, &s.op.state.Cursor
 	switch t {
 	case stay:
-	case toQueue:
+	case toQueue: // the State is stored first, so that a replay plans afresh too
 		cursor.Activity = queued
-		op.waits, op.watches, op.paused = nil, nil, false
+		op.waits, op.watches, op.paused = nil, nil, true
 	case toAdopting:
 		*cursor = s.entering(s.pass.schedule.First())
 		cursor.Activity = adopting

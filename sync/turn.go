@@ -171,8 +171,7 @@ func (s *step) heedTurn(ctx context.Context, next transition, err error) (transi
 		return stay, unusableState("the State is of another cluster: %w", why.Err)
 	case state.Done() || ending:
 		return next, err
-	case obstacle == write.Superseded && s.pass.request.Delete && len(state.Failures) == 0 &&
-		!slices.ContainsFunc(state.Hooks, isRunning) && s.pass.writer.Turn.SkipToEnd(ctx):
+	case obstacle == write.Superseded && s.mayHaveFinishedDeleting() && s.pass.writer.Turn.SkipToEnd(ctx):
 		return toFinishing, nil // which fails if anything is left
 	case obstacle == write.Superseded:
 		s.op.record(why)
@@ -184,6 +183,13 @@ func (s *step) heedTurn(ctx context.Context, next transition, err error) (transi
 	default:
 		return next, err
 	}
+}
+
+// mayHaveFinishedDeleting holds for a deletion that shows no sign of another operation's doing.
+func (s *step) mayHaveFinishedDeleting() bool {
+	state := s.op.state
+	return s.pass.request.Delete && !slices.ContainsFunc(state.Hooks, isRunning) &&
+		!slices.ContainsFunc(state.Failures, func(f Failure) bool { return f.Code != ErrTerminated })
 }
 
 func unusableState(format string, args ...any) *fault.Error {
