@@ -17,7 +17,6 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-
 // rival is the same application as another process sees it, with manifests of its own.
 func (a *app) rival(docs ...string) *app {
 	b := newAppOn(a.t, a.cluster, a.clock, docs...)

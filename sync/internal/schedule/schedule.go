@@ -14,7 +14,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-
 // Position names a stage.
 type Position = desired.Position
 

@@ -82,25 +82,27 @@ func (w Writer) attempt(ctx context.Context, d *decide.Decision) (outcome Outcom
 	case object.IsTerminating(d.Live):
 		outcome.Blocked = WhyNotGone(d.Live)
 	default:
-		err = w.change(ctx, d, &outcome)
+		if outcome.Err = w.Turn.before(ctx, intentOf(d)); outcome.Err == nil {
+			err = w.change(ctx, d, &outcome)
+		}
 	}
 	return outcome, err
 }
 
-// change stores the object, or deletes the old one first, if it is the operation's turn.
-func (w Writer) change(ctx context.Context, d *decide.Decision, outcome *Outcome) (err error) {
+func intentOf(d *decide.Decision) intent {
 	o := d.Object
-	in := intent{key: o.Key, exists: d.Live != nil, needsClaim: o.Spec.Hook || d.Action == decide.Recreate, unrecorded: o.Implied}
-	if outcome.Err = w.Turn.before(ctx, in); outcome.Err != nil {
-		return nil
-	}
+	return intent{key: o.Key, exists: d.Live != nil, needsClaim: o.Spec.Hook || d.Action == decide.Recreate, unrecorded: o.Implied}
+}
+
+// change stores the object, or deletes the old one first.
+func (w Writer) change(ctx context.Context, d *decide.Decision, outcome *Outcome) (err error) {
 	if d.Action == decide.Recreate {
 		outcome.Blocked, err = w.deleteToRecreate(ctx, d)
 		return err
 	}
 	stored, err := send(ctx, w.senderFor(d), d)
 	if err == nil && !w.Dry {
-		w.Reader.NoteWritten(o, stored)
+		w.Reader.NoteWritten(d.Object, stored)
 		outcome.Live, outcome.Changed = stored, true
 	}
 	return err

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// Lapse is how long a claim lasts without being renewed, and Renewal how often its holder renews it.
-	Lapse   = 30 * time.Second
+	// Lapse is how long a claim lasts without being renewed.
+	Lapse = 30 * time.Second
+	// Renewal is how often its holder renews it.
 	Renewal = 10 * time.Second
 )
 
@@ -178,8 +179,7 @@ func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 			return err
 		}
 	}
-	startsHook := in.needsClaim && !in.exists
-	if t.obstacle != NoObstacle || !t.checked || in.exists && t.reader.Reads() != t.readsThen || startsHook && t.appliedSince {
+	if !t.isConfirmedFor(in) {
 		if err := t.look(ctx); err != nil {
 			return err
 		}
@@ -190,6 +190,19 @@ func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 		return fault.New(t.unwritable.Layer, fault.Unavailable, t.unwritable.Err).For(t.store.Key())
 	}
 	return nil
+}
+
+// isConfirmedFor reports whether the last look at the claim covers a write. It must have come after the object was
+// read, and for a new hook after the objects before it were written.
+func (t *Turn) isConfirmedFor(in intent) bool {
+	switch {
+	case t.obstacle != NoObstacle || !t.checked:
+		return false
+	case in.exists:
+		return t.reader.Reads() == t.readsThen
+	default:
+		return !in.needsClaim || !t.appliedSince
+	}
 }
 
 func names(current inventory.Inventory, key cluster.Key) bool {
