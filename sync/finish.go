@@ -104,7 +104,7 @@ func (f finisher) missedRemovals(removals decide.Removals) (errs []*fault.Error)
 		excused := req.DryRun || !req.Delete && f.pass.schedule.PutsOff(r.Key) || req.Delete && r.Hook && !removals.Inventory.Exists()
 		if !excused && !object.IsTerminating(r.Live) {
 			errs = append(errs, fault.Newf(fault.Prune, fault.Incomplete,
-				"it has not been deleted, because it appeared or lost its protection only after its wave had run: run the operation again").For(r.Key))
+				"it has not been deleted, because it appeared, lost its protection or could be judged only after its wave had run: run the operation again").For(r.Key))
 		}
 	}
 	return errs

@@ -35,6 +35,9 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 		_ = p.writer.Turn.Look(ctx) // another operation may have come in between, and be the real cause
 		return stay, refusal
 	}
+	if err := prepared.removals.TransientError(); err != nil && !op.state.Cursor.Troubled {
+		return stay, err // a plan that is made without seeing a kind prunes none of it, so that is worth a second try
+	}
 	op.state.Counts, op.state.Waiting = Counts{}, nil
 	return q.begin(prepared), nil
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,6 +38,8 @@ type driver struct {
 	stored []byte
 	// started, if set, is called whenever a State has been stored.
 	started func()
+	// blind is set if the operation that is being started has warned of a kind that it cannot list.
+	blind atomic.Bool
 }
 
 func newDriver(t *testing.T, s scenario, p *proxy) *driver {
@@ -45,9 +49,16 @@ func newDriver(t *testing.T, s scenario, p *proxy) *driver {
 		PollInterval: 500 * time.Millisecond,
 		SettleTime:   -1,
 		Checkpoint:   d.store,
-		OnEvent:      func(event sync.Event) { p.note("event %s: %s", event.Type, event.Message) },
+		OnEvent:      d.onEvent,
 	}
 	return d
+}
+
+func (d *driver) onEvent(event sync.Event) {
+	d.proxy.note("event %s: %s", event.Type, event.Message)
+	if event.Type == sync.EventWarning && strings.Contains(event.Message, "objects that cannot be listed") {
+		d.blind.Store(true)
+	}
 }
 
 // complete runs an operation to its end as a new process would, and returns an error unless it succeeded.
@@ -116,6 +127,11 @@ func (d *driver) step(ctx context.Context, sc *sync.SyncContext, request sync.Re
 
 // store fails now and then, like a status that is written to the same server, so that steps are also replayed.
 func (d *driver) store(_ context.Context, state sync.State) (err error) {
+	// An operation that starts without seeing a kind ends with ErrIncomplete. It has written nothing yet, so begin anew.
+	if d.blind.Swap(false) && d.load().ID == "" {
+		d.proxy.note("the operation is dropped, because it cannot list a kind")
+		return errInjected
+	}
 	if d.proxy.dice.intN(statesPerLoss) == 0 {
 		d.proxy.note("FAULT the State is not stored")
 		return errInjected
