@@ -66,7 +66,8 @@ func (j *Judge) judgeWrite(p *Process, r Request) {
 	if late {
 		j.judgeWithoutClaim(p, r)
 	}
-	j.store(r.Object, version{Object: r.After, writer: op, moment: j.now, late: late})
+	afterLaterDeletion := !j.claim.exists && j.claim.op != nil && j.claim.op.isLaterThan(op)
+	j.store(r.Object, version{Object: r.After, writer: op, moment: j.now, late: late || afterLaterDeletion})
 }
 
 func (r Request) onlyReleases() bool {
