@@ -38,6 +38,8 @@ type compiledRule struct {
 	number                int
 	groupMatch, kindMatch *glob.Pattern
 	selectors             []selector
+	// slips say why the rule, or a part of it, can select nothing in any object.
+	slips []error
 }
 
 // selector is a JSON pointer or a jq expression. If paths fails, it also returns the paths that it had found until
@@ -47,14 +49,16 @@ type selector interface {
 	paths(doc map[string]any) ([]path, error)
 }
 
-// CompileIgnore checks and compiles the rules. The error names every rule that is malformed or could never match.
+// CompileIgnore checks and compiles the rules. The error names every jq expression that does not compile. What could
+// never select anything is accepted, as by Argo CD, and reported by [Ignore.Unused].
 func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 	ignore := &Ignore{}
 	var errs []error
 	for i, rule := range rules {
 		compiled := &compiledRule{IgnoreRule: rule, number: i + 1}
 		compiled.ManagedFieldsManagers = slices.Clone(rule.ManagedFieldsManagers)
-		for _, err := range slices.Concat(compiled.compileMatch(), compiled.compileSelectors()) {
+		compiled.slips = compiled.compileMatch()
+		for _, err := range compiled.compileSelectors() {
 			errs = append(errs, fmt.Errorf("%s: %w", compiled, err))
 		}
 		ignore.rules = append(ignore.rules, compiled)
@@ -69,6 +73,9 @@ func (r *compiledRule) String() string {
 	return fmt.Sprintf("ignore rule %d (%s)", r.number, strings.TrimPrefix(r.Group+"/"+r.Kind, "/"))
 }
 
+// noName stands in for a malformed glob. It matches no group and no kind.
+var noName = glob.MustCompile("/")
+
 func (r *compiledRule) compileMatch() (errs []error) {
 	switch {
 	case r.Group == "core" || r.Group == "v1":
@@ -81,21 +88,22 @@ func (r *compiledRule) compileMatch() (errs []error) {
 	}
 	var err error
 	if r.groupMatch, err = glob.Compile(r.Group); err != nil {
-		errs = append(errs, fmt.Errorf("group: %w", err))
+		r.groupMatch, errs = noName, append(errs, fmt.Errorf("group: %w", err))
 	}
 	if r.kindMatch, err = glob.Compile(r.Kind); err != nil {
-		errs = append(errs, fmt.Errorf("kind: %w", err))
+		r.kindMatch, errs = noName, append(errs, fmt.Errorf("kind: %w", err))
 	}
 	return errs
 }
 
 func (r *compiledRule) compileSelectors() (errs []error) {
 	if len(r.JSONPointers)+len(r.JQPathExpressions)+len(r.ManagedFieldsManagers) == 0 {
-		errs = append(errs, errors.New("it needs jsonPointers, jqPathExpressions or managedFieldsManagers"))
+		r.slips = append(r.slips, errors.New("it needs jsonPointers, jqPathExpressions or managedFieldsManagers"))
 	}
 	for _, text := range r.JSONPointers {
 		if !strings.HasPrefix(text, "/") {
-			errs = append(errs, fmt.Errorf("the pointer %q must begin with a slash, as in /spec/replicas", text))
+			r.slips = append(r.slips, fmt.Errorf("the pointer %q must begin with a slash, as in /spec/replicas", text))
+			continue
 		}
 		r.selectors = append(r.selectors, pointer(text))
 	}
@@ -145,6 +153,9 @@ func (i *Ignore) Unused(objects []*unstructured.Unstructured) (warnings []string
 		return nil
 	}
 	for _, rule := range i.rules {
+		for _, slip := range rule.slips {
+			warnings = append(warnings, fmt.Sprintf("%s: %v", rule, slip))
+		}
 		matched := slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return !rule.matches(obj) })
 		if len(matched) == 0 {
 			warnings = append(warnings, fmt.Sprintf("%s matches nothing%s", rule, rule.nearMiss(objects)))

@@ -75,21 +75,31 @@ func TestAnExpressionCannotReadTheEnvironment(t *testing.T) {
 	assert.True(t, merge.Result().Modified())
 }
 
-func TestCompileIgnoreNamesEveryFault(t *testing.T) {
-	pointers := []string{"/a"}
-	cases := map[string]diff.IgnoreRule{
-		`there is no group "core"`:          {Group: "core", Kind: "Pod", JSONPointers: pointers},
+func TestARuleThatCanSelectNothingIsAWarningAndHidesNothing(t *testing.T) {
+	pointers := []string{"/spec/replicas"}
+	for want, rule := range map[string]diff.IgnoreRule{
+		`there is no group "core"`:          {Group: "core", Kind: "*", JSONPointers: pointers},
 		"the group must not have a version": {Group: "apps/v1", Kind: "Deployment", JSONPointers: pointers},
-		"a kind is required":                {JSONPointers: pointers},
-		"): group: ":                        {Group: "[", Kind: "Pod", JSONPointers: pointers},
-		"): kind: ":                         {Kind: "[", JSONPointers: pointers},
-		"it needs jsonPointers":             {Kind: "Pod"},
-		`"spec.replicas" must begin`:        byPointer("spec.replicas"),
+		"a kind is required":                {Group: "apps", JSONPointers: pointers},
+		"): group: ":                        {Group: "[", Kind: "*", JSONPointers: pointers},
+		"): kind: ":                         {Group: "*", Kind: "[", JSONPointers: pointers},
+		"it needs jsonPointers":             {Group: "apps", Kind: "Deployment"},
+		`"spec/replicas" must begin`:        byPointer("spec/replicas"),
 		`the pointer "" must begin`:         byPointer(""),
-		`the jq expression ".a["`:           byJQ(".a["),
-		`the jq expression "nothing"`:       byJQ("nothing"),
-		`the jq expression ""`:              byJQ(""),
-		`the jq expression "def f: 1;"`:     byJQ("def f: 1;"),
+	} {
+		ignore, desired := compiled(t, rule), deployment("spec: {replicas: 1}")
+		assert.Contains(t, strings.Join(ignore.Unused([]*object{desired}), "\n"), want)
+		merge := threeWay(t, diff.Input{Desired: desired, Live: deployment("spec: {replicas: 2}"), Ignore: ignore})
+		assert.Equal(t, pointers, pathsOf(merge.Result().Changes), want)
+	}
+}
+
+func TestCompileIgnoreNamesEveryFault(t *testing.T) {
+	cases := map[string]diff.IgnoreRule{
+		`the jq expression ".a["`:       byJQ(".a["),
+		`the jq expression "nothing"`:   byJQ("nothing"),
+		`the jq expression ""`:          byJQ(""),
+		`the jq expression "def f: 1;"`: byJQ("def f: 1;"),
 	}
 	var rules []diff.IgnoreRule
 	for _, rule := range cases {

@@ -171,20 +171,13 @@ func TestRuleThatDoesNothingIsReported(t *testing.T) {
 	a := newApp(t)
 	sharingSync(a, sharingWeb(1, "shop:1"))
 	sharingScheduleOff(a)
+	a.config.App.IgnoreDifferences = []diff.IgnoreRule{{Group: "apps", Kind: "Deployment", JQPathExpressions: []string{".spec["}}}
+	_, err := sync.NewSyncContext(a.config)
+	assert.ErrorContains(t, err, ".spec[")
 	for rule, want := range map[string]string{
-		`{group: core, kind: Service, jsonPointers: [/spec]}`:            `no group "core"`,
-		`{group: apps/v1, kind: Deployment, jsonPointers: [/spec]}`:      "version",
-		`{group: apps, kind: Deployment, jsonPointers: [spec.replicas]}`: "must begin with a slash",
-		`{group: apps, kind: Deployment, jqPathExpressions: [".spec["]}`: ".spec[",
-	} {
-		rules, err := diff.ParseIgnoreRules([]byte("[" + rule + "]"))
-		if err == nil {
-			a.config.App.IgnoreDifferences = rules
-			_, err = sync.NewSyncContext(a.config)
-		}
-		assert.ErrorContains(t, err, want, rule)
-	}
-	for rule, want := range map[string]string{
+		`{group: core, kind: Service, jsonPointers: [/spec]}`:                        `no group "core"`,
+		`{group: apps/v1, kind: Deployment, jsonPointers: [/spec]}`:                  "version",
+		`{group: apps, kind: Deployment, jsonPointers: [spec.replicas]}`:             "must begin with a slash",
 		`{kind: Deployment, jsonPointers: [/spec/replicas]}`:                         `did you mean group "apps"`,
 		`{group: apps, kind: Deployment, name: wbe, jsonPointers: [/spec/replicas]}`: "matches nothing",
 		`{group: apps, kind: Deployment, jsonPointers: [/spec/replica]}`:             "/spec/replica matches nothing",

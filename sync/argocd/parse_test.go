@@ -119,7 +119,7 @@ func TestBadApplications(t *testing.T) {
 		{"negative history", with("  revisionHistoryLimit: -1"), "in:7: Application/shop: spec.revisionHistoryLimit: must not be negative"},
 		{"hydrator", with("  sourceHydrator: {drySource: {}}"), "spec.sourceHydrator: is not supported"},
 		{"bad option", with("  syncPolicy: {syncOptions: [Prune=never]}"), "in:7: Application/shop: spec.syncPolicy.syncOptions"},
-		{"bad rule", with("  ignoreDifferences:\n  - {kind: A, jsonPointers: [/a]}\n  - {kind: A, jsonPointers: [a]}"), "in:9: Application/shop: spec.ignoreDifferences[1]"},
+		{"bad rule", with("  ignoreDifferences:\n  - {kind: A, jsonPointers: [/a]}\n  - {kind: A, jqPathExpressions: ['.a[']}"), "in:9: Application/shop: spec.ignoreDifferences[1]"},
 		{"bad duration", with("  syncPolicy: {retry: {backoff: {duration: soon}}}"), "backoff.duration: must be a number of seconds"},
 		{"negative duration", with("  syncPolicy: {retry: {backoff: {maxDuration: -1}}}"), "backoff.maxDuration: must be"},
 		{"bad factor", with("  syncPolicy: {retry: {backoff: {factor: 0}}}"), "factor: must be at least 1"},
