@@ -18,8 +18,8 @@ const (
 )
 
 // Mask returns obj in a form that is safe to show. In a Secret it hides every value, the last-applied and digests
-// annotations, the given annotations, and any other annotation that repeats a value. Other kinds are returned as they
-// are. The result shares its unmasked maps and lists with obj.
+// annotations, the given annotations, any other annotation that is long or repeats a value, and every key that is not
+// valid. Other kinds are returned as they are. The result shares its unmasked maps and lists with obj.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
 	if obj == nil {
 		return nil
@@ -35,8 +35,8 @@ func IsMasked(obj *unstructured.Unstructured) bool {
 	if !secret.Is(obj) {
 		return false
 	}
-	for _, field := range []string{"data", "stringData"} {
-		for _, value := range asFields(obj.Object[field]) {
+	for _, entries := range []any{obj.Object["data"], obj.Object["stringData"], lookup(obj.Object, "metadata", "annotations")} {
+		for _, value := range asFields(entries) {
 			if value == firstMask || value == secondMask {
 				return true
 			}
@@ -47,12 +47,12 @@ func IsMasked(obj *unstructured.Unstructured) bool {
 
 type masker struct {
 	// values are collected only if there is an annotation that could repeat one.
-	values      func() secret.Values
+	values      func() secret.Finder
 	annotations []string
 }
 
 func newMasker(annotations []string, objs ...*unstructured.Unstructured) masker {
-	return masker{values: sync.OnceValue(func() secret.Values { return secret.ValuesOf(objs...) }), annotations: annotations}
+	return masker{values: sync.OnceValue(func() secret.Finder { return secret.ValuesOf(objs...).Finder() }), annotations: annotations}
 }
 
 // mask hides the secret parts of the live and the desired form of obj. Values that differ get different masks.
@@ -69,7 +69,7 @@ func (m masker) mask(obj *unstructured.Unstructured, live, desired map[string]an
 			live, desired = maskField(live, desired, field)
 		}
 	}
-	return live, desired
+	return maskKeys(live, desired, invalidKeys(live, desired, secret.IsKey))
 }
 
 func areMaps(live, desired any) bool {
@@ -82,17 +82,20 @@ func (m masker) maskMetadata(live, desired map[string]any) (_, _ map[string]any)
 		case field == "annotations" && areMaps(live[field], desired[field]):
 			liveMask, desiredMask := m.maskAnnotations(asFields(live[field]), asFields(desired[field]))
 			live, desired = withFields(live, liveMask, field), withFields(desired, desiredMask, field)
+		case field == "labels" && areMaps(live[field], desired[field]):
+			liveMask, desiredMask := maskMetadataKeys(asFields(live[field]), asFields(desired[field]))
+			live, desired = withFields(live, liveMask, field), withFields(desired, desiredMask, field)
 		case field == "annotations" || secret.IsStrayMetadata(field):
 			live, desired = maskField(live, desired, field)
 		}
 	}
-	return live, desired
+	return maskKeys(live, desired, invalidKeys(live, desired, secret.IsKey))
 }
 
 func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]any) {
 	live, desired = maps.Clone(live), maps.Clone(desired)
 	for _, key := range fieldNames(live, desired) {
-		if !isRecord(key) && !slices.Contains(m.annotations, key) && !m.shows(live[key]) && !m.shows(desired[key]) {
+		if !isRecord(key) && !slices.Contains(m.annotations, key) && !m.shows(key, live[key]) && !m.shows(key, desired[key]) {
 			continue
 		}
 		liveMask, desiredMask := masks(live[key], desired[key])
@@ -103,32 +106,34 @@ func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]a
 			desired[key] = desiredMask
 		}
 	}
-	return live, desired
+	return maskMetadataKeys(live, desired)
 }
 
 // shows reports whether an annotation's value may reveal the Secret. A map does: it is no valid annotation, and may be
-// data that was indented too far.
-func (m masker) shows(annotation any) bool {
-	return asFields(annotation) != nil || m.values().In(keyText(annotation))
+// data that was indented too far. So does what follows an invalid key, which may be the rest of a value.
+func (m masker) shows(key string, annotation any) bool {
+	text := keyText(annotation)
+	return asFields(annotation) != nil || !secret.IsMetadataKey(key) || secret.MayBeRecord(key, text) || text != "" && m.values().In(text)
 }
 
-// maskField masks one field of both objects. If it is a map, the keys stay visible.
+// maskField masks one field of both objects. If it is a map, the valid keys stay visible.
 func maskField(live, desired map[string]any, field string) (_, _ map[string]any) {
 	liveMask, desiredMask := masks(live[field], desired[field])
 	liveEntries, desiredEntries := asFields(live[field]), asFields(desired[field])
-	if liveEntries != nil {
-		masked := map[string]any{}
-		for key, value := range liveEntries {
-			masked[key], _ = masks(value, desiredEntries[key])
-		}
-		liveMask = masked
+	unsafe := append(secret.UnsafeKeys(liveEntries), secret.UnsafeKeys(desiredEntries)...)
+	maskedLive, maskedDesired := maps.Clone(liveEntries), maps.Clone(desiredEntries)
+	for key, value := range liveEntries {
+		maskedLive[key], _ = masks(value, desiredEntries[key])
 	}
-	if desiredEntries != nil {
-		masked := map[string]any{}
-		for key, value := range desiredEntries {
-			_, masked[key] = masks(nil, value)
-		}
-		desiredMask = masked
+	for key, value := range desiredEntries {
+		_, maskedDesired[key] = masks(nil, value)
+	}
+	maskedLive, maskedDesired = maskKeys(maskedLive, maskedDesired, unsafe)
+	if maskedLive != nil {
+		liveMask = maskedLive
+	}
+	if maskedDesired != nil {
+		desiredMask = maskedDesired
 	}
 	return withPresent(live, liveMask, field), withPresent(desired, desiredMask, field)
 }

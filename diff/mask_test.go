@@ -47,6 +47,16 @@ func TestMaskHidesWhateverMayBeAValue(t *testing.T) {
 			secret("metadata: {annotations: {a: is hunter2, b: open}}, stringData: {a: hunter2}"),
 			secret("metadata: {annotations: {a: ++++++++, b: open}}, stringData: {a: ++++++++}"),
 		},
+		"invalid keys": {
+			secret(`"a b": x, metadata: {"c d": x, labels: {"e f": x, a/b: x}, annotations: {"g h": x}}, data: {"i: j": "", line: "", a: eA==}`),
+			secret(`(hidden key 1): ++++++++, data: {(hidden key 1): ++++++++, (hidden key 2): ++++++++, a: ++++++++},
+				metadata: {(hidden key 1): ++++++++, labels: {(hidden key 1): x, a/b: x}, annotations: {(hidden key 1): ++++++++}}`),
+		},
+		"an empty value among valid keys": {secret(`data: {a: ""}`), secret("data: {a: ++++++++}")},
+		"a long setting": {
+			annotated(t, secret(""), "argocd.argoproj.io/sync-options", "ServerSideApply=true,Prune=false,Delete=false"),
+			annotated(t, secret(""), "argocd.argoproj.io/sync-options", "ServerSideApply=true,Prune=false,Delete=false"),
+		},
 		"another kind": {configMap("data: {a: x}"), configMap("data: {a: x}")},
 		"no object":    {},
 	} {
@@ -62,6 +72,7 @@ func TestAMaskedSecretIsRecognised(t *testing.T) {
 	obj := secret("data: {a: eA==}")
 	assert.False(t, diff.IsMasked(obj))
 	assert.True(t, diff.IsMasked(diff.Mask(obj)))
+	assert.True(t, diff.IsMasked(diff.Mask(secret("metadata: {annotations: {note: "+strings.Repeat("x", 32)+"}}"))))
 	assert.False(t, diff.IsMasked(configMap("data: {a: ++++++++}")))
 }
 
@@ -69,6 +80,8 @@ func TestAnInvalidSecretIsRefusedByKey(t *testing.T) {
 	for fields, want := range map[string]string{
 		"data: {pin: hunter2!}":       `data["pin"] is not base64: encode it, or move it to stringData`,
 		"stringData: {pin: 12345678}": `stringData["pin"] must be a string: put it in quotes`,
+		`stringData: {"pin 1234": 5}`: `stringData["***"] must be a string: put it in quotes`,
+		`data: {"a b": "!"}`:          `data["***"] is not base64: encode it, or move it to stringData`,
 		"stringData: [hunter2]":       "stringData must be a map of keys to strings",
 	} {
 		_, err := diff.ThreeWay(diff.Input{Desired: secret(fields)})
@@ -85,6 +98,27 @@ var hidingPlaces = []string{
 	"metadata: {annotations: {" + lastApplied + `: '{"stringData":{"a":"PLAIN"}}'}}`,
 	"metadata: {annotations: {count: 1, " + lastApplied + `: '{"stringData":{"a":"PLAIN"}}'}}`,
 	"metadata: {annotations: {" + lastApplied + `: '{"data":{"a":"ENCODED'}}`,
+	`data: {"a: PLAIN": ""}`, `stringData: {"a=\"PLAIN\"\n": 1}`, `data: {"PLAIN/": "!"}`, `data: {"-----BEGIN KEY-----": "", PLAIN: ""}`,
+	`"a PLAIN": x`, `metadata: {"a PLAIN": x}`, `metadata: {labels: {"a PLAIN": x}}`, `metadata: {annotations: {"a PLAIN": x}}`,
+	`metadata: {annotations: {kapp.k14s.io/original: '{"data":{"a":"ENCODED"}}'}}`, `metadata: {annotations: {old: 'a=ENCODED'}}`,
+	`metadata: {annotations: {old: "stringData:\n  password: PLAIN"}}`, `metadata: {annotations: {old: 'until last week the password was PLAIN'}}`,
+}
+
+func TestAnAnnotationThatIsLongOnOneSideIsMaskedOnBoth(t *testing.T) {
+	merge := threeWay(t, diff.Input{
+		Desired: secret("metadata: {annotations: {old: hunter2, owner: team-blue}}"),
+		Live:    secret("metadata: {annotations: {old: " + strings.Repeat("x", 32) + ", owner: team-red}}"),
+	})
+	assert.Equal(t, []string{
+		"/metadata/annotations/old: " + longMask + " -> " + shortMask, `/metadata/annotations/owner: "team-red" -> "team-blue"`,
+	}, lines(merge))
+}
+
+func TestAnInvalidKeyIsAChangeOfTheManifest(t *testing.T) {
+	live := annotated(t, secret("data: {a: eA==}"), lastApplied, `{"data":{"a":"eA=="}}`)
+	merge := threeWay(t, diff.Input{Desired: secret(`stringData: {a: x, "b: hunter2": ""}`), Live: live})
+	require.Equal(t, []string{"/data/(hidden key 1): (none) -> " + shortMask}, lines(merge))
+	assert.Equal(t, diff.CauseManifest, merge.Result().Changes[0].Cause)
 }
 
 func TestNoOutputShowsASecretsValue(t *testing.T) {

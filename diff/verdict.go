@@ -56,6 +56,7 @@ func (c comparison) describe(after map[string]any) (changes []Change, maskedBefo
 	default:
 		changes = fieldChanges("", maskedBefore, maskedAfter)
 		c.attribute(changes, after)
+		c.attributeHiddenKeys(changes)
 	}
 	return changes, maskedBefore, maskedAfter
 }

@@ -46,10 +46,10 @@ func TestAHookIsNotDeletedIfItsNextRunCannotBeWritten(t *testing.T) {
 	assert.ErrorContains(t, a.desire(stays, configMap("h", strings.Repeat("x", 270_000), hook("PreSync"))).refusal(prune), "ServerSideApply=true")
 }
 
-func TestAnInvalidKeyOfASecretIsNotShownWhole(t *testing.T) {
+func TestAnInvalidKeyOfASecretIsNotShown(t *testing.T) {
 	err := newApp(t, manifest("v1", "Secret", "s", nil, `stringData: {"TOKEN: hunter2": ""}`)).refusal(prune)
-	assert.ErrorContains(t, err, `"TOKEN"`)
-	assert.NotContains(t, err.Error(), "hunter2")
+	assert.Regexp(t, `app.yaml:\d+: Secret \w+/s: a key of stringData .* is not valid: a valid config key`, err)
+	assert.NotRegexp(t, "TOKEN|hunter2", err)
 }
 
 func TestAFieldThatThisServerLacksIsFoundFirst(t *testing.T) {

@@ -40,6 +40,8 @@ var (
 		"data: {a: PLAIN!}", "data: PLAIN", "stringData: [PLAIN]", "stringData: {a: {b: PLAIN}}", "stringdata: {a: PLAIN}",
 		"data: {a: [CODED]}", "stringData: {'bad key': PLAIN}", "type: kubernetes.io/tls\nstringData: {a: PLAIN}",
 		"stringData: {a: PLAIN", "stringData: {a: *PLAIN}", "stringData: {a: !!int PLAIN}", "stringData: {a: PLAIN, a: PLAIN}",
+		"stringData: {'a: PLAIN': ''}", "stringData: {a:PLAIN}", "data: {PLAIN/: x}", "stringData: {PLAIN=: 1}", "a PLAIN: x",
+		"stringData: {'a PLAIN': x, 'a PLAIN': x}", "stringData: {'-----BEGIN KEY-----': '', PLAIN: ''}",
 	}
 	secretRules = []diff.IgnoreRule{
 		{Kind: "Secret", JSONPointers: []string{"/data/a"}},
@@ -86,6 +88,8 @@ func (tr *transcript) add(values ...any) {
 // exercise compares, plans and syncs. It gives up on an operation that does not end in a few steps.
 func (tr *transcript) exercise(a *app, req sync.Request) {
 	sc, ctx := a.context(), a.t.Context()
+	manifests, warnings, err := sc.Manifests(ctx)
+	tr.add(manifests, warnings, err)
 	status, err := sc.Compare(ctx)
 	tr.add(status, err)
 	for _, obj := range status.Objects {
@@ -112,6 +116,7 @@ func drawSecret(t *rapid.T, version int) (doc, value string) {
 	body := strings.NewReplacer("PLAIN", value, "CODED", inBase64(value)).Replace(rapid.SampledFrom(bodies).Draw(t, "body"))
 	annotations := rapid.SampledFrom([][]string{
 		nil, nil, nil, {hook("PreSync")}, {hook("Sync"), policy("HookSucceeded")}, {opts("Replace=true")}, {opts("Force=true")},
+		{`kapp.k14s.io/original: '{"data":{"a":"` + inBase64(value+"-old") + `"}}'`}, {"a " + value + ": x"}, {"a " + value + ": 1"},
 	}).Draw(t, "annotations")
 	return manifest("v1", "Secret", "s", annotations, body), value
 }
@@ -184,5 +189,5 @@ func TestNoOutputOfTheEngineShowsASecretsValue(t *testing.T) {
 	}
 }
 
-// signsOfCoverage show that the outputs did have values to hide: in a diff, a server's error and a jq error.
-var signsOfCoverage = []string{"++++++++++++", "withheld because it shows a value", "withheld for a Secret"}
+// signsOfCoverage show that the outputs did have values to hide: in a diff, a server's error, a jq error and a key.
+var signsOfCoverage = []string{"++++++++++++", "withheld because it shows a value", "withheld for a Secret", "(hidden key 1)"}

@@ -96,8 +96,12 @@ func TestSecretValuesStayHidden(t *testing.T) {
 		}
 	}
 	for name, disturb := range map[string]func(*testApp){
-		"applied by the engine":        func(*testApp) {},
-		"applied by kubectl":           func(a *testApp) { a.kubectl(old, "replace", "--force", "--save-config", "--filename=-") },
+		"applied by the engine": func(*testApp) {},
+		"applied by kubectl":    func(a *testApp) { a.kubectl(old, "replace", "--force", "--save-config", "--filename=-") },
+		"recorded by another tool": func(a *testApp) {
+			record := `{"data":{"password":"` + coreBase64(coreOldValue) + `"}}`
+			a.edit(a.key("Secret", "login"), fmt.Sprintf(`{"metadata": {"annotations": {"kapp.k14s.io/original": %q}}}`, record))
+		},
 		"last-applied is cut short":    lastApplied(`{"stringData": {"password": "` + coreOldValue),
 		"last-applied is of odd shape": lastApplied(`{"data": ["` + coreOldValue + `"], "metadata": "` + coreOldValue + `"}`),
 	} {
@@ -132,6 +136,9 @@ func TestInvalidSecretIsRefusedWithoutItsValues(t *testing.T) {
 		"data is text":          "data: " + coreNewValue,
 		"data is a list":        "stringData: [" + coreNewValue + "]",
 		"a bad key":             "stringData: {'bad key': " + coreNewValue + "}",
+		"a value in a key":      "stringData: {'password: " + coreNewValue + "': ''}",
+		"a value as a key":      "stringData: {'" + coreNewValue + "/\"<': x}",
+		"a value in a long key": "stringData: {" + strings.Repeat(coreNewValue, 20) + ": x}",
 		"a bad docker config":   "type: kubernetes.io/dockerconfigjson\nstringData: {.dockerconfigjson: " + coreNewValue + "}",
 		"another field's type":  valid + "immutable: maybe",
 		"a required key":        valid + "type: kubernetes.io/tls",

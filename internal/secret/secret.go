@@ -4,7 +4,6 @@ package secret
 import (
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -36,7 +34,11 @@ func IsSensitiveField(obj *unstructured.Unstructured, field string) bool {
 	if Is(obj) {
 		return !slices.Contains([]string{"apiVersion", "immutable", "kind", "metadata", "type"}, field)
 	}
-	return Resembles(obj) && (strings.EqualFold(field, "data") || strings.EqualFold(field, "stringData"))
+	return Resembles(obj) && isData(field)
+}
+
+func isData(field string) bool {
+	return strings.EqualFold(field, "data") || strings.EqualFold(field, "stringData")
 }
 
 // Resembles reports whether obj is a Secret or may be meant as one.
@@ -51,9 +53,18 @@ func IsStrayMetadata(field string) bool {
 }
 
 // Values holds the spellings by which the values of some Secrets could appear in a text.
-type Values []string
+type Values []spelling
 
-// ValuesOf collects the values of those objs that are Secrets, with those in their last-applied annotations.
+type spelling struct {
+	text string
+	// shown takes the place of an invalid key. It is empty for a value, which withholds the whole text.
+	shown string
+}
+
+func (s spelling) isValue() bool { return s.shown == "" }
+
+// ValuesOf collects the values of those objs that are Secrets, with those in the records that their annotations hold,
+// and the keys that may be values.
 func ValuesOf(objs ...*unstructured.Unstructured) Values {
 	var values Values
 	for _, obj := range objs {
@@ -61,6 +72,7 @@ func ValuesOf(objs ...*unstructured.Unstructured) Values {
 			continue
 		}
 		values.addFields(obj, obj.Object)
+		values.addRecords(obj)
 		text := annotation(obj, corev1.LastAppliedConfigAnnotation)
 		var applied map[string]any
 		if utiljson.Unmarshal([]byte(text), &applied) == nil {
@@ -92,6 +104,7 @@ func annotation(obj *unstructured.Unstructured, key string) string {
 }
 
 func (v *Values) addFields(obj *unstructured.Unstructured, fields map[string]any) {
+	v.addKeys(obj, fields)
 	for field, value := range fields {
 		if IsSensitiveField(obj, field) {
 			v.addLeaves(value)
@@ -129,66 +142,54 @@ func (v *Values) addLeaves(value any) {
 // add splits at what quoting rewrites, so that a value is recognised however often it was escaped. A value with no
 // long part is recognised as it is, and quoted once.
 func (v *Values) add(text string) {
+	spellings := fragmentsOf(text)
+	if len(spellings) == 0 && len(text) >= shortestFragment {
+		spellings = append(quotedForms(text), text)
+	}
+	for _, text := range spellings {
+		*v = append(*v, spelling{text: text})
+	}
+}
+
+func fragmentsOf(text string) []string {
 	escapable := func(r rune) bool {
 		return !unicode.IsPrint(r) || r == utf8.RuneError || strings.ContainsRune(`"\<>&`, r)
 	}
-	before := len(*v)
-	for fragment := range strings.FieldsFuncSeq(text, escapable) {
-		if len(fragment) >= shortestFragment {
-			*v = append(*v, fragment)
+	return slices.DeleteFunc(strings.FieldsFunc(text, escapable), func(fragment string) bool { return len(fragment) < shortestFragment })
+}
+
+func quotedForms(text string) []string {
+	inGo := strconv.Quote(text)
+	inJSON, _ := json.Marshal(text) // a string always encodes
+	return []string{inGo[1 : len(inGo)-1], string(inJSON[1 : len(inJSON)-1])}
+}
+
+// Finder searches texts for many values at once. It holds them sorted, and none begins with another.
+type Finder struct{ spellings []string }
+
+// Finder prepares the search.
+func (v Values) Finder() Finder {
+	all := make([]string, len(v))
+	for i, s := range v {
+		all[i] = s.text
+	}
+	slices.Sort(all)
+	shortest := all[:0]
+	for _, text := range all {
+		if len(shortest) == 0 || !strings.HasPrefix(text, shortest[len(shortest)-1]) {
+			shortest = append(shortest, text)
 		}
 	}
-	if len(*v) == before && len(text) >= shortestFragment {
-		inGo := strconv.Quote(text)
-		inJSON, _ := json.Marshal(text) // a string always encodes
-		*v = append(*v, text, inGo[1:len(inGo)-1], string(inJSON[1:len(inJSON)-1]))
-	}
+	return Finder{shortest}
 }
 
 // In reports whether text shows one of the values, or a line of one.
-func (v Values) In(text string) bool {
-	return slices.ContainsFunc(v, func(fragment string) bool { return strings.Contains(text, fragment) })
-}
-
-// Redact returns err, unless it shows one of the values: the server echoes an object that it cannot decode, and a
-// webhook may say anything. It then returns an error with the same status and no link to the original.
-func (v Values) Redact(err error) error {
-	if err == nil || len(v) == 0 {
-		return err
-	}
-	var refusal apierrors.APIStatus
-	if !errors.As(err, &refusal) {
-		if v.In(err.Error()) {
-			return errors.New(withheld)
-		}
-		return err
-	}
-	status := refusal.Status()
-	if !v.In(err.Error()) && !v.In(status.Message) && !v.In(fmt.Sprint(status.Details)) {
-		return err
-	}
-	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status:  metav1.StatusFailure,
-		Code:    status.Code,
-		Reason:  status.Reason,
-		Message: fmt.Sprintf("the server answered %d %s%s; %s", status.Code, status.Reason, v.fields(status), withheld),
-	}}
-}
-
-const withheld = "the error's text is withheld because it shows a value of the Secret"
-
-func (v Values) fields(status metav1.Status) string {
-	if status.Details == nil {
-		return ""
-	}
-	var fields []string
-	for _, cause := range status.Details.Causes {
-		if cause.Field != "" && !v.In(cause.Field) {
-			fields = append(fields, cause.Field)
+func (f Finder) In(text string) bool {
+	for i := range len(text) {
+		next, exact := slices.BinarySearch(f.spellings, text[i:])
+		if exact || next > 0 && strings.HasPrefix(text[i:], f.spellings[next-1]) {
+			return true
 		}
 	}
-	if len(fields) == 0 {
-		return ""
-	}
-	return " about " + strings.Join(fields, ", ")
+	return false
 }

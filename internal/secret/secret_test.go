@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"pgregory.net/rapid"
 
 	"github.com/syncline-io/syncline/internal/secret"
 )
@@ -34,7 +37,7 @@ func TestAValueIsRecognisedHoweverItIsQuoted(t *testing.T) {
 		inJSON, err := json.Marshal(value)
 		require.NoError(t, err)
 		for _, name := range []string{"stringData", "stringdata", "metadata"} {
-			values := secret.ValuesOf(holding(name, value))
+			values := secret.ValuesOf(holding(name, value)).Finder()
 			for _, text := range []string{fmt.Sprint(value), fmt.Sprintf("%#v", value), string(inJSON)} {
 				assert.True(t, values.In("got "+text+" here"), "%s: %s", name, text)
 			}
@@ -44,7 +47,7 @@ func TestAValueIsRecognisedHoweverItIsQuoted(t *testing.T) {
 }
 
 func TestAShortValueIsRecognisedOnlyEncoded(t *testing.T) {
-	values := secret.ValuesOf(holding("stringData", "1"))
+	values := secret.ValuesOf(holding("stringData", "1")).Finder()
 	assert.False(t, values.In("v1"))
 	assert.True(t, values.In("MQ=="))
 }
@@ -75,4 +78,40 @@ func TestARedactedRefusalKeepsItsStatus(t *testing.T) {
 	harmless := apierrors.NewBadRequest("no such namespace")
 	assert.Same(t, harmless, values.Redact(harmless))
 	assert.NoError(t, values.Redact(nil))
+}
+
+func TestARefusalOfAnInvalidKeyKeepsAllButTheKey(t *testing.T) {
+	for _, key := range []string{"password: hunter2", `a="hunter2"`, "hunter2\n<b>", "a b"} {
+		obj := holding("data", "")
+		obj.Object["data"] = map[string]any{key: ""}
+		refusal := apierrors.NewInvalid(schema.GroupKind{Kind: "Secret"}, "web", field.ErrorList{
+			field.Invalid(field.NewPath("data").Key(key), key, "no valid key"),
+		})
+		assert.Equal(t, apierrors.NewInvalid(schema.GroupKind{Kind: "Secret"}, "web", field.ErrorList{
+			field.Invalid(field.NewPath("data").Key("***"), "***", "no valid key"),
+		}), secret.ValuesOf(obj).Redact(refusal))
+	}
+}
+
+func TestAnotherToolsRecordGivesItsValuesAndNotItsOtherWords(t *testing.T) {
+	obj := holding("data", "")
+	obj.SetName(strings.Repeat("web", 12))
+	obj.SetAnnotations(map[string]string{
+		"original": `{"kind":"Secret","metadata":{"namespace":"shop"},"data":{"key":"aHVudGVyMg=="}}`, "certificate": obj.GetName(),
+	})
+	values := secret.ValuesOf(obj).Finder()
+	assert.True(t, values.In("it was hunter2"))
+	assert.False(t, values.In("Secret shop/"+obj.GetName()+" is forbidden"))
+}
+
+func TestAFinderAgreesWithAPlainSearch(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values, text := rapid.SliceOf(rapid.StringMatching("[.,]{4,7}")).Draw(t, "values"), rapid.StringMatching("[.,]{0,9}").Draw(t, "text")
+		var objs []*unstructured.Unstructured
+		for _, value := range values {
+			objs = append(objs, holding("stringData", value))
+		}
+		want := slices.ContainsFunc(values, func(value string) bool { return strings.Contains(text, value) })
+		assert.Equal(t, want, secret.ValuesOf(objs...).Finder().In(text))
+	})
 }

@@ -8,7 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/internal/secret"
 )
 
 // Validate checks what the engine relies on: the object has an apiVersion, a kind, and a name or generateName; these,
@@ -185,7 +188,7 @@ func nameOf(object map[string]any) string {
 
 func aboutObject(object map[string]any, err error) error {
 	kind, _ := object["kind"].(string)
-	return about(kind, nameOf(object), err)
+	return about(kind, nameOf(object), secret.KeysOf(&unstructured.Unstructured{Object: object}).Redact(err))
 }
 
 func typeName(value any) string {

@@ -10,6 +10,7 @@ import (
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/internal/secret"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -58,12 +59,16 @@ func (o *Object) Layer() fault.Layer {
 	return fault.Apply
 }
 
-// Fault returns err with the object and its manifest named.
-func (o *Object) Fault(err *fault.Error) *fault.Error { return err.At(o.Key, o.Origin) }
+// Fault returns err with the object and its manifest named, and without a Secret's invalid keys.
+func (o *Object) Fault(err *fault.Error) *fault.Error {
+	located := err.At(o.Key, o.Origin)
+	located.Err = secret.KeysOf(o.Body).Redact(err.Err)
+	return located
+}
 
 // Warning returns a warning that names the object and its manifest.
 func (o *Object) Warning(format string, args ...any) fault.Warning {
-	return fault.Warning{Object: o.Key, Origin: o.Origin, Message: fmt.Sprintf(format, args...)}
+	return fault.Warning{Object: o.Key, Origin: o.Origin, Message: secret.KeysOf(o.Body).Hide(fmt.Sprintf(format, args...))}
 }
 
 // Set is a Source as it applies to one cluster and one request.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/secret"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -43,7 +44,8 @@ func checkLimits(d *decide.Decision) *fault.Error {
 		return nil
 	}
 	slices.Sort(found)
-	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s", message.Clip(strings.Join(found, "; "))))
+	found = slices.Compact(found)
+	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s", message.Clip(secret.KeysOf(o.Body).Hide(strings.Join(found, "; ")))))
 }
 
 // problems are sentences about one object.
@@ -118,8 +120,15 @@ func (p *problems) checkPods(template map[string]any, isPod bool) {
 	}
 }
 
-// validKeyStart is as much of a key as may be shown. The rest may be a value, from a line such as "TOKEN: abc" in an env file.
+// validKeyStart is as much of a ConfigMap's key as may be shown. The rest may be a value, from a line such as "TOKEN: abc" in an env file.
 var validKeyStart = regexp.MustCompile(`^[-._a-zA-Z0-9]{0,16}`)
+
+func nameOfKey(obj *unstructured.Unstructured, field, key string) string {
+	if secret.Is(obj) {
+		return "a key of " + field + ` (not shown, as it may be a value: look for a line that lacks its "=" or ": ")`
+	}
+	return fmt.Sprintf("the key of %s that begins with %q", field, validKeyStart.FindString(key))
+}
 
 // checkData looks at the keys and the size of a ConfigMap or a Secret.
 func (p *problems) checkData(obj *unstructured.Unstructured) {
@@ -135,7 +144,7 @@ func (p *problems) checkData(obj *unstructured.Unstructured) {
 				sizes[key] = base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(text, "=\n")) - strings.Count(text, "\n"))
 			}
 			if reasons := validation.IsConfigMapKey(key); len(reasons) > 0 {
-				p.note(fmt.Sprintf("the key of %s that begins with %q", field, validKeyStart.FindString(key)), reasons)
+				p.note(nameOfKey(obj, field, key), reasons)
 			}
 		}
 	}
