@@ -21,8 +21,6 @@ import (
 // applier writes the objects of a stage, a batch at a time. A failed write does not stop the others.
 type applier struct {
 	crew
-	// recordedAll is set once this step has put the places of all the operation's objects in the inventory.
-	recordedAll bool
 	// triedNow is how far into the cursor's stage this step has sent writes.
 	triedNow int
 	// changedCRDs are those that this step has written.
@@ -112,7 +110,7 @@ func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []wri
 // It leaves hooks, recreations and its own failures for the stage to meet when it gets there.
 func (a *applier) runAhead(ctx context.Context) {
 	p, cursor := a.pass, &a.op.state.Cursor
-	if !a.recordedAll && bookkeeper(a.crew).record(ctx, bookkeeper(a.crew).placesOf(p.set.Targets)) != nil {
+	if bookkeeper(a.crew).record(ctx, bookkeeper(a.crew).placesOf(p.set.Targets)) != nil {
 		return
 	}
 	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.obstacle() == write.NoObstacle; {
@@ -139,7 +137,7 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) err
 	if !books.isHome(first.Object) || first.Current() != nil {
 		// The first call covers every object at once. A later one can only add objects that turn out to be patched.
 		objects := a.pass.set.Targets
-		if a.recordedAll {
+		if a.pass.groundwork.recordedAll {
 			objects = nil
 			for _, d := range decisions {
 				objects = append(objects, d.Object)
@@ -148,7 +146,7 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) err
 		if err := books.record(ctx, books.placesOf(objects)); err != nil {
 			return err
 		}
-		a.recordedAll = true
+		a.pass.groundwork.recordedAll = true
 	}
 	if slices.ContainsFunc(decisions, func(d *decide.Decision) bool { return d.Action == decide.Create }) {
 		return pruner(a.crew).awaitPredecessors(ctx, first.Object.Key.GroupKind())

@@ -77,12 +77,15 @@ func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	return s.run(ctx)
 }
 
-// resume prepares a step from a stored State. The pass of the step before, unless nil, saves rendering again.
+// resume prepares a step from a stored State. The pass of the step before, unless nil, hands on its render and
+// its groundwork.
 func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if err := sc.checkState(state); err != nil {
 		return nil, unusableState("%w", err)
 	}
-	state = *state.DeepCopy()
+	if before == nil { // else the State is the call's own
+		state = *state.DeepCopy()
+	}
 	request := state.Request
 	request.Revision = state.Revision
 	p, err := sc.pinnedPass(state.ID, request, state.StartedAt.Time)
@@ -90,7 +93,7 @@ func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 		return nil, unusableState("the State's request is invalid: %w", publish(err))
 	}
 	if before != nil {
-		p.source, p.rendersOnce = before.source, before.rendersOnce
+		p.source, p.rendersOnce, p.groundwork = before.source, before.rendersOnce, before.groundwork
 	}
 	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || request.DryRun)
 	return newStep(p, state), nil
@@ -111,7 +114,7 @@ func (sc *SyncContext) checkState(state State) error {
 		return fmt.Errorf("the operation began with the inventory in %s, not in %s", state.InventoryNamespace, sc.cfg.App.InventoryNamespace)
 	case state.Phase != Running && state.Phase != Terminating,
 		!slices.Contains([]string{queued, adopting, pruning, applying, awaiting, draining, finishing}, cursor.Activity),
-		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves):
+		cursor.Applied < 0 || !slices.IsSorted(cursor.PruneWaves) || !slices.IsSorted(cursor.PruneIn):
 		return errors.New("the State is damaged: start a new operation")
 	default:
 		return nil

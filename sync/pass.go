@@ -11,7 +11,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -38,6 +37,7 @@ type pass struct {
 	confirmAll bool
 	// rendersOnce is set if every step of the operation has had this pass's source.
 	rendersOnce bool
+	groundwork  *groundwork
 
 	reader *live.Reader
 	writer write.Writer
@@ -65,7 +65,7 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 	app := sc.cfg.App
 	approved := !app.DeletionApproved.IsZero() && !app.DeletionApproved.Before(startedAt.Truncate(time.Second)) // an approval has whole seconds
 	p := &pass{
-		sc: sc, events: sc.newEmitter(id), request: req, pinnedAt: startedAt, decisions: map[*desired.Object]*decide.Decision{},
+		sc: sc, events: sc.newEmitter(id), request: req, pinnedAt: startedAt, decisions: map[*desired.Object]*decide.Decision{}, groundwork: &groundwork{},
 		asked: &desired.Request{
 			Operation: id, Namespace: app.Namespace, Inventory: sc.Inventory(), NamespaceMetadata: (*desired.NamespaceMetadata)(app.NamespaceMetadata),
 			Options: appOptions, Resources: req.Resources, Prune: req.Prune, Delete: req.Delete, Force: req.Force,
@@ -147,9 +147,7 @@ func (p *pass) loadSet(ctx context.Context) (err error) {
 	if _, err := p.reader.Kinds.Load(ctx, false); err != nil {
 		return err
 	}
-	p.set, err = desired.Resolve(p.source, p.asked, func(gvk schema.GroupVersionKind) (bool, *fault.Error) {
-		return p.reader.Kinds.Namespaced(ctx, gvk)
-	})
+	p.set, err = p.groundwork.resolve(ctx, p.source, p.asked, p.reader.Kinds)
 	return err
 }
 
@@ -157,6 +155,7 @@ func (p *pass) loadSet(ctx context.Context) (err error) {
 func (p *pass) startOver() {
 	p.reader.StartOver()
 	clear(p.decisions)
+	p.groundwork.verdicts, p.groundwork.recordedAll = nil, false
 }
 
 // newJudge returns a Judge that sees the cluster as the pass knows it now.

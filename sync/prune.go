@@ -32,14 +32,6 @@ const gapPatience = 30 * time.Second
 // pruner begins a stage by removing the objects that go in it, a batch at a time. A failure stops the stage.
 type pruner crew
 
-// stageRemovals are the removals as they were when last judged.
-type stageRemovals struct {
-	decide.Removals
-	judge *decide.Judge
-	// batches are those of the cursor's stage.
-	batches []schedule.Batch
-}
-
 func (pr pruner) run(ctx context.Context) (transition, error) {
 	p, op := pr.pass, pr.op
 	var here stageRemovals
@@ -68,17 +60,6 @@ func (pr pruner) run(ctx context.Context) (transition, error) {
 		return stay, err
 	}
 	return toApplying, nil
-}
-
-// judge reads what the application has, and judges all that it does not desire.
-func (pr pruner) judge(ctx context.Context, into *stageRemovals) (err error) {
-	if into.Removals, into.judge, err = pr.pass.findRemovals(ctx); err != nil {
-		return err
-	}
-	if pr.pass.schedule.Removes(pr.op.here()) {
-		into.batches = pr.pass.schedule.Removals(into.Scheduled())[pr.op.here()]
-	}
-	return into.Outage()
 }
 
 // current returns the scheduled removals of the same objects as the given ones, leaving out those that are gone.

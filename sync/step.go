@@ -9,7 +9,6 @@ import (
 	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
-	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
@@ -23,8 +22,6 @@ type crew struct {
 // step is one call of Step. It runs the cursor's activity and moves the cursor, until the operation waits or ends.
 type step struct {
 	crew
-	// permitted is set once the project has been found to allow the operation's objects.
-	permitted bool
 	// applier is kept, as it remembers things from stage to stage.
 	applier *applier
 }
@@ -48,7 +45,8 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	if op.state.Done() {
 		return Result{State: op.state}, nil
 	}
-	before := *op.state.DeepCopy()
+	before := op.state
+	before.Hooks = slices.Clone(before.Hooks) // a step changes no other list in place
 	err := s.advanceWithin(ctx)
 	if ctx.Err() != nil && err != nil {
 		err = op.pausedBy(context.Cause(ctx))
@@ -194,12 +192,13 @@ func (s *step) act(ctx context.Context) (transition, error) {
 
 // isPermitted enforces the project as it is now, which need not be what it was when the operation started.
 func (s *step) isPermitted() bool {
-	if !s.permitted {
+	known := s.pass.groundwork
+	if !known.permitted {
 		denials := s.pass.sc.policy.violations(s.pass.set)
 		s.op.record(denials...)
-		s.permitted = len(denials) == 0
+		known.permitted = len(denials) == 0
 	}
-	return s.permitted
+	return known.permitted
 }
 
 // loadSchedule renders, and lays out the operation. If the manifests are not those that the operation started with,
@@ -216,7 +215,7 @@ func (c crew) loadSchedule(ctx context.Context) (same bool, err error) {
 		if err := p.loadSet(ctx); err != nil {
 			return false, err
 		}
-		p.schedule, same = schedule.Resume(p.set, p.asked, c.op.state.Cursor.outline())
+		p.schedule, same = p.groundwork.layOut(p.asked, c.op.state.Cursor.outline())
 	}
 	if !same {
 		c.op.record(fault.Newf(fault.Render, fault.InputChanged, "the revision or the set of objects changed while the operation ran: start a new one"))

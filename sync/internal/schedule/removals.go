@@ -29,7 +29,7 @@ type Batch struct {
 // Removes reports whether a stage had anything to remove when the operation started.
 func (s *Schedule) Removes(at Position) bool {
 	return at.Phase == hooks.Cleanup || len(s.outline.InUse) > 0 && at == Position{Phase: hooks.Sync, Wave: s.lastWave} ||
-		(at.Phase == hooks.Sync || at.Phase == hooks.Delete) && slices.Contains(s.outline.PruneIn, at.Wave)
+		(at.Phase == hooks.Sync || at.Phase == hooks.Delete) && s.outline.prunesIn(at.Wave)
 }
 
 // PutsOff reports whether an object is removed after the last wave, because others needed it when the operation started.

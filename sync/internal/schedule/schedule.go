@@ -20,13 +20,24 @@ type Position = desired.Position
 // Outline is what an operation stores of its schedule, so that every step lays out the same one although objects are
 // deleted and workloads updated in between. It does not grow with the number of objects.
 type Outline struct {
-	// PruneWaves are the waves of the objects to remove, and PruneIn the waves in which they go.
+	// PruneWaves are the waves of the objects to remove, and PruneIn the waves in which they go. Both are sorted.
 	PruneWaves, PruneIn []int
 	// InUse are the objects whose removal is put off until after the last wave, because others use them or are inside
 	// them. A key without a name stands for a kind.
 	InUse []cluster.Key
 	// Order is a digest of the order of the writes. It is empty if that follows from waves and kinds alone.
 	Order string
+}
+
+// Equal reports whether two outlines lay out the same schedule.
+func (o Outline) Equal(other Outline) bool {
+	return o.Order == other.Order && slices.Equal(o.InUse, other.InUse) &&
+		slices.Equal(o.PruneWaves, other.PruneWaves) && slices.Equal(o.PruneIn, other.PruneIn)
+}
+
+func (o Outline) prunesIn(wave int) bool {
+	_, found := slices.BinarySearch(o.PruneIn, wave)
+	return found
 }
 
 // Schedule is the stages of one operation.
@@ -141,7 +152,7 @@ func (s *Schedule) Gated(at Position) bool {
 
 // isOptional holds for a stage that has nothing but prunes that were put off.
 func (s *Schedule) isOptional(at Position) bool {
-	return at == Position{Phase: hooks.Sync, Wave: s.lastWave} && !slices.Contains(s.outline.PruneIn, at.Wave)
+	return at == Position{Phase: hooks.Sync, Wave: s.lastWave} && !s.outline.prunesIn(at.Wave)
 }
 
 // HasHooks reports whether a stage runs any hook.
