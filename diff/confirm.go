@@ -45,6 +45,9 @@ func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOpti
 	if m.input.Desired == nil || m.input.Live == nil {
 		return nil
 	}
+	if err := m.Immutable(); err != nil {
+		return err
+	}
 	c, after, err := m.prediction.compare(&m.input)
 	if err != nil {
 		return m.input.redact(err)

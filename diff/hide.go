@@ -105,16 +105,10 @@ func partsOf(at path, value any) (paths []path) {
 	return paths
 }
 
-// sparedPaths returns the fields that keep their live values even without an ignore rule: an injected caBundle that the
-// manifest leaves empty, and replicas that have left the manifest and that another manager, such as an autoscaler,
-// owns.
-func (c comparison) sparedPaths(after map[string]any) (paths []path) {
-	for _, p := range bundlePaths(c.normalizer.gvk.GroupKind(), c.Desired.Object) {
-		holder := asFields(p[:len(p)-1].in(c.Desired.Object))
-		if value, given := holder["caBundle"]; given && keyText(value) == "" {
-			paths = append(paths, p)
-		}
-	}
+// sparedPaths returns the fields that keep their live values even without an ignore rule: those that the manifest leaves
+// for others to fill in, and replicas that have left the manifest and that another manager, such as an autoscaler, owns.
+func (c comparison) sparedPaths(after map[string]any) []path {
+	paths := c.leftEmpty()
 	replicas := fieldPath("spec", "replicas")
 	if replicas.in(c.desired) == nil && replicas.in(c.before) != nil && replicas.in(after) == nil && !c.serverSide &&
 		slices.ContainsFunc(c.writers(), func(w writer) bool {
@@ -145,20 +139,4 @@ func (d documents) leaving(selected *selection, merged map[string]any) intent {
 		}
 	}
 	return intent{merged: kept, omitted: omitted, repeated: repeated}
-}
-
-// keptByUpdate returns the live fields that an update of the whole object must not overwrite: those that respected
-// ignore rules select, and an injected caBundle that an apply would keep too. after is the outcome of that apply.
-func (c comparison) keptByUpdate(after map[string]any) (kept *selection, err error) {
-	if c.RespectIgnore {
-		if kept, err = c.selectIgnored(c.desired); err != nil {
-			return nil, err
-		}
-	}
-	for _, p := range bundlePaths(c.normalizer.gvk.GroupKind(), c.desired) {
-		if p.in(c.desired) == nil && p[:len(p)-1].in(c.desired) != nil && p.in(after) != nil {
-			kept = kept.add(p, inBoth)
-		}
-	}
-	return kept, nil
 }

@@ -113,20 +113,10 @@ func (n normalizer) manifest(obj map[string]any) (map[string]any, error) {
 		if lookup(obj, "spec", "preserveUnknownFields") == false {
 			obj = without(obj, "spec", "preserveUnknownFields") // the server does not store false
 		}
-	case schema.GroupKind{Kind: "Service"}:
-		obj = withoutBlank(obj, "spec", "clusterIP")
 	}
-	obj = withoutBlankBundles(n.gvk.GroupKind(), obj)
+	obj = n.withoutBlanks(obj)
 	// Templates write null for a field that they omit. So in a built-in kind, null must not clear what others have set.
 	return asFields(tidy(obj, "", n.isTyped())), nil
-}
-
-// withoutBlank drops a field that the manifest leaves empty for the server or a controller to fill in.
-func withoutBlank(obj map[string]any, path ...string) map[string]any {
-	if value := lookup(obj, path...); value != nil && value != "" {
-		return obj
-	}
-	return without(obj, path...)
 }
 
 // canonical rewrites normalised content so that values with the same meaning, such as 1000m and 1, are equal.

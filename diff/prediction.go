@@ -96,7 +96,7 @@ func (in *input) predict() (prediction, verdict, error) {
 
 // assess turns the outcome of a merge into the edit that it makes, and the local verdict on that edit.
 func (d documents) assess(m merging, last lastApply) (edit, verdict, error) {
-	if d.live != nil && equalFields(m.merged, d.live) {
+	if m = d.withoutStaleNone(m); d.live != nil && equalFields(m.merged, d.live) {
 		return edit{}, verdict{}, nil
 	}
 	c, err := d.compare(last)

@@ -55,14 +55,19 @@ func (m *Merge) Write() (Write, error) {
 	}
 }
 
-// Replacement returns the whole desired object with its marks, for a create or an update. It has the last-applied
-// annotation if that fits. With [Input.RespectIgnore], ignored fields have their live values. It shares maps and lists
-// with the desired object.
-func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
+// Replacement returns the whole desired object with its marks, for a create. It has the last-applied annotation if that
+// fits. With [Input.RespectIgnore], ignored fields have their live values. It shares maps and lists with the desired object.
+func (m *Merge) Replacement() (*unstructured.Unstructured, error) { return m.whole(false) }
+
+// Update is like [Merge.Replacement], for an update of the live object. It also keeps what the server and controllers
+// have filled in, such as a Job's selector or the volume of a claim.
+func (m *Merge) Update() (*unstructured.Unstructured, error) { return m.whole(true) }
+
+func (m *Merge) whole(sameObject bool) (*unstructured.Unstructured, error) {
 	if m.input.Desired == nil {
 		return nil, errors.New("there is no manifest to create or replace the object with")
 	}
-	obj, err := m.prediction.replacement(&m.input)
+	obj, err := m.prediction.replacement(&m.input, sameObject)
 	if err != nil {
 		return nil, m.input.redact(err)
 	}
@@ -76,23 +81,32 @@ func (m *Merge) Replacement() (*unstructured.Unstructured, error) {
 	return &unstructured.Unstructured{Object: obj}, nil
 }
 
-// replacement returns the manifest, with the live values that an update of the whole object must keep.
-func (p prediction) replacement(in *input) (map[string]any, error) {
+// replacement returns the manifest with the values that must not be overwritten: filled fields as an apply would leave
+// them, and the live values that respected ignore rules select.
+func (p prediction) replacement(in *input, sameObject bool) (map[string]any, error) {
 	if in.Live == nil {
 		return in.wholeManifest(), nil
 	}
-	c, after, err := p.compare(in)
+	c, _, err := p.compare(in)
 	if err != nil {
 		return nil, err
 	}
-	kept, err := c.keptByUpdate(after)
-	if err != nil {
-		return nil, err
+	applied := p.edit.write.merged
+	if applied == nil { // the apply changes nothing
+		applied = c.live
 	}
-	if content := kept.restore(c.live, c.desired); !equalFields(content, c.desired) {
-		return withoutServerMetadata(content), nil
+	content := c.filledPlaces(sameObject).restore(applied, c.desired)
+	if in.RespectIgnore {
+		ignored, err := c.selectIgnored(c.desired)
+		if err != nil {
+			return nil, err
+		}
+		content = ignored.restore(c.live, content)
 	}
-	return in.wholeManifest(), nil
+	if equalFields(content, c.desired) {
+		return in.wholeManifest(), nil
+	}
+	return withoutServerMetadata(content), nil
 }
 
 // wholeManifest returns the manifest as it was written, without the server's metadata and the last-applied annotation.

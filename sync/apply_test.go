@@ -219,7 +219,7 @@ func TestAllRefusalsComeAtOnce(t *testing.T) {
 func TestWhatIsOddButHarmlessIsAWarning(t *testing.T) {
 	a := newApp(t,
 		configMap("twice", "first"), configMap("shop/twice", "last"), configMap("x", "", opts("Prunne=false")),
-		manifest("coordination.k8s.io/v1", "Lease", "l", nil, ""),
+		manifest("v1", "Event", "e", nil, ""),
 	).options("createnamespace=true")
 	text := a.plan(prune).String()
 	for _, want := range []string{"more than once", "the nearest is Prune=false", "never synced", "read as CreateNamespace=true"} {

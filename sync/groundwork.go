@@ -47,7 +47,9 @@ func (s kindScope) equal(other kindScope) bool {
 }
 
 // resolve returns the set of an earlier step if discovery still says the same of its kinds. Otherwise it starts over.
-func (g *groundwork) resolve(ctx context.Context, source *desired.Source, req *desired.Request, kinds *live.Kinds) (_ *desired.Set, err error) {
+func (g *groundwork) resolve(
+	ctx context.Context, source *desired.Source, req *desired.Request, kinds *live.Kinds, whyLeaveOut func(*desired.Object) string,
+) (_ *desired.Set, err error) {
 	changed := func(before kindScope) bool { return !before.equal(scopeOf(ctx, kinds, before.gvk)) }
 	if g.set != nil && !slices.ContainsFunc(g.scopes, changed) {
 		return g.set, nil
@@ -62,6 +64,9 @@ func (g *groundwork) resolve(ctx context.Context, source *desired.Source, req *d
 		}
 		return scope.namespaced, scope.unknown
 	})
+	if err == nil {
+		g.set = g.set.LeaveOut(whyLeaveOut)
+	}
 	return g.set, err
 }
 

@@ -147,7 +147,7 @@ func (p *pass) loadSet(ctx context.Context) (err error) {
 	if _, err := p.reader.Kinds.Load(ctx, false); err != nil {
 		return err
 	}
-	p.set, err = p.groundwork.resolve(ctx, p.source, p.asked, p.reader.Kinds)
+	p.set, err = p.groundwork.resolve(ctx, p.source, p.asked, p.reader.Kinds, p.forbiddenLeases(ctx))
 	return err
 }
 

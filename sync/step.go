@@ -211,7 +211,7 @@ func (c crew) loadSchedule(ctx context.Context) (same bool, err error) {
 	if err := p.loadSource(ctx); err != nil {
 		return false, err
 	}
-	if same = p.source.Digest == c.op.state.Digest; same {
+	if same = p.source.Matches(c.op.state.Digest); same {
 		if err := p.loadSet(ctx); err != nil {
 			return false, err
 		}

@@ -48,6 +48,8 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 		d.Unknown = o.Fault(fault.Newf(fault.Inventory, fault.NotOwned,
 			"this is the inventory or the history of an application, which no manifest may change: rename the object, or remove it from the manifests"))
 	case o.Spec.Hook && !c.admitHook(d):
+	case o.CreateOnly() && seen.Current() != nil:
+		c.leaveAsCreated(d)
 	default:
 		if c.compare(ctx, d); d.Unknown == nil {
 			c.chooseAction(d)
@@ -98,7 +100,7 @@ func (c Decider) chooseAction(d *Decision) {
 	writesBack := len(result.Ignored) > 0 && !o.Is(options.RespectIgnoreDifferences)
 	switch {
 	case d.Action == Recreate: // a hook's earlier object is deleted first
-	case d.Current() == nil && o.Is(options.Replace):
+	case d.Current() == nil && (o.Is(options.Replace) || o.CreateOnly()): // unlike an apply, a create cannot overwrite
 		d.set(Create, ByCreate, d.WhyAbsent())
 	case d.Current() == nil:
 		c.chooseApply(d, Create, d.WhyAbsent())
@@ -129,7 +131,7 @@ func (c Decider) chooseRecreation(d *Decision, leftAlone bool) bool {
 		}
 	case changesRoleRef(d.Object.Body, d.Live) && !d.Patched:
 		c.recreate(d, ToRebind, "its roleRef cannot be changed in place")
-	case apierrors.IsInvalid(d.DryRun.Refusal) && c.forces(d) && !d.Object.Is(options.Replace):
+	case c.forces(d) && (d.Merge.Immutable() != nil || apierrors.IsInvalid(d.DryRun.Refusal) && !d.Object.Is(options.Replace)):
 		c.recreate(d, ToForce, refusedInPlace)
 	}
 	return d.Action == Recreate

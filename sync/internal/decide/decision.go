@@ -89,7 +89,7 @@ type Decision struct {
 	MigrateFrom []string
 	// Patched is set for someone else's object, in which the application only sets fields.
 	Patched bool
-	// Skipped is set for a hook that does not run, because someone else's object serves in its place.
+	// Skipped is set if someone else's object serves in the place of a hook, or of an object that is only ever created.
 	Skipped bool
 	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
 	Foreseen bool

@@ -105,7 +105,7 @@ func TestTheDigestCoversIdentitiesAndWavesButNotContentOrOrder(t *testing.T) {
 }
 
 func TestTargetsFollowTheRequest(t *testing.T) {
-	objects := texts{"Secret a; wave: 1", "Secret a", "Secret b", "Secret c; hook: Skip", "Lease l", "Job j; hook: PostSync,PreDelete"}
+	objects := texts{"Secret a; wave: 1", "Secret a", "Secret b", "Secret c; hook: Skip", "Event e", "Job j; hook: PostSync,PreDelete"}
 	for want, scene := range map[string]fixture.Scene{
 		"Sync a, Sync b, PostSync j":            {},
 		"Sync a, Sync b, PostSync j, Sync prod": {Options: texts{"CreateNamespace=true"}},
@@ -120,7 +120,7 @@ func TestTargetsFollowTheRequest(t *testing.T) {
 		}
 		assert.Equal(t, want, strings.Join(got, ", "))
 		assert.Equal(t, 2, set.Get(fixture.Key("Secret a")).Origin.Line, "the last of two counts")
-		assert.Len(t, set.Warnings, 2, "of the Lease and the repeated Secret")
+		assert.Len(t, set.Warnings, 2, "of the Event and the repeated Secret")
 	}
 }
 

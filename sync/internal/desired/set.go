@@ -14,6 +14,7 @@ import (
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -42,6 +43,9 @@ func (o *Object) Ordinary() bool { return !o.Spec.Hook && !o.Spec.Skip }
 
 // Is reports whether a sync option is true for the object.
 func (o *Object) Is(name options.Name) bool { return o.Options.Get(name).IsTrue() }
+
+// CreateOnly reports whether the object is left as it is once it exists. A Lease then belongs to its holder.
+func (o *Object) CreateOnly() bool { return o.Ordinary() && o.Key.GroupKind() == object.Lease }
 
 // ExpectsKind reports whether the operation may make the cluster serve the object's kind, if it does not yet.
 func (o *Object) ExpectsKind() bool {
@@ -103,6 +107,22 @@ func Resolve(source *Source, req *Request, scope Scope) (*Set, error) {
 	}
 	s.Targets = targetsOf(s.Objects, req)
 	return s, nil
+}
+
+// LeaveOut returns the Set without the objects for which why gives a reason, and with a warning for each. Get still
+// finds them, so that they are not pruned.
+func (s *Set) LeaveOut(why func(*Object) string) *Set {
+	out, left := *s, map[*Manifest]bool{}
+	for _, o := range s.Objects {
+		if reason := why(o); reason != "" {
+			left[o.Manifest], out.Warnings = true, append(slices.Clip(out.Warnings), o.Warning("left out: %s", reason))
+		}
+	}
+	if len(left) > 0 {
+		stays := func(o *Object) bool { return !left[o.Manifest] }
+		out.Objects, out.Targets = lists.Filter(s.Objects, stays), lists.Filter(s.Targets, stays)
+	}
+	return &out
 }
 
 // Get returns the object with a key, or nil. A nil Set, which stands for manifests that could not be read, has none.

@@ -73,7 +73,7 @@ func Check(result render.Result) (*Source, error) {
 	if len(errs) > 0 {
 		return nil, fault.Join(errs...)
 	}
-	s.Digest = s.identityDigest()
+	s.Digest = identityDigest(s.Manifests, s.Revision)
 	return s, nil
 }
 
@@ -168,13 +168,20 @@ func keyAsWritten(obj *unstructured.Unstructured) cluster.Key {
 	return key
 }
 
-func (s *Source) identityDigest() string {
-	lines := make([]string, len(s.Manifests))
-	for i, m := range s.Manifests {
+// Matches reports whether an operation with a stored digest can go on with these manifests. In State of the first
+// release, the digest does not cover Leases.
+func (s *Source) Matches(digest string) bool {
+	isNoLease := func(m *Manifest) bool { return m.WrittenKey.GroupKind() != object.Lease }
+	return digest == s.Digest || digest == identityDigest(lists.Filter(s.Manifests, isNoLease), s.Revision)
+}
+
+func identityDigest(manifests []*Manifest, revision string) string {
+	lines := make([]string, len(manifests))
+	for i, m := range manifests {
 		key := m.WrittenKey
 		lines[i] = fmt.Sprintf("%q %q %q %q %d %t %t %v",
 			key.Group, key.Kind, key.Namespace, key.Name, m.Spec.Wave, m.Spec.Hook, m.Spec.Skip, m.Spec.Phases)
 	}
 	slices.Sort(lines)
-	return lists.Digest(append(lines, s.Revision)...)
+	return lists.Digest(append(lines, revision)...)
 }

@@ -162,7 +162,7 @@ func everyScope(discovery *cluster.Discovery, namespaces []string) (scopes []Sco
 	seen := map[schema.GroupKind]bool{}
 	for _, resource := range discovery.Resources {
 		kind := resource.GVK.GroupKind()
-		if seen[kind] || object.IsExcluded(kind) {
+		if seen[kind] || object.IsExcluded(kind) || kind == object.Lease { // a controller may copy its own marks to its Lease
 			continue
 		}
 		seen[kind] = true

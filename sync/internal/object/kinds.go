@@ -27,6 +27,7 @@ var (
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob        = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	StatefulSet    = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	Lease          = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	StorageClass   = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
 )
 
@@ -53,6 +54,5 @@ func MakesPods(kind schema.GroupKind) bool {
 
 // IsExcluded holds for the kinds that are never synced, because they record activity instead of declaring anything.
 func IsExcluded(kind schema.GroupKind) bool {
-	return kind.Group == "events.k8s.io" || kind.Group == "metrics.k8s.io" ||
-		kind == schema.GroupKind{Kind: "Event"} || kind == schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+	return kind.Group == "events.k8s.io" || kind.Group == "metrics.k8s.io" || kind == schema.GroupKind{Kind: "Event"}
 }

@@ -139,6 +139,11 @@ func writeError(d *decide.Decision, err error) *fault.Error {
 
 // send makes the request that creates or changes an object.
 func send(ctx context.Context, s sender, d *decide.Decision) (*unstructured.Unstructured, error) {
+	if d.Merge != nil {
+		if err := d.Merge.Immutable(); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case d.Write.Create != nil:
 		return s.create(ctx, d.Write.Create)
@@ -147,14 +152,15 @@ func send(ctx context.Context, s sender, d *decide.Decision) (*unstructured.Unst
 	case d.Command == decide.ByServerSideApply:
 		return applyServerSide(ctx, s, d.Write, d.MigrateFrom)
 	}
-	obj, err := d.Merge.Replacement()
+	whole, request := d.Merge.Update, s.update
+	if d.Command == decide.ByCreate {
+		whole, request = d.Merge.Replacement, s.create
+	}
+	obj, err := whole()
 	if err != nil {
 		return nil, err
 	}
-	if d.Command == decide.ByCreate {
-		return s.create(ctx, obj)
-	}
-	return s.update(ctx, obj)
+	return request(ctx, obj)
 }
 
 func applyServerSide(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {

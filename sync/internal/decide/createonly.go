@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"encoding/json"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// steeringAnnotations are read from the live object once its manifest is gone. They say whether and when it is deleted.
+var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, "helm.sh/resource-policy"}
+
+// leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
+// If it is the application's, its marks and protections follow the manifest, or a later prune would not heed them.
+func (c Decider) leaveAsCreated(d *Decision) {
+	d.set(Unchanged, "", "it exists, and is only ever created")
+	if !c.App.created(d.Live) && !c.App.Owner.Inherits(d.Live) {
+		d.Skipped = true
+		return
+	}
+	marks, metadata := c.marks(d), map[string]any{}
+	follow := func(field, key, wanted, present string) {
+		if wanted == present {
+			return
+		}
+		if metadata[field] == nil {
+			metadata[field] = map[string]any{}
+		}
+		var value any
+		if wanted != "" {
+			value = wanted
+		}
+		object.Field[map[string]any](metadata, field)[key] = value
+	}
+	follow("labels", tracking.SetLabel, marks.Labels[tracking.SetLabel], tracking.Label(d.Live, tracking.SetLabel))
+	follow("annotations", tracking.IDAnnotation, marks.Annotations[tracking.IDAnnotation], tracking.Annotation(d.Live, tracking.IDAnnotation))
+	for _, key := range steeringAnnotations {
+		// An annotation that someone has added by hand stays, as it does in any apply.
+		if wanted := tracking.Annotation(d.Object.Body, key); wanted != "" || ownsAnnotation(d.Live, c.App.FieldManager, key) {
+			follow("annotations", key, wanted, tracking.Annotation(d.Live, key))
+		}
+	}
+	if len(metadata) > 0 {
+		metadata["resourceVersion"] = d.Live.GetResourceVersion()
+		d.Write.Patch, _ = json.Marshal(map[string]any{"metadata": metadata}) // strings always encode
+		d.Manager = c.App.FieldManager
+		d.set(Mark, ByClientSideApply, "it is only ever created, so just its marks, wave and sync options are brought up to date")
+		c.checkPermission(d)
+	}
+}
+
+// ownsAnnotation reports whether managedFields gives an annotation to a field manager.
+func ownsAnnotation(obj *unstructured.Unstructured, manager, key string) bool {
+	return slices.ContainsFunc(object.Field[[]any](obj.Object, "metadata", "managedFields"), func(item any) bool {
+		entry, _ := item.(map[string]any)
+		return entry["manager"] == manager && object.Field[any](entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+key) != nil
+	})
+}
