@@ -19,6 +19,8 @@ const DefaultTimeout = 90 * time.Second
 const (
 	// stderrTail is how many bytes of standard error a failure carries.
 	stderrTail = 4 << 10
+	// stderrKept is how many are kept until secrets are hidden. A message may quote a whole Secret, of 1 MiB, and escape it.
+	stderrKept = 2 << 20
 	// pipeGrace is how long the output may stay open after the program has ended.
 	pipeGrace = 5 * time.Second
 	// busyRetries, busyPause: a program file that was just written is busy while any forked child still holds it.
@@ -110,7 +112,7 @@ type tail struct {
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.data = append(t.data, p...)
-	if excess := len(t.data) - 16*stderrTail; excess > 0 {
+	if excess := len(t.data) - stderrKept; excess > 0 {
 		t.data, t.cut = t.data[excess:], true
 	}
 	return len(p), nil
@@ -119,6 +121,9 @@ func (t *tail) Write(p []byte) (int, error) {
 func (t *tail) text(hide func(string) string) string {
 	text := string(t.data)
 	if hide != nil && text != "" {
+		if t.cut { // The first line may begin in the middle of a secret, which would not be recognised.
+			_, text, _ = strings.Cut(text, "\n")
+		}
 		text = hide(text)
 	}
 	if text = strings.TrimSpace(text); t.cut || len(text) > stderrTail {

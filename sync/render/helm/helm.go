@@ -14,7 +14,6 @@ import (
 	"path"
 	"slices"
 
-	"github.com/syncline-io/syncline/internal/mask"
 	"github.com/syncline-io/syncline/internal/tree"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -142,22 +141,4 @@ func fault(place string, errs ...error) error {
 
 func errorAt(file string, err error) error {
 	return &render.Error{Origin: render.Origin{File: file}, Err: err}
-}
-
-// hideValues takes out of Helm's message every text that the user gave, since any may end up in a Secret, and those
-// of the chart's defaults that are named like one.
-func (j *job) hideValues(text string) string {
-	var hidden mask.Set
-	for _, value := range j.texts {
-		hidden.Add(value)
-	}
-	for _, document := range j.values {
-		addLeaves(&hidden, decodeValues(document), true)
-	}
-	for name, file := range j.files {
-		if path.Base(name) == "values.yaml" {
-			addLeaves(&hidden, decodeValues(file.Data), false)
-		}
-	}
-	return hidden.Hide(text)
 }

@@ -12,7 +12,6 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/syncline-io/syncline/internal/mask"
 	"github.com/syncline-io/syncline/internal/tree"
 )
 
@@ -21,7 +20,6 @@ var (
 	validName = regexp.MustCompile(`^([^,=\\]|\\.)+$`)
 	// plainList is a list in Helm's syntax that cannot be meant as JSON or as a template.
 	plainList = regexp.MustCompile(`^\{[^{}"\\]*\}$`)
-	secretKey = regexp.MustCompile(`(?i)pass|secret|token|key|credential`)
 )
 
 // addInput gives Helm data as a file under a name of ours, which keeps it off the command line and keeps Helm from
@@ -166,22 +164,4 @@ func decodeValues(document []byte) (values []any) {
 		}
 	}
 	return values
-}
-
-// addLeaves hides the texts in value: all, or those under a key that is named like a secret.
-func addLeaves(hidden *mask.Set, value any, all bool) {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, item := range value {
-			addLeaves(hidden, item, all || secretKey.MatchString(key))
-		}
-	case []any:
-		for _, item := range value {
-			addLeaves(hidden, item, all)
-		}
-	case string:
-		if all {
-			hidden.Add(value)
-		}
-	}
 }

@@ -1,0 +1,134 @@
+package kustomize
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/syncline-io/syncline/internal/secret"
+)
+
+var (
+	plainPath = regexp.MustCompile(`^[\w./-]+$`)
+	// fileName tells an entry that names a file from one that may be a value.
+	fileName = regexp.MustCompile(`^[\w./-]*\.[a-z]{1,10}$`)
+	// failedSources is how Kustomize begins to quote a generator's entries.
+	failedSources = regexp.MustCompile(`(?s)loading KV pairs: (env source files:|literal sources|file sources:) (\[.*)`)
+	sourceFields  = map[string]string{"env source files:": "envs", "literal sources": "literals", "file sources:": "files"}
+)
+
+// generator is the configuration of a generator of Secrets, as a file has it.
+type generator struct {
+	file string
+	node *yaml.Node
+}
+
+func (g generator) entries(field string) []*yaml.Node {
+	entries := fieldOf(g.node, field).Content
+	if older := fieldOf(g.node, "env"); field == "envs" && older.Value != "" {
+		return append(slices.Clone(entries), older)
+	}
+	return entries
+}
+
+func (g generator) name() string {
+	return cmp.Or(fieldOf(g.node, "name").Value, fieldOf(fieldOf(g.node, "metadata"), "name").Value)
+}
+
+// sourceOf returns the file that an entry of envs or files names.
+func (b *build) sourceOf(g generator, field, entry string) (name string, exists bool) {
+	if _, afterKey, hasKey := strings.Cut(entry, "="); hasKey && field == "files" {
+		entry = afterKey
+	}
+	name, isDir, err := files{b}.locate(mountedFrom(cmp.Or(b.kustomizations[g.file], path.Dir(g.file)), entry))
+	return name, err == nil && !isDir
+}
+
+// addSources adds all that a generator's files hold, whatever it looks like, and the entries that name no file.
+func (b *build) addSources(s *secrets, g generator) {
+	for _, node := range g.entries("literals") {
+		s.keepKeys(textOf(node))
+	}
+	for _, field := range []string{"envs", "files"} {
+		for _, node := range g.entries(field) {
+			entry := textOf(node)
+			switch name, exists := b.sourceOf(g, field, entry); {
+			case exists:
+				s.Add(string(b.read[name]))
+				s.addLines(string(b.read[name]))
+				s.keepKeys(strings.Split(string(b.read[name]), "\n")...)
+			case !fileName.MatchString(entry):
+				s.addLines(entry)
+				s.Add(entry)
+				s.Add(urlSecrets.ReplaceAllString(entry, ""))
+			}
+		}
+	}
+}
+
+// keepKeys lets a message name the key that is repeated, if that is valid and has a value.
+func (s *secrets) keepKeys(pairs ...string) {
+	for _, pair := range pairs {
+		if key, value, _ := strings.Cut(strings.TrimSpace(pair), "="); secret.IsKey(key) && strings.Trim(value, "=") != "" {
+			s.Keep("key `" + key + "`")
+		}
+	}
+}
+
+// explainSources puts the place and fault of one entry where Kustomize quotes them all. An entry that is at fault may
+// be a value: "password=abc" under files, or "password: abc" in quotes under literals.
+func (b *build) explainSources(message string, s *secrets) string {
+	match := failedSources.FindStringSubmatch(message)
+	if match == nil {
+		return message
+	}
+	field := sourceFields[match[1]]
+	for _, g := range s.generators {
+		var texts []string
+		for _, node := range g.entries(field) {
+			texts = append(texts, textOf(node))
+		}
+		if !strings.HasPrefix(match[2], fmt.Sprint(texts)) {
+			continue
+		}
+		for i, node := range g.entries(field) {
+			if problem := b.problemOf(g, field, texts[i]); problem != "" {
+				said := fmt.Sprintf("%s:%d: the generator of Secret/%s: entry %d of %s %s", g.file, node.Line, g.name(), i+1, field, problem)
+				s.Keep(said)
+				return strings.TrimSuffix(message, match[0]) + said
+			}
+		}
+	}
+	return message
+}
+
+func (b *build) problemOf(g generator, field, entry string) string {
+	if field == "literals" {
+		if strings.Index(entry, "=") < 1 {
+			return "is not of the form key=value"
+		}
+		return ""
+	}
+	name, exists := b.sourceOf(g, field, entry)
+	switch key, file, hasKey := strings.Cut(entry, "="); {
+	case field == "files" && hasKey && (key == "" || file == "" || strings.Contains(file, "=")):
+		return "is neither a path nor key=path: a value belongs under literals"
+	case !exists && fileName.MatchString(entry):
+		return fmt.Sprintf("names %q, which is no file in the source", entry)
+	case !exists && field == "files" && hasKey && secret.IsKey(key):
+		return fmt.Sprintf("gives the key %q a path that is no file in the source: a value belongs under literals", key)
+	case !exists:
+		return "is no file in the source: a value belongs under literals"
+	case field == "envs":
+		if i := slices.IndexFunc(strings.Split(string(b.read[name]), "\n"), func(line string) bool { return !utf8.ValidString(line) }); i >= 0 {
+			return fmt.Sprintf("names %s, whose line %d is not UTF-8", name, i+1)
+		}
+	}
+	return ""
+}
