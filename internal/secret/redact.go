@@ -28,7 +28,7 @@ func (v Values) Redact(err error) error {
 	if !v.Finder().In(said) {
 		return err
 	}
-	values, keys := slices.DeleteFunc(slices.Clone(v), func(s spelling) bool { return !s.isValue() }).Finder(), v.keyHider()
+	values, keys := v.withoutKeys().Finder(), v.keyHider()
 	switch showsValue := values.In(said); {
 	case refusal == nil && showsValue:
 		return errors.New(withheld)
@@ -38,9 +38,21 @@ func (v Values) Redact(err error) error {
 		about := keys.Replace(fieldsOf(status, values))
 		status.Message, status.Details = fmt.Sprintf("the server answered %d %s%s; %s", status.Code, status.Reason, about, withheld), nil
 	default:
-		status.Message, status.Details = keys.Replace(err.Error()), withoutKeys(status.Details, keys)
+		status.Message, status.Details = keys.Replace(err.Error()), hideInCauses(status.Details, keys)
 	}
 	return &apierrors.StatusError{ErrStatus: status}
+}
+
+// RedactWarning is [Values.Redact] for the text of a server's warning.
+func (v Values) RedactWarning(text string) string {
+	if v.withoutKeys().Finder().In(text) {
+		return "a warning's text is withheld because it shows a value of a Secret"
+	}
+	return v.Hide(text)
+}
+
+func (v Values) withoutKeys() Values {
+	return slices.DeleteFunc(slices.Clone(v), func(s spelling) bool { return !s.isValue() })
 }
 
 // fieldsOf names the fields that a refusal is about.
@@ -60,7 +72,7 @@ func fieldsOf(status metav1.Status, values Finder) string {
 	return " about " + strings.Join(fields, ", ")
 }
 
-func withoutKeys(details *metav1.StatusDetails, keys *strings.Replacer) *metav1.StatusDetails {
+func hideInCauses(details *metav1.StatusDetails, keys *strings.Replacer) *metav1.StatusDetails {
 	if details = details.DeepCopy(); details != nil {
 		for i, cause := range details.Causes {
 			details.Causes[i].Field, details.Causes[i].Message = keys.Replace(cause.Field), keys.Replace(cause.Message)

@@ -27,6 +27,7 @@ func withDefaults(config *rest.Config) *rest.Config {
 	if own.WarningHandler == nil && own.WarningHandlerWithContext == nil {
 		own.WarningHandlerWithContext = rest.NoWarnings{}
 	}
+	own.WarningHandler, own.WarningHandlerWithContext = nil, warningFilter{own.WarningHandler, own.WarningHandlerWithContext}
 	if own.UserAgent == "" {
 		own.UserAgent = rest.DefaultKubernetesUserAgent()
 	}

@@ -82,7 +82,8 @@ var (
 // request and leaves config as it is.
 //
 // Three things differ from client-go's defaults. Requests are throttled only if config sets QPS or RateLimiter.
-// The server's warnings are dropped unless config has a handler for them. Timeout does not cut watches short.
+// The server's warnings are dropped unless config has a handler for them, which gets none of the values that a request
+// sends in a Secret. Timeout does not cut watches short.
 func New(config *rest.Config, options Options) (*Cluster, error) {
 	if config == nil {
 		return nil, errors.New("kube: the rest.Config is nil")
