@@ -61,22 +61,16 @@ func (c *console) write(to stream, l line) {
 	c.draw()
 }
 
-// result prints a verb's result on standard output. YAML and JSON are verbatim: they escape control characters in
-// their own way. YAML lets those through that reorder text, so a terminal gets it escaped once more.
+// result prints a verb's result on standard output. YAML and JSON keep their lines. They come with control characters
+// escaped in their own way, so escaping them here changes nothing.
 func (c *console) result(lines text, verbatim string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stdout.size != nil {
-		for row := range strings.Lines(verbatim) {
-			lines.add(span{plain, strings.TrimSuffix(row, "\n")})
-		}
-		verbatim = ""
-	}
 	out := bufio.NewWriter(c.stdout)
 	for _, l := range lines {
 		_, _ = out.WriteString(l.render(c.coloured(c.stdout))) // Flush returns the first error
 	}
-	_, _ = out.WriteString(verbatim)
+	_, _ = out.WriteString(escapeLines(verbatim))
 	return out.Flush()
 }
 

@@ -87,19 +87,16 @@ func TestControlCharactersAreNeverPrintedRaw(t *testing.T) {
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: a, annotations: {argocd.argoproj.io/sync-options: "\e[2J=1"}}
-data: {text: "\e[2J\x9b\x7f\r\u202e", reordered: "a\u202eb"}
+data: {text: "\e[2J\x9b\x7f\r\u202e", reordered: "a\u202eb", unseen: "a\u200b\U000e0041b"}
 `
 	for _, verb := range []string{"manifests", "plan", "diff", "status", "sync --wait"} {
 		for _, format := range []string{"text", "json"} {
 			x := newTool(t)
 			x.fake.Fail(webKey, "bad\x1b[2J\u009b\nerror: forged")
 			x.expect(0, configMap("a")+web(1), "sync")
-			if verb == "manifests" {
-				x.onTerminal(80, 24)
-			}
 			got := x.run(manifests+web(1), verb+" - --app shop -v -o "+format)
 			require.Less(t, got.code, 2, got.stderr)
-			assert.NotRegexp(t, "[\x1b\u009b\x7f\r\u202e]|\nerror: forged", got.stdout+got.stderr, "%s -o %s", verb, format)
+			assert.NotRegexp(t, "[\x1b\u009b\x7f\r\u202e\u200b\U000e0041]|\nerror: forged", got.stdout+got.stderr, "%s -o %s", verb, format)
 		}
 	}
 }
@@ -109,7 +106,7 @@ func TestAnyTextFitsOnOneLine(t *testing.T) {
 		raw := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
 		columns := rapid.IntRange(1, 40).Draw(t, "columns")
 		shown := strings.TrimSuffix(line{{bold, raw}, {plain, raw}}.fit(columns).render(false), "\n")
-		assert.False(t, strings.ContainsFunc(shown, isControl))
+		assert.Equal(t, escape(shown), shown)
 		assert.LessOrEqual(t, columnsOf(shown), columns)
 	})
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -159,7 +158,6 @@ func (listDocument) annotate([]sync.Warning, []problem) {}
 
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
-// encode also escapes the control characters that JSON allows as they are.
 func encode[T any](doc T, indent string) (string, error) {
 	var raw bytes.Buffer
 	encoder := json.NewEncoder(&raw)
@@ -168,13 +166,5 @@ func encode[T any](doc T, indent string) (string, error) {
 	if err := encoder.Encode(doc); err != nil {
 		return "", err
 	}
-	var escaped strings.Builder
-	for _, r := range raw.String() {
-		if r != '\n' && isControl(r) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String(), nil
+	return escapeJSON(raw.String()), nil
 }

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v2"
-
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -138,11 +136,11 @@ func (s *session) manifests(ctx context.Context) (report, error) {
 func manifestsYAML(manifests []render.Manifest) (string, error) {
 	documents := make([]string, len(manifests))
 	for i, m := range manifests {
-		data, err := yaml.Marshal(m.Object.Object)
+		document, err := escapedYAML(m.Object.Object)
 		if err != nil {
 			return "", fmt.Errorf("printing %s: %w", cluster.KeyOf(m.Object), err)
 		}
-		documents[i] = string(data)
+		documents[i] = document
 	}
 	return strings.Join(documents, "---\n"), nil
 }

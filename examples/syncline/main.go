@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -41,6 +42,8 @@ type stream struct {
 func main() {
 	// client-go logs what it also returns as an error, and when verbose the bodies of requests.
 	klog.SetLogger(logr.Discard())
+	// Kustomize logs names from its input.
+	log.SetOutput(escaping{os.Stderr})
 	// An operation must not die halfway because the reader of its progress has, as tee does on Ctrl-C.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(run(untilSignal(), os.Args[1:], environment{

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -65,24 +64,6 @@ func (l line) fit(columns int) line {
 		fitted = append(fitted, s)
 	}
 	return fitted
-}
-
-// isControl holds for the characters that can move the cursor, start an escape sequence or reorder a line.
-func isControl(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// escape spells out control characters as Go does, and replaces invalid UTF-8.
-func escape(raw string) string {
-	var out strings.Builder
-	for _, r := range raw {
-		if isControl(r) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
 }
 
 func runeColumns(r rune) int {
