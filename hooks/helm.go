@@ -1,8 +1,10 @@
 package hooks
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 )
 
 const (
@@ -43,7 +45,11 @@ func readHelmDeletePolicies(annotations map[string]string) ([]DeletePolicy, erro
 }
 
 func translate[T ~string](annotations map[string]string, key string, meanings map[string]T) ([]T, error) {
-	names, err := readList(annotations, key, slices.Sorted(maps.Keys(meanings)))
+	lower := strings.ToLower(annotations[key]) // as Helm reads it
+	names, err := readList(map[string]string{key: lower}, key, slices.Sorted(maps.Keys(meanings)))
+	if err == nil && lower != annotations[key] {
+		err = fmt.Errorf("annotation %s is %q, which is read as %q, as by Helm but not by Argo CD", key, annotations[key], lower)
+	}
 	var values []T
 	for _, name := range names {
 		if value := meanings[name]; value != "" {

@@ -53,6 +53,8 @@ const (
 	HookFailed DeletePolicy = "HookFailed"
 )
 
+var deletePolicies = []DeletePolicy{BeforeHookCreation, HookSucceeded, HookFailed}
+
 // Spec is what an object's annotations ask for. The zero Spec is an ordinary object in wave 0.
 type Spec struct {
 	Wave int
@@ -68,7 +70,8 @@ type Spec struct {
 // DeletesOn reports whether the hook has the policy.
 func (s Spec) DeletesOn(policy DeletePolicy) bool { return slices.Contains(s.DeletePolicies, policy) }
 
-// Parse reads an object's annotations. With an error, which names every bad value, the Spec holds the rest.
+// Parse reads an object's annotations. With an error, which names every bad value, the Spec holds the rest. That is
+// what Argo CD and Helm go on with, so the engine only warns of such an error.
 func Parse(annotations map[string]string) (Spec, error) {
 	var spec Spec
 	err := errors.Join(spec.readWave(annotations), spec.readTypes(annotations))
@@ -84,11 +87,15 @@ func (s *Spec) readWave(annotations map[string]string) (err error) {
 		if !given {
 			continue
 		}
-		if wave, bad := strconv.ParseInt(text, 10, 32); bad == nil {
-			s.Wave = int(wave)
-			break
+		wave, bad := strconv.ParseInt(text, 10, 32)
+		if bad != nil && !errors.Is(bad, strconv.ErrRange) {
+			err = errors.Join(err, fmt.Errorf("annotation %s is %q, which is ignored: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text))
+			continue
 		}
-		err = errors.Join(err, fmt.Errorf("annotation %s is %q: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text))
+		if s.Wave = int(wave); bad != nil {
+			err = errors.Join(err, fmt.Errorf("annotation %s is %q, which is read as %d: a wave is a 32-bit integer", key, text, wave))
+		}
+		break
 	}
 	return err
 }
@@ -123,7 +130,7 @@ func refuseEmpty(annotations map[string]string, key string) error {
 func (p Phase) deletes() bool { return p == PreDelete || p == PostDelete }
 
 func (s *Spec) readDeletePolicies(annotations map[string]string) error {
-	policies, err := readList(annotations, DeletePolicyAnnotation, []DeletePolicy{BeforeHookCreation, HookSucceeded, HookFailed})
+	policies, err := readList(annotations, DeletePolicyAnnotation, deletePolicies)
 	helm, helmErr := readHelmDeletePolicies(annotations)
 	if len(policies) == 0 {
 		policies = helm
@@ -136,6 +143,14 @@ func (s *Spec) readDeletePolicies(annotations map[string]string) error {
 	return errors.Join(err, helmErr)
 }
 
+// StatesDeletePolicy reports whether the annotations name a valid delete policy, so that a hook does not just get the
+// default.
+func StatesDeletePolicy(annotations map[string]string) bool {
+	own, _ := readList(annotations, DeletePolicyAnnotation, deletePolicies)
+	helm, _ := readHelmDeletePolicies(annotations)
+	return len(own)+len(helm) > 0
+}
+
 // readList returns the distinct valid items of a comma-separated annotation.
 func readList[T ~string](annotations map[string]string, key string, valid []T) (items []T, err error) {
 	for text := range strings.SplitSeq(annotations[key], ",") {
@@ -145,7 +160,7 @@ func readList[T ~string](annotations map[string]string, key string, valid []T) (
 		case slices.Contains(valid, item):
 			items = append(items, item)
 		default:
-			err = errors.Join(err, fmt.Errorf("annotation %s has the unknown value %q: use one of %v", key, item, valid))
+			err = errors.Join(err, fmt.Errorf("annotation %s has the unknown value %q, which is ignored: use one of %v", key, item, valid))
 		}
 	}
 	return items, err

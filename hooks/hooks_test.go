@@ -65,7 +65,8 @@ func TestBadValuesAreAllNamedAndTheRestIsKept(t *testing.T) {
 		rest        hooks.Spec
 	}{
 		"an untrimmed wave":  {annotations{wave: " 1"}, []string{wave, `" 1"`}, hooks.Spec{}},
-		"a huge wave":        {annotations{wave: "2147483648"}, []string{"32-bit"}, hooks.Spec{}},
+		"a huge wave":        {annotations{wave: "2147483648"}, []string{"32-bit"}, hooks.Spec{Wave: 2147483647}},
+		"Helm's capitals":    {annotations{helmHook: "Pre-Install"}, []string{`read as "pre-install"`}, runsIn("PreSync")},
 		"a weight stands in": {annotations{wave: "", weight: "4"}, []string{wave}, hooks.Spec{Wave: 4}},
 		"a bad weight":       {annotations{weight: "1.5"}, []string{weight}, hooks.Spec{}},
 		"unknown phases":     {annotations{hook: "presync,Sync,Delete"}, []string{`"presync"`, `"Delete"`, "PreSync"}, runsIn("Sync")},

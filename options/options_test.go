@@ -182,3 +182,11 @@ func TestSpellingAndMistakes(t *testing.T) {
 		})
 	}
 }
+
+func TestACautiousSetReadsABadValueAsAProtection(t *testing.T) {
+	set, err := options.ParseResource(map[string]string{options.SyncAnnotation: "Prune=true,Prune=no,Validate=no,Replace=False,Force=True,PruneLast=true"})
+	require.Error(t, err)
+	assert.Equal(t, "[PruneLast=true on the resource Prune=false on the resource Replace=false on the resource]", fmt.Sprint(set.Cautious().Settings()))
+	assert.Equal(t, "[Prune=true on the resource PruneLast=true on the resource]", fmt.Sprint(set.Settings()))
+	assert.False(t, set.Cautious().Understood())
+}

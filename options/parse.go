@@ -12,6 +12,8 @@ type Set struct {
 	settings []Setting
 	warnings []string
 	unclear  bool
+	// garbled has the options that were given a bad value, each set to false.
+	garbled []Setting
 }
 
 // Settings returns the options that count, in the order given.
@@ -23,6 +25,18 @@ func (s Set) Warnings() []string { return slices.Clone(s.warnings) }
 // Understood is false if an option was unknown or had a bad value. It may be a misspelt protection, so an object
 // that has such a Set must not be deleted.
 func (s Set) Understood() bool { return !s.unclear }
+
+// Cautious returns the Set for going on in spite of an error. Where Prune, Delete, Replace or Force had a bad value,
+// it is false, so that a misspelt protection still protects.
+func (s Set) Cautious() Set {
+	s.settings = slices.Clone(s.settings)
+	for _, off := range s.garbled {
+		if slices.Contains([]Name{Prune, Delete, Replace, Force}, off.Name) {
+			s.settings = append(slices.DeleteFunc(s.settings, func(given Setting) bool { return given.Name == off.Name }), off)
+		}
+	}
+	return s
+}
 
 // ParseApplication reads an application's list, such as ["CreateNamespace=true"]. With an error, which names every
 // bad item, the Set still holds the good ones.
@@ -62,6 +76,10 @@ func (p *parser) fail(format string, args ...any) {
 	p.errs = append(p.errs, fmt.Errorf(format, args...))
 }
 
+func (p *parser) garble(name Name) {
+	p.set.garbled = append(p.set.garbled, Setting{Name: name, Value: False, Level: p.level})
+}
+
 func (p *parser) syncOption(item string) {
 	name, value, _ := strings.Cut(strings.Join(strings.Fields(item), ""), "=")
 	value = strings.ToLower(value)
@@ -76,8 +94,12 @@ func (p *parser) syncOption(item string) {
 	case d.Name == IgnoreExtraneous:
 		p.warn("option %q is ignored here: write %s in the annotation %s", item, IgnoreExtraneous, CompareAnnotation)
 	case !slices.Contains(d.Values, value):
+		p.garble(d.Name)
 		p.fail("option %q has a bad value: %s takes %s", item, d.Name, strings.Join(d.Values, ", "))
 	case item != exact && (d.Name == Replace || d.Name == Force):
+		if value == False {
+			p.garble(d.Name)
+		}
 		p.fail("option %q can destroy data, so it must be written exactly: %s", item, exact)
 	case !slices.Contains(d.Levels, p.level):
 		p.warn("option %q is ignored on the %s: %s", item, p.level, rightPlace(d, exact))

@@ -186,9 +186,6 @@ func TestBadInputIsRefusedWholeBeforeAnyWrite(t *testing.T) {
 	}{
 		{"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: x\n bad: 1", "app.yaml:", sync.LayerRender},
 		{configMap("x", "", "enabled: true"), "enabled", sync.LayerRender},
-		{configMap("x", "", `argocd.argoproj.io/sync-wave: soon`), `"soon"`, sync.LayerHook},
-		{configMap("x", "", hook("PreSynk")), "PreSynk", sync.LayerHook},
-		{configMap("x", "", opts("Prune=never")), "Prune=never", sync.LayerOptions},
 		{configMap("x-", ""), "generateName", sync.LayerRender},
 		{configMap("syncline-shop", ""), "reserved", sync.LayerInventory},
 		{configMap("x", strings.Repeat("x", 270_000)), "ServerSideApply=true", sync.LayerValidation},

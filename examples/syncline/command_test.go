@@ -40,7 +40,7 @@ func TestBadInputExitsWithTwoAndStillPrintsJSON(t *testing.T) {
 		{"diff - --app shop --resource deployment/api", web(1), "has no apps/Deployment api"},
 		{"plan missing.yaml --app shop", "", "missing.yaml"},
 		{"status - --app shop", "kind: [", "stdin"},
-		{"manifests -", configMap("a", "sync-wave: soon"), "sync-wave"},
+		{"manifests -", configMap("a", "sync-wave: 1"), "sync-wave"},
 		{"terminate", "", "needs --state"},
 		{"health", "", "needs a FILE"},
 		{"health . --include [", "", "--include"},

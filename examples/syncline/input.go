@@ -38,7 +38,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = render.Result{Manifests: result.Manifests, Revision: result.Revision}
+	s.desired = render.Result{Manifests: result.Manifests, Revision: result.Revision, Warnings: result.Warnings}
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}

@@ -166,7 +166,10 @@ func (l *location) renamed(result render.Result, err error) (render.Result, erro
 	for i := range result.Skipped {
 		rename(&result.Skipped[i].File)
 	}
-	result.Empty = slices.Clone(result.Empty)
+	result.Empty, result.Warnings = slices.Clone(result.Empty), slices.Clone(result.Warnings)
+	for i := range result.Warnings {
+		rename(&result.Warnings[i].Origin.File)
+	}
 	for i := range result.Empty {
 		rename(&result.Empty[i])
 	}

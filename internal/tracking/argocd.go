@@ -39,7 +39,9 @@ func (o Owner) Inherits(obj *unstructured.Unstructured) bool {
 		return o.Argo.trackedByLabel(obj)
 	}
 	app, tracked := trackedBy(obj)
-	sameDestination := obj.GetNamespace() != "" || strings.HasSuffix(id, ":"+o.Namespace+"/"+obj.GetName())
+	// The id of a cluster-scoped object has the destination namespace, which an Application need not have.
+	sameDestination := obj.GetNamespace() != "" ||
+		strings.HasSuffix(id, ":"+o.Namespace+"/"+obj.GetName()) || strings.HasSuffix(id, ":/"+obj.GetName())
 	sameInstallation := o.Argo.InstallationID == "" || Annotation(obj, InstallationAnnotation) == o.Argo.InstallationID
 	return o.Owns(obj) || tracked && app == o.Argo.Instance && sameDestination && sameInstallation
 }

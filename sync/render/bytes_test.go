@@ -125,7 +125,6 @@ spec:
 `))
 	assert.Equal(t, `in:5: CronJob/a: metadata.annotations["port"] is a number, not a string: put it in quotes
 in:7: CronJob/a: metadata.labels["enabled"] is a boolean, not a string: put it in quotes
-in:8: CronJob/a: metadata.labels["unset"] is null, not a string: put it in quotes
 in:11: CronJob/a: spec.jobTemplate.metadata.labels["version"] is a number, not a string: put it in quotes
 in:14: CronJob/a: spec.jobTemplate.spec.template.metadata.annotations["scrape"] is a boolean, not a string: put it in quotes
 in:16: CronJob/a: spec.template.metadata.labels["tiers"] is a list, not a string: put it in quotes`, got)

@@ -187,6 +187,9 @@ func sizeOfResult(result Result) (size int64) {
 	for _, skipped := range result.Skipped {
 		size += sizeOfValue(skipped.File) + sizeOfValue(skipped.Reason)
 	}
+	for _, warning := range result.Warnings {
+		size += sizeOfValue(warning.Origin.File) + sizeOfValue(warning.Message)
+	}
 	for _, file := range result.Empty {
 		size += sizeOfValue(file)
 	}

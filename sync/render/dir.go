@@ -22,8 +22,11 @@ import (
 type DirOptions struct {
 	// Recurse also reads subdirectories.
 	Recurse bool
+	// SkipLinkedDirectories keeps Recurse from following symbolic links to directories, as in Argo CD. Each is listed
+	// in [Result.Skipped].
+	SkipLinkedDirectories bool
 	// Include and Exclude are globs on a file's path from the root, such as "{apps/*,*.json}", in which "*" also
-	// matches "/". Exclude wins. An empty Include selects every file.
+	// matches "/". Exclude wins. An empty Include selects every file. One that matches nothing draws a warning.
 	Include, Exclude string
 	// Name is put before file names in origins and errors. It is usually the directory's path.
 	Name string
@@ -87,8 +90,15 @@ func (w *walker) walkRoot(ctx context.Context) {
 			w.fail(Origin{File: w.opts.Name}, err)
 		}
 	}
-	if len(w.errs) == 0 {
-		w.walk(ctx, ".")
+	if len(w.errs) > 0 {
+		return
+	}
+	w.walk(ctx, ".")
+	if w.opts.Include != "" && !w.filter.included {
+		w.warn(Origin{File: w.opts.Name}, fmt.Sprintf("the include pattern %q matches no manifest file", w.opts.Include))
+	}
+	if w.opts.Exclude != "" && !w.filter.excluded {
+		w.warn(Origin{File: w.opts.Name}, fmt.Sprintf("the exclude pattern %q matches no manifest file", w.opts.Exclude))
 	}
 }
 
@@ -159,21 +169,33 @@ func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
 		return
 	}
 	mode, err := w.typeOf(file, entry)
+	follows := w.mayEnter(file, entry)
 	switch {
 	case err != nil:
-		if wanted || !fileExtension.MatchString(extension(file)) && !w.filter.excludes(file) {
+		if wanted || follows && !fileExtension.MatchString(extension(file)) && !w.filter.excludes(file) {
 			w.failAt(file, err)
 		}
+	case mode.IsDir() && descend && follows:
+		w.walk(ctx, file)
+	case mode.IsDir() && descend:
+		w.skip(w.displayName(file), "it is a symbolic link to a directory, which is not followed")
 	case mode.IsDir():
-		if descend {
-			w.walk(ctx, file)
-		}
 	case wanted && mode.IsRegular():
 		w.loadFile(ctx, file)
 	case wanted:
 		// Opening a named pipe would block.
 		w.failAt(file, errors.New("is not a regular file"))
 	}
+}
+
+// mayEnter is false for a link that is not followed if it leads to a directory. A ConfigMap volume has only links
+// where it was given directories, so those are always followed.
+func (w *walker) mayEnter(file string, entry fs.DirEntry) bool {
+	if !w.opts.SkipLinkedDirectories || entry.Type()&fs.ModeSymlink == 0 {
+		return true
+	}
+	target, _ := fs.ReadLink(w.fsys, file)
+	return strings.HasPrefix(target, "..data/")
 }
 
 // fileExtension tells a broken link to another sort of file from one that may have been a directory of manifests, such

@@ -9,6 +9,8 @@ import (
 // filter chooses files by their path. A nil pattern is one that was not given.
 type filter struct {
 	include, exclude *glob.Pattern
+	// included and excluded are set once that pattern has matched a path.
+	included, excluded bool
 }
 
 func compileGlob(option, pattern string) (*glob.Pattern, error) {
@@ -22,13 +24,19 @@ func compileGlob(option, pattern string) (*glob.Pattern, error) {
 	return compiled, nil
 }
 
-func (f filter) excludes(file string) bool { return f.exclude != nil && f.exclude.Match(file) }
+func (f *filter) excludes(file string) bool {
+	matches := f.exclude != nil && f.exclude.Match(file)
+	f.excluded = f.excluded || matches
+	return matches
+}
 
-func (f filter) selects(file string) bool {
-	return !f.excludes(file) && (f.include == nil || f.include.Match(file))
+func (f *filter) selects(file string) bool {
+	matches := f.include == nil || f.include.Match(file)
+	f.included = f.included || matches
+	return !f.excludes(file) && matches
 }
 
 // excludesAllIn holds for a pattern such as "dir/*". Only a trailing star matches both of these impossible paths.
-func (f filter) excludesAllIn(dir string) bool {
+func (f *filter) excludesAllIn(dir string) bool {
 	return f.excludes(dir+"/") && f.excludes(dir+"/\x00/\x00")
 }

@@ -43,6 +43,7 @@ func (j joined) Render(ctx context.Context, req Request) (Result, error) {
 		all.Manifests = append(all.Manifests, result.Manifests...)
 		all.Skipped = append(all.Skipped, result.Skipped...)
 		all.Empty = append(all.Empty, result.Empty...)
+		all.Warnings = append(all.Warnings, result.Warnings...)
 		all.ValidUntil = earliest(all.ValidUntil, result.ValidUntil)
 		return result.Revision, err
 	})

@@ -29,6 +29,10 @@ func (l *loader) fail(origin Origin, err error) {
 	l.exhausted = l.exhausted || errors.Is(err, errLimit)
 }
 
+func (l *loader) warn(origin Origin, message string) {
+	l.result.Warnings = append(l.result.Warnings, Warning{Origin: origin, Message: message})
+}
+
 func (l *loader) skip(file, reason string) {
 	l.result.Skipped = append(l.result.Skipped, Skipped{File: file, Reason: reason})
 }
@@ -155,6 +159,9 @@ func (l *loader) addObject(file string, node *yaml.Node, object map[string]any) 
 	origin := Origin{File: file, Line: node.Line}
 	if !l.count(origin) {
 		return
+	}
+	for _, f := range fillNulls(object) {
+		l.warn(Origin{File: file, Line: lineOf(node, f.path)}, aboutObject(object, f.err).Error())
 	}
 	first := len(l.errs)
 	for _, f := range flawsOf(object) {

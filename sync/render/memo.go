@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 )
@@ -14,6 +15,7 @@ type parsedFiles map[string]parsedFile
 type parsedFile struct {
 	sum       [sha256.Size]byte
 	manifests []Manifest
+	warnings  []Warning
 	found     contents
 	// What the file takes of the limits.
 	objects   int
@@ -35,13 +37,14 @@ func (m *fileMemo) load(ctx context.Context, l *loader, file string, text []byte
 		for _, kept := range parsed.manifests {
 			l.result.Manifests = append(l.result.Manifests, Manifest{Object: kept.Object.DeepCopy(), Origin: kept.Origin})
 		}
+		l.result.Warnings = append(l.result.Warnings, parsed.warnings...)
 		return parsed.found
 	}
-	before, first := l.budget, len(l.result.Manifests)
+	before, first, warned := l.budget, len(l.result.Manifests), len(l.result.Warnings)
 	found := l.load(ctx, file, text)
 	if len(l.errs) == 0 && ctx.Err() == nil {
 		m.current[file] = parsedFile{
-			sum: sum, manifests: m.compactCopies(l.result.Manifests[first:]), found: found,
+			sum: sum, manifests: m.compactCopies(l.result.Manifests[first:]), found: found, warnings: slices.Clone(l.result.Warnings[warned:]),
 			objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,7 +34,7 @@ func Objects(objs ...runtime.Object) Renderer {
 			return Result{}, err
 		}
 		fixed, err := l.finish(ctx)
-		var result Result
+		result := Result{Warnings: slices.Clone(fixed.Warnings)}
 		for _, m := range fixed.Manifests {
 			result.Manifests = append(result.Manifests, Manifest{Object: m.Object.DeepCopy()})
 		}

@@ -52,6 +52,9 @@ type Result struct {
 	// Empty names the input that had no content, or no manifests where it could have had some. A file is like that
 	// for a moment while it is being written, so a loop renders again before it prunes.
 	Empty []string
+	// Warnings describe what was forgiven in the source, or may not mean what its author meant. The engine shows
+	// them among its own.
+	Warnings []Warning
 }
 
 // Manifest is one desired object.
@@ -64,6 +67,12 @@ type Manifest struct {
 type Skipped struct {
 	File   string `json:"file"`
 	Reason string `json:"reason"`
+}
+
+// Warning is something in the source that does not stop a render but deserves a look.
+type Warning struct {
+	Origin  Origin `json:"origin,omitzero"`
+	Message string `json:"message"`
 }
 
 // Origin is a place in the source. Either field may be unknown and then is zero.

@@ -79,7 +79,7 @@ func validateResult(result Result) error {
 
 func cloneResult(result Result) Result {
 	result.Manifests, result.Skipped = slices.Clone(result.Manifests), slices.Clone(result.Skipped)
-	result.Empty = slices.Clone(result.Empty)
+	result.Empty, result.Warnings = slices.Clone(result.Empty), slices.Clone(result.Warnings)
 	for i, m := range result.Manifests {
 		if m.Object != nil {
 			result.Manifests[i].Object = &unstructured.Unstructured{Object: cloneFields(m.Object.Object)}

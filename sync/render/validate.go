@@ -15,7 +15,7 @@ import (
 )
 
 // Validate checks what the engine relies on: the object has an apiVersion, a kind, and a name or generateName; these,
-// its namespace, and the values of its labels and annotations and those of its pod and job templates are strings;
+// its namespace, and the values of its labels and annotations and those of a built-in workload's templates are strings;
 // it is not a List; and it holds only the JSON types that an unstructured object may.
 //
 // It returns every fault, each an [*Error], joined. It knows nothing of the kind's schema.
@@ -49,15 +49,45 @@ func flawAt(path []string, format string, args ...any) []flaw {
 
 func flawsOf(object map[string]any) []flaw {
 	flaws := slices.Concat(checkAPIVersion(object), requiredString(object, "kind"), checkMetadata(object))
+	for _, path := range templateMaps(object) {
+		flaws = append(flaws, checkValues(object, path)...)
+	}
+	return flaws
+}
+
+// templateMaps returns the paths of the labels and annotations in the pod and job templates of a built-in kind. What
+// a custom kind keeps under these names is up to its schema.
+func templateMaps(object map[string]any) (paths [][]string) {
+	apiVersion, _ := object["apiVersion"].(string)
+	if group, _, _ := strings.Cut(apiVersion, "/"); group != "v1" && group != "apps" && group != "batch" {
+		return nil
+	}
 	for _, template := range [][]string{
 		{"spec", "template"}, {"spec", "jobTemplate"}, {"spec", "jobTemplate", "spec", "template"}, {"template"},
 	} {
-		// A custom kind may keep something else under these names, so only the values of mappings are checked.
 		for _, name := range []string{"labels", "annotations"} {
-			flaws = append(flaws, checkValues(object, slices.Concat(template, []string{"metadata", name}))...)
+			paths = append(paths, slices.Concat(template, []string{"metadata", name}))
 		}
 	}
-	return flaws
+	return paths
+}
+
+// fillNulls makes each label and annotation without a value an empty one, as the API server does. A chart prints
+// such a key for a value that is not set. It returns one flaw for each mapping that it has changed.
+func fillNulls(object map[string]any) (filled []flaw) {
+	for _, path := range append(templateMaps(object), []string{"metadata", "labels"}, []string{"metadata", "annotations"}) {
+		values, _ := valueAt(object, path...).(map[string]any)
+		var keys []string
+		for key, value := range values {
+			if value == nil {
+				values[key], keys = "", append(keys, key)
+			}
+		}
+		if slices.Sort(keys); len(keys) > 0 {
+			filled = append(filled, flawAt(path, `has no value for %q, which is read as ""`, keys[:min(len(keys), maxNamedKeys)])...)
+		}
+	}
+	return filled
 }
 
 func checkAPIVersion(object map[string]any) []flaw {

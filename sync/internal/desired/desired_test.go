@@ -87,13 +87,13 @@ func TestUsesNotesWhatIsOptionalAndPassesOverWhatIsNoName(t *testing.T) {
 }
 
 func TestCheckNamesEveryFaultWithItsLine(t *testing.T) {
-	source, err := desired.Check(fixture.Render("Secret a; wave: first", "Secret fine", "Secret b; options: Prune=maybe", "Job ; metadata.generateName: j-"))
+	source, err := desired.Check(fixture.Render("Secret ; metadata.generateName: s-", "Secret fine", "Job ; metadata.generateName: j-"))
 	assert.Nil(t, source)
 	var found texts
 	for _, f := range fault.All(err) {
 		found = append(found, fmt.Sprint(f.Layer, " ", f.Origin, " ", f.Object.Name))
 	}
-	assert.Equal(t, texts{"hook app.yaml:1 a", "options app.yaml:3 b", "render app.yaml:4 j-*"}, found)
+	assert.Equal(t, texts{"render app.yaml:1 s-*", "render app.yaml:3 j-*"}, found)
 }
 
 func TestTheDigestCoversIdentitiesAndWavesButNotContentOrOrder(t *testing.T) {

@@ -42,6 +42,9 @@ type Manifest struct {
 	Spec       hooks.Spec
 	// Own are the sync options in the manifest's annotation.
 	Own options.Set
+
+	// slips describe the bad values in the annotations.
+	slips []string
 }
 
 // Check reads a render. It returns all of its objects or every error in them.
@@ -49,6 +52,9 @@ func Check(result render.Result) (*Source, error) {
 	s := &Source{Revision: result.Revision, ValidUntil: result.ValidUntil}
 	for _, skipped := range result.Skipped {
 		s.Warnings = append(s.Warnings, fault.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
+	}
+	for _, warning := range result.Warnings {
+		s.Warnings = append(s.Warnings, fault.Warning{Origin: warning.Origin, Message: warning.Message})
 	}
 	var errs []*fault.Error
 	lastOfKind := map[string]map[string]any{}
@@ -61,7 +67,7 @@ func Check(result render.Result) (*Source, error) {
 		key := m.WrittenKey
 		jsonvalue.Share(m.Written.Object, lastOfKind[key.Kind])
 		lastOfKind[key.Kind] = m.Written.Object
-		for _, message := range m.Own.Warnings() {
+		for _, message := range slices.Concat(m.slips, m.Own.Warnings()) {
 			s.Warnings = append(s.Warnings, fault.Warning{Object: key, Origin: m.Origin, Message: message})
 		}
 		if object.IsExcluded(key.GroupKind()) {
@@ -125,21 +131,15 @@ func readManifest(rendered render.Manifest) (*Manifest, error) {
 	}
 	m := &Manifest{Written: obj, WrittenKey: keyAsWritten(obj), Origin: rendered.Origin}
 	var errs []*fault.Error
-	note := func(layer fault.Layer, err error) {
-		if err != nil {
-			errs = append(errs, fault.New(layer, fault.InvalidInput, err).At(m.WrittenKey, m.Origin))
-		}
+	note := func(err error) {
+		errs = append(errs, fault.New(fault.Render, fault.InvalidInput, err).At(m.WrittenKey, m.Origin))
 	}
-	annotations := object.Annotations(obj)
-	m.Spec, err = hooks.Parse(annotations)
-	note(fault.Hook, err)
-	m.Own, err = options.ParseResource(annotations)
-	note(fault.Options, err)
+	m.readAnnotations()
 	if obj.GetName() == "" && !m.Spec.Hook && !m.Spec.Skip {
-		note(fault.Render, errors.New("only a hook may have generateName in place of a name"))
+		note(errors.New("only a hook may have generateName in place of a name"))
 	}
 	if diff.IsMasked(obj) {
-		note(fault.Render, errors.New("its values are masks from a diff or a listing: use the real manifest"))
+		note(errors.New("its values are masks from a diff or a listing: use the real manifest"))
 	}
 	return m, fault.Join(errs...)
 }

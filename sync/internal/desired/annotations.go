@@ -1,0 +1,57 @@
+package desired
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// readAnnotations forgives bad values, as Argo CD and Helm do: the manifest may be from someone else's chart. Where a
+// bad value may be a misspelt protection, the reading that deletes nothing counts.
+func (m *Manifest) readAnnotations() {
+	annotations := object.Annotations(m.Written)
+	spec, err := hooks.Parse(annotations)
+	if m.Spec = spec; m.noteSlips(err, "") && spec.Hook {
+		m.restrainHook(annotations)
+	}
+	own, err := options.ParseResource(annotations)
+	m.Own = own.Cautious()
+	m.noteSlips(err, "; the option is not turned on, and until it is corrected the object is not deleted")
+}
+
+// noteSlips keeps each of the errors that err joins as a warning, and reports whether there were any.
+func (m *Manifest) noteSlips(err error, outcome string) bool {
+	if err == nil {
+		return false
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		m.slips = append(m.slips, line+outcome)
+	}
+	return true
+}
+
+// restrainHook is for a hook with a bad value in its annotations.
+func (m *Manifest) restrainHook(annotations map[string]string) {
+	if len(m.Spec.Phases) == 0 { // It may be meant as Skip.
+		m.Spec = hooks.Spec{Wave: m.Spec.Wave, Skip: true}
+		m.slips = append(m.slips, "this hook has no phase to run in, so it is neither applied nor deleted")
+		return
+	}
+	// A hook that runs pods keeps the default policy, without which it would never run again.
+	if hooks.StatesDeletePolicy(annotations) || object.IsWorkload(m.Written) {
+		return
+	}
+	for _, key := range []string{hooks.DeletePolicyAnnotation, "helm.sh/hook-delete-policy"} {
+		if strings.Trim(annotations[key], ", \t\r\n") == "" {
+			continue
+		}
+		// On the live object it would pass for consent to deleting data. Written is still the engine's own copy.
+		unstructured.RemoveNestedField(m.Written.Object, "metadata", "annotations", key)
+		m.Spec.DeletePolicies = nil
+		m.slips = append(m.slips, "annotation "+key+" names no valid policy, so it is left out and the hook is applied in place")
+	}
+}
