@@ -3,6 +3,7 @@ package permissions
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/syncline-io/syncline/internal/redact"
 )
@@ -70,9 +71,10 @@ func (c *compiler) destinations(entries []Destination) []destinationRule {
 		r := rule{destinationsList, i,
 			describeFields("server", redact.Pattern(e.Server), "name", e.Name, "namespace", e.Namespace)}
 		if first := slices.Index(entries, e); first < i {
-			c.fault(r, fmt.Sprintf("repeats entry %d", first))
+			c.warn(r, fmt.Sprintf("repeats entry %d", first))
 		}
-		rules[i] = destinationRule{r, c.pattern(r, e.Server), c.pattern(r, e.Name), c.pattern(r, e.Namespace)}
+		vetoes := slices.ContainsFunc([]string{e.Server, e.Name, e.Namespace}, func(text string) bool { return strings.HasPrefix(text, "!") })
+		rules[i] = destinationRule{r, c.pattern(r, vetoes, e.Server), c.pattern(r, vetoes, e.Name), c.pattern(r, vetoes, e.Namespace)}
 	}
 	for _, d := range rules {
 		c.reviewDestination(d, rules)

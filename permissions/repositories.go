@@ -52,12 +52,12 @@ func (c *compiler) repositories(entries []string) []repositoryRule {
 		}
 		r := rule{repositoriesList, i, strconv.Quote(sign + redact.Pattern(url))}
 		if first := slices.Index(entries, entry); first < i {
-			c.fault(r, fmt.Sprintf("repeats entry %d", first))
+			c.warn(r, fmt.Sprintf("repeats entry %d", first))
 		}
 		if negated && !slices.Contains(entries, "*") {
 			c.warn(r, "a negation does not only forbid: this entry permits every other repository")
 		}
-		rules[i] = repositoryRule{r, c.pattern(r, sign+normalizeRepository(url), '/'), !negated && isSSH(url) && strings.Contains(url, "://")}
+		rules[i] = repositoryRule{r, c.pattern(r, negated, sign+normalizeRepository(url), '/'), !negated && isSSH(url) && strings.Contains(url, "://")}
 	}
 	return rules
 }

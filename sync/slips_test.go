@@ -81,7 +81,7 @@ func TestAnUnknownDeletePolicyDeletesNoData(t *testing.T) {
 func TestAJobWithAnUnknownDeletePolicyRunsAgain(t *testing.T) {
 	a := newApp(t, job("migrate", "img", hook("PreSync"), policy("Never")))
 	a.add(job("migrate", "img", hook("PreSync")))
-	assert.Equal(t, sync.Recreate, a.plan(sync.Request{}).Stages[0].Tasks[0].Action)
+	assert.Equal(t, sync.ActionRecreate, a.plan(sync.Request{}).Stages[0].Tasks[0].Action)
 }
 
 func TestTheWarningsOfARenderAreTheEngines(t *testing.T) {

@@ -17,8 +17,13 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 	f := &s.flags
 	contents := map[string][]byte{} // a pipe that holds both documents can be read only once
 	applications, appErr := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
-	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
-	if err := errors.Join(appErr, projectErr); err != nil {
+	errs, projects := []error{appErr}, make([][]argocd.Project, len(f.projectFiles))
+	for i, file := range f.projectFiles {
+		var err error
+		projects[i], err = parseFile(ctx, file, layerProject, contents, argocd.ParseProjects)
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
 		return err
 	}
 	if len(applications) == 0 {
@@ -29,8 +34,7 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 		return err
 	}
 	if len(projects) > 0 {
-		// Configure reports a project of the wrong name.
-		s.project = &projects[max(0, slices.IndexFunc(projects, func(p argocd.Project) bool { return p.Permissions.Name == app.Project }))]
+		s.project = mergedProject(projects, app.Project)
 	} else if _, err := argocd.ParseProjects(f.applicationFile, contents[f.applicationFile]); err == nil {
 		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
 	}
@@ -79,14 +83,31 @@ func (f *flags) chooseApplication(all []argocd.Application) (argocd.Application,
 	}
 }
 
-func (s *session) takeProjectAlone(projects []argocd.Project) error {
-	if len(projects) > 1 {
-		return usageError("%s has %d AppProjects: give a file with one, or an --application that names one", s.flags.projectFile, len(projects))
+// mergedProject returns the project of a name, with the projects of the other files merged into it. The rest of its own
+// file is left out, as that may be a dump of all projects. If none has the name, Configure reports the first.
+func mergedProject(files [][]argocd.Project, name string) *argocd.Project {
+	isNamed := func(p argocd.Project) bool { return p.Permissions.Name == name }
+	own := files[0][0]
+	var global []argocd.Project
+	for _, projects := range files {
+		if i := slices.IndexFunc(projects, isNamed); i >= 0 {
+			own = projects[i]
+		} else {
+			global = append(global, projects...)
+		}
 	}
-	if len(projects) == 1 {
-		s.project = &projects[0]
-		s.warnOf(s.project.Warnings)
+	return new(own.Merge(global...))
+}
+
+func (s *session) takeProjectAlone(files [][]argocd.Project) error {
+	if len(files) == 0 {
+		return nil
 	}
+	if count := len(files[0]); count > 1 {
+		return usageError("%s has %d AppProjects: give a file with one, or an --application that names one", s.flags.projectFiles[0], count)
+	}
+	s.project = mergedProject(files, files[0][0].Permissions.Name)
+	s.warnOf(s.project.Warnings)
 	return nil
 }
 

@@ -55,8 +55,9 @@ func (s *session) renderDirectory(ctx context.Context, req render.Request, optio
 		files = root.FS()
 	}
 	files = inCheckout(files, at.root)
-	spec := s.flags.overridden(at.rebased(s.localSpec), func(file string) string { return "/" + literal(at.within(at.files[file])) })
+	spec := at.rebased(s.localSpec)
 	spec.Path = at.within(at.dir)
+	spec = s.flags.overridden(spec, func(file string) string { return "/" + literal(at.within(at.files[file])) })
 	renderer, err := source.Local(files, spec, options)
 	if err != nil {
 		return render.Result{}, errors.Join(sourceFaults(err)...)

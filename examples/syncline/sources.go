@@ -75,6 +75,7 @@ func (s *session) sourceOptions() source.Options {
 	return source.Options{
 		App: cmp.Or(app.ArgoCD.Instance, app.Name), Namespace: app.Namespace, Project: s.application.Project,
 		Cluster: s.target, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
+		SkipLinkedDirectories: s.flags.applicationFile != "",
 	}
 }
 

@@ -2,12 +2,14 @@ package main
 
 import (
 	"cmp"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/syncline-io/syncline/internal/helmvalue"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
@@ -21,7 +23,7 @@ func (f *flags) overridden(base source.Spec, locate func(file string) string) so
 	switch {
 	case f.firstGiven(helmFlags...) != "":
 		spec.Helm = cmp.Or(spec.Helm, &source.Helm{})
-		s.overrideHelm(spec.Helm, locate)
+		s.overrideHelm(spec.Helm, spec.Path, locate)
 		spec.Helm.SkipCRDs = choose(spec.Helm.SkipCRDs, s.skipCRDs, f.given("skip-crds"))
 	case f.firstGiven(kustomizeFlags...) != "":
 		spec.Kustomize = cmp.Or(spec.Kustomize, &source.Kustomize{})
@@ -50,7 +52,7 @@ func needsTool(spec source.Spec) bool {
 // onlyLends holds for a source that renders nothing, and has files for the others.
 func onlyLends(spec source.Spec) bool { return spec.Path == "" && spec.Chart == "" }
 
-func (s *sourceFlags) overrideHelm(helm *source.Helm, locate func(string) string) {
+func (s *sourceFlags) overrideHelm(helm *source.Helm, dir string, locate func(string) string) {
 	helm.ReleaseName = cmp.Or(s.releaseName, helm.ReleaseName)
 	helm.KubeVersion = cmp.Or(s.kubeVersion, helm.KubeVersion)
 	helm.APIVersions = choose(helm.APIVersions, s.apiVersions, len(s.apiVersions) > 0)
@@ -58,7 +60,12 @@ func (s *sourceFlags) overrideHelm(helm *source.Helm, locate func(string) string
 		helm.Values, helm.ValuesObject = s.inlineValues, nil
 	}
 	for _, file := range s.valueFiles {
-		helm.ValueFiles = append(helm.ValueFiles, locate(file))
+		// A source reads a file at its first place, and a flag's is to win over those before it.
+		located := locate(file)
+		isSame := func(named string) bool {
+			return named == located || !path.IsAbs(named) && path.Join("/", dir, named) == located
+		}
+		helm.ValueFiles = append(slices.DeleteFunc(helm.ValueFiles, isSame), located)
 	}
 	unset := func(name string) {
 		helm.Parameters = slices.DeleteFunc(helm.Parameters, func(p source.Parameter) bool { return p.Name == name })
@@ -67,7 +74,8 @@ func (s *sourceFlags) overrideHelm(helm *source.Helm, locate func(string) string
 	for i, pair := range slices.Concat(s.set, s.setString) {
 		name, value, _ := strings.Cut(pair, "=")
 		unset(name)
-		helm.Parameters = append(helm.Parameters, source.Parameter{Name: name, Value: literal(value), ForceString: i >= len(s.set)})
+		asString := i >= len(s.set)
+		helm.Parameters = append(helm.Parameters, source.Parameter{Name: name, Value: literal(helmvalue.Escape(value, asString)), ForceString: asString})
 	}
 	for _, pair := range s.setFile {
 		name, file, _ := strings.Cut(pair, "=")

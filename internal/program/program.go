@@ -39,6 +39,8 @@ type Call struct {
 	MaxOutput int64
 	// Hide takes secrets out of standard error.
 	Hide func(string) string
+	// Remarks, unless nil, is given the end of standard error if the program succeeds. Nothing in it is hidden.
+	Remarks func(string)
 }
 
 // Output returns all that the program printed, if it succeeded. If it failed by itself, the error wraps an
@@ -63,6 +65,9 @@ func (c Call) Output(ctx context.Context) ([]byte, error) {
 	case errors.Is(err, exec.ErrWaitDelay):
 		err = errors.New("ended, but left a process behind that may still be printing")
 	case err == nil:
+		if c.Remarks != nil {
+			c.Remarks(string(stderr.data))
+		}
 		return stdout.data.Bytes(), nil
 	}
 	said := stderr.text(c.Hide)

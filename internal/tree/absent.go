@@ -94,30 +94,3 @@ func isSubmodule(fsys fs.FS, dir string) bool {
 	}
 	return false
 }
-
-// Glob is [fs.Glob], but fails if it cannot look into a directory that may have matches.
-func Glob(fsys fs.FS, pattern string) ([]string, error) {
-	watched := &globbed{FS: fsys}
-	matches, err := fs.Glob(watched, pattern)
-	return matches, errors.Join(err, watched.err)
-}
-
-// globbed keeps the first of the errors that fs.Glob passes over.
-type globbed struct {
-	fs.FS
-	err error
-}
-
-func (g *globbed) ReadDir(dir string) ([]fs.DirEntry, error) {
-	entries, err := List(g.FS, dir)
-	if err == nil || g.err != nil {
-		return entries, err
-	}
-	switch info, statErr := fs.Stat(g.FS, dir); {
-	case IsBrokenLink(g.FS, dir):
-		g.err = pathError(dir, ErrBrokenLink)
-	case statErr == nil && info.IsDir(), statErr != nil && !errors.Is(statErr, fs.ErrNotExist):
-		g.err = pathError(dir, err)
-	}
-	return entries, err
-}

@@ -26,8 +26,8 @@ type Options struct {
 	// Cluster completes the destination, which has only one of name and server, so that rules which use the other
 	// match too. It must not contradict the destination.
 	Cluster permissions.Cluster
-	// Source has the credentials, plugins and cache for the Renderer. Its App, Namespace and Project are filled in, and
-	// so is its Cluster unless it has one.
+	// Source has the credentials, plugins and cache for the Renderer. Its App, Namespace, Project and
+	// SkipLinkedDirectories are filled in, and so is its Cluster unless it has one.
 	Source source.Options
 }
 
@@ -73,7 +73,7 @@ func Configure(base sync.Config, app Application, project *Project, opts Options
 	}
 	setup.Source = opts.Source
 	setup.Source.App, setup.Source.Namespace = setup.Config.App.ArgoCD.Instance, setup.Config.App.Namespace
-	setup.Source.Project = app.Project
+	setup.Source.Project, setup.Source.SkipLinkedDirectories = app.Project, true
 	if setup.Source.Cluster == nil {
 		setup.Source.Cluster = base.Cluster
 	}

@@ -29,7 +29,7 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 	base := sync.Config{FieldManager: "mine", Renderer: ownRenderer{}, App: sync.App{Name: "x", Namespace: "x", InventoryNamespace: "state", Adopt: true}}
 	setup, err := argocd.Configure(base, app, mustProject(t, string(data)), argocd.Options{
 		InstallationID: "east", TrackingLabel: "example.com/app",
-		Cluster: permissions.Cluster{Server: "https://prod.example.com", Project: "retail"},
+		Cluster: permissions.Cluster{Server: "https://prod.example.com", Project: "retail", SkipLinkedDirectories: true},
 	})
 	require.NoError(t, err)
 

@@ -17,6 +17,8 @@ import (
 const (
 	annotationPrefix   = "argocd.argoproj.io/"
 	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+	// deleteHooksFinalizer follows "pre" or "post".
+	deleteHooksFinalizer = "-delete-finalizer.argocd.argoproj.io"
 )
 
 // harmlessAnnotations speak to Argo CD's caches, or to a parent application that has this one among its objects.
@@ -32,6 +34,10 @@ func (d *document) readMetadata(metadata metav1.ObjectMeta, app *Application) {
 	if slices.ContainsFunc(metadata.Finalizers, func(f string) bool { return strings.HasPrefix(f, resourcesFinalizer) }) {
 		d.warn("metadata.finalizers", "%s is ignored, but makes Argo CD delete the objects with the Application: remove it there first",
 			resourcesFinalizer)
+	}
+	if slices.ContainsFunc(metadata.Finalizers, func(f string) bool { return strings.Contains(f, deleteHooksFinalizer) }) {
+		d.warn("metadata.finalizers", "Argo CD runs the delete hooks when the Application is deleted, and restores these finalizers at "+
+			"each refresh: annotate it there with %sskip-reconcile=true before you remove them", annotationPrefix)
 	}
 	for _, key := range slices.Sorted(maps.Keys(metadata.Annotations)) {
 		if name, ok := strings.CutPrefix(key, annotationPrefix); ok && !slices.Contains(harmlessAnnotations, name) {
@@ -55,16 +61,22 @@ func (d *document) readAnnotation(at field, name, value string, app *Application
 		}
 		app.App.DeletionApproved = approved
 	case "skip-reconcile":
-		skip, err := strconv.ParseBool(value)
-		if err != nil {
-			d.fail(at, `must be "true" or "false"`)
-		} else if skip {
-			app.Policy = autosync.Policy{Paused: true, Retry: app.Policy.Retry}
-			d.warn(at, "turns automated sync off, but does not hold back a sync that is asked for")
-		}
+		d.readSkipReconcile(at, value, app)
 	default:
 		d.warn(at, "is unknown and ignored")
 	}
+}
+
+func (d *document) readSkipReconcile(at field, value string, app *Application) {
+	switch skip, err := strconv.ParseBool(value); {
+	case err != nil:
+		d.warn(at, `is neither "true" nor "false": Argo CD ignores it, but it may be meant to stop syncs, so it turns automated sync off`)
+	case skip:
+		d.warn(at, "turns automated sync off, but does not hold back a sync that is asked for")
+	default:
+		return
+	}
+	app.Policy = autosync.Policy{Paused: true, Retry: app.Policy.Retry}
 }
 
 func (d *document) readCompareOptions(at field, value string, app *sync.App) {

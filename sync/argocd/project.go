@@ -50,7 +50,7 @@ func (d *document) project() Project {
 	d.failEach(err, windowField)
 	for i, pattern := range spec.SourceNamespaces {
 		if _, err := namespaceMatcher(pattern); err != nil {
-			d.fail(field("spec.sourceNamespaces").index(i), "%w", err)
+			d.warn(field("spec.sourceNamespaces").index(i), "matches nothing: %w", err)
 		}
 	}
 

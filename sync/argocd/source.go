@@ -2,8 +2,11 @@ package argocd
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -40,6 +43,9 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 	case spec.Source != nil:
 		d.warn("spec.source", "is ignored, because sources is given too")
 	}
+	for i := range app.Sources {
+		dropEmptyBlocks(&app.Sources[i])
+	}
 	for _, err := range each(source.Validate(app.Sources)) {
 		// What is unsupported waits for Configure: the caller may have a Renderer for it, or want another
 		// Application of the file.
@@ -49,6 +55,27 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 			d.fail(app.places.fieldOf(fault), "%w", fault.Err)
 		}
 	}
+}
+
+// dropEmptyBlocks keeps a block with only zero values from choosing the tool. Argo CD's user interface and many
+// templates write such blocks.
+func dropEmptyBlocks(spec *source.Spec) {
+	if d := spec.Directory; d != nil && *d == (source.Directory{Jsonnet: d.Jsonnet}) && isHollow(d.Jsonnet) {
+		spec.Directory = nil
+	}
+	if isHollow(spec.Helm) {
+		spec.Helm = nil
+	}
+	if isHollow(spec.Kustomize) {
+		spec.Kustomize = nil
+	}
+}
+
+// isHollow reports whether no field of a block has a value but an empty list or mapping.
+func isHollow(block any) bool {
+	var fields map[string]unread
+	data, err := json.Marshal(block) // It leaves out the zero values of a struct.
+	return err == nil && json.Unmarshal(data, &fields) == nil && !slices.ContainsFunc(slices.Collect(maps.Values(fields)), isSet)
 }
 
 // each returns the errors that err joins.

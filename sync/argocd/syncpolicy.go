@@ -3,7 +3,9 @@ package argocd
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,9 +65,8 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 
 func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
 	const at field = "spec.syncPolicy"
-	set, err := options.ParseApplication(policy.SyncOptions)
-	d.failEach(err, func(string) field { return at.key("syncOptions") })
-	app.App.Options = policy.SyncOptions
+	app.App.Options = d.syncOptions(at.key("syncOptions"), policy.SyncOptions)
+	set, _ := options.ParseApplication(app.App.Options) // The bad ones are left out.
 
 	if metadata := policy.ManagedNamespaceMetadata; metadata != nil {
 		app.App.NamespaceMetadata = &sync.NamespaceMetadata{Labels: metadata.Labels, Annotations: metadata.Annotations}
@@ -83,9 +84,32 @@ func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
 	}
 }
 
+// protections are the options that keep something from being deleted or overwritten.
+var protections = []options.Name{
+	options.Prune, options.Delete, options.PrunePropagationPolicy, options.FailOnSharedResource, options.ForceConflicts,
+	options.RespectIgnoreDifferences,
+}
+
+// syncOptions leaves out those with a bad value, which Argo CD ignores. One that may be a misspelt protection is an error.
+func (d *document) syncOptions(at field, list []string) (usable []string) {
+	for i, item := range list {
+		name, _, _ := strings.Cut(strings.Join(strings.Fields(item), ""), "=")
+		switch _, err := options.ParseApplication([]string{item}); {
+		case err == nil:
+			usable = append(usable, item)
+		case slices.ContainsFunc(protections, func(p options.Name) bool { return strings.EqualFold(string(p), name) }):
+			d.fail(at.index(i), "%w", err)
+		default:
+			d.warn(at.index(i), "is ignored: %w", err)
+		}
+	}
+	return usable
+}
+
 func (d *document) retry(spec retrySpec) autosync.Retry {
 	if ptr.Deref(spec.Backoff.Factor, 1) < 1 {
-		d.fail("spec.syncPolicy.retry.backoff.factor", "must be at least 1")
+		d.warn("spec.syncPolicy.retry.backoff.factor", "is taken as 1, which is the least")
+		spec.Backoff.Factor = new(1)
 	}
 	return autosync.Retry{Limit: &spec.Limit, Backoff: autosync.Backoff{
 		Duration:    metav1.Duration{Duration: time.Duration(spec.Backoff.Duration)},

@@ -16,11 +16,11 @@ type commitCache struct {
 	size    int64
 }
 
-// get returns the commit with a full or short id, or nil.
+// get returns the commit with a full or short id, its own or that of the tag by which it was loaded, or nil.
 func (c *commitCache) get(id string) *commit {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	i := slices.IndexFunc(c.commits, func(kept *commit) bool { return strings.HasPrefix(kept.id, id) })
+	i := slices.IndexFunc(c.commits, func(kept *commit) bool { return strings.HasPrefix(kept.id, id) || strings.HasPrefix(kept.loadedAs, id) })
 	if i < 0 {
 		return nil
 	}

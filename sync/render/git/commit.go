@@ -16,13 +16,18 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/storer"
 )
 
-const maxTreeDepth = 512
+const (
+	maxTreeDepth = 512
+	maxTagDepth  = 512
+)
 
 // commit is a commit's files, copied out of go-git's storage, which is not safe for concurrent use.
 type commit struct {
-	id   string
-	root *node
-	size int64
+	id string
+	// loadedAs is id, or the id of the annotated tag that was asked for.
+	loadedAs string
+	root     *node
+	size     int64
 }
 
 // node is a file, directory, symbolic link or submodule. It never changes.
@@ -42,9 +47,28 @@ func (n *node) child(name string) *node {
 	return n.children[i]
 }
 
-// readCommit copies the commit with a full id out of objects.
+// peel follows annotated tags, and returns any other hash as it is.
+func peel(objects storer.EncodedObjectStorer, hash plumbing.Hash) (plumbing.Hash, error) {
+	for range maxTagDepth {
+		tag, err := object.GetTag(objects, hash)
+		if errors.Is(err, plumbing.ErrObjectNotFound) {
+			return hash, nil
+		}
+		if err != nil {
+			return hash, err
+		}
+		hash = tag.Target
+	}
+	return hash, fmt.Errorf("tags are nested more than %d deep", maxTagDepth)
+}
+
+// readCommit copies a commit out of objects, given its full id or that of an annotated tag.
 func readCommit(ctx context.Context, objects storer.EncodedObjectStorer, id string, maxSize int64) (*commit, error) {
-	header, err := object.GetCommit(objects, plumbing.NewHash(id))
+	hash, err := peel(objects, plumbing.NewHash(id))
+	if err != nil {
+		return nil, err
+	}
+	header, err := object.GetCommit(objects, hash)
 	if errors.Is(err, plumbing.ErrObjectNotFound) {
 		return nil, errNoCommit
 	}
@@ -56,7 +80,7 @@ func readCommit(ctx context.Context, objects storer.EncodedObjectStorer, id stri
 	if root.children, err = reader.readTree(ctx, ".", header.TreeHash); err != nil {
 		return nil, err
 	}
-	return &commit{id: id, root: root, size: reader.budget.spent}, nil
+	return &commit{id: hash.String(), loadedAs: id, root: root, size: reader.budget.spent}, nil
 }
 
 // treeReader pays for an object each time that it appears: a few trees that repeat each other can spell billions

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/plumbing/storer"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 )
@@ -52,15 +51,10 @@ func addLocalRef(listed refs, storage *filesystem.Storage, ref *plumbing.Referen
 		return err
 	}
 	hash := ref.Hash()
-	for name.IsTag() {
-		tag, err := object.GetTag(storage, hash)
-		if errors.Is(err, plumbing.ErrObjectNotFound) {
-			break // not an annotated tag, so fully peeled
-		}
-		if err != nil {
+	if name.IsTag() {
+		if hash, err = peel(storage, hash); err != nil {
 			return err
 		}
-		hash = tag.Target
 	}
 	listed[name.String()] = hash.String()
 	return nil
@@ -91,7 +85,8 @@ func expandLocal(storage *filesystem.Storage, short string) (string, error) {
 	}
 	var ids []string
 	for _, hash := range hashes {
-		if _, err := storage.EncodedObject(plumbing.CommitObject, hash); err == nil {
+		found, err := storage.EncodedObject(plumbing.AnyObject, hash)
+		if err == nil && (found.Type() == plumbing.CommitObject || found.Type() == plumbing.TagObject) {
 			ids = append(ids, hash.String())
 		}
 	}

@@ -35,8 +35,9 @@ func (p Push) moves(revision string) bool {
 	if revision == "" || revision == headRef {
 		return p.DefaultBranch == "" || p.Ref == branchPrefix+p.DefaultBranch
 	}
-	// Any tag may count, since the range may be one of tags with a prefix.
-	if _, isRange := parseRange(revision); isRange && strings.HasPrefix(p.Ref, tagPrefix) {
+	// A range or a version may be among tags with any prefix.
+	_, isRange := parseRange(revision)
+	if strings.HasPrefix(p.Ref, tagPrefix) && (isRange || isVersion(revision) && strings.HasSuffix(p.Ref, revision)) {
 		return true
 	}
 	return slices.Contains(refNames(revision), p.Ref)

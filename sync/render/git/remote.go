@@ -128,6 +128,9 @@ func (r remote) searchHistory(ctx context.Context, id string, depth int) (*commi
 	for hash := range objects.Commits {
 		ids = append(ids, hash.String())
 	}
+	for hash := range objects.Tags {
+		ids = append(ids, hash.String())
+	}
 	if id, err = onlyMatch(id, ids); err != nil {
 		return nil, err
 	}

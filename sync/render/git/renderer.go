@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -18,7 +19,7 @@ import (
 type Options struct {
 	// Revision is rendered when a request names none. [Repository.Resolve] lists its forms.
 	Revision string
-	// TagPrefix has a version range choose among the tags that start with it: with "shop/", "1.x" finds "shop/v1.2.0".
+	// TagPrefix is put before a version or a range: with "shop/", both "v1.2.0" and "1.x" find the tag "shop/v1.2.0".
 	TagPrefix string
 	// Path is a directory, from the top of the repository. It must not contain "..".
 	Path string
@@ -42,6 +43,13 @@ type Source struct {
 type Renderer struct {
 	repo *Repository
 	opts Options
+	// resolved is the last answer of Resolve. Its warning is repeated when that commit is rendered, as for a cache.
+	resolved atomic.Pointer[pinned]
+}
+
+type pinned struct {
+	commit   string
+	warnings []render.Warning
 }
 
 var _ interface {
@@ -70,7 +78,38 @@ func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, err
 	if err := r.check(); err != nil {
 		return "", err
 	}
-	return r.repo.resolveAmong(ctx, cmp.Or(req.Revision, r.opts.Revision), r.opts.TagPrefix)
+	revision := cmp.Or(req.Revision, r.opts.Revision)
+	chosen, err := r.repo.resolveAmong(ctx, revision, r.opts.TagPrefix)
+	if err == nil && !isFullID(revision) {
+		r.resolved.Store(&pinned{chosen.commit, r.warnings(revision, chosen.warning)})
+	}
+	return chosen.commit, err
+}
+
+// Pin is Resolve for a caller that goes on to read the commit itself. It also returns the warnings that Render would
+// have about the revision. It fetches a full id in [Options.Revision], which may be an annotated tag's; one in the
+// request is taken for an earlier answer.
+func (r *Renderer) Pin(ctx context.Context, req render.Request) (commit string, warnings []render.Warning, err error) {
+	if err := r.check(); err != nil {
+		return "", nil, err
+	}
+	revision := cmp.Or(req.Revision, r.opts.Revision)
+	if req.Revision == "" && isFullID(revision) {
+		snapshot, err := r.repo.Snapshot(ctx, revision)
+		return snapshot.Commit, nil, err
+	}
+	chosen, err := r.repo.resolveAmong(ctx, revision, r.opts.TagPrefix)
+	return chosen.commit, r.warnings(revision, chosen.warning), err
+}
+
+func (r *Renderer) warnings(revision, warning string) []render.Warning {
+	if last := r.resolved.Load(); last != nil && last.commit == revision {
+		return last.warnings
+	}
+	if warning == "" {
+		return nil
+	}
+	return []render.Warning{{Message: fmt.Sprintf("git repository %s: revision %q: %s", r.repo.URL(), revision, warning)}}
 }
 
 // Render renders the request's revision, or else the default one. The result's Revision is the full commit id.
@@ -82,7 +121,8 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 	if err := r.check(); err != nil {
 		return render.Result{}, err
 	}
-	snapshot, err := r.repo.snapshotAmong(ctx, cmp.Or(req.Revision, r.opts.Revision), r.opts.TagPrefix)
+	revision := cmp.Or(req.Revision, r.opts.Revision)
+	snapshot, warning, err := r.repo.snapshotAmong(ctx, revision, r.opts.TagPrefix)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -102,7 +142,7 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 	if err != nil {
 		return render.Result{}, err
 	}
-	result.Revision = src.Commit
+	result.Revision, result.Warnings = src.Commit, slices.Concat(r.warnings(revision, warning), result.Warnings)
 	return result, nil
 }
 

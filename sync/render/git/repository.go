@@ -93,70 +93,86 @@ func (r *Repository) String() string { return r.url }
 //
 //   - a full commit id, which is returned without a request and so without a check that it exists;
 //   - "" or "HEAD", for the default branch;
+//   - a range of semantic versions, such as "1.2.*" or ">=1.0.0 <2", for the highest tag within it;
 //   - a full ref name, such as "refs/tags/v1" or "refs/pull/7/head";
 //   - a branch;
 //   - a tag;
-//   - a short commit id of at least 7 digits;
-//   - a range of semantic versions, such as "1.2.*" or ">=1.0.0 <2", for the highest tag within it.
+//   - a ref name without "refs/", such as "pull/7/head";
+//   - a short commit id of at least 7 digits.
+//
+// The id of an annotated tag stands for its commit. A full one is known as such only once it has been fetched.
 //
 // Resolve lists refs and fetches nothing, with one exception: a short id that neither a ref nor a commit in
 // memory has can only be found in the history.
 func (r *Repository) Resolve(ctx context.Context, revision string) (string, error) {
-	return r.resolveAmong(ctx, revision, "")
+	chosen, err := r.resolveAmong(ctx, revision, "")
+	return chosen.commit, err
 }
 
-// resolveAmong applies a range to the tags with a prefix.
-func (r *Repository) resolveAmong(ctx context.Context, revision, prefix string) (string, error) {
+// resolveAmong looks for a version or a range among the tags with a prefix.
+func (r *Repository) resolveAmong(ctx context.Context, revision, prefix string) (choice, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	id, err := r.resolve(ctx, revision, prefix)
+	chosen, err := r.resolve(ctx, revision, prefix)
 	if err != nil {
-		return "", r.failure(ctx, revision, err)
+		return choice{}, r.failure(ctx, revision, err)
 	}
-	return id, nil
+	return chosen, nil
 }
 
 // Snapshot resolves a revision as [Repository.Resolve] does and returns its files. It fetches the commit unless
 // it is in memory.
 func (r *Repository) Snapshot(ctx context.Context, revision string) (Snapshot, error) {
-	return r.snapshotAmong(ctx, revision, "")
+	snapshot, _, err := r.snapshotAmong(ctx, revision, "")
+	return snapshot, err
 }
 
-func (r *Repository) snapshotAmong(ctx context.Context, revision, prefix string) (Snapshot, error) {
+func (r *Repository) snapshotAmong(ctx context.Context, revision, prefix string) (_ Snapshot, warning string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	id, err := r.resolve(ctx, revision, prefix)
+	chosen, err := r.resolve(ctx, revision, prefix)
 	if err != nil {
-		return Snapshot{}, r.failure(ctx, revision, err)
+		return Snapshot{}, "", r.failure(ctx, revision, err)
 	}
-	found, err := r.commit(ctx, id)
+	found, err := r.commit(ctx, chosen.commit)
 	if err != nil {
-		return Snapshot{}, r.failure(ctx, revision, err)
+		return Snapshot{}, "", r.failure(ctx, revision, err)
 	}
-	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id}, nil
+	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id}, chosen.warning, nil
 }
 
-func (r *Repository) resolve(ctx context.Context, revision, prefix string) (string, error) {
+func (r *Repository) resolve(ctx context.Context, revision, prefix string) (choice, error) {
 	if err := ctx.Err(); err != nil {
-		return "", err
+		return choice{}, err
 	}
 	if isFullID(revision) {
-		return strings.ToLower(revision), nil
+		id := strings.ToLower(revision)
+		if kept := r.cache.get(id); kept != nil {
+			id = kept.id
+		}
+		return choice{commit: id}, nil
 	}
 	listed, err := r.origin.listRefs(ctx)
 	if err != nil {
-		return "", err
-	}
-	if id, ok := listed.named(revision); ok {
-		return id, nil
-	}
-	if isShortID(revision) {
-		return r.expand(ctx, listed, strings.ToLower(revision))
+		return choice{}, err
 	}
 	if versions, ok := parseRange(revision); ok {
-		return listed.highest(versions, prefix)
+		return listed.inRange(versions, revision, prefix)
 	}
-	return "", listed.explainMissing(revision)
+	name := revision
+	if isVersion(revision) {
+		name = prefix + revision
+	}
+	switch chosen, found := listed.named(name); {
+	case found:
+		return chosen, nil
+	case isShortID(revision):
+		id, err := r.expand(ctx, listed, strings.ToLower(revision))
+		return choice{commit: id}, err
+	case name != revision:
+		return choice{}, fmt.Errorf("there is no tag %q: the tag prefix is put before a version", name)
+	}
+	return choice{}, listed.explainMissing(revision)
 }
 
 // expand completes a short commit id.

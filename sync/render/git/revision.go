@@ -34,16 +34,43 @@ func refNames(revision string) []string {
 	if revision == "" || revision == headRef {
 		return []string{headRef}
 	}
-	return []string{revision, branchPrefix + revision, tagPrefix + revision}
+	return []string{revision, branchPrefix + revision, tagPrefix + revision, "refs/" + revision}
 }
 
-func (r refs) named(revision string) (string, bool) {
+// choice is the commit that a revision means, with a warning if it could have meant another.
+type choice struct{ commit, warning string }
+
+// named reports whether the revision names a ref.
+func (r refs) named(revision string) (choice, bool) {
 	for _, name := range refNames(revision) {
-		if id, ok := r[name]; ok {
-			return id, true
+		id, ok := r[name]
+		if !ok {
+			continue
 		}
+		if tagged, isTag := r[tagPrefix+revision]; isTag && tagged != id && name == branchPrefix+revision {
+			return choice{id, fmt.Sprintf("it is both a branch and a tag, and the branch is taken: write %s or %s", name, tagPrefix+revision)}, true
+		}
+		return choice{commit: id}, true
 	}
-	return "", false
+	return choice{}, false
+}
+
+// inRange returns the highest tag within a range. Only if there is none does a ref of that name count.
+func (r refs) inRange(versions *semver.Constraints, revision, prefix string) (choice, error) {
+	id, err := r.highest(versions, prefix)
+	named, isRef := r.named(revision)
+	switch {
+	case isRef && err != nil:
+		return named, nil
+	case isRef && named.commit != id:
+		return choice{id, fmt.Sprintf("it is both a range of versions and a name, and the highest tag in the range is taken: for a branch, write %s", branchPrefix+revision)}, nil
+	}
+	return choice{commit: id}, err
+}
+
+func isVersion(revision string) bool {
+	_, err := semver.NewVersion(revision)
+	return err == nil
 }
 
 func (r refs) commits() []string { return slices.Collect(maps.Values(r)) }
@@ -60,7 +87,7 @@ func (r refs) explainMissing(revision string) error {
 }
 
 func parseRange(revision string) (*semver.Constraints, bool) {
-	if _, err := semver.NewVersion(revision); err == nil || !hasRangeSyntax(revision) {
+	if isVersion(revision) || !hasRangeSyntax(revision) {
 		return nil, false
 	}
 	versions, err := semver.NewConstraint(revision)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/syncline-io/syncline/internal/tree"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // dependencyCheck is a template that prints nothing, and fails if a chart at any depth lacks a dependency that is
@@ -87,4 +88,18 @@ func (j *job) checkParts(ctx context.Context) (errs []error) {
 		}
 	}
 	return errs
+}
+
+// unknownHook matches what Helm 3 and 4 say when they leave out an object, and the annotation's value.
+var unknownHook = regexp.MustCompile(`skipping unknown hook(?:: |s" hookTypes=)(.*)`)
+
+// noteDroppedHooks reads the standard error of a run that has succeeded. Helm does not say which object it means.
+func (j *job) noteDroppedHooks(remarks string) {
+	for _, match := range unknownHook.FindAllStringSubmatch(remarks, -1) {
+		warning := render.Warning{Origin: render.Origin{File: j.dir}, Message: fmt.Sprintf(
+			"Helm leaves out the objects whose annotation helm.sh/hook is %q, as it does not know such a hook", j.hideValues(strings.Trim(match[1], "\"\r")))}
+		if !slices.Contains(j.droppedHooks, warning) {
+			j.droppedHooks = append(j.droppedHooks, warning)
+		}
+	}
 }

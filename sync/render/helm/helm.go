@@ -73,6 +73,8 @@ type job struct {
 	// absent has the files of charts that are named but not there, and empty the inputs that are blank.
 	absent []chartPart
 	empty  []string
+	// droppedHooks are about the objects that Helm has left out of its output.
+	droppedHooks []render.Warning
 }
 
 // Where things are in the temporary directory.

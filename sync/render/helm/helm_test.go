@@ -57,11 +57,6 @@ func TestLaterValuesWin(t *testing.T) {
 	})))
 }
 
-func TestAGlobForAnyDepthIsRefusedRatherThanHalfRead(t *testing.T) {
-	source := probe(".Values", files{"charts/app/envs/a.yaml": "a: 1", "charts/app/envs/eu/b.yaml": "b: 1"})
-	assert.Contains(t, failure(t, app(source, helm.Options{ValueFiles: []helm.File{{Path: "envs/**/*.yaml"}}})), `"**" is not supported`)
-}
-
 func TestParametersStayText(t *testing.T) {
 	texts := []any{"a,b=c", `back\slash\`, "--debug", "", "two\nlines\n", `{"a": 1, "b": 2}`, "{{ .Values }}", "007", "1.10", "é $HOME"}
 	parameters := []helm.Parameter{

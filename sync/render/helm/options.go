@@ -17,7 +17,8 @@ type Options struct {
 	// Namespace is the release's, usually the destination. The default is "default".
 	Namespace string
 
-	// ValueFiles are files of values. A Path may be a glob without "**", whose matches count in lexical order.
+	// ValueFiles are files of values. A Path may be a glob, whose matches count in lexical order. "**" stands for any
+	// number of directories, and a directory's own files come before those below it.
 	ValueFiles []File
 	// IgnoreMissingValueFiles leaves out those of ValueFiles that do not exist.
 	IgnoreMissingValueFiles bool
@@ -27,6 +28,10 @@ type Options struct {
 	Parameters []Parameter
 	// FileParameters set single values to the text of files.
 	FileParameters []FileParameter
+	// AsArgoCD reads ValueFiles and Parameters as Argo CD does. A file counts once: where it is first named outright,
+	// or else where a glob first matches it. A parameter's Value is read by the rules of `helm --set`, with or without
+	// ForceString: a backslash escapes the next character, and braces make a list. Outside braces a comma is text.
+	AsArgoCD bool
 
 	// Cluster, unless nil, supplies whichever of KubeVersion and APIVersions is empty: the former only if it is a
 	// [cluster.Versioner]. What nothing supplies is Helm's default.

@@ -26,7 +26,10 @@ func (j *job) Render(ctx context.Context, req render.Request) (render.Result, er
 		return render.Result{}, fault(j.dir, err)
 	}
 	result, err := j.parse(ctx, output)
-	result.Revision = req.Revision
+	if err != nil {
+		return render.Result{}, err
+	}
+	result.Revision, result.Warnings = req.Revision, append(result.Warnings, j.droppedHooks...)
 	return result, err
 }
 
@@ -61,7 +64,7 @@ func (j *job) output(ctx context.Context) (output []byte, err error) {
 		for _, args := range append(slices.Clone(j.packages), j.templateArgs()) {
 			output, err = program.Call{
 				Args: append([]string{helm}, args...), Dir: dir, Env: isolated(filepath.Join(dir, homeDir)),
-				Timeout: j.opts.Timeout, MaxOutput: render.DefaultMaxFileSize, Hide: j.explain,
+				Timeout: j.opts.Timeout, MaxOutput: render.DefaultMaxFileSize, Hide: j.explain, Remarks: j.noteDroppedHooks,
 			}.Output(ctx)
 			if err != nil {
 				return fmt.Errorf("helm %s: %w", args[0], err)
@@ -102,6 +105,9 @@ func (j *job) parse(ctx context.Context, output []byte) (render.Result, error) {
 	sources := j.sourcesIn(output)
 	for i, m := range result.Manifests {
 		result.Manifests[i].Origin = render.Origin{File: sources.at(m.Origin.Line).file}
+	}
+	for i, warning := range result.Warnings {
+		result.Warnings[i].Origin = render.Origin{File: sources.at(warning.Origin.Line).file}
 	}
 	var joined interface{ Unwrap() []error }
 	if !errors.As(err, &joined) {

@@ -12,14 +12,13 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/syncline-io/syncline/internal/helmvalue"
 	"github.com/syncline-io/syncline/internal/tree"
 )
 
 var (
 	// validName has no "," or "=" but after a backslash: either would start another value.
 	validName = regexp.MustCompile(`^([^,=\\]|\\.)+$`)
-	// plainList is a list in Helm's syntax that cannot be meant as JSON or as a template.
-	plainList = regexp.MustCompile(`^\{[^{}"\\]*\}$`)
 )
 
 // addInput gives Helm data as a file under a name of ours, which keeps it off the command line and keeps Helm from
@@ -35,49 +34,19 @@ func (j *job) addValues() (errs []error) {
 		j.values = append(j.values, data)
 		j.flags = append(j.flags, "--values="+j.addInput(name, data))
 	}
-	for _, pattern := range j.opts.ValueFiles {
-		if pattern.Content == nil && strings.Contains(pattern.Path, "**") && !strings.Contains(pattern.Path, "://") {
-			// It would match one level, and silently leave out the values of the others.
-			errs = append(errs, fmt.Errorf(`values file %q: "**" is not supported: give a glob for each level`, pattern.Path))
-			continue
-		}
-		matches, err := j.expand(pattern)
-		if err != nil {
-			errs = append(errs, fmt.Errorf("values file %q: %w", pattern.Path, err))
-		}
-		for _, file := range matches {
-			data, err := j.read(file)
-			if err == nil {
-				add(file.Path, data)
-			} else if !j.opts.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist) {
-				errs = append(errs, fmt.Errorf("values file: %w", err))
-			}
+	files, errs := j.valueFiles()
+	for _, file := range files {
+		data, err := j.read(file)
+		if err == nil {
+			add(file.Path, data)
+		} else if !j.opts.IgnoreMissingValueFiles || !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, fmt.Errorf("values file: %w", err))
 		}
 	}
 	if j.opts.Values != "" {
 		add("Values", []byte(j.opts.Values))
 	}
 	return errs
-}
-
-// expand returns the matches of a glob, and else the file as it is, so that it is reported as missing.
-func (j *job) expand(file File) ([]File, error) {
-	if file.Content != nil || !strings.ContainsAny(file.Path, "*?[") || strings.Contains(file.Path, "://") {
-		return []File{file}, nil
-	}
-	fsys, pattern := j.locate(file, strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(j.dir))
-	matches, err := tree.Glob(fsys, pattern)
-	switch {
-	case errors.Is(err, path.ErrBadPattern), err == nil && len(matches) == 0:
-		return []File{file}, nil
-	case err != nil:
-		return nil, err
-	}
-	files := make([]File, len(matches))
-	for i, match := range matches {
-		files[i] = File{Path: match, FS: fsys}
-	}
-	return files, nil
 }
 
 func (j *job) locate(file File, dir string) (fs.FS, string) {
@@ -111,6 +80,9 @@ func (j *job) read(file File) ([]byte, error) {
 
 func (j *job) addParameters() (errs []error) {
 	parameters := slices.Clone(j.opts.Parameters)
+	if j.opts.AsArgoCD { // Of two of a name, Helm takes that of --set-string.
+		parameters = slices.Concat(slices.DeleteFunc(slices.Clone(parameters), Parameter.isString), slices.DeleteFunc(parameters, Parameter.isTyped))
+	}
 	for _, p := range j.opts.FileParameters {
 		data, err := j.read(p.File)
 		if err != nil {
@@ -128,11 +100,33 @@ func (j *job) addParameters() (errs []error) {
 		case !validName.MatchString(p.Name):
 			name, _, _ := strings.Cut(p.Name, "=")
 			errs = append(errs, fmt.Errorf(`parameter %q: a name is not empty, and has "," and "=" only after a backslash`, name))
-		case last[p.Name] == i:
+		case last[p.Name] != i:
+		case j.opts.AsArgoCD && i < len(j.opts.Parameters):
+			j.addEscapedParameter(p)
+		default:
 			j.addParameter(p)
 		}
 	}
 	return errs
+}
+
+func (p Parameter) isString() bool { return p.ForceString }
+func (p Parameter) isTyped() bool  { return !p.ForceString }
+
+// addEscapedParameter leaves a list to Helm. It reads any other value itself, to keep it off the command line.
+func (j *job) addEscapedParameter(p Parameter) {
+	items, isList := helmvalue.List(p.Value)
+	if !isList {
+		p.Value = helmvalue.Text(p.Value)
+		p.ForceString = p.ForceString || strings.HasPrefix(p.Value, "{")
+		j.addParameter(p)
+		return
+	}
+	flag := "--set="
+	if p.ForceString {
+		flag = "--set-string="
+	}
+	j.flags, j.texts = append(j.flags, flag+p.Name+"="+p.Value), append(j.texts, items...)
 }
 
 func (j *job) addParameter(p Parameter) {
@@ -141,7 +135,7 @@ func (j *job) addParameter(p Parameter) {
 	case slices.Contains([]string{"true", "false", "null"}, strings.ToLower(p.Value)):
 		j.flags = append(j.flags, "--set="+p.Name+"="+p.Value)
 		return
-	case isWholeNumber(p.Value), plainList.MatchString(p.Value):
+	case isWholeNumber(p.Value), helmvalue.IsPlainList(p.Value):
 		j.flags = append(j.flags, "--set="+p.Name+"="+p.Value)
 		j.texts = append(j.texts, strings.Split(strings.Trim(p.Value, "{}"), ",")...)
 		return

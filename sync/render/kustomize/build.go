@@ -41,6 +41,12 @@ type build struct {
 	emptyKey error
 	merges   bool
 
+	// images are the kustomization's entries that the options have set. idleReplica is the name in the options on
+	// which the build has failed, and idlePatches describes the patches that select nothing.
+	images      []types.Image
+	idleReplica string
+	idlePatches []string
+
 	refusal           error
 	hasOwnSchema      bool
 	namesTransformers bool

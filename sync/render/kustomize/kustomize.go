@@ -37,7 +37,7 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 			return render.Result{}, errors.Join(errorAt(dir,
 				fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision)))
 		}
-		documents, empty, err := buildInTurn(ctx, func() *build { return newBuild(ctx, fsys, dir, opts) })
+		documents, notes, err := buildInTurn(ctx, opts, func(opts Options) *build { return newBuild(ctx, fsys, dir, opts) })
 		if ctx.Err() != nil {
 			return render.Result{}, ctx.Err()
 		}
@@ -46,7 +46,7 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 		}
 		result, err := parse(ctx, documents)
 		if err == nil {
-			result.Empty = empty
+			result.Empty, result.Warnings = notes.Empty, append(result.Warnings, notes.Warnings...)
 		}
 		return result, err
 	})
@@ -63,28 +63,41 @@ type document struct {
 	yaml []byte
 }
 
-// buildInTurn also returns the files that were blank.
-func buildInTurn(ctx context.Context, begin func() *build) (documents []document, empty []string, err error) {
+// buildInTurn also returns the files that were blank and the warnings, in a Result that has nothing else.
+func buildInTurn(ctx context.Context, opts Options, begin func(Options) *build) (documents []document, notes render.Result, err error) {
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()
 	case <-ctx.Done():
-		return nil, nil, ctx.Err()
+		return nil, notes, ctx.Err()
 	}
-	b := begin()
+	b := begin(opts)
 	documents, err = b.run()
 	// A schema of the kustomization's own must mix with no other build's. Parsing the usual one takes too long to
 	// start every build afresh.
 	if b.hasOwnSchema {
 		openapi.ResetOpenAPI()
 		defer openapi.ResetOpenAPI()
-		b = begin()
+		b = begin(opts)
 		documents, err = b.run()
 	}
-	if err == nil {
-		addOrigins(documents, begin())
+	var idle []string
+	for b.idleReplica != "" {
+		idle = append(idle, fmt.Sprintf("the replicas of %q change nothing: no workload has that name", b.idleReplica))
+		opts.Replicas = slices.DeleteFunc(slices.Clone(opts.Replicas), func(r Replica) bool { return r.Name == b.idleReplica })
+		b = begin(opts)
+		documents, err = b.run()
 	}
-	return documents, b.empty, err
+	if err != nil {
+		return nil, notes, err
+	}
+	tracking := begin(opts)
+	addOrigins(documents, tracking)
+	for _, message := range slices.Concat(idle, b.idleImages(documents), tracking.idlePatches) {
+		notes.Warnings = append(notes.Warnings, render.Warning{Origin: render.Origin{File: b.dir}, Message: message})
+	}
+	notes.Empty = b.empty
+	return documents, notes, nil
 }
 
 // addOrigins learns them from a build of their own, because Kustomize tracks them in annotations, which changes what
@@ -109,6 +122,7 @@ func (b *build) run() (documents []document, err error) {
 		if b.refusal != nil {
 			documents, err = nil, b.refusal
 		} else if err != nil {
+			b.noteIdleReplica(err)
 			err = errorAt(b.dir, errors.New(b.explain(err.Error())))
 		}
 	}()
@@ -120,6 +134,9 @@ func (b *build) run() (documents []document, err error) {
 	built, err := krusty.MakeKustomizer(options).Run(files{b}, mounted(b.root))
 	if err != nil {
 		return nil, err
+	}
+	if b.forOrigins {
+		b.noteIdlePatches(built)
 	}
 	return b.documentsOf(built)
 }
@@ -158,6 +175,9 @@ func parse(ctx context.Context, documents []document) (render.Result, error) {
 	result, err := render.Bytes("", output).Render(ctx, render.Request{})
 	for i, m := range result.Manifests {
 		result.Manifests[i].Origin = originAt(m.Origin.Line)
+	}
+	for i, warning := range result.Warnings {
+		result.Warnings[i].Origin = originAt(warning.Origin.Line)
 	}
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {

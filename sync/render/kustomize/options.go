@@ -1,7 +1,7 @@
 package kustomize
 
 // Options edits the kustomization before it is built, as `kustomize edit` and Argo CD do, but only in memory. The
-// zero value changes nothing.
+// zero value changes nothing. An image, a count of replicas or a patch's Target that selects nothing draws a warning.
 type Options struct {
 	// NamePrefix, NameSuffix and Namespace, unless empty, replace the kustomization's own.
 	NamePrefix, NameSuffix, Namespace string

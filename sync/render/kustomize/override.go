@@ -26,7 +26,7 @@ func (b *build) override(k *types.Kustomization) error {
 		k.Replicas = append(k.Replicas, types.Replica{Name: replica.Name, Count: replica.Count})
 	}
 	errs := []error{
-		setImages(k, o.Images), addLabels(k, o),
+		b.setImages(k, o.Images), addLabels(k, o),
 		addPairs(&k.CommonAnnotations, o.CommonAnnotations, o.ForceCommonAnnotations, "annotation", "ForceCommonAnnotations"),
 	}
 	for _, replica := range o.Replicas {
@@ -36,7 +36,7 @@ func (b *build) override(k *types.Kustomization) error {
 	}
 	for i, patch := range o.Patches {
 		b.read[fmt.Sprintf("\x00Patches[%d]", i)] = []byte(patch.Patch)
-		k.Patches, errs = append(k.Patches, patch.converted()), append(errs, b.screen(fmt.Sprintf("Patches[%d]", i), []byte(patch.Patch)))
+		k.Patches, errs = append(k.Patches, b.traced(i, patch)...), append(errs, b.screen(fmt.Sprintf("Patches[%d]", i), []byte(patch.Patch)))
 	}
 	for _, component := range o.Components {
 		dir := path.Join(b.root, component)
@@ -96,7 +96,7 @@ func addPairs(pairs *map[string]string, added map[string]string, force bool, wha
 	return errors.Join(errs...)
 }
 
-func setImages(k *types.Kustomization, overrides []string) error {
+func (b *build) setImages(k *types.Kustomization, overrides []string) error {
 	if len(overrides) == 0 {
 		return nil
 	}
@@ -111,6 +111,7 @@ func setImages(k *types.Kustomization, overrides []string) error {
 		image.NewName, image.NewTag = keepIfStar(image.NewName, old.NewName), keepIfStar(image.NewTag, old.NewTag)
 		image.Digest = keepIfStar(image.Digest, old.Digest)
 		images[image.Name], errs = image, append(errs, err)
+		b.images = append(slices.DeleteFunc(b.images, func(earlier types.Image) bool { return earlier.Name == image.Name }), image)
 	}
 	// The order counts where one entry renames an image to another's name, and `kustomize edit` sorts.
 	k.Images = slices.SortedFunc(maps.Values(images), func(a, b types.Image) int { return strings.Compare(a.Name, b.Name) })

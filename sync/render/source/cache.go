@@ -82,22 +82,22 @@ func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repo
 type question struct{ access, chart, tagPrefix, revision string }
 
 type resolution struct {
-	revision string
-	at       time.Time
+	answer
+	at time.Time
 }
 
-func (c *Cache) resolved(q question, now time.Time, maxAge time.Duration) (revision string, ok bool) {
+func (c *Cache) resolved(q question, now time.Time, maxAge time.Duration) (answer, bool) {
 	kept, ok := c.ready().resolutions.Get(q)
 	if !ok {
-		return "", false
+		return answer{}, false
 	}
-	answer := kept.(resolution)
+	last := kept.(resolution)
 	// An exact version never comes to mean another, and a Helm repository's index may be large.
-	exact, age := answer.revision == q.revision, now.Sub(answer.at)
-	return answer.revision, exact || !now.IsZero() && age >= 0 && age < maxAge
+	exact, age := last.revision == q.revision, now.Sub(last.at)
+	return last.answer, exact || !now.IsZero() && age >= 0 && age < maxAge
 }
 
-func (c *Cache) remember(q question, answer resolution) { c.ready().resolutions.Add(q, answer) }
+func (c *Cache) remember(q question, found resolution) { c.ready().resolutions.Add(q, found) }
 
 // accessKey stands for a URL with all that is used to reach it. It is made from the whole struct, so that a new kind
 // of credential cannot be forgotten.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,7 +23,7 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 	opts := helm.Options{
 		ReleaseName: cmp.Or(h.ReleaseName, name), Namespace: cmp.Or(h.Namespace, j.opts.Namespace),
 		KubeVersion: j.server.release, APIVersions: h.APIVersions, Cluster: &j.server,
-		IgnoreMissingValueFiles: h.IgnoreMissingValueFiles, Values: h.Values,
+		IgnoreMissingValueFiles: h.IgnoreMissingValueFiles, Values: h.Values, AsArgoCD: true,
 		SkipCRDs: h.SkipCRDs, SkipTests: h.SkipTests, SkipSchemaValidation: h.SkipSchemaValidation,
 		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders,
 		// Helm's renderer keeps its output by content, so random values outlast a commit that leaves the chart
@@ -37,7 +38,7 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		opts.Values = string(values)
 	}
 	for _, parameter := range h.Parameters {
-		parameter.Value = unescapeCommas(vars.expand(parameter.Value))
+		parameter.Value = vars.expand(parameter.Value)
 		opts.Parameters = append(opts.Parameters, helm.Parameter(parameter))
 	}
 	for _, name := range h.ValueFiles {
@@ -60,20 +61,20 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 	return helm.New(j.files, j.dir(), opts), nil
 }
 
-// unescapeCommas reads `a\,b` as Argo CD does, whose users write it for `helm --set`. In braces that would make a list.
-func unescapeCommas(value string) string {
-	if strings.HasPrefix(value, "{") {
-		return value
-	}
-	return strings.ReplaceAll(value, `\,`, ",")
-}
-
 func (j *job) file(ctx context.Context, name string, vars variables) (helm.File, error) {
-	ref, rest, ok := cutRef(name)
-	if !ok {
-		return helm.File{Path: vars.expand(name)}, nil
+	ref, rest, borrowed := cutRef(name)
+	if !borrowed {
+		name = vars.expand(name)
+		if j.files == nil && path.IsAbs(name) { // A chart from a Helm repository is its own root.
+			name = path.Join(".", name)
+		}
+		return helm.File{Path: name}, nil
 	}
-	files, err := j.pins[indexOfRef(j.all, ref)].snapshot(ctx)
+	lender := j.pins[indexOfRef(j.all, ref)]
+	if j.git != nil && lender.access == j.access && lender.revision == j.revision { // It may also be named without the ref.
+		return helm.File{Path: "/" + vars.expand(rest)}, nil
+	}
+	files, err := lender.snapshot(ctx)
 	return helm.File{FS: files, Path: vars.expand(rest)}, err
 }
 

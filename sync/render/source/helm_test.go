@@ -73,13 +73,6 @@ func TestHelmValuesComeFromEveryPlaceInOrder(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(want, "hello"), shown(t, mustRender(t, renderer, render.Request{Revision: "," + before})))
 }
 
-func TestACommaInAParameterMayBeEscaped(t *testing.T) {
-	need(t, "helm")
-	contents := files{"Chart.yaml": chartFile, "templates/a.yaml": showing(".Values")}
-	renderer := mustLocal(t, contents, `{helm: {parameters: [{name: escaped, value: 'a\,b'}, {name: plain, value: 'a,b\d'}]}}`, source.Options{})
-	assert.JSONEq(t, `{"escaped": "a,b", "plain": "a,b\\d"}`, shown(t, latest(t, renderer)))
-}
-
 const release = `list .Release.Name .Release.Namespace .Capabilities.KubeVersion.Version (.Capabilities.APIVersions.Has "example.com/v1/Widget")`
 
 func TestAChartSeesTheApplicationAndTheClusterUnlessTheSpecSaysOtherwise(t *testing.T) {
@@ -159,7 +152,7 @@ func TestAChartComesFromAPrivateRepositoryWithValuesFromGit(t *testing.T) {
 		} else {
 			zipped := gzip.NewWriter(w)
 			archive := tar.NewWriter(zipped)
-			contents := mapFS(files{"demo/Chart.yaml": chartFile, "demo/templates/a.yaml": showing(".Values")})
+			contents := mapFS(files{"demo/Chart.yaml": chartFile, "demo/templates/a.yaml": showing(".Values"), "demo/envs/eu.yaml": "root: chart"})
 			assert.NoError(t, errors.Join(archive.AddFS(contents), archive.Close(), zipped.Close()))
 		}
 	}))
@@ -168,7 +161,7 @@ func TestAChartComesFromAPrivateRepositoryWithValuesFromGit(t *testing.T) {
 	commit := values.Commit(files{"prod.yaml": "from: git"})
 	with := func(secret string) render.Renderer {
 		return mustNew(t, specs(t, `
-- {repoURL: %q, chart: demo, targetRevision: 1.x, helm: {valueFiles: [$values/prod.yaml], parameters: [{name: at, value: $ARGOCD_APP_REVISION}]}}
+- {repoURL: %q, chart: demo, targetRevision: 1.x, ref: unused, helm: {valueFiles: [$values/prod.yaml, /envs/eu.yaml], parameters: [{name: at, value: $ARGOCD_APP_REVISION}]}}
 - {repoURL: %q, ref: values}`, server.URL, values.URL()), source.Options{Cache: cache,
 			Credentials: func(context.Context, string) (git.RepositoryOptions, error) {
 				return git.RepositoryOptions{Token: secret, CABundle: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})}, nil
@@ -177,7 +170,7 @@ func TestAChartComesFromAPrivateRepositoryWithValuesFromGit(t *testing.T) {
 	assert.NotEmpty(t, latest(t, with("right\n")).Manifests, "a token as a file holds it")
 	result := latest(t, with("right"))
 	assert.Equal(t, "1.0.0,"+commit, result.Revision)
-	assert.JSONEq(t, `{"from": "git", "at": "1.0.0"}`, shown(t, result))
+	assert.JSONEq(t, `{"from": "git", "root": "chart", "at": "1.0.0"}`, shown(t, result))
 
 	pinned := render.Request{Revision: result.Revision}
 	mustRender(t, with("right"), pinned)

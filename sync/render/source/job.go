@@ -73,7 +73,8 @@ func (j *job) cacheKey() (string, error) {
 			borrowed[ref] = []string{lender.access, lender.revision}
 		}
 	}
-	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits, len(j.all) > 1)
+	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits,
+		j.opts.SkipLinkedDirectories, len(j.all) > 1)
 }
 
 // owner stands for the application and its credentials.
@@ -171,5 +172,6 @@ func (j *job) directory() (render.Renderer, error) {
 	d := j.spec.Directory
 	return render.Dir(tree.Part{FS: files, Whole: j.files, Dir: j.dir()}, render.DirOptions{
 		Recurse: d.Recurse, Include: d.Include, Exclude: d.Exclude, Name: j.dir(), Limits: j.opts.Limits,
+		SkipLinkedDirectories: j.opts.SkipLinkedDirectories,
 	}), nil
 }

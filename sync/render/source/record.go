@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/syncline-io/syncline/internal/helmvalue"
 	"github.com/syncline-io/syncline/internal/redact"
 )
 
@@ -18,6 +19,9 @@ type record struct {
 	Sources []Spec `json:"sources"`
 	// Hidden says that Sources lacks something, and must not be rendered.
 	Hidden bool `json:"hidden,omitempty"`
+	// HelmEscapes says that Helm parameters are in the syntax of [Parameter]. Without it they are text, as for
+	// [helmvalue.Escape]. It is set only where that makes a difference.
+	HelmEscapes bool `json:"helmEscapes,omitempty"`
 }
 
 // Record encodes an application's sources for its history, in two parts.
@@ -32,7 +36,7 @@ func Record(specs []Spec) (shown, whole json.RawMessage, err error) {
 	}
 	hidden := !reflect.DeepEqual(original, safe)
 	if shown, err = json.Marshal(record{Sources: safe, Hidden: hidden}); err == nil && hidden {
-		whole, err = json.Marshal(record{Sources: original})
+		whole, err = json.Marshal(record{Sources: original, HelmEscapes: escapeParameters(copySpecs(specs))})
 	}
 	if err != nil { // It may quote a value.
 		return nil, nil, errors.New("the sources cannot be recorded: valuesObject or jsonnet is not JSON")
@@ -58,7 +62,24 @@ func Restore(shown, whole json.RawMessage) ([]Spec, error) {
 	case r.Hidden:
 		return nil, errors.New("the recorded sources have hidden values, and the part that holds them is missing")
 	}
+	if !r.HelmEscapes {
+		escapeParameters(r.Sources)
+	}
 	return r.Sources, nil
+}
+
+// escapeParameters rewrites parameters that are text in the syntax of [Parameter], and reports whether any has changed.
+func escapeParameters(specs []Spec) (changed bool) {
+	for _, spec := range specs {
+		if spec.Helm == nil {
+			continue
+		}
+		for i, p := range spec.Helm.Parameters {
+			spec.Helm.Parameters[i].Value = helmvalue.Escape(p.Value, p.ForceString)
+			changed = changed || spec.Helm.Parameters[i] != p
+		}
+	}
+	return changed
 }
 
 func (s *Spec) hide() {

@@ -38,6 +38,9 @@ type Options struct {
 	// AllowLocal permits repositories on this machine's disk: paths and file:// URLs.
 	AllowLocal bool
 
+	// SkipLinkedDirectories is as in [render.DirOptions]. It is what an Argo CD Application means by recurse.
+	SkipLinkedDirectories bool
+
 	// Plugins are the commands that a Spec, or a file that overrides one, may name.
 	Plugins map[string]Command
 	// HelmProgram is the path or name of Helm. The default is "helm", from PATH.
@@ -117,7 +120,18 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 		})
 	}
 	req.Revision = revision
-	return render.Join(parts...).Render(ctx, req)
+	result, err := render.Join(parts...).Render(ctx, req)
+	if err != nil {
+		return render.Result{}, err
+	}
+	for _, p := range pins {
+		for _, warning := range p.warnings {
+			if !slices.Contains(result.Warnings, warning) { // Sources may share a revision.
+				result.Warnings = append(result.Warnings, warning)
+			}
+		}
+	}
+	return result, nil
 }
 
 // localRenders is enough to keep a chart's random values while its files stay the same.

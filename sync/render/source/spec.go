@@ -11,7 +11,7 @@ type Spec struct {
 	RepoURL string `json:"repoURL"`
 	// TargetRevision is a branch, tag, commit or range of versions, by default HEAD; or a chart's version or range.
 	TargetRevision string `json:"targetRevision,omitempty"`
-	// TagPrefix narrows the tags among which a range chooses, and is no part of their versions.
+	// TagPrefix is put before a version or a range to name Git tags. It has no meaning with Chart.
 	TagPrefix string `json:"tagPrefix,omitempty"`
 	// Path is a directory of the Git repository, "." for its root. A source with only a Ref has none.
 	Path string `json:"path,omitempty"`
@@ -44,7 +44,8 @@ type Directory struct {
 // Parameters, FileParameters.
 type Helm struct {
 	// ValueFiles are paths or globs. They start at the chart; with a leading "/" at the repository's root; and with
-	// "$ref/" at the root of the source that has that Ref.
+	// "$ref/" at the root of the source that has that Ref. A chart from a Helm repository is its own root. A file
+	// counts once, as for [helm.Options.AsArgoCD].
 	ValueFiles              []string `json:"valueFiles,omitempty"`
 	IgnoreMissingValueFiles bool     `json:"ignoreMissingValueFiles,omitempty"`
 	// Values is a YAML document. ValuesObject, a JSON object, wholly replaces it.
@@ -65,11 +66,12 @@ type Helm struct {
 	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
 	// PassCredentials is as in [helm.Repository].
 	PassCredentials bool `json:"passCredentials,omitempty"`
-	// Version is empty or "v3". Both mean [Options.HelmProgram].
+	// Version is empty, "v3" or "v4". All mean [Options.HelmProgram].
 	Version string `json:"version,omitempty"`
 }
 
-// Parameter sets one Helm value, as [helm.Parameter] does, but outside braces `\,` is a comma too, as in Argo CD.
+// Parameter sets one Helm value, as `helm --set` or `--set-string` does: a backslash escapes the next character, and
+// braces make a list. Outside braces a comma is text, as in Argo CD.
 type Parameter struct {
 	Name        string `json:"name"`
 	Value       string `json:"value,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -84,7 +85,6 @@ func (c *checker) location(s Spec) {
 		return
 	}
 	c.require(s.TargetRevision != "", "targetRevision", `is required for a chart: give a version, or a range such as "*"`)
-	c.require(s.TagPrefix == "", "tagPrefix", "is for Git, not for a chart")
 	c.refuse(s.RepoURL != "" && !isHTTP(s.RepoURL), "repoURL", "a chart comes from an https:// or http:// repository, not an OCI registry")
 	for _, tool := range s.tools() {
 		c.refuse(tool != "helm", tool, "a chart is rendered by Helm")
@@ -102,7 +102,6 @@ func (c *checker) ref(s Spec) {
 		return
 	}
 	c.require(refName.MatchString(s.Ref), "ref", `may have only letters, digits, "-" and "_"`)
-	c.require(s.Chart == "", "ref", "is for Git, not for a chart")
 	c.require(indexOfRef(c.all, s.Ref) == c.source, "ref", "%q is already the ref of an earlier source", s.Ref)
 }
 
@@ -137,6 +136,7 @@ func (c *checker) directory(d *Directory) {
 	c.refuse(d.DisableExtensionFilter, "directory.disableExtensionFilter", "name the files .yaml, .yml or .json")
 	if d.Jsonnet != nil {
 		members, isObject := membersOf(d.Jsonnet)
+		maps.DeleteFunc(members, func(_ string, list json.RawMessage) bool { return string(list) == "[]" || string(list) == "null" })
 		c.refuse(!isObject || len(members) > 0, "directory.jsonnet", "evaluate Jsonnet in a plugin")
 	}
 }
@@ -148,7 +148,7 @@ func membersOf(value json.Marshaler) (members map[string]json.RawMessage, isObje
 }
 
 func (c *checker) helm(h *Helm) {
-	c.refuse(h.Version != "" && h.Version != "v3", "helm.version", `leave it out or write "v3", for the installed helm program`)
+	c.refuse(!slices.Contains([]string{"", "v3", "v4"}, h.Version), "helm.version", `leave it out, or write "v3" or "v4", for the installed helm program`)
 	if h.ValuesObject != nil {
 		_, isObject := membersOf(h.ValuesObject)
 		c.require(isObject, "helm.valuesObject", "must be a mapping")
@@ -169,7 +169,9 @@ func (c *checker) file(field, file string) {
 	c.require(file != "", field, "is required")
 	c.refuse(schemeOf(file) != "", field, `a file cannot be a URL: add its repository as a source with a ref, and write "$ref/path"`)
 	if ref, _, ok := cutRef(file); ok {
-		c.require(indexOfRef(c.all, ref) >= 0, field, "no source has the ref %q", ref)
+		lender := indexOfRef(c.all, ref)
+		c.require(lender >= 0, field, "no source has the ref %q", ref)
+		c.require(lender < 0 || c.all[lender].Chart == "", field, "the ref %q is a chart's, and only a Git repository can lend files", ref)
 	}
 }
 
