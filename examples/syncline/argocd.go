@@ -12,19 +12,18 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// loadArgoCD reads --application and --project, and reports the faults of both.
+// loadArgoCD reads --application, --project and --global-project, and reports the faults of all.
 func (s *session) loadArgoCD(ctx context.Context) error {
 	f := &s.flags
 	contents := map[string][]byte{} // a pipe that holds both documents can be read only once
 	applications, appErr := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
-	errs, projects := []error{appErr}, make([][]argocd.Project, len(f.projectFiles))
-	for i, file := range f.projectFiles {
-		var err error
-		projects[i], err = parseFile(ctx, file, layerProject, contents, argocd.ParseProjects)
-		errs = append(errs, err)
-	}
-	if err := errors.Join(errs...); err != nil {
+	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
+	global, globalErr := f.globalProjects(ctx, contents)
+	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
 		return err
+	}
+	for i, project := range projects {
+		projects[i] = project.Merge(global...)
 	}
 	if len(applications) == 0 {
 		return s.takeProjectAlone(projects)
@@ -34,11 +33,20 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 		return err
 	}
 	if len(projects) > 0 {
-		s.project = mergedProject(projects, app.Project)
+		// Configure reports a project of the wrong name.
+		s.project = &projects[max(0, slices.IndexFunc(projects, func(p argocd.Project) bool { return p.Permissions.Name == app.Project }))]
 	} else if _, err := argocd.ParseProjects(f.applicationFile, contents[f.applicationFile]); err == nil {
 		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
 	}
 	return s.takeApplication(app)
+}
+
+func (f *flags) globalProjects(ctx context.Context, contents map[string][]byte) (all []argocd.Project, err error) {
+	for _, file := range f.globalProjectFiles {
+		projects, fileErr := parseFile(ctx, file, layerProject, contents, argocd.ParseProjects)
+		all, err = append(all, projects...), errors.Join(err, fileErr)
+	}
+	return all, err
 }
 
 func parseFile[T any](ctx context.Context, file string, layer sync.Layer, contents map[string][]byte, parse func(string, []byte) ([]T, error)) ([]T, error) {
@@ -83,31 +91,14 @@ func (f *flags) chooseApplication(all []argocd.Application) (argocd.Application,
 	}
 }
 
-// mergedProject returns the project of a name, with the projects of the other files merged into it. The rest of its own
-// file is left out, as that may be a dump of all projects. If none has the name, Configure reports the first.
-func mergedProject(files [][]argocd.Project, name string) *argocd.Project {
-	isNamed := func(p argocd.Project) bool { return p.Permissions.Name == name }
-	own := files[0][0]
-	var global []argocd.Project
-	for _, projects := range files {
-		if i := slices.IndexFunc(projects, isNamed); i >= 0 {
-			own = projects[i]
-		} else {
-			global = append(global, projects...)
-		}
+func (s *session) takeProjectAlone(projects []argocd.Project) error {
+	if len(projects) > 1 {
+		return usageError("%s has %d AppProjects: give a file with one, or an --application that names one", s.flags.projectFile, len(projects))
 	}
-	return new(own.Merge(global...))
-}
-
-func (s *session) takeProjectAlone(files [][]argocd.Project) error {
-	if len(files) == 0 {
-		return nil
+	if len(projects) == 1 {
+		s.project = &projects[0]
+		s.warnOf(s.project.Warnings)
 	}
-	if count := len(files[0]); count > 1 {
-		return usageError("%s has %d AppProjects: give a file with one, or an --application that names one", s.flags.projectFiles[0], count)
-	}
-	s.project = mergedProject(files, files[0][0].Permissions.Name)
-	s.warnOf(s.project.Warnings)
 	return nil
 }
 

@@ -48,11 +48,11 @@ type flags struct {
 	// These two are set by the flag or by --option, and then override an Application's compare options.
 	serverSideDiffGiven, mutationWebhookGiven bool
 
-	applicationFile string
-	projectFiles    []string
-	argoNamespace   string
-	atText          string
-	at              time.Time
+	applicationFile, projectFile string
+	globalProjectFiles           []string
+	argoNamespace                string
+	atText                       string
+	at                           time.Time
 
 	kubeconfig, context string
 	offline             bool

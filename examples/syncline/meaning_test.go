@@ -12,15 +12,16 @@ import (
 	"github.com/syncline-io/syncline/internal/gittest"
 )
 
-func TestProjectsOfFurtherFilesAreMerged(t *testing.T) {
+func TestGlobalProjectsAreMerged(t *testing.T) {
 	global := strings.Replace(project("namespaceResourceBlacklist: [{kind: Secret}], "+anywhere), "default", "global", 1)
-	own, others := " --project "+ruleFile(t, project("")), " --project "+ruleFile(t, global)
+	own, others := " --project "+ruleFile(t, project("")), " --global-project "+ruleFile(t, global)
 	app := documentFlags(t, application(""), "")
-	for _, flags := range []string{own + others, app + own + others, app + others + own} {
+	for _, flags := range []string{own + others, app + own + others} {
 		x := newTool(t)
 		x.expect(0, configMap("a"), "sync --cluster-name in-cluster"+flags)
 		assert.Contains(t, x.run(secret("a"), "sync - --app shop"+flags).stderr, "namespaceResourceBlacklist")
 	}
+	assert.Contains(t, newTool(t).run(configMap("a"), "sync -"+app+others).stderr, "--global-project needs --project")
 	inOneFile := newTool(t).run(configMap("a"), "sync -"+documentFlags(t, application(""), project("")+global))
 	assert.Contains(t, inOneFile.stderr, "destinations", "a dump of all projects must not permit what any of them does")
 }

@@ -18,7 +18,8 @@ var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kuberne
 // registerPolicy adds the flags for Argo CD's documents, and for taking over from it.
 func (f *flags) registerPolicy(set *pflag.FlagSet) {
 	set.StringVar(&f.applicationFile, "application", "", "take the name, destination, sources and settings from the Argo CD Application in `FILE`")
-	set.StringArrayVar(&f.projectFiles, "project", nil, "enforce the AppProject in `FILE`; those in further files are merged into it (repeatable)")
+	set.StringVar(&f.projectFile, "project", "", "enforce the permissions, windows and service accounts of the AppProject in `FILE`")
+	set.StringArrayVar(&f.globalProjectFiles, "global-project", nil, "merge the AppProjects in `FILE` into that of --project (repeatable)")
 	set.StringVar(&f.app.DestinationCluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")
 	set.StringVar(&f.app.DestinationCluster.Server, "cluster-server", "", "the `URL` by which the project knows the cluster (default: likewise)")
 	set.BoolVar(&f.request.Automated, "automated", false, "sync as a machine: no manualSync exception, and the Application's automated prune and allowEmpty count")
@@ -34,7 +35,9 @@ func (f *flags) checkPolicy(v verb) error {
 	var c usageCheck
 	// An unset shell variable must not switch a policy off.
 	c.require(f.applicationFile != "" || !f.given("application"), "--application needs a FILE")
-	c.require(!slices.Contains(f.projectFiles, "") && (len(f.projectFiles) > 0 || v.name != "windows"), "%s needs a FILE for --project", v.name)
+	c.require(f.projectFile != "" || !f.given("project") && v.name != "windows", "%s needs a FILE for --project", v.name)
+	c.require(!slices.Contains(f.globalProjectFiles, ""), "--global-project needs a FILE")
+	c.require(len(f.globalProjectFiles) == 0 || f.projectFile != "", "--global-project needs --project")
 	for _, namespace := range f.app.AdoptNamespaces {
 		c.require(len(validation.IsDNS1123Label(namespace)) == 0, "--adopt-namespace takes the name of one namespace, not %q", namespace)
 	}

@@ -29,13 +29,13 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 	base := sync.Config{FieldManager: "mine", Renderer: ownRenderer{}, App: sync.App{Name: "x", Namespace: "x", InventoryNamespace: "state", Adopt: true}}
 	setup, err := argocd.Configure(base, app, mustProject(t, string(data)), argocd.Options{
 		InstallationID: "east", TrackingLabel: "example.com/app",
-		Cluster: permissions.Cluster{Server: "https://prod.example.com", Project: "retail", SkipLinkedDirectories: true},
+		Cluster: permissions.Cluster{Server: "https://prod.example.com", Project: "retail"},
 	})
 	require.NoError(t, err)
 
 	const repository = "https://git.example.com/retail/shop.git"
 	assert.EqualExportedValues(t, argocd.Setup{
-		Source:  source.Options{App: "retail-apps_shop", Namespace: "shop", Project: "retail"},
+		Source:  source.Options{App: "retail-apps_shop", Namespace: "shop", Project: "retail", SkipLinkedDirectories: true},
 		Request: sync.Request{Prune: true, AllowEmpty: true},
 		Config: sync.Config{
 			FieldManager: "mine", Renderer: ownRenderer{},
