@@ -14,7 +14,7 @@ import (
 const marked = `zq7w|enE3d2|122 113 55`
 
 func TestAGeneratorsFaultIsPlacedAndNotQuoted(t *testing.T) {
-	const place = "app/kustomization.yaml:3: the generator of Secret/db: "
+	const place = "app: kustomization.yaml:3: the generator of Secret/db: "
 	for _, test := range []struct{ field, env, want string }{
 		{"files: [db.env, password=zq7wkx]", "", place + `entry 2 of files gives the key "password" a path that is no file`},
 		{"files: [password=zq7wkx==]", "", place + "entry 1 of files is neither a path nor key=path"},
@@ -23,6 +23,8 @@ func TestAGeneratorsFaultIsPlacedAndNotQuoted(t *testing.T) {
 		{"files: ['password: zq7wkx']", "", place + "entry 1 of files is no file"},
 		{"files: [password=/zq7wkx//a/../b]", "", place + "entry 1 of files gives the key"},
 		{"files: [missing.pem]", "", place + `entry 1 of files names "missing.pem"`},
+		{"files: [tls.crt=certs/missing.pem]", "", place + `entry 1 of files names "tls.crt=certs/missing.pem"`},
+		{"files: [password=zq7wkx.abc]", "", place + "entry 1 of files gives the key"},
 		{"files: ['hook=https://me@example.com/zq7wkx?a']", "", "is remote"},
 		{"envs: [PASSWORD=zq7wkx]", "", place + "entry 1 of envs is no file"},
 		{"env: zq7wkx", "", place + "entry 1 of envs is no file"},
@@ -39,6 +41,19 @@ func TestAGeneratorsFaultIsPlacedAndNotQuoted(t *testing.T) {
 			assert.NotRegexp(t, marked, message)
 			assert.Contains(t, message, test.want)
 		})
+	}
+}
+
+func TestAGeneratorIsFoundInABaseAndInAPlugin(t *testing.T) {
+	const plugin = "apiVersion: builtin\nkind: SecretGenerator\nmetadata: {name: db}\nfiles: [password=zq7wkx]"
+	for place, source := range map[string]files{
+		"../db/kustomization.yaml:1": with("resources: [../db]", files{"db/kustomization.yaml": "secretGenerator: [{name: db, files: [password=zq7wkx]}]"}),
+		"db.yaml:4":                  with("generators: [db.yaml]", files{"app/db.yaml": plugin}),
+		"kustomization.yaml":         with(fmt.Sprintf("generators: [%q]", plugin), nil),
+	} {
+		message := failure(t, app(source))
+		assert.NotRegexp(t, marked, message)
+		assert.Contains(t, message, place+": the generator of Secret/db: entry 1 of files")
 	}
 }
 

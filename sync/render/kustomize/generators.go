@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +17,9 @@ import (
 
 var (
 	plainPath = regexp.MustCompile(`^[\w./-]+$`)
-	// fileName tells an entry that names a file from one that may be a value.
-	fileName = regexp.MustCompile(`^[\w./-]*\.[a-z]{1,10}$`)
+	// fileName tells an entry that names a file from one that may be a value. After a key, where a value is likelier, it
+	// takes one of the usual extensions.
+	fileName = regexp.MustCompile(`^[\w./-]*\.[a-z]{1,10}$|^[\w.-]+=[\w./-]*\.(conf|crt|env|ini|json|key|pem|properties|toml|txt|xml|ya?ml)$`)
 	// failedSources is how Kustomize begins to quote a generator's entries.
 	failedSources = regexp.MustCompile(`(?s)loading KV pairs: (env source files:|literal sources|file sources:) (\[.*)`)
 	sourceFields  = map[string]string{"env source files:": "envs", "literal sources": "literals", "file sources:": "files"}
@@ -27,6 +29,20 @@ var (
 type generator struct {
 	file string
 	node *yaml.Node
+	// inline is set if it is text within the file, whose lines are then not the file's.
+	inline bool
+}
+
+// placeOf names the file, from the directory that is built, and the line of one of a generator's entries.
+func (b *build) placeOf(g generator, entry *yaml.Node) string {
+	file, err := filepath.Rel(b.root, g.file)
+	if err != nil {
+		file = g.file
+	}
+	if file = filepath.ToSlash(file); g.inline {
+		return file
+	}
+	return fmt.Sprintf("%s:%d", file, entry.Line)
 }
 
 func (g generator) entries(field string) []*yaml.Node {
@@ -99,7 +115,7 @@ func (b *build) explainSources(message string, s *secrets) string {
 		}
 		for i, node := range g.entries(field) {
 			if problem := b.problemOf(g, field, texts[i]); problem != "" {
-				said := fmt.Sprintf("%s:%d: the generator of Secret/%s: entry %d of %s %s", g.file, node.Line, g.name(), i+1, field, problem)
+				said := fmt.Sprintf("%s: the generator of Secret/%s: entry %d of %s %s", b.placeOf(g, node), g.name(), i+1, field, problem)
 				s.Keep(said)
 				return strings.TrimSuffix(message, match[0]) + said
 			}

@@ -17,8 +17,9 @@ import (
 // secrets gathers what may be a Secret's value. It errs towards too much.
 type secrets struct {
 	mask.Set
-	// file is the one that is being searched.
+	// file is the one that is being searched, and inline is set within a text in it.
 	file       string
+	inline     bool
 	generators []generator
 }
 
@@ -57,6 +58,8 @@ func (b *build) gatherSecrets() *secrets {
 }
 
 func (s *secrets) addText(data []byte, depth int) {
+	defer func(outer bool) { s.inline = outer }(s.inline)
+	s.inline = depth > 0
 	documents := documentsIn(data)
 	structured := len(documents) > 0 && len(documents) >= bytes.Count(data, []byte("\n---"))
 	for _, document := range documents {
@@ -118,7 +121,7 @@ func (s *secrets) addMapping(n *yaml.Node, in scope, depth int) {
 	kind := fieldOf(n, "kind").Value
 	isSecret := strings.EqualFold(kind, "Secret")
 	if kind == "SecretGenerator" {
-		s.generators = append(s.generators, generator{s.file, n})
+		s.generators = append(s.generators, generator{s.file, n, s.inline})
 	}
 	if isSecret || kind == "SecretGenerator" {
 		in = max(in, inSecret)
@@ -134,7 +137,7 @@ func (s *secrets) addMapping(n *yaml.Node, in scope, depth int) {
 		case strings.EqualFold(key, "secretGenerator"):
 			inner = max(in, inSecret)
 			for _, item := range value.Content {
-				s.generators = append(s.generators, generator{s.file, item})
+				s.generators = append(s.generators, generator{s.file, item, s.inline})
 			}
 		case in < sensitive:
 			s.addField(key, value, in)
