@@ -100,7 +100,7 @@ const (
 	ownsExactly
 )
 
-func reachOf(set fieldSet, live any, p path) reach {
+func (f *finder) reachOf(set fieldSet, live any, p path) reach {
 	if len(set) == 0 {
 		return ownsNothing
 	}
@@ -108,13 +108,13 @@ func reachOf(set fieldSet, live any, p path) reach {
 		if len(set) == 0 {
 			return ownsAbove
 		}
-		live = s.in(live)
+		live = f.at(live, s)
 		var member any
 		found := false
 		if !s.isItem {
 			member, found = set["f:"+s.field]
 		} else if live != nil {
-			member, found = newItemMembers(set).find(live)
+			member, found = f.member(set, live)
 		}
 		if set = asFields(member); !found {
 			return ownsNothing
@@ -127,10 +127,10 @@ func reachOf(set fieldSet, live any, p path) reach {
 }
 
 // ownsListAbove reports whether a path leads into a list that has items and is owned whole.
-func ownsListAbove(set fieldSet, live any, p path) bool {
+func (f *finder) ownsListAbove(set fieldSet, live any, p path) bool {
 	for i := range p {
-		if reachOf(set, live, p[:i+1]) == ownsAbove {
-			return len(asItems(p[:i].in(live))) > 0
+		if f.reachOf(set, live, p[:i+1]) == ownsAbove {
+			return len(asItems(f.at(live, p[:i]...))) > 0
 		}
 	}
 	return false
@@ -148,13 +148,16 @@ type lastApply struct {
 }
 
 // causeAt says whether the value at p has changed in the manifest since the previous apply.
-func (l lastApply) causeAt(p path, desired map[string]any) Cause {
+func (l lastApply) causeAt(find *finder, p path, desired map[string]any) Cause {
 	var changed bool
 	switch {
 	case l.digests.exist():
-		changed = l.digests.differAt(p, desired)
+		changed = l.digests.differAt(find, p, desired)
 	case l.manifest != nil:
-		changed = !equal(p.in(l.manifest), p.in(withoutIdentity(desired)))
+		if len(p) == 0 || len(p) <= 2 && p[0].field == "metadata" { // no other path has the name in it
+			desired = withoutIdentity(desired)
+		}
+		changed = !equal(find.at(l.manifest, p...), find.at(desired, p...))
 	case !l.current:
 		return ""
 	}
@@ -168,9 +171,9 @@ func (l lastApply) causeAt(p path, desired map[string]any) Cause {
 func (c comparison) attribute(changes []Change, after map[string]any) {
 	writers := c.writers()
 	for i, change := range changes {
-		p := locate(change, c.before, after)
-		changes[i].Cause = c.last.causeAt(p, c.desired)
-		owners := slices.DeleteFunc(slices.Clone(writers), func(w writer) bool { return reachOf(w.fields, c.live, p) == ownsNothing })
+		p := c.find.locate(change, c.before, after)
+		changes[i].Cause = c.last.causeAt(c.find, p, c.desired)
+		owners := slices.DeleteFunc(slices.Clone(writers), func(w writer) bool { return c.find.reachOf(w.fields, c.live, p) == ownsNothing })
 		if len(owners) == 0 {
 			continue // the server records who sets a field, but not who removes one
 		}
@@ -194,13 +197,13 @@ func (in *input) isForeign(w writer) bool { return w.Manager != in.Manager }
 
 // locate turns a change's JSON pointer into a path. The pointer leads through the live object, except that its last
 // token refers to the desired object if the change is an addition.
-func locate(change Change, before, after map[string]any) path {
+func (f *finder) locate(change Change, before, after map[string]any) path {
 	tokens := pointerTokens(change.Path)
 	if change.Type != Added {
-		p, _ := resolve(before, tokens)
+		p, _ := f.resolve(before, tokens)
 		return p
 	}
-	parent, _ := resolve(before, tokens[:len(tokens)-1])
-	last, _ := resolve(parent.in(after), tokens[len(tokens)-1:])
+	parent, _ := f.resolve(before, tokens[:len(tokens)-1])
+	last, _ := f.resolve(f.at(after, parent...), tokens[len(tokens)-1:])
 	return slices.Concat(parent, last)
 }

@@ -52,6 +52,7 @@ func (m *Merge) AskServer(ctx context.Context, server DryRunner, options AskOpti
 	if err != nil {
 		return m.input.redact(err)
 	}
+	c.ctx = ctx
 	answer, err := m.dryRun(ctx, server, c.desired)
 	if err != nil {
 		return m.input.redact(err)

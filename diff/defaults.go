@@ -9,14 +9,14 @@ func (c comparison) withKnownDefaults(predicted map[string]any) map[string]any {
 		return predicted
 	}
 	defaults := slices.DeleteFunc(differing(nil, c.before, predicted), func(p path) bool {
-		return p.in(predicted) != nil || !c.isDefault(p, asFields(p[:len(p)-1].in(predicted)))
+		return c.find.at(predicted, p...) != nil || !c.isDefault(p, asFields(c.find.at(predicted, p[:len(p)-1]...)))
 	})
 	return selectionOf(defaults).restore(c.before, predicted)
 }
 
 // isDefault reports whether the live value at p is the server's default. holder is the map that the field is in.
 func (c comparison) isDefault(p path, holder map[string]any) bool {
-	value, last := p.in(c.before), p[len(p)-1]
+	value, last := c.find.at(c.before, p...), p[len(p)-1]
 	switch kind := c.normalizer.gvk.Kind; last.field {
 	case "protocol":
 		return value == "TCP" && (holder["port"] != nil || holder["containerPort"] != nil)
@@ -29,6 +29,7 @@ func (c comparison) isDefault(p path, holder map[string]any) bool {
 
 // defaultsGuesser guesses which fields the server fills in again after a structured merge has cleared them.
 type defaultsGuesser struct {
+	find    *finder
 	desired map[string]any
 	last    lastApply
 }
@@ -59,7 +60,7 @@ func (g defaultsGuesser) withLikelyDefaults(at path, ours, theirs fieldSet, live
 			s := itemStep(field, merged, i)
 			ourItem, _ := ourItems.find(item)
 			theirItem, _ := theirItems.find(item)
-			out[i] = g.withLikelyDefaults(at.then(s), ourItem, theirItem, s.in(live), item)
+			out[i] = g.withLikelyDefaults(at.then(s), ourItem, theirItem, g.find.at(live, s), item)
 		}
 		return out
 	default:
@@ -75,7 +76,7 @@ func (g defaultsGuesser) filledIn(at path, live, merged any) any {
 			below := at.then(step{field: name})
 			if merged[name] != nil {
 				out[name] = g.filledIn(below, inner, merged[name])
-			} else if g.last.causeAt(below, g.desired) != CauseManifest {
+			} else if g.last.causeAt(g.find, below, g.desired) != CauseManifest {
 				out[name] = inner
 			}
 		}
@@ -86,7 +87,7 @@ func (g defaultsGuesser) filledIn(at path, live, merged any) any {
 			s := itemStep(field, merged, i)
 			var counterpart any
 			if field != "" {
-				counterpart = s.in(live)
+				counterpart = g.find.at(live, s)
 			}
 			if counterpart == nil && field != "name" && len(merged) == len(asItems(live)) {
 				counterpart = asItems(live)[i] // the item has no key, or its key, such as a port, was edited

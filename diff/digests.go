@@ -77,12 +77,12 @@ func (h hasher) step(s step) hasher {
 
 func (h hasher) digest() digest { return digest(h^h>>24^h>>48) & (1<<digestBits - 1) }
 
-func (p path) digest() digest {
+func (p path) hash() hasher {
 	h := newHasher
 	for _, s := range p {
 		h = h.step(s)
 	}
-	return h.digest()
+	return h
 }
 
 func saltOf(desired map[string]any) hasher {
@@ -114,22 +114,25 @@ var lineBreakRemover = strings.NewReplacer("\r", "", "\n", "")
 
 // differAt reports whether the manifest has changed at a path since the digests were written. For a path that is
 // deeper than they go, it answers for the deepest parent that they have.
-func (d digests) differAt(p path, desired map[string]any) bool {
-	p = inTermsOf(desired, p[:min(len(p), d.depth)])
-	value, recorded := p.in(desired), d.valueAt(p.digest())
-	if value == nil {
-		return recorded != ""
-	}
-	return recorded != valueDigest(saltOf(desired), p.digest(), toJSON(value)).text()
+func (d digests) differAt(find *finder, p path, desired map[string]any) bool {
+	p = find.inTermsOf(desired, p[:min(len(p), d.depth)])
+	hash := p.hash()
+	return remembered(&find.differs, hash, func() bool { // many changes may share one large parent
+		value, recorded := find.at(desired, p...), d.valueAt(hash.digest())
+		if value == nil {
+			return recorded != ""
+		}
+		return recorded != valueDigest(saltOf(desired), hash.digest(), toJSON(value)).text()
+	})
 }
 
 // inTermsOf rewrites a path of the live object for doc, whose list items may be keyed by other fields.
-func inTermsOf(doc any, p path) path {
+func (f *finder) inTermsOf(doc any, p path) path {
 	p = slices.Clone(p)
 	for i, s := range p {
-		items, inner := asItems(doc), s.in(doc)
+		items, inner := asItems(doc), f.at(doc, s)
 		if s.isItem && inner != nil {
-			p[i] = itemStep(keyField(items), items, slices.IndexFunc(items, func(item any) bool { return equal(item, inner) }))
+			p[i] = f.stepTo(items, f.position(s, items))
 		}
 		doc = inner
 	}

@@ -188,7 +188,7 @@ func (d documents) leftEmpty() (paths []path) {
 		}
 		f.eachPlace(manifest, nil, func(p path, holder map[string]any) {
 			value, given := holder[p[len(p)-1].field]
-			if isBlank(value) && (f.rule == spare && p.in(d.live) != nil || f.rule == spareIfBlank && given) {
+			if isBlank(value) && (f.rule == spare && d.find.at(d.live, p...) != nil || f.rule == spareIfBlank && given) {
 				paths = append(paths, p)
 			}
 		})

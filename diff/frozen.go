@@ -56,7 +56,7 @@ func (in *input) asksForAnAddress() bool {
 // withoutStaleNone takes "clusterIP: None" out of a merge if no other field manager has set it. The server never fills
 // that value in, so it is left from an earlier manifest, even if no record of that remains.
 func (d documents) withoutStaleNone(m merging) merging {
-	if !d.asksForAnAddress() || reachOf(ownershipOf(d.Live, d.Manager, d.MigrateFrom).theirs, d.live, fieldPath("spec", "clusterIP")) != ownsNothing {
+	if !d.asksForAnAddress() || d.find.reachOf(ownershipOf(d.Live, d.Manager, d.MigrateFrom).theirs, d.live, fieldPath("spec", "clusterIP")) != ownsNothing {
 		return m
 	}
 	guess := m.guessDefaults

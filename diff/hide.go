@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,24 +35,34 @@ func (c comparison) selectIgnored(predicted map[string]any) (selected *selection
 	}
 	// A jq expression may test the status, which normalising has removed.
 	live := with(c.before, c.Live.Object["status"], "status")
-	var managers []string
+	subjects := map[side]*subject{inLive: {doc: live, find: c.find}, inPredicted: {doc: predicted, find: c.find}}
+	managers := map[string]bool{}
 	for _, rule := range c.rules {
-		managers = append(managers, rule.ManagedFieldsManagers...)
+		for _, manager := range rule.ManagedFieldsManagers {
+			managers[manager] = true
+		}
 		for _, s := range rule.selectors {
-			for found, doc := range map[side]map[string]any{inLive: live, inPredicted: predicted} {
-				// Any error but errTooSlow means that this document lacks a field that the expression reads.
-				// Ignore.Unused reports an expression that fails on every object.
-				paths, err := s.paths(doc)
-				if errors.Is(err, errTooSlow) {
-					return nil, fmt.Errorf("%s: %s: %w", rule, s, err)
-				}
-				for _, p := range paths {
-					selected = selected.add(c.asStored(p), found)
-				}
+			if selected, err = c.addSelected(selected, s, subjects); err != nil {
+				return nil, fmt.Errorf("%s: %s: %w", rule, s, err)
 			}
 		}
 	}
 	return selected.addAll(c.changedBy(managers, predicted)), nil
+}
+
+func (c comparison) addSelected(selected *selection, s selector, subjects map[side]*subject) (*selection, error) {
+	for found, doc := range subjects {
+		// Any other error means that this document lacks a field that the expression reads. Ignore.Unused reports an
+		// expression that fails on every object.
+		paths, err := s.paths(c.ctx, doc)
+		if errors.Is(err, errTooCostly) || c.ctx.Err() != nil {
+			return nil, cmp.Or(context.Cause(c.ctx), err)
+		}
+		for _, p := range paths {
+			selected = selected.add(c.asStored(p), found)
+		}
+	}
+	return selected, nil
 }
 
 // asStored turns a path into a Secret's stringData into the same path in its data.
@@ -63,25 +75,25 @@ func (in *input) asStored(p path) path {
 
 // changedBy returns the paths that differ because one of the field managers changed them, and not because the manifest
 // did.
-func (c comparison) changedBy(managers []string, predicted map[string]any) []path {
+func (c comparison) changedBy(managers map[string]bool, predicted map[string]any) []path {
 	if len(managers) == 0 {
 		return nil
 	}
 	var paths []path
 	for _, p := range differing(nil, c.before, predicted) {
-		if p.in(predicted) == nil {
-			paths = append(paths, partsOf(p, p.in(c.before))...)
+		if c.find.at(predicted, p...) == nil {
+			paths = append(paths, partsOf(p, c.find.at(c.before, p...))...)
 		} else {
 			paths = append(paths, p)
 		}
 	}
 	writers := c.writers()
 	return slices.DeleteFunc(paths, func(p path) bool {
-		cause := c.last.causeAt(p, c.desired)
+		cause := c.last.causeAt(c.find, p, c.desired)
 		return cause == CauseManifest || !slices.ContainsFunc(writers, func(w writer) bool {
 			// Writing an atomic list makes all of it ours, including the values of another manager that the write kept.
-			carried := w.Manager == c.Manager && cause == CauseLive && ownsListAbove(w.fields, c.live, p)
-			return carried || slices.Contains(managers, w.Manager) && reachOf(w.fields, c.live, p) >= ownsAbove
+			carried := w.Manager == c.Manager && cause == CauseLive && c.find.ownsListAbove(w.fields, c.live, p)
+			return carried || managers[w.Manager] && c.find.reachOf(w.fields, c.live, p) >= ownsAbove
 		})
 	})
 }
@@ -112,7 +124,7 @@ func (c comparison) sparedPaths(after map[string]any) []path {
 	replicas := fieldPath("spec", "replicas")
 	if replicas.in(c.desired) == nil && replicas.in(c.before) != nil && replicas.in(after) == nil && !c.serverSide &&
 		slices.ContainsFunc(c.writers(), func(w writer) bool {
-			return w.Manager != c.Manager && w.Manager != kubectlApply && reachOf(w.fields, c.live, replicas) == ownsExactly
+			return w.Manager != c.Manager && w.Manager != kubectlApply && c.find.reachOf(w.fields, c.live, replicas) == ownsExactly
 		}) {
 		paths = append(paths, replicas)
 	}
@@ -131,8 +143,8 @@ func (d documents) leaving(selected *selection, merged map[string]any) intent {
 	var repeated, omitted *selection
 	owners := ownershipOf(d.Live, d.Manager, d.MigrateFrom)
 	for _, p := range differing(nil, kept, merged) {
-		theirsAlone := reachOf(owners.theirs, d.live, p) == ownsExactly && reachOf(owners.applied, d.live, p) == ownsNothing
-		if theirsAlone && !p.namesItem() && equal(p.in(kept), p.in(d.live)) {
+		theirsAlone := d.find.reachOf(owners.theirs, d.live, p) == ownsExactly && d.find.reachOf(owners.applied, d.live, p) == ownsNothing
+		if theirsAlone && !p.namesItem() && equal(d.find.at(kept, p...), d.find.at(d.live, p...)) {
 			omitted = omitted.add(p, inBoth)
 		} else {
 			repeated = repeated.add(p, inBoth)

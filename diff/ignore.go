@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,8 +9,6 @@ import (
 
 	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"github.com/syncline-io/syncline/internal/secret"
 )
 
 // IgnoreRule is an entry of Argo CD's spec.ignoreDifferences.
@@ -30,7 +29,8 @@ type IgnoreRule struct {
 
 // Ignore is a compiled list of rules. It is safe for concurrent use, and nil ignores nothing.
 type Ignore struct {
-	rules []*compiledRule
+	rules    []*compiledRule
+	byTarget map[target][]*compiledRule
 }
 
 type compiledRule struct {
@@ -46,13 +46,22 @@ type compiledRule struct {
 // then.
 type selector interface {
 	fmt.Stringer
-	paths(doc map[string]any) ([]path, error)
+	paths(ctx context.Context, s *subject) ([]path, error)
+}
+
+// subject is a document that selectors are run on, with what they can share.
+type subject struct {
+	doc  map[string]any
+	find *finder
+	// forJQ is the copy that expressions get, and size is its size. The first expression makes it.
+	forJQ any
+	size  int
 }
 
 // CompileIgnore checks and compiles the rules. The error names every jq expression that does not compile. What could
 // never select anything is accepted, as by Argo CD, and reported by [Ignore.Unused].
 func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
-	ignore := &Ignore{}
+	ignore := &Ignore{byTarget: map[target][]*compiledRule{}}
 	var errs []error
 	for i, rule := range rules {
 		compiled := &compiledRule{IgnoreRule: rule, number: i + 1}
@@ -62,6 +71,7 @@ func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 			errs = append(errs, fmt.Errorf("%s: %w", compiled, err))
 		}
 		ignore.rules = append(ignore.rules, compiled)
+		ignore.byTarget[compiled.target()] = append(ignore.byTarget[compiled.target()], compiled)
 	}
 	if len(errs) > 0 {
 		return nil, errors.Join(errs...)
@@ -121,93 +131,38 @@ type pointer string
 
 func (p pointer) String() string { return "the pointer " + string(p) }
 
-func (p pointer) paths(doc map[string]any) ([]path, error) {
-	if resolved, ok := resolve(doc, pointerTokens(string(p))); ok {
+func (p pointer) paths(_ context.Context, s *subject) ([]path, error) {
+	if resolved, ok := s.find.resolve(s.doc, pointerTokens(string(p))); ok {
 		return []path{resolved}, nil
 	}
 	return nil, nil
 }
 
-func (r *compiledRule) matches(obj *unstructured.Unstructured) bool {
-	gvk := obj.GroupVersionKind()
-	return r.groupMatch.Match(gvk.Group) && r.kindMatch.Match(gvk.Kind) &&
-		(r.Name == "" || r.Name == obj.GetName()) && (r.Namespace == "" || r.Namespace == obj.GetNamespace())
+// target is what a rule asks of an object, apart from globs. An empty field asks nothing.
+type target struct{ kind, namespace, name string }
+
+func (r *compiledRule) target() target {
+	if glob.QuoteMeta(r.Kind) != r.Kind {
+		return target{namespace: r.Namespace, name: r.Name}
+	}
+	return target{kind: r.Kind, namespace: r.Namespace, name: r.Name}
 }
 
+// rulesFor returns the rules that match an object, in their order. It does not look at those for other objects.
 func (i *Ignore) rulesFor(obj *unstructured.Unstructured) (rules []*compiledRule) {
-	if i == nil || obj == nil {
+	if i == nil || obj == nil || len(i.rules) == 0 {
 		return nil
 	}
-	for _, rule := range i.rules {
-		if rule.matches(obj) {
-			rules = append(rules, rule)
+	gvk := obj.GroupVersionKind()
+	orAny := func(value string) []string { return slices.Compact([]string{value, ""}) }
+	for _, kind := range orAny(gvk.Kind) {
+		for _, namespace := range orAny(obj.GetNamespace()) {
+			for _, name := range orAny(obj.GetName()) {
+				rules = append(rules, i.byTarget[target{kind, namespace, name}]...)
+			}
 		}
 	}
+	rules = slices.DeleteFunc(rules, func(r *compiledRule) bool { return !r.groupMatch.Match(gvk.Group) || !r.kindMatch.Match(gvk.Kind) })
+	slices.SortFunc(rules, func(a, b *compiledRule) int { return a.number - b.number })
 	return rules
-}
-
-// Unused returns a warning for each rule that matches no object, and for each pointer or expression that selects no
-// field. objects must be all of an application's objects, desired and live.
-func (i *Ignore) Unused(objects []*unstructured.Unstructured) (warnings []string) {
-	if i == nil {
-		return nil
-	}
-	for _, rule := range i.rules {
-		for _, slip := range rule.slips {
-			warnings = append(warnings, fmt.Sprintf("%s: %v", rule, slip))
-		}
-		matched := slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool { return !rule.matches(obj) })
-		if len(matched) == 0 {
-			warnings = append(warnings, fmt.Sprintf("%s matches nothing%s", rule, rule.nearMiss(objects)))
-			continue
-		}
-		for _, s := range rule.selectors {
-			if why := whyUnused(s, matched); why != "" {
-				warnings = append(warnings, fmt.Sprintf("%s: %s %s", rule, s, why))
-			}
-		}
-	}
-	return warnings
-}
-
-func (r *compiledRule) nearMiss(objects []*unstructured.Unstructured) string {
-	for _, obj := range objects {
-		gvk := obj.GroupVersionKind()
-		if strings.EqualFold(gvk.Kind, r.Kind) && (!r.groupMatch.Match(gvk.Group) || gvk.Kind != r.Kind) {
-			return fmt.Sprintf(": did you mean group %q and kind %q?", gvk.Group, gvk.Kind)
-		}
-	}
-	return ""
-}
-
-func whyUnused(s selector, objects []*unstructured.Unstructured) string {
-	why := "matches nothing"
-	for _, obj := range objects {
-		doc := obj.Object
-		if secret.Is(obj) {
-			if folded, err := foldStringData(doc); err == nil {
-				doc = folded
-			}
-		}
-		paths, err := s.paths(doc)
-		if slices.ContainsFunc(paths, func(p path) bool { return p.in(obj.Object) != nil || p.in(doc) != nil }) {
-			return ""
-		}
-		if err != nil {
-			why = "matches nothing, and fails: " + selectorError(obj, err).Error()
-		}
-		if errors.Is(err, errTooSlow) {
-			break
-		}
-	}
-	return why
-}
-
-// selectorError withholds jq's error for a Secret. jq quotes the start of a value, which is too short for redaction to
-// recognise.
-func selectorError(obj *unstructured.Unstructured, err error) error {
-	if secret.Resembles(obj) && !errors.Is(err, errTooSlow) {
-		return errors.New("the cause is withheld for a Secret, since it may quote a value")
-	}
-	return err
 }

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -72,10 +73,14 @@ func (in *input) liveAnnotation(key string) any {
 type documents struct {
 	*input
 	desired, live map[string]any
+
+	// ctx and find last as long as that call.
+	ctx  context.Context
+	find *finder
 }
 
 func (in *input) normalize() (d documents, err error) {
-	d.input = in
+	d.input, d.ctx, d.find = in, context.Background(), &finder{}
 	if in.Live != nil {
 		if d.live, err = in.normalizer.content(in.Live.Object); err != nil {
 			return documents{}, fmt.Errorf("live object: %w", err)

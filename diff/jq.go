@@ -1,24 +1,22 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
-	"time"
+	"strings"
 
 	"github.com/itchyny/gojq"
 )
 
-const (
-	jqTimeLimit = time.Second
-	// mostJQPaths stops an expression that yields without end sooner than the time limit does.
-	mostJQPaths = 100_000
-)
+// longestJQ is the length of the longest expression, in bytes.
+const longestJQ = 16 << 10
 
-var errTooSlow = errors.New("it takes longer than a second or selects more than 100,000 paths: simplify the expression")
+var errTooCostly = errors.New("it takes longer than a second, takes too many steps or too much memory for an object of this size, " +
+	"or selects more than 100,000 paths: simplify the expression")
 
 // jqExpression selects what jq's del would remove.
 type jqExpression struct {
@@ -27,12 +25,17 @@ type jqExpression struct {
 }
 
 func compileJQ(text string) (jqExpression, error) {
-	query, err := gojq.Parse(text)
-	if err != nil {
-		return jqExpression{}, fmt.Errorf("the jq expression %q: %w", text, err)
+	if len(text) > longestJQ {
+		return jqExpression{}, fmt.Errorf("a jq expression has %d bytes, and the limit is %d: split it", len(text), longestJQ)
 	}
-	call := &gojq.Func{Name: "path", Args: []*gojq.Query{query}}
-	code, err := gojq.Compile(&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: call}})
+	query, err := gojq.Parse(text)
+	if err == nil && strings.Contains(text, meterVariable) {
+		err = fmt.Errorf("the name %s is reserved", meterVariable)
+	}
+	var code *gojq.Code
+	if err == nil {
+		code, err = compileMetered(query)
+	}
 	if err != nil {
 		return jqExpression{}, fmt.Errorf("the jq expression %q: %w", text, err)
 	}
@@ -41,33 +44,35 @@ func compileJQ(text string) (jqExpression, error) {
 
 func (e jqExpression) String() string { return "the jq expression " + strconv.Quote(e.text) }
 
-func (e jqExpression) paths(doc map[string]any) (paths []path, err error) {
-	found, err := e.run(doc)
-	if errors.Is(err, errTooSlow) {
-		return nil, err
-	}
+func (e jqExpression) paths(ctx context.Context, s *subject) (paths []path, err error) {
+	found, err := e.run(ctx, s)
 	for _, steps := range found {
-		for _, tokens := range expandJQPath(doc, steps) {
-			if p, ok := resolve(doc, tokens); ok && len(p) > 0 {
+		expandJQPath(s.doc, steps, nil, func(tokens []string) {
+			if p, ok := s.find.resolve(s.doc, tokens); ok && len(p) > 0 {
 				paths = append(paths, p)
 			}
+		})
+		if len(paths) > mostJQPaths {
+			return nil, errTooCostly
 		}
 	}
 	return paths, err
 }
 
 // run evaluates the expression. It does nothing else, so that only the expression's own time counts against the limit.
-func (e jqExpression) run(doc map[string]any) (found [][]any, err error) {
-	input := forJQ(doc)
-	ctx, cancel := context.WithTimeout(context.Background(), jqTimeLimit)
-	defer cancel()
-	results := e.code.RunWithContext(ctx, input)
+func (e jqExpression) run(ctx context.Context, s *subject) (found [][]any, err error) {
+	if s.forJQ == nil {
+		s.forJQ, s.size = forJQ(s.doc), sizeOf(s.doc, math.MaxInt)
+	}
+	meter := newJQMeter(ctx, s.size)
+	defer meter.stop()
+	results := e.code.RunWithContext(meter, s.forJQ, meter)
 	for {
 		result, more := results.Next()
 		failure, failed := result.(error)
-		switch {
-		case ctx.Err() != nil || len(found) > mostJQPaths:
-			return nil, errTooSlow
+		switch meter.weigh(result, nil); {
+		case meter.Err() != nil || len(found) > mostJQPaths:
+			return nil, cmp.Or(context.Cause(ctx), errTooCostly)
 		case !more || failed:
 			return found, failure
 		}
@@ -75,11 +80,12 @@ func (e jqExpression) run(doc map[string]any) (found [][]any, err error) {
 	}
 }
 
-// expandJQPath turns a jq path into the tokens of JSON pointers. There may be several, since jq can name a slice of a
-// list. It can also count from the end.
-func expandJQPath(value any, steps []any) [][]string {
+// expandJQPath turns a jq path into the tokens of JSON pointers, which it adds to at. There may be several, since jq can
+// name a slice of a list. It can also count from the end. visit must not keep the tokens.
+func expandJQPath(value any, steps []any, at []string, visit func(tokens []string)) {
 	if len(steps) == 0 {
-		return [][]string{nil}
+		visit(at)
+		return
 	}
 	items := asItems(value)
 	position := func(bound any, otherwise int) int {
@@ -96,30 +102,23 @@ func expandJQPath(value any, steps []any) [][]string {
 			return i
 		}
 	}
-	var all [][]string
-	below := func(token string, inner any, rest []any) {
-		for _, tokens := range expandJQPath(inner, rest) {
-			all = append(all, slices.Insert(tokens, 0, token))
-		}
-	}
+	below := func(token string, inner any, rest []any) { expandJQPath(inner, rest, append(at, token), visit) }
 	switch first := steps[0].(type) {
 	case string:
 		below(first, asFields(value)[first], steps[1:])
 	case map[string]any:
 		start, end := max(position(first["start"], 0), 0), min(position(first["end"], len(items)), len(items))
-		for i := start; i < end; i++ {
-			if len(steps) == 1 {
-				below(strconv.Itoa(i), nil, nil)
-			} else if steps[1] == any(i-start) {
-				below(strconv.Itoa(i), items[i], steps[2:])
-			}
+		for i := start; i < end && len(steps) == 1; i++ {
+			below(strconv.Itoa(i), nil, nil)
+		}
+		if i, isIndex := itemAt(steps, 1).(int); isIndex && i >= 0 && i < end-start {
+			below(strconv.Itoa(start+i), items[start+i], steps[2:])
 		}
 	default:
 		if i := position(first, -1); i >= 0 && i < len(items) {
 			below(strconv.Itoa(i), items[i], steps[1:])
 		}
 	}
-	return all
 }
 
 // forJQ copies a value with int in place of int64, which gojq does not accept.

@@ -1,6 +1,9 @@
 package diff
 
-import "fmt"
+import (
+	"context"
+	"fmt"
+)
 
 // Merge is the outcome of an apply, worked out in advance. It holds the real values of Secrets: only its
 // [Merge.Result] and [Merge.Warnings] are safe to show.
@@ -11,13 +14,20 @@ type Merge struct {
 	verdict    verdict
 }
 
-func newMerge(in Input, serverSide bool) (*Merge, error) {
+func newMerge(ctx context.Context, in Input, serverSide bool) (*Merge, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	checked, err := newInput(in, serverSide)
 	if err != nil {
 		return nil, err
 	}
 	m := &Merge{input: checked}
-	if m.prediction, m.verdict, err = m.input.predict(); err != nil {
+	m.prediction, m.verdict, err = m.input.predict(ctx)
+	if ctx.Err() != nil { // a part of the work may have been left out
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
 		return nil, m.input.redact(err)
 	}
 	return m, nil

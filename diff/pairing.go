@@ -58,11 +58,8 @@ func pairByLikeness(live, target []selectedItem) []int {
 	}
 	type candidate struct{ i, j, likeness, distance int }
 	var candidates []candidate
-	for i := range target {
-		for j := 0; j < len(live) && partners[i] == unpaired; j++ {
-			if taken[j] {
-				continue
-			}
+	for i, rivals := range rivalsOf(live, target, partners, taken) {
+		for _, j := range rivals {
 			if alike := likeness(live[j], target[i]); alike > 0 || alike == 0 && i == j {
 				candidates = append(candidates, candidate{i, j, alike, max(i-j, j-i)})
 			}
@@ -77,6 +74,56 @@ func pairByLikeness(live, target []selectedItem) []int {
 	return partners
 }
 
+// mostRivals is with how many live items a target item is compared for each of its values.
+const mostRivals = 32
+
+// rivalsOf returns, for each target item that is not paired, the positions of the free live items that it is worth
+// comparing with, in order. Those share a value with it, or its position. Of many items with one value it takes only some:
+// the nth target item with that value is compared with the live ones around the nth.
+func rivalsOf(live, target []selectedItem, partners []int, taken []bool) [][]int {
+	holders := map[trait][]int{}
+	for j, item := range live {
+		if !taken[j] {
+			for _, t := range traitsOf(item.value, len(live)) {
+				holders[t] = append(holders[t], j)
+			}
+		}
+	}
+	rivals, seen := make([][]int, len(target)), map[trait]int{}
+	for i, item := range target {
+		if partners[i] != unpaired {
+			continue
+		}
+		if i < len(live) && !taken[i] {
+			rivals[i] = []int{i}
+		}
+		for _, t := range traitsOf(item.value, len(live)) {
+			all := holders[t]
+			first := max(min(seen[t]-mostRivals/2, len(all)-mostRivals), 0)
+			rivals[i] = append(rivals[i], all[first:min(first+mostRivals, len(all))]...)
+			seen[t]++
+		}
+		slices.Sort(rivals[i])
+		rivals[i] = slices.Compact(rivals[i])
+	}
+	return rivals
+}
+
+// trait is the value of one of an item's fields as JSON, or without a field that of the whole item.
+type trait struct{ field, value string }
+
+// traitsOf gives all items the same trait if the live list is short enough to compare each with each.
+func traitsOf(item any, liveItems int) []trait {
+	if liveItems <= mostRivals {
+		return []trait{{}}
+	}
+	traits := []trait{{value: string(toJSON(item))}}
+	for name, value := range asFields(item) {
+		traits = append(traits, trait{name, string(toJSON(value))})
+	}
+	return traits
+}
+
 // withoutSelectedFields removes from every item the fields that are selected in any item. Ignored fields may differ
 // freely, so they do not help to recognise an item.
 func withoutSelectedFields(live, target []selectedItem) (_, _ []selectedItem) {
@@ -84,7 +131,7 @@ func withoutSelectedFields(live, target []selectedItem) (_, _ []selectedItem) {
 	all := slices.Concat(live, target)
 	for _, item := range all {
 		if !item.selected.isWhole() {
-			selected = selected.union(item.selected)
+			selected = selected.absorb(item.selected)
 		}
 	}
 	for i := range all {

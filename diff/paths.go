@@ -3,7 +3,6 @@ package diff
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -31,21 +30,29 @@ func (p path) then(s step) path { return append(slices.Clip(p), s) }
 
 func (s step) byPosition() bool { return s.isItem && s.field == "" }
 
-func (s step) in(value any) any {
+// position returns the index of the item that the step leads to, or -1.
+func (s step) position(items []any) int {
 	switch {
-	case !s.isItem:
-		return asFields(value)[s.field]
-	case s.byPosition():
-		return itemAt(asItems(value), s.index)
+	case !s.byPosition():
+		return slices.IndexFunc(items, func(item any) bool { return keyText(asFields(item)[s.field]) == s.key })
+	case s.index < len(items):
+		return s.index
+	default:
+		return -1
 	}
-	for _, item := range asItems(value) {
-		if keyText(asFields(item)[s.field]) == s.key {
-			return item
-		}
+}
+
+func (s step) in(value any) any {
+	if !s.isItem {
+		return asFields(value)[s.field]
+	}
+	if i := s.position(asItems(value)); i >= 0 {
+		return asItems(value)[i]
 	}
 	return nil
 }
 
+// in searches each list on the way. For more than a few paths, use a [finder].
 func (p path) in(value any) any {
 	for _, s := range p {
 		value = s.in(value)
@@ -116,25 +123,6 @@ func pointerTokens(pointer string) []string {
 		tokens[i] = pointerUnescaper.Replace(tokens[i])
 	}
 	return tokens
-}
-
-// resolve turns the tokens of a JSON pointer into a path in doc. The path may go through a field that doc lacks, but
-// not through a list item that it lacks.
-func resolve(doc any, tokens []string) (path, bool) {
-	p := make(path, 0, len(tokens))
-	for _, token := range tokens {
-		items, isList := doc.([]any)
-		if !isList {
-			p, doc = append(p, step{field: token}), asFields(doc)[token]
-			continue
-		}
-		i, err := strconv.Atoi(token)
-		if err != nil || i < 0 || i >= len(items) {
-			return nil, false
-		}
-		p, doc = append(p, itemStep(keyField(items), items, i)), items[i]
-	}
-	return p, true
 }
 
 // differing returns the deepest paths at which two values differ.

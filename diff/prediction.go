@@ -1,5 +1,10 @@
 package diff
 
+import (
+	"cmp"
+	"context"
+)
+
 // prediction is what an apply would do, as far as that can be told without the server. It never changes once it is
 // made. It holds only what the apply would change, so it takes little memory for an unchanged object.
 type prediction struct {
@@ -76,9 +81,9 @@ func (i intent) applied(desired map[string]any) map[string]any {
 }
 
 // predict merges the manifest into the live object, and gives the verdict that needs no server.
-func (in *input) predict() (prediction, verdict, error) {
+func (in *input) predict(ctx context.Context) (prediction, verdict, error) {
 	d, err := in.normalize()
-	switch {
+	switch d.ctx = ctx; {
 	case err != nil:
 		return prediction{}, verdict{}, err
 	case in.Desired == nil:
@@ -100,7 +105,7 @@ func (d documents) assess(m merging, last lastApply) (edit, verdict, error) {
 		return edit{}, verdict{}, nil
 	}
 	c, err := d.compare(last)
-	if err != nil {
+	if err = cmp.Or(err, context.Cause(d.ctx)); err != nil {
 		return edit{}, verdict{}, err
 	}
 	e := edit{live: d.live, merged: m.merged, before: c.before, write: intent{merged: m.merged}, dryRun: intent{merged: m.merged}}

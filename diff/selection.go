@@ -1,7 +1,5 @@
 package diff
 
-import "slices"
-
 // side says in which document a path was found.
 type side uint8
 
@@ -27,20 +25,20 @@ type branch struct {
 
 func (s *selection) add(p path, found side) *selection {
 	if s == nil {
-		s = &selection{inner: map[branch]*selection{}}
+		s = &selection{}
 	}
 	if len(p) == 0 {
 		s.whole = true
 		return s
 	}
-	for _, in := range []side{inLive, inPredicted} {
-		if b := (branch{p[0], in}); p[0].byPosition() && found&in != 0 {
-			s.inner[b] = s.inner[b].add(p[1:], found)
-		}
+	if s.inner == nil {
+		s.inner = map[branch]*selection{}
 	}
-	if b := (branch{step: p[0]}); !p[0].byPosition() {
-		s.inner[b] = s.inner[b].add(p[1:], found)
+	b := branch{step: p[0]}
+	if b.byPosition() {
+		b.side = found
 	}
+	s.inner[b] = s.inner[b].add(p[1:], found)
 	return s
 }
 
@@ -70,6 +68,21 @@ func (s *selection) union(other *selection) *selection {
 		}
 	}
 	return out
+}
+
+// absorb is union for a selection that shares no part with another, and so can be changed.
+func (s *selection) absorb(other *selection) *selection {
+	if other == nil {
+		return s
+	}
+	if s == nil {
+		s = &selection{inner: map[branch]*selection{}}
+	}
+	s.whole = s.whole || other.whole
+	for b, inner := range other.inner {
+		s.inner[b] = s.inner[b].absorb(inner)
+	}
+	return s
 }
 
 // restore returns target with each selected field set to its value in live, or removed if live lacks it. A path into a
@@ -120,23 +133,52 @@ func (s *selection) restoreItems(liveItems, targetItems []any) any {
 			out, origins = append(out, item), append(origins, j)
 		}
 	}
-	// A live item that is selected whole is put back after the item that it follows. If the lists have one length and
-	// no keys, it is put back at its position.
-	byPosition := len(live) == len(target) && keyField(liveItems, targetItems) == ""
-	at := 0
-	for j, item := range live {
-		if item.selected.isWhole() {
-			if byPosition {
-				at = min(j, len(out))
-			}
-			out, origins = slices.Insert(out, at, item.value), slices.Insert(origins, at, j)
-		}
-		if i := slices.Index(origins, j); i >= 0 {
-			at = i + 1
-		}
+	if len(live) == len(target) && keyField(liveItems, targetItems) == "" {
+		out = putBackInPlace(live, out)
+	} else {
+		out = putBackInOrder(live, out, origins)
 	}
 	if len(out) == 0 && (targetItems == nil || liveItems == nil && len(targetItems) > 0) {
 		return nil
+	}
+	return out
+}
+
+// putBackInPlace adds the live items that are selected whole to the others, each at its position. That suits lists of
+// one length and without keys.
+func putBackInPlace(live []selectedItem, others []any) []any {
+	out := make([]any, 0, len(live))
+	for j, item := range live {
+		if item.selected.isWhole() {
+			before := min(j-len(out), len(others))
+			out, others = append(append(out, others[:before]...), item.value), others[before:]
+		}
+	}
+	return append(out, others...)
+}
+
+// putBackInOrder adds the live items that are selected whole to the others, each after the item that it follows in the
+// live list. origins are the live positions of the others.
+func putBackInOrder(live []selectedItem, others []any, origins []int) []any {
+	stays := make([]bool, len(live))
+	for _, j := range origins {
+		if j != unpaired {
+			stays[j] = true
+		}
+	}
+	out := make([]any, 0, len(others))
+	putBackFrom := func(j int) {
+		for ; j < len(live) && !stays[j]; j++ {
+			if live[j].selected.isWhole() {
+				out = append(out, live[j].value)
+			}
+		}
+	}
+	putBackFrom(0)
+	for i, item := range others {
+		if out = append(out, item); origins[i] != unpaired {
+			putBackFrom(origins[i] + 1)
+		}
 	}
 	return out
 }
@@ -150,7 +192,8 @@ type selectedItem struct {
 func (s *selection) ofItems(items []any, in side) []selectedItem {
 	out := make([]selectedItem, len(items))
 	for i, item := range items {
-		out[i] = selectedItem{item, s.inner[branch{step{isItem: true, index: i}, in}]}
+		at := step{isItem: true, index: i}
+		out[i] = selectedItem{item, s.inner[branch{at, in}].union(s.inner[branch{at, inBoth}])}
 	}
 	for _, field := range keyFields {
 		for key, i := range uniqueKeys(field, items) {
@@ -177,12 +220,11 @@ func (s *selection) removeFrom(value any) any {
 		return value
 	}
 	out := writable(asFields(value))
-	for b, inner := range s.inner {
-		if b.isItem {
-			continue
-		}
-		if out[b.field] = inner.removeFrom(out[b.field]); out[b.field] == nil {
-			delete(out, b.field)
+	for name, old := range asFields(value) {
+		if inner := s.inner[branch{step: step{field: name}}]; inner != nil {
+			if out[name] = inner.removeFrom(old); out[name] == nil {
+				delete(out, name)
+			}
 		}
 	}
 	if len(out) == 0 {

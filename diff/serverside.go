@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,11 +15,14 @@ import (
 //
 // The result is worked out from the live object's managedFields, with structured-merge-diff if anything differs. Any
 // difference is doubtful until [Merge.Confirm] has asked the server.
-func ServerSide(in Input) (*Merge, error) {
+func ServerSide(in Input) (*Merge, error) { return ServerSideContext(context.Background(), in) }
+
+// ServerSideContext is [ServerSide], but gives up with the cause of ctx when that ends. The Merge does not keep ctx.
+func ServerSideContext(ctx context.Context, in Input) (*Merge, error) {
 	if in.Manager == "" {
 		return nil, errors.New("server-side apply needs a field manager: set Input.Manager")
 	}
-	return newMerge(in, true)
+	return newMerge(ctx, in, true)
 }
 
 func (d documents) predictServerSide() (p prediction, v verdict, err error) {
@@ -73,7 +77,7 @@ func (d documents) mergeAsServer(m merging, p prediction, owners ownership) (mer
 	if merged == nil {
 		return m, localForLackOfSchema
 	}
-	guesser := defaultsGuesser{desired: d.desired, last: p.last}
+	guesser := defaultsGuesser{find: d.find, desired: d.desired, last: p.last}
 	return merging{merged: merged, guessDefaults: func() map[string]any {
 		return asFields(guesser.withLikelyDefaults(nil, owners.applied, owners.theirs, d.live, merged))
 	}}, structured
@@ -88,8 +92,8 @@ func (d documents) changesOnlyOwnScalars(merged map[string]any, ours fieldSet) b
 	}
 	changed := differing(nil, d.live, merged)
 	for _, p := range changed {
-		before, after := p.in(d.live), p.in(merged)
-		if !isScalar(after) || before != nil && !isScalar(before) || p.namesItem() || reachOf(ours, d.live, p) != ownsExactly {
+		before, after := d.find.at(d.live, p...), d.find.at(merged, p...)
+		if !isScalar(after) || before != nil && !isScalar(before) || p.namesItem() || d.find.reachOf(ours, d.live, p) != ownsExactly {
 			return false
 		}
 	}

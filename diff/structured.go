@@ -31,22 +31,17 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 	if converter == nil {
 		return nil
 	}
-	live, liveErr := converter.ObjectToTyped(&unstructured.Unstructured{Object: d.live}, typed.AllowDuplicates)
 	// The marks are applied too. Without them the manager might seem to give up its last label, and the merge would
 	// then also drop the labels that nobody owns.
-	desired, err := converter.ObjectToTyped(&unstructured.Unstructured{Object: marks.addAll(d.desired)})
-	managers, managersErr := d.managedFields()
-	if liveErr != nil || err != nil || managersErr != nil {
+	config, apply := marks.addAll(d.desired), d.applyByLibrary
+	if isWide(d.live) || isWide(config) {
+		apply = d.applyWide
+	}
+	applied := apply(converter, config)
+	if applied == nil {
 		return nil
 	}
-	applied, _, err := (&merge.Updater{Converter: oneVersion{}}).Apply(live, desired, "", managers, appliedByUs, true)
-	switch {
-	case err != nil:
-		return nil
-	case applied == nil:
-		return d.live
-	}
-	merged, err := d.normalizer.content(asFields(applied.AsValue().Unstructured()))
+	merged, err := d.normalizer.content(applied)
 	if err != nil {
 		return nil
 	}
@@ -58,6 +53,24 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 		}
 	}
 	return merged
+}
+
+func (d documents) applyByLibrary(converter managedfields.TypeConverter, config map[string]any) map[string]any {
+	live, liveErr := converter.ObjectToTyped(&unstructured.Unstructured{Object: d.live}, typed.AllowDuplicates)
+	desired, err := converter.ObjectToTyped(&unstructured.Unstructured{Object: config})
+	managers, managersErr := d.managedFields()
+	if liveErr != nil || err != nil || managersErr != nil {
+		return nil
+	}
+	applied, _, err := (&merge.Updater{Converter: oneVersion{}}).Apply(live, desired, "", managers, appliedByUs, true)
+	switch {
+	case err != nil:
+		return nil
+	case applied == nil:
+		return d.live
+	default:
+		return orNoFields(asFields(applied.AsValue().Unstructured()))
+	}
 }
 
 // appliedByUs names this field manager in the merge. The other entries of managedFields are named by number.

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -14,7 +15,10 @@ var ErrTooLarge = errors.New("the manifest is too large for the last-applied ann
 
 // ThreeWay merges the desired object into the live one as a client-side apply does. A field that is in the live
 // object's last-applied annotation but not in the manifest is removed. Other fields that only the live object has stay.
-func ThreeWay(in Input) (*Merge, error) { return newMerge(in, false) }
+func ThreeWay(in Input) (*Merge, error) { return ThreeWayContext(context.Background(), in) }
+
+// ThreeWayContext is [ThreeWay], but gives up with the cause of ctx when that ends. The Merge does not keep ctx.
+func ThreeWayContext(ctx context.Context, in Input) (*Merge, error) { return newMerge(ctx, in, false) }
 
 func (d documents) predictThreeWay() (p prediction, v verdict, err error) {
 	manifest := withoutIdentity(d.desired)

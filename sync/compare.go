@@ -127,7 +127,7 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 	p.writer.Answers.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil && key.GroupKind() != object.Namespace })
 
 	status.Revision, status.Digest, status.ValidUntil = p.source.Revision, p.source.Digest, p.source.ValidUntil
-	status.Warnings = publishWarnings(p.warnings(decisions, removals))
+	status.Warnings = publishWarnings(p.warnings(ctx, decisions, removals))
 	status.Claim = publishClaim(removals.Inventory.Claim)
 	status.HoldsHooks = slices.ContainsFunc(removals.Members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	var errs []*fault.Error

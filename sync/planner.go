@@ -58,6 +58,9 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 		return op, nil
 	}
 	decisions := p.decide(ctx, p.schedule.AllWrites())
+	if ctx.Err() != nil { // the decisions may be incomplete
+		return prepared{}, fault.New(fault.Compare, fault.Unavailable, context.Cause(ctx))
+	}
 	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals)}
 	checker := preflight.Checker{
 		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
@@ -69,7 +72,7 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	if err := removals.Outage(); err != nil {
 		return prepared{}, err
 	}
-	op.warnings = slices.Concat(p.warnings(decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
+	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
 		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions))
 	if err := pl.countWhatGoesAlong(ctx, &op); err != nil {
 		return prepared{}, err

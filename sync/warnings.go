@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,7 +15,7 @@ import (
 )
 
 // warnings gathers those of the manifests, the decisions and the verdicts.
-func (p *pass) warnings(decisions []*decide.Decision, removals decide.Removals) []fault.Warning {
+func (p *pass) warnings(ctx context.Context, decisions []*decide.Decision, removals decide.Removals) []fault.Warning {
 	warnings := slices.Concat(p.set.Warnings, p.sc.policy.warnings(), removals.Warnings, p.lostInventory(removals.Snapshot))
 	for _, d := range decisions {
 		warnings = append(warnings, d.Warnings...)
@@ -23,7 +24,7 @@ func (p *pass) warnings(decisions []*decide.Decision, removals decide.Removals) 
 			warnings = append(warnings, d.ObjectionWarning())
 		}
 	}
-	for _, unused := range p.unusedIgnoreRules() {
+	for _, unused := range p.unusedIgnoreRules(ctx) {
 		warnings = append(warnings, fault.Warning{Message: unused})
 	}
 	for _, gap := range removals.Gaps {
@@ -55,7 +56,7 @@ func keptWarning(r *decide.Removal) fault.Warning {
 
 // unusedIgnoreRules says nothing unless every object has been seen, since a rule may be about a field that only the
 // live object has.
-func (p *pass) unusedIgnoreRules() []string {
+func (p *pass) unusedIgnoreRules(ctx context.Context) []string {
 	var objects []*unstructured.Unstructured
 	for _, o := range lists.Filter(p.set.Objects, (*desired.Object).Ordinary) {
 		seen, observed := p.reader.Observed(o)
@@ -66,5 +67,5 @@ func (p *pass) unusedIgnoreRules() []string {
 			objects = append(objects, seen.Live)
 		}
 	}
-	return p.sc.app.Ignore.Unused(objects)
+	return p.sc.app.Ignore.UnusedContext(ctx, objects)
 }

@@ -22,15 +22,19 @@ import (
 // are needed.
 func (c Decider) compare(ctx context.Context, d *Decision) {
 	o, in := d.Object, c.mergeInput(d)
-	strategy := diff.ThreeWay
+	strategy := diff.ThreeWayContext
 	if o.Is(options.ServerSideApply) {
-		strategy = diff.ServerSide
+		strategy = diff.ServerSideContext
 	}
-	merge, err := strategy(in)
+	merge, err := strategy(ctx, in)
 	if err == nil && merge.WantsSchemas() {
 		if in.Schemas = c.Server.Schemas(ctx, o.GVK().GroupVersion()); in.Schemas != nil {
-			merge, err = strategy(in)
+			merge, err = strategy(ctx, in)
 		}
+	}
+	if err != nil && ctx.Err() != nil {
+		d.Unknown = o.Fault(fault.New(fault.Compare, fault.Unavailable, err))
+		return
 	}
 	if err != nil {
 		d.Unknown = o.Fault(fault.New(fault.Validation, fault.InvalidInput, err))
