@@ -50,6 +50,23 @@ func TestRecurseDoesNotFollowLinksToDirectories(t *testing.T) {
 	assert.Equal(t, []render.Skipped{{File: "app/linked", Reason: "it is a symbolic link to a directory, which is not followed"}}, result.Skipped)
 }
 
+func TestAParameterWithoutANameIsIgnored(t *testing.T) {
+	app := mustApplication(t, application("", destination+"  source: {repoURL: r, path: p, helm: {parameters: [{value: a}, {name: b}]}}"))
+	assert.Equal(t, []source.Parameter{{Name: "b"}}, app.Sources[0].Helm.Parameters)
+	assert.Equal(t, []string{"in:6: Application/shop: spec.source.helm.parameters: one without a name is ignored"}, app.Warnings)
+}
+
+func TestWhatIsScopedToAProjectIsPermittedByMerging(t *testing.T) {
+	own, scoped := mustProject(t, appProject("  sourceRepos: [a]")), permissions.Project{
+		SourceRepos: []string{"b"}, Destinations: []permissions.Destination{{Name: "prod", Namespace: "*"}},
+	}
+	policy, err := permissions.Compile(own.Merge(argocd.Project{Permissions: scoped}).Permissions)
+	require.NoError(t, err)
+	assert.NoError(t, policy.CheckRepository("b"))
+	assert.NoError(t, policy.CheckDestination(permissions.Cluster{Name: "prod"}, "shop"))
+	assert.Error(t, policy.CheckRepository("c"))
+}
+
 func TestAFactorBelowOneIsOne(t *testing.T) {
 	app := mustApplication(t, application("", minimal+"  syncPolicy: {retry: {backoff: {factor: 0}}}"))
 	assert.Equal(t, 1, app.Policy.Retry.Backoff.Factor)

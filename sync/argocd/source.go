@@ -44,6 +44,7 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 		d.warn("spec.source", "is ignored, because sources is given too")
 	}
 	for i := range app.Sources {
+		d.dropBlankParameters(app.Sources[i].Helm, app.places.fieldOf(&source.FieldError{Source: i, Field: "helm.parameters"}))
 		dropEmptyBlocks(&app.Sources[i])
 	}
 	for _, err := range each(source.Validate(app.Sources)) {
@@ -54,6 +55,15 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 		} else if !errors.Is(err, errors.ErrUnsupported) {
 			d.fail(app.places.fieldOf(fault), "%w", fault.Err)
 		}
+	}
+}
+
+// dropBlankParameters leaves out the parameters without a name, which Helm passes over.
+func (d *document) dropBlankParameters(helm *source.Helm, at field) {
+	isBlank := func(p source.Parameter) bool { return p.Name == "" }
+	if helm != nil && slices.ContainsFunc(helm.Parameters, isBlank) {
+		d.warn(at, "one without a name is ignored")
+		helm.Parameters = slices.DeleteFunc(helm.Parameters, isBlank)
 	}
 }
 
