@@ -10,6 +10,7 @@ SIMULATION_RUNS ?= 10000
 FUZZ_TIME ?= 30s
 
 KUBERNETES_VERSION := 1.34.3
+OLDEST_KUBERNETES_VERSION := 1.30.3
 GOLANGCI_LINT_VERSION := 2.12.2
 HELM_VERSION := 4.2.0
 KUSTOMIZE_VERSION := 5.8.1
@@ -37,7 +38,7 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e faults model simulation fuzz bench vet lint api api-record portable tools
+.PHONY: test race e2e e2e-oldest faults model simulation fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -52,6 +53,10 @@ race:
 e2e:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_CORPUS="$(abspath $(SYNCLINE_CORPUS))" \
 		go -C internal/e2e test -count=1 -vet=off -parallel=8 -timeout=30m $(TESTFLAGS) ./...
+
+# The same tests on the oldest Kubernetes that is supported, whichever programs KUBEBUILDER_ASSETS names.
+e2e-oldest:
+	$(MAKE) e2e KUBERNETES_VERSION=$(OLDEST_KUBERNETES_VERSION) KUBEBUILDER_ASSETS=
 
 faults:
 	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" SYNCLINE_FAULT_RUNS=$(FAULT_RUNS) \

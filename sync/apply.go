@@ -236,6 +236,11 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	if d.Object.Spec.Hook && !d.Skipped {
 		hookRunner(a.crew).start(d.Object, outcome.Live)
 	}
+	if outcome.Changed && d.Diff().Modified() {
+		for _, warning := range preflight.DroppedFields(d, outcome.Live) {
+			a.op.warn(warning)
+		}
+	}
 	if outcome.Changed && lacksGeneration(outcome.Live) {
 		a.op.state.Cursor.Unsettled = true
 	}

@@ -65,14 +65,16 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	checker := preflight.Checker{
 		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
 		Writer: p.writer, User: policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
+		Previews: p.confirmAll || p.request.DryRun,
 	}
-	if err := fault.Join(append(pl.checkRequest(op), checker.Refusals(ctx, op.tasks, p.request.DryRun)...)...); err != nil {
+	refusals, dropped := checker.Check(ctx, op.tasks, p.request.DryRun)
+	if err := fault.Join(append(pl.checkRequest(op), refusals...)...); err != nil {
 		return prepared{}, err
 	}
 	if err := removals.Outage(); err != nil {
 		return prepared{}, err
 	}
-	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
+	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), dropped, checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
 		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions))
 	if err := pl.countWhatGoesAlong(ctx, &op); err != nil {
 		return prepared{}, err

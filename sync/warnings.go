@@ -12,6 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/preflight"
 )
 
 // warnings gathers those of the manifests, the decisions and the verdicts.
@@ -19,6 +20,9 @@ func (p *pass) warnings(ctx context.Context, decisions []*decide.Decision, remov
 	warnings := slices.Concat(p.set.Warnings, p.sc.policy.warnings(), removals.Warnings, p.lostInventory(removals.Snapshot))
 	for _, d := range decisions {
 		warnings = append(warnings, d.Warnings...)
+		if d.Object.Ordinary() && d.Unknown == nil && !d.Diff().Modified() { // of the others, the write tells
+			warnings = append(warnings, preflight.DroppedFields(d, d.Current())...)
+		}
 		// The server's word on an object does not count if its CRD is about to change.
 		if definition := p.decisions[d.Object.Definition]; d.Objection() != nil && (definition == nil || !definition.Diff().Modified()) {
 			warnings = append(warnings, d.ObjectionWarning())

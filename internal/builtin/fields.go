@@ -14,8 +14,6 @@ type Field struct {
 	// MergeKey and Strategies are the field's patch tags.
 	MergeKey   string
 	Strategies []string
-
-	recent bool
 }
 
 // fieldTables remembers the outcome of Fields for each type, which never changes.
@@ -40,7 +38,7 @@ func Fields(t reflect.Type) map[string]Field {
 			maps.Copy(fields, Fields(inner))
 		} else if name != "" && name != "-" {
 			strategies := strings.FieldsFunc(field.Tag.Get("patchStrategy"), func(r rune) bool { return r == ',' })
-			fields[name] = Field{Type: inner, MergeKey: field.Tag.Get("patchMergeKey"), Strategies: strategies, recent: mayBeRecent(t, field)}
+			fields[name] = Field{Type: inner, MergeKey: field.Tag.Get("patchMergeKey"), Strategies: strategies}
 		}
 	}
 	fieldTables.Store(t, fields)

@@ -33,11 +33,14 @@ type Checker struct {
 	// Bookkeeper is the cluster as the account that writes the inventory sees it.
 	Bookkeeper  cluster.Cluster
 	Concurrency int
+	// Previews is set for a plan or a dry run. Neither sees what a write stores, so the server is asked what it would drop.
+	Previews bool
 }
 
-// Refusals returns every reason not to start the tasks, which are in the order of their schedule. A dry run finds out
-// by itself what the server refuses, so for one only the schemas are checked, and the limits of what it cannot try.
-func (c Checker) Refusals(ctx context.Context, tasks []schedule.Task, dryRun bool) []*fault.Error {
+// Check returns every reason not to start the tasks, which are in the order of their schedule, and warns of fields that
+// the server would drop. A dry run finds out by itself what the server refuses, so for one only the fields are checked,
+// and the limits of what it cannot try.
+func (c Checker) Check(ctx context.Context, tasks []schedule.Task, dryRun bool) (refusals []*fault.Error, warnings []fault.Warning) {
 	errs := make([]*fault.Error, len(tasks))
 	course := NewCourse(tasks)
 	var open []int
@@ -52,24 +55,37 @@ func (c Checker) Refusals(ctx context.Context, tasks []schedule.Task, dryRun boo
 			open = append(open, i)
 		}
 	}
-	novel := novelFields(tasks, open)
 	lists.InParallel(c.Concurrency, open, func(i int) bool {
-		d := tasks[i].Decision
-		if !dryRun || course.newNamespaces[d.Object.Key.Namespace] || d.Unserved != nil {
-			errs[i] = checkLimits(d)
-		}
-		if errs[i] == nil {
-			errs[i] = c.checkSchema(ctx, d, course)
-		}
-		if errs[i] == nil && !dryRun && tasks[i].Phase != hooks.SyncFail {
-			errs[i] = c.checkWithServer(ctx, d, course, novel[i])
+		errs[i] = c.checkManifest(ctx, tasks[i].Decision, course, dryRun)
+		return true
+	})
+	open = lists.Filter(open, func(i int) bool { return errs[i] == nil })
+	trials := c.tryDoubtfulFields(ctx, tasks, open, course)
+	lists.InParallel(c.Concurrency, open, func(i int) bool {
+		switch d, answer := tasks[i].Decision, trials[i].answer; {
+		case namesUnknownField(answer):
+			errs[i] = unknownFieldFault(d.Object, answer)
+		case !dryRun && tasks[i].Phase != hooks.SyncFail:
+			errs[i] = c.checkWithServer(ctx, d, course, answer != nil && fault.IsOwnFault(answer))
 		}
 		return true
 	})
+	for _, i := range open {
+		warnings = append(warnings, trials[i].warnings...)
+	}
 	if !dryRun && course.canFailHalfWay() {
 		errs = append(errs, c.missingRights(ctx, tasks, course))
 	}
-	return lists.Filter(errs, func(err *fault.Error) bool { return err != nil })
+	return lists.Filter(errs, func(err *fault.Error) bool { return err != nil }), warnings
+}
+
+func (c Checker) checkManifest(ctx context.Context, d *decide.Decision, course *Course, dryRun bool) *fault.Error {
+	if !dryRun || course.newNamespaces[d.Object.Key.Namespace] || d.Unserved != nil {
+		if err := checkLimits(d); err != nil {
+			return err
+		}
+	}
+	return c.checkSchema(ctx, d, course)
 }
 
 // MissingNamespaces warns of writes into namespaces that do not exist. It is no refusal, as something that an earlier

@@ -27,11 +27,12 @@ import (
 
 type texts = []string
 
-func ExampleChecker_Refusals() {
+func ExampleChecker_Check() {
 	e := fixture.Scene{Desired: texts{"Service web"}, Ours: texts{"Secret old"}, Request: desired.Request{Prune: true}}.Open()
 	e.Cluster.Forbid(fake.VerbCreate, object.Service, "prod")
 	e.Cluster.Forbid(fake.VerbDelete, object.Secret, "prod")
-	fmt.Println(checker(e).Refusals(context.Background(), e.Tasks(), false))
+	reasons, _ := checker(e).Check(context.Background(), e.Tasks(), false)
+	fmt.Println(reasons)
 	// Output:
 	// [permission: Secret prod/old: nothing is written, because requests would be forbidden: the account cannot create resource "services" in the namespace "prod"; the account cannot delete resource "secrets" in the namespace "prod": grant these rights]
 }
@@ -43,7 +44,8 @@ func checker(e *fixture.Engine) preflight.Checker {
 // refusals returns all the reasons not to start, as one error.
 func refusals(t *testing.T, e *fixture.Engine) error {
 	defer func() { assert.Empty(t, e.Cluster.Writes()) }()
-	return fault.Join(checker(e).Refusals(t.Context(), e.Tasks(), false)...)
+	reasons, _ := checker(e).Check(t.Context(), e.Tasks(), false)
+	return fault.Join(reasons...)
 }
 
 func TestLimitsTakeTheLargestValidValueAndRefuseTheNext(t *testing.T) {
@@ -83,7 +85,8 @@ func TestLimitsTakeTheLargestValidValueAndRefuseTheNext(t *testing.T) {
 		check := func(n int) error {
 			set, _ := fixture.Scene{Desired: texts{c.text(n)}}.Resolve()
 			creation := &decide.Decision{Object: set.Targets[0], Action: decide.Create}
-			return fault.Join(checker(e).Refusals(t.Context(), []schedule.Task{{Decision: creation}}, false)...)
+			reasons, _ := checker(e).Check(t.Context(), []schedule.Task{{Decision: creation}}, false)
+			return fault.Join(reasons...)
 		}
 		assert.NoError(t, check(c.limit), c.text(1))
 		assert.ErrorContains(t, check(c.limit+1), c.want, c.text(1))

@@ -13,10 +13,11 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
 // checkSchema validates an object against the schema of its kind. One that looks wrong is put to the server, which
-// may know better: it may be newer than the compiled-in types, or have a webhook that completes the object.
+// may know better: it may be newer or older than the compiled-in types, or have a webhook that completes the object.
 func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Course) *fault.Error {
 	o := d.Object
 	if !o.Is(options.Validate) {
@@ -27,6 +28,9 @@ func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Co
 	var wrong bool
 	switch {
 	case len(suspicions) == 0:
+	case !builtin.IsCustom(o.GVK()):
+		suspicions = c.unknownToServer(ctx, d, suspicions)
+		wrong = len(suspicions) > 0
 	case d.Unserved != nil || course.DefinitionChanges(o): // the server does not have the schema yet
 		wrong = unknownFields || d.Live == nil && !course.mutates
 	case d.Action == decide.Update && !unknownFields:
@@ -41,6 +45,27 @@ func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Co
 		return nil
 	}
 	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s: correct the manifest, or set Validate=false", strings.Join(suspicions, "; ")))
+}
+
+// unknownToServer takes the complaints about fields that the compiled-in types lack, and keeps those that the server has too.
+func (c Checker) unknownToServer(ctx context.Context, d *decide.Decision, complaints []string) []string {
+	if d.Unserved != nil {
+		return nil
+	}
+	answer := c.Writer.TryAsNew(ctx, d, d.Object.Key.Namespace)
+	if fault.LacksRight(answer) && d.Live != nil { // the account may still be allowed to change the object
+		answer = c.Writer.Try(ctx, d)
+	}
+	if !namesUnknownField(answer) && (!apierrors.IsBadRequest(answer) || fault.IsByAdmission(answer)) {
+		return nil
+	}
+	if named := lists.Filter(complaints, func(text string) bool { return strings.Contains(answer.Error(), text) }); len(named) > 0 {
+		return named
+	}
+	if namesUnknownField(answer) {
+		return []string{answer.Error()}
+	}
+	return complaints // the server's text is withheld if it shows a Secret's value
 }
 
 func (c Checker) findingsOf(ctx context.Context, o *desired.Object) (findings crd.Findings) {
