@@ -3,10 +3,12 @@ package builtin
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // Use is an object's use of a field that a supported server may lack, or drop because a feature gate is off.
@@ -21,14 +23,24 @@ type Use struct {
 // Uses says of each use whether it sets a value, as opposed to null or an empty list or map.
 type Uses map[Use]bool
 
-// Doubtful returns the uses of fields of a built-in kind about which only the server at hand can tell. Most objects have
-// none. Neither has a Secret, in which a misplaced key may be confidential.
+// ownGroups are the API groups of the compiled-in types. Another release of Kubernetes has other kinds and versions in them.
+var ownGroups = sync.OnceValue(func() map[string]bool {
+	groups := map[string]bool{}
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		groups[gvk.Group] = groups[gvk.Group] || !IsCustom(gvk)
+	}
+	return groups
+})
+
+// Doubtful returns the uses of fields about which only the server at hand can tell, in an object of one of Kubernetes' own
+// API groups. Most objects have none. Neither has a Secret, in which a misplaced key may be confidential.
 func Doubtful(obj *unstructured.Unstructured) Uses {
 	gvk := obj.GroupVersionKind()
-	if IsCustom(gvk) || gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
+	if IsCustom(gvk) && !ownGroups()[gvk.Group] || gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		return nil
 	}
-	f := finder{kind: gvk}
+	_, typed := Type(gvk)
+	f := finder{kind: gvk, typed: typed}
 	f.search(baseField{inner: baseTypeOf(gvk)}, obj.Object)
 	return f.found
 }
@@ -64,7 +76,9 @@ func Dropped(manifest, stored *unstructured.Unstructured) (paths []string) {
 
 // finder walks an object beside its type in the baseline.
 type finder struct {
-	kind  schema.GroupVersionKind
+	kind schema.GroupVersionKind
+	// typed is set if the kind has a Go type. Without one, nothing tells whether a server stores false or 0.
+	typed bool
 	path  []string
 	found Uses
 }
@@ -126,7 +140,7 @@ func (f *finder) note(path string, value any) (setsValue bool) {
 			use.Word = value
 		}
 	default:
-		setsValue = true
+		setsValue = f.typed || !isZero(value)
 	}
 	if f.found == nil {
 		f.found = Uses{}

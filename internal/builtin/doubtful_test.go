@@ -33,6 +33,7 @@ func TestWhichFieldsOnlyTheServerCanTellAbout(t *testing.T) {
 		"an empty one":       {"v1", "Pod", "spec: {resources: {}}", []string{"/spec/resources"}},
 		"a misspelt one":     {"apiregistration.k8s.io/v1", "APIService", "metadata: {a/b: c}, spec: {group: g}", []string{"/metadata/a~1b"}},
 		"an unstable kind":   {"flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", "metadata: {name: a}, spec: {matchingPrecedence: 1}", []string{"/spec", "/spec/matchingPrecedence"}},
+		"a removed version":  {"resource.k8s.io/v1alpha2", "ResourceClass", "driverName: d", []string{"/driverName"}},
 		"a custom kind":      {"example.com/v1", "Widget", "spec: {size: 1}", nil},
 		"a Secret's own key": {"v1", "Secret", "correct-horse: a", nil},
 		"a CRD's keyword": {"apiextensions.k8s.io/v1", "CustomResourceDefinition",
@@ -63,4 +64,11 @@ func TestWhichFieldsTheServerHasDropped(t *testing.T) {
 		pod := func(spec string) *unstructured.Unstructured { return objectOf(t, "v1", "Pod", "spec: {"+spec+"}") }
 		assert.Equal(t, tt.want, builtin.Dropped(pod(tt.manifest), pod(tt.stored)), name)
 	}
+}
+
+func TestFalseNeedNotBeStoredInAKindWithoutAGoType(t *testing.T) {
+	class := func(fields string) *unstructured.Unstructured {
+		return objectOf(t, "resource.k8s.io/v1alpha2", "ResourceClass", fields)
+	}
+	assert.Equal(t, []string{"/other"}, builtin.Dropped(class("structuredParameters: false, other: true"), class("")))
 }

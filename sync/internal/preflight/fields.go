@@ -12,6 +12,7 @@ import (
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -25,9 +26,14 @@ type trial struct {
 	warnings []fault.Warning
 }
 
-// speaksForOthers reports whether other objects with the same fields need no trial of their own.
-func (t trial) speaksForOthers() bool {
-	return len(t.warnings) == 0 && !namesUnknownField(t.answer) && !fault.LacksRight(t.answer)
+// clears reports whether, after the trial of o, other objects with the same fields need none of their own.
+func (t trial) clears(o *desired.Object) bool {
+	return isStrict(o) && len(t.warnings) == 0 && !namesUnknownField(t.answer) && !fault.LacksRight(t.answer)
+}
+
+// isStrict reports whether the server refuses the write of an object for an unknown field.
+func isStrict(o *desired.Object) bool {
+	return o.Is(options.Validate) || o.Is(options.ServerSideApply) && !o.Is(options.Replace)
 }
 
 // tryDoubtfulFields asks the server about the fields that not every server has. It first tries only enough of the open
@@ -39,7 +45,7 @@ func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, o
 	uses, trials := map[int]builtin.Uses{}, map[int]trial{}
 	covered, cleared := builtin.Uses{}, builtin.Uses{}
 	var first, others []int
-	for _, i := range open {
+	for _, i := range lists.Filter(open, func(i int) bool { return c.Previews || isStrict(tasks[i].Decision.Object) }) {
 		if uses[i] = newDoubtfulFields(tasks[i].Decision); hasAll(covered, uses[i]) {
 			others = append(others, i)
 		} else {
@@ -50,7 +56,7 @@ func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, o
 	for _, round := range [][]int{first, others} {
 		round = lists.Filter(round, func(i int) bool { return !hasAll(cleared, uses[i]) })
 		for n, t := range lists.InParallel(c.Concurrency, round, func(i int) trial { return c.try(ctx, tasks[i].Decision) }) {
-			if trials[round[n]] = t; t.speaksForOthers() {
+			if trials[round[n]] = t; t.clears(tasks[round[n]].Decision.Object) {
 				maps.Copy(cleared, uses[round[n]])
 			}
 		}
@@ -60,7 +66,7 @@ func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, o
 
 // newDoubtfulFields returns the doubtful fields that a write sends and its live object does not have yet.
 func newDoubtfulFields(d *decide.Decision) builtin.Uses {
-	if d.Action == decide.Mark || d.Unserved != nil {
+	if d.Action == decide.Mark || d.Unserved != nil || d.Object.Definition != nil {
 		return nil
 	}
 	uses := builtin.Doubtful(d.Object.Body)

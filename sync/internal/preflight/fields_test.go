@@ -35,6 +35,7 @@ func TestOneObjectIsTriedForEachDoubtfulField(t *testing.T) {
 		"the same field":     {desired: texts{"Deployment a" + gated, "Deployment b" + gated}, want: texts{"a"}},
 		"another field":      {desired: texts{"Deployment a" + gated, "Deployment b; pod.hostnameOverride: h"}, want: texts{"a", "b"}},
 		"one that it has":    {desired: texts{"Deployment a; spec.paused: true" + gated, "Deployment b"}, ours: texts{"Deployment a" + gated}},
+		"not validated":      {desired: texts{"Deployment a; options: Validate=false" + gated, "Deployment b" + gated}, want: texts{"b"}},
 		"the only write":     {desired: texts{"Deployment a" + gated}},
 		"a hook for failure": {desired: texts{"Deployment a", "Job b; hook: SyncFail" + gated}, want: texts{"b"}},
 	} {
