@@ -3,6 +3,7 @@ package clustertest
 import (
 	"fmt"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -184,7 +185,9 @@ func crdDeletion(s *scene) {
 	s.eventuallyGone(plain)
 	s.eventuallyTerminating(held)
 	s.eventuallyTerminating(crd)
-	s.refused("create", errorOf(s.tryCreate(s.widget("late", "{}"), metav1.CreateOptions{})), metav1.StatusReasonForbidden)
+	if _, err := s.tryCreate(s.widget("late", "{}"), metav1.CreateOptions{}); !apierrors.IsMethodNotSupported(err) { // as Kubernetes 1.30 answers
+		s.refused("create", err, metav1.StatusReasonForbidden)
+	}
 
 	s.merge(held, release)
 	s.eventuallyGone(crd)
