@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -15,6 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/preflight"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
@@ -25,8 +27,15 @@ type applier struct {
 	triedNow int
 	// changedCRDs are those that this step has written.
 	changedCRDs map[cluster.Key]bool
+	// cleared are the kinds whose new objects need not wait for pruned ones.
+	cleared map[kindInStage]bool
 	// course is what a dry run knows of the writes that it only pretends to make.
 	course *preflight.Course
+}
+
+type kindInStage struct {
+	stage schedule.Position
+	kind  schema.GroupKind
 }
 
 func (a *applier) run(ctx context.Context) (transition, error) {
@@ -40,6 +49,9 @@ func (a *applier) run(ctx context.Context) (transition, error) {
 		batch := a.pass.schedule.NextBatch(op.here(), cursor.Applied)
 		if batch == nil {
 			break
+		}
+		if a.dependenciesOf(batch[0]) != nil {
+			return a.newBranches().run(ctx)
 		}
 		if !a.windowIsOpen() {
 			return stay, nil
@@ -113,22 +125,30 @@ func (a *applier) runAhead(ctx context.Context) {
 	if bookkeeper(a.crew).record(ctx, bookkeeper(a.crew).placesOf(p.set.Targets)) != nil {
 		return
 	}
-	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.obstacle() == write.NoObstacle; {
+	ahead, waits := a.newBranches(), a.op.waits
+	defer func() { a.op.waits, a.op.paused = waits, false }() // it is the error that the step waits for
+	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.mayGoOn(); {
 		batch := p.schedule.NextBatch(a.op.here(), done)
 		if batch == nil {
 			return
 		}
-		decisions := lists.Filter(p.decide(ctx, lists.Filter(batch, (*desired.Object).Ordinary)), func(d *decide.Decision) bool {
+		due, _ := ahead.awaited.due(ctx, lists.Filter(batch, (*desired.Object).Ordinary))
+		decisions := lists.Filter(p.decide(ctx, due), func(d *decide.Decision) bool {
 			return d.Unserved == nil && d.Action != decide.Recreate && (d.Action != decide.Replace || d.Diff().Modified())
 		})
-		for _, outcome := range a.write(ctx, decisions) {
-			if outcome.Err == nil && outcome.Blocked == "" && !outcome.Unconfirmed {
-				a.noteWritten(outcome, done < cursor.Tried)
-			}
+		for _, outcome := range lists.Filter(a.write(ctx, decisions), isWritten) {
+			ahead.passed[outcome.Decision.Object] = nil
+			a.noteWritten(outcome, done < cursor.Tried)
 		}
 		done += len(batch)
 		cursor.Tried = max(cursor.Tried, done)
 	}
+}
+
+func (a *applier) mayGoOn() bool { return a.obstacle() == write.NoObstacle }
+
+func isWritten(outcome write.Outcome) bool {
+	return outcome.Err == nil && outcome.Blocked == "" && !outcome.Unconfirmed
 }
 
 // prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
@@ -148,10 +168,13 @@ func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) err
 		}
 		a.pass.groundwork.recordedAll = true
 	}
-	if slices.ContainsFunc(decisions, func(d *decide.Decision) bool { return d.Action == decide.Create }) {
-		return pruner(a.crew).awaitPredecessors(ctx, first.Object.Key.GroupKind())
+	place := kindInStage{a.op.here(), first.Object.Key.GroupKind()}
+	if a.cleared[place] || !slices.ContainsFunc(decisions, func(d *decide.Decision) bool { return d.Action == decide.Create }) {
+		return nil
 	}
-	return nil
+	err := pruner(a.crew).awaitPredecessors(ctx, place.kind)
+	a.cleared[place] = err == nil && len(a.op.waits) == 0
+	return err
 }
 
 // settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.

@@ -121,7 +121,7 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 	if err != nil {
 		return err
 	}
-	decisions := p.decide(ctx, lists.Filter(schedule.Sort(p.set.Targets, p.asked.Inventory.Namespace), func(o *desired.Object) bool {
+	decisions := p.decide(ctx, lists.Filter(schedule.Sort(p.set, p.set.Targets, p.asked.Inventory.Namespace), func(o *desired.Object) bool {
 		return o.Ordinary() && (!o.Implied || p.asked.NamespaceMetadata != nil)
 	}))
 	p.writer.Answers.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil && key.GroupKind() != object.Namespace })

@@ -48,6 +48,10 @@ type App struct {
 	// InventoryNamespace holds the inventory. The default is Namespace.
 	InventoryNamespace string
 
+	// DependsOn are applications whose last sync must have succeeded, and whose objects must be ready, before a sync of
+	// this one writes anything. The account must be able to read their inventories and list their objects.
+	DependsOn []AppRef
+
 	// DestinationCluster names the cluster, and Repositories the sources, for a project and windows to match.
 	DestinationCluster permissions.Cluster
 	Repositories       []string
@@ -133,6 +137,10 @@ func (c Config) withDefaults() Config {
 	if metadata := c.App.NamespaceMetadata; metadata != nil {
 		c.App.NamespaceMetadata = &NamespaceMetadata{maps.Clone(metadata.Labels), maps.Clone(metadata.Annotations)}
 	}
+	c.App.DependsOn = slices.Clone(c.App.DependsOn)
+	for i, other := range c.App.DependsOn {
+		c.App.DependsOn[i].Namespace = cmp.Or(other.Namespace, c.App.Namespace)
+	}
 	if c.Clock == nil {
 		c.Clock = clock.RealClock{}
 	}
@@ -159,6 +167,11 @@ func (c Config) check() error {
 	for _, namespace := range slices.Compact(append([]string{c.App.Namespace, c.App.InventoryNamespace}, c.App.AdoptNamespaces...)) {
 		require(len(validation.IsDNS1123Label(namespace)) == 0,
 			"the namespace %q must be 1 to 63 lower-case letters, digits and '-'", namespace)
+	}
+	for _, other := range c.App.DependsOn {
+		require(len(validation.IsDNS1123Subdomain(other.Name))+len(validation.IsDNS1123Label(other.Namespace)) == 0,
+			"the dependency %q is not the namespace and name of an application", other)
+		require(other.Name != c.App.Name || other.Namespace != c.App.Namespace, "the application %s cannot depend on itself", other)
 	}
 	require(c.Cluster != nil, "a Cluster is required")
 	require(c.Renderer != nil, "a Renderer is required")

@@ -29,6 +29,11 @@ var (
 		job("migrate-", "v1", hook("PreSync"), wave(1), policy("HookSucceeded")), configMap("helper", "", hook("Sync"), policy("HookFailed")),
 		job("page", "v1", hook("SyncFail")),
 	}
+	crashDependent = []string{
+		deployment("web", 1), configMap("changed", "2", needs(deploymentKey("web"), configMapKey("theirs"))),
+		job("migrate", "v1", hook("Sync"), needs(configMapKey("changed"))), configMap("migrated", "2", needs(jobKey("migrate"))),
+		job("always", "v1", opts("Replace=true,Force=true"), needs(deploymentKey("web"))),
+	}
 	crashDeleted = append([]string{
 		job("pre", "v1", hook("PreDelete"), policy("HookSucceeded")), job("post-", "v1", hook("PostDelete")),
 	}, crashBefore...)
@@ -58,9 +63,11 @@ type ending struct {
 
 func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 	for name, tt := range map[string]crashCase{
-		"a sync":     {crashAfter, prune, func(*app) {}, sync.Succeeded},
-		"a failure":  {crashAfter, prune, func(a *app) { a.cluster.Fail(deploymentKey("web"), "broken") }, sync.Failed},
-		"a deletion": {crashDeleted, deletion, func(*app) {}, sync.Succeeded},
+		"a sync":                       {crashAfter, prune, func(*app) {}, sync.Succeeded},
+		"a failure":                    {crashAfter, prune, func(a *app) { a.cluster.Fail(deploymentKey("web"), "broken") }, sync.Failed},
+		"dependencies":                 {crashDependent, sync.Request{}, func(*app) {}, sync.Succeeded},
+		"a deletion with dependencies": {crashDependent, deletion, func(a *app) { a.sync(prune) }, sync.Succeeded},
+		"a deletion":                   {crashDeleted, deletion, func(*app) {}, sync.Succeeded},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -59,9 +59,10 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	cursor.UIDs = uids
 	degradedSince := cmp.Or(cursor.DegradedSince, g.op.now())
 	cursor.DegradedSince = metav1.MicroTime{}
+	judge := readiness{pass: p, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
 	for i, o := range objects {
 		if obj := observations[i].Live; obj != nil {
-			g.judgeHealth(ctx, o, obj, degradedSince, gated)
+			g.judgeHealth(ctx, judge, o, obj, degradedSince, gated)
 		}
 	}
 	return stay, nil
@@ -86,11 +87,10 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 	return lists.Digest(uids...), fault.Join(transient...)
 }
 
-// judgeHealth bears with an object that is Degraded in a way that may pass, until the grace time is over.
-func (g gate) judgeHealth(ctx context.Context, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) {
+// judgeHealth reports whether an object is ready. It bears with an object that is Degraded in a way that may pass, until the grace time is over.
+func (g gate) judgeHealth(ctx context.Context, judge readiness, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) bool {
 	cfg, cursor := &g.pass.sc.cfg, &g.op.state.Cursor
 	graceEnds := degradedSince.Add(cfg.GraceTime)
-	judge := readiness{pass: g.pass, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
 	result := judge.ofObject(ctx, o.Body, obj, cfg.Health.Assess(obj))
 	switch degraded := result.Status == health.Degraded; {
 	case degraded && (result.Final || g.op.passed(graceEnds)):
@@ -102,6 +102,7 @@ func (g gate) judgeHealth(ctx context.Context, o *desired.Object, obj *unstructu
 	case result.Status != health.Healthy && gated:
 		crew(g).waitUntilReady(ctx, WaitForHealth, obj, result)
 	}
+	return result.Status == health.Healthy
 }
 
 // awaitDeletions waits for the objects that the stage has removed. A stage that is not gated still gives the garbage

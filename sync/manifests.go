@@ -20,7 +20,7 @@ func (sc *SyncContext) Manifests(ctx context.Context) ([]render.Manifest, []Warn
 	}
 	warnings := p.set.Warnings
 	manifests := make([]render.Manifest, len(p.set.Objects))
-	for i, o := range schedule.Sort(p.set.Objects, sc.cfg.App.InventoryNamespace) {
+	for i, o := range schedule.Sort(p.set, p.set.Objects, sc.cfg.App.InventoryNamespace) {
 		obj := o.Body
 		if o.Unscoped != nil {
 			obj, warnings = o.Written, append(warnings, o.Warning("%v", o.Unscoped.Err))

@@ -48,6 +48,9 @@ func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) boo
 
 func (a *applier) waitForKind(ctx context.Context, o *desired.Object, unserved *fault.Error) *fault.Error {
 	waited := a.op.clock.Since(a.op.state.Cursor.Since.Time)
+	if a.dependenciesOf(o) != nil { // its turn has come only with its dependencies
+		waited = a.op.waitedFor(WaitForKind)
+	}
 	reason := "the cluster does not serve it yet"
 	if o.Definition == nil && waited >= kindPatience {
 		return fault.Newf(o.Layer(), fault.KindNotServed, "%w, and no earlier wave has installed it", unserved.Err)

@@ -72,6 +72,7 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 			Confirmed: req.Confirmed || approved, Adopt: app.Adopt, AdoptNamespaces: app.AdoptNamespaces,
 		},
 	}
+	p.asked.AwaitsApps = len(p.awaitedApps()) > 0
 	p.reader = live.NewReader(sc.live, p.asked, p.events.log)
 	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
 	return p, nil
@@ -164,7 +165,8 @@ func (p *pass) newJudge(ctx context.Context) *decide.Judge {
 }
 
 func (p *pass) newDecider(ctx context.Context) decide.Decider {
-	return decide.Decider{App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, ConfirmAll: p.confirmAll}
+	waits := func(o *desired.Object) bool { return p.schedule != nil && p.schedule.Dependencies(o) != nil }
+	return decide.Decider{App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, ConfirmAll: p.confirmAll, Waits: waits}
 }
 
 // findRemovals judges everything that the application has and does not desire.

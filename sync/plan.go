@@ -33,6 +33,8 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.
 type Plan struct {
 	Revision string `json:"revision,omitempty"`
+	// DependsOn are the applications that the operation waits for. It is planned afresh once they are ready.
+	DependsOn []AppRef `json:"dependsOn,omitempty"`
 	// Adopted are the objects that the scan found. They are marked before anything else is done.
 	Adopted []Task `json:"adopted,omitempty"`
 	// Stages are in the order in which they run. Those of the phase SyncFail run only after a failure.
@@ -103,6 +105,8 @@ type Task struct {
 	Reason  string  `json:"reason"`
 	// Options are those that were set and bear on the decision, with their levels.
 	Options []options.Value `json:"options,omitempty"`
+	// DependsOn are the objects that must be ready before this one is written, or that are deleted only after it.
+	DependsOn []cluster.Key `json:"dependsOn,omitempty"`
 	// NeedsPrune is set for an object that is kept only because the request does not prune.
 	NeedsPrune bool `json:"needsPrune,omitempty"`
 	// NeedsConfirmation is set for a deletion that will hold the operation until it is confirmed.
@@ -165,6 +169,9 @@ func (p Plan) String() string {
 			text.WriteString(mark + task.String() + "\n")
 		}
 	}
+	for _, app := range p.DependsOn {
+		fmt.Fprintf(&text, "Once the application %s is ready\n", app)
+	}
 	if len(p.Adopted) > 0 {
 		section(adoptedFirst, p.Adopted)
 	}
@@ -189,7 +196,15 @@ func (t Task) String() string {
 	if t.Command != "" && t.Command != CommandDelete {
 		text += " by " + string(t.Command)
 	}
-	return text + ": " + t.explanation()
+	text += ": " + t.explanation()
+	for i, key := range t.DependsOn {
+		if i == 0 {
+			text += "; depends on " + key.String()
+		} else {
+			text += ", " + key.String()
+		}
+	}
+	return text
 }
 
 // explanation is the reason with the options behind it.

@@ -67,15 +67,16 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 		Writer: p.writer, User: policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
 		Previews: p.confirmAll || p.request.DryRun,
 	}
+	unreadable, missing := pl.checkOutside(ctx)
 	refusals, dropped := checker.Check(ctx, op.tasks, p.request.DryRun)
-	if err := fault.Join(append(pl.checkRequest(op), refusals...)...); err != nil {
+	if err := fault.Join(slices.Concat(pl.checkRequest(op), p.schedule.Refusals(), unreadable, refusals)...); err != nil {
 		return prepared{}, err
 	}
 	if err := removals.Outage(); err != nil {
 		return prepared{}, err
 	}
 	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), dropped, checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
-		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions))
+		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions), missing)
 	if err := pl.countWhatGoesAlong(ctx, &op); err != nil {
 		return prepared{}, err
 	}
@@ -178,7 +179,7 @@ func (pl planner) unassessedKinds(tasks []schedule.Task) (warnings []fault.Warni
 // print returns the public form of an operation.
 func (pl planner) print(ctx context.Context, op prepared) Plan {
 	p := pl.pass
-	plan := Plan{Revision: p.source.Revision, Warnings: publishWarnings(op.warnings)}
+	plan := Plan{Revision: p.source.Revision, DependsOn: slices.Clone(p.awaitedApps()), Warnings: publishWarnings(op.warnings)}
 	for _, stray := range op.strays {
 		plan.Adopted = append(plan.Adopted, adoptionTask(stray))
 	}

@@ -34,7 +34,7 @@ type progress struct {
 	// paused ends the step: it must wait, or its State must be stored before anything more is done.
 	paused  bool
 	waits   []Wait
-	watches []live.Scope
+	watches []live.Interest
 	// lookAgain is the latest time to look again, if that is sooner than the next poll.
 	lookAgain time.Time
 	// windowOpens is set while a window blocks the step, and nothing sooner is worth a look.
@@ -115,8 +115,18 @@ func (op *progress) stageHasFailed() bool { return op.state.Cursor.Failed && !op
 func (op *progress) wait(w Wait, version string) {
 	op.paused, op.waits = true, append(op.waits, w)
 	if version != "" {
-		op.watches = append(op.watches, live.ScopeOf(w.Object, version))
+		op.watches = append(op.watches, live.Interest{Scope: live.ScopeOf(w.Object, version)})
 	}
+}
+
+// waitForForeign is wait for an object that need not have the application's label.
+func (op *progress) waitForForeign(w Wait, version string) {
+	op.wait(w, "")
+	op.watchByName(w.Object, version)
+}
+
+func (op *progress) watchByName(key cluster.Key, version string) {
+	op.watches = append(op.watches, live.Interest{Scope: live.ScopeOf(key, version), Name: key.Name})
 }
 
 // waitUntilGone pauses the step for an object that is being deleted.
@@ -126,6 +136,16 @@ func (op *progress) waitUntilGone(obj *unstructured.Unstructured) {
 
 func (op *progress) waitForConfirmation(key cluster.Key) {
 	op.wait(Wait{For: WaitForConfirmation, Object: key, Reason: "its deletion must be confirmed"}, "")
+}
+
+// waitedFor returns for how long the steps before this one have waited for something of a sort.
+func (op *progress) waitedFor(what WaitFor) (longest time.Duration) {
+	for _, w := range op.state.Waiting {
+		if w.For == what {
+			longest = max(longest, op.clock.Since(w.Since.Time))
+		}
+	}
+	return longest
 }
 
 // lookAgainBy asks for the next step no later than t.

@@ -6,12 +6,20 @@ import (
 	"time"
 )
 
-// queuer is the activity of an operation that finds another in its way. It waits for its turn, and then plans afresh,
-// as the other may have changed the cluster.
+// queuer is the activity of an operation that finds another in its way, or depends on other applications. It waits for
+// its turn, and then plans afresh, as the others may have changed the cluster.
 type queuer crew
 
 func (q queuer) run(ctx context.Context) (transition, error) {
 	p, op := q.pass, q.op
+	if !op.state.Turn.Begun {
+		if err := q.awaitApps(ctx); err != nil || len(op.waits) > 0 {
+			if len(op.waits) > 0 && p.writer.Turn.Look(ctx) != nil { // a later operation need not wait to supersede this one
+				p.writer.Turn.StayQueued()
+			}
+			return stay, err
+		}
+	}
 	holder, err := p.writer.Turn.Await(ctx)
 	if err != nil {
 		return stay, err
@@ -31,6 +39,9 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 		p.startOver()
 	}
 	prepared, refusal := planner{p}.prepare(ctx)
+	if refusal == nil {
+		refusal = q.missingKinds(prepared)
+	}
 	if refusal != nil {
 		_ = p.writer.Turn.Look(ctx) // another operation may have come in between, and be the real cause
 		return stay, refusal
@@ -57,7 +68,8 @@ func (q queuer) begin(op prepared) transition {
 	}
 }
 
-// mustQueue reports whether a new operation first has to deal with an unfinished one, or with the hooks that one has left.
+// mustQueue reports whether a new operation first has to deal with an unfinished one, with the hooks that one has left,
+// or with other applications.
 func (q queuer) mustQueue(op prepared) bool {
-	return !q.pass.request.DryRun && (op.removals.Inventory.Claim.Unfinished() || len(hookRunner(q).leftOver(op.removals.Members)) > 0)
+	return !q.pass.request.DryRun && (q.pass.asked.AwaitsApps || op.removals.Inventory.Claim.Unfinished() || len(hookRunner(q).leftOver(op.removals.Members)) > 0)
 }

@@ -138,7 +138,7 @@ type Cursor struct {
 	// InUse are the objects that others needed at the start, and that are removed after the last wave. If there are
 	// more than twenty, it has only their kinds.
 	InUse []cluster.Key `json:"inUse,omitempty"`
-	// Order is a digest of the order of the writes, if an account or a class was moved ahead of an object that needs it.
+	// Order is a digest of the order of the writes, if dependencies bear on it, or an account or a class was moved ahead.
 	Order string `json:"order,omitempty"`
 }
 
@@ -209,6 +209,10 @@ const (
 	WaitForSync         WaitFor = "sync"
 	// WaitForOperation is a wait for another holder's operation. Its object is the inventory.
 	WaitForOperation WaitFor = "operation"
+	// WaitForDependency is a wait for an object that another depends on.
+	WaitForDependency WaitFor = "dependency"
+	// WaitForApplication is a wait for one of [App.DependsOn]. Its object is that application's inventory.
+	WaitForApplication WaitFor = "application"
 )
 
 // Wait is one thing that holds up an operation.
@@ -231,6 +235,10 @@ func (w Wait) String() string {
 		return "a sync window: " + w.Reason
 	case WaitForOperation:
 		return "its turn: " + w.Reason
+	case WaitForApplication:
+		return "another application: " + w.Reason
+	case WaitForDependency:
+		return fmt.Sprintf("%s: %s", w.Object, w.Reason)
 	default:
 		return fmt.Sprintf("%s of %s: %s", w.For, w.Object, w.Reason)
 	}

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,7 +18,7 @@ import (
 func (p *pass) writeTask(d *decide.Decision) Task {
 	o := d.Object
 	task := Task{Object: o.Key, Origin: o.Origin, Hook: o.Spec.Hook, Action: Action(d.Action), Command: Command(d.Command), Reason: d.Reason}
-	if !o.Spec.Hook {
+	if task.DependsOn = slices.Clone(o.DependsOn); !o.Spec.Hook {
 		task.Diff = d.Diff()
 	}
 	if d.Action == decide.Recreate {
@@ -41,7 +42,7 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 			task.Options = append(task.Options, o.Options.Explain(options.RespectIgnoreDifferences)...)
 		}
 		if d.Unserved != nil && o.Definition == nil {
-			task.Options = append(task.Options, o.Options.Get(options.SkipDryRunOnMissingResource))
+			task.Options = append(task.Options, o.Options.Explain(options.SkipDryRunOnMissingResource)...)
 		}
 	}
 	return task
@@ -57,7 +58,7 @@ func (p *pass) removalTask(r *decide.Removal) Task {
 	if !r.Scheduled() {
 		return p.keptTask(r)
 	}
-	task := Task{Object: r.Key, Action: ActionDelete, Command: CommandDelete, Options: r.Guard(), NeedsConfirmation: r.NeedsConfirmation}
+	task := Task{Object: r.Key, Action: ActionDelete, Command: CommandDelete, Options: r.Guard(), NeedsConfirmation: r.NeedsConfirmation, DependsOn: r.DependsOn}
 	if task.Reason = "no longer desired"; p.request.Delete {
 		task.Reason = "the application is deleted"
 	}

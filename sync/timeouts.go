@@ -84,7 +84,7 @@ func (s *step) expiry(stepErr error) (errs []*fault.Error) {
 
 func (w Wait) layer() fault.Layer {
 	switch w.For {
-	case WaitForHealth:
+	case WaitForHealth, WaitForDependency, WaitForApplication:
 		return fault.Health
 	case WaitForHook:
 		return fault.Hook

@@ -59,10 +59,10 @@ func (s Status) Unmet() (waits []Wait) {
 }
 
 // scopesOf returns what to watch for the objects of the waits, which are in the order of the Status.
-func (s Status) scopesOf(waits []Wait) (scopes []live.Scope) {
+func (s Status) scopesOf(waits []Wait) (scopes []live.Interest) {
 	for _, o := range s.Objects {
 		if len(scopes) < len(waits) && waits[len(scopes)].Object == o.Object {
-			scopes = append(scopes, live.ScopeOf(o.Object, o.version))
+			scopes = append(scopes, live.Interest{Scope: live.ScopeOf(o.Object, o.version)})
 		}
 	}
 	return scopes

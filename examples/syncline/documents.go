@@ -94,10 +94,11 @@ func newStatusDocument(status sync.Status) *statusDocument {
 }
 
 type planDocument struct {
-	Revision string          `json:"revision,omitempty"`
-	Adopted  []taskDocument  `json:"adopted"`
-	Stages   []stageDocument `json:"stages"`
-	Kept     []taskDocument  `json:"kept"`
+	Revision  string          `json:"revision,omitempty"`
+	DependsOn []sync.AppRef   `json:"dependsOn,omitempty"`
+	Adopted   []taskDocument  `json:"adopted"`
+	Stages    []stageDocument `json:"stages"`
+	Kept      []taskDocument  `json:"kept"`
 	remarks
 }
 
@@ -116,7 +117,9 @@ func newPlanDocument(plan sync.Plan) *planDocument {
 	for i, stage := range plan.Stages {
 		stages[i] = stageDocument{stage, newTaskDocuments(stage.Tasks)}
 	}
-	return &planDocument{Revision: plan.Revision, Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept)}
+	return &planDocument{
+		Revision: plan.Revision, DependsOn: plan.DependsOn, Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept),
+	}
 }
 
 func newTaskDocuments(tasks []sync.Task) []taskDocument {

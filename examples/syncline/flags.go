@@ -18,6 +18,8 @@ const (
 	outputText = "text"
 	outputJSON = "json"
 	outputYAML = "yaml"
+	// outputMermaid is a flowchart.
+	outputMermaid = "mermaid"
 )
 
 // flags is the command line. Most of it lands directly in the library's own types.
@@ -35,7 +37,7 @@ type flags struct {
 	app         sync.App
 	request     sync.Request
 
-	resources, addedOptions               []string
+	resources, addedOptions, dependsOn    []string
 	namespaceLabels, namespaceAnnotations []string
 	fieldManager                          string
 	settleTime, graceTime                 time.Duration
@@ -75,6 +77,7 @@ func (f *flags) registerApplication(set *pflag.FlagSet) {
 	set.StringVarP(&f.app.Namespace, "namespace", "n", "", "the destination `NAMESPACE` (default: the context's, else \"default\")")
 	set.StringArrayVar(&f.app.Options, "option", nil, "a sync option `K=V`, such as ServerSideApply=true (repeatable)")
 	set.StringArrayVar(&f.addedOptions, "add-option", nil, "a sync option `K=V` in the place of any of that name, also one of --option (repeatable)")
+	set.StringArrayVar(&f.dependsOn, "depends-on", nil, "sync only once the application `NAMESPACE/APP` has succeeded and is ready (repeatable)")
 	set.StringVar(&f.app.InventoryNamespace, "inventory-namespace", "", "the `NAMESPACE` of the inventory (default: the destination)")
 	set.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the namespace, with CreateNamespace=true (repeatable)")
 	set.StringArrayVar(&f.namespaceAnnotations, "namespace-annotation", nil, "an annotation `K=V` of the namespace, likewise (repeatable)")
@@ -102,7 +105,7 @@ func (f *flags) registerGeneral(set *pflag.FlagSet) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as in kubectl)")
 	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
 	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
-	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json")
+	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json; for plan also mermaid")
 	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences, and write debug logs and the server's warnings to standard error")
 }
 
@@ -111,7 +114,7 @@ func (f *flags) check(v verb) error {
 	var c usageCheck
 	c.require(f.app.Name != "" || f.applicationFile != "" || v.appOptional, "%s needs --app NAME or --application FILE", v.name)
 	c.require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
-	c.require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests",
+	c.require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests" || f.output == outputMermaid && v.name == "plan",
 		"-o must be text or json, not %q", f.output)
 	c.require(f.request.Timeout >= 0, "--timeout must not be negative")
 	c.require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
@@ -120,6 +123,12 @@ func (f *flags) check(v verb) error {
 
 	// They join the application's options and not the request's, so that comparisons and the loop go by them too.
 	f.app.Options = append(withoutOptions(f.app.Options, f.addedOptions), f.addedOptions...)
+
+	for _, text := range f.dependsOn {
+		namespace, name, found := strings.Cut(text, "/")
+		c.require(found && namespace != "" && name != "", "--depends-on must be NAMESPACE/APP, not %q", text)
+		f.app.DependsOn = append(f.app.DependsOn, sync.AppRef{Namespace: namespace, Name: name})
+	}
 
 	pairs := func(flag string, list []string) map[string]string {
 		parsed := map[string]string{}

@@ -24,6 +24,9 @@ func (s *session) plan(ctx context.Context) (report, error) {
 	}
 	s.warn(plan.Warnings...)
 	differs := countPrunable(plan) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
+	if s.flags.output == outputMermaid {
+		return report{document: &remarks{}, verbatim: plan.Mermaid(), differs: differs}, nil
+	}
 	return report{document: newPlanDocument(plan), text: planText(plan, s.flags.verbose), differs: differs}, nil
 }
 

@@ -107,6 +107,21 @@ Plan: 1 to delete, 1 to replace, 1 to confirm
 	})
 }
 
+func TestPlanShowsDependencies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		x := newTool(t)
+		docs := web(1) + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: c, annotations: {config.kubernetes.io/depends-on: apps/Deployment/web}}}\n"
+		text := x.expect(1, docs, "plan --depends-on shop/base").stdout
+		assert.Contains(t, text, "Once the application shop/base is ready\n")
+		assert.Contains(t, text, "      after apps/Deployment shop/web\n")
+		assert.Contains(t, x.expect(1, docs, "plan --depends-on shop/base -o json").stdout, `"name": "base"`)
+		assert.Regexp(t, `(?s)^flowchart TD\n.*  task0 --> task1\n$`, x.expect(1, docs, "plan -o mermaid").stdout)
+		assert.Contains(t, x.expect(2, docs, "sync -o mermaid").stderr, "-o must be")
+		assert.Contains(t, x.expect(2, docs, "sync --depends-on base").stderr, "NAMESPACE/APP")
+		assert.Contains(t, x.expect(1, docs, "sync --depends-on shop/base --timeout 1m").stderr, "shop/base has never been synced")
+	})
+}
+
 func TestWaitEndsWithHealthOrTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		x := newTool(t)

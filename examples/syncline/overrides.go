@@ -39,6 +39,7 @@ func (f *flags) checkAgreement(app sync.App) error {
 // over returns an Application's settings with those of the flags added, or in their place.
 func (f *flags) over(app sync.App) sync.App {
 	app.Options = append(withoutOptions(app.Options, f.app.Options), f.app.Options...)
+	app.DependsOn = slices.Concat(app.DependsOn, f.app.DependsOn)
 	app.MigrationManager = cmp.Or(f.app.MigrationManager, app.MigrationManager)
 	app.ServerSideDiff = choose(app.ServerSideDiff, f.app.ServerSideDiff, f.serverSideDiffGiven || f.app.ServerSideDiff)
 	app.IncludeMutationWebhook = choose(app.IncludeMutationWebhook, f.app.IncludeMutationWebhook, f.mutationWebhookGiven) && app.ServerSideDiff

@@ -78,7 +78,7 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	s.console.progressOnStderr = s.flags.output == outputJSON
+	s.console.progressOnStderr = s.flags.output == outputJSON || s.flags.output == outputMermaid
 	s.progress = newProgress(s.console, s.env.clock)
 	// The Application comes first, as --ignore adds to its rules.
 	err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx))

@@ -41,6 +41,9 @@ func planText(plan sync.Plan, withIgnored bool) text {
 	if plan.Revision != "" {
 		out.add(span{plain, "Revision " + plan.Revision})
 	}
+	for _, app := range plan.DependsOn {
+		out.add(span{bold, "Once the application " + app.String() + " is ready"})
+	}
 	if len(plan.Adopted) > 0 {
 		out.add(span{bold, "Adopted first"})
 	}
@@ -86,6 +89,9 @@ func taskText(task sync.Task, withIgnored bool) text {
 	}
 	var out text
 	out.add(span{look, mark + string(task.Action) + " "}, span{plain, subject})
+	for _, key := range task.DependsOn {
+		out.add(span{cyan, detailIndent + choose("after ", "before ", task.Action == sync.ActionDelete) + key.String()})
+	}
 	for _, option := range task.Options {
 		out.add(span{cyan, detailIndent + "option " + option.String()})
 	}

@@ -40,6 +40,8 @@ type Claim struct {
 	// Since and RenewedAt are by the holder's clock. They are for people: whether a claim has lapsed does not rest on them.
 	Since     metav1.MicroTime `json:"since"`
 	RenewedAt metav1.MicroTime `json:"renewedAt"`
+	// Incomplete is set from the first write of a whole sync or a deletion until a whole sync has succeeded.
+	Incomplete bool `json:"incomplete,omitempty"`
 }
 
 // Unfinished reports whether the claim's operation may yet write more.

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"health/internal/builtin", "health/internal/catalog"},
 	{"options", "hooks", "health", "health/cel", "diff", "windows", "permissions"},
 	{"sync/render", "sync/cluster"},
-	{"sync"},
+	{"sync", "sync/annotate"},
 	{"sync/render/git", "sync/render/helm", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/fake", "sync/cluster/clustertest"},
 	{"sync/autosync", "sync/render/source"},
 	{"sync/argocd"},

@@ -98,7 +98,10 @@ func (c Decider) marks(d *Decision) diff.Marks {
 	}
 	marks.Labels = map[string]string{tracking.SetLabel: owner.Set}
 	marks.Annotations = map[string]string{tracking.IDAnnotation: owner.ID(o.Key)}
-	if o.Spec.Hook || c.alwaysRecreates(d) && !c.Request.Option(options.ApplyOutOfSyncOnly).IsTrue() {
+	if c.waits(d) {
+		marks.Stamps[tracking.RunAnnotation] = runMark(c.Request, o)
+	}
+	if o.Spec.Hook || d.marksRun || c.alwaysRecreates(d) && !c.Request.Option(options.ApplyOutOfSyncOnly).IsTrue() {
 		marks.Annotations[tracking.RunAnnotation] = runMark(c.Request, o)
 	}
 	if argo := owner.Argo; argo.Labelled(d.Live) && tracking.Label(o.Body, argo.Label) == "" {

@@ -7,13 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/dependson"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
 // steeringAnnotations are read from the live object once its manifest is gone. They say whether and when it is deleted.
-var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, "helm.sh/resource-policy"}
+var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, dependson.Annotation, "helm.sh/resource-policy"}
 
 // leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
 // If it is the application's, its marks and protections follow the manifest, or a later prune would not heed them.

@@ -33,6 +33,8 @@ type Decider struct {
 	Server  Server
 	// ConfirmAll has the server confirm every difference, for a call whose point is to show them.
 	ConfirmAll bool
+	// Waits reports whether an object has dependencies in its stage. Its write is then marked, for a later step to know.
+	Waits func(*desired.Object) bool
 }
 
 // Decide says what to do about one object.
@@ -53,6 +55,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	default:
 		if c.compare(ctx, d); d.Unknown == nil {
 			c.chooseAction(d)
+			c.markIfWaiting(ctx, d)
 			d.checkReplacementFits()
 			c.checkPermission(d)
 		}
@@ -62,6 +65,18 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	}
 	return d
 }
+
+// markIfWaiting adds the operation's annotation to a write that would have none, because it carries no difference.
+func (c Decider) markIfWaiting(ctx context.Context, d *Decision) {
+	if c.waits(d) && (d.Action == Mark || d.Action == Replace) && !d.Diff().Modified() {
+		*d = Decision{Object: d.Object, Observation: d.Observation, marksRun: true}
+		if c.compare(ctx, d); d.Unknown == nil {
+			c.chooseAction(d)
+		}
+	}
+}
+
+func (c Decider) waits(d *Decision) bool { return c.Waits != nil && !d.Patched && c.Waits(d.Object) }
 
 // AfterInvalid decides again, now that the server has found the write of d invalid. It returns d's action unless Force
 // lets the object be recreated.

@@ -100,6 +100,9 @@ type Decision struct {
 	// Unknown says why the difference could not be found, and Refusal why the object must not be written.
 	Unknown, Refusal *fault.Error
 	Warnings         []fault.Warning
+
+	// marksRun has the write carry the operation's annotation.
+	marksRun bool
 }
 
 // DryRun says what the server has been asked about a change while it was compared.

@@ -131,6 +131,5 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 
 // statesDeletePolicy reports whether a hook names a delete policy itself, and does not just get the default.
 func statesDeletePolicy(hook *unstructured.Unstructured) bool {
-	stated := tracking.Annotation(hook, hooks.DeletePolicyAnnotation) + tracking.Annotation(hook, "helm.sh/hook-delete-policy")
-	return strings.Trim(stated, ", \t\r\n") != ""
+	return hooks.StatesDeletePolicy(object.Annotations(hook))
 }

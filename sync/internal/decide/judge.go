@@ -60,7 +60,7 @@ type Verdict struct {
 	Keep string
 	// Expected is set if the object's staying is no drift, because no sync could remove it as things are.
 	Expected bool
-	// Use is set if the object stays only because a workload or a pod refers to it.
+	// Use is set if the object stays only because a workload or a pod refers to it, or another object depends on it.
 	Use *Use
 	// Err is set if the operation cannot just go on without the deletion, or the question could not be answered.
 	Err *fault.Error
@@ -117,7 +117,9 @@ type Judge struct {
 	observe    func([]*desired.Object) []live.Observation
 	neighbours func() (map[string]cluster.Key, error)
 	usage      func() *usage
-	claims     lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
+	claims     *lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
+	// dependedOn is nil in the Judge that works it out.
+	dependedOn func() map[cluster.Key]Verdict
 }
 
 // NewJudge returns a Judge whose reads end with ctx. The set is nil if the manifests could not be read.
@@ -130,6 +132,9 @@ func NewJudge(ctx context.Context, app *Application, req *desired.Request, set *
 		snapshot, _ := j.snapshot() // the guard has looked at the error
 		return newUsage(set, snapshot, func(namespace string) ([]unstructured.Unstructured, error) { return around.Pods(ctx, namespace) })
 	})
+	j.claims = &lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]{}
+	withoutDependents := *j
+	j.dependedOn = sync.OnceValue(withoutDependents.findHolds)
 	return j
 }
 
@@ -154,7 +159,7 @@ func (j *Judge) MayDelete(d Deletion) Verdict {
 	}
 	for _, guard := range []func(*Judge, candidate) Verdict{
 		(*Judge).guardOwnership, (*Judge).guardAnnotations, (*Judge).guardDataOfHooks, (*Judge).guardProtection,
-		(*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace, (*Judge).guardUse,
+		(*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace, (*Judge).guardDependents, (*Judge).guardUse,
 	} {
 		if verdict := guard(j, c); verdict.Keep != "" {
 			return verdict

@@ -23,6 +23,8 @@ type Removal struct {
 	// Options are the application's and the live object's.
 	Options options.Effective
 	Wave    int
+	// DependsOn are the objects that it is removed before.
+	DependsOn []cluster.Key
 	// Hook is set for a hook, and Last for an object that is pruned after every wave.
 	Hook, Last bool
 }
@@ -95,7 +97,7 @@ func (j *Judge) Rejudge(d Deletion) *Removal {
 	spec := object.HookSpec(d.Live)
 	given := options.Effective{Application: j.request.Options, Resource: object.OwnOptions(d.Live)}
 	return &Removal{
-		Deletion: d, Verdict: j.MayDelete(d), Key: cluster.KeyOf(d.Live), Options: given,
+		Deletion: d, Verdict: j.MayDelete(d), Key: cluster.KeyOf(d.Live), Options: given, DependsOn: object.DependsOn(d.Live),
 		Wave: spec.Wave, Hook: spec.Hook, Last: given.Get(options.PruneLast).IsTrue() && !j.request.Delete,
 	}
 }

@@ -24,6 +24,8 @@ type Request struct {
 	Prune, Delete, Force bool
 	// Confirmed approves the deletions that ask for confirmation.
 	Confirmed bool
+	// AwaitsApps is set for an application that depends on others.
+	AwaitsApps bool
 	// Adopt has every kind scanned for objects with an older mark, in AdoptNamespaces or else those of the manifests.
 	Adopt           bool
 	AdoptNamespaces []string

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/secret"
@@ -29,10 +30,14 @@ type Object struct {
 	Phase hooks.Phase
 	// Implied is set for the destination namespace that CreateNamespace stands for. It has no manifest and gets no marks.
 	Implied bool
+	// DependsOn are the objects that must be ready before this one is written.
+	DependsOn []cluster.Key
 	// Definition is the CRD of the object's kind, if that is desired too.
 	Definition *Object
 	// Unscoped says why it is not known whether the kind is namespaced. The namespace in Key is then a guess.
 	Unscoped *fault.Error
+	// AwaitsApps is set while the applications that this one depends on may yet install the object's kind.
+	AwaitsApps bool
 }
 
 // GVK returns the group, version and kind in which the object is written.
@@ -52,7 +57,12 @@ func (o *Object) ExpectsKind() bool {
 	if o.Definition != nil {
 		return crd.Serves(o.Definition.Body, o.GVK().Version)
 	}
-	return o.Is(options.SkipDryRunOnMissingResource)
+	return o.MayGetKindLate() || o.AwaitsApps && builtin.IsCustom(o.GVK())
+}
+
+// MayGetKindLate reports whether the manifest allows for a kind that an earlier write of the operation installs.
+func (o *Object) MayGetKindLate() bool {
+	return o.Is(options.SkipDryRunOnMissingResource) || len(o.DependsOn) > 0 && builtin.IsCustom(o.GVK())
 }
 
 // Layer is the layer in which a write of the object fails.
@@ -158,13 +168,14 @@ func resolveAll(manifests []*Manifest, req *Request, scope Scope) []*Object {
 		if all[i] == nil {
 			all[i] = resolve(m, definitions[m.WrittenKey.GroupKind()], req, scope)
 		}
+		all[i].resolveDependencies(definitions, req, scope)
 	}
 	return all
 }
 
 func resolve(m *Manifest, definition *Object, req *Request, scope Scope) *Object {
 	o := &Object{
-		Manifest: m, Key: m.WrittenKey, Body: m.Written, Phase: hooks.Sync, Definition: definition,
+		Manifest: m, Key: m.WrittenKey, Body: m.Written, Phase: hooks.Sync, Definition: definition, AwaitsApps: req.AwaitsApps,
 		Options: options.Effective{Application: req.Options, Resource: m.Own},
 	}
 	if len(m.Spec.Phases) > 0 {
@@ -178,11 +189,7 @@ func resolve(m *Manifest, definition *Object, req *Request, scope Scope) *Object
 	default:
 		namespaced, o.Unscoped = true, unknown
 	}
-	if !namespaced {
-		o.Key.Namespace = ""
-	} else if o.Key.Namespace == "" {
-		o.Key.Namespace = req.Namespace
-	}
+	o.Key = inScope(o.Key, namespaced, req.Namespace)
 	if o.Key.Namespace == "" || o.Key.Namespace != m.WrittenKey.Namespace {
 		o.Body = object.WithOwnMetadata(m.Written)
 		o.Body.SetNamespace(o.Key.Namespace)

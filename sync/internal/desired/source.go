@@ -14,6 +14,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/dependson"
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -42,6 +43,8 @@ type Manifest struct {
 	Spec       hooks.Spec
 	// Own are the sync options in the manifest's annotation.
 	Own options.Set
+	// WrittenDependsOn are the dependencies before their namespaces are filled in.
+	WrittenDependsOn []cluster.Key
 
 	// slips describe the bad values in the annotations.
 	slips []string
@@ -135,6 +138,9 @@ func readManifest(rendered render.Manifest) (*Manifest, error) {
 		errs = append(errs, fault.New(fault.Render, fault.InvalidInput, err).At(m.WrittenKey, m.Origin))
 	}
 	m.readAnnotations()
+	if m.WrittenDependsOn, err = dependson.Parse(object.Annotations(obj)[dependson.Annotation]); err != nil {
+		note(err)
+	}
 	if obj.GetName() == "" && !m.Spec.Hook && !m.Spec.Skip {
 		note(errors.New("only a hook may have generateName in place of a name"))
 	}

@@ -70,6 +70,22 @@ func NewReader(cfg Config, req *desired.Request, log logr.Logger) *Reader {
 	}
 }
 
+// Of returns the Config for reading another application on the same cluster. The project of this one has no say in that.
+func (cfg Config) Of(app, destination, inventoryNamespace string) Config {
+	store := inventory.Store{Cluster: cfg.Cluster, App: app, Destination: destination, Namespace: inventoryNamespace}
+	return Config{
+		Cluster: cfg.Cluster, Store: store, Owner: tracking.Owner{App: app, Namespace: destination, Set: store.SetID()},
+		Forbids: func(cluster.Key) *fault.Error { return nil }, Concurrency: cfg.Concurrency, Memory: &Memory{},
+	}
+}
+
+// For returns a Reader of another application, which shares this one's knowledge of the served kinds.
+func (r *Reader) For(other Config) *Reader {
+	reader := NewReader(other, &desired.Request{}, r.members.log)
+	reader.Kinds = r.Kinds
+	return reader
+}
+
 // Get reads one object from the server. It returns nil for one that does not exist.
 func (r *Reader) Get(ctx context.Context, key cluster.Key, version string) (*unstructured.Unstructured, error) {
 	obj, err := get(ctx, r.cfg.Cluster, key, version)

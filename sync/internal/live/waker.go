@@ -9,17 +9,32 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
+
+	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
 // mostWatches bounds the connections of one wait. The poll covers the rest.
 const mostWatches = 32
+
+// Interest is what a wait watches: the application's own objects in a scope or, with a Name, one object of anyone's.
+type Interest struct {
+	Scope
+	Name string
+}
+
+func (cfg Config) feedOf(i Interest) feed {
+	if i.Name == "" {
+		return cfg.memberFeed(i.Scope)
+	}
+	return namedFeed(object.Key(i.GroupKind(), i.Namespace, i.Name), i.Version)
+}
 
 // Waker sleeps until something that is waited for changes. It only saves time: without it, the poll gives the same
 // outcome.
 type Waker struct {
 	feeds   *feeds
 	clock   clock.Clock
-	feedOf  func(Scope) feed
+	feedOf  func(Interest) feed
 	changed chan struct{}
 	// pace keeps a busy rollout from turning into a stream of steps. It decides nothing, so it runs on real time.
 	pace *rate.Limiter
@@ -30,24 +45,24 @@ func NewWaker(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logge
 	changed := make(chan struct{}, 1)
 	return &Waker{
 		feeds: newFeeds(ctx, cfg.Cluster, log, func(feed, watch.Event) { signal(changed) }),
-		clock: clock, feedOf: cfg.memberFeed, changed: changed, pace: rate.NewLimiter(20, 10),
+		clock: clock, feedOf: cfg.feedOf, changed: changed, pace: rate.NewLimiter(20, 10),
 	}
 }
 
 // Stop ends the watches, and waits for them.
 func (w *Waker) Stop() { w.feeds.stop() }
 
-// Sleep returns after d, or sooner and with true if a marked object in one of the scopes changes.
-func (w *Waker) Sleep(ctx context.Context, d time.Duration, scopes []Scope) (woken bool, err error) {
+// Sleep returns after d, or sooner and with true if an object of interest changes.
+func (w *Waker) Sleep(ctx context.Context, d time.Duration, interests []Interest) (woken bool, err error) {
 	var wanted []feed
-	for _, scope := range scopes {
-		if f := w.feedOf(scope); len(wanted) < mostWatches && !slices.Contains(wanted, f) {
+	for _, interest := range interests {
+		if f := w.feedOf(interest); len(wanted) < mostWatches && !slices.Contains(wanted, f) {
 			wanted = append(wanted, f)
 		}
 	}
 	w.feeds.keepOnly(wanted)
 	changed := w.changed
-	if len(scopes) == 0 {
+	if len(interests) == 0 {
 		changed = nil
 	}
 	timer := w.clock.NewTimer(d)

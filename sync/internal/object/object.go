@@ -13,6 +13,7 @@ import (
 
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/dependson"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -45,6 +46,12 @@ func HookSpec(obj *unstructured.Unstructured) hooks.Spec {
 func OwnOptions(obj *unstructured.Unstructured) options.Set {
 	own, _ := options.ParseResource(Annotations(obj))
 	return own
+}
+
+// DependsOn returns the objects that a live object depends on, leaving out any item that is invalid.
+func DependsOn(obj *unstructured.Unstructured) []cluster.Key {
+	keys, _ := dependson.Parse(Field[string](obj.Object, "metadata", "annotations", dependson.Annotation))
+	return keys
 }
 
 // WithOwnMetadata returns a copy in which the direct fields of metadata can be set. All else is shared with obj.

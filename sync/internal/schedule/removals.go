@@ -8,7 +8,6 @@ import (
 
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/builtin"
-	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -48,7 +47,12 @@ func (s *Schedule) Removals(removals []*decide.Removal) map[Position][]Batch {
 	}
 	batches := make(map[Position][]Batch, len(byStage))
 	for at, here := range byStage {
-		batches[at] = s.batchesOf(here)
+		var earlier []*decide.Removal
+		for _, tier := range tiersOf(here) {
+			ofTier := s.batchesOf(tier)
+			ofTier[0].After = append(ofTier[0].After, earlier...)
+			batches[at], earlier = append(batches[at], ofTier...), tier
+		}
 	}
 	return batches
 }
@@ -81,7 +85,7 @@ func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
 	}
 }
 
-// batchesOf orders the removals of one stage the other way round from writes. If the stage deletes workloads, one of
+// batchesOf orders the removals of one tier the other way round from writes. If the tier deletes workloads, one of
 // which may be a controller, all else waits until the custom objects with finalizers are gone. The Namespace that
 // holds the inventory goes last, so that a failure leaves the inventory.
 func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
@@ -147,14 +151,22 @@ func wavesOf(removals []*decide.Removal) (waves []int) {
 	return lists.SortedSet(waves)
 }
 
-// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: an account, class
-// or volume before an object that names it, or a Namespace or CRD before an object inside that must not simply go along,
-// as it has PruneLast or needs its controller.
+// putOff finds the objects that go after the last wave. Each may take others there, which it needs. That ends soon: after
+// mostInUse objects, each round adds a whole kind.
+func (s *Schedule) putOff(removals []*decide.Removal) {
+	for keys := s.keysToPutOff(removals); !slices.Equal(keys, s.outline.InUse); keys = s.keysToPutOff(removals) {
+		s.outline.InUse = keys
+	}
+}
+
+// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: before an object
+// that depends on them or names them as its account, class or volume, or a Namespace or CRD before an object inside that
+// must not simply go along, as it has PruneLast or needs its controller.
 func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key) {
 	neededUntil := s.lastNeeds(removals)
 	for _, r := range removals {
 		at, _ := s.positionOf(r)
-		if last, needed := neededUntil[r.Key]; r.PutOff() || needed && at.Compare(last) < 0 {
+		if last, needed := neededUntil[r.Key]; r.PutOff() || s.PutsOff(r.Key) || needed && at.Compare(last) < 0 {
 			keys = append(keys, r.Key)
 		}
 	}
@@ -169,16 +181,10 @@ func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key)
 
 // lastNeeds returns, for each object that others need until they are gone, the last stage in which one of those is removed.
 func (s *Schedule) lastNeeds(removals []*decide.Removal) map[cluster.Key]Position {
-	definitions := map[schema.GroupKind]cluster.Key{}
-	for _, r := range removals {
-		if r.Key.GroupKind() == object.CRD {
-			definitions[crd.Defines(r.Live)] = r.Key
-		}
-	}
-	neededUntil := map[cluster.Key]Position{}
+	definitions, neededUntil := definitionsAmong(removals), map[cluster.Key]Position{}
 	for _, r := range removals {
 		at, _ := s.positionOf(r)
-		needs := desired.Needs(r.Live)
+		needs := append(desired.Needs(r.Live), r.DependsOn...)
 		if volume, bound := object.VolumeOf(r.Live); bound {
 			needs = append(needs, volume)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -49,15 +50,16 @@ type Schedule struct {
 	// lastWave is the wave after all others of the Sync phase, for PruneLast and for objects that are in use.
 	lastWave int
 
+	arranged  arrangement
 	positions []Position
 	writes    map[Position][]*desired.Object
 }
 
 // New lays out an operation that is about to start.
 func New(set *desired.Set, req *desired.Request, removals []*decide.Removal) *Schedule {
-	placed, order := arrange(set.Targets, req.Inventory.Namespace, true)
-	s := withWrites(placed, req, Outline{Order: order, PruneWaves: wavesOf(removals)})
-	s.outline.InUse = s.keysToPutOff(removals)
+	arranged := arrange(set, set.Targets, req.Inventory.Namespace, true)
+	s := withWrites(arranged, req, Outline{Order: arranged.order, PruneWaves: wavesOf(removals)})
+	s.putOff(removals)
 	for _, r := range removals {
 		if at, _ := s.positionOf(r); at.Phase != hooks.Cleanup && !s.PutsOff(r.Key) {
 			s.outline.PruneIn = append(s.outline.PruneIn, at.Wave)
@@ -70,19 +72,19 @@ func New(set *desired.Set, req *desired.Request, removals []*decide.Removal) *Sc
 
 // Resume lays out a running operation again. It reports false if the manifests no longer give the same order.
 func Resume(set *desired.Set, req *desired.Request, outline Outline) (*Schedule, bool) {
-	placed, order := arrange(set.Targets, req.Inventory.Namespace, outline.Order != "")
-	s := withWrites(placed, req, outline)
+	arranged := arrange(set, set.Targets, req.Inventory.Namespace, outline.Order != "")
+	s := withWrites(arranged, req, outline)
 	s.positions = s.listPositions()
-	return s, order == outline.Order
+	return s, arranged.order == outline.Order && len(arranged.refusals) == 0
 }
 
-func withWrites(placed []placement, req *desired.Request, outline Outline) *Schedule {
+func withWrites(arranged arrangement, req *desired.Request, outline Outline) *Schedule {
 	s := &Schedule{
 		outline: outline, deleting: req.Delete, home: object.NamespaceKey(req.Inventory.Namespace),
-		writes: map[Position][]*desired.Object{},
+		arranged: arranged, writes: map[Position][]*desired.Object{},
 	}
 	highest := slices.Max(append([]int{0}, outline.PruneWaves...))
-	for _, p := range placed {
+	for _, p := range arranged.placed {
 		s.writes[p.at] = append(s.writes[p.at], p.object)
 		if p.at.Phase == hooks.Sync {
 			highest = max(highest, p.at.Wave)
@@ -109,6 +111,12 @@ func (s *Schedule) listPositions() []Position {
 
 // Outline returns what must be stored to resume the schedule.
 func (s *Schedule) Outline() Outline { return s.outline }
+
+// Refusals says why the objects' dependencies cannot be met in any order.
+func (s *Schedule) Refusals() []*fault.Error { return s.arranged.refusals }
+
+// Dependencies returns what the write of an object waits for inside its stage, or nil. Objects without any come first.
+func (s *Schedule) Dependencies(o *desired.Object) *Dependencies { return s.arranged.dependencies[o] }
 
 // First returns the stage with which the operation begins, unless it has nothing to do.
 func (s *Schedule) First() (Position, bool) {
@@ -171,15 +179,16 @@ func (s *Schedule) AllWrites() (objects []*desired.Object) {
 	return objects
 }
 
-// NextBatch returns the objects of a stage that are written at once, after the first done. They are of one kind. The
-// Namespace that holds the inventory is written alone, since the inventory must be written before any other object.
+// NextBatch returns the objects of a stage that are written at once, after the first done. They are of one kind, and
+// none depends on another. The Namespace that holds the inventory is written alone, since the inventory precedes any other object.
 func (s *Schedule) NextBatch(at Position, done int) []*desired.Object {
 	objects := s.writes[at]
 	if done >= len(objects) {
 		return nil
 	}
 	first, end := objects[done], done+1
-	for end < len(objects) && objects[end].Key.GroupKind() == first.Key.GroupKind() && first.Key != s.home {
+	depth := s.arranged.depthOf(first)
+	for end < len(objects) && objects[end].Key.GroupKind() == first.Key.GroupKind() && first.Key != s.home && s.arranged.depthOf(objects[end]) == depth {
 		end++
 	}
 	return objects[done:end]

@@ -7,6 +7,7 @@ import (
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -46,47 +47,73 @@ type placement struct {
 	slot
 }
 
-// Sort returns the objects in the order in which a sync writes them. A hook stands at its first phase.
-func Sort(objects []*desired.Object, inventoryNamespace string) []*desired.Object {
-	placed, _ := arrange(objects, inventoryNamespace, true)
-	sorted := make([]*desired.Object, len(placed))
-	for i, p := range placed {
+// arrangement is the order of an operation's writes.
+type arrangement struct {
+	placed       []placement
+	dependencies map[*desired.Object]*Dependencies
+	// refusals say why the dependencies cannot be met.
+	refusals []*fault.Error
+	// order is a digest of the order. It is empty if that follows from waves and kinds alone.
+	order string
+}
+
+// Sort returns objects of a set in the order in which a sync writes them. A hook stands at its first phase.
+func Sort(set *desired.Set, objects []*desired.Object, inventoryNamespace string) []*desired.Object {
+	sorted := make([]*desired.Object, len(objects))
+	for i, p := range arrange(set, objects, inventoryNamespace, true).placed {
 		sorted[i] = p.object
 	}
 	return sorted
 }
 
 // arrange orders objects by stage, kind and name, and moves what an object needs ahead of it. With byReferences that
-// includes the accounts and classes that it names, and if any of those moves the result has a digest of the order.
-func arrange(objects []*desired.Object, inventoryNamespace string, byReferences bool) (placed []placement, order string) {
+// includes the accounts and classes that it names, and the objects that it depends on.
+func arrange(set *desired.Set, objects []*desired.Object, inventoryNamespace string, byReferences bool) (a arrangement) {
 	home := object.NamespaceKey(inventoryNamespace)
-	placed = make([]placement, len(objects))
+	a.placed = make([]placement, len(objects))
 	for i, o := range objects {
-		placed[i] = placement{object: o, slot: slot{at: o.Position(), rank: kindRank(o.Key, o.GVK().Version)}}
+		a.placed[i] = placement{object: o, slot: slot{at: o.Position(), rank: kindRank(o.Key, o.GVK().Version)}}
 		if o.Key == home {
-			placed[i].rank = -1
+			a.placed[i].rank = -1
 		}
 	}
-	moved := byReferences && advancePrerequisites(placed)
-	advanceContainers(placed, home)
-	slices.SortStableFunc(placed, func(a, b placement) int {
-		if bySlot := a.compare(b.slot); bySlot != 0 {
-			return bySlot
+	moved := byReferences && advancePrerequisites(a.placed)
+	advanceContainers(a.placed, home)
+	slices.SortStableFunc(a.placed, comparePlacements)
+	if byReferences {
+		a.dependencies, a.refusals = link(a.placed, set, home)
+	}
+	if len(a.dependencies) > 0 {
+		slices.SortStableFunc(a.placed, func(x, y placement) int {
+			return cmp.Or(x.at.Compare(y.at), a.depthOf(x.object)-a.depthOf(y.object))
+		})
+	}
+	if moved || len(a.dependencies) > 0 {
+		lines := make([]string, len(a.placed))
+		for i, p := range a.placed {
+			lines[i] = p.at.String() + " " + p.object.WrittenKey.String()
 		}
-		return cmp.Or(
-			cmp.Compare(a.object.WrittenKey.Name, b.object.WrittenKey.Name), // generated names would change the order
-			cmp.Compare(a.object.Key.Namespace, b.object.Key.Namespace),
-			cmp.Compare(a.object.Key.GroupKind().String(), b.object.Key.GroupKind().String()),
-		)
-	})
-	if !moved {
-		return placed, ""
+		a.order = lists.Digest(lines...)
 	}
-	lines := make([]string, len(placed))
-	for i, p := range placed {
-		lines[i] = p.at.String() + " " + p.object.WrittenKey.String()
+	return a
+}
+
+func (a arrangement) depthOf(o *desired.Object) int {
+	if d := a.dependencies[o]; d != nil {
+		return d.depth
 	}
-	return placed, lists.Digest(lines...)
+	return 0
+}
+
+func comparePlacements(a, b placement) int {
+	if bySlot := a.compare(b.slot); bySlot != 0 {
+		return bySlot
+	}
+	return cmp.Or(
+		cmp.Compare(a.object.WrittenKey.Name, b.object.WrittenKey.Name), // generated names would change the order
+		cmp.Compare(a.object.Key.Namespace, b.object.Key.Namespace),
+		cmp.Compare(a.object.Key.GroupKind().String(), b.object.Key.GroupKind().String()),
+	)
 }
 
 // earliest holds, for each object that others need, the first slot in which it is needed.

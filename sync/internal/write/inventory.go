@@ -125,6 +125,7 @@ func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents) *faul
 	if err != nil {
 		return err
 	}
+	t.succeeded = true
 	if add.Minus(current.Contents).IsEmpty() && remove.IsEmpty() {
 		return t.leave(ctx)
 	}
@@ -138,6 +139,9 @@ func (t *Turn) leave(ctx context.Context) *fault.Error {
 	err := t.Release(ctx, inventory.Ended)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if current, _ := t.reader.Inventory(ctx); err == nil && current.Claim.Incomplete && t.isWhole() { // it has made good a failure without a write
+		err = t.write(ctx, inventory.Ended, inventory.Contents{}, inventory.Contents{})
+	}
 	if err == nil && t.obstacle == NoObstacle {
 		return nil
 	}
@@ -180,7 +184,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		}
 		next := inventory.Claim{
 			Sequence: max(current.Claim.Sequence, t.standing.Seen) + 1, Operation: t.Request.Operation, Rank: t.rank(),
-			Holder: t.Holder, Activity: as, Since: now, RenewedAt: now,
+			Holder: t.Holder, Activity: as, Since: now, RenewedAt: now, Incomplete: t.leavesIncomplete(current),
 		}
 		if current.Claim.Operation == next.Operation {
 			next.Since = current.Claim.Since
@@ -204,4 +208,14 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		t.standing.RenewedAt = metav1.MicroTime{}
 	}
 	return nil
+}
+
+func (t *Turn) isWhole() bool { return len(t.Request.Resources) == 0 }
+
+// leavesIncomplete says what the claim is to record. A selective sync says nothing about the rest of the application.
+func (t *Turn) leavesIncomplete(current inventory.Inventory) bool {
+	if t.isWhole() {
+		return !t.succeeded
+	}
+	return current.Claim.Incomplete || !current.Exists()
 }

@@ -78,6 +78,8 @@ type Turn struct {
 	// unwritable is why the inventory could not be written in this step, and blocked is set once that has stopped a write.
 	unwritable *fault.Error
 	blocked    bool
+	// succeeded is set once the operation has done all but to give up its claim.
+	succeeded bool
 	// outlivesInventory is set once a deletion may itself have removed the inventory.
 	outlivesInventory bool
 	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.
@@ -119,6 +121,15 @@ func (t *Turn) SkipToEnd(ctx context.Context) bool {
 	}
 	t.obstacle, t.why, t.outlivesInventory = NoObstacle, nil, true
 	return true
+}
+
+// StayQueued lifts the obstacle Queued for an operation that is in the queue already.
+func (t *Turn) StayQueued() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.obstacle == Queued {
+		t.obstacle, t.why = NoObstacle, nil
+	}
 }
 
 // Obstacle returns what this step has found in the operation's way. Whoever has met it got an error that may pass, and
