@@ -17,23 +17,30 @@ const (
 // Name is the name of an option.
 type Name string
 
-// The options. ForceConflicts is Syncline's own; IgnoreExtraneous is a compare option, written without a value.
+// The options. CreateOnly, ExpandClaims, ForceConflicts, HelmHooks, RestartOnChange, RevertManualChanges and TakeOver are
+// Syncline's own. IgnoreExtraneous is a compare option, written without a value.
 const (
 	ApplyOutOfSyncOnly          Name = "ApplyOutOfSyncOnly"
 	ClientSideApplyMigration    Name = "ClientSideApplyMigration"
 	CreateNamespace             Name = "CreateNamespace"
+	CreateOnly                  Name = "CreateOnly"
 	Delete                      Name = "Delete"
+	ExpandClaims                Name = "ExpandClaims"
 	FailOnSharedResource        Name = "FailOnSharedResource"
 	Force                       Name = "Force"
 	ForceConflicts              Name = "ForceConflicts"
+	HelmHooks                   Name = "HelmHooks"
 	IgnoreExtraneous            Name = "IgnoreExtraneous"
 	Prune                       Name = "Prune"
 	PruneLast                   Name = "PruneLast"
 	PrunePropagationPolicy      Name = "PrunePropagationPolicy"
 	Replace                     Name = "Replace"
 	RespectIgnoreDifferences    Name = "RespectIgnoreDifferences"
+	RestartOnChange             Name = "RestartOnChange"
+	RevertManualChanges         Name = "RevertManualChanges"
 	ServerSideApply             Name = "ServerSideApply"
 	SkipDryRunOnMissingResource Name = "SkipDryRunOnMissingResource"
+	TakeOver                    Name = "TakeOver"
 	Validate                    Name = "Validate"
 )
 
@@ -45,6 +52,11 @@ const (
 	Foreground = "foreground"
 	Background = "background"
 	Orphan     = "orphan"
+	Always     = "always"
+	Unowned    = "unowned"
+	Never      = "never"
+	ArgoCD     = "argocd"
+	Helm       = "helm"
 )
 
 // Level is where an option was set.
@@ -85,18 +97,24 @@ var (
 		{ApplyOutOfSyncOnly, offByDefault, []Level{Application}},
 		{ClientSideApplyMigration, onByDefault, []Level{Application}},
 		{CreateNamespace, offByDefault, []Level{Application}},
+		{CreateOnly, offByDefault, bothLevels},
 		{Delete, confirmable, bothLevels},
+		{ExpandClaims, offByDefault, bothLevels},
 		{FailOnSharedResource, offByDefault, []Level{Application}},
 		{Force, offByDefault, []Level{Resource}},
 		{ForceConflicts, onByDefault, bothLevels},
+		{HelmHooks, []string{ArgoCD, Helm}, []Level{Application}},
 		{IgnoreExtraneous, offByDefault, []Level{Resource}},
 		{Prune, confirmable, bothLevels},
 		{PruneLast, offByDefault, bothLevels},
 		{PrunePropagationPolicy, []string{Foreground, Background, Orphan}, []Level{Application}},
 		{Replace, offByDefault, bothLevels},
 		{RespectIgnoreDifferences, offByDefault, []Level{Application}},
+		{RestartOnChange, offByDefault, bothLevels},
+		{RevertManualChanges, offByDefault, bothLevels},
 		{ServerSideApply, offByDefault, bothLevels},
 		{SkipDryRunOnMissingResource, offByDefault, bothLevels},
+		{TakeOver, []string{Always, Unowned, Never}, bothLevels},
 		{Validate, onByDefault, bothLevels},
 	}
 )
