@@ -24,6 +24,15 @@ type Input struct {
 	// MigrateFrom names the field managers whose fields [ServerSide] takes over if they were written client-side.
 	// It always takes over those that Manager wrote client-side.
 	MigrateFrom []string
+	// TakeOver names the field managers whose fields become Manager's however they were written, so that they go if the
+	// manifest lacks them. [ThreeWay] takes them over only with Manager's first client-side apply.
+	TakeOver []string
+	// FormerManagers names the field managers that do not keep a field which Manager owns too, and which has left the
+	// manifest. Their other fields stay theirs.
+	FormerManagers []string
+	// ClearLeftovers removes a block that has left the manifest together with what other managers have left in it, if that
+	// is only an injected caBundle, or if [Merge.Unblock] finds the object invalid with it.
+	ClearLeftovers bool
 	// SensitiveAnnotations are the keys of annotations whose values are masked on Secrets.
 	SensitiveAnnotations []string
 
@@ -42,6 +51,7 @@ type input struct {
 	serverSide bool
 	normalizer normalizer
 	rules      []*compiledRule
+	remedy     remedy
 }
 
 func newInput(in Input, serverSide bool) (input, error) {

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -16,27 +15,18 @@ type fieldSet = map[string]any
 type ownership struct {
 	// applied is what the manager owns through server-side apply, or nil.
 	applied fieldSet
-	// inherits is set if some fields were written client-side, and the manager is to take them over.
-	inherits bool
 	// theirs is what all others own.
 	theirs fieldSet
 }
 
+// ownershipOf counts the fields of the predecessors, which the manager is about to take over, as nobody's.
 func ownershipOf(obj *unstructured.Unstructured, manager string, predecessors []string) (o ownership) {
-	if obj == nil {
-		return o
-	}
-	for _, item := range asItems(lookup(obj.Object, "metadata", "managedFields")) {
-		entry := asFields(item)
-		name, fields, direct := keyText(entry["manager"]), asFields(entry["fieldsV1"]), entry["subresource"] == nil
-		applies := entry["operation"] == string(metav1.ManagedFieldsOperationApply)
-		switch {
-		case direct && applies && name == manager:
-			o.applied = fields
-		case direct && !applies && (name == manager || slices.Contains(predecessors, name)):
-			o.inherits = true
-		default:
-			o.theirs = unite(o.theirs, fields)
+	for _, item := range entriesOf(obj) {
+		switch e := managedEntry(asFields(item)); {
+		case !e.direct() || e.manager() != manager && !slices.Contains(predecessors, e.manager()):
+			o.theirs = unite(o.theirs, e.fields())
+		case e.applies() && e.manager() == manager:
+			o.applied = e.fields()
 		}
 	}
 	return o

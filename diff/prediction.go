@@ -22,8 +22,22 @@ type prediction struct {
 	unrecorded bool
 	// digests is the value of the digests annotation that a server-side apply writes, or "".
 	digests string
-	// migration is the JSON patch of managedFields that must precede a server-side apply, or nil.
+	// migration is the JSON patch of the change to managedFields that a server-side write needs, or nil.
 	migration []byte
+	history   history
+}
+
+// history is how the object's past bears on the apply.
+type history struct {
+	// reasons say which fields of other managers the write takes, and why.
+	reasons   []string
+	leftovers []leftover
+	// otherVersions is set if the server has to convert a custom object to another API version that managedFields names.
+	otherVersions bool
+	// beforeApply is the part of the migration that must precede an apply.
+	beforeApply []byte
+	// afterEmptying is set if the change empties a map or list, which takes a patch. It is the managedFields to go with that.
+	afterEmptying []any
 }
 
 // algorithm says how the manifest was merged into the live object.
@@ -95,7 +109,7 @@ func (in *input) predict(ctx context.Context) (prediction, verdict, error) {
 	case in.serverSide:
 		return d.predictServerSide()
 	default:
-		return d.predictThreeWay()
+		return d.predictClientSide()
 	}
 }
 
@@ -104,6 +118,7 @@ func (d documents) assess(m merging, last lastApply) (edit, verdict, error) {
 	if m = d.withoutStaleNone(m); d.live != nil && equalFields(m.merged, d.live) {
 		return edit{}, verdict{}, nil
 	}
+	d.live = d.withoutOrphanedBundle(m.merged)
 	c, err := d.compare(last)
 	if err = cmp.Or(err, context.Cause(d.ctx)); err != nil {
 		return edit{}, verdict{}, err

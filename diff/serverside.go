@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
 )
 
 // ServerSide merges the desired object into the live one as a server-side apply by in.Manager does. A field that the
@@ -26,61 +24,94 @@ func ServerSideContext(ctx context.Context, in Input) (*Merge, error) {
 }
 
 func (d documents) predictServerSide() (p prediction, v verdict, err error) {
-	owners := ownershipOf(d.Live, d.Manager, d.MigrateFrom)
-	var ours map[string]any
-	if ours, p.migration, err = d.ownedAfterMigration(owners); err != nil {
-		return p, v, fmt.Errorf("managedFields of the live object: %w", err)
-	}
-	m := d.mergeLocally(ours, owners.theirs)
+	p.digests = d.digestsToWrite()
+	marks := marker{Marks: &d.Marks, digests: p.digests}
+	migrated := d.migrate(marks)
+	p.migration = migrated.patch(d.Live)
+	owners := migrated.ownership()
+	m := d.mergeLocally(migrated.ownedContent(d), owners.theirs)
 	if len(m.repeats) > 0 {
 		return p, v, fmt.Errorf("server-side apply refuses list items with the same key: %s: keep one of each", strings.Join(m.repeats, "; "))
 	}
-	p.digests, p.displaces = d.digestsToWrite(), m.displaces
-	marks := marker{Marks: &d.Marks, digests: p.digests}
-	p.unrecorded = p.migration != nil || !ownsExactlyApplied(owners.applied, d.desired, marks)
+	p.displaces = m.displaces
+	p.history, p.warnings = d.historyOf(migrated)
+	p.history.beforeApply = p.migration
+	outdated := migrated.due || d.isOtherVersion(migrated.ours["apiVersion"])
+	p.unrecorded = outdated || !ownsExactlyApplied(owners.applied, d.desired, marks)
 	if d.live != nil && (p.unrecorded || !equalFields(m.merged, d.live)) {
-		p.last = d.lastApplyBefore(p.migration)
-		m, p.algorithm = d.mergeAsServer(m, p, owners)
+		p.last = d.lastApplyBefore(migrated)
+		m, p.algorithm = d.mergeAsServer(m, p, migrated, owners)
 	}
-	if p.edit, v, err = d.assess(m, p.last); err != nil {
+	if p.edit, v, err = migrated.before(d).assess(m, p.last); err != nil {
 		return p, v, err
 	}
 	if p.edit.hidden != nil { // the apply may omit hidden fields, which changes what the manager would own
 		marks.stamped = v.needsContent(d.RespectIgnore)
-		p.unrecorded = p.migration != nil || !ownsExactlyApplied(owners.applied, p.edit.write.applied(d.desired), marks)
+		p.unrecorded = outdated || !ownsExactlyApplied(owners.applied, p.edit.write.applied(d.desired), marks)
 	}
-	// When ownership changes, only the server's algorithm can tell which fields are removed.
-	v.doubtful = p.edit.isVisible() || d.live != nil && p.unrecorded && p.migration == nil && p.algorithm != structured
+	if p.unrecorded && p.edit.live != nil {
+		if emptied := d.afterEmptying(migrated, p.edit.write.merged); emptied != nil {
+			p.migration, p.history.afterEmptying = emptied.patch(d.Live), emptied.entries()
+		}
+	}
+	v.doubtful = d.live != nil && d.isInDoubt(p, v, marks)
 	return p, v, nil
 }
 
-// lastApplyBefore reads the record of the previous apply, which was client-side if a migration is due.
-func (in *input) lastApplyBefore(migration []byte) lastApply {
-	if migration != nil {
-		if manifest := in.readLastApplied(); manifest != nil {
-			return lastApply{manifest: manifest}
-		}
+// isInDoubt reports whether only the server can tell what an apply does to an existing object.
+func (d documents) isInDoubt(p prediction, v verdict, marks marker) bool {
+	switch {
+	case p.edit.isVisible():
+		return true
+	case p.history.otherVersions: // any write may fail for want of a conversion
+		return p.unrecorded || v.needsContent(d.RespectIgnore) || len(marks.addMissing(nil, d.Live.Object)) > 0
+	default: // when ownership changes, only the server's algorithm can tell which fields are removed
+		return p.unrecorded && p.migration == nil && p.algorithm != structured
+	}
+}
+
+func (d documents) historyOf(m migration) (h history, warnings []string) {
+	inOtherVersion := func(e managedEntry) bool { return d.isOtherVersion(e["apiVersion"]) }
+	h = history{
+		reasons: m.reasons, leftovers: m.leftovers,
+		otherVersions: !d.normalizer.isTyped() && (inOtherVersion(m.ours) || slices.ContainsFunc(m.others, inOtherVersion)),
+	}
+	for _, block := range m.leftovers {
+		warnings = append(warnings, block.warning())
+	}
+	return h, warnings
+}
+
+// lastApplyBefore reads the record of the previous apply, which was client-side if the migration comes from one.
+func (in *input) lastApplyBefore(m migration) lastApply {
+	if m.recorded {
+		return lastApply{manifest: in.readLastApplied()}
 	}
 	return lastApply{digests: in.liveDigests()}
 }
 
-// mergeAsServer replaces the local merge with the server's algorithm. That cannot run without managedFields, before
-// their migration, or if the apply has to remove values that it does not own. The local merge then stands.
-func (d documents) mergeAsServer(m merging, p prediction, owners ownership) (merging, algorithm) {
-	if p.migration != nil || p.displaces || owners.applied == nil && owners.theirs == nil {
+// mergeAsServer replaces the local merge with the server's algorithm. That cannot run without managedFields, where the
+// last-applied annotation stands in for them, or if the apply has to remove values that it does not own. The local merge
+// then stands.
+func (d documents) mergeAsServer(m merging, p prediction, migrated migration, owners ownership) (merging, algorithm) {
+	if migrated.recorded || p.displaces || owners.applied == nil && owners.theirs == nil {
 		return m, local
 	}
 	if merged := m.merged; !p.unrecorded && d.changesOnlyOwnScalars(merged, owners.applied) {
 		return merging{merged: merged, guessDefaults: func() map[string]any { return merged }}, structured
 	}
-	merged := d.structuredMerge(marker{Marks: &d.Marks, digests: p.digests})
+	merged := migrated.after(d).structuredMerge(marker{Marks: &d.Marks, digests: p.digests})
 	if merged == nil {
 		return m, localForLackOfSchema
 	}
-	guesser := defaultsGuesser{find: d.find, desired: d.desired, last: p.last}
+	merged, _ = d.withEmptied(owners.applied, merged, true)
+	guesser, used := defaultsGuesser{find: d.find, desired: d.desired, last: p.last}, structured
+	if d.isOtherVersion(migrated.ours["apiVersion"]) {
+		used = local // the server withdraws fields in that version, where they may have other names
+	}
 	return merging{merged: merged, guessDefaults: func() map[string]any {
 		return asFields(guesser.withLikelyDefaults(nil, owners.applied, owners.theirs, d.live, merged))
-	}}, structured
+	}}, used
 }
 
 // changesOnlyOwnScalars reports whether a local merge changes nothing but scalars that the manager already owns one
@@ -99,28 +130,6 @@ func (d documents) changesOnlyOwnScalars(merged map[string]any, ours fieldSet) b
 	}
 	// The paths do not tell whether a list is also reordered.
 	return equalFields(selectionOf(changed).restore(d.live, merged), d.live)
-}
-
-// ownedAfterMigration returns the live fields that the apply removes if the manifest lacks them. If some were written
-// client-side, it also returns the JSON patch of managedFields that hands them to the manager.
-func (d documents) ownedAfterMigration(owners ownership) (owned map[string]any, migration []byte, err error) {
-	applied := d.ownedContent(owners.applied)
-	if !owners.inherits {
-		return applied, nil, nil
-	}
-	predecessors := sets.New(d.MigrateFrom...).Insert(d.Manager)
-	if migration, err = csaupgrade.UpgradeManagedFieldsPatch(d.Live, predecessors, d.Manager); migration == nil || err != nil {
-		return applied, nil, err
-	}
-	// A client-side writer also owns the defaults that the server filled in, so its last-applied annotation is more exact.
-	if last := d.readLastApplied(); last != nil {
-		return (&merger{}).fields(d.normalizer.root(), nil, last, applied), migration, nil
-	}
-	migrated := d.Live.DeepCopy()
-	if err := csaupgrade.UpgradeManagedFields(migrated, predecessors, d.Manager); err != nil {
-		return nil, nil, err
-	}
-	return d.ownedContent(ownershipOf(migrated, d.Manager, nil).applied), migration, nil
 }
 
 // ownsExactlyApplied reports whether the manager's fields would stay the same if it applied the content with its marks.

@@ -3,6 +3,7 @@ package diff_test
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -84,6 +85,7 @@ func TestAChangeOfOwnScalarsCountsAsTheStructuredMergeHasIt(t *testing.T) {
 		if len(want.Changes) == 0 {
 			want.Apply, got.Apply = "", "" // the phantom label alone causes a write
 		}
+		want.Repair = strings.NewReplacer(`"f:phantom":{},`, "", `,"f:phantom":{}`, "").Replace(want.Repair) // it may hold managedFields
 		require.Equal(t, want, got)
 	})
 }

@@ -24,8 +24,11 @@ type Write struct {
 	Apply []byte
 	// Repair, if set, is a JSON merge patch to send if the server refuses Apply as invalid. It makes the same change,
 	// and also clears the fields that an apply cannot, such as the defaulted rollingUpdate of a Deployment that changes
-	// to Recreate. After sending it, merge again.
+	// to Recreate. After sending it, merge again. In a dry run, where Apply cannot build on Migrate, it stands in for both.
 	Repair []byte
+	// RepairFirst is set if Repair is to be sent at once, in place of Migrate and Apply. The change empties a map or list,
+	// where an apply would leave null.
+	RepairFirst bool
 }
 
 // IsEmpty reports whether there is nothing to send.
@@ -149,8 +152,12 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 	if in.Live != nil && !p.unrecorded && !m.needsContent() && len(m.mergePatch()) == 0 {
 		return Write{}, nil
 	}
-	if p.displaces && m.needsContent() {
-		if w.Repair, err = json.Marshal(in.withResourceVersion(m.mergePatch())); err != nil {
+	if p.displaces && m.needsContent() || p.migration != nil {
+		patch := in.withResourceVersion(m.mergePatch())
+		if w.RepairFirst = p.history.afterEmptying != nil; w.RepairFirst {
+			patch = with(patch, p.history.afterEmptying, "metadata", "managedFields")
+		}
+		if w.Repair, err = json.Marshal(patch); err != nil {
 			return Write{}, err
 		}
 	}
@@ -164,7 +171,7 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 	if p.edit.write.repeated != nil || in.Live != nil && in.RespectIgnore && len(in.rules) > 0 {
 		doc = in.withResourceVersion(doc)
 	}
-	w.Migrate = p.migration
+	w.Migrate = p.history.beforeApply
 	w.Apply, err = json.Marshal(doc)
 	return w, err
 }

@@ -42,8 +42,9 @@ type App struct {
 	ServerSideDiff, IncludeMutationWebhook bool
 	// DeletionApproved confirms the deletions of every operation that started at or before it.
 	DeletionApproved time.Time
-	// MigrationManager is the client-side field manager whose fields a server-side apply takes over. The default
-	// is kubectl's, "kubectl-client-side-apply".
+	// MigrationManager is the field manager whose fields become the application's, and go if the manifests lack them, such
+	// as "helm", "kustomize-controller" or "kubectl". The default is "kubectl-client-side-apply". A client-side apply takes
+	// them over only when it first writes an object.
 	MigrationManager string
 	// InventoryNamespace holds the inventory. The default is Namespace.
 	InventoryNamespace string

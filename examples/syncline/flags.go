@@ -81,7 +81,7 @@ func (f *flags) registerApplication(set *pflag.FlagSet) {
 	set.StringVar(&f.app.InventoryNamespace, "inventory-namespace", "", "the `NAMESPACE` of the inventory (default: the destination)")
 	set.StringArrayVar(&f.namespaceLabels, "namespace-label", nil, "a label `K=V` of the namespace, with CreateNamespace=true (repeatable)")
 	set.StringArrayVar(&f.namespaceAnnotations, "namespace-annotation", nil, "an annotation `K=V` of the namespace, likewise (repeatable)")
-	set.StringVar(&f.app.MigrationManager, "migration-manager", "", "the `MANAGER` whose fields a server-side apply takes over (default: kubectl's)")
+	set.StringVar(&f.app.MigrationManager, "migration-manager", "", "the `MANAGER` whose fields to take over, such as helm (default: kubectl's)")
 	set.StringVar(&f.fieldManager, "field-manager", "", "the `MANAGER` under which fields are written (default \"syncline\")")
 }
 

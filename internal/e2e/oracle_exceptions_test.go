@@ -15,7 +15,7 @@ var oracleExceptions = []struct {
 	covers func(oracleCase, oraclePath) bool
 }{
 	{"TCP and UDP on one port", func(c oracleCase, p oraclePath) bool {
-		return !c.serverSide && p.endsIn("ports") && (c.repeats(p, "port") || c.repeats(p, "containerPort"))
+		return !c.tool().serverSide && p.endsIn("ports") && (c.repeats(p, "port") || c.repeats(p, "containerPort"))
 	}},
 	{"a repeated key", func(c oracleCase, p oraclePath) bool {
 		return c.builtIn() && p.endsIn("env", "imagePullSecrets") && c.repeats(p, "name")
@@ -59,7 +59,7 @@ var oracleExceptions = []struct {
 	{"integers above 2^53", func(c oracleCase, p oraclePath) bool {
 		value, _ := p.in(c.desired.Object)
 		number, _ := value.(int64)
-		return !c.serverSide && number >= 1<<53
+		return !c.tool().serverSide && number >= 1<<53
 	}},
 }
 

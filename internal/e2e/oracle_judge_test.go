@@ -49,21 +49,40 @@ type oracleCase struct {
 	serverSide bool
 	// last is the manifest of the last sync as the test remembers it, not as the engine recorded it.
 	last, desired, live *unstructured.Unstructured
+	// judgedAs, if set, is the tool whose apply judges the next sync, in place of a plain apply of Syncline's.
+	judgedAs *oracleTool
+}
+
+// oracleTool is a field manager and its way of applying.
+type oracleTool struct {
+	manager    string
+	serverSide bool
+}
+
+func (c oracleCase) tool() oracleTool {
+	if c.judgedAs != nil {
+		return *c.judgedAs
+	}
+	return oracleTool{"syncline", c.serverSide}
+}
+
+func oracleApply(manifest *unstructured.Unstructured, manager string) cluster.PatchRequest {
+	return cluster.PatchRequest{
+		GVK: manifest.GroupVersionKind(), Namespace: manifest.GetNamespace(), Name: manifest.GetName(), Type: types.ApplyPatchType, Patch: oracleJSON(manifest),
+		Options: metav1.PatchOptions{FieldManager: manager, FieldValidation: metav1.FieldValidationStrict, Force: new(true)},
+	}
 }
 
 // judge returns where a plain apply would change the live object. It uses nothing of the engine's.
 func (c oracleCase) judge(ctx context.Context) ([]oraclePath, error) {
-	req := cluster.PatchRequest{
-		GVK: c.desired.GroupVersionKind(), Namespace: c.desired.GetNamespace(), Name: c.desired.GetName(),
-		Options: metav1.PatchOptions{
-			DryRun: []string{metav1.DryRunAll}, FieldManager: "syncline", FieldValidation: metav1.FieldValidationStrict,
-		},
-	}
-	var err error
-	if c.serverSide {
-		req.Type, req.Patch, req.Options.Force = types.ApplyPatchType, oracleJSON(c.desired), new(true)
-	} else if req.Type, req.Patch, err = c.kubectlPatch(); err != nil {
-		return nil, err
+	req := oracleApply(c.desired, c.tool().manager)
+	req.Options.DryRun = []string{metav1.DryRunAll}
+	if !c.tool().serverSide {
+		var err error
+		if req.Type, req.Patch, err = c.kubectlPatch(); err != nil {
+			return nil, err
+		}
+		req.Options.Force = nil
 	}
 	applied, err := plane.Cluster().Patch(ctx, req)
 	if err != nil {

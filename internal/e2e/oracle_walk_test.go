@@ -75,6 +75,13 @@ func (w *oracleWalk) run(edits int) {
 
 // begin creates a new copy.
 func (w *oracleWalk) begin() {
+	w.prepare("")
+	require.NoError(w.t, w.sync())
+	w.settled()
+}
+
+// prepare makes the manifest and the engines of a new copy.
+func (w *oracleWalk) prepare(migrationManager string) {
 	name := fmt.Sprint("copy", oracleCopies.Add(1))
 	w.desired, w.history, w.engines = oracleCopy(w.original, w.namespace, name), nil, map[string]*sync.SyncContext{}
 	if w.desired.GetNamespace() == "" {
@@ -82,6 +89,7 @@ func (w *oracleWalk) begin() {
 	}
 	for _, strategy := range []string{oracleConfirmed, oracleServerSide, oracleLocal} {
 		config := oracleConfig(name, w.namespace, w.serverSide, strategy)
+		config.App.MigrationManager = migrationManager
 		config.Renderer = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
 			return render.Bytes("app.json", oracleJSON(w.desired)).Render(ctx, req)
 		})
@@ -89,8 +97,6 @@ func (w *oracleWalk) begin() {
 		require.NoError(w.t, err)
 		w.engines[strategy] = engine
 	}
-	require.NoError(w.t, w.sync())
-	w.settled()
 }
 
 func oracleConfig(name, namespace string, serverSide bool, strategy string) sync.Config {
@@ -151,6 +157,7 @@ func (w *oracleWalk) sync() error {
 	if err == nil {
 		w.last = w.desired
 	}
+	w.judgedAs = nil
 	w.live = w.read()
 	return err
 }

@@ -40,6 +40,8 @@ func customChecks() []check {
 		{"the schema prunes and validates", customSchema},
 		{"a changed schema applies to existing objects", changedSchema},
 		{"the schema guides server-side apply", customApply},
+		{"an apply does not drop null fields", customApplyOfNull},
+		{"an apply needs every version that managed fields name", applyAfterDroppedVersion},
 		{"status has its own subresource", statusSubresource},
 		{"writes are stricter than for built-in kinds", customWrites},
 		{"a CRD takes its objects along", crdDeletion},
@@ -145,6 +147,23 @@ func customApply(s *scene) {
 	s.has(merged, "spec.parts", `[{name: a}, {name: b}]`)
 	s.has(merged, "metadata.finalizers", `[example.com/a, example.com/b]`)
 	s.refused("an atomic list", errorOf(s.apply(s.widget("a", `{spec: {tags: [b]}}`), as("bob"))), metav1.StatusReasonConflict)
+}
+
+func customApplyOfNull(s *scene) {
+	s.defineWidgets()
+	s.refused("a null list", errorOf(s.apply(s.widget("a", `{spec: {size: 1, tags: null}}`), as("alice"))), metav1.StatusReasonInvalid)
+	s.has(s.must(s.apply(s.widget("a", `{spec: {free: {kept: null}}}`), as("alice"))), "spec.free", `{kept: null}`)
+}
+
+func applyAfterDroppedVersion(s *scene) {
+	crd, obj := s.defineWidgets(), s.widget("a", `{spec: {size: 1}}`)
+	s.must(s.apply(with(obj, `{apiVersion: `+s.group()+`/v1beta1}`), as("alice")))
+	s.must(s.patch(crd, types.JSONPatchType, `[{op: remove, path: /spec/versions/0}]`))
+	dryRun := metav1.PatchOptions{FieldManager: "bob", DryRun: []string{metav1.DryRunAll}}
+	s.eventually("an apply fails", func() bool { return apierrors.IsInternalError(errorOf(s.apply(obj, dryRun))) })
+
+	s.must(s.patch(obj, types.JSONPatchType, `[{op: replace, path: /metadata/managedFields/0/apiVersion, value: `+s.group()+`/v1}]`))
+	s.equal("managers", managersOf(s.must(s.apply(obj, as("bob")))), []string{"alice Apply", "bob Apply"})
 }
 
 func statusSubresource(s *scene) {

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
@@ -55,10 +59,37 @@ func (w write) track(live, next *unstructured.Unstructured) *unstructured.Unstru
 }
 
 func (w write) applyFields(live, applied *unstructured.Unstructured, force bool) (*unstructured.Unstructured, error) {
-	return w.manage(func(m *managedfields.FieldManager) (runtime.Object, error) {
+	merged, err := w.manage(func(m *managedfields.FieldManager) (runtime.Object, error) {
 		// The result may share values with its input, and the manager goes on to change it.
 		return m.Apply(live.DeepCopy(), applied, w.manager, force)
 	})
+	if err != nil || w.kind.schema == nil {
+		return merged, err
+	}
+	if errs := refusedNulls(without(merged.Object, "metadata", "status"), w.kind.schema, nil); len(errs) > 0 {
+		return nil, apierrors.NewInvalid(w.kind.gvk.GroupKind(), merged.GetName(), errs)
+	}
+	return merged, nil
+}
+
+// refusedNulls finds the null fields that a schema has no place for. Other writes drop them, but an apply does not.
+func refusedNulls(value any, s *spec.Schema, path *field.Path) (errs field.ErrorList) {
+	if items, isList := value.([]any); isList && s.Items != nil && s.Items.Schema != nil {
+		for i, item := range items {
+			errs = append(errs, refusedNulls(item, s.Items.Schema, path.Index(i))...)
+		}
+	}
+	fields, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		switch property := propertySchema(s, name); {
+		case property == nil:
+		case fields[name] != nil:
+			errs = append(errs, refusedNulls(fields[name], property, path.Child(name))...)
+		case !property.Nullable && property.Default == nil && len(property.Type) > 0:
+			errs = append(errs, field.Invalid(path.Child(name), "null", "must be of type "+property.Type[0]))
+		}
+	}
+	return errs
 }
 
 func (w write) manage(use func(*managedfields.FieldManager) (runtime.Object, error)) (*unstructured.Unstructured, error) {
@@ -150,10 +181,14 @@ func (s kindScheme) ConvertToVersion(in runtime.Object, target runtime.GroupVers
 		return nil, err
 	}
 	gvk, ok := target.KindForGroupVersionKinds([]schema.GroupVersionKind{s.kind.gvk})
-	if !ok || !slices.Contains(s.kind.apiVersions, gvk.GroupVersion().String()) {
+	switch {
+	case ok && slices.Contains(s.kind.apiVersions, gvk.GroupVersion().String()):
+		return inVersion(obj, gvk.GroupVersion()), nil
+	case ok && s.kind.is(custom): // unlike the error below, this one fails an apply
+		return nil, fmt.Errorf("request to convert CR to an invalid group/version: %s", gvk.GroupVersion())
+	default:
 		return nil, runtime.NewNotRegisteredGVKErrForTarget("fake", s.kind.gvk, target)
 	}
-	return inVersion(obj, gvk.GroupVersion()), nil
 }
 
 func (kindScheme) Convert(_, _, _ any) error { return errors.ErrUnsupported }

@@ -22,6 +22,7 @@ import (
 // are needed.
 func (c Decider) compare(ctx context.Context, d *Decision) {
 	o, in := d.Object, c.mergeInput(d)
+	in.Desired = c.withoutRefusedNulls(ctx, o)
 	strategy := diff.ThreeWayContext
 	if o.Is(options.ServerSideApply) {
 		strategy = diff.ServerSideContext
@@ -39,6 +40,9 @@ func (c Decider) compare(ctx context.Context, d *Decision) {
 	if err != nil {
 		d.Unknown = o.Fault(fault.New(fault.Validation, fault.InvalidInput, err))
 		return
+	}
+	if d.Unserved == nil && (merge.Doubtful() || c.App.ServerSideDiff) {
+		merge = merge.Unblock(ctx, c.Server.DryRunner(d))
 	}
 	d.Merge = merge
 	for _, text := range merge.Warnings() {
@@ -61,9 +65,7 @@ func (c Decider) mergeInput(d *Decision) diff.Input {
 	in.Manager, in.Marks = app.PatchManager, c.marks(d)
 	if !d.Patched && !o.Implied {
 		in.Manager = app.FieldManager
-		if o.Is(options.ClientSideApplyMigration) {
-			in.MigrateFrom = []string{app.MigrationManager}
-		}
+		app.inherit(o, &in)
 		app.takeOverFromArgo(o, &in)
 	}
 	d.Manager, d.MigrateFrom = in.Manager, in.MigrateFrom
@@ -148,6 +150,9 @@ func (a *Application) takeOverFromArgo(o *desired.Object, in *diff.Input) {
 // askServer sends a dry run where the local result is in doubt, or Force depends on the answer. Otherwise an operation
 // is spared the dry run of a change that it is about to write anyway.
 func (c Decider) askServer(ctx context.Context, d *Decision) error {
+	if d.Unserved != nil {
+		return nil
+	}
 	serverSide := c.App.ServerSideDiff && !d.Object.Spec.Hook
 	d.DryRun.Needed = serverSide || d.Merge.Doubtful() || c.forces(d) && !d.Object.Is(options.Replace)
 	d.DryRun.Sent = d.DryRun.Needed || c.ConfirmAll

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -21,6 +22,8 @@ import (
 type Server interface {
 	// Schemas returns nil if the cluster publishes none for the group version.
 	Schemas(ctx context.Context, gv schema.GroupVersion) *diff.Schemas
+	// CustomSchema returns the schema that a custom object will be held to, or nil if that is not known.
+	CustomSchema(ctx context.Context, o *desired.Object) *crd.Schema
 	// DryRunner sends dry runs just as the decision's write would be sent.
 	DryRunner(d *Decision) diff.DryRunner
 }
@@ -170,6 +173,9 @@ func (c Decider) chooseApply(d *Decision, action Action, reason string) {
 	o := d.Object
 	if d.Patched {
 		reason += "; only patched, as the application did not create it"
+	}
+	if handover := d.Merge.Handover(); handover != "" {
+		reason += "; " + handover
 	}
 	d.set(action, applyCommand(o), reason)
 

@@ -26,7 +26,7 @@ type Application struct {
 	FormerSet string
 	// FieldManager writes the application's own objects, and PatchManager its fields in other people's.
 	FieldManager, PatchManager string
-	// MigrationManager is the client-side field manager whose fields a server-side apply takes over.
+	// MigrationManager is the field manager whose fields the application takes over.
 	MigrationManager string
 
 	Ignore                                 *diff.Ignore

@@ -27,6 +27,7 @@ type Observation struct {
 	// Unreadable says why it is not known whether the object exists.
 	Unreadable *fault.Error
 	// Unserved is set if the cluster does not serve the object's kind yet, and the operation is expected to install it.
+	// Live is then the object in another API version, if it has one.
 	Unserved *fault.Error
 }
 
@@ -40,7 +41,8 @@ func (o Observation) Current() *unstructured.Unstructured {
 
 // Observe returns an Observation for each of the objects, reading those that this call has not looked for yet.
 func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desired.Object) []Observation {
-	listed, single := r.chooseReads(ctx, set, objects)
+	listed, single, unserved := r.chooseReads(ctx, set, objects)
+	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)
 	r.members.load(ctx, scopes)
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
@@ -125,8 +127,9 @@ func (r *Reader) remember(o *desired.Object, observation Observation) Observatio
 	return observation
 }
 
-// chooseReads divides the objects that have yet to be read into those to find in a list and those to read by name.
-func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*desired.Object) (listed map[Scope][]*desired.Object, single []*desired.Object) {
+// chooseReads divides the objects that have yet to be read into those to find in a list, those to read by name,
+// and those whose API version is not served yet.
+func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*desired.Object) (listed map[Scope][]*desired.Object, single, unserved []*desired.Object) {
 	listed = map[Scope][]*desired.Object{}
 	for _, o := range objects {
 		if _, known := r.Observed(o); known {
@@ -134,7 +137,9 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 		}
 		switch err := r.obstacleTo(ctx, o); {
 		case err != nil:
-			r.remember(o, failedRead(o, err))
+			if r.remember(o, failedRead(o, err)).Unserved != nil {
+				unserved = append(unserved, o)
+			}
 		case o.Implied:
 			single = append(single, o)
 		default:
@@ -150,7 +155,7 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 			delete(listed, scope)
 		}
 	}
-	return listed, single
+	return listed, single, unserved
 }
 
 // sortedScopes makes the order of the requests repeatable.

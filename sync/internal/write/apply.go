@@ -164,6 +164,9 @@ func send(ctx context.Context, s sender, d *decide.Decision) (*unstructured.Unst
 }
 
 func applyServerSide(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {
+	if write.RepairFirst {
+		return repairFirst(ctx, s, write, migrateFrom)
+	}
 	if write.Migrate != nil && s.dry {
 		return tryBeforeMigration(ctx, s, write, migrateFrom)
 	}
@@ -193,27 +196,55 @@ func onlyIfUnchanged(body []byte, current *unstructured.Unstructured) ([]byte, e
 	return obj.MarshalJSON()
 }
 
-// tryBeforeMigration disregards conflicts with the managers whose fields a real run would have taken over by then.
+// tryBeforeMigration is the dry run of a migration and its apply. It disregards conflicts with the managers whose fields
+// a real run would have taken over by then. Where the apply fails for want of the migration, the repair stands in.
 func tryBeforeMigration(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {
-	obj, err := applyOrRepair(ctx, s, write)
-	conflicts := fault.ConflictsIn(err)
-	if conflicts == nil || slices.ContainsFunc(conflicts, func(c fault.FieldConflict) bool {
-		return c.Manager != s.manager && !slices.Contains(migrateFrom, c.Manager)
-	}) {
-		return obj, err
+	obj, err := s.patch(ctx, types.ApplyPatchType, write.Apply)
+	if fault.ConflictsIn(err) != nil && !conflictsWithOthers(err, s.manager, migrateFrom) {
+		s.forceConflicts = true
+		obj, err = s.patch(ctx, types.ApplyPatchType, write.Apply)
 	}
-	s.forceConflicts = true
-	return applyOrRepair(ctx, s, write)
+	if apierrors.IsInvalid(err) || apierrors.IsInternalError(err) && !fault.IsRefusal(err) {
+		return repair(ctx, s, write)
+	}
+	return obj, err
+}
+
+func conflictsWithOthers(err error, manager string, migrateFrom []string) bool {
+	return slices.ContainsFunc(fault.ConflictsIn(err), func(c fault.FieldConflict) bool {
+		return c.Manager != manager && !slices.Contains(migrateFrom, c.Manager)
+	})
 }
 
 // applyOrRepair sends a server-side apply. If that is invalid because of fields which it cannot remove, a patch
 // removes those first.
 func applyOrRepair(ctx context.Context, s sender, write diff.Write) (*unstructured.Unstructured, error) {
 	obj, err := s.patch(ctx, types.ApplyPatchType, write.Apply)
-	if write.Repair == nil || !apierrors.IsInvalid(err) {
+	switch {
+	case write.Repair == nil || !apierrors.IsInvalid(err):
 		return obj, err
+	case write.Migrate != nil: // the repair is for the object as it was before the migration
+		return nil, errReadAgain
+	default:
+		return repair(ctx, s, write)
 	}
-	if obj, err = s.patch(ctx, types.MergePatchType, write.Repair); s.dry {
+}
+
+// repairFirst makes a change that no apply can make. A patch takes any manager's fields, so a dry run of the apply looks
+// for conflicts first.
+func repairFirst(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {
+	if !s.forceConflicts {
+		_, err := s.dryly().patch(ctx, types.ApplyPatchType, write.Apply)
+		if conflictsWithOthers(err, s.manager, migrateFrom) || err != nil && !apierrors.IsConflict(err) && !apierrors.IsInvalid(err) && !apierrors.IsInternalError(err) {
+			return nil, err
+		}
+	}
+	return repair(ctx, s, write)
+}
+
+func repair(ctx context.Context, s sender, write diff.Write) (*unstructured.Unstructured, error) {
+	obj, err := s.patch(ctx, types.MergePatchType, write.Repair)
+	if s.dry {
 		return obj, err
 	}
 	return nil, thenReadAgain(err)

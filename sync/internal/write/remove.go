@@ -97,11 +97,11 @@ func (w Writer) release(ctx context.Context, current *unstructured.Unstructured)
 	if err != nil {
 		return err
 	}
-	write, err := merge.Write()
+	s := w.releaseSender(current)
+	write, err := merge.Unblock(ctx, dryRunner{sender: s, answers: w.Answers}).Write()
 	if err != nil || write.IsEmpty() {
 		return err
 	}
-	s := w.releaseSender(current)
 	if _, err = applyServerSide(ctx, s, write, nil); !apierrors.IsInvalid(err) || isStale(err, current) {
 		return err
 	}

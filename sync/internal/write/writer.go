@@ -14,8 +14,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/crd"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
@@ -47,6 +49,11 @@ type Writer struct {
 // Schemas implements [decide.Server].
 func (w Writer) Schemas(ctx context.Context, gv schema.GroupVersion) *diff.Schemas {
 	return w.Reader.Schemas.ForMerge(ctx, gv)
+}
+
+// CustomSchema implements [decide.Server].
+func (w Writer) CustomSchema(ctx context.Context, o *desired.Object) *crd.Schema {
+	return w.Reader.Schemas.OfCustomKind(ctx, o)
 }
 
 // DryRunner implements [decide.Server].

@@ -1,0 +1,41 @@
+package decide
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+)
+
+// kubectlApply is the field manager of kubectl's client-side apply, whose last-applied annotation Syncline shares.
+const kubectlApply = "kubectl-client-side-apply"
+
+// deployTools are the field managers of kubectl's two applies, of Helm and of Flux. One that has applied the same field as
+// the application has done so from an earlier copy of its manifest, and does not keep the field when the manifest drops it.
+var deployTools = []string{kubectlApply, "kubectl", "helm", "helm-controller", "kustomize-controller"}
+
+// inherit says whose fields become the application's in one of its own objects.
+func (a *Application) inherit(o *desired.Object, in *diff.Input) {
+	in.ClearLeftovers = o.Is(options.ForceConflicts)
+	if !o.Is(options.ClientSideApplyMigration) {
+		return
+	}
+	in.MigrateFrom, in.FormerManagers = []string{a.MigrationManager}, deployTools
+	if a.MigrationManager != kubectlApply {
+		in.TakeOver = []string{a.MigrationManager}
+	}
+}
+
+// withoutRefusedNulls returns the manifest to apply. In a custom object, null means "not set" wherever the schema has no
+// place for it. The server sees to that itself, except in a server-side apply.
+func (c Decider) withoutRefusedNulls(ctx context.Context, o *desired.Object) *unstructured.Unstructured {
+	if !o.Is(options.ServerSideApply) || !builtin.IsCustom(o.GVK()) || !crd.HasNull(o.Body.Object) {
+		return o.Body
+	}
+	return &unstructured.Unstructured{Object: c.Server.CustomSchema(ctx, o).WithoutNulls(o.Body.Object)}
+}
