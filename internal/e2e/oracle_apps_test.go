@@ -58,7 +58,7 @@ type oracleSource struct {
 }
 
 // TestOracleCompareAgreesWithARealApply installs each application, and then makes seeded edits to one object of each
-// of its kinds. SYNCLINE_ORACLE_EDITS is the number of edits for each such object and way of applying, and
+// of its kinds, and gives it histories. SYNCLINE_ORACLE_EDITS is the number of edits for each such object and way of applying, and
 // SYNCLINE_ORACLE_SEED picks other objects and edits. Some applications reach the whole cluster, so it is not parallel.
 func TestOracleCompareAgreesWithARealApply(t *testing.T) {
 	o := &oracle{
@@ -67,12 +67,13 @@ func TestOracleCompareAgreesWithARealApply(t *testing.T) {
 	}
 	// Without pods, controllers have little to write.
 	plane.Kubectl(t, "", "-n", o.namespace, "create", "quota", "no-pods", "--hard=pods=0")
-	o.awkward = oracleRender(t, render.Bytes("awkward.yaml", []byte(mergeAwkward+"---"+oracleRivals)), o.namespace)
+	o.awkward = oracleRender(t, render.Bytes("awkward.yaml", []byte(mergeAwkward+"---"+oracleRivals+"---"+oracleFilled)), o.namespace)
 
 	t.Run("awkward objects", func(t *testing.T) {
 		owner := &mergeApp{t: t, namespace: o.namespace, cluster: plane.Cluster()}
 		group := mergeDefine(t, owner)
 		optRemoveAtEnd(t, objectKey(optCRDKind, "", "fetchers."+group))
+		oracleAddVersion(t, group)
 		custom := render.Bytes("custom.yaml", []byte(strings.ReplaceAll(mergeCustom, "GROUP", group)))
 		objects := slices.Concat(o.awkward, oracleRender(t, custom, o.namespace))
 		o.editCopies(t, objects, objects, 2*o.edits)
@@ -86,7 +87,7 @@ func TestOracleCompareAgreesWithARealApply(t *testing.T) {
 
 	t.Logf("seed %d: %s", o.seed, o.tally)
 	assert.Zero(t, o.tally.counts[oracleDisagreements])
-	for _, needed := range []string{"judged Synced", "judged OutOfSync", "edits to live objects", "edits to manifests"} {
+	for _, needed := range []string{"judged Synced", "judged OutOfSync", "edits to live objects", "edits to manifests", oracleFormer, oracleMoved, oracleFilledIn} {
 		assert.Positive(t, o.tally.counts[needed], needed)
 	}
 }
@@ -231,6 +232,7 @@ func (o *oracle) editCopies(t *testing.T, objects, chosen []*unstructured.Unstru
 					editor: &oracleEditor{random: o.random(t), seen: maps.Clone(known.seen)}, tally: o.tally,
 				}
 				walk.run(edits)
+				walk.runHistories()
 			})
 		}
 	}
