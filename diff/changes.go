@@ -61,27 +61,25 @@ func fieldNames(a, b map[string]any) []string {
 // itemChanges pairs list items by key where it can, so that an insertion does not show as a change to every item after
 // it.
 func itemChanges(path string, before, after []any) []Change {
-	field := keyField(before, after)
+	field, partners := pairByKey(before, after)
 	if field == "" || field != "name" && len(before) == len(after) { // an edited port number shows as one change
 		return positionChanges(path, before, after)
 	}
-	beforeIndex, afterIndex := indexBy(field, before), indexBy(field, after)
-	keyOf := func(item any) string { return keyText(asFields(item)[field]) }
 	var changes []Change
 	previous := -1
-	for i, item := range before {
+	for i, j := range partners {
 		var counterpart any
-		if j, ok := afterIndex[keyOf(item)]; ok {
+		if j != unpaired {
 			if j < previous {
 				return []Change{newChange(path, before, after)} // reordered
 			}
 			counterpart, previous = after[j], j
 		}
-		changes = append(changes, changesBetween(itemPath(path, i), item, counterpart)...)
+		changes = append(changes, changesBetween(itemPath(path, i), before[i], counterpart)...)
 	}
-	for j, item := range after {
-		if _, ok := beforeIndex[keyOf(item)]; !ok {
-			changes = append(changes, newChange(itemPath(path, j), nil, item))
+	for j, paired := range pairedAmong(len(after), partners) {
+		if !paired {
+			changes = append(changes, newChange(itemPath(path, j), nil, after[j]))
 		}
 	}
 	return changes

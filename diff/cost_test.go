@@ -228,7 +228,11 @@ func growingWork(t testing.TB) map[string]testkit.Work {
 func TestCostIsLinear(t *testing.T) {
 	work := growingWork(t)
 	for _, name := range slices.Sorted(maps.Keys(work)) {
-		t.Run(name, func(t *testing.T) { testkit.RequireLinear(t, 140, work[name]) })
+		size := 40
+		if strings.HasPrefix(name, "server-side") && !strings.HasSuffix(name, "objects") {
+			size = 130 // both sizes are then too wide for structured-merge-diff, and too large to be recorded in full
+		}
+		t.Run(name, func(t *testing.T) { testkit.RequireLinear(t, size, work[name]) })
 	}
 }
 

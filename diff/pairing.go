@@ -2,39 +2,57 @@ package diff
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 )
 
 const unpaired = -1
 
-// pairItems returns, for each target item, the position of the live item that corresponds to it, or unpaired.
-func pairItems(live, target []selectedItem) []int {
-	liveValues, targetValues := valuesOf(live), valuesOf(target)
-	field := keyField(liveValues, targetValues)
-	if field == "" {
-		return pairByLikeness(live, target)
+// pairByKey returns the [keyField] of two lists and, for each item of a, the position of the item of b that has the same
+// key, or unpaired. It returns nothing if there is no such field.
+func pairByKey(a, b []any) (field string, partners []int) {
+	for _, field := range keyFields {
+		if len(a) > 0 && asFields(a[0])[field] == nil {
+			continue
+		}
+		if positions := indexBy(field, b); positions != nil {
+			if partners, told := partnersIn(positions, field, a); told {
+				return field, partners
+			}
+		}
 	}
-	partners, positions := slices.Repeat([]int{unpaired}, len(target)), indexBy(field, liveValues)
-	for key, i := range indexBy(field, targetValues) {
-		if j, found := positions[key]; found {
+	return "", nil
+}
+
+// partnersIn looks up each item's key, and reports whether the field tells the items apart. It uses up positions.
+func partnersIn(positions map[string]int, field string, items []any) (partners []int, told bool) {
+	partners = make([]int, len(items))
+	for i, item := range items {
+		key := keyText(asFields(item)[field])
+		j, known := positions[key]
+		if key == "" || j == unpaired {
+			return nil, false
+		}
+		if partners[i], positions[key] = unpaired, unpaired; known {
 			partners[i] = j
 		}
 	}
-	return partners
+	return partners, true
 }
 
-func valuesOf(items []selectedItem) []any {
-	values := make([]any, len(items))
-	for i, item := range items {
-		values[i] = item.value
+// pairedAmong says, for each item of a list of some length, whether it is one of the partners.
+func pairedAmong(length int, partners []int) []bool {
+	paired := make([]bool, length)
+	for _, j := range partners {
+		if j != unpaired {
+			paired[j] = true
+		}
 	}
-	return values
+	return paired
 }
 
-// uniqueKeys returns the positions of the items whose value in the field no other item has.
+// uniqueKeys returns the position of the item with each value in the field, or unpaired if several have it.
 func uniqueKeys(field string, items []any) map[string]int {
-	positions := map[string]int{}
+	positions := make(map[string]int, len(items))
 	for i, item := range items {
 		key := keyText(asFields(item)[field])
 		if _, taken := positions[key]; taken || key == "" {
@@ -42,7 +60,6 @@ func uniqueKeys(field string, items []any) map[string]int {
 		}
 		positions[key] = i
 	}
-	maps.DeleteFunc(positions, func(_ string, i int) bool { return i == unpaired })
 	return positions
 }
 

@@ -1,7 +1,6 @@
 package diff
 
 import (
-	"maps"
 	"slices"
 	"strings"
 )
@@ -97,7 +96,10 @@ func tellsApart(field string, items []any) bool {
 
 // indexBy returns nil unless every item has a value of its own in the field.
 func indexBy(field string, items []any) map[string]int {
-	index := map[string]int{}
+	if len(items) > 0 && asFields(items[0])[field] == nil {
+		return nil
+	}
+	index := make(map[string]int, len(items))
 	for i, item := range items {
 		key := keyText(asFields(item)[field])
 		if _, taken := index[key]; taken || key == "" {
@@ -149,25 +151,24 @@ func differing(at path, a, b any) (paths []path) {
 
 // differingItems returns nothing for lists whose items cannot be paired, or differ only in order.
 func differingItems(at path, a, b []any) (paths []path) {
-	field := keyField(a, b)
+	field, partners := pairByKey(a, b)
 	if field == "" {
 		for i := 0; i < len(a) && len(a) == len(b); i++ {
 			paths = append(paths, differing(at.then(step{isItem: true, index: i}), a[i], b[i])...)
 		}
 		return paths
 	}
-	rest := indexBy(field, b)
-	for i, item := range a {
-		s := itemStep(field, a, i)
-		var counterpart any
-		if j, paired := rest[s.key]; paired {
-			counterpart = b[j]
-			delete(rest, s.key)
+	for i, j := range partners {
+		if j == unpaired {
+			paths = append(paths, at.then(itemStep(field, a, i)))
+		} else if !same(a[i], b[j]) {
+			paths = append(paths, differing(at.then(itemStep(field, a, i)), a[i], b[j])...)
 		}
-		paths = append(paths, differing(at.then(s), item, counterpart)...)
 	}
-	for _, j := range slices.Sorted(maps.Values(rest)) {
-		paths = append(paths, at.then(itemStep(field, b, j)))
+	for j, paired := range pairedAmong(len(b), partners) {
+		if !paired {
+			paths = append(paths, at.then(itemStep(field, b, j)))
+		}
 	}
 	return paths
 }

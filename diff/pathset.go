@@ -26,6 +26,13 @@ func (s *pathSet) at(member string) *pathSet {
 
 func (s *pathSet) hasBelow() bool { return s != nil && len(s.below) > 0 }
 
+// reserve makes room for many branches at once.
+func (s *pathSet) reserve(branches int) {
+	if branches > fewItems {
+		s.below = make(map[string]*pathSet, branches)
+	}
+}
+
 // put adds a branch, unless that is empty.
 func (s *pathSet) put(member string, inner *pathSet) {
 	if inner.holds() || inner.hasBelow() {
@@ -34,6 +41,16 @@ func (s *pathSet) put(member string, inner *pathSet) {
 		}
 		s.below[member] = inner
 	}
+}
+
+// isWithin reports whether other has every path below this one too.
+func (s *pathSet) isWithin(other *pathSet) bool {
+	for member, inner := range s.below {
+		if theirs := other.at(member); inner.has && !theirs.holds() || !inner.isWithin(theirs) {
+			return false
+		}
+	}
+	return true
 }
 
 // filter returns the paths for which keep holds, given whether they are in the two other sets.
@@ -150,6 +167,7 @@ func (t shape) pathsOf(value any) *pathSet {
 	if set.has {
 		return set
 	}
+	set.reserve(len(asFields(value)) + len(asItems(value)))
 	for name, inner := range asFields(value) {
 		field, named := t.field(name)
 		paths := field.pathsOf(inner)
@@ -176,6 +194,7 @@ func (t shape) ownedPaths(fields fieldSet) *pathSet {
 	if narrowed := t.of(nil); narrowed.Scalar == nil && narrowed.isWhole() && !narrowed.isUntypedMap() {
 		return &pathSet{has: true}
 	}
+	set.reserve(len(fields))
 	for member, inner := range fields {
 		if name, isField := strings.CutPrefix(member, "f:"); isField {
 			field, named := t.field(name)
@@ -228,7 +247,7 @@ func (t shape) without(value any, paths *pathSet) any {
 			items = append(items, t.item().without(item, inner))
 		}
 	}
-	fields := map[string]any{}
+	fields := make(map[string]any, len(asFields(value)))
 	for name, old := range asFields(value) {
 		if inner := paths.at("f:" + name); !inner.holds() {
 			field, _ := t.field(name)

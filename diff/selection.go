@@ -1,5 +1,7 @@
 package diff
 
+import "slices"
+
 // side says in which document a path was found.
 type side uint8
 
@@ -14,6 +16,8 @@ type selection struct {
 	// whole is set where a path ends.
 	whole bool
 	inner map[branch]*selection
+	// itemFields has the field of each step to an item in inner, once. It is "" for a step by position.
+	itemFields []string
 }
 
 // branch is a step of a selection. A position in one document may be another item in the other, so a step to an item
@@ -31,15 +35,21 @@ func (s *selection) add(p path, found side) *selection {
 		s.whole = true
 		return s
 	}
-	if s.inner == nil {
-		s.inner = map[branch]*selection{}
-	}
 	b := branch{step: p[0]}
 	if b.byPosition() {
 		b.side = found
 	}
-	s.inner[b] = s.inner[b].add(p[1:], found)
+	s.set(b, s.inner[b].add(p[1:], found))
 	return s
+}
+
+func (s *selection) set(b branch, inner *selection) {
+	if s.inner == nil {
+		s.inner = map[branch]*selection{}
+	}
+	if s.inner[b] = inner; b.isItem && !slices.Contains(s.itemFields, b.field) {
+		s.itemFields = append(s.itemFields, b.field)
+	}
 }
 
 func selectionOf(paths []path) *selection { return (*selection)(nil).addAll(paths) }
@@ -56,15 +66,15 @@ func (s *selection) isWhole() bool { return s != nil && s.whole }
 // union changes neither selection, and may share parts with them.
 func (s *selection) union(other *selection) *selection {
 	switch {
-	case other == nil || s.isWhole():
+	case other == nil || other == s || s.isWhole():
 		return s
 	case s == nil || other.whole:
 		return other
 	}
-	out := &selection{inner: map[branch]*selection{}}
+	out := &selection{}
 	for _, part := range []*selection{s, other} {
 		for b, inner := range part.inner {
-			out.inner[b] = out.inner[b].union(inner)
+			out.set(b, out.inner[b].union(inner))
 		}
 	}
 	return out
@@ -76,11 +86,11 @@ func (s *selection) absorb(other *selection) *selection {
 		return s
 	}
 	if s == nil {
-		s = &selection{inner: map[branch]*selection{}}
+		s = &selection{}
 	}
 	s.whole = s.whole || other.whole
 	for b, inner := range other.inner {
-		s.inner[b] = s.inner[b].absorb(inner)
+		s.set(b, s.inner[b].absorb(inner))
 	}
 	return s
 }
@@ -121,8 +131,12 @@ func (s *selection) restoreValue(live, target any) any {
 // paired with.
 func (s *selection) restoreItems(liveItems, targetItems []any) any {
 	live, target := s.ofItems(liveItems, inLive), s.ofItems(targetItems, inPredicted)
-	out, origins := []any{}, []int{}
-	for i, j := range pairItems(live, target) {
+	field, partners := pairByKey(targetItems, liveItems)
+	if field == "" {
+		partners = pairByLikeness(live, target)
+	}
+	out, origins := make([]any, 0, len(target)), make([]int, 0, len(target))
+	for i, j := range partners {
 		item, selected := target[i].value, target[i].selected
 		if j != unpaired {
 			selected = selected.union(live[j].selected)
@@ -133,7 +147,7 @@ func (s *selection) restoreItems(liveItems, targetItems []any) any {
 			out, origins = append(out, item), append(origins, j)
 		}
 	}
-	if len(live) == len(target) && keyField(liveItems, targetItems) == "" {
+	if len(live) == len(target) && field == "" {
 		out = putBackInPlace(live, out)
 	} else {
 		out = putBackInOrder(live, out, origins)
@@ -160,13 +174,7 @@ func putBackInPlace(live []selectedItem, others []any) []any {
 // putBackInOrder adds the live items that are selected whole to the others, each after the item that it follows in the
 // live list. origins are the live positions of the others.
 func putBackInOrder(live []selectedItem, others []any, origins []int) []any {
-	stays := make([]bool, len(live))
-	for _, j := range origins {
-		if j != unpaired {
-			stays[j] = true
-		}
-	}
-	out := make([]any, 0, len(others))
+	stays, out := pairedAmong(len(live), origins), make([]any, 0, len(others))
 	putBackFrom := func(j int) {
 		for ; j < len(live) && !stays[j]; j++ {
 			if live[j].selected.isWhole() {
@@ -192,12 +200,22 @@ type selectedItem struct {
 func (s *selection) ofItems(items []any, in side) []selectedItem {
 	out := make([]selectedItem, len(items))
 	for i, item := range items {
-		at := step{isItem: true, index: i}
-		out[i] = selectedItem{item, s.inner[branch{at, in}].union(s.inner[branch{at, inBoth}])}
+		out[i].value = item
 	}
-	for _, field := range keyFields {
-		for key, i := range uniqueKeys(field, items) {
-			out[i].selected = out[i].selected.union(s.inner[branch{step: step{isItem: true, field: field, key: key}}])
+	for _, field := range s.itemFields {
+		var positions map[string]int
+		if field != "" {
+			positions = uniqueKeys(field, items)
+		}
+		for i, item := range items {
+			var selected *selection
+			if at := (step{isItem: true, field: field}); field == "" {
+				at.index = i
+				selected = s.inner[branch{at, in}].union(s.inner[branch{at, inBoth}])
+			} else if at.key = keyText(asFields(item)[field]); positions[at.key] == i {
+				selected = s.inner[branch{step: at}]
+			}
+			out[i].selected = out[i].selected.union(selected)
 		}
 	}
 	return out

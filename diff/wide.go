@@ -55,7 +55,7 @@ func (d documents) applyWide(converter managedfields.TypeConverter, config map[s
 
 // prune removes what the manager has last applied, unless someone owns it now. What is inside goes along.
 func (t shape) prune(merged any, last, owned *pathSet) any {
-	if !last.hasBelow() {
+	if last == nil || last.isWithin(owned) {
 		return merged
 	}
 	all := t.pathsOf(merged)
