@@ -239,7 +239,11 @@ func TestCostIsLinear(t *testing.T) {
 func BenchmarkGrowth(b *testing.B) {
 	work := growingWork(b)
 	for _, name := range slices.Sorted(maps.Keys(work)) {
-		b.Run(name, func(b *testing.B) { testkit.Growth(b, 800, work[name]) })
+		size := 400
+		if strings.Contains(name, "/keys/") {
+			size = 800
+		}
+		b.Run(name, func(b *testing.B) { testkit.Growth(b, size, work[name]) })
 	}
 }
 

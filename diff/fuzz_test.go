@@ -2,7 +2,6 @@ package diff_test
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -48,7 +47,7 @@ func FuzzJSONPointer(f *testing.F) {
 	live := widget(`spec: {a/b: {"~": 2}, list: [{name: b}, {name: a, v: 2}, {name: c}], plain: [2], more: x}`)
 	f.Fuzz(func(t *testing.T, pointer string) {
 		ignore, err := diff.CompileIgnore([]diff.IgnoreRule{{Group: "*", Kind: "*", JSONPointers: []string{pointer}}})
-		require.Equal(t, strings.HasPrefix(pointer, "/"), err == nil)
+		require.NoError(t, err)
 		for _, way := range strategies {
 			merge, err := way(diff.Input{Desired: desired, Live: live, Manager: "us", Ignore: ignore, RespectIgnore: true})
 			require.NoError(t, err)

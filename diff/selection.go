@@ -15,7 +15,9 @@ const (
 type selection struct {
 	// whole is set where a path ends.
 	whole bool
-	inner map[branch]*selection
+	inner []subtree
+	// index has the positions in inner. It is nil while that is short enough to search.
+	index map[branch]int
 	// itemFields has the field of each step to an item in inner, once. It is "" for a step by position.
 	itemFields []string
 }
@@ -25,6 +27,45 @@ type selection struct {
 type branch struct {
 	step
 	side side
+}
+
+// subtree is what is selected beyond one branch.
+type subtree struct {
+	branch
+	selected *selection
+}
+
+func (s *selection) position(b branch) (int, bool) {
+	if s.index != nil {
+		i, found := s.index[b]
+		return i, found
+	}
+	i := slices.IndexFunc(s.inner, func(t subtree) bool { return t.branch == b })
+	return i, i >= 0
+}
+
+func (s *selection) get(b branch) *selection {
+	if i, found := s.position(b); found {
+		return s.inner[i].selected
+	}
+	return nil
+}
+
+// slot returns the place for what is selected beyond a branch, which it adds if need be.
+func (s *selection) slot(b branch) **selection {
+	if i, found := s.position(b); found {
+		return &s.inner[i].selected
+	}
+	if s.inner = append(s.inner, subtree{branch: b}); b.isItem && !slices.Contains(s.itemFields, b.field) {
+		s.itemFields = append(s.itemFields, b.field)
+	}
+	if len(s.inner) > fewItems && s.index == nil {
+		s.index = map[branch]int{}
+	}
+	for i := len(s.index); s.index != nil && i < len(s.inner); i++ {
+		s.index[s.inner[i].branch] = i
+	}
+	return &s.inner[len(s.inner)-1].selected
 }
 
 func (s *selection) add(p path, found side) *selection {
@@ -39,17 +80,9 @@ func (s *selection) add(p path, found side) *selection {
 	if b.byPosition() {
 		b.side = found
 	}
-	s.set(b, s.inner[b].add(p[1:], found))
+	inner := s.slot(b)
+	*inner = (*inner).add(p[1:], found)
 	return s
-}
-
-func (s *selection) set(b branch, inner *selection) {
-	if s.inner == nil {
-		s.inner = map[branch]*selection{}
-	}
-	if s.inner[b] = inner; b.isItem && !slices.Contains(s.itemFields, b.field) {
-		s.itemFields = append(s.itemFields, b.field)
-	}
 }
 
 func selectionOf(paths []path) *selection { return (*selection)(nil).addAll(paths) }
@@ -73,8 +106,9 @@ func (s *selection) union(other *selection) *selection {
 	}
 	out := &selection{}
 	for _, part := range []*selection{s, other} {
-		for b, inner := range part.inner {
-			out.set(b, out.inner[b].union(inner))
+		for _, t := range part.inner {
+			inner := out.slot(t.branch)
+			*inner = (*inner).union(t.selected)
 		}
 	}
 	return out
@@ -89,164 +123,9 @@ func (s *selection) absorb(other *selection) *selection {
 		s = &selection{}
 	}
 	s.whole = s.whole || other.whole
-	for b, inner := range other.inner {
-		s.set(b, s.inner[b].absorb(inner))
+	for _, t := range other.inner {
+		inner := s.slot(t.branch)
+		*inner = (*inner).absorb(t.selected)
 	}
 	return s
-}
-
-// restore returns target with each selected field set to its value in live, or removed if live lacks it. A path into a
-// list item that only one of the two has does nothing: that item is added or removed whole.
-func (s *selection) restore(live, target map[string]any) map[string]any {
-	return asFields(s.restoreValue(live, target))
-}
-
-func (s *selection) restoreValue(live, target any) any {
-	switch {
-	case s == nil:
-		return target
-	case s.whole:
-		return live
-	case asItems(live) != nil && (target == nil || asItems(target) != nil), live == nil && asItems(target) != nil:
-		return s.restoreItems(asItems(live), asItems(target))
-	case target != nil && asFields(target) == nil:
-		return target
-	}
-	out := writable(asFields(target))
-	for b, inner := range s.inner {
-		if b.isItem {
-			continue
-		}
-		if out[b.field] = inner.restoreValue(b.in(live), out[b.field]); out[b.field] == nil {
-			delete(out, b.field)
-		}
-	}
-	if len(out) == 0 && (target == nil || live == nil && len(asFields(target)) > 0) {
-		return nil // the map held only selected fields
-	}
-	return out
-}
-
-// restoreItems is restore for a list. What is selected in an item of one list is also selected in the item that it is
-// paired with.
-func (s *selection) restoreItems(liveItems, targetItems []any) any {
-	live, target := s.ofItems(liveItems, inLive), s.ofItems(targetItems, inPredicted)
-	field, partners := pairByKey(targetItems, liveItems)
-	if field == "" {
-		partners = pairByLikeness(live, target)
-	}
-	out, origins := make([]any, 0, len(target)), make([]int, 0, len(target))
-	for i, j := range partners {
-		item, selected := target[i].value, target[i].selected
-		if j != unpaired {
-			selected = selected.union(live[j].selected)
-			live[j].selected = selected
-			item = selected.restoreValue(live[j].value, item)
-		}
-		if !selected.isWhole() {
-			out, origins = append(out, item), append(origins, j)
-		}
-	}
-	if len(live) == len(target) && field == "" {
-		out = putBackInPlace(live, out)
-	} else {
-		out = putBackInOrder(live, out, origins)
-	}
-	if len(out) == 0 && (targetItems == nil || liveItems == nil && len(targetItems) > 0) {
-		return nil
-	}
-	return out
-}
-
-// putBackInPlace adds the live items that are selected whole to the others, each at its position. That suits lists of
-// one length and without keys.
-func putBackInPlace(live []selectedItem, others []any) []any {
-	out := make([]any, 0, len(live))
-	for j, item := range live {
-		if item.selected.isWhole() {
-			before := min(j-len(out), len(others))
-			out, others = append(append(out, others[:before]...), item.value), others[before:]
-		}
-	}
-	return append(out, others...)
-}
-
-// putBackInOrder adds the live items that are selected whole to the others, each after the item that it follows in the
-// live list. origins are the live positions of the others.
-func putBackInOrder(live []selectedItem, others []any, origins []int) []any {
-	stays, out := pairedAmong(len(live), origins), make([]any, 0, len(others))
-	putBackFrom := func(j int) {
-		for ; j < len(live) && !stays[j]; j++ {
-			if live[j].selected.isWhole() {
-				out = append(out, live[j].value)
-			}
-		}
-	}
-	putBackFrom(0)
-	for i, item := range others {
-		if out = append(out, item); origins[i] != unpaired {
-			putBackFrom(origins[i] + 1)
-		}
-	}
-	return out
-}
-
-// selectedItem is a list item, and what is selected of it.
-type selectedItem struct {
-	value    any
-	selected *selection
-}
-
-func (s *selection) ofItems(items []any, in side) []selectedItem {
-	out := make([]selectedItem, len(items))
-	for i, item := range items {
-		out[i].value = item
-	}
-	for _, field := range s.itemFields {
-		var positions map[string]int
-		if field != "" {
-			positions = uniqueKeys(field, items)
-		}
-		for i, item := range items {
-			var selected *selection
-			if at := (step{isItem: true, field: field}); field == "" {
-				at.index = i
-				selected = s.inner[branch{at, in}].union(s.inner[branch{at, inBoth}])
-			} else if at.key = keyText(asFields(item)[field]); positions[at.key] == i {
-				selected = s.inner[branch{step: at}]
-			}
-			out[i].selected = out[i].selected.union(selected)
-		}
-	}
-	return out
-}
-
-// removeFrom returns value without the selected fields, and without the maps that held nothing else.
-func (s *selection) removeFrom(value any) any {
-	switch {
-	case s == nil:
-		return value
-	case s.whole || value == nil:
-		return nil
-	case asItems(value) != nil:
-		items := []any{}
-		for _, item := range s.ofItems(asItems(value), inPredicted) {
-			items = append(items, item.selected.removeFrom(item.value))
-		}
-		return items
-	case len(asFields(value)) == 0:
-		return value
-	}
-	out := writable(asFields(value))
-	for name, old := range asFields(value) {
-		if inner := s.inner[branch{step: step{field: name}}]; inner != nil {
-			if out[name] = inner.removeFrom(old); out[name] == nil {
-				delete(out, name)
-			}
-		}
-	}
-	if len(out) == 0 {
-		return nil
-	}
-	return out
 }
