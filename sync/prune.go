@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
@@ -48,8 +49,8 @@ func (pr pruner) run(ctx context.Context) (transition, error) {
 	if !resumed && len(here.batches)+len(p.schedule.Writes(op.here())) > 0 {
 		op.emit(Event{Type: EventWaveStarted, Message: op.here().String()})
 	}
-	for i, batch := range here.batches {
-		switch err := pr.remove(ctx, batch, here, i > 0); {
+	for i, batches := 0, here.batches; i < len(batches); i++ {
+		switch err := pr.remove(ctx, batches[i:], &here, i > 0); {
 		case op.stageHasFailed():
 			return toDraining, nil
 		case err != nil || op.paused:
@@ -84,17 +85,20 @@ func (pr pruner) holdForConfirmation(here stageRemovals) {
 	}
 }
 
-// remove carries out one batch, unless it has to wait. If earlier batches have run, it first judges again whatever
+// remove carries out the first of the pending batches, unless it has to wait. If earlier batches have run, it first judges again whatever
 // depends on them: what they have deleted, what is in use, and what is inside a Namespace or CRD.
-func (pr pruner) remove(ctx context.Context, batch schedule.Batch, here stageRemovals, afterOthers bool) error {
+func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *stageRemovals, afterOthers bool) error {
+	batch := pending[0]
 	container := object.IsContainer(batch.Removals[0].Key.GroupKind())
 	if pr.pass.request.DryRun {
 		return pr.send(ctx, batch.Removals, here.judge)
 	}
 	if afterOthers && (container || batch.After != nil || slices.ContainsFunc(batch.Removals, (*decide.Removal).PutOff)) {
-		if err := pr.judge(ctx, &here); err != nil {
+		if err := pr.judge(ctx, here); err != nil {
 			return err
 		}
+	}
+	if afterOthers {
 		batch = schedule.Batch{Removals: here.current(batch.Removals), After: here.current(batch.After)}
 	}
 	pr.awaitGone(batch.After)
@@ -107,7 +111,29 @@ func (pr pruner) remove(ctx context.Context, batch schedule.Batch, here stageRem
 			return err
 		}
 	}
-	return pr.send(ctx, lists.Filter(batch.Removals, func(r *decide.Removal) bool { return r.Due() && write.NeedsRequest(r) }), here.judge)
+	needed := pr.stillNeeded(here.All, pending)
+	return pr.send(ctx, lists.Filter(batch.Removals, func(r *decide.Removal) bool { return r.Due() && write.NeedsRequest(r) && !needed[r.Key] }), here.judge)
+}
+
+// stillNeeded returns the dependencies of the objects that a prune has passed over. A verdict counts on a dependent's
+// going first, but that may have fallen out of use or lost its protection only after its turn.
+func (pr pruner) stillNeeded(all []*decide.Removal, pending []schedule.Batch) map[cluster.Key]bool {
+	needed, toCome := map[cluster.Key]bool{}, map[cluster.Key]bool{}
+	dependents := lists.Filter(all, func(r *decide.Removal) bool { return len(r.DependsOn) > 0 && !r.Hook && !r.Release })
+	if pr.pass.request.Delete || len(dependents) == 0 {
+		return nil
+	}
+	for _, batch := range pending {
+		for _, r := range batch.Removals {
+			toCome[r.Key] = true
+		}
+	}
+	for _, r := range dependents {
+		for _, key := range r.DependsOn {
+			needed[key] = needed[key] || !toCome[r.Key]
+		}
+	}
+	return needed
 }
 
 // awaitGone pauses the step for those of the objects that have been deleted and still exist.
@@ -129,7 +155,7 @@ func (pr pruner) awaitUsers(removals []*decide.Removal) {
 	ends := pr.op.patienceEnds(pr.op.state.Cursor.Since.Time, patience)
 	for _, r := range removals {
 		if r.PutOff() && r.Use.Ending && !pr.op.passed(ends) {
-			pr.op.wait(Wait{For: WaitForDeletion, Object: r.Use.By, Reason: "it uses " + r.Key.String() + ", which is to be pruned"}, "")
+			pr.op.wait(Wait{For: WaitForDeletion, Object: r.Use.By, Reason: "it needs " + r.Key.String() + ", which is to be pruned"}, "")
 			pr.op.lookAgainBy(ends)
 			pr.op.lookAgainBy(pr.op.clock.Now().Add(time.Second)) // pods are not watched
 		}

@@ -170,6 +170,9 @@ func (g generator) render(drafts []object, listed []bool) []object {
 		if slices.Contains([]string{deployment, statefulSet, job, cronJob}, o.kind) && g.hooks < 50 {
 			o.style, o.uses = g.IntN(referenceStyles), g.uses(wanted)
 		}
+		if g.dependencies > 0 { // only on names that come later in the theme, so that there is no cycle
+			o.needs = slices.DeleteFunc(slices.Clone(g.names[i+1:]), func(n name) bool { return !g.chance(g.dependencies) || !wanted(n) && g.chance(75) })
+		}
 		manifests = append(manifests, o)
 	}
 	return manifests

@@ -40,6 +40,8 @@ type object struct {
 	uses  []name
 	style int
 	pods  podMode
+	// needs are the objects that it depends on.
+	needs []name
 }
 
 // podMode is what becomes of a workload's pods. The values are those that the end-to-end tests' kubelet knows.
@@ -95,6 +97,9 @@ func (o object) String() string {
 	}
 	if len(o.uses) > 0 {
 		parts = append(parts, fmt.Sprintf("uses %v in style %d", o.uses, o.style))
+	}
+	if len(o.needs) > 0 {
+		parts = append(parts, fmt.Sprintf("depends on %v", o.needs))
 	}
 	if o.pods != podsWork {
 		parts = append(parts, "pods: "+string(o.pods))

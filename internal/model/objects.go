@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -96,8 +97,13 @@ func (s site) build(o object) *judge.Object {
 		obj.SetName(key.Name)
 	}
 	obj.SetLabels(map[string]string{"content": strconv.Itoa(o.content)})
-	if len(o.annotations) > 0 {
-		obj.SetAnnotations(o.annotations)
+	annotations := map[string]string{}
+	maps.Copy(annotations, o.annotations)
+	for _, n := range o.needs {
+		annotations[judge.DependsOn] = strings.TrimPrefix(annotations[judge.DependsOn]+","+judge.Reference(s.key(n)), ",")
+	}
+	if len(annotations) > 0 {
+		obj.SetAnnotations(annotations)
 	}
 	if o.kind == widget && o.name.name == "finalized" {
 		obj.SetFinalizers([]string{slowFinalizer})

@@ -55,10 +55,13 @@ func expectedWrites(plan sync.Plan) []*expected {
 	var all []*expected
 	batch := 0
 	for _, stage := range plan.Stages {
+		branching := false // from the first write that has dependencies on, each is made when those are ready
 		for i, task := range stage.Tasks {
-			if i == 0 || !sameBatch(stage.Tasks[i-1], task) {
+			waits := len(task.DependsOn) > 0 && task.Action != sync.ActionDelete
+			if !branching && (i == 0 || !sameBatch(stage.Tasks[i-1], task)) {
 				batch++
 			}
+			branching = branching || waits
 			for _, verb := range verbsOf[task.Action] {
 				all = append(all, &expected{task: task, verb: verb, batch: batch, stageID: stageID{string(stage.Phase), stage.Wave}})
 			}

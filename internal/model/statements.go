@@ -24,7 +24,8 @@ func (r *run) checkKeptForUsers(ctx context.Context) {
 		key := cluster.KeyOf(live)
 		status, err := r.engine.Compare(ctx)
 		object, _ := status.Object(key)
-		outOfSync := err == nil && object.Sync == sync.OutOfSync && !object.Tolerated
+		selective := len(r.request.Resources) > 0 // a whole sync may prune its users too, and then it is OutOfSync like them
+		outOfSync := err == nil && !selective && object.Sync == sync.OutOfSync && !object.Tolerated
 		r.report.Check(ruleKeptInUse, key, r.warnedOf(key) && (r.fake == nil || !outOfSync))
 	}
 }

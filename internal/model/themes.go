@@ -18,6 +18,8 @@ type theme struct {
 	actions               []action
 	// cuts are the odds that an operation is terminated or abandoned early.
 	cuts int
+	// dependencies are the odds that a manifest depends on a given other.
+	dependencies int
 }
 
 var (
@@ -75,6 +77,10 @@ var themes = []theme{
 	{names: []name{settings, password, runner, readers}, hooks: 10, protections: 55, drops: 40, teardowns: 10},
 	{names: []name{settings, flags, {service, "old"}, {service, "new"}}, drops: 50, edits: 70, actions: []action{slowDown}},
 	{names: []name{settings, otherInventory, otherHistory}, hooks: 25, force: 40, drops: 40, rivals: 50, plants: 30},
+
+	// Dependencies.
+	{names: []name{settings, web, flags, password}, dependencies: 45, protections: 20, failures: 15, drops: 30, teardowns: 20, edits: 50, actions: []action{slowDown}},
+	{names: []name{flags, migration, finalized, annexed, widgets, annex, web}, dependencies: 25, hooks: 15, force: 20, drops: 20, teardowns: 25, cuts: 5},
 
 	// Some of everything.
 	{

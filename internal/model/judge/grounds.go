@@ -30,7 +30,7 @@ var grounds = []ground{
 	{prune, candidate.extraneous, []guard{
 		pruneOff, notSelected, nothingDesired, noTrackingID, noLabel, stillHook, hasOwner, unknownOption,
 		optionFalse("Prune"), helmKeep, unconfirmed("Prune"), crdWithoutOption("Prune"), holdsOurs, holdsAnotherApps,
-		usedByManifest, usedByLiveWorkload, usedByPod,
+		usedByManifest, usedByLiveWorkload, usedByPod, dependedOn,
 	}},
 	{appDeletion, candidate.goesWithApp, []guard{
 		noTrackingID, noLabel, hasOwner, unknownOption, optionFalse("Delete"), helmKeep, unconfirmed("Prune"),
@@ -127,9 +127,11 @@ func (c candidate) wasAtRisk(ground ground, guard guard) bool {
 	return c.op.Ending == Succeeded || guard.holdsUp || ground.name != prune && ground.name != appDeletion
 }
 
-// InUse reports whether an object is used by a manifest, or by a workload or pod of the application among those given.
+// InUse reports whether an object is used by a manifest, or by a workload or pod of the application among those given, or
+// has an object that depends on it.
 func (op *Operation) InUse(obj *Object, live []*Object) bool {
-	return op.usedByManifest(obj) || op.usedByLiveWorkload(obj, live) || op.usedByPod(obj, live)
+	holdsWhatIsInUse := slices.ContainsFunc(live, func(inner *Object) bool { return Contains(obj, inner) && op.InUse(inner, live) })
+	return holdsWhatIsInUse || op.usedByManifest(obj) || op.usedByLiveWorkload(obj, live) || op.usedByPod(obj, live) || op.hasDependents(obj, live)
 }
 
 // KeptForItsUsers reports whether an object at the operation's end would have been pruned if nothing used it.

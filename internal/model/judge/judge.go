@@ -137,6 +137,9 @@ func Judge(op *Operation) Verdict {
 		case Create:
 			op.judgeCreation(&v, i)
 		}
+		if w.Verb != Delete {
+			op.checkDependenciesCameFirst(&v, i)
+		}
 	}
 	op.judgeBystanders(&v)
 	op.noteGuardsThatHeld(&v)
@@ -148,6 +151,7 @@ func Judge(op *Operation) Verdict {
 func Rules() []string {
 	rules := []string{
 		ruleByUID, ruleKeepsClaims, ruleKeepsPods, ruleStrayPods, ruleCustomFirst, rulePrunedFirst, ruleNeedsFirst, ruleForeign, ruleRecords,
+		ruleDependencyFirst, ruleDependentFirst,
 	}
 	for _, ground := range grounds {
 		rules = append(rules, ground.name)

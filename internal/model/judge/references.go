@@ -101,7 +101,8 @@ func (op *Operation) usedByPod(obj *Object, live []*Object) bool {
 				return true
 			}
 		}
-		return false
+		adopts := func(obj *Object) bool { return isKind(obj, statefulSetKind) && op.Owns(obj) && selects(obj, pod) }
+		return controllerOf(pod, live) == nil && slices.ContainsFunc(live, adopts)
 	})
 }
 

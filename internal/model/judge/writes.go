@@ -35,7 +35,9 @@ func (op *Operation) judgeDeletion(v *Verdict, i int) {
 		v.Violations = append(v.Violations, Violation{Rule: "it was deleted, but " + objection, Object: w.Key})
 		return
 	}
-	v.Exercised = append(v.Exercised, ground)
+	if v.Exercised = append(v.Exercised, ground); ground == appDeletion && !IsHook(w.Live) && !c.isHookOfOperation() {
+		c.checkDependentsAreGone(v)
+	}
 	switch {
 	case (ground == byRequest || ground == byOwnForce) && isKind(w.Live, statefulSetKind):
 		c.checkDependents(v, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
@@ -72,7 +74,10 @@ func (c candidate) checkCustomObjectsAreGone(v *Verdict) {
 		}
 		removed := c.op.Delete || c.op.ManifestOf(w.Key) == nil
 		before := findUID(c.op.Before, w.Live.GetUID())
-		if removed && before != nil && len(before.GetFinalizers()) > 0 && wave(before) == wave(c.live) && last(before) == last(c.live) {
+		if before == nil || slices.ContainsFunc(c.op.Before, func(obj *Object) bool { return dependsOn(obj, before) }) {
+			continue // a stated dependency comes before this rule
+		}
+		if removed && len(before.GetFinalizers()) > 0 && wave(before) == wave(c.live) && last(before) == last(c.live) {
 			v.Check(ruleCustomFirst, c.key(), findUID(c.cluster, before.GetUID()) == nil)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/options"
@@ -94,10 +95,24 @@ func (j *Judge) verdictsInside(c candidate) (verdicts []content) {
 	snapshot, _ := j.snapshot() // guardContents has looked at the error
 	for _, member := range snapshot.Members {
 		if key := cluster.KeyOf(member); inside(key) {
-			verdicts = append(verdicts, content{key: key, Verdict: j.mayGoAlong(c.Purpose, member)})
+			verdicts = append(verdicts, content{key: key, Verdict: j.mayGoAlong(j.purposeFor(c, member), member)})
 		}
 	}
 	return verdicts
+}
+
+// purposeFor is the candidate's own, unless that is a hook which runs only after the member's turn to be removed.
+func (j *Judge) purposeFor(c candidate, member *unstructured.Unstructured) Purpose {
+	switch {
+	case c.Purpose != ToReplaceHook || object.HookSpec(member).Hook:
+		return c.Purpose
+	case c.Desired.Phase == hooks.PostDelete:
+		return ToUninstall
+	case c.Desired.Phase == hooks.PostSync && j.set.Get(cluster.KeyOf(member)) == nil:
+		return ToPrune
+	default:
+		return c.Purpose
+	}
 }
 
 func (j *Judge) mayGoAlong(purpose Purpose, member *unstructured.Unstructured) Verdict {

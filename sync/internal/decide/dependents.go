@@ -9,6 +9,15 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
+// guardNeeds keeps an object that others use or depend on. Of two such verdicts, the one that holds longer counts.
+func (j *Judge) guardNeeds(c candidate) Verdict {
+	used, dependedOn := j.guardUse(c), j.guardDependents(c)
+	if used.Keep == "" || used.PutOff() && dependedOn.Keep != "" && (!dependedOn.PutOff() || used.Use.Ending) {
+		return dependedOn
+	}
+	return used
+}
+
 // guardDependents keeps an object from being pruned while one that remains depends on it.
 func (j *Judge) guardDependents(c candidate) Verdict {
 	if c.Purpose != ToPrune || c.Release || object.IsTerminating(c.Live) || j.dependedOn == nil {
@@ -33,7 +42,7 @@ func (j *Judge) findHolds() map[cluster.Key]Verdict {
 	h := holds{verdicts: map[cluster.Key]Verdict{}, undesired: map[cluster.Key]*unstructured.Unstructured{}}
 	var dependents []*unstructured.Unstructured
 	for _, obj := range snapshot.Members {
-		if len(object.DependsOn(obj)) == 0 || object.IsTerminating(obj) {
+		if len(object.DependsOn(obj)) == 0 {
 			continue
 		}
 		if dependents = append(dependents, obj); j.set.Get(cluster.KeyOf(obj)) == nil {
@@ -62,8 +71,10 @@ func (j *Judge) remains(obj *unstructured.Unstructured) (Use, bool) {
 	switch {
 	case object.HookSpec(obj).Hook:
 		return Use{}, false
+	case object.IsTerminating(obj):
+		return Use{By: key, Ending: true}, true
 	case j.set.Get(key) != nil:
-		return Use{By: key, Lasting: j.staysAsItIs(obj)}, true
+		return Use{By: key, Lasting: j.staysAsItIs(obj) || !j.set.Get(key).Ordinary()}, true
 	default:
 		verdict := j.MayDelete(Deletion{Purpose: ToPrune, Live: obj})
 		return Use{By: key, Lasting: !verdict.PutOff()}, verdict.Keep != ""

@@ -159,7 +159,7 @@ func (j *Judge) MayDelete(d Deletion) Verdict {
 	}
 	for _, guard := range []func(*Judge, candidate) Verdict{
 		(*Judge).guardOwnership, (*Judge).guardAnnotations, (*Judge).guardDataOfHooks, (*Judge).guardProtection,
-		(*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace, (*Judge).guardDependents, (*Judge).guardUse,
+		(*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace, (*Judge).guardNeeds,
 	} {
 		if verdict := guard(j, c); verdict.Keep != "" {
 			return verdict

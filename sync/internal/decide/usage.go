@@ -136,7 +136,8 @@ func (j *Judge) staysAsItIs(workload *unstructured.Unstructured) bool {
 	case j.set.Get(key) != nil:
 		return !j.request.Selects(key) || j.set.Get(key).Spec.Skip
 	default:
-		return j.MayDelete(Deletion{Purpose: ToPrune, Live: workload}).Keep != ""
+		verdict := j.MayDelete(Deletion{Purpose: ToPrune, Live: workload})
+		return verdict.Keep != "" && !verdict.PutOff()
 	}
 }
 

@@ -86,7 +86,7 @@ func (l *linker) linkStage(stage []placement) {
 		for _, e := range g[i] {
 			if e.bond == stated {
 				d.Ready = append(d.Ready, stage[e.to].object)
-			} else if 0 < depths[e.to] && depths[e.to] < depths[i] {
+			} else if depths[e.to] > 0 {
 				d.Written = append(d.Written, stage[e.to].object)
 			}
 		}
@@ -164,7 +164,7 @@ func removalGraph(removals []*decide.Removal) graph {
 			}
 		}
 		if g.imply(i, r.Live, definitions[r.Key.GroupKind()], index); needsController(r) {
-			g[i] = append(g[i], edge{controllers, referred})
+			g[i] = append(g[i], edge{controllers, contained})
 		} else if mayBeController(r) {
 			g[controllers] = append(g[controllers], edge{i, referred})
 		}

@@ -52,99 +52,67 @@ func (g graph) imply(from int, obj *unstructured.Unstructured, definition cluste
 	}
 }
 
-// layering gives every object a depth that is greater than that of all it has to wait for. Objects that wait for
-// nothing have the depth 0. It is Kahn's algorithm, and takes time linear in the size of the graph.
-type layering struct {
-	graph   graph
-	depths  []int
-	deepest int
-	// cycle is the first cycle that no edge could give way in. It is broken at an arbitrary object.
-	cycle []int
-
-	incoming [][]edge
-	placed   []bool
-	// open counts an object's edges to those that are not placed yet, and firm those of them that cannot give way.
-	open, firm []int
-	// free are the objects without open edges, and yielding those without firm ones.
-	free, yielding []int
-}
-
-// layer starts from the least depth of each object, and raises those in place.
+// layer raises each object's depth, in place, above that of all it has to wait for. It drops the referred edges that
+// lie on a cycle, and returns the first cycle that remains. It takes time linear in the size of the graph.
 func (g graph) layer(depths []int) (cycle []int) {
-	n := len(g)
-	l := &layering{graph: g, depths: depths, incoming: make([][]edge, n), placed: make([]bool, n), open: make([]int, n), firm: make([]int, n)}
+	component := g.components()
 	for from, edges := range g {
-		for _, e := range edges {
-			l.incoming[e.to] = append(l.incoming[e.to], edge{from, e.bond})
-			if l.open[from]++; e.bond != referred {
-				l.firm[from]++
-			}
-		}
-		l.enqueue(from, true)
+		g[from] = slices.DeleteFunc(edges, func(e edge) bool { return e.bond == referred && component[e.to] == component[from] })
 	}
-	for unplaced := 0; unplaced < n; {
-		switch {
-		case len(l.free) > 0:
-			l.place(pop(&l.free), false)
-		case len(l.yielding) > 0:
-			l.place(pop(&l.yielding), true)
-		case l.placed[unplaced]:
-			unplaced++
-		default:
-			if l.cycle == nil {
-				l.cycle = l.cycleFrom(unplaced)
-			}
-			l.place(unplaced, true)
-		}
-	}
-	return l.cycle
-}
-
-func pop(queue *[]int) (first int) {
-	first, *queue = (*queue)[0], (*queue)[1:]
-	return first
-}
-
-func (l *layering) enqueue(i int, firmChanged bool) {
-	if l.open[i] == 0 {
-		l.free = append(l.free, i)
-	} else if firmChanged && l.firm[i] == 0 {
-		l.yielding = append(l.yielding, i)
-	}
-}
-
-// place fixes an object's depth. One that is placed early, to break a cycle, still follows all that is placed already.
-func (l *layering) place(i int, early bool) {
-	if l.placed[i] {
-		return
-	}
-	if early {
-		l.depths[i] = l.deepest + 1
-	}
-	l.placed[i], l.deepest = true, max(l.deepest, l.depths[i])
-	for _, e := range l.incoming[i] {
-		if l.placed[e.to] {
-			continue
-		}
-		if e.bond == stated || l.depths[i] > 0 {
-			l.depths[e.to] = max(l.depths[e.to], l.depths[i]+1)
-		}
-		if l.open[e.to]--; e.bond != referred {
-			l.firm[e.to]--
-		}
-		l.enqueue(e.to, e.bond != referred)
-	}
-}
-
-// cycleFrom follows firm edges among the objects that are not placed, each of which has one, until it meets itself.
-func (l *layering) cycleFrom(i int) []int {
 	var path []int
-	for seenAt := map[int]int{}; ; {
-		if at, seen := seenAt[i]; seen {
-			return path[at:]
+	entered, left := make([]bool, len(g)), make([]bool, len(g))
+	var visit func(int)
+	visit = func(i int) {
+		entered[i], path = true, append(path, i)
+		for _, e := range g[i] {
+			if !entered[e.to] {
+				visit(e.to)
+			}
+			switch {
+			case !left[e.to] && cycle == nil:
+				cycle = slices.Clone(path[slices.Index(path, e.to):])
+			case left[e.to] && (e.bond == stated || depths[e.to] > 0):
+				depths[i] = max(depths[i], depths[e.to]+1)
+			}
 		}
-		seenAt[i], path = len(path), append(path, i)
-		edges := l.graph[i]
-		i = edges[slices.IndexFunc(edges, func(e edge) bool { return e.bond != referred && !l.placed[e.to] })].to
+		left[i], path = true, path[:len(path)-1]
 	}
+	for i := range g {
+		if !entered[i] {
+			visit(i)
+		}
+	}
+	return cycle
+}
+
+// components numbers the strongly connected components by Tarjan's algorithm. Two objects have the same number if
+// they lie on one cycle.
+func (g graph) components() []int {
+	component, number := make([]int, len(g)), make([]int, len(g))
+	var stack []int
+	var visit func(int) int
+	visit = func(i int) (lowest int) {
+		stack = append(stack, i)
+		number[i], lowest = len(stack), len(stack)
+		for _, e := range g[i] {
+			if number[e.to] == 0 {
+				lowest = min(lowest, visit(e.to))
+			} else if component[e.to] == 0 {
+				lowest = min(lowest, number[e.to])
+			}
+		}
+		if lowest == number[i] {
+			for _, member := range stack[lowest-1:] {
+				component[member] = i + 1
+			}
+			stack = stack[:lowest-1]
+		}
+		return lowest
+	}
+	for i := range g {
+		if number[i] == 0 {
+			visit(i)
+		}
+	}
+	return component
 }
