@@ -12,7 +12,7 @@ type Set struct {
 	settings []Setting
 	warnings []string
 	unclear  bool
-	// garbled has the options that were given a bad value, each set to false.
+	// garbled has the protective options that were given a bad value, each set to its safest.
 	garbled []Setting
 }
 
@@ -27,16 +27,17 @@ func (s Set) Warnings() []string { return slices.Clone(s.warnings) }
 func (s Set) Understood() bool { return !s.unclear }
 
 // Cautious returns the Set for going on in spite of an error. Where Prune, Delete, Replace or Force had a bad value,
-// it is false, so that a misspelt protection still protects.
+// it is false, CreateOnly is true and TakeOver is never, so that a misspelt protection still protects.
 func (s Set) Cautious() Set {
 	s.settings = slices.Clone(s.settings)
-	for _, off := range s.garbled {
-		if slices.Contains([]Name{Prune, Delete, Replace, Force}, off.Name) {
-			s.settings = append(slices.DeleteFunc(s.settings, func(given Setting) bool { return given.Name == off.Name }), off)
-		}
+	for _, safe := range s.garbled {
+		s.settings = append(slices.DeleteFunc(s.settings, func(given Setting) bool { return given.Name == safe.Name }), safe)
 	}
 	return s
 }
+
+// safest has, for the options that can protect an object, the value that does.
+var safest = map[Name]string{Prune: False, Delete: False, Replace: False, Force: False, CreateOnly: True, TakeOver: Never}
 
 // ParseApplication reads an application's list, such as ["CreateNamespace=true"]. With an error, which names every
 // bad item, the Set still holds the good ones.
@@ -77,7 +78,9 @@ func (p *parser) fail(format string, args ...any) {
 }
 
 func (p *parser) garble(name Name) {
-	p.set.garbled = append(p.set.garbled, Setting{Name: name, Value: False, Level: p.level})
+	if value, protects := safest[name]; protects {
+		p.set.garbled = append(p.set.garbled, Setting{Name: name, Value: value, Level: p.level})
+	}
 }
 
 func (p *parser) syncOption(item string) {

@@ -31,15 +31,19 @@ func (v Value) String() string {
 	return v.Setting.String() + strings.Join(beaten, " and")
 }
 
+// beats has the options over which another takes precedence.
+var beats = map[Name][]Name{Replace: {ServerSideApply}, CreateOnly: {Replace, Force}}
+
 // Get returns an option's value. The resource wins over the application, in both directions. Replace=true wins
-// over ServerSideApply=true from any level, so the latter then reads as false.
+// over ServerSideApply=true from any level, so the latter then reads as false. CreateOnly=true wins over Replace=true
+// and Force=true from any level.
 func (e Effective) Get(name Name) Value {
 	value := e.byLevel(name)
 	if !value.IsTrue() {
 		return value
 	}
-	if name == Replace {
-		if excluded := e.byLevel(ServerSideApply); excluded.IsTrue() {
+	for _, other := range beats[name] {
+		if excluded := e.byLevel(other); excluded.IsTrue() {
 			value.Overrides = append(value.Overrides, excluded.Setting)
 		}
 	}

@@ -30,7 +30,12 @@ func (a adopter) run(ctx context.Context) (transition, error) {
 		return stay, err
 	}
 	var transient []*fault.Error
-	for i, err := range lists.InParallel(p.sc.cfg.Concurrency, strays, func(stray *unstructured.Unstructured) *fault.Error { return p.writer.Adopt(ctx, stray) }) {
+	for i, err := range lists.InParallel(p.sc.cfg.Concurrency, strays, func(stray *unstructured.Unstructured) *fault.Error {
+		if refusal := p.sc.app.RefusesToAdopt(p.asked, stray); refusal != nil {
+			return refusal
+		}
+		return p.writer.Adopt(ctx, stray)
+	}) {
 		switch task := adoptionTask(strays[i]); {
 		case err == nil:
 			op.done(task)

@@ -34,6 +34,8 @@ var protectiveOptions = []struct {
 	{options.Delete, []string{options.False, options.Confirm}},
 	{options.PrunePropagationPolicy, []string{options.Orphan}},
 	{options.FailOnSharedResource, []string{options.True}},
+	{options.TakeOver, []string{options.Unowned, options.Never}},
+	{options.CreateOnly, []string{options.True}},
 	{options.ForceConflicts, []string{options.False}},
 	{options.RespectIgnoreDifferences, []string{options.True}},
 }

@@ -166,7 +166,13 @@ func (p *pass) newJudge(ctx context.Context) *decide.Judge {
 
 func (p *pass) newDecider(ctx context.Context) decide.Decider {
 	waits := func(o *desired.Object) bool { return p.schedule != nil && p.schedule.Dependencies(o) != nil }
-	return decide.Decider{App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, ConfirmAll: p.confirmAll, Waits: waits}
+	config := &decide.Config{
+		Set: p.set, Request: p.asked, Reader: p.reader, Comparing: p.schedule == nil,
+		Decided: func(o *desired.Object) *decide.Decision { return p.decisions[o] },
+	}
+	return decide.Decider{
+		App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
+	}
 }
 
 // findRemovals judges everything that the application has and does not desire.
@@ -184,11 +190,15 @@ func (p *pass) decide(ctx context.Context, objects []*desired.Object) []*decide.
 	open := lists.Filter(objects, func(o *desired.Object) bool { return p.decisions[o] == nil })
 	p.reader.Observe(ctx, p.set, open)
 	decider := p.newDecider(ctx)
-	for _, d := range lists.InParallel(p.sc.cfg.Concurrency, open, func(o *desired.Object) *decide.Decision {
-		seen, _ := p.reader.Observed(o)
-		return decider.Decide(ctx, o, seen)
-	}) {
-		p.decisions[d.Object] = d
+	// The digest of RestartOnChange depends on the decisions on ConfigMaps and Secrets.
+	for _, restarts := range []bool{false, true} {
+		round := lists.Filter(open, func(o *desired.Object) bool { return (o.RestartsFor() != nil) == restarts })
+		for _, d := range lists.InParallel(p.sc.cfg.Concurrency, round, func(o *desired.Object) *decide.Decision {
+			seen, _ := p.reader.Observed(o)
+			return decider.Decide(ctx, o, seen)
+		}) {
+			p.decisions[d.Object] = d
+		}
 	}
 	decisions := make([]*decide.Decision, len(objects))
 	for i, o := range objects {

@@ -24,6 +24,7 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 	if d.Action == decide.Recreate {
 		task.Reason, task.NeedsConfirmation = sentences(d.Reason, d.Deletion.Consequence()), d.Deletion.NeedsConfirmation
 	}
+	task.Reason = sentences(task.Reason, d.RestartReason())
 	if d.Action == "" { // it could not be compared, so all that is known is that it is to be applied
 		task.Action = ActionUpdate
 	}
@@ -33,11 +34,16 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 	switch {
 	case o.Implied:
 		task.Options = []options.Value{p.asked.Option(options.CreateNamespace)}
+	case o.CreateOnly():
+		if task.Options = o.Options.Explain(options.CreateOnly); d.Action == decide.Create {
+			task.Options = append(task.Options, o.Options.Explain(options.Validate)...)
+		}
 	case d.Action != decide.Unchanged:
 		task.Options = o.Options.Explain(options.Replace, options.ServerSideApply, options.Force, options.Validate)
 		if o.Is(options.ServerSideApply) {
 			task.Options = append(task.Options, o.Options.Explain(options.ForceConflicts, options.ClientSideApplyMigration)...)
 		}
+		task.Options = append(task.Options, o.Options.Explain(p.lifeCycleOptions(d)...)...)
 		if len(d.Diff().Ignored) > 0 {
 			task.Options = append(task.Options, o.Options.Explain(options.RespectIgnoreDifferences)...)
 		}
@@ -46,6 +52,24 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 		}
 	}
 	return task
+}
+
+// lifeCycleOptions names those of the life-cycle options that bear on a write.
+func (p *pass) lifeCycleOptions(d *decide.Decision) (names []options.Name) {
+	o := d.Object
+	if !o.Spec.Hook {
+		names = append(names, options.CreateOnly)
+	}
+	if p.sc.app.TakesOver(d) {
+		names = append(names, options.TakeOver)
+	}
+	if object.IsWorkload(o.Body) && (o.RestartsFor() != nil || !o.Is(options.RestartOnChange)) {
+		names = append(names, options.RestartOnChange)
+	}
+	if o.Key.GroupKind() == object.StatefulSet && d.Action != decide.Create {
+		names = append(names, options.ExpandClaims)
+	}
+	return names
 }
 
 // omits reports whether a decision is left out of plans and results.

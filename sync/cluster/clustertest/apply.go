@@ -10,6 +10,7 @@ func applyChecks() []check {
 	return []check{
 		{"a field goes when its last manager drops it", applyRemovesOwnFields},
 		{"another manager's field conflicts unless forced", applyConflicts},
+		{"a resourceVersion counts only if the object exists", applyWithResourceVersion},
 		{"other writes take ownership too", writesTakeOwnership},
 		{"managers share a list by key", applyMergesLists},
 		{"managed fields can be rewritten", managedFieldsRewritten},
@@ -35,6 +36,12 @@ func applyConflicts(s *scene) {
 	forced := s.must(s.apply(rival, metav1.PatchOptions{FieldManager: "bob", Force: new(true)}))
 	s.has(forced, "data.k", "w")
 	s.equal("managers", managersOf(forced), []string{"bob Apply"})
+}
+
+func applyWithResourceVersion(s *scene) {
+	given := s.configMap("a", `{metadata: {resourceVersion: "9223372036854775807"}, data: {k: v}}`)
+	s.has(s.must(s.apply(given, as("alice"))), "data.k", "v")
+	s.refused("a second apply", errorOf(s.apply(given, as("alice"))), metav1.StatusReasonConflict)
 }
 
 func writesTakeOwnership(s *scene) {

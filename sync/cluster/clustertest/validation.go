@@ -81,6 +81,14 @@ func immutableFields(s *scene) {
 	deployment := s.create(s.deployment())
 	s.refused("selector", errorOf(s.patch(deployment, types.MergePatchType,
 		`{spec: {selector: {matchLabels: {k: v}}, template: {metadata: {labels: {k: v}}}}}`)), metav1.StatusReasonInvalid)
+
+	claims := func(size string) string {
+		return `{spec: {replicas: 0, volumeClaimTemplates: [{metadata: {name: data},
+			spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: ` + size + `}}}}]}}`
+	}
+	statefulSet := with(s.deployment(), claims("1Gi"))
+	statefulSet.SetKind("StatefulSet")
+	s.refused("claim templates", errorOf(s.patch(s.create(statefulSet), types.MergePatchType, claims("2Gi"))), metav1.StatusReasonInvalid)
 }
 
 func badOptions(s *scene) {

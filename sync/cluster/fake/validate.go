@@ -22,7 +22,7 @@ var immutableFields = map[schema.GroupKind][]string{
 	deploymentKind:                                 {"spec.selector"},
 	{Group: "apps", Kind: "DaemonSet"}:             {"spec.selector"},
 	{Group: "apps", Kind: "ReplicaSet"}:            {"spec.selector"},
-	{Group: "apps", Kind: "StatefulSet"}:           {"spec.selector", "spec.serviceName"},
+	{Group: "apps", Kind: "StatefulSet"}:           {"spec.selector", "spec.serviceName", "spec.volumeClaimTemplates"},
 	{Group: "batch", Kind: "Job"}:                  {"spec.template.spec.containers"},
 	{Group: rbacGroup, Kind: "ClusterRoleBinding"}: {"roleRef.kind", "roleRef.name"},
 	{Group: rbacGroup, Kind: "RoleBinding"}:        {"roleRef.kind", "roleRef.name"},

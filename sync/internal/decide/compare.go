@@ -21,8 +21,12 @@ import (
 // compare works out what an apply would change: locally, then with the cluster's schemas and a dry run where those
 // are needed.
 func (c Decider) compare(ctx context.Context, d *Decision) {
+	if err := c.digestConfig(ctx, d); err != nil {
+		d.Unknown = d.Object.Fault(err)
+		return
+	}
 	o, in := d.Object, c.mergeInput(d)
-	in.Desired = c.withoutRefusedNulls(ctx, o)
+	in.Desired = d.restart.stamp(c.withoutRefusedNulls(ctx, o))
 	strategy := diff.ThreeWayContext
 	if o.Is(options.ServerSideApply) {
 		strategy = diff.ServerSideContext
@@ -49,6 +53,7 @@ func (c Decider) compare(ctx context.Context, d *Decision) {
 		d.warn("%s", text)
 	}
 	d.noteAnswer(c.askServer(ctx, d))
+	d.attributeRestart()
 	d.warnOfReplicaReset()
 }
 

@@ -16,11 +16,14 @@ import (
 // steeringAnnotations are read from the live object once its manifest is gone. They say whether and when it is deleted.
 var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, dependson.Annotation, "helm.sh/resource-policy"}
 
+const onlyCreated = "it exists, and is only ever created"
+
 // leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
-// If it is the application's, its marks and protections follow the manifest, or a later prune would not heed them.
+// If it is the application's and no hook, its marks and protections follow the manifest, or a later prune would not heed them.
 func (c Decider) leaveAsCreated(d *Decision) {
-	d.set(Unchanged, "", "it exists, and is only ever created")
-	if !c.App.created(d.Live) && !c.App.Owner.Inherits(d.Live) {
+	d.set(Unchanged, "", onlyCreated)
+	adopted := c.App.Owner.Inherits(d.Live) && c.App.refusesTakeOver(d.Object.Options, d.Live) == nil
+	if d.Object.Spec.Hook || !c.App.created(d.Live) && !adopted {
 		d.Skipped = true
 		return
 	}

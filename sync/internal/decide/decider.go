@@ -34,6 +34,10 @@ type Decider struct {
 	Request *desired.Request
 	Judge   *Judge
 	Server  Server
+	Reader  *live.Reader
+	Config  *Config
+	// Writing is set for decisions that are about to be sent. They rest only on what is in the cluster.
+	Writing bool
 	// ConfirmAll has the server confirm every difference, for a call whose point is to show them.
 	ConfirmAll bool
 	// Waits reports whether an object has dependencies in its stage. Its write is then marked, for a later step to know.
@@ -52,13 +56,14 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	case inventory.IsRecord(seen.Live) || inventory.IsRecord(o.Body):
 		d.Unknown = o.Fault(fault.Newf(fault.Inventory, fault.NotOwned,
 			"this is the inventory or the history of an application, which no manifest may change: rename the object, or remove it from the manifests"))
-	case o.Spec.Hook && !c.admitHook(d):
-	case o.CreateOnly() && seen.Current() != nil:
+	case o.CreateOnly() && seen.Current() != nil && (!o.Spec.Hook || !WrittenBy(c.Request, o, seen.Live)):
 		c.leaveAsCreated(d)
+	case o.Spec.Hook && !c.admitHook(d):
 	default:
 		if c.compare(ctx, d); d.Unknown == nil {
 			c.chooseAction(d)
 			c.markIfWaiting(ctx, d)
+			c.expandClaims(ctx, d)
 			d.checkReplacementFits()
 			c.checkPermission(d)
 		}
@@ -215,8 +220,15 @@ func applyCommand(o *desired.Object) Command {
 	return ByClientSideApply
 }
 
-// checkPermission refuses a write that the project, the caller's own check or FailOnSharedResource forbids.
+// checkPermission refuses a write that the project, the caller's own check, TakeOver or FailOnSharedResource forbids.
 func (c Decider) checkPermission(d *Decision) {
+	if c.App.TakesOver(d) {
+		if refusal := c.App.refusesTakeOver(d.Object.Options, d.Live); refusal != nil {
+			d.Refusal = d.Object.Fault(refusal)
+			return
+		}
+		d.shared = c.App.Owner.Rival(d.Live) != ""
+	}
 	if d.Current() != nil && !d.Patched && !d.Object.Implied && d.Action != Recreate {
 		if rival := c.App.Owner.Rival(d.Live); rival != "" && !c.refusesShared(d, rival) {
 			d.warn("it belongs to %s; a sync takes it over", rival)

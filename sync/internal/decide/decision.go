@@ -89,13 +89,16 @@ type Decision struct {
 	MigrateFrom []string
 	// Patched is set for someone else's object, in which the application only sets fields.
 	Patched bool
-	// Skipped is set if someone else's object serves in the place of a hook, or of an object that is only ever created.
+	// Skipped is set if an existing object serves in the place of a hook, or someone else's in the place of an object
+	// that is only ever created.
 	Skipped bool
 	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
 	Foreseen bool
 	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
 	Deletion *Verdict
-	DryRun   DryRun
+	// Expansions are the claims that are resized before that deletion.
+	Expansions []Expansion
+	DryRun     DryRun
 
 	// Unknown says why the difference could not be found, and Refusal why the object must not be written.
 	Unknown, Refusal *fault.Error
@@ -103,6 +106,9 @@ type Decision struct {
 
 	// marksRun has the write carry the operation's annotation.
 	marksRun bool
+	// shared is set if the live object is another application's.
+	shared  bool
+	restart restart
 }
 
 // DryRun says what the server has been asked about a change while it was compared.
@@ -142,14 +148,6 @@ func (d *Decision) Objection() error {
 		return nil
 	}
 	return d.Explain(d.DryRun.Refusal)
-}
-
-// Explain adds to the server's refusal of a write why the object is not recreated instead, if that was considered.
-func (d *Decision) Explain(refusal error) error {
-	if d.Deletion == nil || d.Deletion.Keep == "" {
-		return refusal
-	}
-	return fmt.Errorf("%w; it is not deleted and created anew, because %s", refusal, d.Deletion.Keep)
 }
 
 // ObjectionWarning returns the Objection as a warning.

@@ -109,6 +109,9 @@ func (c Decider) freeName(d *Decision, current *unstructured.Unstructured, again
 // show, the decision as it will be once that run has written the object.
 func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 	const why = "its run in an earlier phase has made it, so it is only written again"
+	if d.Object.CreateOnly() {
+		return &Decision{Object: d.Object, Action: Unchanged, Reason: onlyCreated, Skipped: true}
+	}
 	again := Decision{Object: d.Object}
 	if again.set(Update, applyCommand(d.Object), why); d.Object.Is(options.Replace) {
 		again.set(Replace, ByReplace, why)

@@ -26,7 +26,7 @@ const (
 	// ToPrune removes an object that is no longer desired, and ToUninstall one of an application that is deleted.
 	ToPrune Purpose = iota + 1
 	ToUninstall
-	// ToForce recreates an object because Force is set, and ToRebind a binding whose roleRef has changed.
+	// ToForce recreates an object because Force or ExpandClaims is set, and ToRebind a binding whose roleRef has changed.
 	ToForce
 	ToRebind
 	// ToReplaceHook frees a hook's name before it runs, and ToCleanUpHook deletes a hook when its operation ends.

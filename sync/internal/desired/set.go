@@ -49,9 +49,6 @@ func (o *Object) Ordinary() bool { return !o.Spec.Hook && !o.Spec.Skip }
 // Is reports whether a sync option is true for the object.
 func (o *Object) Is(name options.Name) bool { return o.Options.Get(name).IsTrue() }
 
-// CreateOnly reports whether the object is left as it is once it exists. A Lease then belongs to its holder.
-func (o *Object) CreateOnly() bool { return o.Ordinary() && o.Key.GroupKind() == object.Lease }
-
 // ExpectsKind reports whether the operation may make the cluster serve the object's kind, if it does not yet.
 func (o *Object) ExpectsKind() bool {
 	if o.Definition != nil {
@@ -208,6 +205,9 @@ func (s *Set) add(all []*Object) {
 		if winner := s.byKey[o.Key]; winner != nil && winner != o {
 			s.Warnings = append(s.Warnings, o.Warning("appears more than once; the last counts (%s)", winner.Origin))
 			continue
+		}
+		for _, text := range o.idleOptions() {
+			s.Warnings = append(s.Warnings, o.Warning("%s", text))
 		}
 		s.Objects = append(s.Objects, o)
 		s.perPair[inventory.PairOf(o.Key)]++

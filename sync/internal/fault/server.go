@@ -77,6 +77,11 @@ func IsOwnFault(err error) bool {
 	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !IsByAdmission(err) && !strings.Contains(err.Error(), "already allocated")
 }
 
+// NamesImmutableField reports whether the server says that a field cannot be changed in place.
+func NamesImmutableField(err error) bool { return immutableWords.MatchString(err.Error()) }
+
+var immutableWords = regexp.MustCompile(`immutable|may not change|cannot change|updates to .* are forbidden|may not be changed|can not be less than`)
+
 // Causes returns the details of the server's error, such as the fields that are invalid.
 func Causes(err error) []metav1.StatusCause {
 	var answer apierrors.APIStatus

@@ -162,9 +162,6 @@ func (c *Course) Excuse(o *desired.Object, refusal error) string {
 	return ""
 }
 
-// immutable matches how the server says that a field cannot be changed in place.
-var immutable = regexp.MustCompile(`immutable|may not change|cannot change|updates to .* are forbidden|may not be changed`)
-
 // mayCure reports whether a task before the write could make the server accept it after all.
 func (c *Course) mayCure(d *decide.Decision, refusal error) bool {
 	i, kind, text := c.index[d.Object], d.Object.Key.GroupKind(), refusal.Error()
@@ -174,7 +171,7 @@ func (c *Course) mayCure(d *decide.Decision, refusal error) bool {
 	case c.Excuse(d.Object, refusal) != "" || c.rules < i:
 		return true
 	case fault.IsOwnFault(refusal): // a hook may delete the live object, as some charts do for an immutable field
-		return d.Live != nil && c.empoweredHook < i && immutable.MatchString(text)
+		return d.Live != nil && c.empoweredHook < i && fault.NamesImmutableField(refusal)
 	case apierrors.IsNotFound(refusal): // something that has been started may create the namespace
 		return c.policy < i || c.write < i && c.secondStage <= i
 	case c.putOff[kind]: // the object in use may be in its way, and refusing would keep that in use for good

@@ -73,6 +73,9 @@ func (c Checker) Check(ctx context.Context, tasks []schedule.Task, dryRun bool) 
 	for _, i := range open {
 		warnings = append(warnings, trials[i].warnings...)
 	}
+	for _, stray := range c.Strays {
+		errs = append(errs, c.Writer.App.RefusesToAdopt(c.Request, stray))
+	}
 	if !dryRun && course.canFailHalfWay() {
 		errs = append(errs, c.missingRights(ctx, tasks, course))
 	}

@@ -132,6 +132,9 @@ func (c Checker) needsOf(tasks []schedule.Task) (needs []need) {
 				needs = append(needs, n)
 			}
 			needs = append(needs, needsToSpareClaims(d)...)
+			for _, e := range d.Expansions {
+				needs = append(needs, need{verb: "patch", name: e.Claim.GetName(), key: cluster.KeyOf(e.Claim)})
+			}
 		}
 	}
 	return needs

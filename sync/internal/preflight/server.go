@@ -29,7 +29,7 @@ func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course
 			return nil
 		}
 	case exposed:
-		answer = c.Writer.Try(ctx, d)
+		answer = d.Explain(c.Writer.Try(ctx, d))
 	}
 	forced := apierrors.IsInvalid(answer) && d.Action == decide.Replace && (c.Request.Force || d.Object.Is(options.Force))
 	switch {

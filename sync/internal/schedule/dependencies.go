@@ -71,6 +71,11 @@ func (l *linker) linkStage(stage []placement) {
 		if p.object.Definition != nil {
 			definition = p.object.Definition.Key
 		}
+		for _, used := range p.object.RestartsFor() { // even one that is optional
+			if to, here := index[used.Key]; here {
+				g[i] = append(g[i], edge{to, referred})
+			}
+		}
 		if g.imply(i, p.object.Body, definition, index); holdsHome && i != home { // the inventory precedes every other object
 			g[i] = append(g[i], edge{home, contained})
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -125,15 +126,26 @@ func (e earliest) need(key cluster.Key, by slot) {
 	}
 }
 
-// advancePrerequisites moves each account and class ahead of the first object that names it, and reports whether any
+// prerequisitesOf returns the accounts and classes that an object names, and the ConfigMaps and Secrets that it restarts for.
+func prerequisitesOf(o *desired.Object) []cluster.Key {
+	keys := desired.Needs(o.Body)
+	for _, used := range o.RestartsFor() {
+		keys = append(keys, used.Key)
+	}
+	return keys
+}
+
+// advancePrerequisites moves each prerequisite ahead of the first object that names it, and reports whether any
 // had to move. A hook stays in its stage.
 func advancePrerequisites(placed []placement) (moved bool) {
-	if !slices.ContainsFunc(placed, func(p placement) bool { return desired.IsPrerequisite(p.object.Key.GroupKind()) }) {
+	if !slices.ContainsFunc(placed, func(p placement) bool {
+		return desired.IsPrerequisite(p.object.Key.GroupKind()) || p.object.Is(options.RestartOnChange)
+	}) {
 		return false
 	}
 	anywhere, inStage := earliest{}, map[Position]earliest{}
 	for _, p := range placed {
-		for _, key := range desired.Needs(p.object.Body) {
+		for _, key := range prerequisitesOf(p.object) {
 			if inStage[p.at] == nil {
 				inStage[p.at] = earliest{}
 			}

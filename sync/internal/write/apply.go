@@ -37,6 +37,9 @@ type Outcome struct {
 
 // Apply carries out a decision. If the live object turns out to have changed, it has the decider decide again.
 func (w Writer) Apply(ctx context.Context, d *decide.Decision, decider decide.Decider) Outcome {
+	if decider.Writing = !w.Dry; decider.Writing && d.Anticipates() {
+		d = decider.Decide(ctx, d.Object, d.Observation)
+	}
 	var begun *decide.Decision
 	for range attempts {
 		outcome, err := w.attempt(ctx, d)
@@ -149,6 +152,8 @@ func send(ctx context.Context, s sender, d *decide.Decision) (*unstructured.Unst
 		return s.create(ctx, d.Write.Create)
 	case d.Command == decide.ByClientSideApply:
 		return s.patch(ctx, types.MergePatchType, d.Write.Patch)
+	case d.Command == decide.ByServerSideApply && d.MustBeNew():
+		return s.applyIfMissing(ctx, d.Write.Apply)
 	case d.Command == decide.ByServerSideApply:
 		return applyServerSide(ctx, s, d.Write, d.MigrateFrom)
 	}

@@ -24,6 +24,9 @@ func (w Writer) deleteToRecreate(ctx context.Context, d *decide.Decision) (block
 			return "", fmt.Errorf("not deleted, because its replacement would be refused: %w", err)
 		}
 	}
+	if err := w.expandClaims(ctx, d); err != nil {
+		return "", err
+	}
 	if permit.SparesClaims() {
 		if blocked, err := w.disownClaims(ctx, d.Live); blocked != "" || err != nil {
 			return blocked, err
@@ -54,7 +57,7 @@ func (w Writer) checkReplacement(ctx context.Context, d *decide.Decision) error 
 }
 
 // tryReplacement creates the new object in a dry run. The server admits and validates an object before it notices
-// that the name is taken, so AlreadyExists is the answer to hope for.
+// that the name is taken, so AlreadyExists is the answer to hope for. It also tries the resizing of its claims.
 func (w Writer) tryReplacement(ctx context.Context, d *decide.Decision) (wantsNewPorts bool, err error) {
 	obj, err := d.Merge.Replacement()
 	if err != nil {
@@ -63,6 +66,9 @@ func (w Writer) tryReplacement(ctx context.Context, d *decide.Decision) (wantsNe
 	probe, wantsNewPorts := withoutHeldAllocations(obj, d.Live)
 	if _, err = w.senderFor(d).dryly().create(ctx, probe); apierrors.IsAlreadyExists(err) {
 		err = nil
+	}
+	if err == nil {
+		err = w.tryExpansion(ctx, d)
 	}
 	return wantsNewPorts, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"strconv"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -124,6 +126,18 @@ func (s sender) patch(ctx context.Context, patchType types.PatchType, patch []by
 	defer cancel()
 	patched, err := s.cluster.Patch(ctx, req)
 	return patched, s.redact(err)
+}
+
+// applyIfMissing is a server-side apply that fails with a conflict if the object exists. It names a resourceVersion that
+// no object has, which the server disregards when it creates one.
+func (s sender) applyIfMissing(ctx context.Context, body []byte) (*unstructured.Unstructured, error) {
+	var unreached unstructured.Unstructured
+	unreached.SetResourceVersion(strconv.FormatInt(math.MaxInt64, 10))
+	body, err := onlyIfUnchanged(body, &unreached)
+	if err != nil {
+		return nil, err
+	}
+	return s.patch(ctx, types.ApplyPatchType, body)
 }
 
 // fields are part of a JSON merge patch.

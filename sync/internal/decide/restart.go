@@ -1,0 +1,158 @@
+package decide
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+const (
+	// configAnnotation, on a pod template, holds the digest of the ConfigMaps and Secrets that it uses. It is a stored
+	// format: another way to compute the digest would roll every workload.
+	configAnnotation = "syncline.io/config-digest"
+	configPath       = "/spec/template/metadata/annotations/syncline.io~1config-digest"
+	// notKnownYet is shown in place of a digest that depends on a Secret which is yet to be created. It is never stored.
+	notKnownYet = "(known once its Secrets are created)"
+)
+
+// restart is what RestartOnChange adds to the decision on a workload.
+type restart struct {
+	// digest is empty if the pod template gets none.
+	digest string
+	// awaited are the ConfigMaps and Secrets that the digest takes as they will be once they are written.
+	awaited []cluster.Key
+	// byHook is set if a hook changes one of them, which only a whole sync runs.
+	byHook bool
+}
+
+// Anticipates reports whether the decision counts on ConfigMaps or Secrets that are yet to be written. It can then be
+// shown or tried, but must be made again before it is sent.
+func (d *Decision) Anticipates() bool { return len(d.restart.awaited) > 0 }
+
+// RestartReason says why the workload rolls for its ConfigMaps and Secrets. It is empty if it does not.
+func (d *Decision) RestartReason() string {
+	switch change := d.configChange(); {
+	case change == nil || change.Type == diff.Removed:
+		return ""
+	case change.Type == diff.Added:
+		return "it rolls once, as its pod template gets a digest of its ConfigMaps and Secrets"
+	case d.Anticipates():
+		return fmt.Sprintf("it rolls, as %s changes", d.restart.awaited[0])
+	default:
+		return "it rolls, as the ConfigMaps and Secrets that it uses have changed"
+	}
+}
+
+func (d *Decision) configChange() *diff.Change {
+	changes := d.Diff().Changes
+	if i := slices.IndexFunc(changes, func(c diff.Change) bool { return c.Path == configPath }); i >= 0 {
+		return &changes[i]
+	}
+	return nil
+}
+
+// attributeRestart keeps a new digest from passing for an edit of the workload's manifest, on which a loop would run a
+// whole sync even without self-heal. If a ConfigMap's manifest is the cause, its own difference says so.
+func (d *Decision) attributeRestart() {
+	if d.restart.digest == "" || d.restart.byHook {
+		return
+	}
+	if change := d.configChange(); change != nil && change.Type != diff.Added && change.Cause == diff.CauseManifest {
+		change.Cause, change.Owner = diff.CauseLive, nil
+	}
+}
+
+// digestConfig works out the digest for a workload's pod template.
+func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
+	var found findings
+	for _, used := range d.Object.RestartsFor() {
+		if !c.Config.follows(used.Key) {
+			d.warn("RestartOnChange does not follow %s: of hooks, it follows only PreSync ConfigMaps that stay after the sync", used.Key)
+			continue
+		}
+		state := c.Config.stateOf(ctx, used.Key)
+		if state.err != nil {
+			return fault.OfRequest(fault.Observe, fmt.Errorf("RestartOnChange=true needs to read %s: %w", used.Key, state.err))
+		}
+		if found.add(used, state, c.Writing); state.pending && !c.Writing {
+			d.restart.awaited, d.restart.byHook = append(d.restart.awaited, used.Key), d.restart.byHook || state.hook
+		}
+	}
+	if len(found.lines) > 0 {
+		d.restart.digest = found.digest(liveDigest(d.Current()), c.Config.Comparing)
+	}
+	return nil
+}
+
+// findings sum up the ConfigMaps and Secrets of one workload.
+type findings struct {
+	// lines describe each as the workload will find it, and linesNow as it is.
+	lines, linesNow []string
+	// held is set if pods could not start, or would start with content that the operation has failed to replace.
+	held bool
+	// unknown is set if a Secret is yet to be created, and differs if a write is to come that shows as a difference.
+	unknown, differs bool
+}
+
+func (f *findings) add(used desired.Reference, state configState, writing bool) {
+	digest := state.now
+	if state.pending && !writing {
+		digest = state.then
+	}
+	f.held = f.held || digest == absent && !used.Optional || state.pending && writing && !state.hook
+	f.unknown = f.unknown || digest == notKnownYet
+	f.differs = f.differs || state.pending && !state.inSync
+	name := used.Key.Kind + " " + used.Key.Name + " "
+	f.lines, f.linesNow = append(f.lines, name+digest), append(f.linesNow, name+state.now)
+}
+
+// digest takes the one that the live workload has, which may be empty.
+func (f *findings) digest(present string, comparing bool) string {
+	switch {
+	case f.held && present != "":
+		return present
+	case comparing && !f.differs && present == lists.Digest(f.linesNow...): // no sync of what is OutOfSync would change it
+		return present
+	case f.unknown:
+		return notKnownYet
+	default:
+		return lists.Digest(f.lines...)
+	}
+}
+
+func liveDigest(workload *unstructured.Unstructured) string {
+	if workload == nil {
+		return ""
+	}
+	return object.Field[string](workload.Object, "spec", "template", "metadata", "annotations", configAnnotation)
+}
+
+// stamp returns the manifest with the digest in its pod template, if it gets one.
+func (r restart) stamp(manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	if r.digest == "" {
+		return manifest
+	}
+	root := maps.Clone(manifest.Object)
+	fields := root
+	for _, name := range []string{"spec", "template", "metadata", "annotations"} {
+		inner, isMap := fields[name].(map[string]any)
+		if !isMap && fields[name] != nil {
+			return manifest // validation names the field
+		}
+		copied := make(map[string]any, len(inner)+1)
+		maps.Copy(copied, inner)
+		fields[name], fields = copied, copied
+	}
+	fields[configAnnotation] = r.digest
+	return &unstructured.Unstructured{Object: root}
+}

@@ -1,0 +1,26 @@
+package write
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/syncline-io/syncline/sync/internal/decide"
+)
+
+// expandClaims resizes the claims of a StatefulSet that is about to be recreated. Until the last is done the old
+// StatefulSet stays, so after a crash its difference leads to the claims that remain.
+func (w Writer) expandClaims(ctx context.Context, d *decide.Decision) error {
+	for _, e := range d.Expansions {
+		size := fields{"resources": fields{"requests": fields{"storage": e.Size.String()}}}
+		if err := w.senderOn(e.Claim).edit(ctx, fields{}, size); err != nil {
+			return fmt.Errorf("its claim %s cannot be expanded: %w", e.Claim.GetName(), err)
+		}
+	}
+	return nil
+}
+
+// tryExpansion has the server try every resize by a dry run. A resize cannot be undone, so none is sent before that.
+func (w Writer) tryExpansion(ctx context.Context, d *decide.Decision) error {
+	w.Dry = true
+	return w.expandClaims(ctx, d)
+}
