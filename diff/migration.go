@@ -43,23 +43,46 @@ func (d documents) migrate(marks marker) (m migration) {
 	switch {
 	case len(absorbed) == 1 && d.needsNoRewrite(absorbed[0]):
 		m.ours = absorbed[0]
+	case len(absorbed) > 1 && d.areAppliedAndDefaults(absorbed, marks):
+		i := slices.IndexFunc(absorbed, managedEntry.applies)
+		m.ours = absorbed[i]
+		m.others = append(m.others, slices.Delete(absorbed, i, i+1)...)
 	case len(absorbed) > 0:
 		m.absorb(d, absorbed)
 	}
 	if d.remedy.oneVersion {
 		m.others, m.restates = d.inOneVersion(m.others), true
-		m.reasons = append(m.reasons, "its managedFields are restated in "+d.normalizer.gvk.Version+", since the server cannot convert it to a version that they name")
+		m.reasons = append(m.reasons, d.restating()+", since the server cannot convert it to a version that they name")
 	}
 	if m.ours != nil && len(m.others) > 0 && !ownsExactlyApplied(m.ours.fields(), d.desired, marks) {
 		m.withdraw(d, marks.addAll(d.desired))
 	}
+	if m.due && !d.normalizer.isTyped() {
+		var restated bool
+		if m.others, restated = d.restatedWhereExact(m.others); restated {
+			m.reasons = append(m.reasons, d.restating())
+		}
+	}
 	return m
+}
+
+func (d documents) restating() string {
+	return "its managedFields are restated in " + d.normalizer.gvk.Version
 }
 
 // needsNoRewrite reports whether an entry can serve as ours. The server knows best how to convert a custom kind. But it
 // silently drops an entry in a built-in version that it no longer serves.
 func (d documents) needsNoRewrite(e managedEntry) bool {
 	return e.manager() == d.Manager && e.applies() && (!d.isOtherVersion(e["apiVersion"]) || !d.normalizer.isTyped() && !d.remedy.oneVersion)
+}
+
+// areAppliedAndDefaults reports whether the entries are those of an apply of this very manifest, and of the migration
+// before it. That is an update, and so comes to own the defaults of an API version that the stored object lacked. Taking
+// those over would need another migration, which may own them again.
+func (d documents) areAppliedAndDefaults(entries []managedEntry, marks marker) bool {
+	i := slices.IndexFunc(entries, managedEntry.applies)
+	return i >= 0 && d.lastAppliedText() == "" && d.needsNoRewrite(entries[i]) && ownsExactlyApplied(entries[i].fields(), d.desired, marks) &&
+		!slices.ContainsFunc(entries, func(e managedEntry) bool { return e.manager() != d.Manager })
 }
 
 // absorb makes one entry of ours, in the manifest's API version, out of several.

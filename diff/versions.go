@@ -71,6 +71,36 @@ func (d documents) inOneVersion(entries []managedEntry) (out []managedEntry) {
 	return out
 }
 
+// restatedWhereExact moves those entries to the manifest's API version whose fields are all there at the same paths. A
+// migration fills in that version's defaults, and the server discards managedFields if an entry's version has no place for them.
+func (d documents) restatedWhereExact(entries []managedEntry) (_ []managedEntry, moved bool) {
+	var exact, rest []managedEntry
+	for _, e := range entries {
+		if other := d.isOtherVersion(e["apiVersion"]); !other || isAllIn(e.fields(), d.Live.Object) {
+			exact, moved = append(exact, e), moved || other
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	if !moved {
+		return entries, false
+	}
+	return append(d.inOneVersion(exact), rest...), true
+}
+
+func isAllIn(set fieldSet, value any) bool {
+	if isLeaf(set) {
+		return true
+	}
+	present := byMember(set, value)
+	for member, inner := range set {
+		if part, found := present[member]; member != "." && (!found || !isAllIn(asFields(inner), part)) {
+			return false
+		}
+	}
+	return true
+}
+
 // isConversionFailure reports whether the server has failed an apply because it cannot show the object in an API version
 // that managedFields names: the CRD has dropped that version, or its schema does not fit the object any more. A conversion
 // webhook that is down, and a manifest that does not fit its own version, are other failures.

@@ -66,6 +66,29 @@ func TestHistoryOfAMoveInOneSyncWithTheCRD(t *testing.T) {
 	}
 }
 
+// The patch that hands the fields over is made in the new version, and so comes to own its defaults.
+func TestHistoryOfATakeoverInAVersionWithNewDefaults(t *testing.T) {
+	t.Parallel()
+	for name, storesNew := range map[string]bool{"stored as before": false, "stored in the new version": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newCoreWidgets(t, "Namespaced")
+			a := historyServerSide(t, w.withVersions("", historyVersion("v1", true)))
+			a.config.App.MigrationManager = "helm"
+			a.sync(sync.Request{})
+			a.kubectl("", "wait", "--for=condition=Established", "crd/"+w.definitionKey().Name)
+			historyApply(a, "helm", w.in("v1", "{size: 1, old: x}"))
+			historyApply(a, "operator", w.in("v1", "{note: x}"))
+
+			both := w.withVersions("", historyVersion("v1", !storesNew), historyVersion("v2", storesNew, "mode: {type: string, default: fast}"))
+			historyStep(a, w.key(a, "one"), []string{"/spec/old"}, both, w.in("v2", "{size: 1}"))
+			historyStep(a, w.key(a, "one"), []string{"/spec/size"}, both, w.in("v2", "{}"))
+			assert.Nil(t, a.field(w.key(a, "one"), "spec", "old"))
+			assert.Contains(t, historyVersionsOf(a.live(w.key(a, "one"))), "operator")
+		})
+	}
+}
+
 func TestHistoryOfAnAutoscalerThatChangesItsVersion(t *testing.T) {
 	t.Parallel()
 	autoscaler := func(version, spec string) string {
