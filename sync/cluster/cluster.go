@@ -122,7 +122,9 @@ type GetRequest struct {
 	GVK       schema.GroupVersionKind
 	Namespace string
 	Name      string
-	Options   metav1.GetOptions
+	// Cached permits an answer from a cache, as for a [ListRequest].
+	Cached  bool
+	Options metav1.GetOptions
 }
 
 // ListRequest is the argument of List.
@@ -134,6 +136,9 @@ type ListRequest struct {
 	MetadataOnly bool
 	// Brief, with MetadataOnly, permits leaving out all metadata but name, namespace, uid and resourceVersion.
 	Brief bool
+	// Cached permits an answer from a cache. That may be a moment old, but is never older than a write through the same
+	// Cluster. Its objects may be shared with other callers, so treat them as read-only.
+	Cached bool
 	// Options with a Limit select one page, and the list's continue token leads to the next. Without a Limit the
 	// list is complete, however many pages that takes.
 	Options metav1.ListOptions
