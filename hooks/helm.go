@@ -40,6 +40,20 @@ func readHelmHook(annotations map[string]string) (Spec, error) {
 	return Spec{Hook: true, Phases: phases}, err
 }
 
+// RunsInRelease reports whether Helm would run a hook in one of its phases when it installs a release, and when it upgrades
+// one. Both are true unless the hook has that phase only as an install hook or only as an upgrade hook of Helm's.
+func RunsInRelease(annotations map[string]string, phase Phase) (install, upgrade bool) {
+	if own, _ := readList(annotations, HookAnnotation, []Phase{phase}); len(own) > 0 {
+		return true, true
+	}
+	for name := range strings.SplitSeq(strings.ToLower(annotations[helmHookAnnotation]), ",") {
+		if name = strings.TrimSpace(name); helmPhases[name] == phase {
+			install, upgrade = install || strings.HasSuffix(name, "-install"), upgrade || strings.HasSuffix(name, "-upgrade")
+		}
+	}
+	return install || !upgrade, upgrade || !install
+}
+
 func readHelmDeletePolicies(annotations map[string]string) ([]DeletePolicy, error) {
 	return translate(annotations, helmDeletePolicyAnnotation, helmDeletePolicies)
 }

@@ -17,6 +17,13 @@ const (
 	DeletePolicyAnnotation = "argocd.argoproj.io/hook-delete-policy"
 )
 
+// WhenAnnotation is Syncline's own. With the value WhenChanged, a hook runs only if its manifest differs from that of its
+// last success. The default is "always".
+const (
+	WhenAnnotation = "syncline.io/hook-when"
+	WhenChanged    = "changed"
+)
+
 // Finalizer keeps a hook's object until its outcome is stored.
 const Finalizer = "argocd.argoproj.io/hook-finalizer"
 
@@ -65,6 +72,8 @@ type Spec struct {
 	DeletePolicies []DeletePolicy
 	// Skip is set for an object that is neither applied nor pruned.
 	Skip bool
+	// WhenChanged is set for a hook that runs only if its manifest differs from that of its last success.
+	WhenChanged bool
 }
 
 // DeletesOn reports whether the hook has the policy.
@@ -78,7 +87,22 @@ func Parse(annotations map[string]string) (Spec, error) {
 	if spec.Hook {
 		err = errors.Join(err, spec.readDeletePolicies(annotations))
 	}
+	err = errors.Join(err, spec.readWhen(annotations))
 	return spec, err
+}
+
+func (s *Spec) readWhen(annotations map[string]string) error {
+	const always = "always"
+	switch text, given := annotations[WhenAnnotation]; {
+	case !given || s.Skip:
+	case !s.Hook:
+		return fmt.Errorf("annotation %s is ignored, as the object is no hook: add %s, or remove it", WhenAnnotation, HookAnnotation)
+	case strings.TrimSpace(text) == WhenChanged:
+		s.WhenChanged = true
+	case strings.TrimSpace(text) != always:
+		return fmt.Errorf("annotation %s has the unknown value %q, so the hook runs in every operation: use %s or %s", WhenAnnotation, text, WhenChanged, always)
+	}
+	return nil
 }
 
 func (s *Spec) readWave(annotations map[string]string) (err error) {

@@ -86,3 +86,45 @@ func TestBadValuesAreAllNamedAndTheRestIsKept(t *testing.T) {
 		})
 	}
 }
+
+func TestWhenAHookRuns(t *testing.T) {
+	for _, tt := range []struct {
+		hook, when  string
+		whenChanged bool
+		warning     string
+	}{
+		{"PreSync", "changed", true, ""},
+		{"PreSync", "always", false, ""},
+		{"PreSync", "chagned", false, "so the hook runs in every operation"},
+		{"", "changed", false, "the object is no hook"},
+	} {
+		annotations := map[string]string{hooks.WhenAnnotation: tt.when}
+		if tt.hook != "" {
+			annotations[hooks.HookAnnotation] = tt.hook
+		}
+		spec, err := hooks.Parse(annotations)
+		if assert.Equal(t, tt.whenChanged, spec.WhenChanged, tt); tt.warning == "" {
+			assert.NoError(t, err)
+		} else {
+			assert.ErrorContains(t, err, tt.warning)
+		}
+	}
+}
+
+func TestTheReleasesInWhichAHookRuns(t *testing.T) {
+	for _, tt := range []struct {
+		helm, argo       string
+		phase            hooks.Phase
+		install, upgrade bool
+	}{
+		{"pre-install", "", hooks.PreSync, true, false},
+		{"pre-install, Post-Upgrade", "", hooks.PostSync, false, true},
+		{"pre-install,pre-upgrade", "", hooks.PreSync, true, true},
+		{"pre-install,pre-delete", "", hooks.PreDelete, true, true},
+		{"pre-install", "PreSync", hooks.PreSync, true, true},
+		{"pre-install", "PreDelete", hooks.PreSync, true, false},
+	} {
+		install, upgrade := hooks.RunsInRelease(map[string]string{"helm.sh/hook": tt.helm, hooks.HookAnnotation: tt.argo}, tt.phase)
+		assert.Equal(t, []bool{tt.install, tt.upgrade}, []bool{install, upgrade}, tt)
+	}
+}

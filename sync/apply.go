@@ -201,6 +201,9 @@ func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated
 		}
 	}
 	var errs []*fault.Error
+	if err := bookkeeper(a.crew).rememberJobs(ctx, outcomes); err != nil && !a.op.stageHasFailed() {
+		errs = append(errs, err)
+	}
 	for _, outcome := range unsettled {
 		if a.op.stageHasFailed() {
 			a.op.failTask(a.pass.writeTask(outcome.Decision), outcome.Err)

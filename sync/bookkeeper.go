@@ -64,7 +64,8 @@ func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault
 	if targets := p.set.Targets; len(targets) == 1 && !targets[0].Implied && b.isHome(targets[0]) {
 		add = b.placesOf(targets)
 	}
-	return p.writer.Turn.Settle(ctx, add, removals.Inventory.Minus(b.placesToRemember(removals)))
+	amend := func(outcomes inventory.Outcomes) { b.settleOutcomes(outcomes, removals.Members) }
+	return p.writer.Turn.Settle(ctx, add, removals.Inventory.Minus(b.placesToRemember(removals)), amend)
 }
 
 func (b bookkeeper) placesToRemember(removals decide.Removals) inventory.Contents {

@@ -51,6 +51,8 @@ type Status struct {
 	Claim Claim `json:"claim,omitzero"`
 	// HoldsHooks is set if a hook has Syncline's finalizer. Unless an operation is running, call [SyncContext.ReleaseHooks].
 	HoldsHooks bool `json:"holdsHooks,omitempty"`
+	// ChangedHooks are the hooks with "syncline.io/hook-when: changed" whose change calls for a sync. They do not count for Sync.
+	ChangedHooks []cluster.Key `json:"changedHooks,omitempty"`
 }
 
 // ObjectStatus is one object's comparison.
@@ -102,7 +104,7 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 	// An object that a prune could never remove is no drift, so the verdicts are those of a prune.
 	p, err := sc.newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
 	if err == nil {
-		p.confirmAll = true
+		p.confirmAll, p.comparing = true, true
 		err = comparer{p}.compare(ctx, &status)
 	}
 	return status, publish(err)
@@ -125,10 +127,11 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 		return o.Ordinary() && (!o.Implied || p.asked.NamespaceMetadata != nil)
 	}))
 	p.writer.Answers.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil && key.GroupKind() != object.Namespace })
+	p.sc.live.Memory.Jobs.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil })
 
 	status.Revision, status.Digest, status.ValidUntil = p.source.Revision, p.source.Digest, p.source.ValidUntil
 	status.Warnings = publishWarnings(p.warnings(ctx, decisions, removals))
-	status.Claim = publishClaim(removals.Inventory.Claim)
+	status.Claim, status.ChangedHooks = publishClaim(removals.Inventory.Claim), p.changedHooks(ctx)
 	status.HoldsHooks = slices.ContainsFunc(removals.Members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	var errs []*fault.Error
 	for _, d := range decisions {
@@ -173,6 +176,8 @@ func (c comparer) desiredStatus(ctx context.Context, d *decide.Decision) ObjectS
 	switch {
 	case d.Unknown != nil:
 		status.Sync, status.Reason = Unknown, d.Unknown.Err.Error()
+	case d.Expired:
+		status.Health.Message = d.Reason
 	case d.Current() == nil:
 		status.Sync, status.Reason = OutOfSync, d.WhyAbsent()
 	case status.Diff.Modified():

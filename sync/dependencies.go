@@ -77,6 +77,7 @@ func (w *awaited) isOwnReady(ctx context.Context, o *desired.Object) bool {
 		return w.hasSucceeded(o)
 	}
 	seen, _ := w.pass.reader.Observed(o)
+	seen = w.pass.asLastSeen(ctx, o, seen)
 	if _, err := gate(w.crew).requirePresent([]*desired.Object{o}, []live.Observation{seen}, true); err != nil || seen.Live == nil {
 		w.errs = append(w.errs, fault.All(err)...)
 		return false
@@ -142,7 +143,7 @@ func (p *pass) readOutside(ctx context.Context, key cluster.Key) (obj *unstructu
 	if err != nil {
 		return nil, "", fault.OfRequest(fault.Observe, fmt.Errorf("reading the dependency %s: %w", key, err))
 	}
-	return obj, resource.GVK.Version, nil
+	return p.orExpired(ctx, key, obj), resource.GVK.Version, nil
 }
 
 // checkOutside refuses the dependencies that could never be read, and warns of those that do not exist.

@@ -49,6 +49,9 @@ func (f finisher) cleanUp(ctx context.Context) error {
 		}
 	}
 	if len(f.op.state.Failures) > 0 {
+		if err := bookkeeper(f).rememberHooks(ctx); err != nil && err.Transient() && !f.op.passed(f.op.deadline()) {
+			return err
+		}
 		return f.cleanUpAfterFailure(ctx)
 	}
 	removals, _, err := f.pass.findRemovals(ctx)

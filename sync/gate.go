@@ -48,6 +48,9 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	p, cursor := g.pass, &g.op.state.Cursor
 	objects := lists.Filter(p.schedule.Writes(g.op.here()), func(o *desired.Object) bool { return o.Ordinary() && !o.Implied })
 	observations := p.reader.Observe(ctx, p.set, objects)
+	for i, o := range objects {
+		observations[i] = p.asLastSeen(ctx, o, observations[i])
+	}
 	uids, err := g.requirePresent(objects, observations, gated)
 	if err != nil || cursor.Failed {
 		return stay, err

@@ -11,6 +11,7 @@ import (
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -32,10 +33,14 @@ func (h hookRunner) hasStarted(o *desired.Object) bool {
 }
 
 func (h hookRunner) start(o *desired.Object, written *unstructured.Unstructured) {
-	h.op.state.Hooks = append(h.op.state.Hooks, HookRun{
+	run := HookRun{
 		Object: o.Key, Version: o.GVK().Version, UID: written.GetUID(),
 		Phase: o.Phase, Wave: o.Spec.Wave, StartedAt: h.op.now(), Outcome: HookRunning,
-	})
+	}
+	if runsWhenChanged(o) {
+		run.ID, run.Digest = o.Occasion.ID, tracking.Annotation(written, tracking.HookDigestAnnotation)
+	}
+	h.op.state.Hooks = append(h.op.state.Hooks, run)
 }
 
 // runsWhere returns pointers into the State.
@@ -131,6 +136,9 @@ func (h hookRunner) terminate(ctx context.Context) (transition, error) {
 func (h hookRunner) releaseStored(ctx context.Context) (next transition, err error) {
 	op := h.op
 	ended := h.runsWhere(func(run HookRun) bool { return !isRunning(run) && !run.Released })
+	if len(ended) > 0 {
+		_ = bookkeeper(h).rememberHooks(ctx) // the end of the operation tries again
+	}
 	var transient []*fault.Error
 	for i, err := range lists.InParallel(h.pass.sc.cfg.Concurrency, ended, func(run *HookRun) *fault.Error {
 		return h.pass.writer.ReleaseOwnHook(ctx, write.Ref{Key: run.Object, Version: run.Version, UID: run.UID})
@@ -195,7 +203,8 @@ func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstruc
 // application has been deleted.
 func (h hookRunner) dueDeletion(obj *unstructured.Unstructured) *decide.Deletion {
 	project := h.pass.sc.policy
-	if !decide.StartedBy(h.pass.asked, obj) || object.IsTerminating(obj) ||
+	owed := len(h.op.state.Failures) == 0 && h.pass.standsForIdleHook(obj)
+	if !decide.StartedBy(h.pass.asked, obj) && !owed || object.IsTerminating(obj) ||
 		len(project.denials) > 0 || project.forbids(cluster.KeyOf(obj)) != nil { // the project may have changed
 		return nil
 	}

@@ -52,6 +52,7 @@ func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*st
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared, stored),
 	})
 	p.rendersOnce = true
+	p.pinPast(&s.op.state, prepared.removals.Inventory)
 	if s.move(toFirstStage); queuer(s.crew).mustQueue(prepared) {
 		s.move(toQueue)
 	} else {
@@ -92,7 +93,7 @@ func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if err != nil {
 		return nil, unusableState("the State's request is invalid: %w", publish(err))
 	}
-	if before != nil {
+	if p.usePinned(state); before != nil {
 		p.source, p.rendersOnce, p.groundwork = before.source, before.rendersOnce, before.groundwork
 	}
 	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || request.DryRun)

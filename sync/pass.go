@@ -37,7 +37,9 @@ type pass struct {
 	confirmAll bool
 	// rendersOnce is set if every step of the operation has had this pass's source.
 	rendersOnce bool
-	groundwork  *groundwork
+	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.
+	comparing, pastIsPinned bool
+	groundwork              *groundwork
 
 	reader *live.Reader
 	writer write.Writer
@@ -72,7 +74,7 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 			Confirmed: req.Confirmed || approved, Adopt: app.Adopt, AdoptNamespaces: app.AdoptNamespaces,
 		},
 	}
-	p.asked.AwaitsApps = len(p.awaitedApps()) > 0
+	p.asked.AwaitsApps, p.asked.SensitiveAnnotations = len(p.awaitedApps()) > 0, sc.cfg.SensitiveAnnotations
 	p.reader = live.NewReader(sc.live, p.asked, p.events.log)
 	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
 	return p, nil
@@ -120,7 +122,9 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 			return render.Result{}, err
 		}
 	}
-	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard})
+	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{
+		Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
+	})
 	switch {
 	case err == nil:
 		return result, nil
@@ -138,10 +142,18 @@ func isOutage(err error) bool {
 		errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
 }
 
-func (p *pass) loadSet(ctx context.Context) (err error) {
-	if p.set != nil {
+func (p *pass) loadSet(ctx context.Context) error {
+	switch {
+	case p.set != nil:
 		return nil
+	case p.pastIsPinned || len(p.sc.policy.denials) > 0: // an application that is denied may not read its inventory
+		return p.resolveSet(ctx)
+	default:
+		return p.loadSetWithPast(ctx)
 	}
+}
+
+func (p *pass) resolveSet(ctx context.Context) (err error) {
 	if err := p.loadSource(ctx); err != nil {
 		return err
 	}
@@ -195,7 +207,7 @@ func (p *pass) decide(ctx context.Context, objects []*desired.Object) []*decide.
 		round := lists.Filter(open, func(o *desired.Object) bool { return (o.RestartsFor() != nil) == restarts })
 		for _, d := range lists.InParallel(p.sc.cfg.Concurrency, round, func(o *desired.Object) *decide.Decision {
 			seen, _ := p.reader.Observed(o)
-			return decider.Decide(ctx, o, seen)
+			return p.heedExpiry(ctx, decider.Decide(ctx, o, seen))
 		}) {
 			p.decisions[d.Object] = d
 		}

@@ -201,6 +201,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		stage := &plan.Stages[len(plan.Stages)-1]
 		stage.Tasks = append(stage.Tasks, printed)
 	}
+	p.showIdleHooks(&plan)
 	for _, r := range op.removals.All {
 		if !r.Scheduled() && p.asked.Selects(r.Key) {
 			plan.Kept = append(plan.Kept, p.keptTask(r))

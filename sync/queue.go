@@ -32,6 +32,9 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 	if !crew(q).windowIsOpen() {
 		return stay, nil
 	}
+	if err := q.repinPast(ctx); err != nil || op.paused {
+		return stay, err
+	}
 	p.asked.Adopt = p.sc.cfg.App.Adopt
 	p.startOver()
 	if snapshot, err := p.reader.Snapshot(ctx, p.set); err == nil && len(hookRunner(q).leftOver(snapshot.Members)) > 0 {

@@ -87,6 +87,10 @@ type State struct {
 	Revision string `json:"revision,omitempty"`
 	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.
 	Digest string `json:"digest,omitempty"`
+	// Upgrade is set for a takeover and, with the option HelmHooks=helm, if a sync has succeeded before.
+	Upgrade bool `json:"upgrade,omitempty"`
+	// UnchangedHooks are the IDs of the hooks that do not run, because their manifests are those of their last success.
+	UnchangedHooks []string `json:"unchangedHooks,omitempty"`
 
 	Phase      Phase            `json:"phase,omitempty"`
 	Message    string           `json:"message,omitempty"`
@@ -193,6 +197,9 @@ type HookRun struct {
 	Message   string           `json:"message,omitempty"`
 	// Released is set once the engine is done with the object's finalizer.
 	Released bool `json:"released,omitempty"`
+	// ID and Digest are set for a hook that runs only when it has changed. The inventory records a success by them.
+	ID     string `json:"id,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // WaitFor is what a [Wait] is for.
@@ -281,6 +288,7 @@ func (s State) DeepCopyInto(out *State) {
 	out.Cursor.PruneWaves = slices.Clone(s.Cursor.PruneWaves)
 	out.Cursor.PruneIn = slices.Clone(s.Cursor.PruneIn)
 	out.Cursor.InUse = slices.Clone(s.Cursor.InUse)
+	out.UnchangedHooks = slices.Clone(s.UnchangedHooks)
 	out.Hooks = slices.Clone(s.Hooks)
 	out.Waiting = slices.Clone(s.Waiting)
 	out.Failures = slices.Clone(s.Failures)

@@ -17,12 +17,12 @@ import (
 // writeTask describes the decision on a desired object.
 func (p *pass) writeTask(d *decide.Decision) Task {
 	o := d.Object
-	task := Task{Object: o.Key, Origin: o.Origin, Hook: o.Spec.Hook, Action: Action(d.Action), Command: Command(d.Command), Reason: d.Reason}
+	task := Task{Object: o.Key, Origin: o.Origin, Hook: o.Spec.Hook, Action: Action(d.Action), Command: Command(d.Command), Reason: d.FullReason()}
 	if task.DependsOn = slices.Clone(o.DependsOn); !o.Spec.Hook {
 		task.Diff = d.Diff()
 	}
 	if d.Action == decide.Recreate {
-		task.Reason, task.NeedsConfirmation = sentences(d.Reason, d.Deletion.Consequence()), d.Deletion.NeedsConfirmation
+		task.Reason, task.NeedsConfirmation = sentences(task.Reason, d.Deletion.Consequence()), d.Deletion.NeedsConfirmation
 	}
 	task.Reason = sentences(task.Reason, d.RestartReason())
 	if d.Action == "" { // it could not be compared, so all that is known is that it is to be applied

@@ -39,6 +39,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
 	s.desired = render.Result{Manifests: result.Manifests, Revision: result.Revision, Warnings: result.Warnings}
+	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision)
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
@@ -46,6 +47,21 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
 	return nil
+}
+
+// renderOnceAsUpgrade is for HelmHooks=helm, under which only the engine knows whether a chart is installed or upgraded.
+func renderOnceAsUpgrade(renderer render.Renderer, revision string) render.Func {
+	var kept *render.Result
+	return func(ctx context.Context, req render.Request) (render.Result, error) {
+		if kept == nil {
+			result, err := renderer.Render(ctx, render.Request{Revision: revision, Time: req.Time, Upgrade: true})
+			if err != nil {
+				return render.Result{}, err
+			}
+			kept = &render.Result{Manifests: result.Manifests, Revision: result.Revision, Warnings: result.Warnings}
+		}
+		return *kept, nil
+	}
 }
 
 // unlessCancelled abandons the wait for read when ctx ends, as neither opening nor reading a pipe can be cancelled.

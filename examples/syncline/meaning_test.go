@@ -54,3 +54,17 @@ func TestHelmFlagsStayTextAndWin(t *testing.T) {
 		assert.Contains(t, got.stdout, want)
 	}
 }
+
+func TestAChartIsUpgradedOnceItHasBeenInstalled(t *testing.T) {
+	if _, err := exec.LookPath("helm"); err != nil {
+		t.Skip("helm is not on PATH")
+	}
+	dir := writeFiles(t, map[string]string{
+		"Chart.yaml":       "{apiVersion: v2, name: demo, version: 1.0.0}",
+		"templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: upgrade-{{ .Release.IsUpgrade }} } }",
+	})
+	x := newTool(t)
+	for _, want := range []string{"upgrade-false", "upgrade-true"} {
+		assert.Contains(t, x.must(0, "sync -o json --option HelmHooks=helm "+dir).stdout, want)
+	}
+}

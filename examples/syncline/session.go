@@ -51,6 +51,8 @@ type session struct {
 	cache       *source.Cache
 	secretFiles secretFiles
 	desired     render.Result
+	// asUpgrade renders the revision of desired as an upgrade.
+	asUpgrade render.Func
 
 	// target is the cluster, and server the address at which it was reached. Offline there is no address.
 	target     cluster.Cluster
@@ -176,7 +178,10 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	config := sync.Config{
 		App:     s.flags.app,
 		Cluster: target,
-		Renderer: render.Func(func(context.Context, render.Request) (render.Result, error) {
+		Renderer: render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+			if req.Upgrade && s.asUpgrade != nil {
+				return s.asUpgrade(ctx, req)
+			}
 			return s.desired, nil
 		}),
 		Clock:        s.env.clock,

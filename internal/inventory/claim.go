@@ -3,9 +3,6 @@ package inventory
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,6 +39,8 @@ type Claim struct {
 	RenewedAt metav1.MicroTime `json:"renewedAt"`
 	// Incomplete is set from the first write of a whole sync or a deletion until a whole sync has succeeded.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Installing is set from the inventory's creation until a whole sync has succeeded, unless that was a takeover.
+	Installing bool `json:"installing,omitempty"`
 }
 
 // Unfinished reports whether the claim's operation may yet write more.
@@ -61,30 +60,11 @@ func (r Rank) Compare(other Rank) int {
 	return cmp.Or(cmp.Compare(r.After, other.After), r.StartedAt.Compare(other.StartedAt.Time), cmp.Compare(r.Serial, other.Serial))
 }
 
-func decodeClaim(obj *unstructured.Unstructured) (claim Claim, err error) {
-	text, found, _ := unstructured.NestedString(obj.Object, "binaryData", claimKey)
-	if !found {
-		return Claim{}, nil
-	}
-	data, err := base64.StdEncoding.DecodeString(text)
-	if err == nil {
-		err = json.Unmarshal(data, &claim)
-	}
-	if err != nil {
-		return Claim{}, fmt.Errorf("%w: %s in its binaryData is damaged (%w); remove that key while no operation runs", ErrUnusable, claimKey, err)
-	}
-	return claim, nil
-}
-
 func encodeClaim(into *unstructured.Unstructured, claim Claim) error {
 	if claim.Operation == "" {
 		return nil
 	}
-	data, err := json.Marshal(claim)
-	if err != nil {
-		return err
-	}
-	return unstructured.SetNestedField(into.Object, base64.StdEncoding.EncodeToString(data), "binaryData", claimKey)
+	return encodeBinary(into, claimKey, claim)
 }
 
 // Age returns how long ago the inventory was last written, by the server's own clock and to the second. It finds that

@@ -93,3 +93,27 @@ func (s Store) encode(stored *unstructured.Unstructured, contents Contents) (*un
 		set(strings.Join(minus(contents.namespaces(), []string{s.Namespace}), ","), "metadata", "annotations", namespacesAnnotation),
 	)
 }
+
+// decodeBinary reads the JSON under a key of binaryData. It leaves into as it is if there is no such key.
+func decodeBinary(obj *unstructured.Unstructured, key string, into any) error {
+	text, found, _ := unstructured.NestedString(obj.Object, "binaryData", key)
+	if !found {
+		return nil
+	}
+	data, err := base64.StdEncoding.DecodeString(text)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %s in its binaryData is damaged (%w); remove that key while no operation runs", ErrUnusable, key, err)
+	}
+	return nil
+}
+
+func encodeBinary(into *unstructured.Unstructured, key string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return unstructured.SetNestedField(into.Object, base64.StdEncoding.EncodeToString(data), "binaryData", key)
+}

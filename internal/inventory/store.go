@@ -2,6 +2,7 @@ package inventory
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"strings"
 
@@ -25,17 +26,24 @@ type Store struct {
 	// Claim, if set, is given each reading that Change is about to write over. It returns the claim to store, or an
 	// error that ends the change.
 	Claim func(Inventory) (Claim, error)
+	// Amend, if set, changes the outcomes of each reading that Change writes over.
+	Amend func(Outcomes)
 }
 
 // Inventory is a reading of the ConfigMap.
 type Inventory struct {
 	Contents
-	Claim  Claim
-	stored *unstructured.Unstructured
+	Claim    Claim
+	Outcomes Outcomes
+	stored   *unstructured.Unstructured
 }
 
 // Exists reports whether there was a ConfigMap.
 func (i Inventory) Exists() bool { return i.stored != nil }
+
+// Installed reports whether a whole sync has succeeded or has taken the application over. An inventory of an earlier
+// release, which did not record that, counts as such.
+func (i Inventory) Installed() bool { return i.Exists() && !i.Claim.Installing }
 
 // UID is empty if there was no ConfigMap.
 func (i Inventory) UID() types.UID {
@@ -67,11 +75,14 @@ func (s Store) Load(ctx context.Context) (Inventory, error) {
 	if err != nil {
 		return Inventory{}, err
 	}
-	claim, err := decodeClaim(obj)
-	if err != nil {
+	loaded := Inventory{Contents: contents, stored: obj}
+	if err := decodeBinary(obj, claimKey, &loaded.Claim); err != nil {
 		return Inventory{}, err
 	}
-	return Inventory{Contents: contents, Claim: claim, stored: obj}, nil
+	if loaded.Outcomes, err = decodeOutcomes(obj); err != nil {
+		return Inventory{}, err
+	}
+	return loaded, nil
 }
 
 // Change adds and removes entries, starting from a reading. It keeps what others have written since.
@@ -102,7 +113,7 @@ func (s Store) Change(ctx context.Context, current Inventory, add, remove Conten
 }
 
 func (s Store) write(ctx context.Context, current Inventory, contents Contents) (next Inventory, err error) {
-	next = Inventory{Contents: contents, Claim: current.Claim}
+	next = Inventory{Contents: contents, Claim: current.Claim, Outcomes: current.Outcomes.Amended(s.Amend)}
 	if s.Claim != nil {
 		if next.Claim, err = s.Claim(current); err != nil {
 			return next, err
@@ -110,7 +121,7 @@ func (s Store) write(ctx context.Context, current Inventory, contents Contents) 
 	}
 	obj, err := s.encode(current.stored, contents)
 	if err == nil {
-		err = encodeClaim(obj, next.Claim)
+		err = errors.Join(encodeClaim(obj, next.Claim), encodeOutcomes(obj, next.Outcomes))
 	}
 	switch {
 	case err != nil:

@@ -18,6 +18,8 @@ const (
 	SetLabel = "applyset.kubernetes.io/part-of"
 	// RunAnnotation holds "<operation>/<phase>" on an object whose write must be recognised in a replay.
 	RunAnnotation = "syncline.io/operation"
+	// HookDigestAnnotation holds the digest of the manifest on a hook that runs only when that has changed.
+	HookDigestAnnotation = "syncline.io/hook-digest"
 )
 
 // Owner is an application.

@@ -62,6 +62,14 @@ func DeletePolicy(policy hooks.DeletePolicy, more ...hooks.DeletePolicy) Setting
 	return hookList(hooks.DeletePolicyAnnotation, append([]hooks.DeletePolicy{policy}, more...))
 }
 
+// WhenChanged has a hook run only if its manifest differs from that of its last success.
+func WhenChanged() Setting {
+	return func(annotations map[string]string) error {
+		annotations[hooks.WhenAnnotation] = hooks.WhenChanged
+		return nil
+	}
+}
+
 func hookList[T ~string](annotation string, values []T) Setting {
 	return func(annotations map[string]string) error {
 		items := make([]string, len(values))

@@ -80,3 +80,11 @@ func TestAnInvalidSettingChangesNothing(t *testing.T) {
 		assert.Empty(t, obj.Annotations)
 	}
 }
+
+func TestWhenChangedIsReadBack(t *testing.T) {
+	obj := &corev1.ConfigMap{}
+	require.NoError(t, annotate.Set(obj, annotate.WhenChanged(), annotate.Hook(hooks.PreSync)))
+	spec, err := hooks.Parse(obj.Annotations)
+	require.NoError(t, err)
+	require.True(t, spec.WhenChanged)
+}

@@ -60,7 +60,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	defer watching.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	watching.Go(func() { l.watch(ctx) })
+	watching.Go(func() { l.watch(ctx, r.sc) })
 	for ctx.Err() == nil {
 		r.turn(ctx)
 		r.sleep(ctx)
@@ -69,9 +69,10 @@ func (l *Loop) Run(ctx context.Context) error {
 	return nil
 }
 
-func (l *Loop) watch(ctx context.Context) {
-	inventory := l.ledger.sc.Inventory()
-	err := l.ledger.sc.Watch(ctx, func(event sync.WatchEvent) {
+// watch uses the SyncContext that compares, which so learns how a Job has ended that is gone by the next comparison.
+func (l *Loop) watch(ctx context.Context, sc *sync.SyncContext) {
+	inventory := sc.Inventory()
+	err := sc.Watch(ctx, func(event sync.WatchEvent) {
 		l.ask(func(r *requests) {
 			if event.Object == inventory {
 				r.inventoryChange = true

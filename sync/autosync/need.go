@@ -18,16 +18,19 @@ func (d *decider) need() Decision {
 	m := &d.Memory
 	differs := slices.ContainsFunc(d.Status.Objects, d.fixes)
 	reason, why := d.news()
+	hookChanged := len(d.Status.ChangedHooks) > 0
 	if reason == "" && !m.Owed {
 		if i := slices.IndexFunc(d.Status.Objects, d.manifestChanged); i >= 0 {
 			reason, why = ReasonManifestChanged, fmt.Sprintf("the manifest of %s has changed", d.Status.Objects[i].Object)
+		} else if hookChanged {
+			reason, why = ReasonManifestChanged, fmt.Sprintf("the hook %s has changed since its last success", d.Status.ChangedHooks[0])
 		}
 	}
 	// After a failure or a rollback, hooks may be owed, which no comparison shows.
 	unfinished := m.Owed || reason == ReasonNewRevision && d.History.Hold.Operation != ""
 	unmarked := slices.ContainsFunc(d.Status.Objects, func(o sync.ObjectStatus) bool { return o.Unmarked })
 	switch {
-	case reason != "" && (differs || unfinished || unmarked):
+	case reason != "" && (differs || unfinished || unmarked || hookChanged):
 		return d.syncNews(reason, why)
 	case m.Owed:
 		return d.retry(differs)

@@ -28,17 +28,21 @@ type renders struct {
 	moved, edited bool
 	rendered      bool
 	empty         emptyFiles
+	// upgrade is set if latest is an upgrade's render, and other is then the last one of an install, or the other way round.
+	upgrade bool
+	other   *render.Result
 
 	// operating sends requests to pinned, the render of the running operation.
-	operating bool
-	pinned    *render.Result
+	operating     bool
+	pinned        *render.Result
+	pinnedUpgrade bool
 }
 
 func (r *renders) Render(ctx context.Context, req render.Request) (render.Result, error) {
 	if r.operating {
 		return r.renderPinned(ctx, req)
 	}
-	if !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
+	if r.turnTo(req.Upgrade); !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
 		result, err := r.renderer.Render(ctx, req)
 		r.empty.observe(result.Empty, req.Time, r.clock.Now())
 		if r.kept, r.err = true, err; err == nil {
@@ -49,6 +53,21 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 		return render.Result{}, r.err
 	}
 	return r.latest, nil
+}
+
+// turnTo has an install compared with the last install and an upgrade with the last upgrade, as a comparison asks for both
+// until a takeover has begun.
+func (r *renders) turnTo(upgrade bool) {
+	if upgrade == r.upgrade {
+		return
+	}
+	before := r.latest
+	if r.other != nil {
+		r.latest = *r.other
+	}
+	if r.upgrade, r.kept = upgrade, false; r.rendered {
+		r.other = &before
+	}
 }
 
 func (r *renders) take(result render.Result, hard bool) {
@@ -70,19 +89,22 @@ func (r *renders) expired(now time.Time) bool {
 }
 
 func (r *renders) renderPinned(ctx context.Context, req render.Request) (render.Result, error) {
-	if r.pinned == nil {
+	if r.pinned != nil && r.pinnedUpgrade && !req.Upgrade { // Start looks for a takeover
+		return r.renderer.Render(ctx, req)
+	}
+	if r.pinned == nil || r.pinnedUpgrade != req.Upgrade {
 		result, err := r.renderer.Render(ctx, req)
 		if err != nil {
 			return render.Result{}, err
 		}
-		r.pinned = &result
+		r.pinned, r.pinnedUpgrade = &result, req.Upgrade
 	}
 	return *r.pinned, nil
 }
 
 // pin has the next operation sync exactly what was compared, if that still holds.
 func (r *renders) pin(now time.Time) {
-	if r.pinned = new(r.latest); r.expired(now) {
+	if r.pinned, r.pinnedUpgrade = new(r.latest), r.upgrade; r.expired(now) {
 		r.pinned = nil
 	}
 }

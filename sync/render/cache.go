@@ -29,14 +29,18 @@ type Cache struct {
 	started uint64
 }
 
-type cacheID struct{ key, revision string }
+type cacheID struct {
+	key, revision string
+	upgrade       bool
+}
 
 // rendering is one call of a source. It does not change once done is closed.
 type rendering struct {
-	key   string
-	order uint64
-	at    time.Time
-	done  chan struct{}
+	key     string
+	upgrade bool
+	order   uint64
+	at      time.Time
+	done    chan struct{}
 
 	// answered is false if the caller was cancelled or panicked, which says nothing about the source.
 	answered bool
@@ -51,13 +55,14 @@ type rendering struct {
 // A [Resolver] is asked which revision a request means. Any other source is spared only those requests that name a
 // revision as it returned it. Errors are not kept, nor results that have, or join a part that has, no revision. One
 // with a ValidUntil serves requests from the Time it was rendered for until then. A hard refresh replaces what was
-// kept. Concurrent requests for a revision share one render, and each gets its own copy.
+// kept. Concurrent requests for a revision share one render, and each gets its own copy. An install and an upgrade are
+// kept apart.
 func (c *Cache) Wrap(key string, source Renderer) Renderer {
 	if c == nil || source == nil {
 		return failing("Wrap needs a cache and a renderer, and one is nil")
 	}
 	return resolvingLike(source, Func(func(ctx context.Context, req Request) (Result, error) {
-		if resolver, ok := source.(Resolver); ok && (req.HardRefresh || !c.has(cacheID{key, req.Revision})) {
+		if resolver, ok := source.(Resolver); ok && (req.HardRefresh || !c.has(cacheID{key, req.Revision, req.Upgrade})) {
 			revision, err := resolver.Resolve(ctx, req)
 			if err != nil {
 				return Result{}, err
@@ -102,10 +107,11 @@ func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
 	if c.entries == nil {
 		c.entries, c.running = map[cacheID]*list.Element{}, map[cacheID]*rendering{}
 	}
-	id := cacheID{key, req.Revision}
+	id := cacheID{key, req.Revision, req.Upgrade}
 	switch kept := c.entries[id]; {
 	case req.HardRefresh:
 		c.forget(kept)
+		c.forget(c.entries[cacheID{key, req.Revision, !req.Upgrade}])
 	case kept != nil && renderingIn(kept).holdsAt(req.Time):
 		c.recent.MoveToFront(kept)
 		return renderingIn(kept), false
@@ -113,7 +119,7 @@ func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
 		return c.running[id], false
 	}
 	c.started++
-	r = &rendering{key: key, order: c.started, at: req.Time, done: make(chan struct{})}
+	r = &rendering{key: key, upgrade: req.Upgrade, order: c.started, at: req.Time, done: make(chan struct{})}
 	// A render of "the latest" is not shared: it may have read the source before the change that the next one is for.
 	if pinsEverything(req.Revision) {
 		c.running[id] = r
@@ -122,7 +128,7 @@ func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
 }
 
 func (c *Cache) run(ctx context.Context, r *rendering, source Renderer, req Request) {
-	defer c.finish(r, cacheID{r.key, req.Revision})
+	defer c.finish(r, cacheID{r.key, req.Revision, r.upgrade})
 	result, err := source.Render(ctx, req)
 	if err == nil {
 		err = validateResult(result)
@@ -140,7 +146,7 @@ func (c *Cache) finish(r *rendering, asked cacheID) {
 	if c.running[asked] == r {
 		delete(c.running, asked)
 	}
-	id := cacheID{r.key, r.result.Revision}
+	id := cacheID{r.key, r.result.Revision, r.upgrade}
 	kept := c.entries[id]
 	// A slow render must not replace the hard refresh that overtook it.
 	if !pinsEverything(id.revision) || kept != nil && renderingIn(kept).order > r.order {
@@ -164,7 +170,7 @@ func (c *Cache) forget(kept *list.Element) {
 	}
 	r := renderingIn(kept)
 	c.recent.Remove(kept)
-	delete(c.entries, cacheID{r.key, r.result.Revision})
+	delete(c.entries, cacheID{r.key, r.result.Revision, r.upgrade})
 	c.size -= r.size
 }
 

@@ -153,3 +153,20 @@ func TestSlowRenderDoesNotReplaceTheHardRefreshThatOvertookIt(t *testing.T) {
 		assert.Equal(t, "2", served(t.Context(), r, render.Request{}))
 	})
 }
+
+func TestACacheKeepsAnInstallAndAnUpgradeApart(t *testing.T) {
+	renders := 0
+	cached := new(render.Cache).Wrap("chart", render.Func(func(_ context.Context, req render.Request) (render.Result, error) {
+		renders++
+		return render.Result{Revision: req.Revision, Empty: []string{fmt.Sprint(req.Upgrade)}}, nil
+	}))
+	for i, step := range []struct {
+		upgrade, hard bool
+		renders       int
+	}{{false, false, 1}, {true, false, 2}, {false, false, 2}, {true, false, 2}, {false, true, 3}, {true, false, 4}} {
+		result, err := cached.Render(t.Context(), render.Request{Revision: "r1", Upgrade: step.upgrade, HardRefresh: step.hard})
+		require.NoError(t, err)
+		require.Equal(t, []string{fmt.Sprint(step.upgrade)}, result.Empty, i)
+		require.Equal(t, step.renders, renders, i)
+	}
+}

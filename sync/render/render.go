@@ -28,7 +28,7 @@ type Resolver interface {
 	Resolve(ctx context.Context, req Request) (string, error)
 }
 
-// Request says what to render. Revision and Time stay the same for the length of an operation.
+// Request says what to render. Revision, Time and Upgrade stay the same for the length of an operation.
 type Request struct {
 	// Revision is empty for the latest. A source without revisions refuses any other value.
 	Revision string
@@ -36,6 +36,9 @@ type Request struct {
 	Time time.Time
 	// HardRefresh passes over every cache.
 	HardRefresh bool
+	// Upgrade has a chart rendered as an upgrade, and not as an install. The engine sets it only with HelmHooks=helm.
+	// Whatever keeps results must tell the two apart.
+	Upgrade bool
 }
 
 // Result is a complete render.

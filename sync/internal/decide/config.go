@@ -85,7 +85,7 @@ func (c *Config) stateOf(ctx context.Context, key cluster.Key) configState {
 
 // digestAfterWrite is empty unless the call has yet to write the object.
 func (c *Config) digestAfterWrite(o *desired.Object, seen live.Observation) string {
-	if o != nil && o.Spec.Hook && len(c.Request.Resources) == 0 && (!o.CreateOnly() || seen.Current() == nil) {
+	if o != nil && o.Spec.Hook && len(c.Request.Resources) == 0 && !c.Set.IsIdle(o.Key, hooks.PreSync) && (!o.CreateOnly() || seen.Current() == nil) {
 		return entriesOf(o.Body).digest(o.Body)
 	}
 	d := c.Decided(o)

@@ -133,7 +133,7 @@ func (c Decider) chooseAction(d *Decision) {
 	case o.Is(options.Replace) && !leftAlone:
 		d.set(Replace, ByReplace, DescribeChanges(result.Changes))
 	case result.Modified() && o.Spec.Hook:
-		c.chooseApply(d, Update, "runs in every operation, and is applied in place")
+		c.chooseApply(d, Update, runsAlwaysInPlace)
 	case result.Modified():
 		c.chooseApply(d, Update, DescribeChanges(result.Changes))
 	case writesBack && leftAlone && (d.Patched || c.App.Owner.Owns(d.Live)):

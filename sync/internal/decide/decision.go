@@ -92,6 +92,8 @@ type Decision struct {
 	// Skipped is set if an existing object serves in the place of a hook, or someone else's in the place of an object
 	// that is only ever created.
 	Skipped bool
+	// Expired is set for a Job that its time to live has removed. Live then only stands in for it.
+	Expired bool
 	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
 	Foreseen bool
 	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
@@ -163,7 +165,7 @@ func (d *Decision) WhyAbsent() string {
 	case d.Unserved != nil:
 		return "missing, and its kind is not served yet"
 	case d.Object.Spec.Hook:
-		return "runs in every operation"
+		return runsAlways
 	default:
 		return "missing"
 	}

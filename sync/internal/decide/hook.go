@@ -15,7 +15,25 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-const nameIsFreed = "the object that has its name is deleted first"
+const (
+	nameIsFreed       = "the object that has its name is deleted first"
+	runsAlways        = "runs in every operation"
+	runsAlwaysInPlace = runsAlways + ", and is applied in place"
+)
+
+// FullReason is the Reason, with the occasion for a hook that does not run in every operation.
+func (d *Decision) FullReason() string {
+	switch occasion := d.Object.Occasion.Reason; {
+	case occasion == "" || d.Action == Unchanged:
+		return d.Reason
+	case d.Reason == runsAlways:
+		return occasion
+	case d.Reason == runsAlwaysInPlace:
+		return occasion + "; it is applied in place"
+	default:
+		return occasion + "; " + d.Reason
+	}
+}
 
 // runMark is the value of the annotation by which a replayed step knows the operation's own write of o.
 func runMark(req *desired.Request, o *desired.Object) string {

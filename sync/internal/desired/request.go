@@ -26,6 +26,12 @@ type Request struct {
 	Confirmed bool
 	// AwaitsApps is set for an application that depends on others.
 	AwaitsApps bool
+	// Upgrade is set if the application has been installed before, and UnchangedHooks are the sorted IDs of the hooks whose
+	// manifests are those of their last success. Both are found out when the manifests are first loaded.
+	Upgrade        bool
+	UnchangedHooks []string
+	// SensitiveAnnotations are kept out of the digest of a Secret, like its values.
+	SensitiveAnnotations []string
 	// Adopt has every kind scanned for objects with an older mark, in AdoptNamespaces or else those of the manifests.
 	Adopt           bool
 	AdoptNamespaces []string

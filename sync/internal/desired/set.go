@@ -27,7 +27,8 @@ type Object struct {
 	Body    *unstructured.Unstructured
 	Options options.Effective
 	// Phase is Sync for an ordinary object. A hook is a target once for each of its phases.
-	Phase hooks.Phase
+	Phase    hooks.Phase
+	Occasion Occasion
 	// Implied is set for the destination namespace that CreateNamespace stands for. It has no manifest and gets no marks.
 	Implied bool
 	// DependsOn are the objects that must be ready before this one is written.
@@ -87,7 +88,9 @@ type Set struct {
 	// Objects has every manifest once, whether or not the request covers it.
 	Objects []*Object
 	// Targets are what the request writes, in no particular order.
-	Targets  []*Object
+	Targets []*Object
+	// Idle are the runs of hooks that the request has no occasion for.
+	Idle     []*Object
 	Warnings []fault.Warning
 
 	byKey    map[cluster.Key]*Object
@@ -113,7 +116,7 @@ func Resolve(source *Source, req *Request, scope Scope) (*Set, error) {
 		return nil, own.Fault(fault.Newf(fault.Inventory, fault.InvalidInput, "this name is reserved for the application's inventory"))
 	}
 	s.Targets = targetsOf(s.Objects, req)
-	return s, nil
+	return s.SetAside(req), nil
 }
 
 // LeaveOut returns the Set without the objects for which why gives a reason, and with a warning for each. Get still

@@ -17,14 +17,13 @@ import (
 
 // targetsOf picks what the request writes: ordinary objects, runs of hooks, and the namespace of CreateNamespace.
 func targetsOf(objects []*Object, req *Request) (targets []*Object) {
-	ordinals := map[cluster.Key]int{}
+	ordinals := numberHooks(objects)
 	for _, o := range objects {
 		switch {
 		case o.Ordinary() && !req.Delete && req.Selects(o.Key):
 			targets = append(targets, o)
 		case o.Spec.Hook && len(req.Resources) == 0:
-			ordinals[o.Key]++
-			targets = append(targets, runsOf(o, req, ordinals[o.Key])...)
+			targets = append(targets, runsOf(o, req, ordinals[o])...)
 		}
 	}
 	destination := object.NamespaceKey(req.Namespace)
@@ -35,8 +34,19 @@ func targetsOf(objects []*Object, req *Request) (targets []*Object) {
 	return targets
 }
 
-// runsOf returns a run of the hook for each of its phases that the request has. The ordinal tells apart hooks that
-// share a generateName.
+// numberHooks gives each hook an ordinal, which tells apart those that share a generateName.
+func numberHooks(objects []*Object) map[*Object]int {
+	ordinals, counts := map[*Object]int{}, map[cluster.Key]int{}
+	for _, o := range objects {
+		if o.Spec.Hook {
+			counts[o.Key]++
+			ordinals[o] = counts[o.Key]
+		}
+	}
+	return ordinals
+}
+
+// runsOf returns a run of the hook for each of its phases that the request has.
 func runsOf(hook *Object, req *Request, ordinal int) (runs []*Object) {
 	for _, phase := range hook.Spec.Phases {
 		if (phase == hooks.PreDelete || phase == hooks.PostDelete) != req.Delete {
@@ -44,6 +54,7 @@ func runsOf(hook *Object, req *Request, ordinal int) (runs []*Object) {
 		}
 		run := *hook
 		run.Phase, run.Body = phase, object.WithOwnMetadata(hook.Body)
+		run.noteOccasion(req, ordinal)
 		if !object.HasFinalizer(run.Body, hooks.Finalizer) {
 			run.Body.SetFinalizers(append(run.Body.GetFinalizers(), hooks.Finalizer))
 		}

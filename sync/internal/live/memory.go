@@ -17,6 +17,7 @@ import (
 // Memory is what one application's Readers remember between calls. The zero Memory is empty.
 type Memory struct {
 	DryRuns DryRuns
+	Jobs    Jobs
 
 	seen    seenObjects
 	cluster atomic.Pointer[knownCluster]

@@ -38,6 +38,7 @@ func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, 
 	feeds := newFeeds(ctx, cfg.Cluster, log, func(f feed, event watch.Event) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
+		cfg.Memory.Jobs.noteEvent(event)
 		change := known.describe(event, f == own)
 		if f == own && !change.StatusOnly {
 			signal(reload)

@@ -70,6 +70,26 @@ func (t *Turn) Record(ctx context.Context, places inventory.Contents) *fault.Err
 	return t.tolerate(t.write(ctx, inventory.Running, places, inventory.Contents{}))
 }
 
+// Remember changes the inventory's outcomes. It does nothing if that alters none, if there is no inventory, or if it is
+// another operation's turn.
+func (t *Turn) Remember(ctx context.Context, amend func(inventory.Outcomes)) *fault.Error {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	current, err := t.reader.Inventory(ctx)
+	if err != nil || t.unwritable != nil || !current.Exists() || current.Outcomes.Amended(amend).Equal(current.Outcomes) {
+		return err
+	}
+	t.amend = amend
+	err = t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{}))
+	if t.amend = nil; t.obstacle != NoObstacle {
+		return nil
+	}
+	return err
+}
+
 // Renew keeps the claim of an operation that has begun to write from lapsing. A failure shows as an Obstacle, or is
 // left to the next write.
 func (t *Turn) Renew(ctx context.Context) {
@@ -116,8 +136,8 @@ func (t *Turn) Release(ctx context.Context, as inventory.Activity) *fault.Error 
 	return t.write(ctx, as, inventory.Contents{}, inventory.Contents{})
 }
 
-// Settle ends an operation that has succeeded: it changes the inventory's entries and gives up the claim, in one write.
-func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents) *fault.Error {
+// Settle ends an operation that has succeeded: it changes the inventory's entries and outcomes and gives up the claim, in one write.
+func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents, amend func(inventory.Outcomes)) *fault.Error {
 	if t == nil {
 		return nil
 	}
@@ -125,8 +145,8 @@ func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents) *faul
 	if err != nil {
 		return err
 	}
-	t.succeeded = true
-	if add.Minus(current.Contents).IsEmpty() && remove.IsEmpty() {
+	t.succeeded, t.amend = true, amend
+	if add.Minus(current.Contents).IsEmpty() && remove.IsEmpty() && current.Outcomes.Amended(amend).Equal(current.Outcomes) {
 		return t.leave(ctx)
 	}
 	t.mu.Lock()
@@ -174,6 +194,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		return unread
 	}
 	store, now, reads := t.store, t.now(), t.reader.Reads()
+	store.Amend = t.amend
 	store.Claim = func(current inventory.Inventory) (inventory.Claim, error) {
 		t.reader.NoteInventory(current) // it may be newer than the Reader's
 		if err := t.judge(ctx, current); err != nil {
@@ -185,6 +206,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		next := inventory.Claim{
 			Sequence: max(current.Claim.Sequence, t.standing.Seen) + 1, Operation: t.Request.Operation, Rank: t.rank(),
 			Holder: t.Holder, Activity: as, Since: now, RenewedAt: now, Incomplete: t.leavesIncomplete(current),
+			Installing: t.leavesIncomplete(current) && !current.Installed() && !t.Request.Upgrade,
 		}
 		if current.Claim.Operation == next.Operation {
 			next.Since = current.Claim.Since

@@ -80,6 +80,8 @@ type Turn struct {
 	blocked    bool
 	// succeeded is set once the operation has done all but to give up its claim.
 	succeeded bool
+	// amend is the change to the inventory's outcomes that the next write makes.
+	amend func(inventory.Outcomes)
 	// outlivesInventory is set once a deletion may itself have removed the inventory.
 	outlivesInventory bool
 	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.

@@ -108,8 +108,11 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 		return render.Result{}, err
 	}
 	j.files[path.Join(chartDir, dependencyCheckFile)] = tree.File{Data: []byte(dependencyCheck)}
+	if req.Upgrade && j.mayAskForUpgrade(ctx) {
+		j.flags = append(j.flags, "--is-upgrade")
+	}
 	// The digest serves as a revision only in here: it is made of Secrets, and revisions are logged.
-	req.Revision = j.digest()
+	req.Revision, req.Upgrade = j.digest(), false
 	result, err := r.opts.Cache.Wrap("helm template", j).Render(ctx, req)
 	if err != nil {
 		return render.Result{}, err

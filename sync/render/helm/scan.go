@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,6 +64,19 @@ var errFound = errors.New("found")
 func (j *job) mayMention(ctx context.Context, text string) bool {
 	return strings.Contains(strings.Join(j.flags, " "), text) || j.eachFile(ctx, func(_ string, data []byte) error {
 		if bytes.Contains(data, []byte(text)) {
+			return errFound
+		}
+		return nil
+	}) != nil
+}
+
+// upgradeUse also matches .Release as a whole, which a template may print.
+var upgradeUse = regexp.MustCompile(`IsUpgrade|IsInstall|\.Release\b[^.]`)
+
+// mayAskForUpgrade is false for a chart that cannot tell an upgrade from an install. It then keeps the random values of its install.
+func (j *job) mayAskForUpgrade(ctx context.Context) bool {
+	return upgradeUse.MatchString(strings.Join(j.flags, " ")) || j.eachFile(ctx, func(_ string, data []byte) error {
+		if upgradeUse.Match(data) {
 			return errFound
 		}
 		return nil

@@ -44,6 +44,7 @@ func (j *job) renderPinned(ctx context.Context, req render.Request) (_ render.Re
 	if err := j.prepare(ctx, req); err != nil {
 		return render.Result{}, err
 	}
+	req.Upgrade = req.Upgrade && j.spec.Helm != nil // No other tool is told, so none need run again.
 	key, err := j.cacheKey()
 	if err != nil {
 		return render.Result{}, err

@@ -1,0 +1,103 @@
+package sync
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// This file is about ordinary Jobs that the cluster removes when they have finished, by ttlSecondsAfterFinished.
+
+// expiredJob is a Job that its time to live has removed. Its End is empty unless it is known.
+type expiredJob struct{ inventory.JobRun }
+
+func jobID(key cluster.Key) string { return key.Namespace + "/" + key.Name }
+
+// expiryOf returns nil unless a Job was made from this very manifest and is gone, and nothing shows that someone has
+// deleted it. It also notes how far a Job has come that is still there.
+func (p *pass) expiryOf(ctx context.Context, o *desired.Object, seen live.Observation) *expiredJob {
+	ttl, limited := o.TimeToLive()
+	if !limited || seen.Unreadable != nil {
+		return nil
+	}
+	if seen.Live != nil {
+		p.sc.live.Memory.Jobs.Note(o.Key, seen.Live.GetUID(), live.SightingOf(seen.Live, p.pinnedAt))
+	}
+	if seen.Current() != nil {
+		return nil
+	}
+	recorded, _ := p.reader.Inventory(ctx) // without it, the Job counts as missing
+	run := recorded.Outcomes.Jobs[jobID(o.Key)]
+	if run.Digest != o.Digest() || seen.Live != nil && seen.Live.GetUID() != run.UID {
+		return nil
+	}
+	if run.End = p.reader.EndOfJob(ctx, o.Key, run, ttl, p.sc.cfg.Clock.Now()); run.End == inventory.JobDeleted {
+		return nil
+	}
+	return &expiredJob{run}
+}
+
+func (e expiredJob) String() string {
+	switch e.End {
+	case inventory.JobCompleted:
+		return "it has completed, and its time to live has removed it"
+	case inventory.JobFailed:
+		return "it has failed, and its time to live has removed it"
+	default:
+		return "it is taken to have finished and been removed by its time to live; how it ended is not known"
+	}
+}
+
+// standIn returns the Job as it was at its end, for whatever judges its health.
+func (e expiredJob) standIn(o *desired.Object) *unstructured.Unstructured {
+	condition := map[string]any{"type": "Complete", "status": "True"}
+	if e.End == inventory.JobFailed {
+		condition["type"], condition["message"] = "Failed", "its time to live has removed it since"
+	}
+	job := object.WithOwnMetadata(o.Body)
+	job.SetUID(e.UID)
+	job.Object["status"] = map[string]any{"conditions": []any{condition}}
+	return job
+}
+
+// heedExpiry corrects the decision on a Job that its time to live has removed. That is no drift, so it is not healed,
+// and no operation runs it twice. Any other sync runs it again.
+func (p *pass) heedExpiry(ctx context.Context, d *decide.Decision) *decide.Decision {
+	switch expired := p.expiryOf(ctx, d.Object, d.Observation); {
+	case expired == nil || d.Unknown != nil:
+	case p.comparing || p.request.Automated && len(p.request.Resources) > 0 || expired.Operation == p.asked.Operation:
+		return &decide.Decision{
+			Object: d.Object, Observation: live.Observation{Live: expired.standIn(d.Object)},
+			Action: decide.Unchanged, Reason: expired.String(), Skipped: true, Expired: true,
+		}
+	default:
+		d.Reason = sentences(expired.String(), "a sync runs it again")
+	}
+	return d
+}
+
+// asLastSeen is for a gate. It puts a Job that its time to live has removed back in its place, if it is known how that ended.
+func (p *pass) asLastSeen(ctx context.Context, o *desired.Object, seen live.Observation) live.Observation {
+	if expired := p.expiryOf(ctx, o, seen); expired != nil && expired.End != "" {
+		seen.Live = expired.standIn(o)
+	}
+	return seen
+}
+
+// orExpired is for a dependency that the operation does not write. It returns obj, or the Job that it was before its time
+// to live removed it.
+func (p *pass) orExpired(ctx context.Context, key cluster.Key, obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if o := p.set.Get(key); o != nil {
+		if expired := p.expiryOf(ctx, o, live.Observation{Live: obj}); expired != nil {
+			return expired.standIn(o)
+		}
+	}
+	return obj
+}
