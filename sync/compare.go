@@ -91,7 +91,7 @@ func (s Status) Object(key cluster.Key) (ObjectStatus, bool) {
 	return s.Objects[i], true
 }
 
-// Compare renders the latest revision and compares it with the cluster. It writes nothing.
+// Compare renders the latest revision, or that of [SyncContext.At], and compares it with the cluster. It writes nothing.
 //
 // The error lists whatever could not be found out. The Status is then Unknown, and still has every object that could
 // be compared.

@@ -30,9 +30,11 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	app    *decide.Application
 	live   live.Config
 	// stale is set from a hard refresh until the Renderer has been told of it.
-	stale atomic.Bool
+	stale *atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
-	eventMu sync.Mutex
+	eventMu *sync.Mutex
+	// revision stands in for the latest, unless it is empty.
+	revision string
 }
 
 // NewSyncContext checks cfg and fills in its defaults. It makes no request.
@@ -55,7 +57,7 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	}
 	app := newApplication(cfg, store)
 	app.Ignore, app.Forbids = ignore, policy.forbidsWrite
-	return &SyncContext{cfg: cfg, policy: policy, app: app, live: live.Config{
+	return &SyncContext{cfg: cfg, policy: policy, app: app, stale: &atomic.Bool{}, eventMu: &sync.Mutex{}, live: live.Config{
 		Cluster: cfg.Cluster, Owner: app.Owner, Store: store, PatchManager: app.PatchManager,
 		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{},
 	}}, nil
@@ -80,6 +82,14 @@ func newApplication(cfg Config, store inventory.Store) *decide.Application {
 func patchManager(cfg Config, setID string) string {
 	name, unique := cfg.App.Name, strings.TrimPrefix(setID, "applyset-")[:12]
 	return cfg.FieldManager + "/" + name[:min(len(name), 40)] + "/" + unique
+}
+
+// At returns the same application with a revision in the place of the latest: Compare, Wait and Manifests render that,
+// and so does a Request that names none. It shares all that sc remembers, and makes no request. At("") is the latest again.
+func (sc *SyncContext) At(revision string) *SyncContext {
+	pinned := *sc
+	pinned.revision = revision
+	return &pinned
 }
 
 // HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of the served kinds,

@@ -90,13 +90,17 @@ func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 }
 
 func runWithCrash(t *testing.T, tt crashCase, c crash) (end ending, requests int) {
+	return runWithCrashFrom(t, tt, c, func(a *app) sync.State { return a.start(tt.request) })
+}
+
+func runWithCrashFrom(t *testing.T, tt crashCase, c crash, start func(*app) sync.State) (end ending, requests int) {
 	a := newApp(t, crashBefore...)
 	a.cfg.Concurrency = 1
 	a.add(configMap("theirs", "theirs"))
 	_, err := a.context().Sync(t.Context(), prune)
 	require.NoError(t, err)
 	tt.prepare(a.desire(tt.docs...))
-	state := a.start(tt.request)
+	state := start(a)
 
 	dead := false
 	revive := a.cluster.Intercept(func(fake.Request) error {

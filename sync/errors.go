@@ -62,6 +62,8 @@ const (
 	ErrNeedsConfirmation Code = "NeedsConfirmation"
 	// ErrInputChanged is an operation whose manifests changed while it ran. Start a new one.
 	ErrInputChanged Code = "InputChanged"
+	// ErrPlanChanged is an operation that would do something else than the plan in [Request.ExpectPlan] showed.
+	ErrPlanChanged Code = "PlanChanged"
 	// ErrDegraded is an object or a hook that reported a failure.
 	ErrDegraded Code = "Degraded"
 	// ErrVanished is an object or a hook that was deleted while it was awaited.

@@ -22,6 +22,8 @@ type groundwork struct {
 	schedule *schedule.Schedule
 	// permitted is set once the project has been found to allow the operation's objects.
 	permitted bool
+	// reviewed is set once the manifests have been found to be those of the expected plan.
+	reviewed bool
 	// recordedAll is set once the places of all the operation's objects have been sent to the inventory.
 	recordedAll bool
 	verdicts    *recentVerdicts

@@ -42,13 +42,13 @@ func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*st
 		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
 		defer cancel()
 	}
-	prepared, err := planner{p}.prepare(ctx)
+	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
 	if err != nil {
 		return nil, err
 	}
 	s := newStep(p, State{
 		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
-		Revision: p.source.Revision, Digest: p.source.Digest,
+		Revision: p.source.Revision, Digest: p.source.Digest, Review: prepared.review,
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared, stored),
 	})
 	p.rendersOnce = true

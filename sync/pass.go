@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -55,6 +56,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // newPass begins a call outside of an operation, or the first of one.
 func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, error) {
 	req.Options, req.AddOptions, req.Resources = optionsFor(req, sc.cfg.App), nil, slices.Clone(req.Resources)
+	req.Revision = cmp.Or(req.Revision, sc.revision)
 	return sc.pinnedPass(id, req, now)
 }
 
@@ -84,6 +86,8 @@ func (r Request) check() error {
 	switch {
 	case r.Timeout < 0 || r.WaveTimeout < 0:
 		return fault.Newf(fault.Operation, fault.InvalidInput, "a timeout must not be negative")
+	case r.ExpectPlan != "" && !digestForm.MatchString(r.ExpectPlan):
+		return fault.Newf(fault.Operation, fault.InvalidInput, "the expected plan is not the digest of a plan: give the whole digest, as the plan has it")
 	case r.Delete && len(r.Resources) > 0:
 		return fault.Newf(fault.Operation, fault.InvalidInput, "a deletion takes the whole application: to remove single objects, prune them")
 	default:
@@ -183,7 +187,7 @@ func (p *pass) newDecider(ctx context.Context) decide.Decider {
 		Decided: func(o *desired.Object) *decide.Decision { return p.decisions[o] },
 	}
 	return decide.Decider{
-		App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
+		App: p.writer.App, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
 	}
 }
 

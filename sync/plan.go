@@ -23,16 +23,23 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 		return Plan{}, publish(err)
 	}
 	p.confirmAll = true
-	prepared, err := planner{p}.prepare(ctx)
+	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
 	if err != nil {
 		return Plan{}, publish(err)
 	}
-	return planner{p}.print(ctx, prepared), nil
+	digest := planner{p}.digestOf(ctx, prepared) // first, as printing changes the tasks
+	plan := planner{p}.print(ctx, prepared)
+	plan.Digest = digest
+	return plan, nil
 }
 
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.
 type Plan struct {
 	Revision string `json:"revision,omitempty"`
+	// Digest stands for the revision, the actions, the manifests to write, the live values that they overwrite, and the
+	// UIDs to delete. Pass it as [Request.ExpectPlan]. Without access to the cluster it cannot be used to test a guess at
+	// a Secret. It is empty if the application has Secrets, and no object in the cluster can be read to ensure that.
+	Digest string `json:"digest,omitempty"`
 	// DependsOn are the applications that the operation waits for. It is planned afresh once they are ready.
 	DependsOn []AppRef `json:"dependsOn,omitempty"`
 	// Adopted are the objects that the scan found. They are marked before anything else is done.

@@ -35,6 +35,8 @@ type prepared struct {
 	warnings   []fault.Warning
 	// nothingToDelete is set for the deletion of an application that is already gone, whose delete hooks must not run again.
 	nothingToDelete bool
+	// review is zero unless the request expects a plan.
+	review Review
 }
 
 // prepare returns the operation, or every reason to refuse it.

@@ -3,7 +3,10 @@ package sync
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
 // queuer is the activity of an operation that finds another in its way, or depends on other applications. It waits for
@@ -41,7 +44,11 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 		_ = hookRunner(q).releaseLeftOver(ctx, snapshot.Members) // the end of the operation tries again, and reports a failure
 		p.startOver()
 	}
-	prepared, refusal := planner{p}.prepare(ctx)
+	prepared, refusal := planner{p}.prepareAsExpected(ctx, op.state.Review)
+	if slices.ContainsFunc(fault.All(refusal), func(err *fault.Error) bool { return err.Code == fault.PlanChanged }) {
+		p.startOver() // a plan makes do without some answers, and one lost request must not end the operation
+		prepared, refusal = planner{p}.prepareAsExpected(ctx, op.state.Review)
+	}
 	if refusal == nil {
 		refusal = q.missingKinds(prepared)
 	}
@@ -53,6 +60,8 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 		return stay, err // a plan that is made without seeing a kind prunes none of it, so that is worth a second try
 	}
 	op.state.Counts, op.state.Waiting = Counts{}, nil
+	// The State is stored first, or a replay would plan afresh after the operation's own writes, and find another plan.
+	op.paused = op.paused || p.request.ExpectPlan != ""
 	return q.begin(prepared), nil
 }
 

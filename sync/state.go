@@ -35,6 +35,10 @@ type Request struct {
 	// matches in every namespace.
 	Resources []cluster.Key `json:"resources,omitempty"`
 
+	// ExpectPlan, unless empty, is a [Plan.Digest]. The operation starts only if it would do what that plan showed, and
+	// then writes no other manifest and deletes no other object. Otherwise the error is [ErrPlanChanged].
+	ExpectPlan string `json:"expectPlan,omitempty"`
+
 	// Prune deletes the application's objects that are no longer desired.
 	Prune bool `json:"prune,omitempty"`
 	// AllowEmpty permits a prune that deletes something when no object is desired.
@@ -99,6 +103,7 @@ type State struct {
 
 	Cursor Cursor    `json:"cursor,omitzero"`
 	Turn   Turn      `json:"turn,omitzero"`
+	Review Review    `json:"review,omitzero"`
 	Counts Counts    `json:"counts,omitzero"`
 	Hooks  []HookRun `json:"hooks,omitempty"`
 	// Waiting and Failures hold the first ten.

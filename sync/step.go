@@ -36,6 +36,9 @@ func newStep(p *pass, state State) *step {
 		}
 		p.writer.Turn = write.NewTurn(p.sc.live.Store, p.reader, p.sc.cfg.Clock, candidate, write.Standing(state.Turn))
 	}
+	if p.request.ExpectPlan != "" {
+		p.limitDeletions(state.Review)
+	}
 	c := crew{pass: p, op: &progress{state: state, events: p.events, clock: p.sc.cfg.Clock}}
 	return &step{crew: c, applier: &applier{crew: c, changedCRDs: map[cluster.Key]bool{}, cleared: map[kindInStage]bool{}}}
 }
@@ -177,6 +180,10 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		return hookRunner(s.crew).drain(ctx)
 	case !s.isPermitted():
 		return toGivingUp, nil
+	}
+	switch err := s.checkReviewedManifests(ctx); {
+	case err != nil:
+		return stay, err
 	case activity == queued:
 		return queuer(s.crew).run(ctx)
 	case !s.windowIsOpen():

@@ -46,7 +46,7 @@ func operationReport(result sync.Result, resumed bool, entry int64) report {
 
 // withoutInternals leaves out what only serves to resume an operation.
 func withoutInternals(state sync.State) sync.State {
-	state.Version, state.Digest, state.Turn = 0, "", sync.Turn{}
+	state.Version, state.Digest, state.Turn, state.Review = 0, "", sync.Turn{}, sync.Review{}
 	state.Cursor = sync.Cursor{Phase: state.Cursor.Phase, Wave: state.Cursor.Wave, Since: state.Cursor.Since}
 	state.Hooks = slices.Clone(state.Hooks)
 	for i := range state.Hooks {
@@ -95,6 +95,7 @@ func newStatusDocument(status sync.Status) *statusDocument {
 
 type planDocument struct {
 	Revision  string          `json:"revision,omitempty"`
+	Digest    string          `json:"digest,omitempty"`
 	DependsOn []sync.AppRef   `json:"dependsOn,omitempty"`
 	Adopted   []taskDocument  `json:"adopted"`
 	Stages    []stageDocument `json:"stages"`
@@ -118,7 +119,8 @@ func newPlanDocument(plan sync.Plan) *planDocument {
 		stages[i] = stageDocument{stage, newTaskDocuments(stage.Tasks)}
 	}
 	return &planDocument{
-		Revision: plan.Revision, DependsOn: plan.DependsOn, Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept),
+		Revision: plan.Revision, Digest: plan.Digest, DependsOn: plan.DependsOn,
+		Adopted: newTaskDocuments(plan.Adopted), Stages: stages, Kept: newTaskDocuments(plan.Kept),
 	}
 }
 

@@ -87,6 +87,7 @@ func (f *flags) registerApplication(set *pflag.FlagSet) {
 
 func (f *flags) registerOperation(set *pflag.FlagSet) {
 	set.StringArrayVar(&f.resources, "resource", nil, "only this `OBJECT`, as KIND/NAME or GROUP:KIND:NAME, and no hooks (repeatable)")
+	set.StringVar(&f.request.ExpectPlan, "expect-plan", "", "start only if the operation would do what the plan with this `DIGEST` showed")
 	set.BoolVar(&f.request.Prune, "prune", false, "delete the application's objects that are no longer desired")
 	set.BoolVar(&f.request.AllowEmpty, "allow-empty", false, "prune even if no object is desired")
 	set.BoolVar(&f.request.Confirmed, "confirm", false, "approve the deletions that Prune=confirm and Delete=confirm hold back")
@@ -116,6 +117,9 @@ func (f *flags) check(v verb) error {
 	c.require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
 	c.require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests" || f.output == outputMermaid && v.name == "plan",
 		"-o must be text or json, not %q", f.output)
+	// An unset shell variable must not let an operation through unchecked, and neither may a verb that cannot check it.
+	c.require(!f.given("expect-plan") || f.request.ExpectPlan != "", "--expect-plan needs a value")
+	c.require(!f.given("expect-plan") || v.name == "sync" || v.name == "plan", "--expect-plan is for sync and plan, not for %s", v.name)
 	c.require(f.request.Timeout >= 0, "--timeout must not be negative")
 	c.require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
 	c.require(f.settleTime >= 0, "--settle-time must not be negative")

@@ -23,6 +23,9 @@ func (s *session) plan(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	s.warn(plan.Warnings...)
+	if plan.Digest != "" && s.flags.output == outputText { // not on standard output, which scripts may compare
+		s.console.note("digest for --expect-plan: " + plan.Digest)
+	}
 	differs := countPrunable(plan) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
 	if s.flags.output == outputMermaid {
 		return report{document: &remarks{}, verbatim: plan.Mermaid(), differs: differs}, nil

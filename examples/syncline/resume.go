@@ -45,6 +45,9 @@ func (s *session) checkStored(file *stateFile, stored sync.State) error {
 		return file.unusable("it holds an unfinished %s of %s, not a %s of %s: finish or terminate that first, or name another file",
 			sortOf(stored.Request), stored.App, sortOf(given), app)
 	}
+	if stored.Active() && given.ExpectPlan != "" && given.ExpectPlan != stored.Request.ExpectPlan {
+		return file.unusable("its unfinished %s did not begin with this --expect-plan: finish or terminate that first, or name another file", sortOf(stored.Request))
+	}
 	return nil
 }
 

@@ -48,6 +48,7 @@ const (
 	Incomplete        Code = "Incomplete"
 	NeedsConfirmation Code = "NeedsConfirmation"
 	InputChanged      Code = "InputChanged"
+	PlanChanged       Code = "PlanChanged"
 	Degraded          Code = "Degraded"
 	Vanished          Code = "Vanished"
 	TimedOut          Code = "TimedOut"

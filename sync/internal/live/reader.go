@@ -48,6 +48,7 @@ type Reader struct {
 	// podLookups counts the requests spent on explaining waits.
 	podLookups atomic.Int32
 	isolated   lists.Memo[Scope, bool]
+	gotten     lists.Memo[cluster.Key, answer]
 
 	mu           sync.Mutex
 	observations map[*desired.Object]Observation
@@ -93,6 +94,20 @@ func (r *Reader) Get(ctx context.Context, key cluster.Key, version string) (*uns
 		r.members.reads.Add(1)
 	}
 	return obj, err
+}
+
+// GetOnce is [Reader.Get] for an object of which the call needs only one look. Later callers get the first answer.
+func (r *Reader) GetOnce(ctx context.Context, key cluster.Key, version string) (*unstructured.Unstructured, error) {
+	first := r.gotten.Get(key, func() (a answer) {
+		a.obj, a.err = r.Get(ctx, key, version)
+		return a
+	})
+	return first.obj, first.err
+}
+
+type answer struct {
+	obj *unstructured.Unstructured
+	err error
 }
 
 // Reads counts the answers with live objects that the Reader has had, so that a caller can tell whether one has come

@@ -108,7 +108,7 @@ func (c Checker) MissingNamespaces(ctx context.Context) (warnings []fault.Warnin
 	}
 	doubtful := slices.DeleteFunc(lists.SortedSet(needed), func(name string) bool { return exists[name] })
 	for i, missing := range lists.InParallel(c.Concurrency, doubtful, func(name string) bool {
-		obj, err := c.Reader.Get(ctx, object.NamespaceKey(name), "v1")
+		obj, err := c.Reader.GetOnce(ctx, object.NamespaceKey(name), "v1")
 		return obj == nil && err == nil
 	}) {
 		if missing {
