@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -37,7 +38,9 @@ type pass struct {
 	confirmAll bool
 	// rendersOnce is set if every step of the operation has had this pass's source.
 	rendersOnce bool
-	groundwork  *groundwork
+	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.
+	comparing, pastIsPinned bool
+	groundwork              *groundwork
 
 	reader *live.Reader
 	writer write.Writer
@@ -53,6 +56,7 @@ func newID() string { return strings.ToLower(rand.Text()[:12]) }
 // newPass begins a call outside of an operation, or the first of one.
 func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, error) {
 	req.Options, req.AddOptions, req.Resources = optionsFor(req, sc.cfg.App), nil, slices.Clone(req.Resources)
+	req.Revision = cmp.Or(req.Revision, sc.revision)
 	return sc.pinnedPass(id, req, now)
 }
 
@@ -72,7 +76,7 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 			Confirmed: req.Confirmed || approved, Adopt: app.Adopt, AdoptNamespaces: app.AdoptNamespaces,
 		},
 	}
-	p.asked.AwaitsApps = len(p.awaitedApps()) > 0
+	p.asked.AwaitsApps, p.asked.SensitiveAnnotations = len(p.awaitedApps()) > 0, sc.cfg.SensitiveAnnotations
 	p.reader = live.NewReader(sc.live, p.asked, p.events.log)
 	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
 	return p, nil
@@ -82,6 +86,8 @@ func (r Request) check() error {
 	switch {
 	case r.Timeout < 0 || r.WaveTimeout < 0:
 		return fault.Newf(fault.Operation, fault.InvalidInput, "a timeout must not be negative")
+	case r.ExpectPlan != "" && !digestForm.MatchString(r.ExpectPlan):
+		return fault.Newf(fault.Operation, fault.InvalidInput, "the expected plan is not the digest of a plan: give the whole digest, as the plan has it")
 	case r.Delete && len(r.Resources) > 0:
 		return fault.Newf(fault.Operation, fault.InvalidInput, "a deletion takes the whole application: to remove single objects, prune them")
 	default:
@@ -120,7 +126,9 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 			return render.Result{}, err
 		}
 	}
-	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard})
+	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{
+		Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
+	})
 	switch {
 	case err == nil:
 		return result, nil
@@ -138,10 +146,18 @@ func isOutage(err error) bool {
 		errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
 }
 
-func (p *pass) loadSet(ctx context.Context) (err error) {
-	if p.set != nil {
+func (p *pass) loadSet(ctx context.Context) error {
+	switch {
+	case p.set != nil:
 		return nil
+	case p.pastIsPinned || len(p.sc.policy.denials) > 0: // an application that is denied may not read its inventory
+		return p.resolveSet(ctx)
+	default:
+		return p.loadSetWithPast(ctx)
 	}
+}
+
+func (p *pass) resolveSet(ctx context.Context) (err error) {
 	if err := p.loadSource(ctx); err != nil {
 		return err
 	}
@@ -171,7 +187,7 @@ func (p *pass) newDecider(ctx context.Context) decide.Decider {
 		Decided: func(o *desired.Object) *decide.Decision { return p.decisions[o] },
 	}
 	return decide.Decider{
-		App: p.sc.app, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
+		App: p.writer.App, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
 	}
 }
 
@@ -195,7 +211,7 @@ func (p *pass) decide(ctx context.Context, objects []*desired.Object) []*decide.
 		round := lists.Filter(open, func(o *desired.Object) bool { return (o.RestartsFor() != nil) == restarts })
 		for _, d := range lists.InParallel(p.sc.cfg.Concurrency, round, func(o *desired.Object) *decide.Decision {
 			seen, _ := p.reader.Observed(o)
-			return decider.Decide(ctx, o, seen)
+			return p.heedExpiry(ctx, decider.Decide(ctx, o, seen))
 		}) {
 			p.decisions[d.Object] = d
 		}

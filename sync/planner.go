@@ -35,6 +35,8 @@ type prepared struct {
 	warnings   []fault.Warning
 	// nothingToDelete is set for the deletion of an application that is already gone, whose delete hooks must not run again.
 	nothingToDelete bool
+	// review is zero unless the request expects a plan.
+	review Review
 }
 
 // prepare returns the operation, or every reason to refuse it.
@@ -201,6 +203,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		stage := &plan.Stages[len(plan.Stages)-1]
 		stage.Tasks = append(stage.Tasks, printed)
 	}
+	p.showIdleHooks(&plan)
 	for _, r := range op.removals.All {
 		if !r.Scheduled() && p.asked.Selects(r.Key) {
 			plan.Kept = append(plan.Kept, p.keptTask(r))

@@ -35,6 +35,10 @@ type Request struct {
 	// matches in every namespace.
 	Resources []cluster.Key `json:"resources,omitempty"`
 
+	// ExpectPlan, unless empty, is a [Plan.Digest]. The operation starts only if it would do what that plan showed, and
+	// then writes no other manifest and deletes no other object. Otherwise the error is [ErrPlanChanged].
+	ExpectPlan string `json:"expectPlan,omitempty"`
+
 	// Prune deletes the application's objects that are no longer desired.
 	Prune bool `json:"prune,omitempty"`
 	// AllowEmpty permits a prune that deletes something when no object is desired.
@@ -87,6 +91,10 @@ type State struct {
 	Revision string `json:"revision,omitempty"`
 	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.
 	Digest string `json:"digest,omitempty"`
+	// Upgrade is set for a takeover and, with the option HelmHooks=helm, if a sync has succeeded before.
+	Upgrade bool `json:"upgrade,omitempty"`
+	// UnchangedHooks are the IDs of the hooks that do not run, because their manifests are those of their last success.
+	UnchangedHooks []string `json:"unchangedHooks,omitempty"`
 
 	Phase      Phase            `json:"phase,omitempty"`
 	Message    string           `json:"message,omitempty"`
@@ -95,6 +103,7 @@ type State struct {
 
 	Cursor Cursor    `json:"cursor,omitzero"`
 	Turn   Turn      `json:"turn,omitzero"`
+	Review Review    `json:"review,omitzero"`
 	Counts Counts    `json:"counts,omitzero"`
 	Hooks  []HookRun `json:"hooks,omitempty"`
 	// Waiting and Failures hold the first ten.
@@ -193,6 +202,9 @@ type HookRun struct {
 	Message   string           `json:"message,omitempty"`
 	// Released is set once the engine is done with the object's finalizer.
 	Released bool `json:"released,omitempty"`
+	// ID and Digest are set for a hook that runs only when it has changed. The inventory records a success by them.
+	ID     string `json:"id,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // WaitFor is what a [Wait] is for.
@@ -281,6 +293,7 @@ func (s State) DeepCopyInto(out *State) {
 	out.Cursor.PruneWaves = slices.Clone(s.Cursor.PruneWaves)
 	out.Cursor.PruneIn = slices.Clone(s.Cursor.PruneIn)
 	out.Cursor.InUse = slices.Clone(s.Cursor.InUse)
+	out.UnchangedHooks = slices.Clone(s.UnchangedHooks)
 	out.Hooks = slices.Clone(s.Hooks)
 	out.Waiting = slices.Clone(s.Waiting)
 	out.Failures = slices.Clone(s.Failures)
