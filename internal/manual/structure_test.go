@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"options", "hooks", "health", "health/cel", "diff", "windows", "permissions"},
 	{"sync/render", "sync/cluster"},
 	{"sync", "sync/annotate"},
-	{"sync/render/git", "sync/render/helm", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/fake", "sync/cluster/clustertest"},
+	{"sync/render/git", "sync/render/helm", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
 	{"sync/autosync", "sync/render/source"},
 	{"sync/argocd"},
 }

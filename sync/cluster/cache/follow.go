@@ -1,0 +1,274 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const (
+	// The server is asked to end each watch after watchLifetime and up to a quarter more. One that is still open
+	// after watchGrace beyond that hangs.
+	watchLifetime = 2 * time.Minute
+	watchGrace    = 20 * time.Second
+	listTimeout   = 2 * time.Minute
+	// objectsPerPage bounds how many objects are in memory before their equal parts are shared.
+	objectsPerPage = 500
+
+	// A pause follows each watch that ends early. It doubles while they keep doing so.
+	firstPause   = 100 * time.Millisecond
+	longestPause = 30 * time.Second
+	refusedPause = 5 * time.Minute
+)
+
+var (
+	errSilent = errors.New("the watch hangs: the server has not ended it on time")
+	errScope  = errors.New("the kind's scope has changed")
+)
+
+// follower keeps a feed's watch going. It stands in for client-go's Reflector, which holds a whole list in memory
+// before it hands over the first object, accepts a stale list, and does not tell when its watch is down.
+type follower struct {
+	*feed
+	// at is the resource version to go on from, and zero if the feed must list first.
+	at revision
+	// last is how the last round ended.
+	last error
+}
+
+func (f *feed) run() {
+	log := f.shared.log.V(1).WithValues("kind", f.gvk.String(), "label", f.label, "namespace", f.namespace)
+	log.Info("a shared watch starts")
+	defer log.Info("a shared watch ends")
+	w := follower{feed: f}
+	for pause := firstPause; !f.shared.retire(f); {
+		began := time.Now()
+		w.last = w.round()
+		f.closed(w.last)
+		if w.last != nil && f.shared.ctx.Err() == nil {
+			w.at = 0
+			log.Info("a shared watch failed, so reads go to the server", "reason", w.last.Error())
+		}
+		switch {
+		case isRefused(w.last):
+			f.sleep(refusedPause)
+		case time.Since(began) > longestPause:
+			pause = firstPause
+		default:
+			f.sleep(pause)
+			pause = min(2*pause, longestPause)
+		}
+	}
+}
+
+func (f *feed) sleep(d time.Duration) {
+	timer := time.NewTimer(wait.Jitter(d, 0.5))
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-f.wake:
+	case <-f.shared.ctx.Done():
+	}
+}
+
+// round lists if it has to, and then watches for as long as the server goes on and the feed is used.
+func (w *follower) round() error {
+	ctx, interrupt := context.WithCancelCause(w.shared.ctx)
+	defer interrupt(nil)
+	w.mu.Lock()
+	if w.interrupt = interrupt; w.outdated {
+		w.at, w.outdated = 0, false
+	}
+	w.mu.Unlock()
+	if w.at == 0 {
+		if err := w.list(ctx); err != nil {
+			return err
+		}
+	}
+	early, err := w.watch(ctx)
+	// The server ends the watches of a custom kind when its CRD changes, and the objects may then read differently.
+	if early && builtin.IsCustom(w.gvk) {
+		w.at = 0
+	}
+	return err
+}
+
+func (w *follower) list(ctx context.Context) error {
+	if err := w.prepare(ctx); err != nil {
+		return err
+	}
+	began := w.shared.clock.next()
+	req := w.listRequest(objectName{namespace: w.namespace})
+	req.Options.Limit = objectsPerPage
+	objects := map[objectName]state{}
+	for {
+		page, at, err := w.page(ctx, req)
+		if err != nil {
+			return err
+		}
+		for i := range page.Items {
+			if objects[nameOf(&page.Items[i])], err = w.stateOf(&page.Items[i]); err != nil {
+				return err
+			}
+		}
+		switch next := page.GetContinue(); next {
+		case "":
+			w.at = at
+			w.update(func(s *store) {
+				before := s.at
+				w.relisted(before, at, s.replace(objects, at, began))
+			})
+			return nil
+		case req.Options.Continue:
+			return errors.New("the list would never end: the server repeats its continue token")
+		default:
+			req.Options.Continue = next
+		}
+	}
+}
+
+// prepare gives the feed a store, so that replies from now on leave their marks.
+func (w *follower) prepare(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	if _, canWatch := w.shared.server.Cluster.(cluster.Watcher); !canWatch {
+		return errors.ErrUnsupported
+	}
+	if isRefused(w.last) { // an account that may only list must not download everything at each attempt
+		stream, err := w.open(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		stream.Stop()
+	}
+	discovery, err := w.shared.server.Discover(ctx, cluster.DiscoverRequest{Refresh: errors.Is(w.last, errScope)})
+	if err != nil {
+		return err
+	}
+	resource, err := discovery.Find(w.gvk)
+	if err != nil {
+		return err
+	}
+	if !resource.Namespaced && w.namespace != "" {
+		return fmt.Errorf("the kind has no namespaces: %w", errors.ErrUnsupported)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.plural = resource.Plural; w.store == nil || w.store.namespaced != resource.Namespaced {
+		w.store = newStore(w.gvk, w.label, resource.Namespaced, w.shared)
+		w.dismiss(expired("the kind has been defined anew"))
+	}
+	return nil
+}
+
+func (w *follower) page(ctx context.Context, req cluster.ListRequest) (*unstructured.UnstructuredList, revision, error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	page, err := w.shared.server.List(ctx, req)
+	if err != nil {
+		return nil, 0, err
+	}
+	at, err := revisionOf(page)
+	return page, at, err
+}
+
+func revisionOf(obj interface{ GetResourceVersion() string }) (revision, error) {
+	rv, _ := parseRevision(obj.GetResourceVersion())
+	if rv == 0 {
+		return 0, fmt.Errorf("the resource version %q cannot be ordered: %w", obj.GetResourceVersion(), errors.ErrUnsupported)
+	}
+	return rv, nil
+}
+
+// stateOf reads the store's scope without the lock, since only the follower replaces the store.
+func (w *follower) stateOf(obj *unstructured.Unstructured) (state, error) {
+	if w.store.namespaced != (obj.GetNamespace() != "") {
+		return state{}, errScope
+	}
+	rv, err := revisionOf(obj)
+	return state{object: w.shared.pool.Copy(obj.Object), rv: rv, set: setOf(obj, w.label)}, err
+}
+
+func (w *follower) open(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	options.LabelSelector = w.label
+	return w.shared.server.Watch(ctx, cluster.WatchRequest{GVK: w.gvk, Namespace: w.namespace, Options: options})
+}
+
+// watch is one request. It reports whether the server ended it before its time.
+func (w *follower) watch(ctx context.Context) (early bool, err error) {
+	lifetime := wait.Jitter(watchLifetime, 0.25).Truncate(time.Second)
+	due := time.Now().Add(lifetime)
+	ctx, cancel := context.WithDeadlineCause(ctx, due.Add(watchGrace), errSilent)
+	defer cancel()
+	stream, err := w.open(ctx, metav1.ListOptions{
+		ResourceVersion: w.at.String(), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(lifetime / time.Second)),
+	})
+	if err != nil {
+		return true, err
+	}
+	defer stream.Stop()
+	w.opened(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return true, context.Cause(ctx)
+		case event, open := <-stream.ResultChan():
+			if !open {
+				return time.Until(due) > time.Second, w.ended(ctx)
+			}
+			if err := w.take(event); err != nil {
+				return true, err
+			}
+		}
+	}
+}
+
+func (w *follower) take(event watch.Event) (err error) {
+	obj, ok := event.Object.(*unstructured.Unstructured)
+	if !ok || event.Type == watch.Error {
+		return apierrors.FromObject(event.Object)
+	}
+	var after state
+	if event.Type == watch.Bookmark || event.Type == watch.Deleted {
+		after.rv, err = revisionOf(obj)
+	} else {
+		after, err = w.stateOf(obj)
+	}
+	if err != nil {
+		return err
+	}
+	w.update(func(s *store) {
+		if event.Type != watch.Bookmark {
+			w.publish(s.advance(nameOf(obj), after))
+		}
+		s.at = max(s.at, after.rv)
+		w.at = s.at
+	})
+	return nil
+}
+
+// ended tidies the store between two watches. Open marks would stay for ever if nobody read their objects again, so
+// one small list gives them a resource version.
+func (w *follower) ended(ctx context.Context) error {
+	w.closed(nil)
+	var open bool
+	if w.update(func(s *store) { open = s.sweep() }); open && ctx.Err() == nil {
+		began := w.shared.clock.next()
+		req := w.listRequest(objectName{namespace: w.namespace, name: "-"}) // no object is needed, only the moment
+		req.MetadataOnly = true
+		if _, at, err := w.page(ctx, req); err == nil {
+			w.update(func(s *store) { s.bound(at, began) })
+		}
+	}
+	return context.Cause(ctx)
+}

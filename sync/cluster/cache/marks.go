@@ -1,0 +1,237 @@
+package cache
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// mark says that an object is, or may be, newer than the watch has shown. It holds until the watch reaches its
+// resource version, or a later reply takes its place. A mark never changes.
+type mark struct {
+	// state has an object only if that may be served.
+	state
+	// seen is set if a reply showed the object in this state. Otherwise the object is in doubt, and the set is only
+	// where it was last seen.
+	seen bool
+	// open is set if the resource version to wait for is unknown, as after a deletion.
+	open bool
+	// raised is when the mark was made. The reply to a request that began later knows better.
+	raised tick
+}
+
+func (s *store) reached(m *mark) bool { return !m.open && m.rv <= s.at }
+
+// after returns what is left of a mark, which may be nil, when the watch has reached a resource version.
+func (m *mark) after(at revision) *mark {
+	switch {
+	case m == nil || m.rv > at:
+		return m
+	case m.open:
+		return &mark{open: true, raised: m.raised}
+	default:
+		return nil
+	}
+}
+
+// pending returns an entry with its mark only as far as that still holds.
+func (s *store) pending(name objectName) entry {
+	e := s.entry(objectName{s.scoped(name.namespace), name.name})
+	e.mark = e.mark.after(s.at)
+	return e
+}
+
+// doubt notes that an object may have changed or gone, at an unknown resource version.
+func (s *store) doubt(name objectName) {
+	e := s.pending(name)
+	next := &mark{open: true, raised: s.clock.next()}
+	if e.mark != nil {
+		next.rv, next.set = e.mark.rv, e.mark.set
+	}
+	e.mark = next
+	s.put(e)
+}
+
+// lose notes that anything may have become of an object. It could be in any set.
+func (s *store) lose(name objectName) {
+	s.lost[objectName{s.scoped(name.namespace), name.name}] = s.clock.next()
+}
+
+// settle notes that a list of a lost object has been taken in.
+func (s *store) settle(name objectName, began tick) {
+	if s.lost[name] < began {
+		delete(s.lost, name)
+	}
+}
+
+func (s *store) sawNotFound(name objectName, began tick) {
+	e := s.pending(name)
+	if e.mark != nil && e.mark.raised > began {
+		s.doubt(name)
+		return
+	}
+	e.mark = &mark{open: true, raised: s.clock.next()}
+	s.put(e)
+	s.settle(e.name, began)
+}
+
+// sawObject takes an object from a reply.
+func (s *store) sawObject(obj *unstructured.Unstructured, how reply) {
+	rv, numeric := parseRevision(obj.GetResourceVersion())
+	if !numeric {
+		s.doubt(nameOf(obj))
+		return
+	}
+	e := s.pending(nameOf(obj))
+	next := &mark{state: state{rv: rv, set: setOf(obj, s.label)}, seen: !how.brief, raised: s.clock.next()}
+	if old := e.mark; old != nil {
+		switch {
+		case old.seen && (old.rv > rv || old.rv == rv && (old.object != nil || !how.whole)):
+			return
+		case old.raised > how.began && (old.open || old.rv > max(rv, how.listedAt)):
+			s.doubt(e.name) // the two replies crossed, and either may be the later
+			s.lose(e.name)
+			return
+		case how.brief:
+			next.set = old.set
+		}
+	}
+	suspect, unlisted := s.missedByList(&e, state{rv: max(rv, how.listedAt), set: next.set}, how.began)
+	switch {
+	case rv <= s.at:
+		next = nil
+	case unlisted:
+		next = suspect
+	case how.whole && next.set != "" && obj.GroupVersionKind() == s.gvk:
+		next.object = s.pool.Copy(obj.Object)
+	}
+	if e.mark = next; next != nil || s.entries[e.name] != nil {
+		s.put(e)
+	}
+}
+
+// missedByList returns a mark if an object enters a place that a later list has already shown without it.
+func (s *store) missedByList(e *entry, entering state, began tick) (*mark, bool) {
+	if len(s.listed) == 0 || entering.set == "" {
+		return nil, false
+	}
+	var latest revision
+	for p := range placesOf(e.name, entering.set) {
+		if list := s.listed[p]; list.listedAt > entering.rv && list.began > began && !s.shows(e, p) {
+			latest = max(latest, list.listedAt)
+		}
+	}
+	if latest == 0 {
+		return nil, false
+	}
+	return &mark{state: state{rv: latest, set: entering.set}, raised: s.clock.next()}, true
+}
+
+// shows reports whether an object is in a place beyond doubt.
+func (s *store) shows(e *entry, p place) bool {
+	_, held := s.view(e, p)
+	return held && (e.mark == nil || e.mark.seen || s.reached(e.mark))
+}
+
+// pagedList is what the pages of a list have shown so far.
+type pagedList struct {
+	began tick
+	names sets.Set[objectName]
+	// abandoned is set by one sweep, so that the next forgets the list.
+	abandoned bool
+}
+
+// sawPage takes one page of a list. The last also tells which objects are absent.
+func (s *store) sawPage(q query, token string, page *unstructured.UnstructuredList, how reply) {
+	list := s.paging[token]
+	if delete(s.paging, token); list == nil {
+		list = &pagedList{began: how.began, names: make(sets.Set[objectName], len(page.Items))}
+	}
+	how.began = list.began
+	how.listedAt, _ = parseRevision(page.GetResourceVersion())
+	for i := range page.Items {
+		s.sawItem(q, &page.Items[i], how)
+		list.names.Insert(nameOf(&page.Items[i]))
+	}
+	if next := page.GetContinue(); next != "" {
+		s.paging[next] = list
+	} else if !q.otherFields {
+		s.sawAllOf(q, list.names, how)
+	}
+}
+
+// sawItem gives a brief item back the label by which it was selected.
+func (s *store) sawItem(q query, item *unstructured.Unstructured, how reply) {
+	if how.brief && q.label == s.label && q.set != "" {
+		how.brief = false
+		item = &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{
+			"namespace": item.GetNamespace(), "name": item.GetName(), "resourceVersion": item.GetResourceVersion(),
+			"labels": map[string]any{s.label: q.set},
+		}}}
+	}
+	s.sawObject(item, how)
+}
+
+// sawAllOf puts in doubt the objects that a complete list should have had.
+func (s *store) sawAllOf(q query, present sets.Set[objectName], how reply) {
+	if q.label != "" && q.label != s.label {
+		return
+	}
+	q.namespace = s.scoped(q.namespace)
+	for _, e := range slices.Clone(s.near(q.place)) {
+		object, held := s.view(e, q.place)
+		if !held || present.Has(e.name) {
+			continue
+		}
+		if object == nil || q.otherLabels == nil || q.otherLabels.Matches(labels.Set((&unstructured.Unstructured{Object: object}).GetLabels())) {
+			s.sawAbsent(q, s.pending(e.name), how)
+		}
+	}
+	if how.listedAt > s.at {
+		// Any request that began before now may show an earlier moment than this list.
+		s.listed[q.place] = reply{began: s.clock.next(), listedAt: max(how.listedAt, s.listed[q.place].listedAt)}
+	}
+}
+
+func (s *store) sawAbsent(q query, e entry, how reply) {
+	next := &mark{state: state{rv: how.listedAt}, raised: s.clock.next()}
+	if old := e.mark; old != nil {
+		if old.seen && old.rv > how.listedAt {
+			return
+		}
+		next.open = old.open && old.raised > how.began
+		if next.open || old.rv > how.listedAt || q.otherLabels != nil || !q.holds(e.name, old.set) {
+			next.rv, next.set = max(next.rv, old.rv), old.set
+		}
+	}
+	e.mark = next.after(s.at)
+	s.put(e)
+}
+
+// sweep forgets what the watch has passed. It reports whether any mark is open.
+func (s *store) sweep() (open bool) {
+	for _, e := range s.entries {
+		if e.mark != nil {
+			open = open || e.mark.open
+			s.put(s.pending(e.name))
+		}
+	}
+	maps.DeleteFunc(s.listed, func(_ place, list reply) bool { return list.listedAt <= s.at })
+	maps.DeleteFunc(s.paging, func(_ string, list *pagedList) bool { return list.abandoned })
+	for _, list := range s.paging {
+		list.abandoned = true
+	}
+	return open
+}
+
+// bound gives the open marks a resource version to wait for: that of a list which began after them.
+func (s *store) bound(rv revision, began tick) {
+	for _, e := range s.entries {
+		if m := e.mark; m != nil && m.open && m.raised < began {
+			e.mark = &mark{state: state{rv: rv, set: m.set}, raised: m.raised}
+		}
+	}
+}

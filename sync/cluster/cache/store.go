@@ -1,0 +1,223 @@
+package cache
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/syncline-io/syncline/internal/jsonvalue"
+)
+
+// store holds a feed's objects exactly as its watch has shown them. What replies have shown beyond that is kept
+// apart, in marks, which only decide what may be served. So the store always comes to equal the server.
+type store struct {
+	gvk        schema.GroupVersionKind
+	label      string
+	namespaced bool
+	clock      *ticker
+	pool       *jsonvalue.Pool
+
+	// at is the resource version that the watch has reached.
+	at      revision
+	entries map[objectName]*entry
+	// index holds the entries in order of their names: by set, by namespace, and by both.
+	index map[place][]*entry
+
+	// lost holds the writes whose outcome is unknown, and since when. A generated name is empty.
+	lost map[objectName]tick
+	// listed holds the latest complete list of each place, while that is ahead of the watch.
+	listed map[place]reply
+	// paging holds the lists that are being read in pages, by their continue token.
+	paging map[string]*pagedList
+}
+
+// state is an object at one resource version. Its object is shared, and never changes.
+type state struct {
+	object map[string]any
+	rv     revision
+	// set is the value of the feed's label, and empty if the object lacks it or does not exist.
+	set string
+}
+
+type entry struct {
+	name    objectName
+	watched state
+	mark    *mark
+}
+
+func newStore(gvk schema.GroupVersionKind, label string, namespaced bool, shared *feeds) *store {
+	return &store{
+		gvk: gvk, label: label, namespaced: namespaced, clock: &shared.clock, pool: &shared.pool,
+		entries: map[objectName]*entry{}, index: map[place][]*entry{},
+		lost: map[objectName]tick{}, listed: map[place]reply{}, paging: map[string]*pagedList{},
+	}
+}
+
+// scoped drops a namespace that was given for a cluster-scoped kind.
+func (s *store) scoped(namespace string) string {
+	if s.namespaced {
+		return namespace
+	}
+	return ""
+}
+
+// entry returns what is known of an object, which may be nothing.
+func (s *store) entry(name objectName) entry {
+	if e := s.entries[name]; e != nil {
+		return *e
+	}
+	return entry{name: name}
+}
+
+// put stores an entry, or removes it if it holds nothing.
+func (s *store) put(next entry) {
+	e := s.entries[next.name]
+	if e == nil {
+		e = &entry{name: next.name}
+	}
+	before, after := e.places(), next.places()
+	for _, p := range before {
+		if !slices.Contains(after, p) {
+			i := position(s.index[p], e.name)
+			if s.index[p] = slices.Delete(s.index[p], i, i+1); len(s.index[p]) == 0 {
+				delete(s.index, p)
+			}
+		}
+	}
+	for _, p := range after {
+		if !slices.Contains(before, p) {
+			s.index[p] = slices.Insert(s.index[p], position(s.index[p], e.name), e)
+		}
+	}
+	if e.watched, e.mark = next.watched, next.mark; e.watched.set == "" && e.mark == nil {
+		delete(s.entries, e.name)
+	} else {
+		s.entries[e.name] = e
+	}
+}
+
+func position(entries []*entry, name objectName) int {
+	i, _ := slices.BinarySearchFunc(entries, name, func(e *entry, name objectName) int { return e.name.compare(name) })
+	return i
+}
+
+// places returns where the index has the entry: under the set that the watch has shown, and that of its mark.
+func (e entry) places() (places []place) {
+	sets := [2]string{e.watched.set}
+	if e.mark != nil {
+		sets[1] = e.mark.set
+	}
+	for _, set := range sets {
+		for _, p := range [...]place{{set: set}, {namespace: e.name.namespace}, {set: set, namespace: e.name.namespace}} {
+			if set != "" && p != (place{}) && !slices.Contains(places, p) {
+				places = append(places, p)
+			}
+		}
+	}
+	return places
+}
+
+// near returns the entries that may be in a place, in order. The result is valid until the next put.
+func (s *store) near(p place) []*entry {
+	switch {
+	case p.name != "" && (p.namespace != "" || !s.namespaced):
+		if e := s.entries[objectName{p.namespace, p.name}]; e != nil {
+			return []*entry{e}
+		}
+		return nil
+	case p.set == "" && p.namespace == "":
+		return slices.SortedFunc(maps.Values(s.entries), func(a, b *entry) int { return a.name.compare(b.name) })
+	default:
+		return s.index[place{set: p.set, namespace: p.namespace}]
+	}
+}
+
+// view returns whether an entry is or may be in a place, and its object if that may be served.
+func (s *store) view(e *entry, p place) (object map[string]any, held bool) {
+	switch m := e.mark; {
+	case m == nil || s.reached(m):
+		return e.watched.object, p.holds(e.name, e.watched.set)
+	case m.seen:
+		return m.object, p.holds(e.name, m.set)
+	default:
+		return nil, p.holds(e.name, e.watched.set) || p.holds(e.name, m.set)
+	}
+}
+
+// reading is a store's answer.
+type reading struct {
+	items []unstructured.Unstructured
+	at    revision
+	ok    bool
+	// unsettled is a write of unknown outcome that stands in the way.
+	unsettled *objectName
+}
+
+func (s *store) read(p place) reading {
+	p.namespace = s.scoped(p.namespace)
+	for name := range s.lost {
+		if (p.namespace == "" || p.namespace == name.namespace) && (p.name == "" || name.name == "" || p.name == name.name) {
+			return reading{unsettled: &name}
+		}
+	}
+	near := s.near(p)
+	items := make([]unstructured.Unstructured, 0, len(near))
+	for _, e := range near {
+		if object, held := s.view(e, p); held && object == nil {
+			return reading{}
+		} else if held {
+			items = append(items, unstructured.Unstructured{Object: object})
+		}
+	}
+	return reading{items: items, at: s.at, ok: true}
+}
+
+// change is an object's step from one state to the next. If it left the feed, after has only a resource version.
+type change struct {
+	name          objectName
+	before, after state
+}
+
+// advance takes an event of the watch.
+func (s *store) advance(name objectName, after state) change {
+	e := s.entry(name)
+	before := e.watched
+	suspect, unlisted := s.missedByList(&e, after, 0)
+	s.at = max(s.at, after.rv)
+	e.watched, e.mark = after, e.mark.after(s.at)
+	if unlisted && (e.mark == nil || !e.mark.open && e.mark.rv < suspect.rv) {
+		e.mark = suspect
+	}
+	s.put(e)
+	return change{name, before, after}
+}
+
+// replace takes a complete list, and returns what has changed, in order of resource version.
+func (s *store) replace(objects map[objectName]state, at revision, began tick) (changes []change) {
+	s.at = at
+	maps.DeleteFunc(s.lost, func(_ objectName, since tick) bool { return since < began })
+	maps.DeleteFunc(s.listed, func(_ place, list reply) bool { return list.began < began })
+	for name := range s.entries {
+		if _, listed := objects[name]; !listed {
+			objects[name] = state{rv: at}
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(objects), objectName.compare) {
+		e, after := s.entry(name), objects[name]
+		before := e.watched
+		if m := e.mark; m != nil && before.set == "" && after.set == "" && m.object != nil && m.rv <= at {
+			before = m.state // it was served, and went before the watch had shown it
+		}
+		if e.mark != nil && e.mark.raised < began {
+			s.put(entry{name: name, watched: e.watched})
+		}
+		if s.advance(name, after); before.set != after.set || after.set != "" && before.rv != after.rv {
+			changes = append(changes, change{name, before, after})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.after.rv, b.after.rv) })
+	return changes
+}

@@ -1,0 +1,156 @@
+package cache
+
+import (
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+)
+
+// longestQueue is how many events may wait for a subscriber, beyond one for each object of the feed.
+const longestQueue = 10_000
+
+// subscriber is a watch that a feed serves. It has a goroutine only while events wait for its reader.
+type subscriber struct {
+	feed  *feed
+	place place
+	// from is the resource version after which it wants changes.
+	from revision
+	// byNameOnly is set if it asks for an object with or without the label.
+	byNameOnly, bookmarks bool
+	events                chan watch.Event
+	stopped               chan struct{}
+
+	// The feed's lock guards the rest.
+	queue          []queued
+	sending, ended bool
+	unbind         func() bool
+	timer          *time.Timer
+}
+
+// queued is an event whose object is still shared, or an error.
+type queued struct {
+	kind watch.EventType
+	state
+	err error
+}
+
+// ResultChan implements [watch.Interface].
+func (s *subscriber) ResultChan() <-chan watch.Event { return s.events }
+
+// Stop implements [watch.Interface].
+func (s *subscriber) Stop() {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	select {
+	case <-s.stopped:
+	default:
+		close(s.stopped)
+		s.unbind()
+		s.queue = nil
+		s.end(nil)
+	}
+}
+
+// timeOut ends the watch as a server would, with a bookmark to go on from.
+func (s *subscriber) timeOut() {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	if s.bookmarks && !s.ended {
+		empty := &unstructured.Unstructured{}
+		empty.SetGroupVersionKind(s.feed.gvk)
+		s.send(queued{kind: watch.Bookmark, state: state{object: empty.Object, rv: max(s.from, s.feed.store.at)}})
+	}
+	s.end(nil)
+}
+
+// offer queues a change as the subscriber sees it: entering its place is a creation, and leaving it a deletion.
+func (s *subscriber) offer(c change) {
+	was, is := s.place.holds(c.name, c.before.set), s.place.holds(c.name, c.after.set)
+	switch {
+	case s.ended || c.after.rv <= s.from || !was && !is:
+	case len(s.queue) > longestQueue+len(s.feed.store.entries):
+		s.queue = nil
+		s.end(expired("its reader has fallen behind"))
+	case was && is:
+		s.send(queued{kind: watch.Modified, state: c.after})
+	case is:
+		s.send(queued{kind: watch.Added, state: c.after})
+	case s.byNameOnly:
+		s.end(expired("the object has been deleted or has lost its label"))
+	default:
+		s.send(queued{kind: watch.Deleted, state: state{object: c.before.object, rv: c.after.rv}})
+	}
+}
+
+// end closes the channel once the queue has been read. An error is the last event.
+func (s *subscriber) end(err error) {
+	if s.ended {
+		return
+	}
+	if err != nil {
+		s.send(queued{kind: watch.Error, err: err})
+	}
+	s.ended = true
+	s.feed.remove(s)
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	if !s.sending {
+		s.finish()
+	}
+}
+
+func (s *subscriber) finish() {
+	s.queue = nil
+	s.unbind()
+	close(s.events)
+}
+
+func (s *subscriber) send(q queued) {
+	s.queue = append(s.queue, q)
+	if !s.sending {
+		s.sending = s.feed.shared.workers.start(s.drain)
+	}
+}
+
+func (s *subscriber) drain() {
+	for q, ok := s.next(); ok; q, ok = s.next() {
+		select {
+		case s.events <- q.event():
+		case <-s.stopped:
+		case <-s.feed.shared.ctx.Done():
+			s.Stop()
+		}
+	}
+}
+
+func (s *subscriber) next() (q queued, ok bool) {
+	s.feed.mu.Lock()
+	defer s.feed.mu.Unlock()
+	if len(s.queue) > 0 {
+		q, s.queue = s.queue[0], s.queue[1:]
+		return q, true
+	}
+	if s.queue, s.sending = nil, false; s.ended {
+		s.finish()
+	}
+	return q, false
+}
+
+// event copies the object, since that of an event belongs to its reader.
+func (q queued) event() watch.Event {
+	if q.err != nil {
+		var known apierrors.APIStatus
+		if !errors.As(q.err, &known) {
+			known = apierrors.NewInternalError(q.err)
+		}
+		return watch.Event{Type: watch.Error, Object: new(known.Status())}
+	}
+	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(q.object)}
+	obj.SetResourceVersion(q.rv.String())
+	return watch.Event{Type: q.kind, Object: obj}
+}
