@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -64,9 +63,9 @@ func (a account) List(ctx context.Context, req cluster.ListRequest) (*unstructur
 	case err == nil:
 		how := reply{began: began, whole: a.owner && !req.MetadataOnly, brief: req.MetadataOnly && req.Brief}
 		q := parseQuery(req.GVK, req.Namespace, req.Options)
-		a.feeds.tell(req.GVK.GroupKind(), req.Namespace, func(s *store) { s.sawPage(q, req.Options.Continue, list, how) })
+		a.feeds.tell(req.GVK.GroupKind(), req.Namespace, func(s *store) { s.sawPage(q, req.Options, list, how) })
 	case apierrors.IsNotFound(err):
-		a.feeds.restart(func(gvk schema.GroupVersionKind) bool { return gvk == req.GVK })
+		a.feeds.unserve(req.GVK)
 	}
 	return list, err
 }

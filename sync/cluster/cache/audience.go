@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// historyLength is the least number of changes that a new subscriber can reach back.
+// historyLength is how many changes a new subscriber can reach back, unless they are minutes old.
 const historyLength = 512
 
 var errNotWatching = errors.New("the feed cannot serve the watch")
@@ -27,6 +27,8 @@ type audience struct {
 	// history holds every change after the resource version since, which is zero until the feed has listed.
 	history []change
 	since   revision
+	// aged is how many of the changes were already there at the last call of age.
+	aged int
 }
 
 // subscribe serves a watch from a resource version. From zero, it begins with an Added event for each object.
@@ -72,11 +74,23 @@ func (f *feed) backlog(p place, from revision) (changes []change) {
 // publish records a change and delivers it.
 func (a *audience) publish(c change) {
 	if len(a.history) == 2*historyLength {
-		a.since = a.history[historyLength-1].after.rv
-		a.history = slices.Delete(a.history, 0, historyLength)
+		a.forget(historyLength)
 	}
 	a.history = append(a.history, c)
 	a.deliver(c)
+}
+
+// age forgets the changes from before its last call, since they hold on to old objects.
+func (a *audience) age() {
+	a.forget(a.aged)
+	a.aged = len(a.history)
+}
+
+func (a *audience) forget(count int) {
+	if count > 0 {
+		a.since, a.aged = a.history[count-1].after.rv, max(0, a.aged-count)
+		a.history = append([]change(nil), a.history[count:]...)
+	}
 }
 
 func (a *audience) deliver(c change) {
@@ -111,7 +125,7 @@ func (a *audience) relisted(before, at revision, changes []change) {
 		a.deliver(c)
 	}
 	if at != before {
-		a.history, a.since = nil, at
+		a.history, a.since, a.aged = nil, at, 0
 	}
 }
 
@@ -120,7 +134,7 @@ func (a *audience) dismiss(err error) {
 	for _, s := range a.all() {
 		s.end(err)
 	}
-	a.history, a.since = nil, 0
+	a.history, a.since, a.aged = nil, 0, 0
 }
 
 func (a *audience) all() (all []*subscriber) {

@@ -29,7 +29,7 @@ type feed struct {
 	// store is nil until the kind is known to be served, and while it cannot be watched.
 	store  *store
 	plural string
-	// live is set while the watch is open. Only then does the store answer.
+	// live is set while the watch is open or is being renewed. Only then does the store answer.
 	live bool
 	// starting is closed, and set to nil, when the attempt to start has succeeded or failed.
 	starting chan struct{}

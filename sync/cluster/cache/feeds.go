@@ -2,6 +2,7 @@ package cache
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -116,8 +117,7 @@ func (fs *feeds) retire(f *feed) bool {
 		return false
 	}
 	ofKind := fs.byKind[f.gvk.GroupKind()]
-	// The slice is replaced, since tell ranges over it without the lock.
-	ofKind[f.namespace] = slices.DeleteFunc(slices.Clone(ofKind[f.namespace]), func(other *feed) bool { return other == f })
+	ofKind[f.namespace] = slices.DeleteFunc(ofKind[f.namespace], func(other *feed) bool { return other == f })
 	if len(ofKind[f.namespace]) == 0 {
 		delete(ofKind, f.namespace)
 	}
@@ -127,46 +127,46 @@ func (fs *feeds) retire(f *feed) bool {
 	return true
 }
 
-// tell updates every store of a kind, in any version, that a request in a namespace may concern.
+// tell updates every store that a request in a namespace may concern.
 func (fs *feeds) tell(kind schema.GroupKind, namespace string, update func(*store)) {
-	fs.mu.RLock()
-	concerned := fs.byKind[kind][""]
-	if namespace != "" {
-		concerned = append(slices.Clip(concerned), fs.byKind[kind][namespace]...)
-	} else if len(fs.byKind[kind]) > 1 || concerned == nil {
-		concerned = nil
-		for _, inNamespace := range fs.byKind[kind] {
-			concerned = append(concerned, inNamespace...)
-		}
-	}
-	fs.mu.RUnlock()
-	for _, f := range concerned {
+	for _, f := range fs.concerned(kind, namespace) {
 		f.update(update)
+	}
+}
+
+// concerned returns the feeds of a kind, in any version, that overlap a namespace, which is empty for all.
+func (fs *feeds) concerned(kind schema.GroupKind, namespace string) (all []*feed) {
+	fs.mu.RLock()
+	defer fs.mu.RUnlock()
+	if namespace != "" {
+		return slices.Concat(fs.byKind[kind][""], fs.byKind[kind][namespace])
+	}
+	for _, inNamespace := range fs.byKind[kind] {
+		all = append(all, inNamespace...)
+	}
+	return all
+}
+
+// unserve follows a list that has found a kind gone.
+func (fs *feeds) unserve(gvk schema.GroupVersionKind) {
+	for _, f := range fs.concerned(gvk.GroupKind(), "") {
+		if f.gvk == gvk {
+			f.restart("")
+		}
 	}
 }
 
 // redefine follows a write to a CRD. That can end its kind, or change how objects read while their resource versions
 // stay.
 func (fs *feeds) redefine(definition string) {
-	_, group, _ := strings.Cut(definition, ".")
-	plural := strings.TrimSuffix(definition, "."+group)
-	fs.each(func(gvk schema.GroupVersionKind) bool { return gvk.Group == group }, func(f *feed) { f.restart(plural) })
-}
-
-// restart has the feeds of the kinds that match list again. Until then they answer nothing.
-func (fs *feeds) restart(match func(schema.GroupVersionKind) bool) {
-	fs.each(match, func(f *feed) { f.restart("") })
-}
-
-func (fs *feeds) each(match func(schema.GroupVersionKind) bool, do func(*feed)) {
+	plural, group, _ := strings.Cut(definition, ".")
 	fs.mu.RLock()
-	defer fs.mu.RUnlock()
-	for _, ofKind := range fs.byKind {
-		for _, inNamespace := range ofKind {
-			for _, f := range inNamespace {
-				if match(f.gvk) {
-					do(f)
-				}
+	kinds := slices.Collect(maps.Keys(fs.byKind))
+	fs.mu.RUnlock()
+	for _, kind := range kinds {
+		if kind.Group == group {
+			for _, f := range fs.concerned(kind, "") {
+				f.restart(plural)
 			}
 		}
 	}

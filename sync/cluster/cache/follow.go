@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,7 @@ const (
 
 var (
 	errSilent = errors.New("the watch hangs: the server has not ended it on time")
+	errEarly  = errors.New("the watch has ended before its time")
 	errScope  = errors.New("the kind's scope has changed")
 )
 
@@ -53,11 +55,17 @@ func (f *feed) run() {
 	w := follower{feed: f}
 	for pause := firstPause; !f.shared.retire(f); {
 		began := time.Now()
-		w.last = w.round()
+		if w.last = w.round(); w.last == nil {
+			pause = firstPause
+			continue
+		}
 		f.closed(w.last)
-		if w.last != nil && f.shared.ctx.Err() == nil {
+		// The server ends the watches of a custom kind when its CRD changes, and the objects may then read differently.
+		if !errors.Is(w.last, errEarly) || builtin.IsCustom(f.gvk) {
 			w.at = 0
-			log.Info("a shared watch failed, so reads go to the server", "reason", w.last.Error())
+		}
+		if f.shared.ctx.Err() == nil {
+			log.Info("a shared watch is down, so reads go to the server", "reason", w.last.Error())
 		}
 		switch {
 		case isRefused(w.last):
@@ -81,7 +89,7 @@ func (f *feed) sleep(d time.Duration) {
 	}
 }
 
-// round lists if it has to, and then watches for as long as the server goes on and the feed is used.
+// round lists if it has to, and then watches once. It returns nil if the watch lasts its time.
 func (w *follower) round() error {
 	ctx, interrupt := context.WithCancelCause(w.shared.ctx)
 	defer interrupt(nil)
@@ -95,12 +103,7 @@ func (w *follower) round() error {
 			return err
 		}
 	}
-	early, err := w.watch(ctx)
-	// The server ends the watches of a custom kind when its CRD changes, and the objects may then read differently.
-	if early && builtin.IsCustom(w.gvk) {
-		w.at = 0
-	}
-	return err
+	return w.watch(ctx)
 }
 
 func (w *follower) list(ctx context.Context) error {
@@ -127,6 +130,7 @@ func (w *follower) list(ctx context.Context) error {
 			w.update(func(s *store) {
 				before := s.at
 				w.relisted(before, at, s.replace(objects, at, began))
+				s.sweep()
 			})
 			return nil
 		case req.Options.Continue:
@@ -204,8 +208,7 @@ func (w *follower) open(ctx context.Context, options metav1.ListOptions) (watch.
 	return w.shared.server.Watch(ctx, cluster.WatchRequest{GVK: w.gvk, Namespace: w.namespace, Options: options})
 }
 
-// watch is one request. It reports whether the server ended it before its time.
-func (w *follower) watch(ctx context.Context) (early bool, err error) {
+func (w *follower) watch(ctx context.Context) error {
 	lifetime := wait.Jitter(watchLifetime, 0.25).Truncate(time.Second)
 	due := time.Now().Add(lifetime)
 	ctx, cancel := context.WithDeadlineCause(ctx, due.Add(watchGrace), errSilent)
@@ -214,20 +217,24 @@ func (w *follower) watch(ctx context.Context) (early bool, err error) {
 		ResourceVersion: w.at.String(), AllowWatchBookmarks: true, TimeoutSeconds: new(int64(lifetime / time.Second)),
 	})
 	if err != nil {
-		return true, err
+		return err
 	}
 	defer stream.Stop()
 	w.opened(ctx)
 	for {
 		select {
 		case <-ctx.Done():
-			return true, context.Cause(ctx)
+			return context.Cause(ctx)
 		case event, open := <-stream.ResultChan():
+			if !open && time.Until(due) > time.Second {
+				return cmp.Or(context.Cause(ctx), errEarly)
+			}
 			if !open {
-				return time.Until(due) > time.Second, w.ended(ctx)
+				w.tidy(ctx)
+				return context.Cause(ctx)
 			}
 			if err := w.take(event); err != nil {
-				return true, err
+				return err
 			}
 		}
 	}
@@ -257,18 +264,21 @@ func (w *follower) take(event watch.Event) (err error) {
 	return nil
 }
 
-// ended tidies the store between two watches. Open marks would stay for ever if nobody read their objects again, so
+// tidy runs between two watches. Open marks would stay for ever if nobody read their objects again, so
 // one small list gives them a resource version.
-func (w *follower) ended(ctx context.Context) error {
-	w.closed(nil)
+func (w *follower) tidy(ctx context.Context) {
 	var open bool
-	if w.update(func(s *store) { open = s.sweep() }); open && ctx.Err() == nil {
-		began := w.shared.clock.next()
-		req := w.listRequest(objectName{namespace: w.namespace, name: "-"}) // no object is needed, only the moment
-		req.MetadataOnly = true
-		if _, at, err := w.page(ctx, req); err == nil {
-			w.update(func(s *store) { s.bound(at, began) })
-		}
+	w.update(func(s *store) {
+		open = s.sweep()
+		w.age()
+	})
+	if !open {
+		return
 	}
-	return context.Cause(ctx)
+	began := w.shared.clock.next()
+	req := w.listRequest(objectName{namespace: w.namespace, name: "none"}) // no object is needed, only the moment
+	req.MetadataOnly = true
+	if _, at, err := w.page(ctx, req); err == nil {
+		w.update(func(s *store) { s.bound(at, began) })
+	}
 }

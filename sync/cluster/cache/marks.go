@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -60,7 +61,7 @@ func (s *store) lose(name objectName) {
 	s.lost[objectName{s.scoped(name.namespace), name.name}] = s.clock.next()
 }
 
-// settle notes that a list of a lost object has been taken in.
+// settle notes that a request has shown what became of an object.
 func (s *store) settle(name objectName, began tick) {
 	if s.lost[name] < began {
 		delete(s.lost, name)
@@ -86,6 +87,9 @@ func (s *store) sawObject(obj *unstructured.Unstructured, how reply) {
 		return
 	}
 	e := s.pending(nameOf(obj))
+	if !how.brief {
+		s.settle(e.name, how.began)
+	}
 	next := &mark{state: state{rv: rv, set: setOf(obj, s.label)}, seen: !how.brief, raised: s.clock.next()}
 	if old := e.mark; old != nil {
 		switch {
@@ -136,19 +140,25 @@ func (s *store) shows(e *entry, p place) bool {
 	return held && (e.mark == nil || e.mark.seen || s.reached(e.mark))
 }
 
+// pageKey identifies the next page of a list. Lists of different objects can have the same token.
+type pageKey struct{ token, namespace, labels, fields string }
+
 // pagedList is what the pages of a list have shown so far.
 type pagedList struct {
 	began tick
 	names sets.Set[objectName]
+	// partial is set if its first pages are not known.
+	partial bool
 	// abandoned is set by one sweep, so that the next forgets the list.
 	abandoned bool
 }
 
 // sawPage takes one page of a list. The last also tells which objects are absent.
-func (s *store) sawPage(q query, token string, page *unstructured.UnstructuredList, how reply) {
-	list := s.paging[token]
-	if delete(s.paging, token); list == nil {
-		list = &pagedList{began: how.began, names: make(sets.Set[objectName], len(page.Items))}
+func (s *store) sawPage(q query, options metav1.ListOptions, page *unstructured.UnstructuredList, how reply) {
+	key := pageKey{options.Continue, q.namespace, options.LabelSelector, options.FieldSelector}
+	list := s.paging[key]
+	if delete(s.paging, key); list == nil {
+		list = &pagedList{began: how.began, partial: key.token != "", names: make(sets.Set[objectName], len(page.Items))}
 	}
 	how.began = list.began
 	how.listedAt, _ = parseRevision(page.GetResourceVersion())
@@ -156,10 +166,10 @@ func (s *store) sawPage(q query, token string, page *unstructured.UnstructuredLi
 		s.sawItem(q, &page.Items[i], how)
 		list.names.Insert(nameOf(&page.Items[i]))
 	}
-	if next := page.GetContinue(); next != "" {
-		s.paging[next] = list
+	if key.token = page.GetContinue(); key.token != "" {
+		s.paging[key] = list
 	} else if !q.otherFields {
-		s.sawAllOf(q, list.names, how)
+		s.sawAllOf(q, list, how)
 	}
 }
 
@@ -176,18 +186,18 @@ func (s *store) sawItem(q query, item *unstructured.Unstructured, how reply) {
 }
 
 // sawAllOf puts in doubt the objects that a complete list should have had.
-func (s *store) sawAllOf(q query, present sets.Set[objectName], how reply) {
+func (s *store) sawAllOf(q query, list *pagedList, how reply) {
 	if q.label != "" && q.label != s.label {
 		return
 	}
 	q.namespace = s.scoped(q.namespace)
 	for _, e := range slices.Clone(s.near(q.place)) {
 		object, held := s.view(e, q.place)
-		if !held || present.Has(e.name) {
+		if !held || list.names.Has(e.name) {
 			continue
 		}
 		if object == nil || q.otherLabels == nil || q.otherLabels.Matches(labels.Set((&unstructured.Unstructured{Object: object}).GetLabels())) {
-			s.sawAbsent(q, s.pending(e.name), how)
+			s.sawAbsent(s.pending(e.name), q.place, q.otherLabels == nil && !list.partial, how)
 		}
 	}
 	if how.listedAt > s.at {
@@ -196,14 +206,15 @@ func (s *store) sawAllOf(q query, present sets.Set[objectName], how reply) {
 	}
 }
 
-func (s *store) sawAbsent(q query, e entry, how reply) {
+// sawAbsent marks an object that a list of a place did not show. Only a sure list proves that it is not in that place.
+func (s *store) sawAbsent(e entry, p place, sure bool, how reply) {
 	next := &mark{state: state{rv: how.listedAt}, raised: s.clock.next()}
 	if old := e.mark; old != nil {
 		if old.seen && old.rv > how.listedAt {
 			return
 		}
 		next.open = old.open && old.raised > how.began
-		if next.open || old.rv > how.listedAt || q.otherLabels != nil || !q.holds(e.name, old.set) {
+		if next.open || old.rv > how.listedAt || !sure || !p.holds(e.name, old.set) {
 			next.rv, next.set = max(next.rv, old.rv), old.set
 		}
 	}
@@ -220,7 +231,7 @@ func (s *store) sweep() (open bool) {
 		}
 	}
 	maps.DeleteFunc(s.listed, func(_ place, list reply) bool { return list.listedAt <= s.at })
-	maps.DeleteFunc(s.paging, func(_ string, list *pagedList) bool { return list.abandoned })
+	maps.DeleteFunc(s.paging, func(_ pageKey, list *pagedList) bool { return list.abandoned })
 	for _, list := range s.paging {
 		list.abandoned = true
 	}

@@ -30,8 +30,8 @@ type store struct {
 	lost map[objectName]tick
 	// listed holds the latest complete list of each place, while that is ahead of the watch.
 	listed map[place]reply
-	// paging holds the lists that are being read in pages, by their continue token.
-	paging map[string]*pagedList
+	// paging holds the lists that are being read in pages.
+	paging map[pageKey]*pagedList
 }
 
 // state is an object at one resource version. Its object is shared, and never changes.
@@ -52,7 +52,7 @@ func newStore(gvk schema.GroupVersionKind, label string, namespaced bool, shared
 	return &store{
 		gvk: gvk, label: label, namespaced: namespaced, clock: &shared.clock, pool: &shared.pool,
 		entries: map[objectName]*entry{}, index: map[place][]*entry{},
-		lost: map[objectName]tick{}, listed: map[place]reply{}, paging: map[string]*pagedList{},
+		lost: map[objectName]tick{}, listed: map[place]reply{}, paging: map[pageKey]*pagedList{},
 	}
 }
 
