@@ -267,15 +267,7 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 			a.op.warn(warning)
 		}
 	}
-	if outcome.Changed && lacksGeneration(outcome.Live) {
-		a.op.state.Cursor.Unsettled = true
-	}
-	degraded := func(obj *unstructured.Unstructured) bool {
-		return p.sc.cfg.Health.Assess(obj).Status == health.Degraded
-	}
-	if outcome.Changed && d.Live != nil && degraded(d.Live) && !degraded(outcome.Live) {
-		a.op.state.Cursor.Relapse = true
-	}
+	a.noteUnsettled(outcome)
 	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
 		a.forgetKind(d.Object)
 	}
@@ -286,4 +278,18 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	}
 	d.Compact()
 	d.Live = nil // the object as it was before the write is of no more use, and takes as much memory as the new one
+}
+
+// noteUnsettled tells the stage's gate of a write after which an object's status may be out of date.
+func (a *applier) noteUnsettled(outcome write.Outcome) {
+	p, d := a.pass, outcome.Decision
+	if outcome.Changed && lacksGeneration(outcome.Live) {
+		a.op.state.Cursor.Unsettled = true
+	}
+	degraded := func(obj *unstructured.Unstructured) bool {
+		return p.sc.cfg.Health.Assess(obj).Status == health.Degraded
+	}
+	if outcome.Changed && d.Live != nil && degraded(d.Live) && !degraded(outcome.Live) {
+		a.op.state.Cursor.Relapse = true
+	}
 }

@@ -55,6 +55,7 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	if err != nil || cursor.Failed {
 		return stay, err
 	}
+	uids = cmp.Or(uids, cursor.UIDs)
 	if gated && cursor.UIDs != "" && cursor.UIDs != uids {
 		// Someone has replaced an object. Its health says nothing about our manifest until that is applied to it.
 		return toApplyingAgain, nil
@@ -71,10 +72,11 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	return stay, nil
 }
 
-// requirePresent returns a digest of the objects' UIDs.
+// requirePresent returns a digest of the objects' UIDs, which is empty while the step waits for one to be healed.
 func (g gate) requirePresent(objects []*desired.Object, observations []live.Observation, gated bool) (string, error) {
 	var uids []string
 	var transient []*fault.Error
+	complete := true
 	for i, seen := range observations {
 		switch {
 		case seen.Unreadable != nil && seen.Unreadable.Transient():
@@ -83,9 +85,15 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 			g.op.record(seen.Unreadable)
 		case seen.Live != nil:
 			uids = append(uids, string(seen.Live.GetUID()))
+		case gated && healer(g).awaits(objects[i]):
+			g.op.wait(Wait{For: WaitForHealth, Object: objects[i].Key, Reason: "it was deleted, and self-heal has yet to create it anew"}, objects[i].GVK().Version)
+			complete = false
 		case gated:
 			g.op.record(objects[i].Fault(fault.Newf(fault.Health, fault.Vanished, "it was deleted while its wave was awaited: sync again")))
 		}
+	}
+	if !complete {
+		return "", fault.Join(transient...)
 	}
 	return lists.Digest(uids...), fault.Join(transient...)
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // Result is the outcome of a step, or of a whole operation.
@@ -19,6 +21,9 @@ type Result struct {
 	Objects []ObjectResult `json:"objects,omitempty"`
 	// Warnings are what this call has sent as EventWarning. Only Sync has those of the plan among them.
 	Warnings []Warning `json:"warnings,omitempty"`
+
+	// watches are what the step waits for.
+	watches []live.Interest
 }
 
 // Start plans an operation and returns its first State, or every reason to refuse it. It writes nothing: store the

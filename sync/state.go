@@ -109,6 +109,9 @@ type State struct {
 	// Waiting and Failures hold the first ten.
 	Waiting  []Wait    `json:"waiting,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
+
+	// Healing is the caller's to set. It is zero once the operation has ended.
+	Healing Healing `json:"healing,omitzero"`
 }
 
 // Cursor is how far an operation has come. Apart from Phase, Wave and Since, it is of use to the engine alone.
@@ -297,6 +300,7 @@ func (s State) DeepCopyInto(out *State) {
 	out.Hooks = slices.Clone(s.Hooks)
 	out.Waiting = slices.Clone(s.Waiting)
 	out.Failures = slices.Clone(s.Failures)
+	out.Healing.Objects = slices.Clone(s.Healing.Objects)
 }
 
 // DeepCopy returns a copy that shares nothing with s.

@@ -69,13 +69,16 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	case err == nil && yields(op.waits):
 		_ = s.pass.writer.Turn.Release(ctx, inventory.Paused) // else the claim lapses
 	}
+	if op.state.Done() {
+		op.state.Healing = Healing{}
+	}
 	if s.storeTurn(); err == nil {
 		op.state.Cursor.Troubled = false
 		op.noteWaits()
 	} else if ctx.Err() == nil {
 		op.state.Message, op.state.Waiting, op.state.Cursor.Troubled = message.Clip("retrying after: "+err.Error()), nil, true
 	}
-	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: s.requeueAfter()}, publish(err)
+	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: s.requeueAfter(), watches: op.watches}, publish(err)
 }
 
 // requeueAfter brings an operation that holds the claim back in time to renew it.
@@ -174,6 +177,8 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		return stay, err
 	case !same:
 		return toGivingUp, nil
+	case len(state.Healing.Objects) > 0:
+		return stay, s.applier.heal(ctx)
 	case activity == awaiting:
 		return gate(s.crew).run(ctx)
 	case activity == draining:

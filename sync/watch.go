@@ -2,9 +2,11 @@ package sync
 
 import (
 	"context"
+	"time"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
@@ -29,4 +31,21 @@ func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) erro
 	}
 	log := sc.cfg.Logger.WithValues("app", sc.cfg.App.Name)
 	return publish(live.Watch(ctx, sc.live, sc.cfg.Clock, log, func(change live.Change) { changed(WatchEvent(change)) }))
+}
+
+// WatchDependencies completes [SyncContext.Watch] for a caller of Step. Until ctx ends, it calls changed whenever something
+// outside the application that the step waits for may have changed: an object, or another application. It returns at once
+// if there is no such thing.
+func (sc *SyncContext) WatchDependencies(ctx context.Context, step Result, changed func()) {
+	outside := lists.Filter(step.watches, func(i live.Interest) bool { return i.Name != "" })
+	if len(outside) == 0 {
+		return
+	}
+	waker := live.NewWaker(ctx, sc.live, sc.cfg.Clock, sc.cfg.Logger.WithValues("app", sc.cfg.App.Name))
+	defer waker.Stop()
+	for ctx.Err() == nil {
+		if woken, _ := waker.Sleep(ctx, time.Hour, outside); woken { // the error is the context's
+			changed()
+		}
+	}
 }

@@ -99,6 +99,10 @@ func (p *pass) describeComparison(comparison sync.Status, err error, decision au
 	default:
 		p.setReady(reasonProgressing, "waiting for "+comparison.Unmet()[0].String())
 	}
+	p.describeFights(decision)
+}
+
+func (p *pass) describeFights(decision autosync.Decision) {
 	if len(decision.Fights) > 0 {
 		p.setCondition(conditionContested, metav1.ConditionTrue, reasonFight, decision.Fights[0].String())
 	} else {

@@ -85,6 +85,9 @@ func (p *pass) step(ctx context.Context) (time.Duration, error) {
 		*state = p.sc.Terminate(*state)
 		return atOnce, err
 	}
+	if len(state.Healing.Objects) > 0 {
+		return atOnce, err
+	}
 	return max(result.RequeueAfter, atOnce), err
 }
 
@@ -93,9 +96,20 @@ func (p *pass) replacedByNewer(ctx context.Context) bool {
 	return p.clock.Since(p.comparedAt) >= reviewEvery && p.mustEnd(ctx)
 }
 
+// mustEnd decides about the running operation. One that may go on is told what to heal.
 func (p *pass) mustEnd(ctx context.Context) bool {
-	return p.decide(p.compare(ctx)).Action == autosync.ActionTerminate
+	comparison, compareErr := p.compare(ctx)
+	var written sync.Status
+	if p.selfHeals() {
+		written, _ = p.sc.CompareWritten(ctx, p.app.Status.Operation) // it has the objects that could be compared
+	}
+	decision := p.decide(comparison, compareErr, written)
+	p.app.Status.Operation.Healing = decision.Healing
+	p.describeFights(decision)
+	return decision.Action == autosync.ActionTerminate
 }
+
+func (p *pass) selfHeals() bool { return p.app.Spec.Automated != nil && p.app.Spec.Automated.SelfHeal }
 
 // review compares an application that has no running operation, and starts one if it is asked for or due.
 func (p *pass) review(ctx context.Context) (time.Duration, error) {
@@ -105,7 +119,7 @@ func (p *pass) review(ctx context.Context) (time.Duration, error) {
 		p.sc.HardRefresh() // whoever asks has probably just pushed
 	}
 	comparison, compareErr := p.compare(ctx)
-	decision := p.decide(comparison, compareErr)
+	decision := p.decide(comparison, compareErr, sync.Status{})
 	p.describeComparison(comparison, compareErr, decision)
 	// A GitApp that has never worked has nothing to delete, and must not be hard to get rid of.
 	if compareErr == nil || manual || decision.Action == autosync.ActionSync {
@@ -152,14 +166,14 @@ func (p *pass) compare(ctx context.Context) (sync.Status, error) {
 	return comparison, err
 }
 
-func (p *pass) decide(comparison sync.Status, compareErr error) autosync.Decision {
+func (p *pass) decide(comparison sync.Status, compareErr error, written sync.Status) autosync.Decision {
 	spec, status := p.app.Spec, &p.app.Status
 	decision := autosync.Decide(autosync.Input{
 		Policy: autosync.Policy{
-			Paused: spec.Automated == nil, SelfHeal: spec.Automated != nil && spec.Automated.SelfHeal,
+			Paused: spec.Automated == nil, SelfHeal: p.selfHeals(),
 			Prune: spec.Prune, AllowEmpty: spec.AllowEmpty, Timeout: metav1.Duration{Duration: spec.timeout()},
 		},
-		Memory: status.Automation, Operation: status.Operation, Generation: status.InputsGeneration,
+		Memory: status.Automation, Operation: status.Operation, Written: written, Generation: status.InputsGeneration,
 		Status: comparison, CompareErr: compareErr, Now: p.clock.Now(), Window: p.sc.Window(sync.Request{Automated: true}),
 	})
 	status.Automation = decision.Memory
@@ -173,6 +187,7 @@ func (p *pass) start(ctx context.Context, req sync.Request) (sync.State, error) 
 		p.setCondition(conditionOperation, metav1.ConditionFalse, reasonRefused, err.Error())
 		return state, err
 	}
+	state.Healing.Enabled = p.selfHeals() && !req.Delete
 	p.app.Status.Operation = state
 	p.describeOperation()
 	return state, nil

@@ -238,6 +238,20 @@ func TestANewRevisionReplacesAStuckSync(t *testing.T) {
 	assert.Equal(t, "two", w.value())
 }
 
+func TestASyncThatWaitsHealsWhatItHasWritten(t *testing.T) {
+	w := newWorld(t, hook("migrate", "PostSync"), configMap("one", ""))
+	w.edit(func(s *Spec) { s.Automated.SelfHeal = true })
+	w.cluster.Hold(migrate)
+	w.settle()
+	id := w.app().Status.Operation.ID
+	w.tamper()
+	for range 20 {
+		w.clock.Step(w.settle())
+	}
+	assert.Equal(t, "one", w.value())
+	assert.Equal(t, id, w.app().Status.Operation.ID)
+}
+
 func TestAFailedSyncIsRetriedAfterAPause(t *testing.T) {
 	w := newWorld(t, hook("migrate", "PostSync"), configMap("one", ""))
 	w.cluster.Fail(migrate, strings.Repeat("é", 2000))

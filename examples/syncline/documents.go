@@ -36,6 +36,8 @@ type operationDocument struct {
 	Resumed   bool                `json:"resumed"`
 	Objects   []sync.ObjectResult `json:"objects"`
 	HistoryID int64               `json:"historyID,omitempty"`
+	// Rollback is the operation that --rollback-on-failure has run after this one.
+	Rollback *rollbackDocument `json:"rollback,omitempty"`
 	remarks
 }
 
@@ -46,7 +48,7 @@ func operationReport(result sync.Result, resumed bool, entry int64) report {
 
 // withoutInternals leaves out what only serves to resume an operation.
 func withoutInternals(state sync.State) sync.State {
-	state.Version, state.Digest, state.Turn, state.Review = 0, "", sync.Turn{}, sync.Review{}
+	state.Version, state.Digest, state.Turn, state.Review, state.Healing = 0, "", sync.Turn{}, sync.Review{}, sync.Healing{}
 	state.Cursor = sync.Cursor{Phase: state.Cursor.Phase, Wave: state.Cursor.Wave, Since: state.Cursor.Since}
 	state.Hooks = slices.Clone(state.Hooks)
 	for i := range state.Hooks {

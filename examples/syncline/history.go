@@ -48,8 +48,7 @@ func historyError(err error) error {
 // record enters an operation that has ended in the history, once. It has happened whether or not that can be noted,
 // so a failure is only a warning.
 func (s *session) record(state sync.State) {
-	// Only a rollback names a revision in its request, and its hold must hear of a failure too.
-	if s.recorded || !state.Done() || state.Phase != sync.Succeeded && state.Request.Revision == "" {
+	if s.recorded || !state.Done() {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
@@ -86,15 +85,16 @@ func (s *session) history(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	doc := newHistoryDocument(history)
-	if len(doc.Entries) == 0 {
+	if len(doc.Entries) == 0 && doc.LastFailure.SyncID == "" {
 		s.console.note(fmt.Sprintf("%s in namespace %s has no history", s.flags.app.Name, s.flags.app.Namespace))
 	}
 	return report{document: doc, text: historyText(doc)}, nil
 }
 
 type historyDocument struct {
-	Entries []entryDocument `json:"entries"`
-	Hold    holdDocument    `json:"hold,omitzero"`
+	Entries     []entryDocument `json:"entries"`
+	Hold        holdDocument    `json:"hold,omitzero"`
+	LastFailure failureDocument `json:"lastFailure,omitzero"`
 	remarks
 }
 
@@ -107,22 +107,41 @@ type entryDocument struct {
 	Automated   bool          `json:"automated,omitempty"`
 	InitiatedBy string        `json:"initiatedBy,omitempty"`
 	RollbackTo  int64         `json:"rollbackTo,omitempty"`
+	Healthy     bool          `json:"healthy,omitempty"`
 	Sources     []source.Spec `json:"sources,omitempty"`
+}
+
+type failureDocument struct {
+	SyncID      string    `json:"syncID"`
+	Revision    string    `json:"revision,omitempty"`
+	FinishedAt  time.Time `json:"finishedAt"`
+	Automated   bool      `json:"automated,omitempty"`
+	InitiatedBy string    `json:"initiatedBy,omitempty"`
+	RollbackTo  int64     `json:"rollbackTo,omitempty"`
+	Code        sync.Code `json:"code"`
+	Message     string    `json:"message"`
 }
 
 type holdDocument struct {
 	RollbackTo int64     `json:"rollbackTo"`
 	Revision   string    `json:"revision"`
 	Since      time.Time `json:"since"`
+	Cause      string    `json:"cause,omitempty"`
 }
 
 func newHistoryDocument(history autosync.History) *historyDocument {
-	hold := history.Hold
-	doc := &historyDocument{Entries: []entryDocument{}, Hold: holdDocument{RollbackTo: hold.Entry, Revision: hold.Revision, Since: hold.Since}}
+	hold, failure := history.Hold, history.LastFailure
+	doc := &historyDocument{
+		Entries: []entryDocument{}, Hold: holdDocument{RollbackTo: hold.Entry, Revision: hold.Revision, Since: hold.Since, Cause: hold.Cause},
+		LastFailure: failureDocument{
+			SyncID: failure.Operation, Revision: failure.Revision, FinishedAt: failure.FinishedAt, Automated: failure.Automated,
+			InitiatedBy: failure.InitiatedBy, RollbackTo: failure.RollbackTo, Code: failure.Code, Message: failure.Message,
+		},
+	}
 	for _, e := range history.Entries {
 		doc.Entries = append(doc.Entries, entryDocument{
 			ID: e.ID, SyncID: e.Operation, Revision: e.Revision, StartedAt: e.StartedAt, FinishedAt: e.FinishedAt,
-			Automated: e.Automated, InitiatedBy: e.InitiatedBy, RollbackTo: e.RollbackTo, Sources: shownSources(e),
+			Automated: e.Automated, InitiatedBy: e.InitiatedBy, RollbackTo: e.RollbackTo, Healthy: e.Healthy, Sources: shownSources(e),
 		})
 	}
 	return doc
@@ -140,23 +159,32 @@ func shownSources(entry autosync.Entry) []source.Spec {
 }
 
 func historyText(doc *historyDocument) text {
-	if len(doc.Entries) == 0 {
+	out := entriesText(doc.Entries)
+	if failure := doc.LastFailure; failure.SyncID != "" {
+		what := choose("sync", fmt.Sprintf("rollback to entry %d", failure.RollbackTo), failure.RollbackTo != 0)
+		what += choose("", " of revision "+failure.Revision, failure.Revision != "" && failure.RollbackTo == 0)
+		out.add(span{red, fmt.Sprintf("Last failure: the %s at %s: %s", what, timeText(failure.FinishedAt), failure.Message)})
+	}
+	if hold := doc.Hold; hold.RollbackTo != 0 {
+		out.add(span{yellow, fmt.Sprintf("Held at entry %d since %s: run syncs nothing until a revision other than %s comes", hold.RollbackTo, timeText(hold.Since), hold.Revision)})
+	}
+	return out
+}
+
+func entriesText(entries []entryDocument) text {
+	if len(entries) == 0 {
 		return nil
 	}
-	rows := text{{{bold, "ID"}, {bold, "FINISHED"}, {bold, "REVISION"}, {bold, "BY"}, {bold, "SOURCE"}}}
-	for _, e := range doc.Entries {
+	rows := text{{{bold, "ID"}, {bold, "FINISHED"}, {bold, "REVISION"}, {bold, "HEALTHY"}, {bold, "BY"}, {bold, "SOURCE"}}}
+	for _, e := range entries {
 		by := choose(cmp.Or(e.InitiatedBy, "manual"), "automated", e.Automated)
 		if e.RollbackTo != 0 {
 			by += fmt.Sprintf(" (rollback to %d)", e.RollbackTo)
 		}
 		rows.add(span{plain, strconv.FormatInt(e.ID, 10)}, span{plain, timeText(e.FinishedAt)},
-			span{cyan, cmp.Or(e.Revision, "-")}, span{plain, by}, span{faint, sourcesText(e.Sources)})
+			span{cyan, cmp.Or(e.Revision, "-")}, span{plain, choose("-", "yes", e.Healthy)}, span{plain, by}, span{faint, sourcesText(e.Sources)})
 	}
-	out := aligned(rows)
-	if hold := doc.Hold; hold.RollbackTo != 0 {
-		out.add(span{yellow, fmt.Sprintf("Held at entry %d since %s: run syncs nothing until a revision other than %s comes", hold.RollbackTo, timeText(hold.Since), hold.Revision)})
-	}
-	return out
+	return aligned(rows)
 }
 
 func timeText(at time.Time) string { return at.UTC().Format(time.RFC3339) }

@@ -40,7 +40,7 @@ func TestOnlyWholeSyncsThatSucceedEnterTheHistory(t *testing.T) {
 	x.fake.Fail(migrateKey, "broken")
 	x.expect(1, migrateHook, "sync")
 	assert.Equal(t, []printedEntry{{ID: 1}}, x.entries())
-	assert.Regexp(t, `\n1 +\S+Z +- +ada\n$`, x.must(0, "history").stdout)
+	assert.Regexp(t, `\n1 +\S+Z +- +- +ada\nLast failure: the sync at \S+Z: hook: .*broken.*\n$`, x.must(0, "history").stdout)
 	assert.Contains(t, x.must(2, "rollback 1").stderr, "error: history: entry 1: the source has no revisions")
 	assert.Contains(t, x.must(2, "rollback 7").stderr, "no such entry")
 }

@@ -17,7 +17,7 @@ import (
 const shortestInterval = time.Second
 
 type loopFlags struct {
-	selfHeal                          bool
+	selfHeal, rollbackOnFailure       bool
 	interval                          time.Duration
 	retryLimit                        int
 	webhookAddress, webhookSecretFile string
@@ -36,6 +36,11 @@ func (f *flags) registerLoop(set *pflag.FlagSet) {
 func (f *flags) checkLoop(v verb) error {
 	var c usageCheck
 	c.require(f.loop.interval >= shortestInterval, "--interval must be at least %s", shortestInterval)
+	if f.loop.rollbackOnFailure {
+		refused := f.firstGiven("dry-run", "resource")
+		c.require(v.name != "rollback" && v.name != "delete", "%s does not take --rollback-on-failure: it is for sync and run", v.name)
+		c.require(v.name != "sync" || refused == "", "--rollback-on-failure needs a real sync of the whole application: leave out --%s", refused)
+	}
 	switch v.name {
 	case "run":
 		refused := f.firstGiven("dry-run", "resource", "state", "confirm", "force", "preempt")
@@ -98,6 +103,10 @@ func (s *session) newLoop(ctx context.Context, log *loopLog) (loop *autosync.Loo
 	if config.Source, err = s.recordedSource(); err != nil {
 		return nil, sourceError(err)
 	}
+	if config.Policy.RollbackOnFailure {
+		s.restoreSourcesIn(&config)
+		s.warnOfUselessRollback()
+	}
 	return autosync.NewLoop(config)
 }
 
@@ -115,7 +124,7 @@ func (s *session) loopPolicy() autosync.Policy {
 	policy.AllowEmpty = choose(policy.AllowEmpty, f.request.AllowEmpty, f.given("allow-empty"))
 	policy.SelfHeal = choose(policy.SelfHeal, f.loop.selfHeal, f.given("self-heal"))
 	policy.Retry.Limit = choose(policy.Retry.Limit, &f.loop.retryLimit, f.given("retry-limit"))
-	policy.Wait = f.request.Wait
+	policy.Wait, policy.RollbackOnFailure = f.request.Wait, f.loop.rollbackOnFailure
 	policy.Timeout, policy.WaveTimeout = metav1.Duration{Duration: f.request.Timeout}, metav1.Duration{Duration: f.request.WaveTimeout}
 	return policy
 }

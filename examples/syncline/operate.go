@@ -25,6 +25,9 @@ func (s *session) sync(ctx context.Context) (report, error) {
 	if limit := s.application.Policy.Retry.Limit; limit != nil && *limit != 0 {
 		s.warn(applicationWarning(s.application, "spec.syncPolicy.retry: is not acted on: only run tries a failed sync again"))
 	}
+	if s.flags.loop.rollbackOnFailure {
+		return s.syncOrRollBack(ctx)
+	}
 	return s.operate(ctx, operation{prepare: s.prepareSync, start: s.startSync})
 }
 

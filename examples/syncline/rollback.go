@@ -41,7 +41,11 @@ func (s *session) prepareRollback(ctx context.Context, file *stateFile, stored s
 }
 
 func (s *session) startRollback(ctx context.Context, request sync.Request) (sync.Result, error) {
-	result, err := s.ledger.Rollback(ctx, autosync.RollbackRequest{ID: s.flags.entry, InitiatedBy: s.user(), Request: request})
+	return s.runRollback(ctx, autosync.RollbackRequest{ID: s.flags.entry, InitiatedBy: s.user(), Request: request})
+}
+
+func (s *session) runRollback(ctx context.Context, request autosync.RollbackRequest) (sync.Result, error) {
+	result, err := s.ledger.Rollback(ctx, request)
 	if result.State.Phase == sync.Succeeded { // Only recording can have failed. That is tried again, and is a warning.
 		return result, nil
 	}
@@ -50,7 +54,33 @@ func (s *session) startRollback(ctx context.Context, request sync.Request) (sync
 
 // rollbackLedger has the source that automated sync follows as today's, since the hold names its latest revision.
 func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, error) {
+	config := s.rollbackConfig()
+	specs, recorded, err := s.followedSource(history)
+	if err == nil && len(specs) > 0 {
+		s.warnOfWithheldToken(specs)
+		config.Source, config.Sync.App.Repositories = recorded, source.Repositories(specs)
+		config.Sync.Renderer, err = s.remoteRenderer(specs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return autosync.NewLedger(config)
+}
+
+func (s *session) rollbackConfig() autosync.Config {
 	config := s.ledgerConfig()
+	s.restoreSourcesIn(&config)
+	config.Sync.OnEvent = func(event sync.Event) {
+		if event.Type == sync.EventWarning { // A rollback's Result lacks those of its plan.
+			s.warnings = append(s.warnings, sync.Warning{Message: event.Message})
+		}
+		s.progress.show(event)
+	}
+	return config
+}
+
+// restoreSourcesIn lets a ledger render the sources that its entries record.
+func (s *session) restoreSourcesIn(config *autosync.Config) {
 	config.RendererFor = func(_ context.Context, recorded autosync.Source) (render.Renderer, error) {
 		specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
 		if err != nil {
@@ -62,22 +92,6 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 		specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
 		return source.Repositories(specs), err
 	}
-	config.Sync.OnEvent = func(event sync.Event) {
-		if event.Type == sync.EventWarning { // A rollback's Result lacks those of its plan.
-			s.warnings = append(s.warnings, sync.Warning{Message: event.Message})
-		}
-		s.progress.show(event)
-	}
-	specs, recorded, err := s.followedSource(history)
-	if err == nil && len(specs) > 0 {
-		s.warnOfWithheldToken(specs)
-		config.Source, config.Sync.App.Repositories = recorded, source.Repositories(specs)
-		config.Sync.Renderer, err = s.remoteRenderer(specs)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return autosync.NewLedger(config)
 }
 
 // followedSource is the Application's, or else that of the latest automated sync, or else of the latest sync. There is
@@ -107,12 +121,12 @@ func (s *session) followedSource(history autosync.History) ([]source.Spec, autos
 func followedEntry(history autosync.History) (followed autosync.Entry) {
 	rank := func(e autosync.Entry) int {
 		switch {
+		case e.ID == 0 || e.RollbackTo != 0:
+			return 0
 		case e.Automated:
 			return 2
-		case e.ID != 0 && e.RollbackTo == 0:
-			return 1
 		default:
-			return 0
+			return 1
 		}
 	}
 	for _, entry := range history.Entries {

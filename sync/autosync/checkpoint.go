@@ -37,7 +37,7 @@ func (r *run) load(ctx context.Context) (History, error) {
 		return history, err
 	}
 	ended := r.operation.Done() && !r.finished
-	if ended && hasEntry(r.operation) && !slices.ContainsFunc(r.unrecorded, func(s sync.State) bool { return s.ID == r.operation.ID }) {
+	if ended && isRecorded(r.operation) && !slices.ContainsFunc(r.unrecorded, func(s sync.State) bool { return s.ID == r.operation.ID }) {
 		r.unrecorded = append(r.unrecorded[max(len(r.unrecorded)+1-r.cfg.HistoryLimit, 0):], r.operation)
 	}
 	records := len(r.unrecorded) > 0
@@ -53,8 +53,6 @@ func (r *run) load(ctx context.Context) (History, error) {
 	}
 	return r.loop.ledger.History(ctx)
 }
-
-func hasEntry(op sync.State) bool { return op.Phase == sync.Succeeded && isFull(op.Request) }
 
 func (r *run) record(ctx context.Context) error {
 	for ; len(r.unrecorded) > 0; r.unrecorded = r.unrecorded[1:] {

@@ -21,7 +21,7 @@ const (
 	rollbackPoll     = 10 * time.Second
 )
 
-// Decide says whether to sync now, or when, or to terminate the running operation, and why. It is a pure function,
+// Decide says whether to sync or roll back now, or when, or to terminate the running operation, and why. It is a pure function,
 // and does not change its input. Calling it more often than it asks does no harm, but a sync that it asks for and that
 // is not started counts as a failed attempt.
 func Decide(in Input) Decision {
@@ -36,6 +36,9 @@ func Decide(in Input) Decision {
 	d.learnClaim()
 	decision := d.decide()
 	if decision.Action == ActionSync {
+		if d.Policy.SelfHeal && isFull(decision.Request) && decision.Reason != ReasonRetry {
+			d.contestInSync(&decision.attempt)
+		}
 		d.Memory = decision.attempt
 		d.Memory.Starting, d.Memory.EndedAt, d.Memory.Partial = true, stamp(in.Now), !d.known()
 	}
@@ -65,18 +68,25 @@ func wait(reason Reason, until time.Time, format string, args ...any) Decision {
 func (d *decider) decide() Decision {
 	newEntry, newHold := d.learnEntry(), d.learnHold()
 	d.learnOutage()
-	var decision Decision
+	if d.Operation.Active() {
+		decision := d.whileRunning(newHold, newEntry)
+		if decision.Action == ActionWait {
+			decision = d.healMeanwhile(decision)
+		}
+		return decision
+	}
+	decision, refusal := d.rollBack()
 	switch {
-	case d.Operation.Active():
-		return d.whileRunning(newHold, newEntry)
-	case d.known():
-		return d.whileIdle(newHold)
-	case d.mayRepair():
+	case decision.Action != "":
+	case d.known() || d.mayRepair():
 		decision = d.whileIdle(newHold)
 	default:
 		decision = wait(ReasonUnknown, time.Time{}, "the comparison failed, so nothing is synced or deleted")
 	}
-	if decision.Action == ActionWait {
+	if refusal != "" {
+		decision.Message += "; " + refusal
+	}
+	if decision.Action == ActionWait && !d.known() {
 		decision.At = earliest(decision.At, afterOutage(d.Memory.UnknownSince.Time, d.Now))
 	}
 	return decision
@@ -155,6 +165,8 @@ func (d *decider) learnOutcome() {
 		m.succeed(op.FinishedAt.Time)
 	case awaited && errors.Is(op.Err(), sync.ErrSuperseded):
 		d.withdraw()
+	case awaited && waitedInVainForApp(op): // it is no failure of this application, and its timeout has been the pause
+		m.EndedAt = op.FinishedAt
 	case awaited:
 		m.fail(op.FinishedAt.Time, op.Message)
 		m.Stopped = errors.Is(op.Err(), sync.ErrTerminated)
@@ -196,7 +208,7 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 	case hold.Operation == "":
 		return Decision{}, false
 	case hold.Revision == d.Status.Revision:
-		return wait(ReasonRolledBack, time.Time{}, "rolled back to entry %d: nothing is synced until a revision other than %s comes", hold.Entry, hold.Revision), true
+		return wait(ReasonRolledBack, time.Time{}, "%s: nothing is synced until a revision other than %s comes", d.History.describeHold(), hold.Revision), true
 	case isNew: // the compared revision may be older than the held one
 		return wait(ReasonRolledBack, d.Now.Add(soon), "rolled back to entry %d: looking for a newer revision", hold.Entry), true
 	case hold.Running && d.Now.Before(hold.Since.Add(rollbackPatience)):

@@ -3,6 +3,7 @@ package autosync
 import (
 	"time"
 
+	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/windows"
 )
@@ -21,6 +22,8 @@ type Input struct {
 	CompareErr error
 	// Operation is the latest operation, running or ended, whoever asked for it. It is zero if there is none.
 	Operation sync.State
+	// Written is sc.CompareWritten for a running Operation. Without it, nothing is healed until that has ended.
+	Written sync.Status
 	// History has just been read, after the comparison. It tells of rollbacks, and of syncs by other processes.
 	History History
 	// Window is sc.Window(sync.Request{Automated: true}). The zero value blocks nothing.
@@ -44,6 +47,9 @@ const (
 	ActionSync Action = "Sync"
 	// ActionTerminate is to terminate the running operation, step it to its end and decide again.
 	ActionTerminate Action = "Terminate"
+	// ActionRollback is to pass [Decision.Rollback] to [Ledger.StartRollback], and the outcome to [Decision.Started].
+	// It comes only with [Policy.RollbackOnFailure].
+	ActionRollback Action = "Rollback"
 )
 
 // Reason says why. Later releases may add reasons.
@@ -61,6 +67,8 @@ const (
 	ReasonSelfHeal Reason = "SelfHeal"
 	// ReasonUnused is objects that a prune had to leave because workloads used them, and that nothing uses any more.
 	ReasonUnused Reason = "Unused"
+	// ReasonFailed is the reason for [ActionRollback]: the last retry of a revision has failed.
+	ReasonFailed Reason = "Failed"
 )
 
 // The reasons for no sync.
@@ -98,6 +106,10 @@ type Decision struct {
 	Message string `json:"message"`
 	// Request is set for ActionSync. It is automated, and pinned to the compared revision.
 	Request sync.Request `json:"request,omitzero"`
+	// Rollback is set for ActionRollback.
+	Rollback RollbackRequest `json:"-"`
+	// Healing is for a caller that sets Input.Written: it takes the place of the running operation's own.
+	Healing sync.Healing `json:"healing,omitzero"`
 	// At, unless zero, is when to compare and decide again even if nothing happens. It is after Input.Now, and takes
 	// no account of polling.
 	At time.Time `json:"at,omitzero"`
@@ -113,8 +125,12 @@ type Decision struct {
 
 // Started returns the Memory to store in place of d.Memory, given what Start returned for d.Request. Without it the
 // next [Decide] still finds the operation in its input, or counts a failed attempt, but cannot say why Start refused.
+// For ActionRollback it takes what StartRollback returned.
 func (d Decision) Started(state sync.State, err error) Memory {
 	m := *d.Memory.DeepCopy()
+	if d.Action == ActionRollback && isFinal(err) {
+		m.Rollback.Refusal = message.ClipTo(err.Error(), longestMessage)
+	}
 	if d.Action != ActionSync {
 		return m
 	}

@@ -17,6 +17,8 @@ var (
 	ErrNoEntry = errors.New("no such entry in the history")
 	// ErrNoRevisions is a rollback of a source without revisions, whose earlier state cannot be rendered again.
 	ErrNoRevisions = errors.New("the source has no revisions to roll back to")
+	// ErrNoRollback is a rollback on failure that would be unsafe or pointless. The message says why.
+	ErrNoRollback = errors.New("not rolled back")
 	// ErrSourceChanged is a rollback to an entry with other source parameters, without [Config.RendererFor].
 	ErrSourceChanged = errors.New("the source parameters have changed")
 )

@@ -27,7 +27,7 @@ type EventType string
 const (
 	// EventCompared follows every comparison.
 	EventCompared EventType = "Compared"
-	// EventDecided is sent for each decision to sync or to terminate, and when the reason to wait changes.
+	// EventDecided is sent for each decision to sync, roll back or terminate, and when the reason to wait changes.
 	EventDecided EventType = "Decided"
 	// EventFinished is sent when an operation has ended, either way, and has been recorded.
 	EventFinished EventType = "Finished"

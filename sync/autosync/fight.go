@@ -82,6 +82,21 @@ func contest(before []Fight, objects []sync.ObjectStatus) []Fight {
 	return all[:min(len(all), mostContested)]
 }
 
+// contestInSync counts the changes by others that a sync of new desired state is about to undo. Otherwise a field
+// would never make a fight while commits come more often than heals.
+func (d *decider) contestInSync(attempt *Memory) {
+	var edited []sync.ObjectStatus
+	for _, o := range d.Status.Objects {
+		o.Diff.Changes = slices.DeleteFunc(slices.Clone(o.Diff.Changes), func(c diff.Change) bool { return c.Cause != diff.CauseLive || c.Path == "" })
+		if len(o.Diff.Changes) > 0 && d.fixes(o) && !o.Extraneous {
+			edited = append(edited, o)
+		}
+	}
+	if len(edited) > 0 {
+		attempt.Contested, attempt.HealedAt = contest(attempt.Contested, edited), stamp(d.Now)
+	}
+}
+
 func newFight(o sync.ObjectStatus, change diff.Change, count int) (fight Fight) {
 	advice := diff.Advice{Remedy: diff.RemedyIgnore, Message: "stop whatever changes it, or ignore the field and set RespectIgnoreDifferences=true"}
 	if i := slices.IndexFunc(o.Diff.Advice, func(a diff.Advice) bool { return slices.Contains(a.Paths, change.Path) }); i >= 0 {

@@ -64,7 +64,7 @@ func TestACheckpointOfTheFirstFormatOpensWholeAndIsWrittenTheSame(t *testing.T) 
 	var stored checkpoint
 	want := readGolden(t, "checkpoint.json", &stored)
 	for field, value := range reflect.ValueOf(stored.Memory).Fields() {
-		addedLater := slices.Contains([]string{"PruneOwed", "Partial", "Claim"}, field.Name)
+		addedLater := slices.Contains([]string{"PruneOwed", "Partial", "Claim", "HealedAt", "Rollback"}, field.Name)
 		assert.Equal(t, addedLater, value.IsZero(), "is %s in the file?", field.Name)
 	}
 	copied := checkpoint{Memory: *stored.Memory.DeepCopy(), Operation: stored.Operation}

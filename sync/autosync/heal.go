@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/syncline-io/syncline/sync"
 )
 
@@ -16,9 +18,7 @@ const mostHealed = 200
 // mindDrift decides about an application whose desired state has been synced.
 func (d *decider) mindDrift(differs bool) Decision {
 	m := &d.Memory
-	if m.DriftSince.IsZero() && d.Now.Sub(m.EndedAt.Time) >= cmp.Or(max(d.Policy.CalmAfter.Duration, 0), defaultCalmAfter) {
-		m.forgetHeals()
-	}
+	d.noteCalm()
 	owesPrune := d.owesPrune()
 	if differs && d.Policy.SelfHeal { // which prunes too
 		return d.heal()
@@ -38,6 +38,74 @@ func (d *decider) mindDrift(differs bool) Decision {
 	}
 }
 
+// noteCalm ends the fights and the back-off after a time without drift.
+func (d *decider) noteCalm() {
+	m := &d.Memory
+	calmSince := func(t metav1.MicroTime) bool {
+		return d.Now.Sub(t.Time) >= cmp.Or(max(d.Policy.CalmAfter.Duration, 0), defaultCalmAfter)
+	}
+	if !m.DriftSince.IsZero() || !calmSince(cmp.Or(m.HealedAt, m.EndedAt)) {
+		return
+	}
+	if m.Contested = nil; calmSince(m.EndedAt) {
+		m.Heals = 0
+	}
+}
+
+// healMeanwhile has the running operation heal what it has written, at the pace of any other heal.
+func (d *decider) healMeanwhile(running Decision) Decision {
+	m, op := &d.Memory, d.Operation
+	running.Healing = op.DeepCopy().Healing
+	if running.Healing.Enabled = d.Policy.SelfHeal && !d.Policy.Paused; !running.Healing.Enabled {
+		running.Healing = sync.Healing{}
+	}
+	if !running.Healing.Enabled || len(op.Healing.Objects) > 0 || d.Written.Digest != op.Digest || op.Phase != sync.Running {
+		return running
+	}
+	written := *d
+	// A manifest that has changed since it was applied is for a new operation, with its hooks.
+	written.Status.Objects = slices.DeleteFunc(slices.Clone(d.Written.Objects), d.manifestChanged)
+	if d.noteCalm(); !slices.ContainsFunc(written.Status.Objects, d.fixes) {
+		m.forgetDrift()
+		return running
+	}
+	written.Memory = *m.DeepCopy()
+	written.Memory.forgetFailures() // they are those of whole syncs
+	need := written.heal()
+	m.DriftSince = written.Memory.DriftSince
+	if failure := op.Healing.Failure; failure != "" {
+		need.Message, need.attempt.Contested = need.Message+", and the last attempt to heal failed: "+failure, m.Contested
+	}
+	var next Decision
+	switch {
+	case d.windowClosed():
+		next = d.waitForWindow(need.Message)
+	case need.At.After(d.Now):
+		next = wait(ReasonSelfHeal, need.At, "%s; the running operation heals that at %s", need.Message, need.At.UTC().Format(time.RFC3339))
+	default:
+		next = wait(ReasonSelfHeal, time.Time{}, "%s; the running operation heals that now", need.Message)
+		running.Healing.Objects = need.Request.Resources
+		after := need.attempt
+		m.DriftSince, m.HealedAt, m.Heals, m.HealNext, m.Contested = after.DriftSince, after.HealedAt, after.Heals, after.HealNext, after.Contested
+	}
+	next.At, next.Healing = earliest(next.At, running.At), running.Healing
+	return next
+}
+
+// driftBeside says what has drifted since a heal was started. Such an operation cannot take on more objects.
+func (d *decider) driftBeside() string {
+	selected := d.Operation.Request.Resources
+	if !d.Policy.SelfHeal || len(selected) == 0 || len(selected) >= mostHealed || d.Memory.Operation != d.Operation.ID {
+		return ""
+	}
+	for _, o := range d.Status.Objects {
+		if d.fixes(o) && !slices.Contains(selected, o.Object) {
+			return fmt.Sprintf("%s has drifted too", o.Object)
+		}
+	}
+	return ""
+}
+
 func (d *decider) heal() Decision {
 	m := &d.Memory
 	if m.DriftSince.IsZero() {
@@ -55,7 +123,7 @@ func (d *decider) heal() Decision {
 		need.Request.Resources = append(need.Request.Resources, o.Object)
 	}
 	need.attempt.forgetDrift()
-	need.attempt.HealNext = next
+	need.attempt.HealNext, need.attempt.HealedAt = next, stamp(d.Now)
 	switch {
 	case m.Failures > 0:
 		need.At = d.retryAt()

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // History is an application's record of syncs. A [Store] keeps it as one JSON document.
@@ -14,6 +17,10 @@ type History struct {
 	Entries []Entry `json:"entries,omitempty"`
 	// Hold is zero unless the application has been rolled back and not synced since.
 	Hold Hold `json:"hold,omitzero"`
+	// LastFailure is the latest sync of the whole application that failed, also if others have succeeded since.
+	LastFailure Failure `json:"lastFailure,omitzero"`
+	// LastPreSync is the latest PreSync hook that may have migrated data, however its operation ended.
+	LastPreSync PreSync `json:"lastPreSync,omitzero"`
 	// Loop is where a [Loop] keeps its Memory and its running operation, to go on after a restart.
 	Loop json.RawMessage `json:"loop,omitempty"`
 	// Token is the Store's own, to tell whether the document has changed. It is empty if there is none yet.
@@ -35,11 +42,39 @@ type Entry struct {
 	InitiatedBy string `json:"initiatedBy,omitempty"`
 	// RollbackTo is the ID of the entry that a rollback restored.
 	RollbackTo int64 `json:"rollbackTo,omitempty"`
+	// Healthy is set once the entry's objects have been seen in sync and healthy, or those of the entry that it restored.
+	Healthy bool `json:"healthy,omitempty"`
 	// InUse counts the objects that the sync did not prune because workloads still used them.
 	InUse int `json:"inUse,omitempty"`
 	// Source lacks its Secret when it has been loaded. HasSecret says whether [Store.LoadSecret] has one.
 	Source    Source `json:"source,omitzero"`
 	HasSecret bool   `json:"hasSecret,omitempty"`
+}
+
+// Failure is a sync of the whole application that failed. It holds no value of a Secret.
+type Failure struct {
+	// Operation and Revision are the ID and Revision of the operation's State.
+	Operation  string    `json:"operation"`
+	Revision   string    `json:"revision,omitempty"`
+	FinishedAt time.Time `json:"finishedAt"`
+	// After is the ID of the latest entry at the time. Automated, InitiatedBy and RollbackTo are as in an [Entry].
+	After       int64  `json:"after,omitempty"`
+	Automated   bool   `json:"automated,omitempty"`
+	InitiatedBy string `json:"initiatedBy,omitempty"`
+	RollbackTo  int64  `json:"rollbackTo,omitempty"`
+	// Code and Message are those of the first thing that went wrong. Code is [sync.ErrTerminated] if the operation was terminated.
+	Code    sync.Code `json:"code"`
+	Message string    `json:"message"`
+}
+
+// PreSync is a PreSync hook that succeeded, or was left running.
+type PreSync struct {
+	Hook      cluster.Key `json:"hook"`
+	Operation string      `json:"operation"`
+	Revision  string      `json:"revision,omitempty"`
+	StartedAt time.Time   `json:"startedAt"`
+	// After is the ID of the latest entry before its operation.
+	After int64 `json:"after,omitempty"`
 }
 
 // Source is what, beside the revision, it takes to render an application again. Both parts are optional JSON of the
@@ -69,6 +104,8 @@ type Hold struct {
 	Operation   string    `json:"operation"`
 	InitiatedBy string    `json:"initiatedBy,omitempty"`
 	Since       time.Time `json:"since"`
+	// Cause is set for a rollback on failure, whose Revision is the one that failed. It is that failure's message.
+	Cause string `json:"cause,omitempty"`
 	// Running is set until the operation's end has been recorded.
 	Running bool `json:"running,omitempty"`
 }

@@ -50,11 +50,11 @@ type RecordRequest struct {
 
 // Record takes note of an operation that has ended, and returns its entry. Recording it again changes nothing.
 //
-// Only a sync of the whole application that succeeded has an entry: for any other State the Entry is zero. A sync
-// that a person asked for, or that brings a new revision, ends the hold of a rollback.
+// Only a sync of the whole application that succeeded has an entry: for any other State the Entry is zero. One that
+// failed becomes [History.LastFailure]. A sync that a person asked for, or that brings a new revision, ends the hold of a rollback.
 func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 	state := req.State
-	if !state.Done() || !isFull(state.Request) || state.Request.Automated && state.Phase != sync.Succeeded {
+	if !isRecorded(state) {
 		return Entry{}, nil
 	}
 	if app := l.cfg.Sync.App; state.App != app.Namespace+"/"+app.Name {
@@ -66,10 +66,9 @@ func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 		if entry, known = h.find(func(e Entry) bool { return e.Operation == state.ID }); known {
 			return false, nil
 		}
+		changed = h.notePreSync(state)
 		if state.Phase != sync.Succeeded {
-			changed = h.Hold.Operation == state.ID && h.Hold.Running
-			h.Hold.Running = h.Hold.Running && !changed
-			return changed, nil
+			return h.noteFailure(req) || changed, nil
 		}
 		entry, err = l.append(ctx, h, req)
 		return true, err
@@ -85,7 +84,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	state, hold := req.State, h.Hold
 	entry := Entry{
 		ID: h.latest().ID + 1, Operation: state.ID, Revision: state.Revision, Digest: state.Digest,
-		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(), InUse: state.Counts.InUse,
+		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(), InUse: state.Counts.InUse, Healthy: state.Request.Wait,
 		Automated: state.Request.Automated, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage), Source: l.cfg.Source,
 	}
 	// An operation that began before the rollback says nothing of what is wanted after it.
@@ -96,6 +95,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 			return Entry{}, err
 		}
 		entry.Source, entry.RollbackTo, entry.InitiatedBy = restored.Source, hold.Entry, hold.InitiatedBy
+		entry.Healthy = entry.Healthy || restored.Healthy
 		releases = entry.Revision == hold.Revision && sameSource(entry.Source, l.cfg.Source) // there is nothing to undo
 		h.Hold.Running = false
 	}

@@ -29,6 +29,8 @@ type requests struct {
 	drift, statusChange bool
 	// inventoryChange comes from the watch too, and may be only the renewal of a claim.
 	inventoryChange bool
+	// dependencyChange is of something outside the application that the running operation waits for.
+	dependencyChange bool
 	// confirm is the ID of an operation.
 	confirm string
 }
@@ -61,6 +63,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	watching.Go(func() { l.watch(ctx, r.sc) })
+	defer r.dependencies.stop()
 	for ctx.Err() == nil {
 		r.turn(ctx)
 		r.sleep(ctx)

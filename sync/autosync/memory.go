@@ -56,6 +56,8 @@ type Memory struct {
 	// DriftSince is when the present drift was first seen, and Heals the level of the back-off.
 	DriftSince metav1.MicroTime `json:"driftSince,omitzero"`
 	Heals      int              `json:"heals,omitempty"`
+	// HealedAt is when drift was last taken back.
+	HealedAt metav1.MicroTime `json:"healedAt,omitzero"`
 	// HealNext is the place among the compared objects at which a heal of very many goes on.
 	HealNext int `json:"healNext,omitempty"`
 	// Contested has at most ten fields that were healed, whether or not often enough to be a fight.
@@ -70,6 +72,8 @@ type Memory struct {
 	// Entry and Hold are the operations of the latest history entry and rollback that have been seen.
 	Entry string `json:"entry,omitempty"`
 	Hold  string `json:"hold,omitempty"`
+	// Rollback is zero until a rollback on failure has been asked for.
+	Rollback RollbackAttempt `json:"rollback,omitzero"`
 }
 
 // DeepCopyInto copies m into out, so that a Memory can sit in a Kubernetes API type.
@@ -105,12 +109,10 @@ func (m *Memory) forgetFailures() { m.Failures, m.Failure, m.Stopped = 0, "", fa
 
 func (m *Memory) forgetDrift() { m.DriftSince, m.HealNext = metav1.MicroTime{}, 0 }
 
-func (m *Memory) forgetHeals() { m.Heals, m.Contested = 0, nil }
-
 // turnTo begins on a desired state, which has not been synced yet.
 func (m *Memory) turnTo(revision, digest string, generation int64) {
 	if revision != m.Revision || digest != m.Digest || generation != m.Generation {
-		m.forgetHeals()
+		m.Heals = 0 // fights go on, as a commit seldom has to do with them
 	}
 	if revision != m.Revision {
 		m.Resyncs = 0

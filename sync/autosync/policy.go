@@ -38,6 +38,9 @@ type Policy struct {
 	// SelfHeal undoes changes made in the cluster, and goes on retrying past Retry.Limit while anything is OutOfSync.
 	SelfHeal bool  `json:"selfHeal,omitempty"`
 	Retry    Retry `json:"retry,omitzero"`
+	// RollbackOnFailure follows the last retry of a revision with one rollback to the latest entry that became healthy,
+	// where that is safe: see [RollbackRequest.Failed]. Set Wait too, or the last wave's health fails no sync.
+	RollbackOnFailure bool `json:"rollbackOnFailure,omitempty"`
 
 	// HealBackoff is the pause between seeing drift and healing it, which grows while drift returns. Its longest
 	// pause is 5 minutes by default.
@@ -76,7 +79,8 @@ type Backoff struct {
 	MaxDuration metav1.Duration `json:"maxDuration,omitzero"`
 }
 
-// Validate reports every negative duration and factor. [Decide] takes the default in place of one.
+// Validate reports every negative duration and factor, in whose place [Decide] takes the default, and a rollback that
+// could never come.
 func (p Policy) Validate() error {
 	var errs []error
 	for _, field := range []struct {
@@ -98,6 +102,9 @@ func (p Policy) Validate() error {
 		if field.value < 0 {
 			errs = append(errs, invalid("the policy's %s must not be negative", field.name))
 		}
+	}
+	if p.RollbackOnFailure && p.Retry.Limit != nil && *p.Retry.Limit < 0 {
+		errs = append(errs, invalid("the policy's rollbackOnFailure follows the last retry, and a negative retry.limit has none: set a limit"))
 	}
 	return errors.Join(errs...)
 }

@@ -18,10 +18,14 @@ import (
 type RollbackRequest struct {
 	// ID is the entry's. Zero means the newest whose revision or source differs from the latest entry's.
 	ID int64
+	// Failed, in place of an ID, names the operation that is [History.LastFailure]. The rollback then goes to the latest
+	// entry that became healthy, and holds the revision that failed. It is refused with [ErrNoRollback] after a timeout,
+	// a termination or a failed rollback, across a PreSync hook that may have migrated data, and if it would change nothing.
+	Failed string
 	// InitiatedBy names whoever asks.
 	InitiatedBy string
-	// Request has the settings of the sync, such as Prune and DryRun. It must not have Revision, Resources, Delete or
-	// Automated.
+	// Request has the settings of the sync, such as Prune and DryRun. It must not have Revision, Resources or Delete,
+	// and Automated only with Failed.
 	Request sync.Request
 }
 
@@ -49,8 +53,8 @@ func (l *Ledger) StartRollback(ctx context.Context, req RollbackRequest) (sync.S
 // ContextFor returns the SyncContext that advances an operation. It has today's Renderer, except for a rollback to an
 // entry with other source parameters.
 func (l *Ledger) ContextFor(ctx context.Context, state sync.State) (*sync.SyncContext, error) {
-	// A rollback is asked for by a person and names its revision. One that is terminated renders nothing more.
-	if state.Request.Automated || state.Request.Revision == "" || state.Phase != sync.Running {
+	// A rollback names its revision. One that is terminated renders nothing more.
+	if state.Request.Automated && l.cfg.RendererFor == nil || state.Request.Revision == "" || state.Phase != sync.Running {
 		return l.sc, nil
 	}
 	history, err := l.History(ctx)
@@ -69,10 +73,13 @@ func (l *Ledger) ContextFor(ctx context.Context, state sync.State) (*sync.SyncCo
 
 func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.SyncContext, sync.State, error) {
 	request := req.Request
-	if request.Revision != "" || len(request.Resources) > 0 || request.Delete || request.Automated {
+	if request.Revision != "" || len(request.Resources) > 0 || request.Delete || request.Automated && req.Failed == "" {
 		return nil, sync.State{}, invalid("the request of a rollback must not have Revision, Resources, Delete or Automated")
 	}
-	entry, sc, err := l.target(ctx, req.ID)
+	if req.Failed != "" && req.ID != 0 {
+		return nil, sync.State{}, invalid("a rollback takes an ID or a Failed operation, not both")
+	}
+	entry, sc, err := l.target(ctx, req)
 	if err != nil {
 		return nil, sync.State{}, err
 	}
@@ -84,29 +91,45 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	if err != nil || request.DryRun {
 		return sc, state, err
 	}
-	latest, err := l.latestRevision(ctx)
-	if err != nil {
-		return nil, sync.State{}, err
-	}
-	_, err = l.update(ctx, History{}, func(h *History) (bool, error) {
-		h.Hold = Hold{
-			Revision: latest, Entry: entry.ID, Operation: state.ID, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage),
-			Since: state.StartedAt.UTC(), Running: true,
-		}
-		return true, nil
-	})
-	if err != nil {
+	if err := l.hold(ctx, req, entry, state); err != nil {
 		return nil, sync.State{}, err
 	}
 	return sc, state, nil
 }
 
+func (l *Ledger) hold(ctx context.Context, req RollbackRequest, entry Entry, state sync.State) (err error) {
+	hold := Hold{
+		Entry: entry.ID, Operation: state.ID, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage),
+		Since: state.StartedAt.UTC(), Running: true,
+	}
+	if req.Failed == "" {
+		if hold.Revision, err = l.latestRevision(ctx); err != nil {
+			return err
+		}
+	}
+	_, err = l.update(ctx, History{}, func(h *History) (bool, error) {
+		if req.Failed != "" {
+			if _, err := h.fallback(req.Failed); err != nil { // someone may have come in between
+				return false, err
+			}
+			hold.Revision, hold.Cause = h.LastFailure.Revision, h.LastFailure.Message
+		}
+		h.Hold = hold
+		return true, nil
+	})
+	return err
+}
+
 // target returns the entry to roll back to, and a SyncContext that renders it.
-func (l *Ledger) target(ctx context.Context, id int64) (Entry, *sync.SyncContext, error) {
+func (l *Ledger) target(ctx context.Context, req RollbackRequest) (Entry, *sync.SyncContext, error) {
 	history, err := l.History(ctx)
 	if err != nil {
 		return Entry{}, nil, err
 	}
+	if req.Failed != "" {
+		return l.targetAfterFailure(ctx, history, req)
+	}
+	id := req.ID
 	if id == 0 {
 		if id, err = l.previous(ctx, history); err != nil {
 			return Entry{}, nil, err

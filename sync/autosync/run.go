@@ -30,6 +30,15 @@ type run struct {
 	unrecorded []sync.State
 	unwritten  error
 
+	// rollback steps the running operation, if that is a rollback.
+	rollback rollbackContext
+	// written is the comparison of what the running operation has written, unless that is due.
+	written    sync.Status
+	writtenDue bool
+	// healthSeen says for what the health of the latest entry was last looked into.
+	healthSeen   string
+	dependencies dependencyWatch
+
 	comparison           sync.Status
 	comparedAt           time.Time
 	compareErr, storeErr error
@@ -118,6 +127,7 @@ func (r *run) compare(ctx context.Context, fresh bool) {
 		return
 	}
 	r.comparison, r.compareErr, r.comparedAt = status, err, r.now()
+	r.writtenDue = true
 	r.renders.empty.confirmIfHarmless(status)
 	r.emit(Event{Type: EventCompared, Message: fmt.Sprintf("%s and %s", status.Sync, status.Health)})
 	if err != nil {
@@ -131,6 +141,7 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	if err != nil {
 		return err
 	}
+	r.compareWritten(ctx, history)
 	decision := r.decide(history)
 	if !fresh && (decision.Action != ActionWait || decision.Memory.Revision != r.memory.Revision) {
 		// Someone may have synced a commit that the last render does not know, and that must not be undone.
@@ -140,8 +151,14 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	if ctx.Err() != nil { // the comparison was cut short
 		return context.Cause(ctx)
 	}
+	history = r.recordHealth(ctx, history, decision)
 	r.act(ctx, decision)
-	if r.decision.Action == ActionSync { // on to the retry after a refusal, or to Running
+	if decision.Action == ActionRollback { // which has stored its hold
+		if history, err = r.loop.ledger.History(ctx); err != nil {
+			return err
+		}
+	}
+	if decision.Action == ActionSync || decision.Action == ActionRollback { // on to the retry after a refusal, or to Running
 		r.act(ctx, r.decide(history))
 	}
 	if history, err = r.save(ctx, history); err != nil {
@@ -166,7 +183,7 @@ func (r *run) decide(history History) Decision {
 	}
 	return Decide(Input{
 		Policy: r.cfg.Policy, Memory: r.memory, Now: r.now(), Status: r.comparison, CompareErr: r.compareErr, Operation: r.operation,
-		History: history, Window: r.sc.Window(sync.Request{Automated: true}), Generation: generation,
+		Written: r.written, History: history, Window: r.sc.Window(sync.Request{Automated: true}), Generation: generation,
 		doubt: r.renders.empty.longestDoubt(),
 	})
 }
@@ -189,7 +206,10 @@ func (r *run) act(ctx context.Context, decision Decision) {
 		r.start(ctx, decision)
 	case ActionTerminate:
 		r.operation, r.at.step = r.sc.Terminate(r.operation), r.now()
+	case ActionRollback:
+		r.startRollback(ctx, decision)
 	case ActionWait:
+		r.passOnHealing(decision.Healing)
 	}
 }
 
@@ -211,10 +231,13 @@ func (r *run) start(ctx context.Context, decision Decision) {
 }
 
 func (r *run) step(ctx context.Context, history History) error {
-	r.renders.operating = true
-	result, err := r.sc.Step(ctx, r.operation)
-	r.renders.operating = false
+	result := sync.Result{State: r.operation}
+	err := r.operate(ctx, history, func(sc *sync.SyncContext) (err error) {
+		result, err = sc.Step(ctx, r.operation)
+		return err
+	})
 	r.operation = result.State
+	r.watchDependencies(ctx, result)
 	now := r.now()
 	switch {
 	case ctx.Err() != nil:

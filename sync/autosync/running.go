@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/syncline-io/syncline/sync"
@@ -19,11 +20,14 @@ func (d *decider) whileRunning(newHold, newEntry bool) Decision {
 	if !op.Request.Automated || op.Request.Delete || op.Phase == sync.Terminating {
 		return running
 	}
-	if newHold {
+	isRollback := op.ID == d.History.Hold.Operation
+	if newHold && !isRollback {
 		return d.terminate(ReasonRolledBack, fmt.Sprintf("a rollback to entry %d has begun", d.History.Hold.Entry))
 	}
-	if decision, outdated := d.giveWay(newEntry); outdated {
-		return decision
+	if !isRollback || newEntry { // a rollback is not started twice, so it keeps its place in the queue
+		if decision, outdated := d.giveWay(newEntry); outdated {
+			return decision
+		}
 	}
 	d.noteProgress()
 	why := d.successor()
@@ -53,7 +57,8 @@ func (d *decider) terminate(reason Reason, why string) Decision {
 // successor says what newer desired state is waiting for the operation to end, if any.
 func (d *decider) successor() string {
 	op := d.Operation
-	if !d.known() && !d.mayRepair() || d.Policy.Paused {
+	held := op.ID == d.History.Hold.Operation && d.Status.Revision == d.History.Hold.Revision
+	if !d.known() && !d.mayRepair() || d.Policy.Paused || held {
 		return ""
 	}
 	if d.Memory.Operation == op.ID {
@@ -65,11 +70,12 @@ func (d *decider) successor() string {
 	}
 	// Changed manifests of later waves are only what the operation has yet to apply.
 	for _, w := range op.Waiting {
-		if o, ok := d.Status.Object(w.Object); ok && w.For == sync.WaitForHealth && d.manifestChanged(o) {
+		written := w.For == sync.WaitForHealth || w.For == sync.WaitForDependency
+		if o, ok := d.Status.Object(w.Object); ok && written && d.manifestChanged(o) {
 			return fmt.Sprintf("the manifest of %s has changed", o.Object)
 		}
 	}
-	return ""
+	return d.driftBeside()
 }
 
 func (d *decider) noteProgress() {
@@ -95,7 +101,7 @@ func (d *decider) stuckAt() time.Time {
 	switch {
 	case slices.ContainsFunc(op.Hooks, atWork):
 		return d.Memory.ProgressAt.Add(cmp.Or(max(d.Policy.Patience.Duration, 0), defaultPatience))
-	case waitsFor(op, sync.WaitForConfirmation) || waitsFor(op, sync.WaitForWindow):
+	case waitsFor(op, sync.WaitForConfirmation) || waitsFor(op, sync.WaitForWindow) || waitsFor(op, sync.WaitForApplication):
 		return d.Now
 	default:
 		return d.Memory.ProgressAt.Add(cmp.Or(max(d.Policy.StuckAfter.Duration, 0), defaultStuckAfter))
@@ -104,4 +110,11 @@ func (d *decider) stuckAt() time.Time {
 
 func waitsFor(op sync.State, what sync.WaitFor) bool {
 	return slices.ContainsFunc(op.Waiting, func(w sync.Wait) bool { return w.For == what })
+}
+
+// waitedInVainForApp holds for an operation that timed out before its turn, while it waited for another application's inventory.
+func waitedInVainForApp(op sync.State) bool {
+	return !op.Turn.Begun && len(op.Failures) > 0 && !slices.ContainsFunc(op.Failures, func(f sync.Failure) bool {
+		return f.Code != sync.ErrTimedOut || f.Layer != sync.LayerHealth || f.Object.Kind != configMapKind || !strings.HasPrefix(f.Object.Name, inventoryPrefix)
+	})
 }

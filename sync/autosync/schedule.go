@@ -74,6 +74,9 @@ func (r *run) note(asked requests) {
 	if holdsClaim := running && !r.operation.Turn.RenewedAt.IsZero(); asked.inventoryChange && !holdsClaim {
 		asked.drift, asked.statusChange = true, true
 	}
+	if running && r.stepFailingSince.IsZero() && (asked.statusChange || asked.dependencyChange) {
+		r.at.step = earliest(r.at.step, now.Add(burstPause))
+	}
 	if !asked.statusChange {
 		return
 	}
@@ -82,7 +85,4 @@ func (r *run) note(asked requests) {
 		gap = driftGap
 	}
 	r.at.compare = earliest(r.at.compare, now.Add(max(burstPause, r.comparedAt.Add(gap).Sub(now))))
-	if running && r.stepFailingSince.IsZero() {
-		r.at.step = earliest(r.at.step, now.Add(burstPause))
-	}
 }

@@ -27,6 +27,7 @@ const (
 	documentVersion = 1
 	documentKey     = "history.json"
 	configMapKind   = "ConfigMap"
+	inventoryPrefix = "syncline-"
 )
 
 type document struct {
@@ -43,7 +44,7 @@ type clusterStore struct {
 }
 
 func newClusterStore(cfg sync.Config, inventory cluster.Key) clusterStore {
-	name := records.HistoryPrefix + strings.TrimPrefix(inventory.Name, "syncline-")
+	name := records.HistoryPrefix + strings.TrimPrefix(inventory.Name, inventoryPrefix)
 	if len(name) > validation.DNS1123SubdomainMaxLength {
 		unique := digest(name)
 		name = strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-len(unique)-1], ".") + "-" + unique

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/autosync"
+)
+
+// This file has sync with --rollback-on-failure. The sync has failed whether or not its rollback succeeds.
+
+type rollbackDocument struct {
+	State     sync.State          `json:"state"`
+	Objects   []sync.ObjectResult `json:"objects"`
+	HistoryID int64               `json:"historyID,omitempty"`
+}
+
+func (s *session) warnOfUselessRollback() {
+	if !s.flags.isRemote() {
+		s.warn(sync.Warning{Message: "--rollback-on-failure has no effect, as a local PATH has no revisions to go back to: use --repo"})
+	}
+}
+
+func (s *session) syncOrRollBack(ctx context.Context) (report, error) {
+	if _, stored, err := s.openStateFile(); err == nil && stored.Active() && sortOf(stored.Request) == "rollback" {
+		return s.resumeRollback(ctx, stored)
+	}
+	s.warnOfUselessRollback()
+	result, err := s.operate(ctx, operation{prepare: s.prepareFallback, start: s.startSync})
+	doc, ran := result.document.(*operationDocument)
+	if !ran || !s.flags.isRemote() || doc.State.Phase != sync.Failed || s.interruptible.Err() != nil {
+		return result, err
+	}
+	doc.Rollback = s.rollBackFrom(doc.State)
+	return result, err
+}
+
+// prepareFallback looks whether the last sync has become healthy since it returned, before this one changes that.
+func (s *session) prepareFallback(ctx context.Context, file *stateFile, stored sync.State) error {
+	if err := s.prepareSync(ctx, file, stored); err != nil || stored.Active() || !s.flags.isRemote() {
+		return err
+	}
+	ledger, err := s.fallbackLedger()
+	if err == nil {
+		err = ledger.RecordHealth(ctx, sync.Status{})
+	}
+	if err != nil {
+		s.warn(sync.Warning{Message: "a rollback may pass over the latest entry of the history: " + err.Error()})
+	}
+	return nil
+}
+
+// fallbackLedger has the command line's source as today's.
+func (s *session) fallbackLedger() (_ *autosync.Ledger, err error) {
+	config := s.rollbackConfig()
+	if config.Source, err = s.recordedSource(); err != nil {
+		return nil, sourceError(err)
+	}
+	if config.Sync.Renderer, err = s.remoteRenderer(s.specs); err != nil {
+		return nil, err
+	}
+	return autosync.NewLedger(config)
+}
+
+// rollBackFrom only warns of what goes wrong, so that the errors and the exit code stay those of the sync.
+func (s *session) rollBackFrom(failed sync.State) *rollbackDocument {
+	var result sync.Result
+	var err error
+	if s.ledger, err = s.fallbackLedger(); err == nil {
+		s.began, s.recorded, s.historyID = s.env.clock.Now(), false, 0 // it has a --timeout of its own
+		s.console.step(yellow, "Looking for a healthy revision to roll back to")
+		result, err = s.drive(operation{start: func(ctx context.Context, given sync.Request) (sync.Result, error) {
+			// What --confirm, --force and --preempt allow was meant for the sync.
+			return s.runRollback(ctx, autosync.RollbackRequest{Failed: failed.ID, InitiatedBy: s.user(), Request: sync.Request{
+				Prune: given.Prune, AllowEmpty: given.AllowEmpty, Automated: given.Automated,
+				Wait: given.Wait, Timeout: given.Timeout, WaveTimeout: given.WaveTimeout,
+			}})
+		}}, sync.State{})
+	}
+	if result.State.ID == "" {
+		s.warn(sync.Warning{Message: whyNoRollback(err)})
+		return nil
+	}
+	if !result.State.Done() {
+		result, err = s.unfinished(result, err)
+	}
+	s.record(result.State)
+	if result.State.Phase == sync.Succeeded {
+		s.console.step(yellow, fmt.Sprintf("Rolled back to revision %s: %s", result.State.Revision, result.State.Counts))
+	} else {
+		s.printResult(result)
+		s.warn(sync.Warning{Message: fmt.Sprintf("the rollback to revision %s has not succeeded: %v", result.State.Revision, err)})
+	}
+	return &rollbackDocument{State: withoutInternals(result.State), Objects: orEmpty(result.Objects), HistoryID: s.historyID}
+}
+
+func whyNoRollback(err error) string {
+	for _, part := range sync.Errors(err) {
+		if errors.Is(part, autosync.ErrNoRollback) {
+			return part.Err.Error()
+		}
+	}
+	return fmt.Sprintf("%v, because it could not be started: %v", autosync.ErrNoRollback, err)
+}
+
+// resumeRollback finishes the rollback that the same command has left in the state file.
+func (s *session) resumeRollback(ctx context.Context, stored sync.State) (report, error) {
+	if err := s.connect(ctx); err != nil {
+		return report{}, err
+	}
+	history, err := s.readHistory(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	hold := history.Hold
+	if hold.Operation != stored.ID || hold.Cause == "" { // it is someone's own, so the sync refuses the file
+		return s.operate(ctx, operation{prepare: s.prepareSync, start: s.startSync})
+	}
+	s.flags.entry, s.flags.request.ExpectPlan = hold.Entry, ""
+	s.flags.request.Confirmed, s.flags.request.Force = s.flags.request.Confirmed && awaitsConfirmation(stored), false
+	result, err := s.rollback(ctx)
+	failure := fmt.Errorf("the sync of revision %s has failed: %s", hold.Revision, hold.Cause)
+	return result, errors.Join(&sync.Error{Layer: sync.LayerOperation, Code: history.LastFailure.Code, Err: failure}, err)
+}
+
+// awaitsConfirmation holds once an earlier run has shown the deletions that --confirm would approve.
+func awaitsConfirmation(state sync.State) bool {
+	return len(state.Waiting) > 0 && state.Waiting[0].For == sync.WaitForConfirmation
+}

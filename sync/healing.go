@@ -1,0 +1,170 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/write"
+)
+
+// Healing is the part of a [State] by which its caller has a running operation undo drift. The operation does that
+// itself, so it keeps its claim and its revision, and runs no hook again.
+type Healing struct {
+	// Enabled promises that the caller asks for heals. The operation then waits for an object that is deleted while
+	// its wave is awaited, instead of failing.
+	Enabled bool `json:"enabled,omitempty"`
+	// Objects are applied again by the next step, which empties the list. It passes over any that
+	// [SyncContext.CompareWritten] would not find to differ.
+	Objects []cluster.Key `json:"objects,omitempty"`
+	// Failure says why the last heal did not restore every object. That does not fail the operation.
+	Failure string `json:"failure,omitempty"`
+}
+
+// CompareWritten is [SyncContext.Compare] for the objects that a running operation has written or found in sync so far,
+// against the operation's own revision. It has no objects if the operation is queued, is ending, deletes, or is a dry run.
+func (sc *SyncContext) CompareWritten(ctx context.Context, state State) (Status, error) {
+	status := Status{Revision: state.Revision, Digest: state.Digest}
+	var err error
+	if mayHeal(state) {
+		var s *step
+		if s, err = sc.resume(state, nil); err == nil {
+			status.Objects, err = healer(s.crew).compare(ctx)
+		}
+	}
+	status.sumUp(err != nil)
+	return status, publish(err)
+}
+
+func mayHeal(state State) bool {
+	inStage := slices.Contains([]string{pruning, applying, awaiting}, state.Cursor.Activity)
+	return inStage && state.Phase == Running && len(state.Failures) == 0 && !state.Request.Delete && !state.Request.DryRun
+}
+
+// healer looks after the objects that an operation has left behind. It never moves the cursor, and adds nothing to the
+// counts, so that an operation which only heals is still seen to be stuck.
+type healer crew
+
+func (h healer) compare(ctx context.Context) (objects []ObjectStatus, err error) {
+	if same, err := crew(h).loadSchedule(ctx); err != nil || !same { // the next step fails for other manifests
+		return nil, err
+	}
+	h.pass.confirmAll = true
+	var errs []*fault.Error
+	for _, d := range h.pass.decide(ctx, h.written(ctx)) {
+		status := comparer{h.pass}.desiredStatus(ctx, d)
+		if status.Sync == OutOfSync && !needsHealing(d) {
+			status.Sync, status.Reason = Synced, ""
+		}
+		if objects = append(objects, status); d.Unknown != nil {
+			errs = append(errs, d.Unknown)
+		}
+	}
+	return objects, fault.Join(errs...)
+}
+
+// written returns the ordinary objects that the operation is done with, in the order of their writes.
+func (h healer) written(ctx context.Context) (objects []*desired.Object) {
+	p, here, cursor := h.pass, h.op.here(), h.op.state.Cursor
+	for at, ok := p.schedule.First(); ok && at.Compare(here) < 0; at, ok = p.schedule.After(at) {
+		objects = append(objects, p.schedule.Writes(at)...)
+	}
+	stage := p.schedule.Writes(here)
+	done := min(cursor.Applied, len(stage))
+	objects = append(objects, stage[:done]...)
+	// Beyond the cursor, every step applies the branches that are ready, except for objects with the operation's annotation.
+	ahead := lists.Filter(stage[done:], func(o *desired.Object) bool { return o.Ordinary() && crew(h).dependenciesOf(o) != nil })
+	for i, seen := range p.reader.Observe(ctx, p.set, ahead) {
+		if seen.Current() != nil && decide.WrittenBy(p.asked, ahead[i], seen.Live) {
+			objects = append(objects, ahead[i])
+		}
+	}
+	return lists.Filter(objects, (*desired.Object).Ordinary)
+}
+
+func needsHealing(d *decide.Decision) bool {
+	if d.Current() == nil {
+		return d.Action != decide.Unchanged && !removesItself(d.Object)
+	}
+	return d.Action != decide.Unchanged && d.Diff().Modified()
+}
+
+// removesItself holds for a Job with a time to live, which would run twice if it were created anew.
+func removesItself(o *desired.Object) bool {
+	return o.Key.GroupKind() == object.Job && object.Field[any](o.Body.Object, "spec", "ttlSecondsAfterFinished") != nil
+}
+
+// awaits reports whether a missing object of the stage is going to be healed.
+func (h healer) awaits(o *desired.Object) bool {
+	return h.op.state.Healing.Enabled && mayHeal(h.op.state) && !removesItself(o)
+}
+
+// heal applies the objects that the State names. It has one try: the caller sees what still differs, and knows the pause.
+func (a *applier) heal(ctx context.Context) error {
+	healing := &a.op.state.Healing
+	var failure error
+	if mayHeal(a.op.state) {
+		failure = a.restore(ctx, healing.Objects)
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if healing.Objects, healing.Failure = nil, ""; failure != nil && a.mayGoOn() {
+		healing.Failure = message.Clip(publish(failure).Error())
+		a.op.warn(fault.Warning{Message: "self-heal has failed, and the operation goes on: " + healing.Failure})
+	}
+	return nil
+}
+
+func (a *applier) restore(ctx context.Context, keys []cluster.Key) (failures error) {
+	p, books := a.pass, bookkeeper(a.crew)
+	if window := p.sc.Window(Request{Automated: true}); !window.Allowed {
+		return &WindowError{window}
+	}
+	asked := lists.Filter(healer(a.crew).written(ctx), func(o *desired.Object) bool { return slices.Contains(keys, o.Key) })
+	drifted := lists.Filter(p.decide(ctx, asked), func(d *decide.Decision) bool { return d.Unknown != nil || needsHealing(d) })
+	if len(drifted) > 0 {
+		failures = books.record(ctx, books.placesOf(asked))
+	}
+	for _, d := range drifted { // one at a time, as each may need the one before
+		if ctx.Err() != nil || !a.mayGoOn() {
+			break
+		}
+		failures = errors.Join(failures, a.noteHealed(a.write(ctx, []*decide.Decision{d})[0]))
+	}
+	for _, o := range asked { // the rest of the step decides on them as they are now
+		delete(p.decisions, o)
+	}
+	return failures
+}
+
+// noteHealed returns why an object has not been restored, or nil.
+func (a *applier) noteHealed(outcome write.Outcome) error {
+	op, o := a.op, outcome.Decision.Object
+	switch {
+	case outcome.Err != nil:
+		return outcome.Err
+	case outcome.Unconfirmed:
+		return fmt.Errorf("%s must be created anew, and its deletion must be confirmed", o.Key)
+	case outcome.Blocked != "":
+		return fmt.Errorf("%s cannot be created until the old object is gone: %s", o.Key, outcome.Blocked)
+	case !outcome.Changed:
+		return nil
+	}
+	counts, task := op.state.Counts, a.pass.writeTask(outcome.Decision)
+	op.report(task, OutcomeDone, "healed: "+task.explanation())
+	op.state.Counts = counts
+	if slices.Contains(a.pass.schedule.Writes(op.here()), o) { // its gate must not trust a status from before this write
+		a.noteUnsettled(outcome)
+		op.state.Cursor.AppliedAt = op.now()
+	}
+	return nil
+}
