@@ -17,6 +17,7 @@ import (
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/cache"
 	"github.com/syncline-io/syncline/sync/cluster/clustertest"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
@@ -41,6 +42,12 @@ func _(ctx context.Context, restConfig *rest.Config) error {
 	result, err := sc.Sync(ctx, sync.Request{Prune: true}) // or Compare, Plan, or Start and Step in a reconciler
 	fmt.Println(result.State.Message)                      // 3 created, 1 deleted
 	return err
+}
+
+func _(config *sync.Config, c cluster.Cluster) {
+	shared := cache.New(c, cache.Options{})
+	defer shared.Close()
+	config.Cluster = shared
 }
 
 func _(config *sync.Config) {

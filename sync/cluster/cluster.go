@@ -137,7 +137,7 @@ type ListRequest struct {
 	// Brief, with MetadataOnly, permits leaving out all metadata but name, namespace, uid and resourceVersion.
 	Brief bool
 	// Cached permits an answer from a cache. That may be a moment old, but is never older than a write through the same
-	// Cluster. Its objects may be shared with other callers, so treat them as read-only.
+	// Cluster. Its objects may be shared with other callers, so treat them as read-only. It may ignore a Limit.
 	Cached bool
 	// Options with a Limit select one page, and the list's continue token leads to the next. Without a Limit the
 	// list is complete, however many pages that takes.

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,15 +12,36 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// server is an alias so that embedding it exports no field.
-type server = cluster.Wrapper
+// server is a Cluster with the optional interfaces that [cluster.Wrapper] passes on.
+type server interface {
+	cluster.Cluster
+	cluster.Watcher
+	cluster.Describer
+	cluster.Versioner
+	cluster.Authorizer
+}
 
 // account sends one user's requests to the server, and tells the feeds what the replies show.
 type account struct {
 	server
+	inner cluster.Cluster
 	feeds *feeds
 	// owner is set for the account that watches. Only the objects in its replies are kept.
 	owner bool
+}
+
+// Impersonate implements [cluster.Impersonator]. All requests of the result go to the server, so the user sees
+// nothing of the cache. The cache still takes note of what the user writes.
+func (a account) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, error) {
+	inner, ok := a.inner.(cluster.Impersonator)
+	if !ok {
+		return nil, fmt.Errorf("cache: the wrapped Cluster cannot impersonate: %w", errors.ErrUnsupported)
+	}
+	as, err := inner.Impersonate(req)
+	if err != nil {
+		return nil, err
+	}
+	return account{server: cluster.Wrapper{Cluster: as}, inner: as, feeds: a.feeds}, nil
 }
 
 // reply says how the server came to show an object.

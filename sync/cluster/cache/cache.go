@@ -13,9 +13,6 @@ package cache
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,8 +42,7 @@ var (
 // New returns a cache in front of inner, and sends no request. Make one for each server and account, send all
 // requests through it, and close it at the end.
 func New(inner cluster.Cluster, options Options) *Cluster {
-	server := cluster.Wrapper{Cluster: inner}
-	return &Cluster{account{server: server, feeds: newFeeds(server, options.Logger), owner: true}}
+	return &Cluster{account{server: cluster.Wrapper{Cluster: inner}, inner: inner, feeds: newFeeds(inner, options.Logger), owner: true}}
 }
 
 // Close ends the shared watches and those that they serve, and waits for that. Later requests go to the server.
@@ -144,49 +140,4 @@ func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.In
 		}
 	}
 	return c.server.Watch(ctx, req)
-}
-
-// Impersonate implements [cluster.Impersonator]. All requests of the result go to the server, so the user sees
-// nothing of the cache. The cache still takes note of what the user writes.
-func (a account) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, error) {
-	inner, ok := a.server.Cluster.(cluster.Impersonator)
-	if !ok {
-		return nil, fmt.Errorf("cache: the wrapped Cluster cannot impersonate: %w", errors.ErrUnsupported)
-	}
-	as, err := inner.Impersonate(req)
-	if err != nil {
-		return nil, err
-	}
-	return account{server: cluster.Wrapper{Cluster: as}, feeds: a.feeds}, nil
-}
-
-// tick is a moment in the order of this process's requests and replies. Zero is before all others.
-type tick uint64
-
-type ticker struct{ last atomic.Uint64 }
-
-func (t *ticker) next() tick { return tick(t.last.Add(1)) }
-
-// workers runs goroutines until it is closed.
-type workers struct {
-	mu      sync.Mutex
-	closed  bool
-	running sync.WaitGroup
-}
-
-// start reports whether it has started the work.
-func (w *workers) start(work func()) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.closed {
-		w.running.Go(work)
-	}
-	return !w.closed
-}
-
-func (w *workers) close() {
-	w.mu.Lock()
-	w.closed = true
-	w.mu.Unlock()
-	w.running.Wait()
 }

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/jsonvalue"
+	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 var definitionKind = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
@@ -23,7 +25,7 @@ type feedKey struct {
 
 // feeds is the set of shared watches.
 type feeds struct {
-	server  server
+	server  cluster.Wrapper
 	log     logr.Logger
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -37,9 +39,9 @@ type feeds struct {
 	byKind map[schema.GroupKind]map[string][]*feed
 }
 
-func newFeeds(server server, log logr.Logger) *feeds {
+func newFeeds(inner cluster.Cluster, log logr.Logger) *feeds {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &feeds{server: server, log: log, ctx: ctx, cancel: cancel, byKind: map[schema.GroupKind]map[string][]*feed{}}
+	return &feeds{server: cluster.Wrapper{Cluster: inner}, log: log, ctx: ctx, cancel: cancel, byKind: map[schema.GroupKind]map[string][]*feed{}}
 }
 
 func (fs *feeds) close() {
@@ -170,4 +172,35 @@ func (fs *feeds) redefine(definition string) {
 			}
 		}
 	}
+}
+
+// tick is a moment in the order of this process's requests and replies. Zero is before all others.
+type tick uint64
+
+type ticker struct{ last atomic.Uint64 }
+
+func (t *ticker) next() tick { return tick(t.last.Add(1)) }
+
+// workers runs goroutines until it is closed.
+type workers struct {
+	mu      sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+}
+
+// start reports whether it has started the work.
+func (w *workers) start(work func()) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.running.Go(work)
+	}
+	return !w.closed
+}
+
+func (w *workers) close() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.running.Wait()
 }

@@ -2,6 +2,7 @@ package cache
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,6 +39,14 @@ func (m *mark) after(at revision) *mark {
 	}
 }
 
+// until returns a doubt that keeps what a mark, which may be nil, has to wait for, and also waits for a resource version.
+func (m *mark) until(rv revision, now tick) *mark {
+	if m == nil {
+		m = &mark{}
+	}
+	return &mark{state: state{rv: max(rv, m.rv), set: m.set}, open: m.open, raised: now}
+}
+
 // pending returns an entry with its mark only as far as that still holds.
 func (s *store) pending(name objectName) entry {
 	e := s.entry(objectName{s.scoped(name.namespace), name.name})
@@ -48,11 +57,8 @@ func (s *store) pending(name objectName) entry {
 // doubt notes that an object may have changed or gone, at an unknown resource version.
 func (s *store) doubt(name objectName) {
 	e := s.pending(name)
-	next := &mark{open: true, raised: s.clock.next()}
-	if e.mark != nil {
-		next.rv, next.set = e.mark.rv, e.mark.set
-	}
-	e.mark = next
+	e.mark = e.mark.until(0, s.clock.next())
+	e.mark.open = true
 	s.put(e)
 }
 
@@ -103,35 +109,44 @@ func (s *store) sawObject(obj *unstructured.Unstructured, how reply) {
 			next.set = old.set
 		}
 	}
-	suspect, unlisted := s.missedByList(&e, state{rv: max(rv, how.listedAt), set: next.set}, how.began)
+	s.remark(e, next, obj, how)
+}
+
+// remark replaces an entry's mark with that of a later reply.
+func (s *store) remark(e entry, next *mark, obj *unstructured.Unstructured, how reply) {
+	rv := next.rv
+	listedAt := s.missedByList(&e, state{rv: max(rv, how.listedAt), set: next.set}, how.began)
+	servable := how.whole && next.set != "" && obj.GroupVersionKind() == s.gvk
 	switch {
 	case rv <= s.at:
 		next = nil
-	case unlisted:
-		next = suspect
-	case how.whole && next.set != "" && obj.GroupVersionKind() == s.gvk:
+		// A changed CRD changes how an object reads, but not its resource version.
+		if servable && s.custom && rv == e.watched.rv && !reflect.DeepEqual(obj.Object, e.watched.object) {
+			e.watched.object = s.pool.Copy(obj.Object)
+		}
+	case listedAt != 0:
+		next = next.until(listedAt, next.raised)
+	case servable:
 		next.object = s.pool.Copy(obj.Object)
+		s.previews[place{next.set, e.name.namespace, e.name.name}] = next.state
 	}
 	if e.mark = next; next != nil || s.entries[e.name] != nil {
 		s.put(e)
 	}
 }
 
-// missedByList returns a mark if an object enters a place that a later list has already shown without it.
-func (s *store) missedByList(e *entry, entering state, began tick) (*mark, bool) {
+// missedByList returns the resource version of a list that has shown a place without an object which entered it
+// before. It is zero if there is none.
+func (s *store) missedByList(e *entry, entering state, began tick) (latest revision) {
 	if len(s.listed) == 0 || entering.set == "" {
-		return nil, false
+		return 0
 	}
-	var latest revision
 	for p := range placesOf(e.name, entering.set) {
 		if list := s.listed[p]; list.listedAt > entering.rv && list.began > began && !s.shows(e, p) {
 			latest = max(latest, list.listedAt)
 		}
 	}
-	if latest == 0 {
-		return nil, false
-	}
-	return &mark{state: state{rv: latest, set: entering.set}, raised: s.clock.next()}, true
+	return latest
 }
 
 // shows reports whether an object is in a place beyond doubt.
@@ -230,6 +245,7 @@ func (s *store) sweep() (open bool) {
 			s.put(s.pending(e.name))
 		}
 	}
+	maps.DeleteFunc(s.previews, func(_ place, preview state) bool { return preview.rv <= s.at })
 	maps.DeleteFunc(s.listed, func(_ place, list reply) bool { return list.listedAt <= s.at })
 	maps.DeleteFunc(s.paging, func(_ pageKey, list *pagedList) bool { return list.abandoned })
 	for _, list := range s.paging {

@@ -8,17 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 )
 
-// store holds a feed's objects exactly as its watch has shown them. What replies have shown beyond that is kept
+// store holds a feed's objects as its watch has shown them. What replies have shown beyond that is kept
 // apart, in marks, which only decide what may be served. So the store always comes to equal the server.
 type store struct {
-	gvk        schema.GroupVersionKind
-	label      string
-	namespaced bool
-	clock      *ticker
-	pool       *jsonvalue.Pool
+	gvk                schema.GroupVersionKind
+	label              string
+	namespaced, custom bool
+	clock              *ticker
+	pool               *jsonvalue.Pool
 
 	// at is the resource version that the watch has reached.
 	at      revision
@@ -26,6 +27,9 @@ type store struct {
 	// index holds the entries in order of their names: by set, by namespace, and by both.
 	index map[place][]*entry
 
+	// previews holds the objects that may have been served before the watch showed them, by set and name. If the watch
+	// breaks, their readers still have to hear what became of them.
+	previews map[place]state
 	// lost holds the writes whose outcome is unknown, and since when. A generated name is empty.
 	lost map[objectName]tick
 	// listed holds the latest complete list of each place, while that is ahead of the watch.
@@ -50,8 +54,8 @@ type entry struct {
 
 func newStore(gvk schema.GroupVersionKind, label string, namespaced bool, shared *feeds) *store {
 	return &store{
-		gvk: gvk, label: label, namespaced: namespaced, clock: &shared.clock, pool: &shared.pool,
-		entries: map[objectName]*entry{}, index: map[place][]*entry{},
+		gvk: gvk, label: label, namespaced: namespaced, custom: builtin.IsCustom(gvk), clock: &shared.clock, pool: &shared.pool,
+		entries: map[objectName]*entry{}, index: map[place][]*entry{}, previews: map[place]state{},
 		lost: map[objectName]tick{}, listed: map[place]reply{}, paging: map[pageKey]*pagedList{},
 	}
 }
@@ -185,13 +189,16 @@ type change struct {
 func (s *store) advance(name objectName, after state) change {
 	e := s.entry(name)
 	before := e.watched
-	suspect, unlisted := s.missedByList(&e, after, 0)
+	listedAt := s.missedByList(&e, after, 0)
 	s.at = max(s.at, after.rv)
 	e.watched, e.mark = after, e.mark.after(s.at)
-	if unlisted && (e.mark == nil || !e.mark.open && e.mark.rv < suspect.rv) {
-		e.mark = suspect
+	if listedAt > s.at && (e.mark == nil || !e.mark.seen) {
+		e.mark = e.mark.until(listedAt, s.clock.next())
 	}
 	s.put(e)
+	if p := (place{after.set, name.namespace, name.name}); s.previews[p].rv <= after.rv {
+		delete(s.previews, p)
+	}
 	return change{name, before, after}
 }
 
@@ -208,14 +215,19 @@ func (s *store) replace(objects map[objectName]state, at revision, began tick) (
 	for _, name := range slices.SortedFunc(maps.Keys(objects), objectName.compare) {
 		e, after := s.entry(name), objects[name]
 		before := e.watched
-		if m := e.mark; m != nil && before.set == "" && after.set == "" && m.object != nil && m.rv <= at {
-			before = m.state // it was served, and went before the watch had shown it
-		}
 		if e.mark != nil && e.mark.raised < began {
 			s.put(entry{name: name, watched: e.watched})
 		}
 		if s.advance(name, after); before.set != after.set || after.set != "" && before.rv != after.rv {
 			changes = append(changes, change{name, before, after})
+		}
+	}
+	for p, preview := range s.previews { // those that are still in their set have just been removed
+		if name := (objectName{p.namespace, p.name}); preview.rv <= at {
+			after := objects[name]
+			after.rv = cmp.Or(after.rv, at)
+			changes = append(changes, change{name, preview, after})
+			delete(s.previews, p)
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.after.rv, b.after.rv) })

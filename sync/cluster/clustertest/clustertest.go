@@ -36,6 +36,7 @@ func Run(t *testing.T, config Config) {
 		{"GarbageCollection", collectorChecks()},
 		{"CustomResources", customChecks()},
 		{"Watch", watchChecks()},
+		{"Cached", cachedChecks()},
 		{"Describe", describeChecks()},
 		{"Authorize", authorizeChecks()},
 	} {

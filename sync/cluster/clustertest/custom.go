@@ -33,6 +33,13 @@ spec:
   - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: *schema}
   - {name: v2, served: false, storage: false, schema: *schema}`
 
+const dropTags = `[{op: remove, path: /spec/versions/1/schema/openAPIV3Schema/properties/spec/properties/tags}]`
+
+func hasTags(widget *object) bool {
+	_, found, _ := unstructured.NestedSlice(widget.Object, "spec", "tags")
+	return found
+}
+
 func customChecks() []check {
 	return []check{
 		{"a CRD's served versions share their objects", customVersions},
@@ -132,10 +139,7 @@ func changedSchema(s *scene) {
 	const properties = "/spec/versions/1/schema/openAPIV3Schema/properties/spec/properties"
 	s.must(s.patch(crd, types.JSONPatchType,
 		`[{op: remove, path: `+properties+`/tags}, {op: replace, path: `+properties+`/size/minimum, value: 5}]`))
-	s.eventually("the dropped field is not served", func() bool {
-		_, found, _ := unstructured.NestedSlice(s.must(s.get(obj)).Object, "spec", "tags")
-		return !found
-	})
+	s.eventually("the dropped field is not served", func() bool { return !hasTags(s.must(s.get(obj))) })
 	s.has(s.must(s.apply(s.widget("a", `{spec: {port: 80}}`), as("alice"))), "spec", `{size: 1, port: 80}`)
 	s.refused("another value below the minimum", errorOf(s.patch(obj, types.MergePatchType, `{spec: {size: 2}}`)), metav1.StatusReasonInvalid)
 }

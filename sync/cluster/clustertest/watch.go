@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -15,6 +16,7 @@ func watchChecks() []check {
 		{"changes since a list arrive in order", watchInOrder},
 		{"objects enter and leave a selection", watchSelection},
 		{"it ends when stopped or cancelled", watchEnds},
+		{"it ends when its CRD changes", watchEndsWithDefinition},
 	}
 }
 
@@ -86,9 +88,25 @@ func watchEnds(s *scene) {
 	stopped.Stop()
 	cancel()
 	for _, stream := range []watch.Interface{stopped, cancelled} {
-		// A client may report the broken connection before it closes the channel.
-		for event, open := s.receive(stream); open; event, open = s.receive(stream) {
-			s.equal("type of a last event", event.Type, watch.Error)
-		}
+		s.seesEnd(stream)
 	}
+}
+
+func (s *scene) seesEnd(stream watch.Interface) {
+	s.Helper()
+	// A client may report the broken connection before it closes the channel.
+	for event, open := s.receive(stream); open; event, open = s.receive(stream) {
+		s.equal("type of a last event", event.Type, watch.Error)
+	}
+}
+
+// watchEndsWithDefinition is how a cache learns that objects may read differently at the same resource version.
+func watchEndsWithDefinition(s *scene) {
+	crd := s.defineWidgets()
+	stream := s.follow(cluster.ListRequest{GVK: s.widget("", "{}").GroupVersionKind(), Namespace: s.namespace})
+	if stream == nil {
+		s.Skip("the cluster cannot watch")
+	}
+	s.must(s.patch(crd, types.JSONPatchType, dropTags))
+	s.seesEnd(stream)
 }

@@ -214,10 +214,14 @@ func without(content map[string]any, names ...string) map[string]any {
 
 // commit takes ownership of next and stores it.
 func (c *Cluster) commit(next *unstructured.Unstructured) {
+	before := c.store.get(cluster.KeyOf(next))
 	c.store.put(next)
 	if next.GroupVersionKind().GroupKind() == crdKind {
 		crd := readCRD(next)
 		c.kinds.define(crd.groupKind(), crd.kinds())
 		c.endUnservedWatches()
+		if before != nil && !reflect.DeepEqual(before.Object["spec"], next.Object["spec"]) {
+			c.endWatches(func(k *kind) bool { return k.gvk.GroupKind() == crd.groupKind() })
+		}
 	}
 }

@@ -11,7 +11,8 @@ import (
 // Watch implements [cluster.Watcher]. Without a resource version, or with "0", it starts with an Added event for
 // each object. One that is more than 10,000 changes old may be refused as expired.
 //
-// A slow reader loses nothing and blocks no writer. The watch ends when its kind is no longer served.
+// A slow reader loses nothing and blocks no writer. The watch ends when its kind is no longer served, or the
+// spec of its CRD changes.
 func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.Interface, error) {
 	logged := Request{Verb: VerbWatch, Key: keyFor(req.GVK, req.Namespace, ""), LabelSelector: req.Options.LabelSelector}
 	var opened *stream
@@ -69,8 +70,15 @@ func (c *Cluster) backlog(sel selection, resourceVersion string) ([]change, erro
 }
 
 func (c *Cluster) endUnservedWatches() {
+	c.endWatches(func(k *kind) bool {
+		_, err := c.kinds.reach(k.gvk)
+		return err != nil
+	})
+}
+
+func (c *Cluster) endWatches(of func(*kind) bool) {
 	for s := range c.store.watches {
-		if _, err := c.kinds.reach(s.selection.kind.gvk); err != nil {
+		if of(s.selection.kind) {
 			c.store.watches.Delete(s)
 			s.notify()
 		}
