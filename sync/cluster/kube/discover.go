@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -41,6 +42,8 @@ type discoverer struct {
 	client discovery.DiscoveryInterfaceWithContext
 	// cache is the client's own cache, if it has one.
 	cache discovery.CachedDiscoveryInterface
+	// roots is nil for a client that has a cache or settings of its own, and so must do the asking itself.
+	roots rest.Interface
 	slots slots
 }
 
@@ -59,7 +62,12 @@ func (d discoverer) discover(ctx context.Context) (*cluster.Discovery, error) {
 		resources: map[schema.GroupVersion]*metav1.APIResourceList{},
 		failed:    map[schema.GroupVersion]error{},
 	}
-	err := d.request(ctx, func(ctx context.Context) error { return d.readGroups(ctx, &found) })
+	var err error
+	if d.roots != nil {
+		err = d.readRoots(ctx, &found)
+	} else {
+		err = d.request(ctx, func(ctx context.Context) error { return d.readGroups(ctx, &found) })
+	}
 	if apierrors.IsNotFound(err) {
 		// Passed on as it is, this would read as "no such object" to the caller of Get or Delete.
 		err = apierrors.NewServiceUnavailable("the address does not answer like a Kubernetes API server: " + err.Error())

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -142,4 +143,17 @@ func TestCachedDiscoveryClientIsInvalidated(t *testing.T) {
 	require.True(t, meta.IsNoMatchError(get(t.Context(), c, zone)))
 	uncached.Resources = append(uncached.Resources, resourceList(zones))
 	assert.NoError(t, get(t.Context(), c, zone))
+}
+
+func TestDiscoveryTakesOneRoundTrip(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		distant := newServer(nil)
+		c := connect(t, configFor(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			time.Sleep(time.Second)
+			distant.ServeHTTP(w, r)
+		})), kube.Options{})
+		began := time.Now()
+		require.NoError(t, refresh(t.Context(), c))
+		assert.Equal(t, time.Second, time.Since(began))
+	})
 }

@@ -116,6 +116,9 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 	if cached, ok := clients.Discovery.(discovery.CachedDiscoveryInterface); ok {
 		source.cache = cached
 	}
+	if plain, ok := clients.Discovery.(*discovery.DiscoveryClient); ok && !plain.UseLegacyDiscovery {
+		source.roots = plain.RESTClient()
+	}
 	return &Cluster{
 		objects:   clients.Dynamic,
 		watches:   clients.Dynamic,
