@@ -33,6 +33,8 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	stale *atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
 	eventMu *sync.Mutex
+	// handover is what the last Step has left for the next.
+	handover *handover
 	// revision stands in for the latest, unless it is empty.
 	revision string
 }
@@ -57,7 +59,7 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	}
 	app := newApplication(cfg, store)
 	app.Ignore, app.Forbids = ignore, policy.forbidsWrite
-	return &SyncContext{cfg: cfg, policy: policy, app: app, stale: &atomic.Bool{}, eventMu: &sync.Mutex{}, live: live.Config{
+	return &SyncContext{cfg: cfg, policy: policy, app: app, stale: &atomic.Bool{}, eventMu: &sync.Mutex{}, handover: &handover{}, live: live.Config{
 		Cluster: cfg.Cluster, Owner: app.Owner, Store: store, PatchManager: app.PatchManager,
 		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{},
 	}}, nil

@@ -12,7 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// groundwork is what takes a look at the whole application to work out. The steps of one blocking call hand it on, so
+// groundwork is what takes a look at the whole application to work out. The steps of an operation hand it on, so
 // that a wave which waits, and so takes a step of its own, costs no more in a large application than in a small one.
 type groundwork struct {
 	// set was resolved with these scopes of its kinds. All else in the groundwork holds only for this set.

@@ -51,6 +51,9 @@ func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*st
 	if err != nil {
 		return nil, err
 	}
+	if !p.request.DryRun {
+		sc.handover.drop()
+	}
 	s := newStep(p, State{
 		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
 		Revision: p.source.Revision, Digest: p.source.Digest, Review: prepared.review,
@@ -80,7 +83,10 @@ func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	if err != nil {
 		return Result{State: state}, publish(err)
 	}
-	return s.run(ctx)
+	sc.handover.giveTo(s)
+	result, err := s.run(ctx)
+	sc.handover.keep(s.pass, result.State, err)
+	return result, err
 }
 
 // resume prepares a step from a stored State. The pass of the step before, unless nil, hands on its render and

@@ -41,6 +41,8 @@ type pass struct {
 	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.
 	comparing, pastIsPinned bool
 	groundwork              *groundwork
+	// heritage is nil unless the pass is one of Step.
+	heritage *heritage
 
 	reader *live.Reader
 	writer write.Writer
@@ -107,6 +109,9 @@ func (p *pass) loadSource(ctx context.Context) error {
 		}
 		return err
 	}
+	if p.source = p.heritage.passOn(result, p.groundwork); p.source != nil {
+		return nil
+	}
 	if p.source, err = desired.Check(result); err != nil {
 		return err
 	}
@@ -126,7 +131,7 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 			return render.Result{}, err
 		}
 	}
-	result, err := p.sc.cfg.Renderer.Render(ctx, render.Request{
+	result, err := withoutCopy(p.sc.cfg.Renderer)(ctx, render.Request{
 		Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
 	})
 	switch {
@@ -137,6 +142,16 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	default:
 		return result, desired.Invalid(err)
 	}
+}
+
+// withoutCopy has a [render.Cache] return the very Result that it keeps, as the engine changes none.
+func withoutCopy(renderer render.Renderer) render.Func {
+	if cache, ok := renderer.(interface {
+		RenderShared(ctx context.Context, req render.Request) (render.Result, error)
+	}); ok {
+		return cache.RenderShared
+	}
+	return renderer.Render
 }
 
 // isOutage tells a source that cannot be reached from one that must be corrected.

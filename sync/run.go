@@ -61,6 +61,7 @@ type run struct {
 func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Result, error) {
 	r := &run{sc: sc, result: result, waker: live.NewWaker(ctx, sc.live, sc.cfg.Clock, s.pass.events.log)}
 	defer r.waker.Stop()
+	sc.handover.dropOf(result.State)
 	err := r.checkpoint(ctx)
 	for err == nil && !r.result.State.Done() {
 		if err = r.take(ctx, s); err == nil {

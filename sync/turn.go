@@ -91,6 +91,7 @@ func firstTurn(ctx context.Context, p *pass, op prepared, stored bool) Turn {
 // it when you stop calling Step for an operation that has not ended, and store the State that it returns. The next Step
 // claims the application again, unless a later operation has taken over. Sync and Resume pause by themselves.
 func (sc *SyncContext) Pause(ctx context.Context, state State) (State, error) {
+	sc.handover.dropOf(state)
 	if !state.Active() {
 		return state, nil
 	}

@@ -1,7 +1,10 @@
 // Package jsonvalue copies and compacts the values that decoding JSON gives.
 package jsonvalue
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // deepest ends the copying of a value that contains itself.
 const deepest = 1000
@@ -43,6 +46,37 @@ func copyValue(value any, depth int) (copied any, ok bool) {
 		return items, v != nil
 	default:
 		return nil, false
+	}
+}
+
+// Equal reports whether other is the same as an object that has only the types of JSON. Parts that share memory are
+// not looked into.
+func Equal(object, other map[string]any) bool { return equalValues(object, other) }
+
+func equalValues(value, other any) bool {
+	if items, ok := other.([]any); ok && items == nil { // JSON makes null of it
+		return false
+	}
+	if identical(value, other) {
+		return true
+	}
+	switch v := value.(type) {
+	case map[string]any:
+		fields, ok := other.(map[string]any)
+		if !ok || fields == nil || len(fields) != len(v) {
+			return false
+		}
+		for key, field := range v {
+			if theirs, present := fields[key]; !present || !equalValues(field, theirs) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, ok := other.([]any)
+		return ok && slices.EqualFunc(v, items, equalValues)
+	default:
+		return false
 	}
 }
 

@@ -61,7 +61,7 @@ func (c *Cache) Wrap(key string, source Renderer) Renderer {
 	if c == nil || source == nil {
 		return failing("Wrap needs a cache and a renderer, and one is nil")
 	}
-	return resolvingLike(source, Func(func(ctx context.Context, req Request) (Result, error) {
+	shared := cached(func(ctx context.Context, req Request) (Result, error) {
 		if resolver, ok := source.(Resolver); ok && (req.HardRefresh || !c.has(cacheID{key, req.Revision, req.Upgrade})) {
 			revision, err := resolver.Resolve(ctx, req)
 			if err != nil {
@@ -73,7 +73,27 @@ func (c *Cache) Wrap(key string, source Renderer) Renderer {
 			}
 		}
 		return c.render(ctx, key, source, req)
-	}))
+	})
+	if resolver, ok := source.(Resolver); ok {
+		return resolvingCached{shared, resolver}
+	}
+	return shared
+}
+
+// cached is a function that returns a Result which the Cache keeps.
+type cached Func
+
+func (f cached) Render(ctx context.Context, req Request) (Result, error) {
+	result, err := f(ctx, req)
+	return cloneResult(result), err
+}
+
+// RenderShared is Render without the copy. It is for the engine, which changes no Result.
+func (f cached) RenderShared(ctx context.Context, req Request) (Result, error) { return f(ctx, req) }
+
+type resolvingCached struct {
+	cached
+	Resolver
 }
 
 func (c *Cache) has(id cacheID) bool {
@@ -87,13 +107,13 @@ func (c *Cache) render(ctx context.Context, key string, source Renderer, req Req
 		r, mine := c.claim(key, req)
 		if mine {
 			c.run(ctx, r, source, req)
-			return cloneResult(r.result), r.err
+			return r.result, r.err
 		}
 		select {
 		case <-ctx.Done():
 		case <-r.done:
 			if r.answered && r.holdsAt(req.Time) {
-				return cloneResult(r.result), r.err
+				return r.result, r.err
 			}
 		}
 	}

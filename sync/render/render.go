@@ -11,7 +11,8 @@ import (
 
 // Renderer produces desired objects. It returns all of them or an error: what a result lacks may be pruned.
 //
-// An implementation is safe for concurrent use. The engine never changes a Result.
+// An implementation is safe for concurrent use. The engine never changes a Result, and neither may an implementation
+// change one that it has returned with a revision.
 type Renderer interface {
 	Render(ctx context.Context, req Request) (Result, error)
 }
