@@ -56,6 +56,7 @@ func (a *applier) run(ctx context.Context) (transition, error) {
 		if !a.windowIsOpen() {
 			return stay, nil
 		}
+		batch = a.joinTied(ctx, batch)
 		if next, err := a.applyBatch(ctx, batch); next != stay || err != nil {
 			return next, err
 		}
@@ -110,7 +111,7 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 		})
 	}
 	cursor.Tried, a.triedNow = max(cursor.Tried, end), end
-	return a.settle(ctx, a.write(ctx, decisions), repeated)
+	return a.settle(ctx, a.retryInOrder(ctx, a.write(ctx, decisions)), repeated)
 }
 
 func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []write.Outcome {

@@ -9,6 +9,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // This file has the part of the applier that deals with kinds which the operation itself installs or changes.
@@ -29,13 +30,18 @@ func (a *applier) forgetKind(definition *desired.Object) {
 	})
 }
 
-// kindIsServed reports whether a batch can be written. A server offers a kind only once its CRD is Established.
-func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) bool {
+// observeAnew observes objects, and looks again for those whose kinds were not served.
+func (a *applier) observeAnew(ctx context.Context, objects []*desired.Object) []live.Observation {
 	p := a.pass
-	for _, o := range p.reader.LookAgainForKinds(batch) {
+	for _, o := range p.reader.LookAgainForKinds(objects) {
 		delete(p.decisions, o)
 	}
-	for i, seen := range p.reader.Observe(ctx, p.set, batch) {
+	return p.reader.Observe(ctx, p.set, objects)
+}
+
+// kindIsServed reports whether a batch can be written. A server offers a kind only once its CRD is Established.
+func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) bool {
+	for i, seen := range a.observeAnew(ctx, batch) {
 		if o := batch[i]; seen.Unserved != nil {
 			if err := a.waitForKind(ctx, o, seen.Unserved); err != nil {
 				a.op.failTask(Task{Object: o.Key, Hook: o.Spec.Hook, Action: ActionCreate}, o.Fault(err))

@@ -20,6 +20,9 @@ import (
 // fewMissed is how many unlabelled objects of one kind are read by name before a list of all names is cheaper.
 const fewMissed = 8
 
+// manyMissed is how many of all kinds are read by name before that takes more round trips than lists do.
+const manyMissed = 32
+
 // Observation is what the cluster has in the place of one desired object.
 type Observation struct {
 	// Live is nil if the object does not exist, or is Unreadable.
@@ -45,8 +48,13 @@ func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desir
 	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)
 	r.members.load(ctx, scopes)
+	count := 0
+	for _, scope := range scopes {
+		listed[scope] = r.takeListed(scope, listed[scope])
+		count += len(listed[scope])
+	}
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
-		return r.mayExist(ctx, scope, r.takeListed(scope, listed[scope]))
+		return r.mayExist(ctx, scope, listed[scope], count > manyMissed)
 	})
 	lists.InParallel(r.cfg.Concurrency, slices.Concat(append(missed, single)...), func(o *desired.Object) Observation { return r.Reread(ctx, o) })
 
@@ -204,18 +212,22 @@ func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*d
 }
 
 // mayExist narrows many missed objects to those whose names are taken. It returns them all where listing the names
-// would take more requests than reading each object.
-func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object) []*desired.Object {
+// would take more requests than reading each object. A few that are amongMany are worth one short list.
+func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object, amongMany bool) []*desired.Object {
+	pages, pageSize := len(missed), objectsPerPage
 	if len(missed) <= fewMissed {
-		return missed
+		if !amongMany || len(missed) < 2 {
+			return missed
+		}
+		pages, pageSize = 1, len(missed)*listedPerGet
 	}
 	taken := make(map[string]bool, len(missed))
 	for _, o := range missed {
 		taken[o.Key.Name] = false
 	}
 	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true, Brief: true}
-	request.Options.Limit = objectsPerPage
-	for range missed {
+	request.Options.Limit = int64(pageSize)
+	for range pages {
 		page, err := r.cfg.Cluster.List(ctx, request)
 		if err != nil {
 			return missed

@@ -18,7 +18,7 @@ import (
 // mostInUse is how many objects an Outline names as being in use. Beyond that it names their kinds.
 const mostInUse = 20
 
-// Batch is objects of one kind that are removed at once.
+// Batch is objects that are removed at once: those of one built-in kind, or custom objects of one rank.
 type Batch struct {
 	Removals []*decide.Removal
 	// After are objects of earlier batches that must be gone first.
@@ -61,9 +61,7 @@ func (s *Schedule) Removals(removals []*decide.Removal) map[Position][]Batch {
 // which may hold a port, a host name or a quota that the new one needs.
 func Predecessors(batches []Batch, kind schema.GroupKind) (removals []*decide.Removal) {
 	for _, batch := range batches {
-		if batch.Removals[0].Key.GroupKind() == kind {
-			removals = append(removals, batch.Removals...)
-		}
+		removals = append(removals, lists.Filter(batch.Removals, func(r *decide.Removal) bool { return r.Key.GroupKind() == kind })...)
 	}
 	return removals
 }
@@ -104,7 +102,7 @@ func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
 	}
 	slices.SortFunc(removals, func(a, b *decide.Removal) int { return cmp.Or(ranks[b]-ranks[a], a.Key.Compare(b.Key)) })
 	for i, r := range removals {
-		if i == 0 || ranks[r] != ranks[removals[i-1]] || r.Key.GroupKind() != removals[i-1].Key.GroupKind() {
+		if i == 0 || ranks[r] != ranks[removals[i-1]] || !goTogether(r, removals[i-1]) {
 			batches = append(batches, Batch{})
 		}
 		batch := &batches[len(batches)-1]
@@ -114,6 +112,11 @@ func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
 		}
 	}
 	return batches
+}
+
+// goTogether is for two objects of one rank. A kind that workloads can use has a batch of its own, which may have to wait for them.
+func goTogether(a, b *decide.Removal) bool {
+	return a.Key.GroupKind() == b.Key.GroupKind() || isCustom(a) && isCustom(b) && !desired.IsUsable(a.Key.GroupKind()) && !desired.IsUsable(b.Key.GroupKind())
 }
 
 func isCustom(r *decide.Removal) bool { return builtin.IsCustom(r.Live.GroupVersionKind()) }

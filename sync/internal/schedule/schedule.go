@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -192,6 +193,20 @@ func (s *Schedule) NextBatch(at Position, done int) []*desired.Object {
 		end++
 	}
 	return objects[done:end]
+}
+
+// Tied returns up to limit objects of a stage, after the first done, that the order of kinds does not separate: ordinary
+// custom objects of one rank, without dependencies. Built-in kinds of that rank keep their turns, as they include the
+// webhook configurations and policies that decide what else the server admits.
+func (s *Schedule) Tied(at Position, done, limit int) []*desired.Object {
+	objects := s.writes[at][done:]
+	objects = objects[:min(len(objects), limit)]
+	if i := slices.IndexFunc(objects, func(o *desired.Object) bool {
+		return !o.Ordinary() || !builtin.IsCustom(o.GVK()) || s.arranged.advanced[o] || s.Dependencies(o) != nil
+	}); i >= 0 {
+		return objects[:i]
+	}
+	return objects
 }
 
 // Task is one entry of a plan: a write or a removal, in its stage.

@@ -52,6 +52,8 @@ type placement struct {
 type arrangement struct {
 	placed       []placement
 	dependencies map[*desired.Object]*Dependencies
+	// advanced are the objects that have moved ahead of one that names them.
+	advanced map[*desired.Object]bool
 	// refusals say why the dependencies cannot be met.
 	refusals []*fault.Error
 	// order is a digest of the order. It is empty if that follows from waves and kinds alone.
@@ -78,7 +80,9 @@ func arrange(set *desired.Set, objects []*desired.Object, inventoryNamespace str
 			a.placed[i].rank = -1
 		}
 	}
-	moved := byReferences && advancePrerequisites(a.placed)
+	if byReferences {
+		a.advanced = advancePrerequisites(a.placed)
+	}
 	advanceContainers(a.placed, home)
 	slices.SortStableFunc(a.placed, comparePlacements)
 	if byReferences {
@@ -89,7 +93,7 @@ func arrange(set *desired.Set, objects []*desired.Object, inventoryNamespace str
 			return cmp.Or(x.at.Compare(y.at), a.depthOf(x.object)-a.depthOf(y.object))
 		})
 	}
-	if moved || len(a.dependencies) > 0 {
+	if len(a.advanced) > 0 || len(a.dependencies) > 0 {
 		lines := make([]string, len(a.placed))
 		for i, p := range a.placed {
 			lines[i] = p.at.String() + " " + p.object.WrittenKey.String()
@@ -135,15 +139,15 @@ func prerequisitesOf(o *desired.Object) []cluster.Key {
 	return keys
 }
 
-// advancePrerequisites moves each prerequisite ahead of the first object that names it, and reports whether any
+// advancePrerequisites moves each prerequisite ahead of the first object that names it, and returns those that
 // had to move. A hook stays in its stage.
-func advancePrerequisites(placed []placement) (moved bool) {
+func advancePrerequisites(placed []placement) map[*desired.Object]bool {
 	if !slices.ContainsFunc(placed, func(p placement) bool {
 		return desired.IsPrerequisite(p.object.Key.GroupKind()) || p.object.Is(options.RestartOnChange)
 	}) {
-		return false
+		return nil
 	}
-	anywhere, inStage := earliest{}, map[Position]earliest{}
+	anywhere, inStage, moved := earliest{}, map[Position]earliest{}, map[*desired.Object]bool{}
 	for _, p := range placed {
 		for _, key := range prerequisitesOf(p.object) {
 			if inStage[p.at] == nil {
@@ -159,7 +163,7 @@ func advancePrerequisites(placed []placement) (moved bool) {
 			first, needed = inStage[p.at][p.object.Key]
 		}
 		if needed && first.compare(p.slot) <= 0 {
-			placed[i].slot, moved = slot{at: first.at, rank: min(p.rank, first.rank-1)}, true
+			placed[i].slot, moved[p.object] = slot{at: first.at, rank: min(p.rank, first.rank-1)}, true
 		}
 	}
 	return moved

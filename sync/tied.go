@@ -1,0 +1,65 @@
+package sync
+
+import (
+	"context"
+	"slices"
+
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/write"
+)
+
+// This file has the part of the applier that writes custom objects of several kinds at once. They are tied in the order
+// of kinds and so are sorted by name, which would leave most of them in a batch of their own.
+
+// tiedRounds is how many times Config.Concurrency objects are joined at most.
+const tiedRounds = 4
+
+// joinTied adds to the cursor's batch the objects that are tied with it. It stops at a kind that is not served, which
+// an earlier object may install. A stage that prunes joins none, as each kind there waits for its own pruned objects.
+func (a *applier) joinTied(ctx context.Context, batch []*desired.Object) []*desired.Object {
+	p, cursor := a.pass, a.op.state.Cursor
+	limit := tiedRounds * p.sc.cfg.Concurrency
+	if cursor.Applied < cursor.Tried { // a batch is either repeated or new
+		limit = min(limit, cursor.Tried-cursor.Applied)
+	}
+	tied := p.schedule.Tied(a.op.here(), cursor.Applied, limit)
+	if len(tied) <= len(batch) || p.schedule.Removes(a.op.here()) {
+		return batch
+	}
+	if !p.request.DryRun {
+		if i := slices.IndexFunc(a.observeAnew(ctx, tied), func(seen live.Observation) bool { return seen.Unserved != nil }); i >= 0 {
+			tied = tied[:i]
+		}
+	}
+	if len(tied) <= len(batch) {
+		return batch
+	}
+	return tied
+}
+
+// retryInOrder sends the writes again that the server has refused while an earlier object of another kind was being
+// written. A webhook may insist on that object, and the order of their names has promised it.
+func (a *applier) retryInOrder(ctx context.Context, outcomes []write.Outcome) []write.Outcome {
+	overtaken := false
+	for start, end := 0, 0; start < len(outcomes) && a.mayGoOn(); start = end {
+		var refused []int
+		var decisions []*decide.Decision
+		kind, changed := outcomes[start].Decision.Object.Key.GroupKind(), false
+		for ; end < len(outcomes) && outcomes[end].Decision.Object.Key.GroupKind() == kind; end++ {
+			outcome := outcomes[end]
+			if changed = changed || outcome.Changed; overtaken && outcome.Err != nil && outcome.Err.Code == fault.Refused {
+				refused, decisions = append(refused, end), append(decisions, outcome.Decision)
+			}
+		}
+		if len(refused) > 0 {
+			for i, outcome := range a.write(ctx, decisions) {
+				outcomes[refused[i]] = outcome
+			}
+		}
+		overtaken = overtaken || changed
+	}
+	return outcomes
+}
