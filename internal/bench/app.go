@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/bench/worker"
 	"github.com/syncline-io/syncline/internal/bench/workload"
@@ -24,11 +25,10 @@ type app struct {
 
 // newNamespace makes a namespace. None is used twice or emptied, as deleting would take as long as the benchmark.
 func (b *bench) newNamespace(ctx context.Context) (string, error) {
-	b.namespaces++
 	namespace := &unstructured.Unstructured{}
 	namespace.SetAPIVersion("v1")
 	namespace.SetKind("Namespace")
-	namespace.SetName(fmt.Sprintf("bench-%04d", b.namespaces))
+	namespace.SetName(fmt.Sprintf("bench-%04d", b.namespaces.Add(1)))
 	_, err := workload.Resource(b.client, namespace).Create(ctx, namespace, metav1.CreateOptions{})
 	return namespace.GetName(), err
 }
@@ -88,5 +88,12 @@ func (a *app) syncAnew(ctx context.Context, c contender, work string, task worke
 
 func (a *app) check(ctx context.Context) (err error) {
 	a.versions, err = workload.Check(ctx, a.bench.client, a.desired)
+	return err
+}
+
+// editByHand changes the application's first object, which is a ConfigMap.
+func (a *app) editByHand(ctx context.Context) error {
+	obj, edit := a.desired[0], []byte(`{"data": {"app.properties": "edited"}}`)
+	_, err := workload.Resource(a.bench.client, obj).Patch(ctx, obj.GetName(), types.MergePatchType, edit, metav1.PatchOptions{})
 	return err
 }

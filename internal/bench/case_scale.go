@@ -47,11 +47,11 @@ func (b *bench) scaleTo(ctx context.Context, c contender, objects int) error {
 	if err := a.syncAnew(ctx, c, sized(unchangedCold, objects), worker.Keep); err != nil {
 		return err
 	}
-	return b.inProcess(ctx, c, func(p *process) error { return a.waitInVain(ctx, p) })
+	return b.inProcess(ctx, c, func(p *process) error { return a.waitInVain(ctx, p, sized(waitingStep, objects), b.repeats) })
 }
 
 // waitInVain puts a wave that never turns healthy before the application, and measures the steps that wait for it.
-func (a *app) waitInVain(ctx context.Context, p *process) error {
+func (a *app) waitInVain(ctx context.Context, p *process, work string, steps int) error {
 	const size = 10
 	gate, err := a.addGates(1, size)
 	if err != nil {
@@ -63,13 +63,10 @@ func (a *app) waitInVain(ctx context.Context, p *process) error {
 	if _, err := workload.Check(ctx, a.bench.client, gate); err != nil {
 		return err
 	}
-	work := sized(waitingStep, len(a.desired))
-	for range a.bench.repeats {
-		report, err := p.do(work, worker.Job{Task: worker.Step, App: a.App})
-		if err != nil {
+	for range steps {
+		if _, err := p.measure(work, worker.Job{Task: worker.Step, App: a.App}); err != nil {
 			return err
 		}
-		a.bench.results.record(work, p.contender, report)
 	}
 	return nil
 }

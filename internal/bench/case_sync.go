@@ -3,23 +3,24 @@ package main
 import (
 	"context"
 	"fmt"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"time"
 
 	"github.com/syncline-io/syncline/internal/bench/worker"
 	"github.com/syncline-io/syncline/internal/bench/workload"
 )
 
 const (
-	firstSync     = "first sync"
-	unchangedCold = "nothing changed, new process"
-	unchangedWarm = "nothing changed, same context"
-	fewChanged    = "1% changed, same context"
-	tenWaves      = "10 waves of 10 ConfigMaps"
+	firstSync       = "first sync"
+	unchangedCold   = "nothing changed, new process"
+	unchangedWarm   = "nothing changed, same context"
+	unchangedCached = "nothing changed, same context, with the cache"
+	fewChanged      = "1% changed, same context"
+	tenWaves        = "10 waves of 10 ConfigMaps"
 
 	// shortRepeats multiplies the repeats of work that is over in a moment, and so is noisier.
 	shortRepeats = 3
+	// cacheLag is ample for a watch to begin, or to bring a change.
+	cacheLag = 500 * time.Millisecond
 )
 
 // warmUp spares the first contender what the server does only once, and fills the peers' caches on disk.
@@ -33,7 +34,8 @@ func (b *bench) warmUp(ctx context.Context, all []contender) error {
 	})
 }
 
-// syncs measures an application's life: its first sync, and three more in another process.
+// syncs measures an application's life: its first sync, three more in another process, and for Syncline an
+// unchanged one through the cache.
 func (b *bench) syncs(ctx context.Context) error {
 	if err := b.warmUp(ctx, b.contenders); err != nil {
 		return err
@@ -46,7 +48,10 @@ func (b *bench) syncs(ctx context.Context) error {
 		if err := a.syncAnew(ctx, c, firstSync, worker.Create); err != nil {
 			return err
 		}
-		return b.inProcess(ctx, c, func(p *process) error { return a.resync(ctx, p) })
+		if err := b.inProcess(ctx, c, func(p *process) error { return a.resync(ctx, p) }); err != nil || c.role != subject {
+			return err
+		}
+		return b.inProcess(ctx, c, func(p *process) error { return a.resyncCached(ctx, p) })
 	})
 	if err != nil {
 		return err
@@ -78,12 +83,29 @@ func (a *app) resync(ctx context.Context, p *process) error {
 	return a.healDrift(ctx, p)
 }
 
+// resyncCached measures unchanged syncs after one that fills the cache.
+func (a *app) resyncCached(ctx context.Context, p *process) error {
+	p.cached = true
+	if err := a.sync(ctx, p, "", worker.Keep); err != nil {
+		return err
+	}
+	time.Sleep(cacheLag)
+	for range shortRepeats {
+		if err := a.sync(ctx, p, unchangedCached, worker.Keep); err != nil {
+			return err
+		}
+	}
+	return a.healDrift(ctx, p)
+}
+
 // healDrift shows that a context that has been used still looks at the cluster, which no end state of an
 // unchanged sync can.
 func (a *app) healDrift(ctx context.Context, p *process) error {
-	obj, edit := a.desired[0], []byte(`{"data": {"app.properties": "edited"}}`)
-	if _, err := workload.Resource(a.bench.client, obj).Patch(ctx, obj.GetName(), types.MergePatchType, edit, metav1.PatchOptions{}); err != nil {
+	if err := a.editByHand(ctx); err != nil {
 		return err
+	}
+	if p.cached {
+		time.Sleep(cacheLag)
 	}
 	if err := a.sync(ctx, p, "", worker.Update); err != nil {
 		return fmt.Errorf("undoing an edit by hand: %w", err)
@@ -93,12 +115,14 @@ func (a *app) healDrift(ctx context.Context, p *process) error {
 
 func (b *bench) judgeSyncs(c contender) {
 	r := &b.results
-	r.judge(c, firstSync+": time against the floor", r.againstFloor(firstSync, c), atMost(1.3, "x"))
+	r.judge(c, firstSync+": time against the floor", r.againstFloor(firstSync, c), atMost(1.2, "x"))
 	r.judge(c, firstSync+": requests an object", r.median(firstSync, c, requests)/float64(b.objects), atMost(1.1, ""))
 	r.judge(c, unchangedCold+": time against the floor", r.againstFloor(unchangedCold, c), atMost(2, "x"))
 	r.judge(c, unchangedCold+": writes", r.most(unchangedCold, c, writes), atMost(0, ""))
 	r.judge(c, unchangedCold+": requests", r.most(unchangedCold, c, requests), atMost(20, ""))
 	r.judge(c, unchangedWarm+": faster than the best peer", r.againstPeers(unchangedWarm, c), atLeastTimes(10))
+	r.judge(c, unchangedCached+": faster than the best peer", r.bestPeer(unchangedWarm)/r.median(unchangedCached, c, wall), atLeastTimes(50))
+	r.judge(c, unchangedCached+": requests", r.most(unchangedCached, c, requests), atMost(0, ""))
 	r.judge(c, fewChanged+": faster than the best peer", r.againstPeers(fewChanged, c), atLeastTimes(6))
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/syncline-io/syncline/internal/bench/worker"
@@ -40,6 +41,9 @@ var contenders = []contender{
 	{"flux", "flux", peer, true},
 	{"kubectl", "kubectl", peer, true},
 }
+
+// bothWays is Syncline with applications of both ways of applying in one process.
+var bothWays = contender{"syncline-both", "syncline", subject, false}
 
 // chosen returns the chosen contenders that have one of the roles.
 func (s settings) chosen(roles ...role) []contender {
@@ -82,7 +86,10 @@ func (b *bench) build(ctx context.Context, dir string, flags ...string) (string,
 // process is a running contender.
 type process struct {
 	contender
-	bench   *bench
+	bench *bench
+	// cached and latency go with every job.
+	cached  bool
+	latency time.Duration
 	jobs    io.Writer
 	reports *json.Decoder
 }
@@ -96,7 +103,8 @@ func (b *bench) inProcess(ctx context.Context, c contender, use func(*process) e
 	ctx, kill := context.WithCancel(ctx)
 	defer kill()
 	command := exec.CommandContext(ctx, program)
-	command.Env = append(os.Environ(), "HOME="+b.dir) // kubectl and gitops-engine keep a cache there.
+	// kubectl and gitops-engine keep a cache in HOME. Memory is measured with the garbage collector's defaults.
+	command.Env = append(os.Environ(), "HOME="+b.dir, "GOGC=100", "GOMEMLIMIT=off")
 	command.Stderr = os.Stderr
 	jobs, err := command.StdinPipe()
 	if err != nil {
@@ -120,6 +128,7 @@ func (b *bench) inProcess(ctx context.Context, c contender, use func(*process) e
 // do has the process do a job. The work names its profiles; without a name there are none.
 func (p *process) do(work string, job worker.Job) (worker.Report, error) {
 	job.Kubeconfig, job.ServerSide = p.bench.kubeconfig, p.serverSide
+	job.Cached, job.Latency = p.cached, p.latency
 	if p.role == subject && p.bench.profiles != "" && work != "" {
 		words := strings.FieldsFunc(work, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 		job.Profile = filepath.Join(p.bench.profiles, p.name+"."+strings.Join(words, "-"))
@@ -135,4 +144,13 @@ func (p *process) do(work string, job worker.Job) (worker.Report, error) {
 		return report, fmt.Errorf("task %s: %s", job.Task, report.Error)
 	}
 	return report, nil
+}
+
+// measure is do, and records the report if the work has a name.
+func (p *process) measure(work string, job worker.Job) (worker.Report, error) {
+	report, err := p.do(work, job)
+	if err == nil {
+		p.bench.results.record(work, p.contender, report)
+	}
+	return report, err
 }

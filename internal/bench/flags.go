@@ -9,15 +9,18 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // settings are what the flags choose.
 type settings struct {
-	cases                 []benchCase
-	contenders            []contender
-	objects, apps         int
-	repeats, scaleRepeats int
-	profiles, fixtures    string
+	cases                      []benchCase
+	contenders                 []contender
+	objects, apps              int
+	manyApps, fleetApps, edits int
+	idle                       time.Duration
+	repeats, scaleRepeats      int
+	profiles, fixtures         string
 }
 
 func parseFlags(args []string, usage io.Writer) (settings, error) {
@@ -28,10 +31,14 @@ func parseFlags(args []string, usage io.Writer) (settings, error) {
 	flags.SetOutput(usage)
 	chosenCases := flags.String("cases", strings.Join(caseNames, ","), "the cases to run")
 	chosenContenders := flags.String("contenders", strings.Join(contenderNames, ","), "the contenders to run")
-	flags.IntVar(&s.objects, "objects", 1000, "objects in the application; scale has 10 times as many, and foreign adds 20 times as many")
+	flags.IntVar(&s.objects, "objects", 1000, "objects in the application; scale and step have 10 times as many, and foreign adds 20 times as many")
 	flags.IntVar(&s.apps, "apps", 200, "applications in the case apps")
+	flags.IntVar(&s.manyApps, "many", 1000, "applications in the case many")
+	flags.IntVar(&s.fleetApps, "fleet", 5000, "applications in the case fleet")
+	flags.IntVar(&s.edits, "edits", 200, "applications of the case fleet that are edited by hand, if it has as many")
+	flags.DurationVar(&s.idle, "idle", 5*time.Second, "length of each idle window in the case fleet")
 	flags.IntVar(&s.repeats, "repeats", 3, "runs of each piece of work; short ones are run three times as often")
-	flags.IntVar(&s.scaleRepeats, "scale-repeats", 1, "runs of the case scale")
+	flags.IntVar(&s.scaleRepeats, "scale-repeats", 1, "runs of the cases scale and many")
 	flags.StringVar(&s.profiles, "profiles", "", "write CPU and heap profiles of Syncline's last run of each piece of work to this `directory`")
 	flags.StringVar(&s.fixtures, "fixtures", "", "keep the objects that the case diff compares in this `directory`")
 	if err := flags.Parse(args); err != nil {
@@ -40,8 +47,11 @@ func parseFlags(args []string, usage io.Writer) (settings, error) {
 	if flags.NArg() > 0 {
 		return s, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if min(s.objects, s.repeats, s.scaleRepeats) < 1 || s.apps < 2 {
-		return s, errors.New("-objects, -repeats and -scale-repeats must be at least 1, and -apps at least 2")
+	if min(s.objects, s.manyApps, s.repeats, s.scaleRepeats) < 1 || min(s.apps, s.fleetApps, s.edits) < 2 {
+		return s, errors.New("-objects, -many, -repeats and -scale-repeats must be at least 1, and -apps, -fleet and -edits at least 2")
+	}
+	if s.idle <= 0 {
+		return s, errors.New("-idle must be longer than 0")
 	}
 	var caseErr, contenderErr error
 	s.cases, caseErr = choose("-cases", *chosenCases, cases, caseNames)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -30,7 +31,11 @@ var cases = []benchCase{
 	{"waves", (*bench).waves},
 	{"gate", (*bench).gates},
 	{"sync", (*bench).syncs},
+	{"step", (*bench).steps},
+	{"trips", (*bench).roundTrips},
 	{"apps", (*bench).loops},
+	{"many", (*bench).many},
+	{"fleet", (*bench).fleet},
 	{"scale", (*bench).scale},
 	{"foreign", (*bench).foreign},
 }
@@ -43,7 +48,7 @@ type bench struct {
 	// dir holds the run's files.
 	dir        string
 	programs   map[string]string
-	namespaces int
+	namespaces atomic.Int64
 	results    results
 }
 

@@ -23,6 +23,7 @@ func received(r worker.Report) float64  { return float64(r.Received) / megabyte 
 func requests(r worker.Report) float64  { return float64(r.Requests) }
 func writes(r worker.Report) float64    { return float64(r.Writes) }
 func dryRuns(r worker.Report) float64   { return float64(r.DryRuns) }
+func inARow(r worker.Report) float64    { return float64(r.InARow) }
 func stateSize(r worker.Report) float64 { return float64(r.StateSize) / kilobyte }
 
 // results are the figures of a run. A figure that was not measured is NaN, and so is whatever is computed from it.
@@ -61,6 +62,10 @@ func atLeastTimes(limit float64) bound {
 
 func under(limit float64, unit string) bound {
 	return bound{"under " + number(limit) + unit, unit, func(v float64) bool { return v < limit }}
+}
+
+func overTimes(limit float64) bound {
+	return bound{"over " + number(limit) + "x", "x", func(v float64) bool { return v > limit }}
 }
 
 func stated(unit string) bound { return bound{unit: unit} }
@@ -112,6 +117,14 @@ func median(values []float64) float64 {
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
+// percentile is the least of the values that the given percentage of them do not exceed.
+func percentile(values []float64, percent int) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	return slices.Sorted(slices.Values(values))[(len(values)*percent+99)/100-1]
+}
+
 // againstFloor is c's time in units of the floor that applies in the same way.
 func (r *results) againstFloor(work string, c contender) float64 {
 	i := slices.IndexFunc(contenders, func(f contender) bool { return f.role == floor && f.serverSide == c.serverSide })
@@ -120,19 +133,24 @@ func (r *results) againstFloor(work string, c contender) float64 {
 
 // againstPeers is how many times faster c is than the fastest peer that ran.
 func (r *results) againstPeers(work string, c contender) float64 {
+	return r.bestPeer(work) / r.median(work, c, wall)
+}
+
+// bestPeer is the time of the fastest peer that ran.
+func (r *results) bestPeer(work string) float64 {
 	best := math.NaN()
 	for _, other := range contenders {
 		if time := r.median(work, other, wall); other.role == peer && (math.IsNaN(best) || time < best) {
 			best = time
 		}
 	}
-	return best / r.median(work, c, wall)
+	return best
 }
 
 func (r *results) markdown() string {
 	var figures, targets [][]string
 	for _, work := range r.works {
-		for _, c := range contenders {
+		for _, c := range append(slices.Clone(contenders), bothWays) {
 			if row := r.row(work, c); row != nil {
 				figures = append(figures, row)
 			}

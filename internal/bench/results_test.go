@@ -38,11 +38,30 @@ func TestTargetsAreRatiosOfMedians(t *testing.T) {
 	}
 }
 
+func TestPercentileIsOneOfTheValues(t *testing.T) {
+	values := make([]float64, 200)
+	for i := range values {
+		values[i] = float64(200 - i)
+	}
+	require.Equal(t, 198.0, percentile(values, 99))
+	require.Equal(t, 200.0, percentile(values[:10], 99))
+}
+
+func TestIdleShareIsScaledToTheDefaultInterval(t *testing.T) {
+	// A poll costs 1 ms, and 100 of them fell into the quiet window.
+	polled := worker.Report{CPU: 1900 * time.Millisecond, Comparisons: 1900}
+	quiet := worker.Report{Wall: 10 * time.Second, CPU: 400 * time.Millisecond, Comparisons: 100, Collection: 2400 * time.Millisecond}
+	share := idleShareOf(1800, polled, quiet)
+	require.InDeltaSlice(t, []float64{1, 2, 3}, []float64{share.polls, share.collections, share.rest}, 1e-9)
+}
+
 func TestBadFlagsAreRefused(t *testing.T) {
 	for args, want := range map[string]string{
 		"-cases sync,snyc": `-cases: "snyc" is none of size, diff`,
 		"-contenders helm": `-contenders: "helm" is none of syncline, floor`,
 		"-objects 0":       "must be at least 1",
+		"-fleet 1":         "at least 2",
+		"-idle 0s":         "-idle must be longer than 0",
 		"sync":             `unexpected argument "sync"`,
 	} {
 		_, err := parseFlags(strings.Fields(args), io.Discard)

@@ -44,6 +44,18 @@ func ReadPair(job Job, desired, live json.Unmarshaler) error {
 	return errors.Join(read(job.Desired, desired), read(job.Live, live))
 }
 
+// EachApp syncs the job's Apps on [Concurrency] workers, and notes how many objects they had.
+func EachApp(job Job, report *Report, sync func(App) (objects int, err error)) error {
+	var total atomic.Int64
+	err := Each(len(job.Apps), func(i int) error {
+		objects, err := sync(job.Apps[i])
+		total.Add(int64(objects))
+		return err
+	})
+	report.Objects = int(total.Load())
+	return err
+}
+
 // Each calls do for 0 to n-1 on [Concurrency] workers. A worker stops at its first error.
 func Each(n int, do func(i int) error) error {
 	var next atomic.Int64

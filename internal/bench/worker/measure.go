@@ -19,6 +19,7 @@ func measure(ctx context.Context, job Job, report *Report, meter *Meter, contend
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
+	meter.SetLatency(job.Latency)
 	meter.Take()
 	cpu, start := ownCPU(), time.Now()
 
@@ -31,7 +32,9 @@ func measure(ctx context.Context, job Job, report *Report, meter *Meter, contend
 	}
 	report.CPU, report.Peak = ownCPU()-cpu, ownPeak()
 	err = errors.Join(err, stopProfile())
+	cpu = ownCPU()
 	runtime.GC()
+	report.Collection = ownCPU() - cpu
 	runtime.ReadMemStats(&after)
 	report.Allocated = int64(after.TotalAlloc - before.TotalAlloc)
 	report.Retained = int64(after.HeapAlloc + after.StackInuse)

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"time"
 )
 
 // Traffic is what a contender asked of the server.
@@ -17,6 +18,9 @@ type Traffic struct {
 	Received int64
 	// OpenWatches is the number at the end. MostInFlight leaves out watches.
 	OpenWatches, MostInFlight int
+	// InARow is the longest chain of requests of which each began after the one before had ended. A watch ends, for
+	// this count, when its answer begins.
+	InARow int
 }
 
 // Meter counts requests. The zero value is ready, and safe for concurrent use.
@@ -24,6 +28,14 @@ type Meter struct {
 	mu       sync.Mutex
 	traffic  Traffic
 	inFlight int
+	latency  time.Duration
+}
+
+// SetLatency holds back each request that passes through [Meter.Wrap], as a network would.
+func (m *Meter) SetLatency(latency time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.latency = latency
 }
 
 // Take returns the traffic since the last call.
@@ -77,14 +89,35 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	t.meter.Count(request.Method, request.URL)
 	watch := isWatch(request.URL)
 	t.meter.open(watch, 1)
-	end := sync.OnceFunc(func() { t.meter.open(watch, -1) })
+	answered := t.meter.travel()
+	end := sync.OnceFunc(func() {
+		answered()
+		t.meter.open(watch, -1)
+	})
 	response, err := t.next.RoundTrip(request)
+	if watch {
+		answered()
+	}
 	if err != nil {
 		end()
 		return nil, err
 	}
 	response.Body = body{response.Body, t.meter, end}
 	return response, nil
+}
+
+// travel puts a request after the longest chain that has ended, and waits out the latency. The chain grows by it when
+// answered is first called.
+func (m *Meter) travel() (answered func()) {
+	m.mu.Lock()
+	place, latency := m.traffic.InARow+1, m.latency
+	m.mu.Unlock()
+	time.Sleep(latency)
+	return sync.OnceFunc(func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.traffic.InARow = max(m.traffic.InARow, place)
+	})
 }
 
 func (m *Meter) open(watch bool, change int) {

@@ -15,6 +15,9 @@ import (
 // Concurrency is the number of workers of every contender that takes one.
 const Concurrency = 16
 
+// ServerSideApply is the sync option for that way of applying.
+const ServerSideApply = "ServerSideApply=true"
+
 // Task is a kind of work.
 type Task string
 
@@ -25,32 +28,46 @@ const (
 	Create Task = "create"
 	Keep   Task = "keep"
 	Update Task = "update"
+	// Prune syncs an application whose manifests have all been removed.
+	Prune Task = "prune"
 	// Diff compares the files Desired and Live again and again.
 	Diff Task = "diff"
 	// Reach starts an operation and advances it until it waits for health, and Step advances it once more.
 	Reach Task = "reach"
 	Step  Task = "step"
-	// Loop adds Apps to the applications that loop in the background, and returns when they are synced.
-	Loop Task = "loop"
-	// Poll has every loop compare once more.
+	// BringUp syncs Apps for the first time. Syncline gives each a loop, which goes on in the background.
+	BringUp Task = "bring-up"
+	// Poll has every loop poll once more, one after another over Duration.
 	Poll Task = "poll"
+	// Heal returns when the loops of Apps have each undone an edit by hand.
+	Heal Task = "heal"
 	// Idle lets the background run for Duration.
 	Idle Task = "idle"
 )
 
 // App is an application and the directory of its manifests.
-type App struct{ Name, Namespace, Dir string }
+type App struct {
+	Name, Namespace, Dir string
+	// Options are sync options for Syncline.
+	Options []string
+	// Revision, unless empty, names the manifests for Syncline, which then reads them only once.
+	Revision string
+}
 
 // Job is one piece of work. The jobs of one process share their clients.
 type Job struct {
 	Task       Task
 	Kubeconfig string
 	ServerSide bool
-	App        App
-	Apps       []App
+	// Cached puts Syncline's watch cache before the server. The first job of a process decides that.
+	Cached bool
+	// Latency is added to each request.
+	Latency time.Duration
+	App     App
+	Apps    []App
 	// Desired and Live are JSON files.
 	Desired, Live string
-	// Duration is how long Diff and Idle last.
+	// Duration is how long Diff, Poll and Idle last.
 	Duration time.Duration
 	// Profile, unless empty, is the start of the paths of a CPU and a heap profile.
 	Profile string
@@ -60,6 +77,8 @@ type Job struct {
 type Report struct {
 	Error     string
 	Wall, CPU time.Duration
+	// Collection is the CPU time of one garbage collection after the job.
+	Collection time.Duration
 	// Peak is the most resident memory since the process began. Allocated is the job's own, and Retained is the
 	// heap and stacks that are in use after it. All are bytes.
 	Peak, Allocated, Retained int64
@@ -72,6 +91,9 @@ type Report struct {
 	// Diffs is how many comparisons were made, and Modified their verdict.
 	Diffs    int
 	Modified bool
+	// Comparisons is how many the loops made, and Decided when each loop of a Heal decided to.
+	Comparisons int
+	Decided     []time.Time
 }
 
 // Contender does a job, and notes in the report what only it can know.

@@ -33,7 +33,7 @@ func TestMeterTellsRequestsApart(t *testing.T) {
 		"GET /openapi/v3/apis/apps/v1":       {Discovery: 1, MostInFlight: 1},
 		"GET /api/v1/secrets":                {MostInFlight: 1},
 		"GET /apis/apps/v1/deployments":      {MostInFlight: 1},
-		"GET /api/v1/secrets?watch=true":     {Watches: 1, OpenWatches: 1},
+		"GET /api/v1/secrets?watch=true":     {Watches: 1, OpenWatches: 1, InARow: 1},
 		"DELETE /api/v1/namespaces/a":        {Writes: 1, MostInFlight: 1},
 		"POST /api/v1/namespaces?dryRun=All": {DryRuns: 1, MostInFlight: 1},
 	} {
@@ -55,6 +55,31 @@ func TestMeterTellsRequestsApart(t *testing.T) {
 				t.Errorf("after the answer is closed, %+v remains", got)
 			}
 		})
+	}
+}
+
+func TestMeterCountsOverlappingRequestsAsOneRoundTrip(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer server.Close()
+	// A letter begins its request, and ends it when it comes again. The request w is a watch.
+	for script, want := range map[string]int{"aabbcc": 3, "abcabc": 1, "abacbc": 2, "abbcca": 2, "waaw": 2} {
+		var meter worker.Meter
+		open := map[rune]io.Closer{}
+		for _, name := range script {
+			if body := open[name]; body != nil {
+				body.Close()
+				continue
+			}
+			target := fmt.Sprintf("%s/api/v1/pods?watch=%t", server.URL, name == 'w')
+			response, err := meter.Wrap(http.DefaultTransport).RoundTrip(httptest.NewRequest(http.MethodGet, target, nil)) //nolint:bodyclose // The script does.
+			if err != nil {
+				t.Fatal(err)
+			}
+			open[name] = response.Body
+		}
+		if got := meter.Take().InARow; got != want {
+			t.Errorf("%s: got %d in a row, want %d", script, got, want)
+		}
 	}
 }
 

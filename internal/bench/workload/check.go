@@ -21,34 +21,41 @@ func Resource(client dynamic.Interface, obj Object) dynamic.ResourceInterface {
 	return client.Resource(plural).Namespace(obj.GetNamespace())
 }
 
-// Check fails unless every field of every desired object, all of one namespace, is in the cluster.
+// Check fails unless every field of every desired object is in the cluster. It lists each kind once.
 func Check(ctx context.Context, client dynamic.Interface, desired []Object) (Versions, error) {
+	spread := slices.ContainsFunc(desired, func(obj Object) bool { return obj.GetNamespace() != desired[0].GetNamespace() })
 	live := map[schema.GroupVersionKind]map[string]Object{}
 	versions := make(Versions, len(desired))
 	for i, want := range desired {
 		kind := want.GroupVersionKind()
 		if live[kind] == nil {
+			like := want.DeepCopy()
+			if spread {
+				like.SetNamespace(metav1.NamespaceAll)
+			}
 			// The selector passes over inventories and foreign objects.
-			found, err := Resource(client, want).List(ctx, metav1.ListOptions{LabelSelector: "app"})
+			found, err := Resource(client, like).List(ctx, metav1.ListOptions{LabelSelector: "app"})
 			if err != nil {
 				return nil, err
 			}
 			live[kind] = map[string]Object{}
 			for j := range found.Items {
-				live[kind][found.Items[j].GetName()] = &found.Items[j]
+				live[kind][fullName(&found.Items[j])] = &found.Items[j]
 			}
 		}
-		got := live[kind][want.GetName()]
+		got := live[kind][fullName(want)]
 		if got == nil {
-			return nil, fmt.Errorf("%s %s is missing", kind.Kind, want.GetName())
+			return nil, fmt.Errorf("%s %s is missing", kind.Kind, fullName(want))
 		}
 		if !holds(got.Object, want.Object) {
-			return nil, fmt.Errorf("%s %s differs from its manifest", kind.Kind, want.GetName())
+			return nil, fmt.Errorf("%s %s differs from its manifest", kind.Kind, fullName(want))
 		}
 		versions[i] = got.GetResourceVersion()
 	}
 	return versions, nil
 }
+
+func fullName(obj Object) string { return obj.GetNamespace() + "/" + obj.GetName() }
 
 // holds reports whether got is want, but for further fields.
 func holds(got, want any) bool {

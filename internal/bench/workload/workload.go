@@ -50,6 +50,11 @@ func (s Scope) Mixed(n int, changed bool) []Object {
 	return objects
 }
 
+// OneOfEach returns a ConfigMap, a Secret, a Service and a Deployment.
+func (s Scope) OneOfEach() []Object {
+	return []Object{s.configMap(s.name(0), 1), s.secret(s.name(1), 1), s.service(s.name(2), 1), s.deployment(s.name(3), 1)}
+}
+
 // ConfigMaps returns n ConfigMaps of 1 KB.
 func (s Scope) ConfigMaps(n int) []Object { return s.uniform(n, s.configMap) }
 

@@ -41,9 +41,9 @@ func TestCheckFindsWorkThatWasNotDone(t *testing.T) {
 	_, err := workload.Check(t.Context(), client, scope.Mixed(110, false))
 	require.NoError(t, err)
 	for want, desired := range map[string][]workload.Object{
-		"ConfigMap shop-00110 is missing":                 scope.Mixed(111, false),
-		"ConfigMap shop-00000 differs from its manifest":  scope.Mixed(110, true),
-		"Deployment shop-00101 differs from its manifest": scope.Mixed(110, true)[1:],
+		"ConfigMap shop/shop-00110 is missing":                 scope.Mixed(111, false),
+		"ConfigMap shop/shop-00000 differs from its manifest":  scope.Mixed(110, true),
+		"Deployment shop/shop-00101 differs from its manifest": scope.Mixed(110, true)[1:],
 	} {
 		_, err := workload.Check(t.Context(), client, desired)
 		require.EqualError(t, err, want)
@@ -53,4 +53,9 @@ func TestCheckFindsWorkThatWasNotDone(t *testing.T) {
 func TestCheckWavesFindsAnOverlap(t *testing.T) {
 	require.NoError(t, workload.Versions{"9", "8", "11", "10"}.CheckWaves(2))
 	require.ErrorContains(t, workload.Versions{"10", "8", "11", "9"}.CheckWaves(2), "wave 1 began")
+}
+
+func TestOutOfOrderCountsKindsThatComeLate(t *testing.T) {
+	require.Zero(t, workload.OutOfOrder([]string{"Secret", "Secret", "Deployment", "Prometheus", "Alertmanager"}))
+	require.Equal(t, 2, workload.OutOfOrder([]string{"Service", "Secret", "Prometheus", "Deployment"}))
 }

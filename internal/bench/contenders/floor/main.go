@@ -39,11 +39,14 @@ func main() {
 }
 
 func (f *floor) do(ctx context.Context, job worker.Job, report *worker.Report) error {
-	objects, err := worker.ReadDir(job.App.Dir, parse)
-	if err != nil {
+	if err := f.connect(job); err != nil {
 		return err
 	}
-	if err := f.connect(job); err != nil {
+	if job.Task == worker.BringUp {
+		return worker.EachApp(job, report, func(app worker.App) (int, error) { return f.writeInTurn(ctx, job, app) })
+	}
+	objects, err := worker.ReadDir(job.App.Dir, parse)
+	if err != nil {
 		return err
 	}
 	switch job.Task {
@@ -81,9 +84,9 @@ func parse(text []byte) ([]object, error) {
 	}
 }
 
-func (f *floor) resource(job worker.Job, kind schema.GroupVersionKind) dynamic.ResourceInterface {
+func (f *floor) resource(namespace string, kind schema.GroupVersionKind) dynamic.ResourceInterface {
 	plural, _ := meta.UnsafeGuessKindToResource(kind)
-	return f.client.Resource(plural).Namespace(job.App.Namespace)
+	return f.client.Resource(plural).Namespace(namespace)
 }
 
 func (f *floor) write(ctx context.Context, job worker.Job, objects []object) error {
@@ -104,8 +107,22 @@ func (f *floor) write(ctx context.Context, job worker.Job, objects []object) err
 	return nil
 }
 
+// writeInTurn is one worker's part when there are many applications.
+func (f *floor) writeInTurn(ctx context.Context, job worker.Job, app worker.App) (int, error) {
+	objects, err := worker.ReadDir(app.Dir, parse)
+	if err != nil {
+		return 0, err
+	}
+	for _, obj := range objects {
+		if err := f.send(ctx, job, obj); err != nil {
+			return 0, err
+		}
+	}
+	return len(objects), nil
+}
+
 func (f *floor) send(ctx context.Context, job worker.Job, obj object) (err error) {
-	resource := f.resource(job, obj.GroupVersionKind())
+	resource := f.resource(obj.GetNamespace(), obj.GroupVersionKind())
 	if job.ServerSide {
 		_, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: manager, Force: true})
 	} else {
@@ -124,7 +141,7 @@ func (f *floor) list(ctx context.Context, job worker.Job, objects []object) (int
 	}
 	var found atomic.Int64
 	err := worker.Each(len(kinds), func(i int) error {
-		list, err := f.resource(job, kinds[i]).List(ctx, metav1.ListOptions{})
+		list, err := f.resource(job.App.Namespace, kinds[i]).List(ctx, metav1.ListOptions{})
 		if err == nil {
 			found.Add(int64(len(list.Items)))
 		}

@@ -26,26 +26,34 @@ type flux struct {
 func main() {
 	log.SetLogger(logr.Discard())
 	f := &flux{}
-	worker.Main(&f.meter, f.sync)
+	worker.Main(&f.meter, f.do)
 }
 
-func (f *flux) sync(ctx context.Context, job worker.Job, report *worker.Report) error {
-	objects, err := worker.ReadDir(job.App.Dir, func(text []byte) ([]*unstructured.Unstructured, error) {
-		return utils.ReadObjects(bytes.NewReader(text))
-	})
-	if err != nil {
-		return err
-	}
+func (f *flux) do(ctx context.Context, job worker.Job, report *worker.Report) (err error) {
 	if err := f.connect(job); err != nil {
 		return err
 	}
-	f.manager.SetOwnerLabels(objects, job.App.Name, job.App.Namespace)
+	if job.Task == worker.BringUp {
+		return worker.EachApp(job, report, func(app worker.App) (int, error) { return f.sync(ctx, app) })
+	}
+	report.Objects, err = f.sync(ctx, job.App)
+	return err
+}
+
+// sync returns the number of objects that it dealt with.
+func (f *flux) sync(ctx context.Context, app worker.App) (int, error) {
+	objects, err := worker.ReadDir(app.Dir, func(text []byte) ([]*unstructured.Unstructured, error) {
+		return utils.ReadObjects(bytes.NewReader(text))
+	})
+	if err != nil {
+		return 0, err
+	}
+	f.manager.SetOwnerLabels(objects, app.Name, app.Namespace)
 	changes, err := f.manager.ApplyAll(ctx, objects, ssa.DefaultApplyOptions())
 	if err != nil {
-		return err
+		return 0, err
 	}
-	report.Objects = len(changes.Entries)
-	return nil
+	return len(changes.Entries), nil
 }
 
 func (f *flux) connect(job worker.Job) error {

@@ -1,7 +1,9 @@
-// Gitopsengine is the contender that drives gitops-engine as Argo CD does, at its fastest: a cluster cache of one
-// namespace and the workload's kinds that keeps the manifests, applying only what is out of sync, no validation,
-// no logging. It applies client-side, as the server refuses this version's server-side apply for want of a field
-// manager. It is a module of its own because it needs an old client-go.
+// Gitopsengine is the contender that drives gitops-engine as Argo CD does, at its fastest: a cluster cache of the
+// workload's kinds that keeps the manifests, applying only what is out of sync, no validation, no logging. The cache
+// watches the namespace of a single application, and the cluster for many, which share it.
+//
+// It applies client-side, as the server refuses this version's server-side apply for want of a field manager. It is
+// a module of its own because it needs an old client-go.
 package main
 
 import (
@@ -53,10 +55,19 @@ type counter struct{ meter *worker.Meter }
 
 func (c counter) Increment(_ context.Context, _, method, _ string) { c.meter.Count(method, &url.URL{}) }
 
-func (e *engine) do(_ context.Context, job worker.Job, report *worker.Report) error {
+func (e *engine) do(_ context.Context, job worker.Job, report *worker.Report) (err error) {
 	switch job.Task {
 	case worker.Create, worker.Keep, worker.Update:
-		return e.sync(job, report)
+		if err := e.connect(job, job.App.Namespace); err != nil {
+			return err
+		}
+		report.Objects, err = e.sync(job.App)
+		return err
+	case worker.BringUp:
+		if err := e.connect(job); err != nil {
+			return err
+		}
+		return worker.EachApp(job, report, e.sync)
 	case worker.Diff:
 		return compare(job, report)
 	}
@@ -84,7 +95,8 @@ func (otherKinds) IsExcludedResource(group, kind, _ string) bool {
 	return true
 }
 
-func (e *engine) connect(job worker.Job) (err error) {
+// connect fills the cache, once. Without namespaces it watches the cluster.
+func (e *engine) connect(job worker.Job, namespaces ...string) (err error) {
 	if e.cache != nil {
 		return nil
 	}
@@ -95,45 +107,42 @@ func (e *engine) connect(job worker.Job) (err error) {
 	e.cache = cache.NewClusterCache(e.config,
 		cache.SetLogr(silent),
 		cache.SetKubectl(e.kubectl),
-		cache.SetNamespaces([]string{job.App.Namespace}),
+		cache.SetNamespaces(namespaces),
 		cache.SetSettings(cache.Settings{ResourcesFilter: otherKinds{}}),
 		cache.SetPopulateResourceInfoHandler(func(obj *unstructured.Unstructured, _ bool) (info any, keepManifest bool) {
-			tracked := obj.GetLabels()[trackingLabel] == job.App.Name
-			return tracked, tracked
+			app := obj.GetLabels()[trackingLabel]
+			return app, app != ""
 		}),
 	)
 	return e.cache.EnsureSynced()
 }
 
-func (e *engine) sync(job worker.Job, report *worker.Report) error {
-	desired, err := worker.ReadDir(job.App.Dir, kube.SplitYAML)
+// sync returns the number of objects that it dealt with.
+func (e *engine) sync(app worker.App) (int, error) {
+	desired, err := worker.ReadDir(app.Dir, kube.SplitYAML)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, obj := range desired {
-		if err := unstructured.SetNestedField(obj.Object, job.App.Name, "metadata", "labels", trackingLabel); err != nil {
-			return err
+		if err := unstructured.SetNestedField(obj.Object, app.Name, "metadata", "labels", trackingLabel); err != nil {
+			return 0, err
 		}
 	}
-	if err := e.connect(job); err != nil {
-		return err
-	}
-	live, err := e.cache.GetManagedLiveObjs(desired, func(r *cache.Resource) bool { return r.Info == true })
+	live, err := e.cache.GetManagedLiveObjs(desired, func(r *cache.Resource) bool { return r.Info == app.Name })
 	if err != nil {
-		return err
+		return 0, err
 	}
-	pairs := sync.Reconcile(desired, live, job.App.Namespace, e.cache)
+	pairs := sync.Reconcile(desired, live, app.Namespace, e.cache)
 	diffs, err := diff.DiffArray(pairs.Target, pairs.Live, diff.WithLogr(silent))
 	if err != nil {
-		return err
+		return 0, err
 	}
-	report.Objects = len(diffs.Diffs)
-	return e.operate(job, pairs, diffs)
+	return len(diffs.Diffs), e.operate(app, pairs, diffs)
 }
 
 // operate needs a single pass, as the workload has one wave.
-func (e *engine) operate(job worker.Job, pairs sync.ReconciliationResult, diffs *diff.DiffResultList) error {
-	operation, cleanUp, err := sync.NewSyncContext("", pairs, e.config, e.config, e.kubectl, job.App.Namespace, e.cache.GetOpenAPISchema(),
+func (e *engine) operate(app worker.App, pairs sync.ReconciliationResult, diffs *diff.DiffResultList) error {
+	operation, cleanUp, err := sync.NewSyncContext("", pairs, e.config, e.config, e.kubectl, app.Namespace, e.cache.GetOpenAPISchema(),
 		sync.WithLogr(silent),
 		sync.WithPrune(true),
 		sync.WithManifestValidation(false),

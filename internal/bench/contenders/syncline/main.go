@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/syncline-io/syncline/internal/bench/contenders/access"
 	"github.com/syncline-io/syncline/internal/bench/worker"
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/cache"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -22,9 +24,11 @@ var request = sync.Request{Prune: true}
 
 type syncline struct {
 	meter   worker.Meter
-	cluster *kube.Cluster
+	cluster cluster.Cluster
 	app     *sync.SyncContext
-	loops   []*autosync.Loop
+	loops   []*loop
+	// comparisons counts those of all loops.
+	comparisons atomic.Int64
 	// state is the latest of the operation, and largestState the size of the job's largest.
 	state        sync.State
 	largestState int
@@ -36,15 +40,19 @@ func main() {
 }
 
 func (s *syncline) do(ctx context.Context, job worker.Job, report *worker.Report) error {
+	s.comparisons.Store(0)
+	defer func() { report.Comparisons = int(s.comparisons.Load()) }()
 	switch job.Task {
-	case worker.Create, worker.Keep, worker.Update, worker.Reach, worker.Step:
+	case worker.Create, worker.Keep, worker.Update, worker.Prune, worker.Reach, worker.Step:
 		return s.operate(ctx, job, report)
 	case worker.Diff:
 		return compare(job, report)
-	case worker.Loop:
-		return s.addLoops(ctx, job)
+	case worker.BringUp:
+		return s.addLoops(ctx, job, report)
 	case worker.Poll:
-		return s.poll(ctx)
+		return s.poll(ctx, job.Duration)
+	case worker.Heal:
+		return s.awaitHeals(ctx, job.Apps, report)
 	case worker.Idle:
 		time.Sleep(job.Duration)
 		return nil
@@ -52,24 +60,39 @@ func (s *syncline) do(ctx context.Context, job worker.Job, report *worker.Report
 	return worker.Unknown(job.Task)
 }
 
+func (s *syncline) connect(job worker.Job) error {
+	if s.cluster != nil {
+		return nil
+	}
+	config, err := access.Config(job, &s.meter)
+	if err != nil {
+		return err
+	}
+	server, err := kube.New(config, kube.Options{})
+	if err != nil {
+		return err
+	}
+	if s.cluster = server; job.Cached {
+		s.cluster = cache.New(server, cache.Options{})
+	}
+	return nil
+}
+
 // configure returns an application's configuration, on the one Cluster of the process.
 func (s *syncline) configure(job worker.Job, app worker.App) (sync.Config, error) {
-	if s.cluster == nil {
-		config, err := access.Config(job, &s.meter)
-		if err != nil {
-			return sync.Config{}, err
-		}
-		if s.cluster, err = kube.New(config, kube.Options{}); err != nil {
-			return sync.Config{}, err
-		}
+	if err := s.connect(job); err != nil {
+		return sync.Config{}, err
 	}
 	config := sync.Config{
-		App:      sync.App{Name: app.Name, Namespace: app.Namespace},
+		App:      sync.App{Name: app.Name, Namespace: app.Namespace, Options: app.Options},
 		Cluster:  s.cluster,
 		Renderer: render.Dir(os.DirFS(app.Dir), render.DirOptions{}),
 	}
 	if job.ServerSide {
-		config.App.Options = []string{"ServerSideApply=true"}
+		config.App.Options = append(config.App.Options, worker.ServerSideApply)
+	}
+	if app.Revision != "" {
+		config.Renderer = &revision{name: app.Revision, source: config.Renderer}
 	}
 	return config, nil
 }
@@ -92,6 +115,10 @@ func (s *syncline) operate(ctx context.Context, job worker.Job, report *worker.R
 		return s.reach(ctx)
 	case worker.Step:
 		return s.stepInVain(ctx)
+	case worker.Prune:
+		result, err := s.app.Sync(ctx, sync.Request{Prune: true, AllowEmpty: true})
+		report.Objects = result.State.Counts.Deleted + result.State.Counts.Kept
+		return err
 	}
 	result, err := s.app.Sync(ctx, request)
 	counts := result.State.Counts
