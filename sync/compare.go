@@ -92,6 +92,7 @@ func (s Status) Object(key cluster.Key) (ObjectStatus, bool) {
 }
 
 // Compare renders the latest revision, or that of [SyncContext.At], and compares it with the cluster. It writes nothing.
+// If the Cluster has a cache, an object may be a moment old, but one that is missing is looked for on the server.
 //
 // The error lists whatever could not be found out. The Status is then Unknown, and still has every object that could
 // be compared.
@@ -102,7 +103,7 @@ func (sc *SyncContext) Compare(ctx context.Context) (Status, error) {
 func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error) {
 	status := Status{Sync: Unknown, Health: health.Unknown}
 	// An object that a prune could never remove is no drift, so the verdicts are those of a prune.
-	p, err := sc.newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
+	p, err := sc.fromCache().newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
 	if err == nil {
 		p.confirmAll, p.comparing = true, true
 		err = comparer{p}.compare(ctx, &status)

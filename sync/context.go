@@ -18,6 +18,7 @@ import (
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
@@ -29,6 +30,9 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	policy policy
 	app    *decide.Application
 	live   live.Config
+	// sources and decisions are nil unless the Cluster has a cache.
+	sources   *desired.Memory
+	decisions *decide.Memory
 	// stale is set from a hard refresh until the Renderer has been told of it.
 	stale *atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
@@ -59,10 +63,14 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	}
 	app := newApplication(cfg, store)
 	app.Ignore, app.Forbids = ignore, policy.forbidsWrite
-	return &SyncContext{cfg: cfg, policy: policy, app: app, stale: &atomic.Bool{}, eventMu: &sync.Mutex{}, handover: &handover{}, live: live.Config{
+	sc := &SyncContext{cfg: cfg, policy: policy, app: app, stale: &atomic.Bool{}, eventMu: &sync.Mutex{}, handover: &handover{}, live: live.Config{
 		Cluster: cfg.Cluster, Owner: app.Owner, Store: store, PatchManager: app.PatchManager,
-		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{},
-	}}, nil
+		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{}, HasCache: live.HasCache(cfg.Cluster), Clock: cfg.Clock,
+	}}
+	if sc.live.HasCache {
+		sc.sources, sc.decisions = &desired.Memory{}, &decide.Memory{}
+	}
+	return sc, nil
 }
 
 func newApplication(cfg Config, store inventory.Store) *decide.Application {
@@ -94,8 +102,8 @@ func (sc *SyncContext) At(revision string) *SyncContext {
 	return &pinned
 }
 
-// HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of the served kinds,
-// and what the SyncContext remembers of live objects and dry runs. It makes no request.
+// HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of objects and served kinds,
+// and what the SyncContext remembers of live objects, comparisons and dry runs. It makes no request.
 func (sc *SyncContext) HardRefresh() { sc.stale.Store(true) }
 
 // Inventory identifies the ConfigMap that records where the application's objects are.

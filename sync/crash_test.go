@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/syncline-io/syncline/internal/testkit/flaky"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -44,6 +48,18 @@ type crashCase struct {
 	request sync.Request
 	prepare func(*app)
 	phase   sync.Phase
+}
+
+// withCache has the engine read through a cache whose watches lag, drop and expire. It needs a bubble.
+func (tt crashCase) withCache(seed int) crashCase {
+	prepare := tt.prepare
+	tt.prepare = func(a *app) {
+		a.throughCache(flaky.Rough(uint64(seed)))
+		a.compare() // which starts the watches
+		synctest.Wait()
+		prepare(a)
+	}
+	return tt
 }
 
 // crash is the point at which the process dies: around which request, and whether the State of the step that it
@@ -84,6 +100,13 @@ func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 					require.Equal(t, want, got, "%+v", c)
 				}
 			}
+			for i, request := 0, 0; request < requests; i, request = i+1, request+3*stride {
+				synctest.Test(t, func(t *testing.T) {
+					c := crash{request: request, after: i&1 != 0, lose: i&2 != 0}
+					got, _ := runWithCrash(t, tt.withCache(request), c)
+					require.Equal(t, want, got, "%+v", c)
+				})
+			}
 			t.Logf("%d requests, interrupted in four ways at every %d", requests, stride)
 		})
 	}
@@ -101,36 +124,50 @@ func runWithCrashFrom(t *testing.T, tt crashCase, c crash, start func(*app) sync
 	require.NoError(t, err)
 	tt.prepare(a.desire(tt.docs...))
 	state := start(a)
+	_, cached := a.cfg.Cluster.(cluster.Cacher)
 
-	dead := false
+	var dead atomic.Bool // a cache sends requests of its own
+	var sent atomic.Int64
 	revive := a.cluster.Intercept(func(fake.Request) error {
-		if dead = dead || requests == c.request && !c.after; dead {
+		fatal := !dead.Load() && sent.Add(1)-1 == int64(c.request)
+		if dead.Load() || fatal && !c.after {
+			dead.Store(true)
 			return errors.New("the process is dead")
 		}
-		dead = requests == c.request
-		requests++
+		dead.CompareAndSwap(false, fatal)
 		return nil
 	})
 	a.cluster.InterceptReply(func(r fake.Request) error {
 		if r.Verb == fake.VerbCreate && r.Key.Kind == "Job" && !r.DryRun {
 			end.Created = append(end.Created, anonymous(r.Key.Name))
 		}
-		if dead {
+		if dead.Load() {
 			return errors.New("the reply is lost")
 		}
 		return nil
 	})
-	for steps := 0; !state.Done() && !dead; steps++ {
+	for steps := 0; !state.Done() && !dead.Load(); steps++ {
 		result, err := a.context().Step(t.Context(), stored(t, state))
-		require.True(t, dead || err == nil && steps < 100, "%v: %s", err, state.Message)
-		if !dead || !c.lose {
+		require.True(t, dead.Load() || err == nil && steps < 100, "%v: %s", err, state.Message)
+		if !dead.Load() || !c.lose {
 			state = result.State
+		}
+		if cached {
+			time.Sleep(10 * time.Millisecond)
 		}
 	}
 	revive()
-	dead = false
-	end.Phase, end.Objects = a.advance(state).Phase, describeCluster(t, a.cluster)
-	return end, requests
+	if cached {
+		synctest.Wait()
+	}
+	dead.Store(false)
+	state = a.advance(state)
+	for tries := 0; cached && !state.Done() && tries < 100; tries++ { // a gate waits for as long as the cache lags
+		time.Sleep(10 * time.Millisecond)
+		state = a.advance(state)
+	}
+	end.Phase, end.Objects = state.Phase, describeCluster(t, a.cluster)
+	return end, int(sent.Load())
 }
 
 var operationSpecific = regexp.MustCompile(`(presync|postdelete)-[0-9a-f]{10}`)

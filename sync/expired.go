@@ -28,7 +28,7 @@ func (p *pass) expiryOf(ctx context.Context, o *desired.Object, seen live.Observ
 		return nil
 	}
 	if seen.Live != nil {
-		p.sc.live.Memory.Jobs.Note(o.Key, seen.Live.GetUID(), live.SightingOf(seen.Live, p.pinnedAt))
+		p.reader.NoteJob(ctx, seen.Live, p.pinnedAt)
 	}
 	if seen.Current() != nil {
 		return nil

@@ -47,6 +47,9 @@ func (g gate) run(ctx context.Context) (next transition, err error) {
 func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	p, cursor := g.pass, &g.op.state.Cursor
 	objects := lists.Filter(p.schedule.Writes(g.op.here()), func(o *desired.Object) bool { return o.Ordinary() && !o.Implied })
+	if gated && g.stillWaits(ctx, objects) {
+		return stay, nil
+	}
 	observations := p.reader.Observe(ctx, p.set, objects)
 	for i, o := range objects {
 		observations[i] = p.asLastSeen(ctx, o, observations[i])

@@ -6,7 +6,6 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/lists"
-	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -23,7 +22,7 @@ func (p *pass) forbiddenLeases(ctx context.Context) func(*desired.Object) string
 		}
 		if denied.Get(o.Key.Namespace, func() bool {
 			right := cluster.AuthorizeRequest{Verb: "create", Group: o.Key.Group, Resource: "leases", Namespace: o.Key.Namespace}
-			return live.IsDenied(ctx, p.writer.Cluster, right)
+			return p.reader.IsDenied(ctx, p.writer.Cluster, right)
 		}) {
 			return "the account may not create Leases in this namespace"
 		}

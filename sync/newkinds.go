@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -25,6 +27,7 @@ const (
 func (a *applier) forgetKind(definition *desired.Object) {
 	a.changedCRDs[definition.Key] = true
 	a.pass.reader.ForgetKind(definition)
+	a.pass.sc.decisions.Drop(func(key cluster.Key) bool { return key.GroupKind() == crd.Defines(definition.Body) })
 	maps.DeleteFunc(a.pass.decisions, func(o *desired.Object, _ *decide.Decision) bool {
 		return o.Definition != nil && o.Definition.Key == definition.Key
 	})

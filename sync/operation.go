@@ -29,7 +29,11 @@ type Result struct {
 // Start plans an operation and returns its first State, or every reason to refuse it. It writes nothing: store the
 // State, then pass it to [SyncContext.Step].
 func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
-	s, err := sc.start(ctx, req, true)
+	p, err := sc.newPass(newID(), req, sc.now().Time)
+	if err != nil {
+		return State{}, publish(err)
+	}
+	s, err := p.start(ctx, true)
 	if err != nil {
 		return State{}, publish(err)
 	}
@@ -37,16 +41,10 @@ func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
 }
 
 // start returns the first step, ready to run on what the plan has just read. With stored, the caller is given its State.
-func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*step, error) {
-	p, err := sc.newPass(newID(), req, sc.now().Time)
-	if err != nil {
-		return nil, err
-	}
-	if req.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, req.Timeout)
-		defer cancel()
-	}
+func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
+	sc := p.sc
+	ctx, cancel := p.withinTimeout(ctx)
+	defer cancel()
 	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
 	if err != nil {
 		return nil, err
@@ -71,6 +69,14 @@ func (sc *SyncContext) start(ctx context.Context, req Request, stored bool) (*st
 		s.op.warn(warning)
 	}
 	return s, nil
+}
+
+// withinTimeout bounds the planning of an operation.
+func (p *pass) withinTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if p.request.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, p.request.Timeout)
 }
 
 // Step advances an operation as far as it can without waiting. Store the Result's State before the next call.

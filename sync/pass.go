@@ -51,6 +51,8 @@ type pass struct {
 	set       *desired.Set
 	decisions map[*desired.Object]*decide.Decision
 	schedule  *schedule.Schedule
+	// rehearsed is set in a pass that can change nothing, and so needs to judge the application only once.
+	rehearsed *decide.Removals
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
@@ -80,6 +82,7 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 	}
 	p.asked.AwaitsApps, p.asked.SensitiveAnnotations = len(p.awaitedApps()) > 0, sc.cfg.SensitiveAnnotations
 	p.reader = live.NewReader(sc.live, p.asked, p.events.log)
+	p.reader.FollowsComparison = req.Automated && !req.DryRun && req.ExpectPlan == ""
 	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
 	return p, nil
 }
@@ -112,7 +115,7 @@ func (p *pass) loadSource(ctx context.Context) error {
 	if p.source = p.heritage.passOn(result, p.groundwork); p.source != nil {
 		return nil
 	}
-	if p.source, err = desired.Check(result); err != nil {
+	if p.source, err = p.sc.sources.Check(result); err != nil {
 		return err
 	}
 	p.events.log.V(1).Info("rendered", "objects", len(p.source.Manifests), "revision", p.source.Revision)
@@ -127,6 +130,7 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	}
 	if hard {
 		p.sc.live.Memory.Clear()
+		p.sc.decisions.Drop(func(cluster.Key) bool { return true })
 		if _, err := p.reader.Kinds.Load(ctx, true); err != nil { // first, as a chart may ask what is served
 			return render.Result{}, err
 		}
@@ -203,6 +207,7 @@ func (p *pass) newDecider(ctx context.Context) decide.Decider {
 	}
 	return decide.Decider{
 		App: p.writer.App, Request: p.asked, Judge: p.newJudge(ctx), Server: p.writer, Reader: p.reader, Config: config, ConfirmAll: p.confirmAll, Waits: waits,
+		Memory: p.sc.decisions, Terms: decide.Terms{Options: strings.Join(p.request.Options, "\n"), OnlyShown: p.comparing},
 	}
 }
 
@@ -212,7 +217,11 @@ func (p *pass) findRemovals(ctx context.Context) (decide.Removals, *decide.Judge
 		return decide.Removals{}, nil, err
 	}
 	judge := p.newJudge(ctx)
+	if p.rehearsed != nil {
+		return *p.rehearsed, judge, nil
+	}
 	removals, err := judge.Removals()
+	p.sc.decisions.Drop(func(key cluster.Key) bool { return p.set.Get(key) == nil })
 	return removals, judge, err
 }
 
@@ -221,6 +230,14 @@ func (p *pass) decide(ctx context.Context, objects []*desired.Object) []*decide.
 	open := lists.Filter(objects, func(o *desired.Object) bool { return p.decisions[o] == nil })
 	p.reader.Observe(ctx, p.set, open)
 	decider := p.newDecider(ctx)
+	open = slices.DeleteFunc(open, func(o *desired.Object) bool {
+		seen, _ := p.reader.Observed(o)
+		d := decider.Recall(o, seen)
+		if d != nil {
+			p.decisions[o] = p.heedExpiry(ctx, d)
+		}
+		return d != nil
+	})
 	// The digest of RestartOnChange depends on the decisions on ConfigMaps and Secrets.
 	for _, restarts := range []bool{false, true} {
 		round := lists.Filter(open, func(o *desired.Object) bool { return (o.RestartsFor() != nil) == restarts })

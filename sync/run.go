@@ -31,7 +31,17 @@ type CheckpointFunc func(ctx context.Context, state State) error
 // ctx ended, the cluster stayed unavailable, a checkpoint failed, or a deletion needs confirmation. A request that
 // is refused has no State.
 func (sc *SyncContext) Sync(ctx context.Context, req Request) (Result, error) {
-	first, err := sc.start(ctx, req, sc.cfg.Checkpoint != nil)
+	p, err := sc.newPass(newID(), req, sc.now().Time)
+	if err != nil {
+		return Result{}, publish(err)
+	}
+	switch result, done, err := p.syncFromCache(ctx); {
+	case err != nil:
+		return Result{}, publish(err)
+	case done:
+		return result, publish((&run{sc: sc, result: result}).checkpoint(ctx))
+	}
+	first, err := p.start(ctx, sc.cfg.Checkpoint != nil)
 	if err != nil {
 		return Result{}, publish(err)
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -19,9 +18,8 @@ const deployer = "syncline-deployer"
 
 // factory turns a GitApp into a SyncContext, and so decides what its author can do.
 type factory struct {
-	cluster cluster.Impersonator
-	clock   clock.Clock
-	log     logr.Logger
+	clock clock.Clock
+	log   logr.Logger
 	// renderer is given the cluster as the GitApp's account sees it.
 	renderer func(app *GitApp, as cluster.Cluster) (render.Renderer, error)
 	// repositories are globs on the URLs that may be read.
@@ -30,11 +28,8 @@ type factory struct {
 	unconfined []string
 }
 
-func (f factory) syncContext(app *GitApp) (*sync.SyncContext, error) {
-	cfg, err := f.config(app)
-	if err != nil {
-		return nil, err
-	}
+func (f factory) syncContext(app *GitApp, as cluster.Cluster) (_ *sync.SyncContext, err error) {
+	cfg := f.config(app, as)
 	cfg.App.Options = app.Spec.Options
 	if !app.deleting() || app.Spec.DeletionPolicy != DeleteWithoutHooks {
 		cfg.App.Repositories = []string{app.Spec.Source.RepoURL}
@@ -46,18 +41,13 @@ func (f factory) syncContext(app *GitApp) (*sync.SyncContext, error) {
 }
 
 // bareContext has nothing of the spec that could be wrong. That is enough to terminate an operation.
-func (f factory) bareContext(app *GitApp) (*sync.SyncContext, error) {
-	cfg, err := f.config(app)
-	if err != nil {
-		return nil, err
-	}
-	return sync.NewSyncContext(cfg)
+func (f factory) bareContext(app *GitApp, as cluster.Cluster) (*sync.SyncContext, error) {
+	return sync.NewSyncContext(f.config(app, as))
 }
 
 // config has an empty source. Its Cluster impersonates for reads too, where a project's service account would
 // cover only writes and leave the controller needing to read every Secret.
-func (f factory) config(app *GitApp) (sync.Config, error) {
-	as, err := f.cluster.Impersonate(cluster.ImpersonateRequest{User: fmt.Sprintf("system:serviceaccount:%s:%s", app.Namespace, deployer)})
+func (f factory) config(app *GitApp, as cluster.Cluster) sync.Config {
 	return sync.Config{
 		App: sync.App{
 			Name: app.Name, Namespace: destination(app), DestinationCluster: permissions.Cluster{Name: "in-cluster"},
@@ -67,7 +57,7 @@ func (f factory) config(app *GitApp) (sync.Config, error) {
 		Cluster: as, Renderer: render.Objects(), Project: f.project(app.Namespace),
 		Clock: f.clock, Logger: f.log.WithValues("gitapp", app.Namespace+"/"+app.Name),
 		PollInterval: renewEvery, // the watch wakes a waiting operation sooner
-	}, err
+	}
 }
 
 func destination(app *GitApp) string { return cmp.Or(app.Spec.Namespace, app.Namespace) }

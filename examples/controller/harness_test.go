@@ -107,9 +107,10 @@ func (w *world) restart(selector string) {
 		client: w.client, clock: w.clock, recorder: w.recorder, metrics: series, shard: shard, interval: 3 * time.Minute,
 		sessions: &sessions{
 			byKey: map[types.NamespacedName]*session{}, ctx: w.t.Context(),
-			wake: func(types.NamespacedName, time.Duration) {},
+			wake:     func(types.NamespacedName, time.Duration) {},
+			accounts: &accounts{cluster: w.cluster},
 			factory: factory{
-				cluster: w.cluster, clock: w.clock, log: logr.Discard(), repositories: []string{"https://**"},
+				clock: w.clock, log: logr.Discard(), repositories: []string{"https://**"},
 				renderer: func(*GitApp, cluster.Cluster) (render.Renderer, error) { return render.Func(w.render), nil },
 			},
 		},

@@ -98,8 +98,8 @@ func newReconciler(mgr ctrl.Manager, s settings) (*reconciler, error) {
 	return &reconciler{
 		client: uncached, clock: clock.RealClock{}, recorder: mgr.GetEventRecorder("syncline-controller"),
 		metrics: series, shard: s.shard, interval: s.interval,
-		sessions: &sessions{byKey: map[types.NamespacedName]*session{}, factory: factory{
-			cluster: target, clock: clock.RealClock{}, log: mgr.GetLogger(),
+		sessions: &sessions{byKey: map[types.NamespacedName]*session{}, accounts: &accounts{cluster: target, log: mgr.GetLogger()}, factory: factory{
+			clock: clock.RealClock{}, log: mgr.GetLogger(),
 			renderer: renderers, repositories: s.repositories, unconfined: s.unconfined,
 		}},
 	}, nil

@@ -28,7 +28,7 @@ type session struct {
 	// sc remembers schemas, live objects and dry runs. If invalid is set, it is only fit to end an operation.
 	sc      *sync.SyncContext
 	invalid error
-	// stop ends the watch, and waits for that.
+	// stop ends the watch, waits for that, and releases the account.
 	stop func()
 	// operating tells the watch that an operation is running.
 	operating atomic.Bool
@@ -39,7 +39,8 @@ type session struct {
 // sessions has a session for each GitApp of the shard. The work queue never gives one GitApp to two workers, so
 // only the map needs a lock.
 type sessions struct {
-	factory factory
+	factory  factory
+	accounts *accounts
 	// ctx ends the watches, and wake queues a GitApp. Both are set before the first reconcile.
 	ctx  context.Context
 	wake func(key types.NamespacedName, after time.Duration)
@@ -66,15 +67,23 @@ func (s *sessions) of(app *GitApp) (*session, error) {
 	if kept := s.get(key); kept != nil && kept.inputs == inputs {
 		return kept, nil
 	}
+	as, release, err := s.accounts.open(app.Namespace) // first, so that the cache outlasts the old session
+	if err != nil {
+		return nil, err
+	}
 	s.drop(key)
 	made := &session{uid: app.UID, inputs: inputs}
-	if made.sc, made.invalid = s.factory.syncContext(app); made.invalid != nil {
-		var err error
-		if made.sc, err = s.factory.bareContext(app); err != nil {
+	if made.sc, made.invalid = s.factory.syncContext(app, as); made.invalid != nil {
+		if made.sc, err = s.factory.bareContext(app, as); err != nil {
+			release()
 			return nil, err
 		}
 	}
-	made.stop = s.watch(key, made)
+	stopWatching := s.watch(key, made)
+	made.stop = func() {
+		stopWatching()
+		release()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.byKey[key] = made

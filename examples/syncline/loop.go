@@ -11,6 +11,8 @@ import (
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/cluster/cache"
 )
 
 // shortestInterval keeps a slip such as 3ms for 3m from flooding the Git server.
@@ -65,7 +67,9 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	log := &loopLog{console: s.console, clock: s.env.clock, asJSON: s.flags.output == outputJSON}
-	loop, err := s.newLoop(ctx, log)
+	cached := cache.New(s.target, cache.Options{})
+	defer cached.Close()
+	loop, err := s.newLoop(ctx, cached, log)
 	if err != nil {
 		return report{}, err
 	}
@@ -84,13 +88,14 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	return report{started: true, streamed: true}, err
 }
 
-func (s *session) newLoop(ctx context.Context, log *loopLog) (loop *autosync.Loop, err error) {
+func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loopLog) (loop *autosync.Loop, err error) {
 	if path := s.flags.path; !s.flags.isRemote() && path != "-" {
 		if _, err := os.Stat(path); err != nil {
 			return nil, badFile(path, unreadable(err))
 		}
 	}
 	config := s.ledgerConfig()
+	config.Sync.Cluster = target
 	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, log.show
 	config.Sync.OnEvent = func(event sync.Event) {
 		if event.Type != sync.EventWarning { // The log has those of the comparison.

@@ -11,6 +11,12 @@ import (
 // HistoryPrefix begins the names of the ConfigMap and the Secret that hold an application's history.
 const HistoryPrefix = "syncline.history-"
 
+// HistoryLabel is on the ConfigMap of a history that a cache is to hold.
+const HistoryLabel = "syncline.io/history"
+
+// AnySelector selects the inventories of all applications.
+const AnySelector = idLabel
+
 // IsRecord reports whether obj is the inventory or the history of some application. A nil object is not.
 func IsRecord(obj *unstructured.Unstructured) bool {
 	if obj == nil || !strings.HasPrefix(obj.GetName(), "syncline") || obj.GroupVersionKind().Group != "" {

@@ -62,6 +62,9 @@ func (s Store) Key() cluster.Key {
 	return cluster.Key{Kind: configMap.Kind, Namespace: s.Namespace, Name: name}
 }
 
+// Selector selects the ConfigMap by its label.
+func (s Store) Selector() string { return idLabel + "=" + s.SetID() }
+
 // Load reads the inventory. One that does not exist is empty.
 func (s Store) Load(ctx context.Context) (Inventory, error) {
 	obj, err := s.Cluster.Get(ctx, cluster.GetRequest{GVK: configMap, Namespace: s.Namespace, Name: s.Key().Name})

@@ -26,6 +26,9 @@ type Pool struct {
 	parts []part
 }
 
+// Manifests lets the rendered objects that a process keeps use the same memory for their equal parts.
+var Manifests Pool
+
 type part struct {
 	key   string
 	value any

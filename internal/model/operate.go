@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,7 +78,7 @@ func (r *run) deletesInventory(w judge.Write) bool {
 
 func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
 	r = &run{player: p, script: script, request: script.request, clusterAt: map[stageID][]*judge.Object{}}
-	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: p.cluster}, player: p, confirmed: r.request.Confirmed}
+	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: cmp.Or(p.cache, p.cluster)}, player: p, confirmed: r.request.Confirmed}
 	if r.request.DryRun = dry; !dry {
 		r.witness.race, r.witness.lostReply = script.race, script.lostReply
 	}
@@ -123,6 +124,7 @@ func (r *run) newEngine() (err error) {
 
 // execute runs the operation, and completes its record.
 func (r *run) execute(ctx context.Context) (err error) {
+	r.compareIfCached(ctx)
 	if r.state, err = r.engine.Start(ctx, r.request); err != nil {
 		r.record.Ending, r.record.Refusal = judge.Refused, err.Error()
 	} else if err := r.stepToEnd(ctx); err != nil {
@@ -131,6 +133,12 @@ func (r *run) execute(ctx context.Context) (err error) {
 	r.record.Writes, r.record.Confirmed = r.witness.writes, r.witness.confirmed
 	r.record.After, err = r.snapshot(ctx)
 	return errors.Join(err, r.witness.err)
+}
+
+func (r *run) compareIfCached(ctx context.Context) {
+	if r.cache != nil {
+		_, _ = r.engine.Compare(ctx) // only what it leaves behind counts
+	}
 }
 
 func (r *run) stepToEnd(ctx context.Context) error {
@@ -167,6 +175,7 @@ func (r *run) step(ctx context.Context) (progressed bool, err error) {
 			return false, err
 		}
 	}
+	r.compareIfCached(ctx)
 	before, written := r.state.Cursor, len(r.witness.writes)
 	result, err := r.engine.Step(ctx, r.state)
 	if err != nil {

@@ -29,6 +29,8 @@ type World struct {
 	patience int
 	// fake is nil on a real cluster.
 	fake *fake.Cluster
+	// cache, unless nil, stands between the engine and the cluster.
+	cache cluster.Cluster
 }
 
 // Fake returns a World on a new fake cluster, with a clock of its own.
@@ -42,6 +44,13 @@ func Fake() World {
 // annotation e2e.syncline.io/pod. Play removes the cluster-scoped objects that it makes, but not the namespace.
 func Real(c cluster.Cluster, namespace string) World {
 	return World{others: others{c, site(namespace)}, clock: clock.RealClock{}, pause: 200 * time.Millisecond, patience: 8}
+}
+
+// Through returns the World with a cache that the engine reads through, and that the others go around. The engine then
+// compares before each step, as a loop does, so that it has every chance to be misled.
+func (w World) Through(newCache func(cluster.Cluster) cluster.Cluster) World {
+	w.cache = newCache(w.cluster)
+	return w
 }
 
 // foretell tells the fake what will become of the workloads, which a real kubelet reads from their pods.

@@ -29,7 +29,7 @@ func holdsOperation(history History) bool {
 
 // load returns the history. Before that it takes over from an earlier run, and records an operation that has ended.
 func (r *run) load(ctx context.Context) (History, error) {
-	history, err := r.loop.ledger.History(ctx)
+	history, err := r.read(ctx)
 	if err == nil && !r.restored {
 		err = r.restore(history)
 	}
@@ -51,12 +51,26 @@ func (r *run) load(ctx context.Context) (History, error) {
 	if !records {
 		return history, nil
 	}
+	return r.recent.History(ctx)
+}
+
+// read asks the server for the checkpoint of an earlier run, and before each step of an operation.
+func (r *run) read(ctx context.Context) (History, error) {
+	store, cached := r.recent.cfg.Store.(recentStore)
+	if r.confirmed = !cached || !r.restored || r.operation.Active(); !cached || r.operation.Active() {
+		return r.loop.ledger.History(ctx)
+	}
+	history, err := r.recent.History(ctx)
+	if r.missing = err == nil && history.Token == ""; r.restored || r.missing || err != nil { // a cache confirms an absence
+		return history, err
+	}
+	store.label(ctx)
 	return r.loop.ledger.History(ctx)
 }
 
 func (r *run) record(ctx context.Context) error {
 	for ; len(r.unrecorded) > 0; r.unrecorded = r.unrecorded[1:] {
-		if _, err := r.loop.ledger.Record(ctx, RecordRequest{State: r.unrecorded[0]}); err != nil {
+		if _, err := r.recent.Record(ctx, RecordRequest{State: r.unrecorded[0]}); err != nil {
 			return err
 		}
 	}
@@ -106,10 +120,13 @@ func (r *run) save(ctx context.Context, history History) (History, error) {
 			return history, fmt.Errorf("paused, because Checkpoint failed: %w", err)
 		}
 	}
-	updated, err := r.loop.ledger.update(ctx, history, func(h *History) (bool, error) {
+	defer func() { r.foundHealthy = "" }()
+	fit := history.Token != "" || r.missing && history.Loop == nil
+	r.missing = false
+	updated, err := r.recent.updateFrom(ctx, history, fit, func(h *History) (bool, error) {
 		changed := !bytes.Equal(h.Loop, data)
 		h.Loop = data
-		return changed, nil
+		return r.addNews(ctx, h) || changed, nil
 	})
 	if err != nil {
 		return history, r.unlessRepairable(ctx, err)

@@ -62,22 +62,27 @@ func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 	}
 	var entry Entry
 	_, err := l.update(ctx, History{}, func(h *History) (changed bool, err error) {
-		var known bool
-		if entry, known = h.find(func(e Entry) bool { return e.Operation == state.ID }); known {
-			return false, nil
-		}
-		changed = h.notePreSync(state)
-		if state.Phase != sync.Succeeded {
-			return h.noteFailure(req) || changed, nil
-		}
-		entry, err = l.append(ctx, h, req)
-		return true, err
+		entry, changed, err = l.enter(ctx, h, req)
+		return changed, err
 	})
 	if err != nil {
 		return Entry{}, err
 	}
 	entry.Source.Secret = nil
 	return entry, nil
+}
+
+func (l *Ledger) enter(ctx context.Context, h *History, req RecordRequest) (_ Entry, changed bool, err error) {
+	entry, known := h.find(func(e Entry) bool { return e.Operation == req.State.ID })
+	if known {
+		return entry, false, nil
+	}
+	changed = h.notePreSync(req.State)
+	if req.State.Phase != sync.Succeeded {
+		return Entry{}, h.noteFailure(req) || changed, nil
+	}
+	entry, err = l.append(ctx, h, req)
+	return entry, true, err
 }
 
 func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Entry, error) {
@@ -111,8 +116,13 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 // update changes the stored history, beginning again if someone else does so meanwhile. It starts from the given
 // reading if that has a Token, and returns the result.
 func (l *Ledger) update(ctx context.Context, history History, change func(*History) (changed bool, err error)) (History, error) {
+	return l.updateFrom(ctx, history, history.Token != "", change)
+}
+
+// updateFrom is update for a caller that says whether its reading is fit to start from.
+func (l *Ledger) updateFrom(ctx context.Context, history History, fit bool, change func(*History) (changed bool, err error)) (History, error) {
 	for attempt := 1; ; attempt++ {
-		if history.Token == "" {
+		if !fit || attempt > 1 {
 			var err error
 			if history, err = l.History(ctx); err != nil {
 				return History{}, err

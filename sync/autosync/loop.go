@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // Loop keeps one application synced. It is safe for concurrent use. Many loops can share a Cluster, but an
@@ -58,6 +59,11 @@ func (l *Loop) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	started := func() {}
+	if live.HasCache(r.cfg.Sync.Cluster) {
+		started = awaitStart(ctx)
+	}
+	defer started()
 	var watching gosync.WaitGroup
 	defer watching.Wait()
 	ctx, stop := context.WithCancel(ctx)
@@ -65,7 +71,8 @@ func (l *Loop) Run(ctx context.Context) error {
 	watching.Go(func() { l.watch(ctx, r.sc) })
 	defer r.dependencies.stop()
 	for ctx.Err() == nil {
-		r.turn(ctx)
+		r.takeTurn(ctx)
+		started()
 		r.sleep(ctx)
 	}
 	r.park(ctx)

@@ -88,14 +88,16 @@ func (l *Ledger) recordHealth(ctx context.Context, history History, status sync.
 	if !entry.isOf(status) || !isHealthy(status) {
 		return history, nil
 	}
-	return l.update(ctx, history, func(h *History) (bool, error) {
-		i := slices.IndexFunc(h.Entries, func(e Entry) bool { return e.Operation == entry.Operation && !e.Healthy })
-		if i >= 0 {
-			h.Entries = slices.Clone(h.Entries) // they may be the Store's own
-			h.Entries[i].Healthy = true
-		}
-		return i >= 0, nil
-	})
+	return l.update(ctx, history, func(h *History) (bool, error) { return h.noteHealthy(entry.Operation), nil })
+}
+
+func (h *History) noteHealthy(operation string) (changed bool) {
+	i := slices.IndexFunc(h.Entries, func(e Entry) bool { return e.Operation == operation && !e.Healthy })
+	if i >= 0 {
+		h.Entries = slices.Clone(h.Entries) // they may be the Store's own
+		h.Entries[i].Healthy = true
+	}
+	return i >= 0
 }
 
 func (l *Ledger) compareEntry(ctx context.Context, history History, id int64) (sync.Status, error) {
@@ -141,13 +143,16 @@ func (r *run) recordHealth(ctx context.Context, history History, decision Decisi
 	occasion := fmt.Sprint(entry.Operation, r.comparison.Digest, r.comparedAt.Truncate(r.cfg.Interval))
 	lastChance := decision.Action == ActionSync && decision.Reason == ReasonNewRevision
 	switch {
+	case entry.isOf(r.comparison) && healthy && r.joinsWrites() && decision.Action == ActionWait && r.memory.Awaited && !decision.Memory.Awaited:
+		r.foundHealthy = entry.Operation // the checkpoint is about to change
+		return history
 	case entry.isOf(r.comparison):
 	case r.cfg.Policy.RollbackOnFailure && (lastChance || healthy && occasion != r.healthSeen):
 		r.healthSeen = occasion
 	default:
 		return history
 	}
-	updated, err := r.loop.ledger.recordHealth(ctx, history, r.comparison)
+	updated, err := r.recent.recordHealth(ctx, history, r.comparison)
 	if err != nil && ctx.Err() == nil {
 		r.emitError(err)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/utils/clock"
 
+	"github.com/syncline-io/syncline/internal/jsonvalue"
+	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -16,6 +18,8 @@ import (
 type renders struct {
 	renderer render.Renderer
 	clock    clock.PassiveClock
+	// compacts is set where the engine keeps the manifests too, so that they can share their memory.
+	compacts bool
 
 	// latest and err are the answer for comparisons, which is asked for again unless it is kept.
 	latest render.Result
@@ -79,7 +83,19 @@ func (r *renders) take(result render.Result, hard bool) {
 	r.changed = r.changed || differs
 	r.moved = r.moved || differs && r.rendered && result.Revision == ""
 	r.edited = r.moved && !differs
+	if r.compacts {
+		result.Manifests = r.compact(result.Manifests)
+	}
 	r.latest, r.rendered = result, true
+}
+
+func (r *renders) compact(manifests []render.Manifest) []render.Manifest {
+	if slices.EqualFunc(r.latest.Manifests, manifests, func(kept, m render.Manifest) bool {
+		return kept.Origin == m.Origin && kept.Object != nil && m.Object != nil && jsonvalue.Equal(kept.Object.Object, m.Object.Object)
+	}) {
+		return r.latest.Manifests
+	}
+	return desired.Compact(manifests)
 }
 
 func (r *renders) forgetEdit() { r.moved, r.edited = false, false }

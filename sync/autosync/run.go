@@ -8,15 +8,20 @@ import (
 	"time"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// run is one call of [Loop.Run]. Only its goroutine touches it.
+// run is one call of [Loop.Run]. Only one goroutine at a time touches it.
 type run struct {
 	loop    *Loop
 	cfg     Config
 	sc      *sync.SyncContext
 	renders *renders
-	at      schedule
+	// recent is the loop's Ledger with reads from the cache, if there is one. confirmed is set if the turn's history is
+	// the server's, and missing from finding none until the next checkpoint.
+	recent             *Ledger
+	confirmed, missing bool
+	at                 schedule
 
 	memory    Memory
 	operation sync.State
@@ -36,7 +41,9 @@ type run struct {
 	written    sync.Status
 	writtenDue bool
 	// healthSeen says for what the health of the latest entry was last looked into.
-	healthSeen   string
+	healthSeen string
+	// foundHealthy is the operation whose entry the next checkpoint marks as healthy.
+	foundHealthy string
 	dependencies dependencyWatch
 
 	comparison           sync.Status
@@ -48,6 +55,7 @@ type run struct {
 func newRun(l *Loop) (*run, error) {
 	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer, clock: l.ledger.cfg.Sync.Clock}}
 	cfg := r.cfg.Sync
+	r.recent, r.renders.compacts = l.ledger.recentLedger(), live.HasCache(cfg.Cluster)
 	cfg.Renderer = r.renders
 	r.at.poll = r.now()
 	r.comparedAt = r.at.poll
@@ -147,6 +155,12 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 		// Someone may have synced a commit that the last render does not know, and that must not be undone.
 		r.at.decide = r.now()
 		return nil
+	}
+	if decision.Action != ActionWait && !r.confirmed {
+		if history, err = r.loop.ledger.History(ctx); err != nil {
+			return err
+		}
+		decision = r.decide(history)
 	}
 	if ctx.Err() != nil { // the comparison was cut short
 		return context.Cause(ctx)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // What the watch reports is acted on after a pause, in which the rest of a burst arrives, and no sooner than a gap
@@ -11,6 +13,8 @@ import (
 const (
 	burstPause = 200 * time.Millisecond
 	driftGap   = time.Second
+	// cachedDriftGap is for comparisons that cost no request.
+	cachedDriftGap = 400 * time.Millisecond
 	// statusGap is for changes that can bear only on health, and for all while an operation makes them.
 	statusGap = 10 * time.Second
 )
@@ -82,7 +86,9 @@ func (r *run) note(asked requests) {
 	}
 	gap := statusGap
 	if asked.drift && !running {
-		gap = driftGap
+		if gap = driftGap; live.HasCache(r.cfg.Sync.Cluster) {
+			gap = cachedDriftGap
+		}
 	}
 	r.at.compare = earliest(r.at.compare, now.Add(max(burstPause, r.comparedAt.Add(gap).Sub(now))))
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 const (
@@ -41,6 +42,8 @@ type clusterStore struct {
 	inventory cluster.Key
 	name      string
 	manager   string
+	// hasCache is set if the cluster has one, and cached to read from that. What is read is then not to be changed.
+	hasCache, cached bool
 }
 
 func newClusterStore(cfg sync.Config, inventory cluster.Key) clusterStore {
@@ -49,7 +52,9 @@ func newClusterStore(cfg sync.Config, inventory cluster.Key) clusterStore {
 		unique := digest(name)
 		name = strings.TrimRight(name[:validation.DNS1123SubdomainMaxLength-len(unique)-1], ".") + "-" + unique
 	}
-	return clusterStore{cluster: cfg.Cluster, inventory: inventory, name: name, manager: cmp.Or(cfg.FieldManager, "syncline")}
+	return clusterStore{
+		cluster: cfg.Cluster, inventory: inventory, name: name, manager: cmp.Or(cfg.FieldManager, "syncline"), hasCache: live.HasCache(cfg.Cluster),
+	}
 }
 
 // reading is the History with the objects that it came from. Either may be nil.
@@ -63,8 +68,9 @@ func (s clusterStore) Load(ctx context.Context) (History, error) {
 	return r.History, err
 }
 
+// read leaves out the inventory if it reads from the cache and finds no history.
 func (s clusterStore) read(ctx context.Context) (r reading, err error) {
-	if r.stored, err = s.get(ctx, configMapKind, s.name); err != nil {
+	if r.stored, err = s.get(ctx, configMapKind, s.name); err != nil || r.stored == nil && s.cached {
 		return reading{}, err
 	}
 	if r.inventory, err = s.get(ctx, configMapKind, s.inventory.Name); err != nil || r.stored == nil {
@@ -118,12 +124,17 @@ func (doc document) check() error {
 	return nil
 }
 
-// Save writes new Secrets before the document and removes old ones after it, so that no entry ever lacks its own.
 func (s clusterStore) Save(ctx context.Context, history History) error {
 	current, err := s.read(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return s.saveOver(ctx, current, history)
+}
+
+// saveOver writes new Secrets before the document and removes old ones after it, so that no entry ever lacks its own.
+func (s clusterStore) saveOver(ctx context.Context, current reading, history History) error {
+	switch {
 	case current.Token != history.Token:
 		return ErrHistoryChanged
 	case current.inventory == nil && len(history.Entries) == 0 && !holdsOperation(history):
@@ -137,7 +148,10 @@ func (s clusterStore) Save(ctx context.Context, history History) error {
 	if err := s.addSecrets(ctx, current.inventory, history.Entries); err != nil {
 		return err
 	}
-	obj := s.owned(current.stored, configMapKind, current.inventory)
+	obj := s.owned(current.stored.DeepCopy(), configMapKind, current.inventory)
+	if s.hasCache {
+		obj = withHistoryLabel(obj)
+	}
 	if err := unstructured.SetNestedField(obj.Object, string(text), "data", documentKey); err != nil {
 		return err
 	}
@@ -183,7 +197,7 @@ func coreKind(kind string) schema.GroupVersionKind {
 
 // get returns nil for an object that does not exist.
 func (s clusterStore) get(ctx context.Context, kind, name string) (*unstructured.Unstructured, error) {
-	obj, err := s.cluster.Get(ctx, cluster.GetRequest{GVK: coreKind(kind), Namespace: s.inventory.Namespace, Name: name})
+	obj, err := s.cluster.Get(ctx, cluster.GetRequest{GVK: coreKind(kind), Namespace: s.inventory.Namespace, Name: name, Cached: s.cached})
 	switch {
 	case err == nil:
 		return obj, nil

@@ -82,6 +82,12 @@ type Authorizer interface {
 	Authorize(ctx context.Context, req AuthorizeRequest) (bool, error)
 }
 
+// Cacher is a [Cluster] that can answer Cached requests from memory. The engine sends them to no other.
+type Cacher interface {
+	// Caches is false for a wrapper around a Cluster that has no cache. The answer never changes.
+	Caches() bool
+}
+
 // AuthorizeRequest is the argument of Authorize. It describes a request in the words of an RBAC rule, where
 // "*" as a verb, group or resource asks for all of them.
 type AuthorizeRequest struct {

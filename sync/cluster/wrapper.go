@@ -50,3 +50,9 @@ func (w Wrapper) Authorize(ctx context.Context, req AuthorizeRequest) (bool, err
 	}
 	return false, errors.ErrUnsupported
 }
+
+// Caches implements [Cacher].
+func (w Wrapper) Caches() bool {
+	inner, ok := w.Cluster.(Cacher)
+	return ok && inner.Caches()
+}

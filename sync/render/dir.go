@@ -49,7 +49,7 @@ func Dir(fsys fs.FS, opts DirOptions) Renderer {
 			return Result{}, err
 		}
 		w := walker{loader: newLoader(opts.Limits), fsys: fsys, opts: opts}
-		w.memo = fileMemo{current: parsedFiles{}, lastOfKind: map[string]map[string]any{}}
+		w.memo = fileMemo{current: parsedFiles{}}
 		w.memo.previous, _ = latest.Load().(parsedFiles)
 		w.walkRoot(ctx)
 		latest.Store(w.memo.current)

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 )
 
@@ -25,7 +27,6 @@ type parsedFile struct {
 // fileMemo is a render's use of the one before.
 type fileMemo struct {
 	previous, current parsedFiles
-	lastOfKind        map[string]map[string]any
 }
 
 // load is [loader.load], for a file that the render before may have parsed.
@@ -44,19 +45,17 @@ func (m *fileMemo) load(ctx context.Context, l *loader, file string, text []byte
 	found := l.load(ctx, file, text)
 	if len(l.errs) == 0 && ctx.Err() == nil {
 		m.current[file] = parsedFile{
-			sum: sum, manifests: m.compactCopies(l.result.Manifests[first:]), found: found, warnings: slices.Clone(l.result.Warnings[warned:]),
+			sum: sum, manifests: compactCopies(l.result.Manifests[first:]), found: found, warnings: slices.Clone(l.result.Warnings[warned:]),
 			objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
 		}
 	}
 	return found
 }
 
-func (m *fileMemo) compactCopies(manifests []Manifest) []Manifest {
+func compactCopies(manifests []Manifest) []Manifest {
 	copies := make([]Manifest, len(manifests))
 	for i, manifest := range manifests {
-		obj := manifest.Object.DeepCopy()
-		jsonvalue.Share(obj.Object, m.lastOfKind[obj.GetKind()])
-		m.lastOfKind[obj.GetKind()], copies[i] = obj.Object, Manifest{Object: obj, Origin: manifest.Origin}
+		copies[i] = Manifest{Object: &unstructured.Unstructured{Object: jsonvalue.Manifests.Copy(manifest.Object.Object)}, Origin: manifest.Origin}
 	}
 	return copies
 }

@@ -13,7 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/syncline-io/syncline/internal/testkit/flaky"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster/cache"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -78,6 +80,11 @@ func (d *driver) run(manifests []byte, request sync.Request) (sync.State, error)
 	c, err := kube.New(d.proxy.config(), kube.Options{})
 	require.NoError(d.t, err)
 	d.config.Cluster, d.stored = c, []byte("{}")
+	if d.cached() {
+		cached := cache.New(flaky.New(c, flaky.Rough(d.scenario.seed)), cache.Options{})
+		defer cached.Close()
+		d.config.Cluster = cached
+	}
 	d.config.Renderer = render.Bytes("app.json", manifests)
 
 	call := d.block
@@ -87,6 +94,9 @@ func (d *driver) run(manifests []byte, request sync.Request) (sync.State, error)
 	for !d.load().Done() {
 		sc, err := sync.NewSyncContext(d.config)
 		require.NoError(d.t, err)
+		if d.cached() && d.load().ID == "" {
+			_, _ = sc.Compare(ctx) // it fills the cache, as a loop's does
+		}
 		pause, err := call(ctx, sc, request)
 		if err != nil {
 			d.proxy.note("the call returned: %v", err)
@@ -103,6 +113,9 @@ func (d *driver) run(manifests []byte, request sync.Request) (sync.State, error)
 	}
 	return d.load(), nil
 }
+
+// cached holds for a third of the runs, which read through a cache whose watches lag, drop and expire.
+func (d *driver) cached() bool { return d.scenario.seed%3 == 1 }
 
 func (d *driver) block(ctx context.Context, sc *sync.SyncContext, request sync.Request) (pause time.Duration, err error) {
 	if state := d.load(); state.ID == "" {

@@ -44,7 +44,7 @@ func (f *feed) subscribe(ctx context.Context, q query, from revision, options me
 	q.namespace = f.store.scoped(q.namespace)
 	s := &subscriber{
 		feed: f, place: q.place, from: from, byNameOnly: q.label == "", bookmarks: options.AllowWatchBookmarks,
-		events: make(chan watch.Event), stopped: make(chan struct{}),
+		events: make(chan watch.Event), stopped: make(chan struct{}), forwarded: make(chan struct{}),
 	}
 	if f.subscribers == nil {
 		f.subscribers = map[place][]*subscriber{}

@@ -1,6 +1,6 @@
 // Package cache answers the reads and watches of any number of applications from a few shared watches.
 //
-// It holds only objects with the label applyset.kubernetes.io/part-of, and inventories. Each kind is watched once,
+// It holds only objects with the label applyset.kubernetes.io/part-of, inventories and histories. Each kind is watched once,
 // or once in each namespace if the account may not watch them all. A watch starts when it is first needed, and ends
 // after ten minutes without use. Where the account may not watch, every request goes to the server.
 //
@@ -47,6 +47,9 @@ func New(inner cluster.Cluster, options Options) *Cluster {
 
 // Close ends the shared watches and those that they serve, and waits for that. Later requests go to the server.
 func (c *Cluster) Close() { c.feeds.close() }
+
+// Caches implements [cluster.Cacher].
+func (c *Cluster) Caches() bool { return true }
 
 // Get implements [cluster.Cluster].
 func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructured.Unstructured, error) {

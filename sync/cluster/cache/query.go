@@ -17,6 +17,8 @@ import (
 const (
 	memberLabel    = "applyset.kubernetes.io/part-of"
 	inventoryLabel = "applyset.kubernetes.io/id"
+	// historyLabel is that of the ConfigMap in which package autosync keeps a history.
+	historyLabel = "syncline.io/history"
 )
 
 // emptySet stands for a label whose value is empty, since "" stands for no label. No label can have this value.
@@ -55,7 +57,7 @@ func setOf(obj *unstructured.Unstructured, label string) string {
 
 // labelOf returns the label by which an object is cached, if it has one.
 func labelOf(obj *unstructured.Unstructured) string {
-	for _, label := range [...]string{inventoryLabel, memberLabel} {
+	for _, label := range [...]string{inventoryLabel, historyLabel, memberLabel} {
 		if setOf(obj, label) != "" {
 			return label
 		}
@@ -112,7 +114,7 @@ func parseQuery(gvk schema.GroupVersionKind, namespace string, options metav1.Li
 		q.otherFields = true
 		return q
 	}
-	if all, _ := selector.Requirements(); len(all) == 1 && (all[0].Key() == memberLabel || all[0].Key() == inventoryLabel) {
+	if all, _ := selector.Requirements(); len(all) == 1 && (all[0].Key() == memberLabel || all[0].Key() == inventoryLabel || all[0].Key() == historyLabel) {
 		if set, exact := selector.RequiresExactMatch(all[0].Key()); exact {
 			q.label, q.set = all[0].Key(), cmp.Or(set, emptySet)
 		} else if all[0].Operator() == selection.Exists {

@@ -23,6 +23,9 @@ type subscriber struct {
 	byNameOnly, bookmarks bool
 	events                chan watch.Event
 	stopped               chan struct{}
+	// forwarded is closed once forward has been set.
+	forwarded chan struct{}
+	forward   forwarding
 
 	// The feed's lock guards the rest.
 	queue          []queued
@@ -107,7 +110,9 @@ func (s *subscriber) end(err error) {
 func (s *subscriber) finish() {
 	s.queue = nil
 	s.unbind()
-	close(s.events)
+	if close(s.events); s.forward.ended != nil {
+		s.forward.ended()
+	}
 }
 
 func (s *subscriber) send(q queued) {
@@ -119,8 +124,11 @@ func (s *subscriber) send(q queued) {
 
 func (s *subscriber) drain() {
 	for q, ok := s.next(); ok; q, ok = s.next() {
+		event := q.event()
 		select {
-		case s.events <- q.event():
+		case s.events <- event:
+		case <-s.forwarded:
+			s.forward.deliver(event)
 		case <-s.stopped:
 		case <-s.feed.shared.ctx.Done():
 			s.Stop()

@@ -185,6 +185,7 @@ func (d *Decision) noteAnswer(err error) {
 	case failure.Code == fault.Refused:
 		d.DryRun.Refusal = err
 	default:
+		d.DryRun.failed = true
 		d.warn("the server could not confirm this change: %s", message.Clip(err.Error()))
 	}
 }

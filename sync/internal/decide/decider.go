@@ -42,6 +42,9 @@ type Decider struct {
 	ConfirmAll bool
 	// Waits reports whether an object has dependencies in its stage. Its write is then marked, for a later step to know.
 	Waits func(*desired.Object) bool
+	// Memory, unless nil, keeps the decisions for later calls on the same Terms.
+	Memory *Memory
+	Terms  Terms
 }
 
 // Decide says what to do about one object.
@@ -71,6 +74,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	if result := d.Diff(); d.Action == Unchanged && !result.Modified() && len(result.Ignored) == 0 {
 		d.Compact()
 	}
+	c.remember(d)
 	return d
 }
 

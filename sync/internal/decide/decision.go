@@ -96,6 +96,8 @@ type Decision struct {
 	Expired bool
 	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
 	Foreseen bool
+	// StoredWhole is set if the live object is known to have every field of the manifest.
+	StoredWhole bool
 	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
 	Deletion *Verdict
 	// Expansions are the claims that are resized before that deletion.
@@ -111,6 +113,8 @@ type Decision struct {
 	// shared is set if the live object is another application's.
 	shared  bool
 	restart restart
+	// shown stands in for the Merge of a decision that is remembered only to be shown.
+	shown *diff.Result
 }
 
 // DryRun says what the server has been asked about a change while it was compared.
@@ -119,10 +123,15 @@ type DryRun struct {
 	Sent, Needed bool
 	// Refusal is the server's answer if it was "no".
 	Refusal error
+	// failed is set if there was no answer, for a reason that may pass.
+	failed bool
 }
 
 // Diff returns the difference that was found, with Secrets masked.
 func (d *Decision) Diff() diff.Result {
+	if d.shown != nil {
+		return *d.shown
+	}
 	if d.Merge == nil {
 		return diff.Result{}
 	}

@@ -51,7 +51,9 @@ type Manifest struct {
 }
 
 // Check reads a render. It returns all of its objects or every error in them.
-func Check(result render.Result) (*Source, error) {
+func Check(result render.Result) (*Source, error) { return check(result, nil) }
+
+func check(result render.Result, earlier *precedent) (*Source, error) {
 	s := &Source{Revision: result.Revision, ValidUntil: result.ValidUntil}
 	for _, skipped := range result.Skipped {
 		s.Warnings = append(s.Warnings, fault.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
@@ -62,14 +64,21 @@ func Check(result render.Result) (*Source, error) {
 	var errs []*fault.Error
 	lastOfKind := map[string]map[string]any{}
 	for _, rendered := range result.Manifests {
-		m, err := readManifest(rendered)
-		if err != nil {
-			errs = append(errs, fault.All(err)...)
-			continue
+		m := earlier.find(len(s.Manifests), rendered)
+		if m == nil {
+			var err error
+			if m, err = readManifest(rendered); err != nil {
+				errs = append(errs, fault.All(err)...)
+				continue
+			}
+			if earlier != nil { // it is going to be kept
+				m.Written.Object = jsonvalue.Manifests.Copy(m.Written.Object)
+			} else {
+				jsonvalue.Share(m.Written.Object, lastOfKind[m.WrittenKey.Kind])
+				lastOfKind[m.WrittenKey.Kind] = m.Written.Object
+			}
 		}
 		key := m.WrittenKey
-		jsonvalue.Share(m.Written.Object, lastOfKind[key.Kind])
-		lastOfKind[key.Kind] = m.Written.Object
 		for _, message := range slices.Concat(m.slips, m.Own.Warnings()) {
 			s.Warnings = append(s.Warnings, fault.Warning{Object: key, Origin: m.Origin, Message: message})
 		}
@@ -82,7 +91,7 @@ func Check(result render.Result) (*Source, error) {
 	if len(errs) > 0 {
 		return nil, fault.Join(errs...)
 	}
-	s.Digest = identityDigest(s.Manifests, s.Revision)
+	s.Digest = earlier.digestOf(s)
 	return s, nil
 }
 

@@ -78,6 +78,16 @@ func (j *Jobs) Note(key cluster.Key, uid types.UID, sighting inventory.JobSighti
 	return known.JobSighting
 }
 
+// NoteJob takes a Job that the Reader has read after the given time. Only the server can show that it was unfinished then.
+func (r *Reader) NoteJob(ctx context.Context, job *unstructured.Unstructured, readAfter time.Time) {
+	if view, cached := r.cfg.Cluster.(*View); cached && SightingOf(job, readAfter).End == "" {
+		if job, _ = get(ctx, view.Cluster, cluster.KeyOf(job), job.GroupVersionKind().Version); job == nil {
+			return // its events may still tell how it has ended
+		}
+	}
+	r.cfg.Memory.Jobs.Note(cluster.KeyOf(job), job.GetUID(), SightingOf(job, readAfter))
+}
+
 // Drop forgets the Jobs that are obsolete.
 func (j *Jobs) Drop(obsolete func(cluster.Key) bool) {
 	j.mu.Lock()

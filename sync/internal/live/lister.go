@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/jsonvalue"
@@ -27,6 +28,8 @@ const (
 	objectsPerPage = 500
 	// listedPerGet is how many listed objects cost about as much as one that is read by its name.
 	listedPerGet = 16
+	// manyObjects is from how many it pays to list only their resource versions.
+	manyObjects = 2 * listedPerGet
 )
 
 // Scope is what one list or watch covers: a kind in a namespace, in the version in which it is read.
@@ -50,6 +53,8 @@ type objectsByName = map[string]*unstructured.Unstructured
 type listing struct {
 	objects objectsByName
 	err     *fault.Error
+	// taken, unless nil, has the names of all other objects in the scope.
+	taken sets.Set[string]
 }
 
 // lister lists the objects with the application's label, each scope once.
@@ -138,7 +143,11 @@ func (l *lister) list(ctx context.Context, scope Scope) listing {
 		return listing{err: failure}
 	}
 	l.log.V(1).Info("listed", "kind", scope.String(), "objects", len(objects))
-	l.cfg.Memory.seen.replace(scope, objects)
+	if l.cfg.HasCache && len(objects) < manyObjects { // they would not be used, and the cache has them too
+		l.cfg.Memory.seen.forget(scope)
+	} else {
+		l.cfg.Memory.seen.replace(scope, objects)
+	}
 	return listing{objects: objects}
 }
 
@@ -163,7 +172,9 @@ func (l *lister) listInFull(ctx context.Context, scope Scope) (objectsByName, er
 		}
 		for _, obj := range page.Items {
 			if obj.GetNamespace() == scope.Namespace {
-				jsonvalue.Share(obj.Object, previous)
+				if !l.cfg.cached { // else others hold it too
+					jsonvalue.Share(obj.Object, previous)
+				}
 				objects[obj.GetName()], previous = &obj, obj.Object
 			}
 		}
@@ -181,8 +192,11 @@ func (l *lister) listInFull(ctx context.Context, scope Scope) (objectsByName, er
 // listChanges lists only resource versions, and reads the objects that have changed since an earlier call saw them.
 // It returns nil where listing them in full is as cheap.
 func (l *lister) listChanges(ctx context.Context, scope Scope) (objectsByName, error) {
+	if l.cfg.cached {
+		return nil, nil
+	}
 	seen := l.cfg.Memory.seen.recall(scope)
-	if len(seen) < 2*listedPerGet {
+	if len(seen) < manyObjects {
 		return nil, nil
 	}
 	request := l.request(scope)

@@ -19,15 +19,18 @@ type Memory struct {
 	DryRuns DryRuns
 	Jobs    Jobs
 
-	seen    seenObjects
-	cluster atomic.Pointer[knownCluster]
-	schemas lists.Memo[schema.GroupVersion, parsedSchemas]
+	seen      seenObjects
+	reviews   reviews
+	vacancies atomic.Pointer[vacancies]
+	cluster   atomic.Pointer[knownCluster]
+	schemas   lists.Memo[schema.GroupVersion, parsedSchemas]
 }
 
 // Clear forgets all live objects and dry runs.
 func (m *Memory) Clear() {
 	m.DryRuns.Drop(func(cluster.Key) bool { return true })
 	m.seen.keepOnly(func(Scope) bool { return false })
+	m.vacancies.Store(nil)
 }
 
 // seenObjects remembers the application's live objects. One is used again only after the server has listed the same
@@ -54,6 +57,14 @@ func (s *seenObjects) replace(scope Scope, objects objectsByName) {
 	if !builtin.IsCustom(scope.GVK()) {
 		s.scopes[scope] = maps.Clone(objects)
 	}
+}
+
+// forget drops what is remembered of a scope.
+func (s *seenObjects) forget(scope Scope) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.scopes, scope)
+	s.latest = nil
 }
 
 // note takes the server's answer to a write. It compacts obj in place, so nobody else may hold it yet.

@@ -44,6 +44,7 @@ func (o Observation) Current() *unstructured.Unstructured {
 
 // Observe returns an Observation for each of the objects, reading those that this call has not looked for yet.
 func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desired.Object) []Observation {
+	r.findVacancies(ctx, set)
 	listed, single, unserved := r.chooseReads(ctx, set, objects)
 	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)
@@ -214,6 +215,9 @@ func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*d
 // mayExist narrows many missed objects to those whose names are taken. It returns them all where listing the names
 // would take more requests than reading each object. A few that are amongMany are worth one short list.
 func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object, amongMany bool) []*desired.Object {
+	if taken := r.members.takenNames(scope); taken != nil {
+		return lists.Filter(missed, func(o *desired.Object) bool { return taken.Has(o.Key.Name) })
+	}
 	pages, pageSize := len(missed), objectsPerPage
 	if len(missed) <= fewMissed {
 		if !amongMany || len(missed) < 2 {

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/clock"
 
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/tracking"
@@ -35,20 +36,29 @@ type Config struct {
 	Forbids     func(cluster.Key) *fault.Error
 	Concurrency int
 	Memory      *Memory
+	// HasCache is set if the Cluster has one. Only then is the Clock needed.
+	HasCache bool
+	Clock    clock.PassiveClock
+
+	// cached is set by FromCache.
+	cached bool
 }
 
 // Reader is what one call knows of the cluster. It is safe for concurrent use.
 type Reader struct {
 	Kinds   *Kinds
 	Schemas *Schemas
+	// FollowsComparison is set for an operation that a comparison has just called for.
+	FollowsComparison bool
 
 	cfg     Config
 	request *desired.Request
 	members *lister
 	// podLookups counts the requests spent on explaining waits.
-	podLookups atomic.Int32
-	isolated   lists.Memo[Scope, bool]
-	gotten     lists.Memo[cluster.Key, answer]
+	podLookups    atomic.Int32
+	isolated      lists.Memo[Scope, bool]
+	gotten        lists.Memo[cluster.Key, answer]
+	vacanciesOnce sync.Once
 
 	mu           sync.Mutex
 	observations map[*desired.Object]Observation
@@ -165,6 +175,7 @@ func (r *Reader) NoteInventory(written inventory.Inventory) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.inventory, r.inventoryJudged = &written, true
+	r.cfg.Memory.vacancies.Store(nil)
 }
 
 // InventoryError classifies a failure to read or write an inventory.

@@ -26,7 +26,11 @@ func (cfg Config) feedOf(i Interest) feed {
 	if i.Name == "" {
 		return cfg.memberFeed(i.Scope)
 	}
-	return namedFeed(object.Key(i.GroupKind(), i.Namespace, i.Name), i.Version)
+	key := object.Key(i.GroupKind(), i.Namespace, i.Name)
+	if key == cfg.Store.Key() {
+		return cfg.inventoryFeed()
+	}
+	return namedFeed(key, i.Version)
 }
 
 // Waker sleeps until something that is waited for changes. It only saves time: without it, the poll gives the same
@@ -44,7 +48,7 @@ type Waker struct {
 func NewWaker(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger) *Waker {
 	changed := make(chan struct{}, 1)
 	return &Waker{
-		feeds: newFeeds(ctx, cfg.Cluster, log, func(feed, watch.Event) { signal(changed) }),
+		feeds: newFeeds(ctx, cfg.FromCache().Cluster, log, func(feed, watch.Event) { signal(changed) }),
 		clock: clock, feedOf: cfg.feedOf, changed: changed, pace: rate.NewLimiter(20, 10),
 	}
 }

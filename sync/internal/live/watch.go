@@ -34,7 +34,8 @@ func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, 
 	var oneAtATime sync.Mutex
 	known := fingerprints{}
 	reload := make(chan struct{}, 1)
-	own := namedFeed(cfg.Store.Key(), "v1")
+	cfg = cfg.FromCache()
+	own := cfg.inventoryFeed()
 	feeds := newFeeds(ctx, cfg.Cluster, log, func(f feed, event watch.Event) {
 		oneAtATime.Lock()
 		defer oneAtATime.Unlock()
@@ -95,7 +96,7 @@ func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 
 // inventoryFeeds returns the feeds that cover the inventory, and whether all of them could be found.
 func (cfg Config) inventoryFeeds(ctx context.Context) (feeds []feed, complete bool) {
-	recorded, err := cfg.Store.Load(ctx)
+	recorded, err := cfg.loadWatched(ctx)
 	complete = err == nil
 	kinds := NewKinds(cfg.Cluster)
 	versionOf := func(pair inventory.Pair) (string, bool) {
@@ -114,6 +115,25 @@ func (cfg Config) inventoryFeeds(ctx context.Context) (feeds []feed, complete bo
 		}
 	}
 	return feeds, complete
+}
+
+// inventoryFeed selects by the label too where that lets a cache serve it before the inventory exists.
+func (cfg Config) inventoryFeed() feed {
+	f := namedFeed(cfg.Store.Key(), "v1")
+	if cfg.HasCache {
+		f.labels = cfg.Store.Selector()
+	}
+	return f
+}
+
+// loadWatched reads the inventory. It takes a cache's word that there is none, as the watch tells when one comes.
+func (cfg Config) loadWatched(ctx context.Context) (inventory.Inventory, error) {
+	if cfg.cached {
+		if list, err := cfg.Cluster.List(ctx, cfg.inventoryFeed().probe()); err != nil || len(list.Items) == 0 {
+			return inventory.Inventory{}, err
+		}
+	}
+	return cfg.Store.Load(ctx)
 }
 
 func namedFeed(key cluster.Key, version string) feed {

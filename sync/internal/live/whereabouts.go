@@ -47,7 +47,7 @@ type Sibling struct {
 // Siblings returns the applications that the account can see beside this one. It is only for advice, so it leaves out
 // what cannot be read.
 func (r *Reader) Siblings(ctx context.Context) (siblings []Sibling) {
-	for store, recorded := range r.cfg.Store.Siblings(ctx) {
+	for store, recorded := range r.cfg.FromCache().Store.Siblings(ctx) {
 		sibling := Sibling{App: store.App, Destination: store.Destination}
 		if store.App == r.cfg.Store.App {
 			sibling.Objects = r.membersOf(ctx, tracking.Owner{App: store.App, Set: store.SetID()}, recorded.Pairs)

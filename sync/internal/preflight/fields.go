@@ -118,7 +118,7 @@ func unknownFieldFault(o *desired.Object, answer error) *fault.Error {
 // DroppedFields warns of the manifest's fields that the server has accepted and left out of the stored object, which may
 // be nil. They are no difference, since no sync can set them. It is silent about a field whose difference is ignored.
 func DroppedFields(d *decide.Decision, stored *unstructured.Unstructured) []fault.Warning {
-	if stored == nil {
+	if stored == nil || stored == d.Live && d.StoredWhole {
 		return nil
 	}
 	paths := slices.DeleteFunc(builtin.Dropped(d.Object.Body, stored), func(path string) bool {

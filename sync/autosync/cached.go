@@ -1,0 +1,138 @@
+package autosync
+
+import (
+	"context"
+	"maps"
+	gosync "sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	records "github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/live"
+)
+
+// This file has what a loop does differently on a Cluster with a cache. A history from the cache may be a moment old.
+// It serves to find that there is nothing to do, and as the base of a write, which the server refuses if it is outdated.
+
+// recentStore is a clusterStore that reads from the cache where it can.
+type recentStore struct{ clusterStore }
+
+// recentLedger returns the Ledger on a recentStore, or l itself if its Store or its Cluster has no cache.
+func (l *Ledger) recentLedger() *Ledger {
+	store, beside := l.cfg.Store.(clusterStore)
+	if !beside || !store.hasCache {
+		return l
+	}
+	recent := *l
+	recent.cfg.Store = recentStore{store}
+	return &recent
+}
+
+func (s recentStore) Load(ctx context.Context) (History, error) {
+	r, err := s.readRecent(ctx)
+	return r.History, err
+}
+
+// readRecent has the server confirm whatever is amiss. The two objects come from two watches, and need not fit together.
+func (s recentStore) readRecent(ctx context.Context) (reading, error) {
+	cached := s.clusterStore
+	cached.cached = true
+	r, err := cached.read(ctx)
+	if err != nil || r.stored != nil && s.isLeftOver(r.stored, r.inventory) {
+		return s.read(ctx)
+	}
+	return r, nil
+}
+
+func (s recentStore) Save(ctx context.Context, history History) error {
+	if history.Token == "" && len(history.Entries) == 0 && holdsOperation(history) {
+		return s.create(ctx, history)
+	}
+	current, err := s.readRecent(ctx)
+	if err != nil || current.stored == nil || current.Token != history.Token {
+		return s.clusterStore.Save(ctx, history)
+	}
+	return s.saveOver(ctx, current, history)
+}
+
+// create stores the first checkpoint. The server refuses that if there is a history. If the cache has yet to learn of
+// the inventory, the next checkpoint makes that the owner.
+func (s recentStore) create(ctx context.Context, history History) error {
+	request := cluster.ListRequest{GVK: coreKind(configMapKind), Namespace: s.inventory.Namespace, Cached: true}
+	request.Options.LabelSelector, request.Options.FieldSelector = records.AnySelector, "metadata.name="+s.inventory.Name
+	list, err := s.cluster.List(ctx, request)
+	if err != nil || len(list.Items) > 0 {
+		return s.clusterStore.Save(ctx, history)
+	}
+	return s.saveOver(ctx, reading{}, history)
+}
+
+// label lets the cache hold a history that was written without one. If that fails, it is read from the server as before.
+func (s recentStore) label(ctx context.Context) {
+	cached := s.clusterStore
+	cached.cached = true
+	if obj, _ := cached.get(ctx, configMapKind, s.name); obj != nil && obj.GetLabels()[records.HistoryLabel] == "" {
+		_ = s.write(ctx, withHistoryLabel(obj.DeepCopy()))
+	}
+}
+
+func withHistoryLabel(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	labels := map[string]string{}
+	maps.Copy(labels, obj.GetLabels())
+	labels[records.HistoryLabel] = "true"
+	obj.SetLabels(labels)
+	return obj
+}
+
+// joinsWrites reports whether the loop writes what it has to record together with a checkpoint.
+func (r *run) joinsWrites() bool { return r.recent != r.loop.ledger }
+
+// addNews spares the writes that would follow a checkpoint at once. It leaves to them whatever could fail by itself:
+// a rollback, and a Source with a Secret.
+func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
+	op := r.operation
+	if r.joinsWrites() && op.Phase == sync.Succeeded && isRecorded(op) && !r.finished && len(r.unrecorded) == 0 &&
+		op.ID != h.Hold.Operation && len(r.cfg.Source.Secret) == 0 {
+		_, changed, _ = r.recent.enter(ctx, h, RecordRequest{State: op})
+	}
+	return r.foundHealthy != "" && h.noteHealthy(r.foundHealthy) || changed
+}
+
+// The loops of a process take their first turns a few at a time. Thousands at once would only wait for the server,
+// each with all that it has rendered and read.
+const (
+	mostStarting = 32
+	// longestStart keeps a source or a server that hangs from holding up the other loops.
+	longestStart = 10 * time.Second
+)
+
+var starting = make(chan struct{}, mostStarting)
+
+// awaitStart returns when the loop may take its first turn, or ctx ends. The result gives its place to the next.
+func awaitStart(ctx context.Context) (done func()) {
+	select {
+	case <-ctx.Done():
+		return func() {}
+	case starting <- struct{}{}:
+	}
+	leave := gosync.OnceFunc(func() { <-starting })
+	timer := time.AfterFunc(longestStart, leave)
+	return func() {
+		timer.Stop()
+		leave()
+	}
+}
+
+// takeTurn leaves the work to a goroutine that ends with it, so that no sleeping loop keeps the stack which that needs.
+func (r *run) takeTurn(ctx context.Context) {
+	if !live.HasCache(r.cfg.Sync.Cluster) {
+		r.turn(ctx)
+		return
+	}
+	var working gosync.WaitGroup
+	working.Go(func() { r.turn(ctx) })
+	working.Wait()
+}

@@ -1,0 +1,138 @@
+package decide
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
+)
+
+// Memory keeps an application's decisions from call to call, so that an object is not compared again while it and its
+// manifest stay as they are. The zero Memory is empty, and it is safe for concurrent use.
+type Memory struct {
+	mu   sync.RWMutex
+	kept map[cluster.Key]*remembered
+}
+
+// Terms are what a decision depends on in the call that makes it.
+type Terms struct {
+	// Options are the application's sync options, as text.
+	Options string
+	// OnlyShown is set for decisions that are never carried out.
+	OnlyShown bool
+}
+
+// remembered is a decision without the live object and the merge, which take far more memory.
+type remembered struct {
+	question
+	// custom is the live object if its kind is custom. The CRD can change what is read while the resource version stays.
+	custom map[string]any
+	// confirmed is set if the call had the server confirm every difference, which may have taken one back.
+	confirmed bool
+
+	action          Action
+	reason, manager string
+	patched, whole  bool
+	warnings        []fault.Warning
+	// difference is nil for an object that needs no write. Otherwise the decision is only fit to be shown.
+	difference *diff.Result
+}
+
+// question is what was compared. Manifests never change, and an unchanged one is the same from render to render.
+type question struct {
+	manifest, definition *desired.Manifest
+	uid                  types.UID
+	resourceVersion      string
+	options              string
+}
+
+func (c Decider) questionOf(o *desired.Object, seen live.Observation) question {
+	q := question{manifest: o.Manifest, uid: seen.Live.GetUID(), resourceVersion: seen.Live.GetResourceVersion(), options: c.Terms.Options}
+	if o.Definition != nil {
+		q.definition = o.Definition.Manifest
+	}
+	return q
+}
+
+// standsAlone reports whether the decision on an object depends on nothing but the question: not on the operation, on
+// other objects, or on a verdict.
+func (c Decider) standsAlone(o *desired.Object, seen live.Observation) bool {
+	d := Decision{Object: o}
+	return c.Memory != nil && seen.Current() != nil && seen.Unserved == nil && seen.Live.GetResourceVersion() != "" &&
+		o.Ordinary() && !o.Implied && !o.CreateOnly() && o.RestartsFor() == nil && !c.forces(&d) && !c.waits(&d)
+}
+
+// Recall returns what [Decider.Decide] would, if an earlier call has answered the same question. Otherwise it is nil.
+func (c Decider) Recall(o *desired.Object, seen live.Observation) *Decision {
+	if !c.standsAlone(o, seen) {
+		return nil
+	}
+	c.Memory.mu.RLock()
+	known := c.Memory.kept[o.Key]
+	c.Memory.mu.RUnlock()
+	if known == nil || known.question != c.questionOf(o, seen) || known.confirmed && !c.ConfirmAll ||
+		known.difference != nil && !c.Terms.OnlyShown || known.custom != nil && !reflect.DeepEqual(known.custom, seen.Live.Object) {
+		return nil
+	}
+	return &Decision{
+		Object: o, Observation: seen, Action: known.action, Reason: known.reason, Manager: known.manager, Patched: known.patched,
+		Warnings: slices.Clip(known.warnings), StoredWhole: known.whole, shown: copyOf(known.difference),
+	}
+}
+
+// copyOf lets the caller of a comparison sort or filter what it gets.
+func copyOf(result *diff.Result) *diff.Result {
+	if result == nil {
+		return nil
+	}
+	own := *result
+	own.Changes, own.Ignored, own.Advice = slices.Clone(own.Changes), slices.Clone(own.Ignored), slices.Clone(own.Advice)
+	return &own
+}
+
+// remember leaves out whatever may be due to a moment's failure.
+func (c Decider) remember(d *Decision) {
+	if !c.standsAlone(d.Object, d.Observation) || d.Blocker() != nil || d.Deletion != nil || d.DryRun.Refusal != nil || d.DryRun.failed {
+		return
+	}
+	known := &remembered{
+		question: c.questionOf(d.Object, d.Observation), confirmed: c.ConfirmAll,
+		action: d.Action, reason: d.Reason, manager: d.Manager, patched: d.Patched, warnings: slices.Clone(d.Warnings),
+	}
+	if d.Merge != nil {
+		if !c.Terms.OnlyShown {
+			return
+		}
+		known.difference = copyOf(new(d.Diff()))
+	}
+	if builtin.IsCustom(d.Object.GVK()) {
+		known.custom = d.Live.Object
+	}
+	d.StoredWhole = len(builtin.Dropped(d.Object.Body, d.Live)) == 0
+	known.whole = d.StoredWhole
+	c.Memory.mu.Lock()
+	defer c.Memory.mu.Unlock()
+	if c.Memory.kept == nil {
+		c.Memory.kept = map[cluster.Key]*remembered{}
+	}
+	c.Memory.kept[d.Object.Key] = known
+}
+
+// Drop forgets the decisions on the objects that are obsolete. A nil Memory has none.
+func (m *Memory) Drop(obsolete func(cluster.Key) bool) {
+	if m == nil {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.kept, func(key cluster.Key, _ *remembered) bool { return obsolete(key) })
+}

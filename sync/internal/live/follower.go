@@ -1,0 +1,149 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+// A watch that has ended is begun again after a pause, which doubles while watches keep ending early.
+const (
+	firstFeedPause   = 200 * time.Millisecond
+	longestFeedPause = 30 * time.Second
+)
+
+// watchLifetime is the shortest timeout of a watch. It ends one that a proxy holds open but no longer feeds.
+const watchLifetime = 5 * time.Minute
+
+// forwarder is a watch that needs no goroutine to wait for its events, as those of package cache. It calls ended, which
+// must not block, after the last event.
+type forwarder interface {
+	Forward(deliver func(watch.Event), ended func())
+}
+
+// follower watches one feed until its context ends. Servers close every watch in time, and the next goes on where that
+// one stopped.
+type follower struct {
+	*feeds
+	feed    feed
+	watcher cluster.Watcher
+	// version is the resource version to go on from, and empty to begin anew.
+	version string
+	pause   time.Duration
+	// began is when the present watch did, and failure is why it has ended.
+	began   time.Time
+	failure error
+}
+
+// follow returns early if it has handed a watch over to be forwarded. The end of that calls it again.
+func (w *follower) follow(ctx context.Context) {
+	for !w.stream(ctx) && w.rest(ctx) {
+	}
+}
+
+// stream is one watch. It reports whether that is forwarded, and so is still going on.
+func (w *follower) stream(ctx context.Context) (forwarded bool) {
+	w.began = time.Now()
+	streaming, cancel := context.WithCancel(ctx)
+	watchdog := time.AfterFunc(2*watchLifetime+time.Minute, cancel)
+	defer watchdog.Stop()
+	var events watch.Interface
+	if events, w.failure = w.open(streaming); w.failure != nil {
+		w.version = ""
+		cancel()
+		return false
+	}
+	source, forwards := events.(forwarder)
+	if !forwards {
+		defer cancel()
+		defer events.Stop()
+		w.relay(streaming, events)
+		return false
+	}
+	w.running.Add(1)
+	source.Forward(w.take, func() {
+		go func() {
+			defer w.running.Done()
+			if cancel(); w.rest(ctx) {
+				w.follow(ctx)
+			}
+		}()
+	})
+	return true
+}
+
+func (w *follower) open(ctx context.Context) (watch.Interface, error) {
+	f, anew := w.feed, w.version == ""
+	if anew {
+		list, err := w.cluster.List(ctx, f.probe())
+		if err != nil {
+			return nil, err
+		}
+		w.version = list.GetResourceVersion()
+	}
+	events, err := w.watcher.Watch(ctx, cluster.WatchRequest{GVK: f.scope.GVK(), Namespace: f.scope.Namespace, Options: metav1.ListOptions{
+		LabelSelector: f.labels, FieldSelector: f.fields, ResourceVersion: w.version, AllowWatchBookmarks: true,
+		TimeoutSeconds: new(int64(wait.Jitter(watchLifetime, 1).Seconds())),
+	}})
+	if err == nil && anew {
+		w.notify(f, watch.Event{})
+	}
+	return events, err
+}
+
+func (w *follower) relay(ctx context.Context, events watch.Interface) {
+	for w.failure == nil {
+		select {
+		case <-ctx.Done():
+			return
+		case event, open := <-events.ResultChan():
+			if !open {
+				return
+			}
+			w.take(event)
+		}
+	}
+}
+
+func (w *follower) take(event watch.Event) {
+	obj, isObject := event.Object.(*unstructured.Unstructured)
+	if event.Type == watch.Error || !isObject {
+		w.version, w.failure = "", apierrors.FromObject(event.Object)
+		return
+	}
+	if event.Type != watch.Bookmark {
+		w.notify(w.feed, event)
+	}
+	w.version = obj.GetResourceVersion()
+}
+
+// rest follows a watch that has ended, and reports whether to begin another.
+func (w *follower) rest(ctx context.Context) bool {
+	if w.failure != nil && ctx.Err() == nil {
+		w.log.V(1).Info("watching failed", "kind", w.feed.scope.String(), "reason", w.failure.Error())
+	}
+	if errors.Is(w.failure, errors.ErrUnsupported) {
+		signal(w.unsupported)
+		return false
+	}
+	if apierrors.IsNotFound(w.failure) {
+		signal(w.unserved)
+	}
+	if w.pause = min(2*w.pause, longestFeedPause); w.pause == 0 || time.Since(w.began) > longestFeedPause {
+		w.pause = firstFeedPause
+	}
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait.Jitter(w.pause, 0.5)):
+		return true
+	}
+}

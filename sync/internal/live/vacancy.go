@@ -1,0 +1,118 @@
+package live
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+)
+
+// This file has the reads for an application that has no inventory, and so most likely no object. A cache cannot show
+// that, but one short list of each kind can.
+
+// vacancyLasts is how long an automated operation relies on what the comparison before it has found.
+const vacancyLasts = 5 * time.Second
+
+// vacancies are the scopes in which the server has shown no object with the application's label, each with the names
+// that others have taken there. They do not change once they are made.
+type vacancies struct {
+	at    time.Time
+	taken map[Scope]sets.Set[string]
+}
+
+// findVacancies gives the lister an empty listing for each vacant scope of the set. It acts once in a call.
+func (r *Reader) findVacancies(ctx context.Context, set *desired.Set) {
+	if !r.cfg.HasCache || set == nil || r.request.Delete || r.request.Adopt {
+		return
+	}
+	r.vacanciesOnce.Do(func() {
+		earlier := r.cfg.Memory.vacancies.Swap(nil)
+		if !r.seemsNew(ctx, earlier != nil) {
+			return
+		}
+		found := earlier
+		if !r.mayRelyOn(earlier, set) {
+			found = r.listVacancies(ctx, set)
+		}
+		r.cfg.Memory.vacancies.Store(found)
+		r.members.noteVacant(found.taken)
+	})
+}
+
+// seemsNew reports whether there is no inventory. Unless that was so a call ago, it spends no request on finding out.
+func (r *Reader) seemsNew(ctx context.Context, wasNew bool) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.inventory == nil && !wasNew {
+		return false
+	}
+	recorded, err := r.loadInventory(ctx, false)
+	return err == nil && !recorded.Exists()
+}
+
+// mayRelyOn holds only where the writes confirm the absence: the server refuses to create an object whose name has
+// been taken since, and that is then read. A server-side apply has no such condition.
+func (r *Reader) mayRelyOn(earlier *vacancies, set *desired.Set) bool {
+	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts &&
+		!slices.ContainsFunc(set.Targets, func(o *desired.Object) bool { return o.Is(options.ServerSideApply) })
+}
+
+func (r *Reader) listVacancies(ctx context.Context, set *desired.Set) *vacancies {
+	wanted := map[Scope][]*desired.Object{}
+	for _, o := range set.Targets {
+		if scope := ScopeOf(o.Key, o.GVK().Version); !o.Implied && (wanted[scope] != nil || r.obstacleTo(ctx, o) == nil) {
+			wanted[scope] = append(wanted[scope], o)
+		}
+	}
+	found, scopes := &vacancies{at: r.cfg.Clock.Now(), taken: map[Scope]sets.Set[string]{}}, sortedScopes(wanted)
+	for i, taken := range lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) sets.Set[string] {
+		return r.namesIfVacant(ctx, scope, len(wanted[scope]))
+	}) {
+		if taken != nil {
+			found.taken[scopes[i]] = taken
+		}
+	}
+	return found
+}
+
+// namesIfVacant returns nil unless the scope is vacant, and has so few objects that listing them costs no more than
+// asking for each that is wanted.
+func (r *Reader) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
+	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true}
+	request.Options.Limit = int64(min((wanted+1)*listedPerGet, objectsPerPage))
+	page, err := r.cfg.Cluster.List(ctx, request)
+	if err != nil || page.GetContinue() != "" { // the ordinary reads follow, and report any error
+		return nil
+	}
+	taken := sets.New[string]()
+	for i := range page.Items {
+		if r.members.isLabelled(&page.Items[i]) {
+			return nil
+		}
+		taken.Insert(page.Items[i].GetName())
+	}
+	return taken
+}
+
+func (l *lister) noteVacant(scopes map[Scope]sets.Set[string]) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for scope, taken := range scopes {
+		if _, listed := l.listings[scope]; !listed {
+			l.listings[scope] = listing{objects: objectsByName{}, taken: taken}
+		}
+	}
+}
+
+// takenNames is nil unless the scope was found vacant.
+func (l *lister) takenNames(scope Scope) sets.Set[string] {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.listings[scope].taken
+}
