@@ -23,7 +23,7 @@ type WatchEvent struct {
 // It then returns nil. Calls do not overlap, and must not block.
 //
 // It keeps one watch on the inventory, one for each kind and namespace in it, and one for each object that is only
-// patched. A watch that fails is begun again, so a caller must still compare from time to time. The error is
+// patched. A cache serves all but the last from its own. A watch that fails is begun again, so a caller must still compare from time to time. The error is
 // [errors.ErrUnsupported] if the Cluster is no [cluster.Watcher].
 func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) error {
 	if len(sc.policy.denials) > 0 {

@@ -3,10 +3,7 @@ package autosync_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"runtime"
-	"runtime/pprof"
-	"slices"
 	"strings"
 	gosync "sync"
 	"sync/atomic"
@@ -196,14 +193,6 @@ func TestALoopingApplicationTakesLittleMemoryAndFewGoroutines(t *testing.T) {
 		f.grow(apps)
 		time.Sleep(4 * time.Minute)
 		goroutines, running := runtime.NumGoroutine()-before, memoryInUse()
-		if p := os.Getenv("HEAP"); p != "" {
-			w, _ := os.Create(p)
-			pprof.WriteHeapProfile(w)
-			w.Close()
-			var s runtime.MemStats
-			runtime.ReadMemStats(&s)
-			t.Log(s.StackInuse/apps, s.HeapAlloc/apps, s.HeapInuse/apps, slices.Clip([]int{}))
-		}
 		f.stop()
 		each := (running - memoryInUse()) / apps // what stays is the fake's
 		t.Logf("%d bytes and %.1f goroutines an application", each, float64(goroutines)/apps)

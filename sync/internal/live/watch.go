@@ -129,8 +129,8 @@ func (cfg Config) inventoryFeed() feed {
 // loadWatched reads the inventory. It takes a cache's word that there is none, as the watch tells when one comes.
 func (cfg Config) loadWatched(ctx context.Context) (inventory.Inventory, error) {
 	if cfg.cached {
-		if list, err := cfg.Cluster.List(ctx, cfg.inventoryFeed().probe()); err != nil || len(list.Items) == 0 {
-			return inventory.Inventory{}, err
+		if list, err := cfg.Cluster.List(ctx, cfg.inventoryFeed().probe()); err == nil && len(list.Items) == 0 {
+			return inventory.Inventory{}, nil
 		}
 	}
 	return cfg.Store.Load(ctx)
