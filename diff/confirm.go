@@ -76,7 +76,7 @@ func (m *Merge) dryRun(ctx context.Context, server DryRunner, desired map[string
 		return server.DryRun(ctx, DryRunRequest{Live: m.input.Live, Type: patchType, Patch: patch})
 	}
 	p := &m.prediction
-	if m.input.serverSide && p.migration == nil {
+	if m.input.serverSide && p.migration == nil && !p.edit.reverts {
 		answer, err := try(types.ApplyPatchType, m.applyConfiguration(p.edit.dryRun.applied(desired)))
 		if !p.displaces || !apierrors.IsInvalid(err) {
 			return answer, err

@@ -19,6 +19,9 @@ type Result struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Ignored are the changes that ignore rules hide.
 	Ignored []Change `json:"ignored,omitempty"`
+	// Manual are the fields that were added by hand and stay. They are no difference. A [Merge] does not look for them:
+	// the engine's Compare and Plan take them from [ManualFields].
+	Manual []Change `json:"manual,omitempty"`
 	// Advice says what to do about the Changes that other field managers have caused.
 	Advice []Advice `json:"advice,omitempty"`
 

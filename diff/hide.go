@@ -124,7 +124,7 @@ func (c comparison) sparedPaths(after map[string]any) []path {
 	replicas := fieldPath("spec", "replicas")
 	if replicas.in(c.desired) == nil && replicas.in(c.before) != nil && replicas.in(after) == nil && !c.serverSide &&
 		slices.ContainsFunc(c.writers(), func(w writer) bool {
-			return w.Manager != c.Manager && w.Manager != kubectlApply && c.find.reachOf(w.fields, c.live, replicas) == ownsExactly
+			return w.Manager != c.Manager && w.Manager != kubectlApply && !c.reverts(w.Manager) && c.find.reachOf(w.fields, c.live, replicas) == ownsExactly
 		}) {
 		paths = append(paths, replicas)
 	}

@@ -33,6 +33,8 @@ type Input struct {
 	// ClearLeftovers removes a block that has left the manifest together with what other managers have left in it, if that
 	// is only an injected caBundle, or if [Merge.Unblock] finds the object invalid with it.
 	ClearLeftovers bool
+	// RevertManual removes the fields that the manifest lacks and only kubectl's field managers own. See [ManualFields].
+	RevertManual bool
 	// SensitiveAnnotations are the keys of annotations whose values are masked on Secrets.
 	SensitiveAnnotations []string
 

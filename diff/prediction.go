@@ -62,6 +62,8 @@ type edit struct {
 	spared, hidden *selection
 	// A dry run leaves all hidden fields as they are. The write does so only if the rules are respected.
 	write, dryRun intent
+	// reverts is set if the edit removes fields that were added by hand, which no server-side apply can.
+	reverts bool
 }
 
 // isVisible reports whether the edit changes an existing object in a field that is not hidden.
@@ -115,6 +117,10 @@ func (in *input) predict(ctx context.Context) (prediction, verdict, error) {
 
 // assess turns the outcome of a merge into the edit that it makes, and the local verdict on that edit.
 func (d documents) assess(m merging, last lastApply) (edit, verdict, error) {
+	m, reverts, err := d.revertManual(m, last)
+	if err != nil {
+		return edit{}, verdict{}, err
+	}
 	if m = d.withoutStaleNone(m); d.live != nil && equalFields(m.merged, d.live) {
 		return edit{}, verdict{}, nil
 	}
@@ -123,7 +129,7 @@ func (d documents) assess(m merging, last lastApply) (edit, verdict, error) {
 	if err = cmp.Or(err, context.Cause(d.ctx)); err != nil {
 		return edit{}, verdict{}, err
 	}
-	e := edit{live: d.live, merged: m.merged, before: c.before, write: intent{merged: m.merged}, dryRun: intent{merged: m.merged}}
+	e := edit{live: d.live, merged: m.merged, before: c.before, write: intent{merged: m.merged}, dryRun: intent{merged: m.merged}, reverts: reverts}
 	if e.after, err = d.normalizer.canonical(m.merged); err != nil {
 		return edit{}, verdict{}, err
 	}

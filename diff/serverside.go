@@ -41,6 +41,8 @@ func (d documents) predictServerSide() (p prediction, v verdict, err error) {
 	if d.live != nil && (p.unrecorded || !equalFields(m.merged, d.live)) {
 		p.last = d.lastApplyBefore(migrated)
 		m, p.algorithm = d.mergeAsServer(m, p, migrated, owners)
+	} else if d.revertsManual() {
+		p.last = d.lastApplyBefore(migrated)
 	}
 	if p.edit, v, err = migrated.before(d).assess(m, p.last); err != nil {
 		return p, v, err

@@ -27,7 +27,7 @@ type Write struct {
 	// to Recreate. After sending it, merge again. In a dry run, where Apply cannot build on Migrate, it stands in for both.
 	Repair []byte
 	// RepairFirst is set if Repair is to be sent at once, in place of Migrate and Apply. The change empties a map or list,
-	// where an apply would leave null.
+	// where an apply would leave null, or it removes fields that were added by hand.
 	RepairFirst bool
 }
 
@@ -152,9 +152,10 @@ func (m *Merge) serverSideWrite() (w Write, err error) {
 	if in.Live != nil && !p.unrecorded && !m.needsContent() && len(m.mergePatch()) == 0 {
 		return Write{}, nil
 	}
-	if p.displaces && m.needsContent() || p.migration != nil {
+	w.RepairFirst = p.history.afterEmptying != nil || p.edit.reverts && m.Result().Modified()
+	if p.displaces && m.needsContent() || p.migration != nil || w.RepairFirst {
 		patch := in.withResourceVersion(m.mergePatch())
-		if w.RepairFirst = p.history.afterEmptying != nil; w.RepairFirst {
+		if p.history.afterEmptying != nil {
 			patch = with(patch, p.history.afterEmptying, "metadata", "managedFields")
 		}
 		if w.Repair, err = json.Marshal(patch); err != nil {

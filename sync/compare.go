@@ -172,6 +172,7 @@ func (c comparer) desiredStatus(ctx context.Context, d *decide.Decision) ObjectS
 	o := d.Object
 	status := c.liveStatus(ctx, o.Key, o.Body, d.Live)
 	status.Origin, status.Diff, status.version = o.Origin, d.Diff(), o.GVK().Version
+	status.Diff.Manual = manualFields(ctx, c.pass.sc.app, d)
 	status.Unmarked = d.Current() != nil && d.Unknown == nil && !d.Patched && !d.Skipped && !o.Implied && !c.pass.sc.app.Owner.Owns(d.Live)
 	switch {
 	case d.Unknown != nil:

@@ -189,7 +189,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		var printed Task
 		if task.Removal != nil {
 			printed = p.removalTask(task.Removal)
-		} else if printed = p.writeTask(task.Decision); p.omits(task.Decision) || task.Decision.Waits() {
+		} else if printed = pl.plannedTask(ctx, task.Decision); p.omits(task.Decision) || task.Decision.Waits() {
 			continue
 		} else {
 			printed.Object.Name = task.Decision.Object.WrittenKey.Name

@@ -11,6 +11,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -46,7 +47,7 @@ func (pl planner) prepareAsExpected(ctx context.Context, earlier Review) (prepar
 		anchor, unfound := pl.findAnchor(ctx, op)
 		op.review.Anchor, op.review.AnchorVersion, secret, err = anchor.Key, anchor.Version, anchor.UID, unfound
 	} else {
-		secret, err = p.readAnchor(ctx, earlier)
+		secret, err = earlier.secret(ctx, p.reader)
 	}
 	if err != nil {
 		return prepared{}, err
@@ -114,17 +115,17 @@ func someOrNothing(keys []cluster.Key) string {
 	return someOf(keys, mostNamed)
 }
 
-// readAnchor returns the key of a Review's digests.
-func (p *pass) readAnchor(ctx context.Context, review Review) (types.UID, error) {
-	if review.Anchor == (cluster.Key{}) {
+// secret reads the key of the Review's digests.
+func (r Review) secret(ctx context.Context, reader *live.Reader) (types.UID, error) {
+	if r.Anchor == (cluster.Key{}) {
 		return "", nil
 	}
-	switch obj, err := p.reader.GetOnce(ctx, review.Anchor, review.AnchorVersion); {
+	switch obj, err := reader.GetOnce(ctx, r.Anchor, r.AnchorVersion); {
 	case err != nil:
-		return "", fault.OfRequest(fault.Observe, err).For(review.Anchor)
+		return "", fault.OfRequest(fault.Observe, err).For(r.Anchor)
 	case obj == nil:
 		return "", fault.Newf(fault.Operation, fault.PlanChanged,
-			"it is gone, and without it the manifests cannot be held to the expected plan: plan again, and review that").For(review.Anchor)
+			"it is gone, and without it the manifests cannot be held to the expected plan: plan again, and review that").For(r.Anchor)
 	default:
 		return obj.GetUID(), nil
 	}
@@ -136,7 +137,7 @@ func (c crew) checkReviewedManifests(ctx context.Context) error {
 	if p.request.ExpectPlan == "" || p.rendersOnce || p.groundwork.reviewed {
 		return nil
 	}
-	secret, err := p.readAnchor(ctx, review)
+	secret, err := review.secret(ctx, p.reader)
 	if err != nil {
 		return err
 	}
@@ -152,8 +153,8 @@ func (c crew) checkReviewedManifests(ctx context.Context) error {
 
 // limitDeletions has the pass refuse to delete, recreate or release an object unless the expected plan showed that. An
 // object that the operation has made itself, or that is going anyway, is no loss.
-func (p *pass) limitDeletions(review Review) {
-	shown, limited := lists.ParseBloom(review.Deletions), *p.sc.app
+func (r Review) limitDeletions(p *pass) {
+	shown, limited := lists.ParseBloom(r.Deletions), *p.sc.app
 	limited.Forbids = func(w decide.Write) *fault.Error {
 		removes := w.Action == decide.Delete || w.Action == decide.Recreate || w.Action == decide.Release
 		if removes && !shown.Has(deletionName(w)) && !object.IsTerminating(w.Live) && !decide.StartedBy(p.asked, w.Live) {

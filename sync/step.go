@@ -37,7 +37,7 @@ func newStep(p *pass, state State) *step {
 		p.writer.Turn = write.NewTurn(p.sc.live.Store, p.reader, p.sc.cfg.Clock, candidate, write.Standing(state.Turn))
 	}
 	if p.request.ExpectPlan != "" {
-		p.limitDeletions(state.Review)
+		state.Review.limitDeletions(p)
 	}
 	c := crew{pass: p, op: &progress{state: state, events: p.events, clock: p.sc.cfg.Clock}}
 	return &step{crew: c, applier: &applier{crew: c, changedCRDs: map[cluster.Key]bool{}, cleared: map[kindInStage]bool{}}}

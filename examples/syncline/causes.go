@@ -36,6 +36,23 @@ func changesText(result diff.Result, indent string, withIgnored bool) (out text)
 	return out
 }
 
+// manualText lists the fields that were added by hand and stay, for a verbose listing.
+func manualText(result diff.Result, indent string, verbose bool) (out text) {
+	if !verbose {
+		return nil
+	}
+	for _, field := range result.Manual {
+		out.add(span{faint, indent + "added by hand: " + strings.TrimSuffix(field.String(), " -> (none)")})
+		if field.Owner != nil {
+			out.add(span{faint, indent + "  written by " + field.Owner.String()})
+		}
+	}
+	if len(out) > 0 {
+		out.add(span{cyan, indent + "RevertManualChanges=true would remove what was added by hand"})
+	}
+	return out
+}
+
 func causeOf(change diff.Change) string {
 	var known []string
 	if words, ok := causeWords[change.Cause]; ok {

@@ -63,7 +63,7 @@ type diffDocument struct {
 }
 
 func newDiffDocument(key cluster.Key, result diff.Result) *diffDocument {
-	if !result.Modified() && len(result.Ignored) == 0 {
+	if !result.Modified() && len(result.Ignored)+len(result.Manual) == 0 {
 		return nil
 	}
 	return &diffDocument{Result: result, Unified: unified(key, result)}

@@ -108,7 +108,7 @@ func (f *flags) registerGeneral(set *pflag.FlagSet) {
 	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
 	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
 	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json; for plan also mermaid")
-	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences, and write debug logs and the server's warnings to standard error")
+	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences and fields added by hand, and write debug logs and the server's warnings to standard error")
 }
 
 // check finds every mistake that the library does not, and completes the application's settings.

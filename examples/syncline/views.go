@@ -100,7 +100,7 @@ func taskText(task sync.Task, withIgnored bool) text {
 	}
 	// A write may set ignored fields too, so they are part of what it does.
 	writes := task.Command != "" && isDifference(task)
-	return append(out, changesText(task.Diff, detailIndent, withIgnored || writes)...)
+	return slices.Concat(out, changesText(task.Diff, detailIndent, withIgnored || writes), manualText(task.Diff, detailIndent, withIgnored))
 }
 
 func planSummary(changes []sync.Task, prunable int) string {
@@ -139,14 +139,15 @@ func diffText(status sync.Status, withIgnored bool) (out text) {
 	var advice counsel
 	for _, o := range status.Objects {
 		differs := o.Sync != sync.Synced && status.Sync != sync.Synced
-		if !differs && (!withIgnored || len(o.Diff.Ignored) == 0) {
+		if !differs && (!withIgnored || len(o.Diff.Ignored)+len(o.Diff.Manual) == 0) {
 			continue
 		}
 		if len(out) > 0 {
 			out.add()
 		}
-		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, cmp.Or(o.Reason, "its differences are ignored"))})
-		out = append(out, changesText(o.Diff, "  ", withIgnored)...)
+		harmless := choose("its differences are ignored", "fields that were added by hand are no difference", len(o.Diff.Ignored) == 0)
+		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, cmp.Or(o.Reason, harmless))})
+		out = append(append(out, changesText(o.Diff, "  ", withIgnored)...), manualText(o.Diff, "  ", withIgnored)...)
 		for i, row := range slices.Collect(strings.Lines(unified(o.Object, o.Diff))) {
 			out.add(span{diffStyle(i, row), strings.TrimSuffix(row, "\n")})
 		}
@@ -182,6 +183,7 @@ func statusText(status sync.Status, withIgnored bool) text {
 	var advice counsel
 	for i, o := range status.Objects {
 		out = append(append(out, table[i+1]), changesText(o.Diff, "    ", withIgnored)...)
+		out = append(out, manualText(o.Diff, "    ", withIgnored)...)
 		advice.add(o.Object, o.Diff)
 	}
 	out = append(out, advice.text()...)

@@ -69,7 +69,7 @@ func (c Decider) mergeInput(d *Decision) diff.Input {
 	d.Patched = onlyPatches(o) && in.Live != nil && !app.created(in.Live)
 	in.Manager, in.Marks = app.PatchManager, c.marks(d)
 	if !d.Patched && !o.Implied {
-		in.Manager = app.FieldManager
+		in.Manager, in.RevertManual = app.FieldManager, o.Ordinary() && o.Is(options.RevertManualChanges)
 		app.inherit(o, &in)
 		app.takeOverFromArgo(o, &in)
 	}
