@@ -10,9 +10,11 @@ import (
 
 	"github.com/syncline-io/syncline/internal/secret"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
@@ -39,8 +41,8 @@ func (pl planner) findAnchor(ctx context.Context, op prepared) (write.Ref, error
 	// The application has nothing yet. The plan has already looked whether the first of these exists.
 	home := p.asked.Inventory.Namespace
 	places := []cluster.Key{object.NamespaceKey(home), object.Key(object.ConfigMap, home, rootCA), object.NamespaceKey(metav1.NamespaceDefault)}
-	if slices.ContainsFunc(p.set.Targets, func(o *desired.Object) bool {
-		return o.Key == places[0] && p.decisions[o].Unreadable == nil && p.decisions[o].Live == nil
+	if slices.ContainsFunc(op.tasks, func(task schedule.Task) bool {
+		return task.Decision != nil && task.Decision.Object.Key == places[0] && task.Decision.Action == decide.Create
 	}) {
 		places = places[2:]
 	}

@@ -58,7 +58,7 @@ func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 	}
 	for _, task := range op.tasks {
 		if r := task.Removal; r != nil {
-			// Its stage is left out, as that depends on which pods are running. So is an object that is going anyway.
+			// Its stage is left out, as that depends on which pods are running.
 			f.noteDeletion(r.Write())
 		} else if task.Decision.Action != decide.Unchanged {
 			f.noteWrite(task)
@@ -84,6 +84,7 @@ func (f *planFacts) noteWrite(task schedule.Task) {
 	}
 }
 
+// noteDeletion passes over an object that is going anyway.
 func (f *planFacts) noteDeletion(w decide.Write) {
 	if !object.IsTerminating(w.Live) {
 		f.note(partDeletions, w.Object, deletionName(w))

@@ -221,6 +221,17 @@ func TestAReviewedOperationRemovesNothingElse(t *testing.T) {
 	}
 }
 
+func TestAReviewedOperationGoesOnAsItsOwnWritesChangeThePast(t *testing.T) {
+	a := newApp(t).options("HelmHooks=helm", "RestartOnChange=true")
+	for _, value := range []string{"one", "two", "two"} {
+		a.desire(dbSecret(value), strings.Replace(deployment("web", 1, wave(1)), "image: web", "image: web, envFrom: [{secretRef: {name: db}}]", 1),
+			job("install", "v1", "helm.sh/hook: pre-install"), job("upgrade", "v1", "helm.sh/hook: post-upgrade"),
+			job("migrate-", value, hook("PreSync"), "syncline.io/hook-when: changed"))
+		a.sync(a.reviewed(prune))
+		require.Equal(t, sync.Synced, a.compare().Sync)
+	}
+}
+
 func TestAQueuedOperationChecksItsPlanAgain(t *testing.T) {
 	base := newApp(t, configMap("base", ""))
 	a := base.neighbour("blog", "other", configMap("a", "1"), dbSecret("hunter2"))
