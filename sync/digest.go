@@ -64,6 +64,9 @@ func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 			f.noteWrite(task)
 		}
 	}
+	for _, hook := range op.owed {
+		f.noteDeletion(cleanUpOf(hook))
+	}
 	for container, others := range op.takesAlong {
 		f.note(partDeletions, container, others)
 	}

@@ -65,7 +65,7 @@ func (f finisher) cleanUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	shortfalls := append(f.missedRemovals(removals), outdated...)
+	shortfalls := slices.Concat(f.missedRemovals(removals), outdated, f.pass.unreviewedCleanUps(ctx, removals.Members))
 	if err := f.pass.writer.Turn.Confirm(ctx, len(shortfalls) > 0); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/internal/secret"
-	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -181,7 +180,7 @@ func (p *pass) isLeftAsItIs(ctx context.Context, hook *desired.Object) bool {
 }
 
 // showIdleHooks adds the hooks that do not run to a plan, each where it would have.
-func (p *pass) showIdleHooks(plan *Plan) {
+func (p *pass) showIdleHooks(plan *Plan, owed []*unstructured.Unstructured) {
 	for _, o := range p.set.Idle {
 		i, found := slices.BinarySearchFunc(plan.Stages, o.Position(), func(stage Stage, at schedule.Position) int {
 			return schedule.Position{Phase: stage.Phase, Wave: stage.Wave}.Compare(at)
@@ -190,13 +189,6 @@ func (p *pass) showIdleHooks(plan *Plan) {
 			plan.Stages = slices.Insert(plan.Stages, i, Stage{Phase: o.Phase, Wave: o.Spec.Wave})
 		}
 		key := object.Key(o.Key.GroupKind(), o.Key.Namespace, o.WrittenKey.Name)
-		plan.Stages[i].Tasks = append(plan.Stages[i].Tasks, Task{Object: key, Origin: o.Origin, Hook: true, Action: ActionUnchanged, Reason: o.Occasion.Reason})
+		plan.Stages[i].Tasks = append(plan.Stages[i].Tasks, Task{Object: key, Origin: o.Origin, Hook: true, Action: ActionUnchanged, Reason: idleReason(o, owed)})
 	}
-}
-
-// standsForIdleHook reports whether a live hook is the success that has spared the operation a run. If the operation
-// that ran it has failed, its clean-up is still owed.
-func (p *pass) standsForIdleHook(obj *unstructured.Unstructured) bool {
-	digest := tracking.Annotation(obj, tracking.HookDigestAnnotation)
-	return digest != "" && p.set != nil && slices.ContainsFunc(p.set.Idle, func(o *desired.Object) bool { return o.Occasion.Digest == digest })
 }

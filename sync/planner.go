@@ -30,6 +30,8 @@ type prepared struct {
 	// strays are adopted first, and then come the tasks.
 	strays []*unstructured.Unstructured
 	tasks  []schedule.Task
+	// owed are the hooks that are cleaned up without having run.
+	owed []*unstructured.Unstructured
 	// takesAlong says, of a Namespace or CRD that is deleted, which objects of others go with it.
 	takesAlong map[cluster.Key]string
 	warnings   []fault.Warning
@@ -63,7 +65,7 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 	if ctx.Err() != nil { // the decisions may be incomplete
 		return prepared{}, fault.New(fault.Compare, fault.Unavailable, context.Cause(ctx))
 	}
-	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals)}
+	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals), owed: p.owedCleanUps(ctx, removals.Members)}
 	checker := preflight.Checker{
 		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
 		Writer: p.writer, User: policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
@@ -203,7 +205,7 @@ func (pl planner) print(ctx context.Context, op prepared) Plan {
 		stage := &plan.Stages[len(plan.Stages)-1]
 		stage.Tasks = append(stage.Tasks, printed)
 	}
-	p.showIdleHooks(&plan)
+	p.showIdleHooks(&plan, op.owed)
 	for _, r := range op.removals.All {
 		if !r.Scheduled() && p.asked.Selects(r.Key) {
 			plan.Kept = append(plan.Kept, p.keptTask(r))

@@ -1,0 +1,72 @@
+package sync
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/decide"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// This file has the clean-ups that are owed: an operation that failed has left a hook with the policy HookSucceeded,
+// and a later one, in which the hook does not run, deletes it.
+
+// isSuccessOf reports whether a live hook was made from the very manifest of one that does not run.
+func isSuccessOf(idle *desired.Object, obj *unstructured.Unstructured) bool {
+	digest := tracking.Annotation(obj, tracking.HookDigestAnnotation)
+	return digest != "" && digest == idle.Occasion.Digest
+}
+
+// standsForIdleHook reports whether a live hook is the success that has spared the operation a run.
+func (p *pass) standsForIdleHook(obj *unstructured.Unstructured) bool {
+	return p.set != nil && slices.ContainsFunc(p.set.Idle, func(o *desired.Object) bool { return isSuccessOf(o, obj) })
+}
+
+// owedCleanUps returns the hooks that a sync deletes once it has succeeded, without having run them.
+func (p *pass) owedCleanUps(ctx context.Context, members []*unstructured.Unstructured) []*unstructured.Unstructured {
+	return lists.Filter(members, func(obj *unstructured.Unstructured) bool {
+		if p.request.Delete || !p.standsForIdleHook(obj) || object.IsTerminating(obj) || !object.HookSpec(obj).DeletesOn(hooks.HookSucceeded) {
+			return false
+		}
+		runs := slices.ContainsFunc(p.set.Targets, func(o *desired.Object) bool { return o.Key == cluster.KeyOf(obj) && o.Phase != hooks.SyncFail })
+		deletion := decide.Deletion{Purpose: decide.ToCleanUpHook, Live: obj, Policy: hooks.HookSucceeded}
+		return !runs && p.newJudge(ctx).MayDelete(deletion).Permit() != nil
+	})
+}
+
+func cleanUpOf(hook *unstructured.Unstructured) decide.Write {
+	return decide.Write{Object: cluster.KeyOf(hook), Action: decide.Delete, Live: hook}
+}
+
+// idleReason says why a hook does not run, and which of the owed clean-ups are its own.
+func idleReason(idle *desired.Object, owed []*unstructured.Unstructured) string {
+	reason := idle.Occasion.Reason
+	for _, obj := range owed {
+		if isSuccessOf(idle, obj) {
+			reason += fmt.Sprintf("; %s, which an earlier operation has left, is deleted by HookSucceeded if this one succeeds", cluster.KeyOf(obj))
+		}
+	}
+	return reason
+}
+
+// unreviewedCleanUps refuses the owed clean-ups that the expected plan did not show.
+func (p *pass) unreviewedCleanUps(ctx context.Context, members []*unstructured.Unstructured) (refusals []*fault.Error) {
+	if p.request.ExpectPlan == "" {
+		return nil
+	}
+	for _, obj := range p.owedCleanUps(ctx, members) {
+		if denial := p.writer.App.Forbids(cleanUpOf(obj)); denial != nil && denial.Code == fault.PlanChanged {
+			refusals = append(refusals, denial)
+		}
+	}
+	return refusals
+}
