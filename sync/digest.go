@@ -20,10 +20,9 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// The parts of a plan's digest.
+// The parts of a plan's digest. The revision is none of them, so the plan of a pull request holds for its merge commit.
 const (
-	partRevision = iota
-	partActions
+	partActions = iota
 	partContent
 	partLiveValues
 	partDeletions
@@ -51,7 +50,6 @@ type planFacts struct {
 
 func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 	p, f := pl.pass, &planFacts{secret: secret}
-	f.note(partRevision, p.source.Revision)
 	f.note(partActions, p.sc.appID(), p.asked.Inventory, p.request.Delete, slices.Sorted(slices.Values(p.request.Options)), p.awaitedApps())
 	for _, stray := range op.strays {
 		f.note(partActions, "adopt", cluster.KeyOf(stray), stray.GetUID())

@@ -91,7 +91,6 @@ func (pl planner) mismatch(op prepared, now *planFacts, parts []int) *fault.Erro
 		}
 	}
 	phrases := [partCount]string{
-		partRevision:   fmt.Sprintf("the revision differs (it is now %q)", pl.pass.source.Revision),
 		partActions:    "the actions or the sync options differ (it would now write " + someOrNothing(written) + ")",
 		partContent:    "the content of the manifests to write differs",
 		partLiveValues: "the live values to overwrite differ",
@@ -101,6 +100,9 @@ func (pl planner) mismatch(op prepared, now *planFacts, parts []int) *fault.Erro
 		phrases[partContent] += fmt.Sprintf(", or the plan was made without the present %s", anchor)
 	}
 	found := []string{"it is not the expected plan"}
+	if revision := pl.pass.source.Revision; revision != "" {
+		found[0] = fmt.Sprintf("at the revision %s %s", revision, found[0])
+	}
 	for _, part := range parts {
 		found = append(found, phrases[part])
 	}

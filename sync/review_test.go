@@ -54,8 +54,8 @@ func dbSecret(value string, annotations ...string) string {
 }
 
 func TestAnOperationStartsOnlyAsItsPlanShowed(t *testing.T) {
-	parts := []string{"the revision differs", "the actions", "the content", "the live values", "the deletions"}
-	const revision, actions, content, live, deletions = 0, 1, 2, 3, 4
+	parts := []string{"the actions", "the content", "the live values", "the deletions"}
+	const actions, content, live, deletions = 0, 1, 2, 3
 	for name, tt := range map[string]struct {
 		change func(*app, *sync.Request)
 		differ []int
@@ -69,7 +69,7 @@ func TestAnOperationStartsOnlyAsItsPlanShowed(t *testing.T) {
 			a.set(configMapKey("a"), "x", "data", "theirs")
 			a.set(configMapKey("old"), "x", "data", "theirs")
 		}, nil},
-		"a commit":           {func(a *app, _ *sync.Request) { a.atRevision("r2") }, []int{revision}},
+		"a commit":           {func(a *app, _ *sync.Request) { a.atRevision("r2") }, nil},
 		"a value":            {func(a *app, _ *sync.Request) { a.docs[0] = configMap("a", "3") }, []int{content}},
 		"a hook's image":     {func(a *app, _ *sync.Request) { a.docs[3] = job("migrate-", "v9", hook("PreSync")) }, []int{content}},
 		"a new object":       {func(a *app, _ *sync.Request) { a.docs = append(a.docs, configMap("b", "")) }, []int{actions, content}},
@@ -144,7 +144,7 @@ func TestADigestCoversASecretAndCannotTestAGuess(t *testing.T) {
 			tt.prepare(guesser)
 			req := a.desire(docs("hunter2")...).reviewed(prune)
 			guess := guesser.desire(docs("hunter2")...).reviewed(prune)
-			assert.NotEqual(t, req.ExpectPlan[10:14], guess.ExpectPlan[10:14], "the right guess gives the same hint of the content")
+			assert.NotEqual(t, req.ExpectPlan[6:10], guess.ExpectPlan[6:10], "the right guess gives the same hint of the content")
 			assert.ErrorIs(t, a.desire(docs("hunter3")...).refusal(req), sync.ErrPlanChanged)
 
 			state := a.desire(docs("hunter2")...).start(req)

@@ -162,7 +162,7 @@ func (s *step) recoverFrom(ctx context.Context, next transition, err error) (tra
 // act runs the cursor's activity. That moves the cursor, pauses the step, ends the operation or returns an error.
 func (s *step) act(ctx context.Context) (transition, error) {
 	state := &s.op.state
-	activity := state.Cursor.Activity
+	activity, heals := state.Cursor.Activity, len(state.Healing.Objects) > 0
 	switch {
 	case state.Phase == Terminating && (activity != finishing || len(state.Failures) == 0):
 		return hookRunner(s.crew).terminate(ctx)
@@ -177,11 +177,9 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		return stay, err
 	case !same:
 		return toGivingUp, nil
-	case len(state.Healing.Objects) > 0:
-		return stay, s.applier.heal(ctx)
-	case activity == awaiting:
+	case activity == awaiting && !heals:
 		return gate(s.crew).run(ctx)
-	case activity == draining:
+	case activity == draining && !heals:
 		return hookRunner(s.crew).drain(ctx)
 	case !s.isPermitted():
 		return toGivingUp, nil
@@ -189,6 +187,8 @@ func (s *step) act(ctx context.Context) (transition, error) {
 	switch err := s.checkReviewedManifests(ctx); {
 	case err != nil:
 		return stay, err
+	case heals:
+		return stay, s.applier.heal(ctx)
 	case activity == queued:
 		return queuer(s.crew).run(ctx)
 	case !s.windowIsOpen():
