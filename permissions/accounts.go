@@ -50,7 +50,7 @@ func (c *compiler) accounts(entries []DestinationServiceAccount) []accountRule {
 	for i, e := range entries {
 		r := rule{accountsList, i, describeFields("server", redact.Pattern(e.Server), "namespace", e.Namespace,
 			"defaultServiceAccount", e.DefaultServiceAccount)}
-		a := accountRule{rule: r, server: c.pattern(r, true, e.Server), namespace: c.pattern(r, true, e.Namespace)}
+		a := accountRule{rule: r, server: c.pattern(r, e.Server), namespace: c.pattern(r, e.Namespace)}
 		if a.server.negated || a.namespace.negated {
 			c.fault(r, "this list takes no negation: put the narrower entry first")
 		}

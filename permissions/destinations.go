@@ -3,7 +3,6 @@ package permissions
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/syncline-io/syncline/internal/redact"
 )
@@ -73,8 +72,7 @@ func (c *compiler) destinations(entries []Destination) []destinationRule {
 		if first := slices.Index(entries, e); first < i {
 			c.warn(r, fmt.Sprintf("repeats entry %d", first))
 		}
-		vetoes := slices.ContainsFunc([]string{e.Server, e.Name, e.Namespace}, func(text string) bool { return strings.HasPrefix(text, "!") })
-		rules[i] = destinationRule{r, c.pattern(r, vetoes, e.Server), c.pattern(r, vetoes, e.Name), c.pattern(r, vetoes, e.Namespace)}
+		rules[i] = destinationRule{r, c.pattern(r, e.Server), c.pattern(r, e.Name), c.pattern(r, e.Namespace)}
 	}
 	for _, d := range rules {
 		c.reviewDestination(d, rules)

@@ -21,8 +21,8 @@ type Policy struct {
 	warnings           []string
 }
 
-// Compile checks a project and reports all its faults at once. A malformed pattern is a fault where it would
-// otherwise forbid nothing or choose another account. One that could only permit matches nothing, with a warning.
+// Compile checks a project and reports all its faults at once. A malformed pattern is a fault, because in a deny list
+// it would otherwise forbid nothing.
 func Compile(project Project) (*Policy, error) {
 	c := &compiler{project: project.Name}
 	policy := &Policy{
@@ -67,23 +67,14 @@ func (c *compiler) warn(r rule, problem string) {
 	c.warnings = append(c.warnings, fmt.Sprintf("project %q: %s: %s", c.project, r, problem))
 }
 
-func (c *compiler) malformed(r rule, restricts bool, problem string) {
-	if restricts {
-		c.fault(r, problem)
-	} else {
-		c.warn(r, problem+", which matches nothing")
-	}
-}
-
 // pattern is a glob that may be negated.
 type pattern struct {
 	text    string // without the "!"
 	negated bool
-	glob    *glob.Pattern // nil if it is malformed
+	glob    *glob.Pattern
 }
 
-// pattern compiles a part of a rule. A rule restricts if any of its parts is negated, or if it chooses an account.
-func (c *compiler) pattern(r rule, restricts bool, written string, separators ...rune) pattern {
+func (c *compiler) pattern(r rule, written string, separators ...rune) pattern {
 	text, negated := strings.CutPrefix(written, "!")
 	if negated && (text == "" || text == "*") {
 		c.fault(r, fmt.Sprintf("%q is not a valid negation: name what to leave out", written))
@@ -93,7 +84,7 @@ func (c *compiler) pattern(r rule, restricts bool, written string, separators ..
 	}
 	compiled, err := glob.Compile(text, separators...)
 	if err != nil {
-		c.malformed(r, restricts, "malformed pattern: "+syntaxReason(err))
+		c.fault(r, "malformed pattern: "+syntaxReason(err))
 	}
 	return pattern{text: text, negated: negated, glob: compiled}
 }
@@ -106,7 +97,7 @@ func syntaxReason(err error) string {
 	return "not a glob"
 }
 
-func (p pattern) holds(value string) bool { return p.glob != nil && p.glob.Match(value) != p.negated }
+func (p pattern) holds(value string) bool { return p.glob.Match(value) != p.negated }
 
 // identifies is holds for a cluster's name or server, which may be missing: then only a lone star holds.
 func (p pattern) identifies(value string) bool {

@@ -118,7 +118,7 @@ func TestCredentialsAreNeverShown(t *testing.T) {
 		t.Run(url, func(t *testing.T) {
 			unlisted := compile(t, permissions.Project{}).CheckRepository(url)
 			negating := compile(t, permissions.Project{SourceRepos: []string{"!" + url}})
-			_, malformed := permissions.Compile(permissions.Project{SourceRepos: []string{"!" + url + "["}})
+			_, malformed := permissions.Compile(permissions.Project{SourceRepos: []string{url + "["}})
 			for _, err := range []error{unlisted, negating.CheckRepository(url), malformed} {
 				require.Error(t, err)
 				assert.NotContains(t, err.Error(), "z")
@@ -130,8 +130,8 @@ func TestCredentialsAreNeverShown(t *testing.T) {
 
 func TestCompileNamesEveryFault(t *testing.T) {
 	policy, err := permissions.Compile(project(t, `
-		sourceRepos: ["!*", a, a, "![a"],
-		destinations: [{server: "*", namespace: "!*"}, {name: a}, {name: a}, {name: "{a", namespace: "!b"}],
+		sourceRepos: ["!*", a, a, "[a"],
+		destinations: [{server: "*", namespace: "!*"}, {name: a}, {name: a}, {name: "{a"}],
 		clusterResourceBlacklist: [{kind: A, name: "a["}], namespaceResourceBlacklist: [{kind: "A*["}],
 		destinationServiceAccounts: [{server: "*", defaultServiceAccount: " "}, {server: "*", defaultServiceAccount: "a*"},
 			{server: "*", defaultServiceAccount: "a:b:c"}, {server: "!a", defaultServiceAccount: a}, {defaultServiceAccount: a}],

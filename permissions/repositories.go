@@ -57,7 +57,7 @@ func (c *compiler) repositories(entries []string) []repositoryRule {
 		if negated && !slices.Contains(entries, "*") {
 			c.warn(r, "a negation does not only forbid: this entry permits every other repository")
 		}
-		rules[i] = repositoryRule{r, c.pattern(r, negated, sign+normalizeRepository(url), '/'), !negated && isSSH(url) && strings.Contains(url, "://")}
+		rules[i] = repositoryRule{r, c.pattern(r, sign+normalizeRepository(url), '/'), !negated && isSSH(url) && strings.Contains(url, "://")}
 	}
 	return rules
 }

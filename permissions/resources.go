@@ -51,7 +51,7 @@ func (p *Policy) checkResource(rules resourceRules, o Object) error {
 }
 
 func shellMatch(pattern, value string) bool {
-	matched, _ := path.Match(pattern, value) // A malformed pattern matches nothing.
+	matched, _ := path.Match(pattern, value) // Compile has refused malformed patterns.
 	return matched
 }
 
@@ -97,7 +97,7 @@ var notAGroup = regexp.MustCompile(`^(core|v\d+|.*/.*)$`)
 func (c *compiler) reviewResource(r resourceRule) {
 	for _, text := range []string{r.Group, r.Kind, r.Name} {
 		if _, err := path.Match(text, ""); err != nil {
-			c.malformed(r.rule, strings.HasSuffix(r.list, "Blacklist"), fmt.Sprintf("malformed pattern %q", text))
+			c.fault(r.rule, fmt.Sprintf("malformed pattern %q", text))
 		} else if strings.HasPrefix(text, "!") || strings.Contains(text, "{") || strings.Contains(text, "[!") {
 			c.warn(r.rule, `resource lists take shell patterns, in which "!" and braces are plain characters`)
 		}
