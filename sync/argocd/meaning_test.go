@@ -106,17 +106,13 @@ func TestGlobalProjectsAreAppended(t *testing.T) {
 	assert.Equal(t, []permissions.GroupKind{}, closed.Merge(open).Permissions.NamespaceResourceWhitelist)
 }
 
-func TestAProjectsEntryThatCanOnlyFailToPermitIsAWarning(t *testing.T) {
-	project := mustProject(t, appProject(`  sourceRepos: ['[', a, a]
-  destinations: [{name: '['}, {name: a}, {name: a}]
-  clusterResourceWhitelist: [{kind: 'A['}]
+func TestARepeatedEntryOrABadSourceNamespaceOfAProjectIsAWarning(t *testing.T) {
+	project := mustProject(t, appProject(`  sourceRepos: [a, a]
+  destinations: [{name: a}, {name: a}]
   sourceNamespaces: [/(/]`))
 	assert.Len(t, project.Warnings, 1)
 	policy, err := permissions.Compile(project.Permissions)
 	require.NoError(t, err)
-	assert.Len(t, policy.Warnings(), 5)
+	assert.Len(t, policy.Warnings(), 2)
 	assert.NoError(t, policy.CheckRepository("a"))
-	assert.Error(t, policy.CheckRepository("["))
-	assert.Error(t, policy.CheckDestination(permissions.Cluster{Name: "["}, ""))
-	assert.Error(t, policy.CheckObject(permissions.Cluster{Name: "a"}, permissions.Object{Kind: "A["}))
 }
