@@ -69,6 +69,7 @@ func TestAnExpressionCannotTakeMuchMemory(t *testing.T) {
 		"a collected generator":  `select([repeat(1)])`,
 		"a separator":            `select(("x" * 500000) as $s | [range(20000)] | join($s))`,
 		"a shared argument":      `select(("x" * 500000) as $s | [range(20000)] | add(.[] | $s))`,
+		"a search of long text":  `select("x" * 40000 | [match("y"; "g")])`,
 		"matches":                `select("x" * 900000 | [match("(((((())))))"; "g")])`,
 		"a reduction":            `select(reduce range(60) as $i ("x"; . + .))`,
 		"recursion":              `def f: f, .; f`,

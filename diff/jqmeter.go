@@ -19,8 +19,9 @@ const (
 	freeJQSize = 1 << 20
 	// mostJQProduct bounds the sizes of two operands, multiplied, where the cost of a function is their product.
 	mostJQProduct = 1 << 30
-	// mostJQMatches bounds the matches and groups that one search could find in a string.
-	mostJQMatches = 1 << 17
+	// mostJQMatches bounds the matches and groups that one search could find in a string. A search cannot be interrupted,
+	// and gojq counts the characters before each match anew.
+	mostJQMatches = 1 << 15
 
 	mostJQDigits = 64
 
