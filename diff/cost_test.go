@@ -129,7 +129,7 @@ var changes = map[string]change{
 	},
 	"taken over": func(t testing.TB, c collection, way string, n int) diff.Input {
 		live := c.applied(t, way, "helm", scattered(n))
-		return diff.Input{Live: live, Desired: c.with(scattered(n)[n/2:], newValue), TakeOver: []string{"helm"}}
+		return diff.Input{Live: live, Desired: c.with(scattered(n)[n/2:], newValue), TakeFieldsFrom: []string{"helm"}}
 	},
 	"ignored by jq": func(t testing.TB, c collection, way string, n int) diff.Input {
 		in := diff.Input{Live: c.applied(t, way, "us", scattered(n)), Desired: c.with(scattered(n)[1:], newValue)}

@@ -28,6 +28,19 @@ func (e managedEntry) direct() bool { return e["subresource"] == nil }
 
 func (e managedEntry) with(name string, value any) managedEntry { return with(e, value, name) }
 
+// apartFromFinalizers splits the entry of an update in two, either of which may be missing. A tool that is also a
+// controller, as Flux is, adds finalizers that way, and needs them for as long as it runs.
+func (e managedEntry) apartFromFinalizers() (rest, finalizers []managedEntry) {
+	at := []string{"f:metadata", "f:finalizers"}
+	if e.applies() || !hasMember(e.fields(), at...) {
+		return []managedEntry{e}, nil
+	}
+	if fields := less(e.fields(), setAt(at, nil)); len(fields) > 0 {
+		rest = []managedEntry{e.with("fieldsV1", fields)}
+	}
+	return rest, []managedEntry{e.with("fieldsV1", setAt(at, asFields(lookup(e.fields(), at...))))}
+}
+
 // setAt returns the set that has inner at the end of the members, and nothing else.
 func setAt(members []string, inner fieldSet) fieldSet {
 	return with(nil, orNoFields(inner), members...)

@@ -50,7 +50,7 @@ func (d documents) recordInOtherVersion() (record map[string]any) {
 // inherit finds the inheritance. former is the last-applied manifest if it has another API version.
 func (d documents) inherit(former map[string]any) (heir inheritance) {
 	recorded := d.lastAppliedText() != ""
-	if !recorded || len(d.TakeOver) > 0 && !d.hasWritten() {
+	if !recorded || len(d.TakeFieldsFrom) > 0 && !d.hasWritten() {
 		heir = d.inheritEntries(recorded)
 	}
 	for _, r := range d.renamesFrom(former["apiVersion"]) {
@@ -78,8 +78,12 @@ func (d documents) inheritEntries(recorded bool) (heir inheritance) {
 			if e.applies() && !recorded {
 				ours = e
 			}
-		case e.direct() && slices.Contains(d.TakeOver, e.manager()):
-			heir.fields, heir.reasons = joined(heir.fields, d.restated(e)), append(heir.reasons, takesOver(e.manager()))
+		case e.direct() && slices.Contains(d.TakeFieldsFrom, e.manager()):
+			taken, kept := e.apartFromFinalizers()
+			for _, e := range taken {
+				heir.fields, heir.reasons = joined(heir.fields, d.restated(e)), append(heir.reasons, takesOver(e.manager()))
+			}
+			others = append(others, kept...)
 		default:
 			others = append(others, e)
 		}

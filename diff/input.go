@@ -24,11 +24,13 @@ type Input struct {
 	// MigrateFrom names the field managers whose fields [ServerSide] takes over if they were written client-side.
 	// It always takes over those that Manager wrote client-side.
 	MigrateFrom []string
-	// TakeOver names the field managers whose fields become Manager's however they were written, so that they go if the
-	// manifest lacks them. [ThreeWay] takes them over only with Manager's first client-side apply.
-	TakeOver []string
+	// TakeFieldsFrom names the field managers whose fields become Manager's however they were written, so that they go if the
+	// manifest lacks them. [ThreeWay] takes them over only with Manager's first client-side apply. The finalizers that
+	// they have added by an update stay theirs.
+	TakeFieldsFrom []string
 	// FormerManagers names the field managers that do not keep a field which Manager owns too, and which has left the
-	// manifest. Their other fields stay theirs.
+	// manifest. Their other fields stay theirs. One that has applied only such fields, and changed nothing by that, has
+	// claimed them on purpose and keeps them.
 	FormerManagers []string
 	// ClearLeftovers removes a block that has left the manifest together with what other managers have left in it, if that
 	// is only an injected caBundle, or if [Merge.Unblock] finds the object invalid with it.

@@ -61,7 +61,7 @@ func (in *Input) isManual(item any) bool {
 	if !e.direct() {
 		return e["subresource"] == "scale"
 	}
-	return !slices.Contains(in.TakeOver, name) && (e.applies() || !slices.Contains(in.MigrateFrom, name))
+	return !slices.Contains(in.TakeFieldsFrom, name) && (e.applies() || !slices.Contains(in.MigrateFrom, name))
 }
 
 // revertsManual reports whether the apply may have fields to remove that were added by hand.

@@ -34,9 +34,15 @@ func (d documents) migrate(marks marker) (m migration) {
 	var absorbed []managedEntry
 	for _, item := range entriesOf(d.Live) {
 		e := managedEntry(asFields(item))
-		if e.direct() && (e.manager() == d.Manager || slices.Contains(d.TakeOver, e.manager()) || !e.applies() && slices.Contains(d.MigrateFrom, e.manager())) {
+		switch {
+		case !e.direct():
+			m.others = append(m.others, e)
+		case e.manager() != d.Manager && slices.Contains(d.TakeFieldsFrom, e.manager()):
+			taken, kept := e.apartFromFinalizers()
+			absorbed, m.others = append(absorbed, taken...), append(m.others, kept...)
+		case e.manager() == d.Manager || !e.applies() && slices.Contains(d.MigrateFrom, e.manager()):
 			absorbed = append(absorbed, e)
-		} else {
+		default:
 			m.others = append(m.others, e)
 		}
 	}
@@ -90,7 +96,7 @@ func (m *migration) absorb(d documents, entries []managedEntry) {
 	var all fieldSet
 	hasRecord := d.readLastApplied() != nil
 	for _, e := range entries {
-		fields, named := d.restated(e), slices.Contains(d.TakeOver, e.manager())
+		fields, named := d.restated(e), slices.Contains(d.TakeFieldsFrom, e.manager())
 		all = joined(all, fields)
 		wroteRecord := hasMember(fields, "f:metadata", "f:annotations", "f:"+corev1.LastAppliedConfigAnnotation)
 		if hasRecord && !e.applies() && (!named || wroteRecord) && d.renamesFrom(e["apiVersion"]) == nil {

@@ -30,14 +30,15 @@ func (w withdrawal) String() string {
 	return text.String()
 }
 
-// withdrawals returns what the set ours has and desired lacks. The items of a list, labels and annotations have nothing
-// to do with one another, so each is withdrawn by itself.
+// withdrawals returns what the set ours has and desired lacks. The items of a list, labels, annotations and the keys of
+// a Secret or ConfigMap have nothing to do with one another, so each is withdrawn by itself.
 func withdrawals(at []string, ours fieldSet, desired any) (found []withdrawal) {
 	wanted := byMember(ours, desired)
 	for _, member := range sortedNames(nil, ours) {
 		inner, below := asFields(ours[member]), append(slices.Clip(at), member)
 		value, stays := wanted[member]
-		loose := namesItems(inner) || member == "f:metadata" || len(at) > 0 && at[len(at)-1] == "f:metadata"
+		loose := namesItems(inner) || member == "f:metadata" || len(at) > 0 && at[len(at)-1] == "f:metadata" ||
+			len(at) == 0 && (member == "f:data" || member == "f:binaryData")
 		switch {
 		case member == ".":
 		case !isLeaf(inner) && (stays || loose):
@@ -73,7 +74,7 @@ func (m *migration) withdraw(d documents, applied map[string]any) {
 	}
 	losers := m.take(func(e managedEntry) fieldSet {
 		switch {
-		case !e.direct() || !slices.Contains(d.FormerManagers, e.manager()):
+		case !e.direct() || !slices.Contains(d.FormerManagers, e.manager()) || e.claimsOnly(shared):
 			return nil
 		case e.applies():
 			return shared
@@ -87,6 +88,21 @@ func (m *migration) withdraw(d documents, applied map[string]any) {
 	if d.ClearLeftovers {
 		m.clearLeftovers(d, gone)
 	}
+}
+
+// claimsOnly reports whether an entry is from an apply of nothing but these fields, with the values that they had. That is
+// how a field is handed over to another manager. The server gives no time to an apply that changes no value.
+func (e managedEntry) claimsOnly(fields fieldSet) bool {
+	if !e.applies() || e["time"] != nil {
+		return false
+	}
+	rest := less(e.fields(), fields)
+	for _, name := range []string{"f:labels", "f:annotations"} {
+		if at := []string{"f:metadata", name}; isLeaf(asFields(lookup(rest, at...))) { // an empty map is owned too
+			rest = less(rest, setAt(at, nil))
+		}
+	}
+	return len(rest) == 0
 }
 
 // clearLeftovers takes the withdrawn blocks that hold nothing else than an injected caBundle, and those that the server

@@ -20,6 +20,7 @@ func TestHistoryOfAFormerManager(t *testing.T) {
 	t.Parallel()
 	for manager, verb := range map[string]string{
 		"kubectl": "apply --server-side", "helm": "apply --server-side", "kustomize-controller": "apply --server-side", "helm-controller": "create", "stranger": "apply --server-side",
+		"kubectl-create": "create", "kubectl-replace": "create", "before-first-apply": "create",
 	} {
 		for _, named := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, named %t", manager, named), func(t *testing.T) {
@@ -44,6 +45,45 @@ func TestHistoryOfAFormerManager(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+func TestHistoryLeavesAFormerManagerWhatIsItsOwn(t *testing.T) {
+	t.Parallel()
+	t.Run("a finalizer", func(t *testing.T) {
+		t.Parallel()
+		historyWays(t, func(t *testing.T, a *testApp, _ bool) {
+			key, flux := a.key("ConfigMap", "settings"), "--field-manager=kustomize-controller"
+			a.kubectl(optConfigMap("settings", "a: x"), "apply", "--server-side", flux, "--filename=-")
+			a.kubectl("", "patch", "configmap", "settings", flux, "--patch", `{"metadata": {"finalizers": ["example.com/flux"]}, "data": {"b": "x"}}`)
+			a.config.App.MigrationManager = "kustomize-controller"
+			historyStep(a, key, []string{"/data/b"}, optConfigMap("settings", "a: x"))
+			assert.Equal(t, []string{"example.com/flux"}, a.live(key).GetFinalizers())
+			a.edit(key, `{"metadata": {"finalizers": null}}`)
+		})
+	})
+	for name, tt := range map[string]struct{ before, after, desired, want string }{
+		"a field that is handed over": {after: "b: x", desired: optConfigMap("settings", "a: x"), want: `{"a":"x","b":"x"}`},
+		"not a copy of the manifest":  {after: "a: x, b: x", desired: optConfigMap("settings", "a: x"), want: `{"a":"x"}`},
+		"a key that was never ours":   {before: "a: x, own: x", desired: "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}", want: `{"own":"x"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t)
+			a.setOptions("ServerSideApply=true")
+			if tt.before != "" {
+				a.kubectl(optConfigMap("settings", tt.before), "create", "--filename=-")
+			}
+			a.setManifests(optConfigMap("settings", "a: x, b: x"))
+			a.sync(sync.Request{})
+			if tt.after != "" {
+				a.kubectl(optConfigMap("settings", tt.after), "apply", "--server-side", "--filename=-")
+			}
+			a.setManifests(tt.desired)
+			a.sync(sync.Request{})
+			assert.JSONEq(t, tt.want, a.kubectl("", "get", "configmap", "settings", "-o", "jsonpath={.data}"))
+			a.requireSettled()
+		})
 	}
 }
 

@@ -15,9 +15,12 @@ import (
 // kubectlApply is the field manager of kubectl's client-side apply, whose last-applied annotation Syncline shares.
 const kubectlApply = "kubectl-client-side-apply"
 
-// deployTools are the field managers of kubectl's two applies, of Helm and of Flux. One that has applied the same field as
-// the application has done so from an earlier copy of its manifest, and does not keep the field when the manifest drops it.
-var deployTools = []string{kubectlApply, "kubectl", "helm", "helm-controller", "kustomize-controller"}
+// deployTools are the field managers that write whole manifests: kubectl's verbs, Helm and Flux, and the one that the server
+// names for an object without managedFields. One that has the same field as the application has it from an earlier copy of
+// the manifest, and does not keep the field when the manifest drops it.
+var deployTools = []string{
+	kubectlApply, "kubectl", "kubectl-create", "kubectl-replace", "helm", "helm-controller", "kustomize-controller", "before-first-apply",
+}
 
 // inherit says whose fields become the application's in one of its own objects.
 func (a *Application) inherit(o *desired.Object, in *diff.Input) {
@@ -27,7 +30,7 @@ func (a *Application) inherit(o *desired.Object, in *diff.Input) {
 	}
 	in.MigrateFrom, in.FormerManagers = []string{a.MigrationManager}, deployTools
 	if a.MigrationManager != kubectlApply {
-		in.TakeOver = []string{a.MigrationManager}
+		in.TakeFieldsFrom = []string{a.MigrationManager}
 	}
 }
 
