@@ -195,4 +195,18 @@ func TestACautiousSetReadsABadValueAsAProtection(t *testing.T) {
 	assert.Equal(t, "[PruneLast=true on the resource Prune=false on the resource Replace=false on the resource]", fmt.Sprint(set.Cautious().Settings()))
 	assert.Equal(t, "[Prune=true on the resource PruneLast=true on the resource]", fmt.Sprint(set.Settings()))
 	assert.False(t, set.Cautious().Understood())
+
+	const patch = "[ServerSideApply=true on the resource Validate=false on the resource]"
+	for written, want := range map[string]string{
+		"ForceConflicts=flase":                "[ForceConflicts=false on the resource]",
+		"ServerSideApply=true,Validate=flase": patch,
+		"ServerSideApply=ture,Validate=no":    patch,
+		"Validate=false,ServerSideApply=yes":  "[Validate=false on the resource ServerSideApply=true on the resource]",
+		"ServerSideApply=false,Validate=no":   "[ServerSideApply=false on the resource]",
+		"ServerSideApply=yes":                 "[]",
+	} {
+		set, err := options.ParseResource(map[string]string{options.SyncAnnotation: written})
+		require.Error(t, err)
+		assert.Equal(t, want, fmt.Sprint(set.Cautious().Settings()), written)
+	}
 }

@@ -26,18 +26,28 @@ func (s Set) Warnings() []string { return slices.Clone(s.warnings) }
 // that has such a Set must not be deleted.
 func (s Set) Understood() bool { return !s.unclear }
 
-// Cautious returns the Set for going on in spite of an error. Where Prune, Delete, Replace or Force had a bad value,
-// it is false, CreateOnly is true and TakeOver is never, so that a misspelt protection still protects.
+// Cautious returns the Set for going on in spite of an error, in which a misspelt protection still protects. Where Prune,
+// Delete, Replace, Force or ForceConflicts had a bad value, it is false, CreateOnly is true and TakeOver is never. A bad value
+// in one half of "ServerSideApply=true,Validate=false" is read as that half, so that the object is still only patched.
 func (s Set) Cautious() Set {
+	mentions := func(name Name) bool {
+		return slices.ContainsFunc(slices.Concat(s.settings, s.garbled), func(given Setting) bool { return given.Name == name && given.Value == safest[name] })
+	}
+	onlyPatches := mentions(ServerSideApply) && mentions(Validate)
 	s.settings = slices.Clone(s.settings)
 	for _, safe := range s.garbled {
-		s.settings = append(slices.DeleteFunc(s.settings, func(given Setting) bool { return given.Name == safe.Name }), safe)
+		if onlyPatches || safe.Name != ServerSideApply && safe.Name != Validate {
+			s.settings = append(slices.DeleteFunc(s.settings, func(given Setting) bool { return given.Name == safe.Name }), safe)
+		}
 	}
 	return s
 }
 
-// safest has, for the options that can protect an object, the value that does.
-var safest = map[Name]string{Prune: False, Delete: False, Replace: False, Force: False, CreateOnly: True, TakeOver: Never}
+// safest has, for the options that can protect an object, the value that does. The last two do so only together.
+var safest = map[Name]string{
+	Prune: False, Delete: False, Replace: False, Force: False, ForceConflicts: False, CreateOnly: True, TakeOver: Never,
+	ServerSideApply: True, Validate: False,
+}
 
 // ParseApplication reads an application's list, such as ["CreateNamespace=true"]. With an error, which names every
 // bad item, the Set still holds the good ones.

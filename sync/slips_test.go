@@ -78,6 +78,41 @@ func TestAnUnknownDeletePolicyDeletesNoData(t *testing.T) {
 	}
 }
 
+func TestAMisspeltOptionOverwritesNothingOfOthers(t *testing.T) {
+	a := newApp(t, configMap("theirs", "2", opts("ServerSideApply=true,ForceConflicts=flase")))
+	a.applyAs("other", configMap("theirs", "1"))
+	require.ErrorContains(t, a.refusal(sync.Request{}), `"other"`)
+
+	for _, written := range []string{"ServerSideApply=true,Validate=flase", "ServerSideApply=true,Validate=false"} {
+		a.desire(configMap("fine", "1"), configMap("theirs", "1", opts(written))).sync(prune)
+	}
+	a.desire(configMap("fine", "1")).sync(prune)
+	assert.True(t, a.exists(configMapKey("theirs")))
+}
+
+func TestValidateFalseIsAdvisedOnlyWhereItHelps(t *testing.T) {
+	a := newApp(t, manifest("v1", "ConfigMap", "typo", nil, "date: {a: b}"))
+	require.ErrorContains(t, a.refusal(sync.Request{}), "correct the manifest, or set Validate=false")
+	err := a.options("ServerSideApply=true").refusal(sync.Request{})
+	require.ErrorContains(t, err, "correct the manifest")
+	assert.NotContains(t, err.Error(), "Validate")
+}
+
+func TestAWithheldObjectIsNeitherWrittenNorPruned(t *testing.T) {
+	a := newApp(t, configMap("fine", "1"), configMap("linked", "1"), configMap("dropped", "1"))
+	a.sync(prune)
+	a.desire(configMap("fine", "2"), configMap("fine", "3"), configMap("linked", "2"), configMap("new", "1"))
+	a.cfg.Renderer = render.Transform(a.cfg.Renderer, func(_ context.Context, _ render.Request, result *render.Result) error {
+		result.Manifests, result.Withheld = result.Manifests[:1], result.Manifests[1:]
+		return nil
+	})
+	a.sync(prune)
+	assert.ElementsMatch(t, []string{"patch fine", "delete dropped"}, a.writes(fake.VerbPatch, fake.VerbDelete, fake.VerbCreate))
+	assert.Equal(t, sync.Synced, a.compare().Sync)
+	a.sync(sync.Request{Delete: true})
+	assert.False(t, a.exists(configMapKey("linked")))
+}
+
 func TestAJobWithAnUnknownDeletePolicyRunsAgain(t *testing.T) {
 	a := newApp(t, job("migrate", "img", hook("PreSync"), policy("Never")))
 	a.add(job("migrate", "img", hook("PreSync")))

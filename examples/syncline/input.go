@@ -38,7 +38,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = render.Result{Manifests: result.Manifests, Revision: result.Revision, Warnings: result.Warnings}
+	s.desired = render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Warnings: result.Warnings}
 	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision)
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
@@ -58,7 +58,7 @@ func renderOnceAsUpgrade(renderer render.Renderer, revision string) render.Func 
 			if err != nil {
 				return render.Result{}, err
 			}
-			kept = &render.Result{Manifests: result.Manifests, Revision: result.Revision, Warnings: result.Warnings}
+			kept = &render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Warnings: result.Warnings}
 		}
 		return *kept, nil
 	}

@@ -118,6 +118,7 @@ func TestBadApplications(t *testing.T) {
 		{"too many sources", with("  sources: [" + strings.Repeat("{repoURL: r, path: p},", 101) + "]"), "in:7: Application/shop: spec.sources: there are 101 sources"},
 		{"negative history", with("  revisionHistoryLimit: -1"), "in:7: Application/shop: spec.revisionHistoryLimit: must not be negative"},
 		{"hydrator", with("  sourceHydrator: {drySource: {}}"), "spec.sourceHydrator: is not supported"},
+		{"bad TakeOver", with("  syncPolicy: {syncOptions: [TakeOver=nevre]}"), "in:7: Application/shop: spec.syncPolicy.syncOptions"},
 		{"bad option", with("  syncPolicy: {syncOptions: [Prune=never]}"), "in:7: Application/shop: spec.syncPolicy.syncOptions"},
 		{"bad rule", with("  ignoreDifferences:\n  - {kind: A, jsonPointers: [/a]}\n  - {kind: A, jqPathExpressions: ['.a[']}"), "in:9: Application/shop: spec.ignoreDifferences[1]"},
 		{"bad duration", with("  syncPolicy: {retry: {backoff: {duration: soon}}}"), "backoff.duration: must be a number of seconds"},

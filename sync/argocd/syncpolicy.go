@@ -87,7 +87,7 @@ func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
 // protections are the options that keep something from being deleted or overwritten.
 var protections = []options.Name{
 	options.Prune, options.Delete, options.PrunePropagationPolicy, options.FailOnSharedResource, options.ForceConflicts,
-	options.RespectIgnoreDifferences,
+	options.RespectIgnoreDifferences, options.CreateOnly, options.TakeOver,
 }
 
 // syncOptions leaves out those with a bad value, which Argo CD ignores. One that may be a misspelt protection is an error.

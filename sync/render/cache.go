@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"context"
+	"slices"
 	"sync"
 	"time"
 )
@@ -187,7 +188,7 @@ const (
 )
 
 func sizeOfResult(result Result) (size int64) {
-	for _, m := range result.Manifests {
+	for _, m := range slices.Concat(result.Manifests, result.Withheld) {
 		size += sizeOfValue(m.Object.Object) + sizeOfValue(m.Origin.File)
 	}
 	for _, skipped := range result.Skipped {

@@ -23,7 +23,7 @@ type DirOptions struct {
 	// Recurse also reads subdirectories.
 	Recurse bool
 	// SkipLinkedDirectories keeps Recurse from following symbolic links to directories, as in Argo CD. Each is listed
-	// in [Result.Skipped].
+	// in [Result.Skipped], and the objects behind it in [Result.Withheld].
 	SkipLinkedDirectories bool
 	// Include and Exclude are globs on a file's path from the root, such as "{apps/*,*.json}", in which "*" also
 	// matches "/". Exclude wins. An empty Include selects every file. One that matches nothing draws a warning.
@@ -52,6 +52,7 @@ func Dir(fsys fs.FS, opts DirOptions) Renderer {
 		w.memo = fileMemo{current: parsedFiles{}, lastOfKind: map[string]map[string]any{}}
 		w.memo.previous, _ = latest.Load().(parsedFiles)
 		w.walkRoot(ctx)
+		w.withholdLinked(ctx)
 		latest.Store(w.memo.current)
 		return w.finish(ctx)
 	})
@@ -65,6 +66,8 @@ type walker struct {
 	filter  filter
 	memo    fileMemo
 	parents []fs.FileInfo // the directories being read, outermost first
+	// unfollowed is set once a link to a directory has been skipped.
+	unfollowed bool
 }
 
 func (w *walker) displayName(file string) string { return path.Join(w.opts.Name, file) }
@@ -179,6 +182,7 @@ func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
 		w.walk(ctx, file)
 	case mode.IsDir() && descend:
 		w.skip(w.displayName(file), "it is a symbolic link to a directory, which is not followed")
+		w.unfollowed = true
 	case mode.IsDir():
 	case wanted && mode.IsRegular():
 		w.loadFile(ctx, file)
@@ -196,6 +200,22 @@ func (w *walker) mayEnter(file string, entry fs.DirEntry) bool {
 	}
 	target, _ := fs.ReadLink(w.fsys, file)
 	return strings.HasPrefix(target, "..data/")
+}
+
+// withholdLinked finds the objects that only the skipped links lead to. Faults there are none of this render's.
+func (w *walker) withholdLinked(ctx context.Context) {
+	if !w.unfollowed || len(w.errs) > 0 {
+		return
+	}
+	all := walker{loader: newLoader(w.opts.Limits), fsys: w.fsys, opts: w.opts, memo: w.memo}
+	all.opts.SkipLinkedDirectories, all.memo.current = false, parsedFiles{}
+	all.memo.previous = w.memo.current
+	all.walkRoot(ctx)
+	for _, m := range all.result.Manifests {
+		if _, rendered := w.memo.current[m.Origin.File]; !rendered {
+			w.result.Withheld = append(w.result.Withheld, m)
+		}
+	}
 }
 
 // fileExtension tells a broken link to another sort of file from one that may have been a directory of manifests, such

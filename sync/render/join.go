@@ -42,6 +42,7 @@ func (j joined) Render(ctx context.Context, req Request) (Result, error) {
 		result, err := part.Render(ctx, req)
 		all.Manifests = append(all.Manifests, result.Manifests...)
 		all.Skipped = append(all.Skipped, result.Skipped...)
+		all.Withheld = append(all.Withheld, result.Withheld...)
 		all.Empty = append(all.Empty, result.Empty...)
 		all.Warnings = append(all.Warnings, result.Warnings...)
 		all.ValidUntil = earliest(all.ValidUntil, result.ValidUntil)

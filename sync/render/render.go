@@ -52,6 +52,9 @@ type Result struct {
 	ValidUntil time.Time
 	// Skipped lists the input that was passed over because it is not a manifest.
 	Skipped []Skipped
+	// Withheld are objects that the source has and does not deploy, such as those behind a link that is not followed. They
+	// are not written, and not pruned either: a render with other options may have deployed them.
+	Withheld []Manifest
 	// Empty names the input that had no content, or no manifests where it could have had some. A file is like that
 	// for a moment while it is being written, so a loop renders again before it prunes.
 	Empty []string

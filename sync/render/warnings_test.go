@@ -55,4 +55,5 @@ func TestLinksToDirectoriesCanBeSkipped(t *testing.T) {
 	result := mustRender(t, render.Dir(fsys, render.DirOptions{Recurse: true, SkipLinkedDirectories: true}))
 	assert.Equal(t, []string{"a@b.yaml:1", "m@mounted/m.yaml:1", "a@real/a.yaml:1"}, places(result))
 	assert.Equal(t, []render.Skipped{{File: "linked", Reason: "it is a symbolic link to a directory, which is not followed"}}, result.Skipped)
+	assert.Equal(t, []string{"a@linked/a.yaml:1"}, places(render.Result{Manifests: result.Withheld}))
 }

@@ -20,7 +20,7 @@ func (m *Manifest) readAnnotations() {
 	}
 	own, err := options.ParseResource(annotations)
 	m.Own = own.Cautious()
-	m.noteSlips(err, "; until it is corrected, the option has its safest value and the object is not deleted")
+	m.noteSlips(err, "; until it is corrected, it counts only if it may be meant as a protection, and the object is not deleted")
 }
 
 // noteSlips keeps each of the errors that err joins as a warning, and reports whether there were any.

@@ -115,8 +115,20 @@ func Resolve(source *Source, req *Request, scope Scope) (*Set, error) {
 	if own := s.byKey[req.Inventory]; own != nil {
 		return nil, own.Fault(fault.Newf(fault.Inventory, fault.InvalidInput, "this name is reserved for the application's inventory"))
 	}
+	if !req.Delete {
+		s.withhold(resolveAll(source.Withheld, req, scope))
+	}
 	s.Targets = targetsOf(s.Objects, req)
 	return s.SetAside(req), nil
+}
+
+// withhold lets Get find objects that are not desired, so that they are not pruned.
+func (s *Set) withhold(objects []*Object) {
+	for _, o := range objects {
+		if s.byKey[o.Key] == nil {
+			s.byKey[o.Key] = o
+		}
+	}
 }
 
 // LeaveOut returns the Set without the objects for which why gives a reason, and with a warning for each. Get still

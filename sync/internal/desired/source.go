@@ -27,7 +27,9 @@ import (
 // Source is a checked render. It does not depend on the cluster, so the steps of an operation can share it.
 type Source struct {
 	Manifests []*Manifest
-	Revision  string
+	// Withheld are in the source, but neither applied nor pruned.
+	Withheld []*Manifest
+	Revision string
 	// Digest covers the revision and the objects' identities, waves and hook phases. It is a stored format.
 	Digest     string
 	ValidUntil time.Time
@@ -81,6 +83,12 @@ func Check(result render.Result) (*Source, error) {
 	}
 	if len(errs) > 0 {
 		return nil, fault.Join(errs...)
+	}
+	for _, rendered := range result.Withheld {
+		if m, err := readManifest(rendered); err == nil { // one with a fault has never been applied
+			m.Spec, m.WrittenDependsOn = hooks.Spec{Skip: true}, nil
+			s.Withheld = append(s.Withheld, m)
+		}
 	}
 	s.Digest = identityDigest(s.Manifests, s.Revision)
 	return s, nil

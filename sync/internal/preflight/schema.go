@@ -44,7 +44,11 @@ func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Co
 	if !wrong {
 		return nil
 	}
-	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s: correct the manifest, or set Validate=false", strings.Join(suspicions, "; ")))
+	advice := "correct the manifest"
+	if !o.Is(options.ServerSideApply) { // the server refuses such an apply whatever the validation
+		advice += ", or set Validate=false"
+	}
+	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s: %s", strings.Join(suspicions, "; "), advice))
 }
 
 // unknownToServer takes the complaints about fields that the compiled-in types lack, and keeps those that the server has too.
