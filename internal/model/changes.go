@@ -3,6 +3,7 @@ package model
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,22 +18,30 @@ import (
 type action string
 
 const (
-	plant     action = "creates"
-	remove    action = "deletes"
-	swap      action = "puts an object of their own in place of"
-	forbid    action = "sets Prune=false,Delete=false on"
-	keep      action = "sets Helm's keep on"
-	misspell  action = "sets an unknown option on"
-	unlabel   action = "takes the label off"
-	untrack   action = "takes the tracking id off"
-	mistrack  action = "puts another object's tracking id on"
-	adopt     action = "adds an owner to"
-	slowDown  action = "adds a slow finalizer to"
-	pinPods   action = "adds a finalizer to the pods beside"
-	unpinPods action = "takes the finalizer off the pods beside"
+	plant      action = "creates"
+	remove     action = "deletes"
+	swap       action = "puts an object of their own in place of"
+	forbid     action = "sets Prune=false,Delete=false on"
+	keep       action = "sets Helm's keep on"
+	misspell   action = "sets an unknown option on"
+	unlabel    action = "takes the label off"
+	untrack    action = "takes the tracking id off"
+	mistrack   action = "puts another object's tracking id on"
+	adopt      action = "adds an owner to"
+	slowDown   action = "adds a slow finalizer to"
+	pinPods    action = "adds a finalizer to the pods beside"
+	unpinPods  action = "takes the finalizer off the pods beside"
+	control    action = "adds a controller to"
+	tinker     action = "labels by hand, beside a controller,"
+	keepByHand action = "sets Helm's keep by hand on"
+	release    action = "takes the protections off"
+	clone      action = "puts an exact copy in place of"
+	// withdraw happens only between a plan and its operation, and intrude only as a race.
+	withdraw action = "takes out of the manifests"
+	intrude  action = "creates an object just before the operation would, where TakeOver or CreateOnly forbids writing it"
 )
 
-// theirAgent is the field manager of all that others write.
+// theirAgent is the field manager of all that others write, unless they do it by hand.
 const theirAgent = "someone-else"
 
 // others acts on a cluster as anyone but the engine. What it is asked to do to a missing object, it leaves undone.
@@ -77,7 +86,19 @@ func (o others) edit(ctx context.Context, what action, live *judge.Object) error
 	case remove:
 		return o.delete(ctx, cluster.KeyOf(live))
 	case swap:
-		return o.swap(ctx, live)
+		return o.swap(ctx, live, o.site.build(object{name: name{live.GetKind(), live.GetName()}, content: 9}))
+	case clone:
+		twin := live.DeepCopy()
+		twin.SetUID("")
+		twin.SetResourceVersion("")
+		return o.swap(ctx, live, twin)
+	case release:
+		return o.patch(ctx, live, fields{"annotations": fields{judge.SyncOptions: nil, judge.HelmResource: nil}})
+	case tinker:
+		return errors.Join(o.patch(ctx, live, fields{"labels": fields{judge.ByController: "yes"}}),
+			o.patchAs(ctx, judge.Kubectl, live, fields{"labels": fields{judge.ByHand: "yes"}}))
+	case keepByHand:
+		return errors.Join(o.edit(ctx, tinker, live), o.patchAs(ctx, judge.Kubectl, live, fields{"annotations": fields{judge.HelmResource: "keep"}}))
 	case forbid:
 		return annotate(judge.SyncOptions, "Prune=false,Delete=false")
 	case keep:
@@ -97,19 +118,19 @@ func (o others) edit(ctx context.Context, what action, live *judge.Object) error
 	if owner == nil || live.GetNamespace() != owner.GetNamespace() {
 		return err
 	}
-	reference := metav1.OwnerReference{APIVersion: "v1", Kind: configMap, Name: owner.GetName(), UID: owner.GetUID()}
+	reference := metav1.OwnerReference{APIVersion: "v1", Kind: configMap, Name: owner.GetName(), UID: owner.GetUID(), Controller: new(what == control)}
 	return o.patch(ctx, live, fields{"ownerReferences": []any{reference}})
 }
 
 // swap leaves alone what cannot be gone at once.
-func (o others) swap(ctx context.Context, live *judge.Object) error {
+func (o others) swap(ctx context.Context, live, substitute *judge.Object) error {
 	if len(live.GetFinalizers()) > 0 || !slices.Contains([]string{configMap, secret, service, binding, account}, live.GetKind()) {
 		return nil
 	}
 	if err := o.delete(ctx, cluster.KeyOf(live)); err != nil {
 		return err
 	}
-	return o.create(ctx, o.site.build(object{name: name{live.GetKind(), live.GetName()}, content: 9}))
+	return o.create(ctx, substitute)
 }
 
 func (o others) setFinalizer(ctx context.Context, live *judge.Object, finalizer string, present bool) error {
@@ -160,13 +181,17 @@ func (o others) create(ctx context.Context, obj *judge.Object) error {
 }
 
 func (o others) patch(ctx context.Context, live *judge.Object, metadata fields) error {
+	return o.patchAs(ctx, theirAgent, live, metadata)
+}
+
+func (o others) patchAs(ctx context.Context, manager string, live *judge.Object, metadata fields) error {
 	patch, err := json.Marshal(fields{"metadata": metadata})
 	if err != nil {
 		return err
 	}
 	_, err = o.cluster.Patch(ctx, cluster.PatchRequest{
 		GVK: live.GroupVersionKind(), Namespace: live.GetNamespace(), Name: live.GetName(),
-		Type: types.MergePatchType, Patch: patch, Options: metav1.PatchOptions{FieldManager: theirAgent},
+		Type: types.MergePatchType, Patch: patch, Options: metav1.PatchOptions{FieldManager: manager},
 	})
 	return unlessMissing(err)
 }

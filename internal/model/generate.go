@@ -61,6 +61,9 @@ func (g generator) interference() []step {
 			planted.annotations = map[string]string{judge.Hook: "PreSync"}
 		}
 		steps = append(steps, step{change: change{plant, planted}})
+		if g.chance(g.intrusions) {
+			steps = append(steps, step{change: change{control, planted}})
+		}
 	}
 	for range 2 {
 		if i := g.IntN(len(g.names)); g.chance(g.edits) && g.listed[mainApp] != nil && g.listed[mainApp][i] {
@@ -92,6 +95,12 @@ func (g generator) operation(app string, deletion bool) *operation {
 		o.options = append(o.options, pick(g, "ServerSideApply=true", "Replace=true", "PruneLast=true", "ApplyOutOfSyncOnly=true",
 			"FailOnSharedResource=true", "PrunePropagationPolicy=background", "PrunePropagationPolicy=orphan"))
 	}
+	if len(g.appOptions) > 0 && g.chance(60) {
+		if option := pick(g, g.appOptions...); !slices.Contains(o.options, option) {
+			o.options = append(o.options, option)
+		}
+	}
+	o.awaits, o.rollsBack, o.reviewed = g.chance(g.awaits), g.chance(40), g.chance(25)
 	g.disturb(o)
 	return o
 }
@@ -100,11 +109,28 @@ func (g generator) disturb(o *operation) {
 	switch {
 	case g.chance(g.cuts):
 		o.cutAfter, o.whenStuck = 1+g.IntN(3), pick(g, terminate, terminate, terminate, abandon)
+	case g.chance(g.intrusions):
+		o.race = intrude
+	case o.reviewed && g.chance(50):
+		o.meanwhile.action = pick(g, lateEdits...)
+		o.meanwhile.object.name = g.likelyToGo(o)
+		o.afterStart = o.meanwhile.action != withdraw && g.chance(70)
 	case g.chance(8):
 		o.race = pick(g, races...)
 	case g.chance(6):
 		o.lostReply = 1 + g.IntN(6)
 	}
+}
+
+// likelyToGo picks a name that the operation has no manifest for, if there is one.
+func (g generator) likelyToGo(o *operation) name {
+	dropped := slices.DeleteFunc(slices.Clone(g.names), func(n name) bool {
+		return !o.request.Delete && slices.ContainsFunc(o.manifests, func(manifest object) bool { return manifest.name == n })
+	})
+	if len(dropped) == 0 || o.meanwhile.action == withdraw {
+		return pick(g, g.names...)
+	}
+	return pick(g, dropped...)
 }
 
 // revise changes an application's manifests a little, and returns those that are rendered.
@@ -139,6 +165,9 @@ func (g generator) edit(o object) object {
 	}
 	if g.chance(g.force / 2) {
 		o.fixed = (o.fixed + 1 + g.IntN(2)) % 4
+	}
+	if g.chance(g.growth) {
+		o.growth = max(0, o.growth+pick(g, 1, 1, 1, 1, -1))
 	}
 	if g.chance(20) {
 		o.annotations = g.annotations(o.name)
@@ -181,6 +210,9 @@ func (g generator) render(drafts []object, listed []bool) []object {
 func (g generator) uses(wanted func(name) bool) []name {
 	return slices.DeleteFunc(slices.Clone(g.names), func(n name) bool {
 		usable := slices.Contains([]string{configMap, secret, claim, account, priorityClass}, n.kind)
+		if g.usesAll {
+			return !usable || !wanted(n) && g.chance(50)
+		}
 		return !usable || wanted(n) && g.chance(25) || !wanted(n) && g.chance(85)
 	})
 }
@@ -189,6 +221,9 @@ func (g generator) annotations(n name) map[string]string {
 	annotations := map[string]string{}
 	if n.generated() || g.chance(g.hooks) {
 		maps.Copy(annotations, g.hookAnnotations())
+		if g.chance(g.whenChanged) {
+			annotations[judge.HookWhen] = "changed"
+		}
 	} else if g.chance(2) {
 		annotations[judge.Hook] = "Skip"
 	}
@@ -211,6 +246,9 @@ func (g generator) annotations(n name) map[string]string {
 	}
 	if g.chance(8) {
 		options = append(options, pick(g, "PruneLast=true", "ServerSideApply=true"))
+	}
+	if len(g.options) > 0 && g.chance(70) {
+		options = append(options, pick(g, g.options...))
 	}
 	if len(options) > 0 {
 		annotations[judge.SyncOptions] = strings.Join(options, ",")

@@ -36,6 +36,8 @@ type object struct {
 	// content is a version of the fields that may change, and fixed one of those that the server keeps from changing.
 	content, fixed int
 	annotations    map[string]string
+	// growth is the number of GiB by which a StatefulSet's claim template is larger than the least.
+	growth int
 	// uses are the objects that a workload's pods refer to, and style picks among the ways to refer to them.
 	uses  []name
 	style int
@@ -68,10 +70,17 @@ type operation struct {
 	// whenStuck is done once the operation waits in vain, or after cutAfter steps unless that is zero.
 	whenStuck remedy
 	cutAfter  int
-	// race is done to an object just before the first request to delete it.
+	// race is done to an object just before the first request to delete it, or for intrude to create it.
 	race action
 	// lostReply, unless zero, is the number of the write whose reply is lost.
 	lostReply int
+	// awaits makes the application depend on the other one.
+	awaits bool
+	// reviewed operations are held to their plan. meanwhile, unless zero, is done before the start, or with afterStart after it.
+	reviewed, afterStart bool
+	meanwhile            change
+	// rollsBack has a failure followed by a sync of the manifests that last succeeded, which has restores set.
+	rollsBack, restores bool
 }
 
 // remedy is a way out of an operation that waits.
@@ -94,6 +103,9 @@ func (o object) String() string {
 	parts := []string{o.name.String(), fmt.Sprintf("content=%d fixed=%d", o.content, o.fixed)}
 	for _, key := range slices.Sorted(maps.Keys(o.annotations)) {
 		parts = append(parts, fmt.Sprintf("[%s: %s]", strings.TrimPrefix(key, "argocd.argoproj.io/"), o.annotations[key]))
+	}
+	if o.growth > 0 {
+		parts = append(parts, fmt.Sprintf("claims of %dGi", 1+o.growth))
 	}
 	if len(o.uses) > 0 {
 		parts = append(parts, fmt.Sprintf("uses %v in style %d", o.uses, o.style))
@@ -124,7 +136,10 @@ func (o *operation) String() string {
 		{o.restarts, "a new process for each step"},
 		{o.cutAfter == 0, "if stuck, " + string(o.whenStuck)},
 		{o.cutAfter > 0, fmt.Sprintf("after step %d, %s", o.cutAfter, o.whenStuck)},
-		{o.race != "", "just before the first deletion someone " + string(o.race) + " its object"},
+		{o.awaits, "depends on " + otherApp}, {o.rollsBack, "rolls back on failure"}, {o.reviewed, "held to its plan"},
+		{o.meanwhile.action != "", fmt.Sprintf("after the plan (started: %t) %s", o.afterStart, step{change: o.meanwhile})},
+		{o.race == intrude, "someone " + string(intrude)},
+		{o.race != "" && o.race != intrude, "just before the first deletion someone " + string(o.race) + " its object"},
 		{o.lostReply > 0, fmt.Sprintf("the reply to write %d is lost", o.lostReply)},
 	} {
 		if detail.set {

@@ -21,7 +21,17 @@ import (
 var (
 	histories = flag.Int("histories", enoughForEachGuard, "the number of histories to play; a tenth of that with -short")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
+	oneTheme  = flag.Bool("one-theme", false, "play only histories that have the theme of the first")
 )
+
+func stride() uint64 {
+	if *oneTheme {
+		return model.Themes()
+	}
+	return 1
+}
+
+func seedOf(i int) uint64 { return *firstSeed + uint64(i)*stride() }
 
 // The more histories are played, the more is asked of what they exercise.
 const (
@@ -38,7 +48,7 @@ func TestHistoriesKeepTheRulesAndThePlan(t *testing.T) {
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i := range reports {
 		group.Go(func() error {
-			seed := *firstSeed + uint64(i)
+			seed := seedOf(i)
 			report, err := model.Play(t.Context(), model.Fake(), model.Generate(seed))
 			if err != nil {
 				return fmt.Errorf("seed %d: %w\n%s", seed, err, report)
@@ -61,14 +71,14 @@ func reportViolations(t *testing.T, reports []model.Report) {
 	for i, report := range reports {
 		if len(report.Violations) > 0 {
 			rule := report.Violations[0].Rule
-			broken[rule] = append(broken[rule], *firstSeed+uint64(i))
+			broken[rule] = append(broken[rule], seedOf(i))
 		}
 	}
 	for _, rule := range slices.Sorted(maps.Keys(broken)) {
 		seeds := broken[rule]
 		report, shrunk := model.Shrink(t.Context(), model.Generate(seeds[0]), rule)
 		if !shrunk {
-			report = reports[seeds[0]-*firstSeed]
+			report = reports[(seeds[0]-*firstSeed)/stride()]
 		}
 		t.Errorf("%d histories break a rule, those of the seeds %v first. To play one again, pass -seed=%d -histories=1. In short:\n%s",
 			len(seeds), seeds[:min(5, len(seeds))], seeds[0], report)
@@ -95,7 +105,7 @@ func checkExercise(t *testing.T, reports []model.Report) {
 			t.Logf("%6d %s", byRule[rule], rule)
 		}
 		switch {
-		case cutShort:
+		case cutShort || *oneTheme:
 		case len(reports) >= enoughForEachGuardOnGround:
 			assert.Positive(t, byRule[rule], "never exercised: %s", rule)
 		case len(reports) >= enoughForEachGuard:

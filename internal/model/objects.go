@@ -41,6 +41,8 @@ var (
 	annex = name{namespace, "annex"}
 	// anchor is the owner in the owner references that others add.
 	anchor = name{configMap, "anchor"}
+	// tunable is the one ConfigMap that is not immutable.
+	tunable = name{configMap, "tunable"}
 	// lazyClass lets claims pass as healthy on a cluster that provisions no volumes.
 	lazyClass = name{storageClass, "lazy"}
 )
@@ -115,13 +117,16 @@ func (s site) body(o object) fields {
 	fixed := strconv.Itoa(o.fixed)
 	switch o.kind {
 	case configMap:
+		if o.name == tunable {
+			return fields{"data": fields{"key": fixed}}
+		}
 		return fields{"immutable": true, "data": fields{"key": fixed}}
 	case secret:
 		return fields{"immutable": true, "data": fields{"key": base64.StdEncoding.EncodeToString([]byte("value-" + fixed))}}
 	case service:
 		return fields{"spec": fields{"clusterIP": "None", "ports": []any{fields{"port": int64(80)}}}}
 	case claim:
-		spec := s.claimSpec(o.fixed)
+		spec := s.claimSpec(o.fixed, 0)
 		if o.pods == podsHang {
 			spec["storageClassName"] = ""
 		}
@@ -133,7 +138,7 @@ func (s site) body(o object) fields {
 	case priorityClass:
 		return fields{"value": int64(o.fixed + 1)}
 	case storageClass:
-		return fields{"provisioner": "model.test/none", "volumeBindingMode": "WaitForFirstConsumer"}
+		return fields{"provisioner": "model.test/none", "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true}
 	case binding:
 		return fields{"roleRef": fields{"apiGroup": groups[binding], "kind": "Role", "name": "role-" + fixed}}
 	case crd:
@@ -144,10 +149,10 @@ func (s site) body(o object) fields {
 	return fields{}
 }
 
-func (s site) claimSpec(fixed int) fields {
+func (s site) claimSpec(fixed, growth int) fields {
 	return fields{
 		"accessModes": []any{[]string{"ReadWriteOnce", "ReadWriteMany"}[fixed%2]}, "storageClassName": s.key(lazyClass).Name,
-		"resources": fields{"requests": fields{"storage": "1Gi"}},
+		"resources": fields{"requests": fields{"storage": fmt.Sprint(1+growth, "Gi")}},
 	}
 }
 
@@ -180,7 +185,7 @@ func (s site) workloadSpec(o object) fields {
 	case statefulSet:
 		spec["serviceName"] = fmt.Sprint("service-", o.fixed)
 		spec["persistentVolumeClaimRetentionPolicy"] = fields{"whenDeleted": "Delete"}
-		spec["volumeClaimTemplates"] = []any{fields{"metadata": fields{"name": "data"}, "spec": s.claimSpec(0)}}
+		spec["volumeClaimTemplates"] = []any{fields{"metadata": fields{"name": "data"}, "spec": s.claimSpec(0, o.growth)}}
 	}
 	spec["selector"] = fields{"matchLabels": labels()}
 	return spec

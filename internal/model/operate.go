@@ -27,6 +27,9 @@ type run struct {
 	engine  *sync.SyncContext
 	record  judge.Operation
 	state   sync.State
+	// refusal is the error of Start, and review is nil unless the operation is held to its plan.
+	refusal error
+	review  *review
 	// results and warnings are what the engine reported.
 	results  []sync.ObjectResult
 	warnings []sync.Warning
@@ -35,17 +38,40 @@ type run struct {
 	clusterAt map[stageID][]*judge.Object
 }
 
-// operate plays an operation, with its dry run if it has one, and judges it.
+// operate plays an operation, and then the rollback that its failure calls for.
 func (p *player) operate(ctx context.Context, script *operation) error {
 	p.foretell(script.manifests)
 	r, err := p.prepare(ctx, script, false)
 	if err != nil {
 		return err
 	}
+	if err := errors.Join(r.play(ctx), p.tick(ctx)); err != nil {
+		return err
+	}
+	p.pasts[script.app] = r.record.Then()
+	switch ending := r.record.Ending; {
+	case script.app != mainApp || len(script.only) > 0 || len(p.report.Violations) > 0:
+	case script.request.Delete:
+		p.lastGood = nil
+	case ending == judge.Succeeded:
+		p.lastGood = script
+	case ending == judge.Failed && script.rollsBack && p.lastGood != nil:
+		back := &operation{
+			app: mainApp, options: script.options, manifests: p.lastGood.manifests, request: script.request,
+			restarts: script.restarts, whenStuck: terminate, restores: true,
+		}
+		p.note("   Back to the last success: %s", back)
+		return p.operate(ctx, back)
+	}
+	return nil
+}
+
+// play runs the operation, after its dry run if it has one, and judges it.
+func (r *run) play(ctx context.Context) (err error) {
 	plan, refusal := r.engine.Plan(ctx, r.request)
 	var rehearsal *run
-	if script.rehearsed {
-		if rehearsal, err = p.prepare(ctx, script, true); err != nil {
+	if r.script.rehearsed {
+		if rehearsal, err = r.prepare(ctx, r.script, true); err != nil {
 			return err
 		}
 		if err := rehearsal.execute(ctx); err != nil {
@@ -53,31 +79,28 @@ func (p *player) operate(ctx context.Context, script *operation) error {
 		}
 		rehearsal.checkNothingChanged()
 	}
+	if r.script.reviewed && refusal == nil {
+		r.request.ExpectPlan, r.review = plan.Digest, &review{plan, r.record.Before}
+	}
 	if err := r.execute(ctx); err != nil {
 		return err
 	}
 	verdict := judge.Judge(&r.record)
-	p.report.Violations = append(p.report.Violations, verdict.Violations...)
-	p.report.Exercised = append(append(p.report.Exercised, verdict.Exercised...), endsAs(r.record.Ending))
+	r.report.Violations = append(r.report.Violations, verdict.Violations...)
+	r.report.Exercised = append(append(r.report.Exercised, verdict.Exercised...), endsAs(r.record.Ending))
+	if r.review != nil {
+		r.checkReview()
+	}
 	if refusal == nil && r.record.Ending != judge.Refused {
 		r.checkAgainst(ctx, plan, rehearsal)
 	}
-	if slices.ContainsFunc(r.record.Writes, r.deletesInventory) {
-		for _, obj := range r.record.After {
-			p.leftBehind[obj.GetUID()] = true
-		}
-	}
 	r.narrate(plan)
-	return p.tick(ctx)
-}
-
-func (r *run) deletesInventory(w judge.Write) bool {
-	return w.Effective() && w.Verb == judge.Delete && w.Key == r.record.Inventory()
+	return nil
 }
 
 func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
 	r = &run{player: p, script: script, request: script.request, clusterAt: map[stageID][]*judge.Object{}}
-	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: p.cluster}, player: p, confirmed: r.request.Confirmed}
+	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: p.cluster}, player: p, record: &r.record, confirmed: r.request.Confirmed}
 	if r.request.DryRun = dry; !dry {
 		r.witness.race, r.witness.lostReply = script.race, script.lostReply
 	}
@@ -90,6 +113,10 @@ func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *r
 	r.record = judge.Operation{
 		App: script.app, Namespace: string(p.site), Options: script.options, Only: r.request.Resources,
 		Prune: r.request.Prune, Delete: r.request.Delete, Force: r.request.Force, AllowEmpty: r.request.AllowEmpty,
+		Past: p.pasts[script.app],
+	}
+	if script.awaits {
+		r.record.Awaited = &judge.Awaited{App: otherApp, Past: p.pasts[otherApp]}
 	}
 	for _, manifest := range script.manifests {
 		r.record.Manifests = append(r.record.Manifests, p.site.build(manifest))
@@ -105,9 +132,12 @@ func (r *run) newEngine() (err error) {
 	for _, manifest := range r.record.Manifests {
 		manifests = append(manifests, manifest.DeepCopy())
 	}
+	app := sync.App{Name: r.script.app, Namespace: string(r.site), Options: r.script.options}
+	if r.script.awaits {
+		app.DependsOn = []sync.AppRef{{Namespace: string(r.site), Name: otherApp}}
+	}
 	r.engine, err = sync.NewSyncContext(sync.Config{
-		App:     sync.App{Name: r.script.app, Namespace: string(r.site), Options: r.script.options},
-		Cluster: r.witness, Renderer: render.Objects(manifests...), Clock: r.clock,
+		App: app, Cluster: r.witness, Renderer: render.Objects(manifests...), Clock: r.clock,
 		PollInterval: r.pause, SettleTime: -1, GraceTime: -1,
 		OnEvent: func(event sync.Event) {
 			switch event.Type {
@@ -123,12 +153,20 @@ func (r *run) newEngine() (err error) {
 
 // execute runs the operation, and completes its record.
 func (r *run) execute(ctx context.Context) (err error) {
-	if r.state, err = r.engine.Start(ctx, r.request); err != nil {
-		r.record.Ending, r.record.Refusal = judge.Refused, err.Error()
-	} else if err := r.stepToEnd(ctx); err != nil {
+	if err := r.interfere(ctx, false); err != nil {
 		return err
 	}
-	r.record.Writes, r.record.Confirmed = r.witness.writes, r.witness.confirmed
+	if r.state, r.refusal = r.engine.Start(ctx, r.request); r.refusal != nil {
+		r.record.Ending, r.record.Refusal = judge.Refused, r.refusal.Error()
+	} else if err := errors.Join(r.interfere(ctx, true), r.stepToEnd(ctx)); err != nil {
+		return err
+	}
+	r.record.Writes, r.record.Confirmed, r.record.Disturbed = r.witness.writes, r.witness.confirmed, r.witness.disturbed
+	for _, hook := range r.state.Hooks {
+		if hook.Outcome == sync.HookSucceeded {
+			r.record.SucceededRuns = append(r.record.SucceededRuns, judge.HookRun{Key: hook.Object, Phase: string(hook.Phase)})
+		}
+	}
 	r.record.After, err = r.snapshot(ctx)
 	return errors.Join(err, r.witness.err)
 }
@@ -175,6 +213,7 @@ func (r *run) step(ctx context.Context) (progressed bool, err error) {
 		r.note("   a step failed: %.200s", err)
 	}
 	r.state, r.results = result.State, append(r.results, result.Objects...)
+	r.record.Waited = r.record.Waited || slices.ContainsFunc(r.state.Waiting, func(w sync.Wait) bool { return w.For == sync.WaitForApplication })
 	moved := before.Phase != r.state.Cursor.Phase || before.Wave != r.state.Cursor.Wave
 	return moved || slices.ContainsFunc(r.witness.writes[written:], judge.Write.Effective), errors.Join(ctx.Err(), r.noteBegunStages(ctx))
 }

@@ -22,11 +22,17 @@ const (
 	ruleTakesAlong  = "the plan says that a CRD takes others' objects along"
 	ruleKeptInUse   = "an object that is kept for its users draws a warning and is not OutOfSync"
 	ruleStagePrunes = "a stage of the plan prunes a kind before it creates objects of that kind"
+
+	ruleNamesCleanUp    = "the plan says that a hook which does not run is cleaned up"
+	ruleCreatedIsPruned = "an object that is only created is pruned like any other"
+	ruleRestores        = "a sync back to an earlier revision restores its objects"
+	ruleRollbackPrunes  = "a sync back to an earlier revision prunes what the failed one added"
 )
 
 var planRules = []string{
 	rulePlanned, ruleInOrder, ruleCarriedOut, ruleDryOnly, ruleDrySame, ruleDryReport,
-	ruleNamesHook, ruleTakesAlong, ruleKeptInUse, ruleStagePrunes,
+	ruleNamesHook, ruleTakesAlong, ruleKeptInUse, ruleStagePrunes, ruleNamesCleanUp, ruleCreatedIsPruned,
+	ruleRestores, ruleRollbackPrunes, ruleOwnDigest, ruleStalePlan, ruleOnlyAsShown,
 }
 
 // verbsOf has the requests that an action stands for.
@@ -96,6 +102,9 @@ func (e *expected) matchesDry(w judge.Write) bool {
 
 // checkAgainst holds an operation to its plan. rehearsal is its dry run, or nil.
 func (r *run) checkAgainst(ctx context.Context, plan sync.Plan, rehearsal *run) {
+	if r.review != nil && r.script.meanwhile.action != "" {
+		return
+	}
 	r.checkWhatPlanSays(ctx, plan)
 	if r.witness.disturbed || r.witness.terminating {
 		return
@@ -103,6 +112,8 @@ func (r *run) checkAgainst(ctx context.Context, plan sync.Plan, rehearsal *run) 
 	r.checkWrites(plan)
 	if r.record.Ending == judge.Succeeded {
 		r.checkKeptForUsers(ctx)
+		r.checkOwedCleanUps(plan)
+		r.checkOutcome()
 		if rehearsal != nil {
 			rehearsal.checkDryWrites(plan)
 		}
@@ -112,7 +123,7 @@ func (r *run) checkAgainst(ctx context.Context, plan sync.Plan, rehearsal *run) 
 func (r *run) checkWrites(plan sync.Plan) {
 	all, batch := expectedWrites(plan), 0
 	for i, w := range r.record.Writes {
-		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) || r.handsOverFor(i) {
+		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) || r.preparesNext(i) {
 			continue
 		}
 		next := r.taskOf(i, all, batch)
@@ -157,7 +168,7 @@ func (r *run) cleansUp(i int) bool {
 }
 
 // needsNoTask reports whether a write is one of those that a plan does not list: the clean-up of a hook, or the
-// freeing of a StatefulSet's claims before it is recreated.
+// freeing and resizing of a StatefulSet's claims before it is recreated.
 func (r *run) needsNoTask(i int, all []*expected) bool {
 	w := r.record.Writes[i]
 	recreatesSet := slices.ContainsFunc(all, func(e *expected) bool {
@@ -169,11 +180,13 @@ func (r *run) needsNoTask(i int, all []*expected) bool {
 	return r.cleansUp(i)
 }
 
-// handsOverFor reports whether a write only hands fields over to the manager of the next write to its object.
-func (r *run) handsOverFor(i int) bool {
+// preparesNext reports whether a write goes before an apply to its object: it hands fields over to that one's manager, or
+// removes what was added by hand, which a server-side apply cannot.
+func (r *run) preparesNext(i int) bool {
 	w, later := r.record.Writes[i], r.record.Writes[i+1:]
 	next := slices.IndexFunc(later, func(other judge.Write) bool { return other.Key == w.Key && !other.DryRun })
-	return handsOverFields(w) && next >= 0 && later[next].Verb == judge.Patch && !judge.ReleasesHook(later[next])
+	reverts := w.Verb == judge.Patch && w.Live.GetLabels()[judge.ByHand] != w.Stored.GetLabels()[judge.ByHand]
+	return (reverts || handsOverFields(w)) && next >= 0 && later[next].Verb == judge.Patch && !judge.ReleasesHook(later[next])
 }
 
 func handsOverFields(w judge.Write) bool {

@@ -45,13 +45,14 @@ type player struct {
 	report Report
 	// departing counts, for each object that the slow finalizer holds, how often it has been seen so.
 	departing map[types.UID]int
-	// leftBehind holds the objects that have outlived the application and its inventory, so that it need not find them.
-	leftBehind map[types.UID]bool
+	pasts     map[string]judge.Past
+	// lastGood is the main application's last whole sync that succeeded, or nil.
+	lastGood *operation
 }
 
 // Play runs a history in a World that has not been used. An error is a failure of the World, and no verdict.
 func Play(ctx context.Context, world World, h History) (report Report, err error) {
-	p := &player{World: world, names: h.names(), departing: map[types.UID]int{}, leftBehind: map[types.UID]bool{}}
+	p := &player{World: world, names: h.names(), departing: map[types.UID]int{}, pasts: map[string]judge.Past{}}
 	defer func() { err = errors.Join(err, p.clear(ctx)) }()
 	for _, n := range []name{anchor, lazyClass} {
 		if err := p.create(ctx, p.site.build(object{name: n})); err != nil {

@@ -18,7 +18,7 @@ func mentions(warnings []sync.Warning, key cluster.Key) bool {
 
 func (r *run) checkKeptForUsers(ctx context.Context) {
 	for _, live := range r.record.After {
-		if live.GetDeletionTimestamp() != nil || r.leftBehind[live.GetUID()] || !r.record.KeptForItsUsers(live) {
+		if live.GetDeletionTimestamp() != nil || r.record.Past.LeftBehind(live) || !r.record.KeptForItsUsers(live) {
 			continue
 		}
 		key := cluster.KeyOf(live)
@@ -75,5 +75,52 @@ func (r *run) hasLeftManifests(live *judge.Object) bool {
 		return obj.GetUID() == live.GetUID() && obj.GetDeletionTimestamp() == nil
 	})
 	whole := !r.request.Delete && len(r.request.Resources) == 0
-	return stays && whole && !r.leftBehind[live.GetUID()] && judge.IsHook(live) && r.record.Owns(live) && r.record.ManifestOf(cluster.KeyOf(live)) == nil
+	return stays && whole && !r.record.Past.LeftBehind(live) && judge.IsHook(live) && r.record.Owns(live) && r.record.ManifestOf(cluster.KeyOf(live)) == nil
+}
+
+// checkOwedCleanUps looks for the deletion of a hook that the plan shows as not running.
+func (r *run) checkOwedCleanUps(plan sync.Plan) {
+	for i, w := range r.record.Writes {
+		if !w.Effective() || !r.cleansUp(i) || r.endsOwnRun(w) || r.request.Delete {
+			continue
+		}
+		if !slices.ContainsFunc(expectedWrites(plan), func(e *expected) bool { return e.matches(w) }) {
+			r.report.Check(ruleNamesCleanUp, w.Key, announcesCleanUp(plan, w.Live))
+		}
+	}
+}
+
+func announcesCleanUp(plan sync.Plan, hook *judge.Object) bool {
+	return slices.ContainsFunc(plan.Stages, func(stage sync.Stage) bool {
+		return slices.ContainsFunc(stage.Tasks, func(task sync.Task) bool {
+			return task.Hook && strings.Contains(task.Reason, cluster.KeyOf(hook).String()) && strings.Contains(task.Reason, "HookSucceeded")
+		})
+	})
+}
+
+// checkOutcome is for a sync that has succeeded: what it was to write is there, and what it was to prune is not.
+func (r *run) checkOutcome() {
+	if r.request.Delete || len(r.request.Resources) > 0 {
+		return
+	}
+	for _, manifest := range r.record.Manifests {
+		if key := cluster.KeyOf(manifest); r.script.restores && r.record.Updates(manifest) {
+			live := judge.Find(r.record.After, key)
+			r.report.Check(ruleRestores, key, live != nil && live.GetLabels()["content"] == manifest.GetLabels()["content"])
+		}
+	}
+	for _, live := range r.record.Before {
+		key := cluster.KeyOf(live)
+		if r.record.ManifestOf(key) != nil || !r.record.Owns(live) || !r.request.Prune || r.record.Past.LeftBehind(live) {
+			continue
+		}
+		after := judge.Find(r.record.After, key)
+		settled := after == nil || after.GetDeletionTimestamp() != nil || r.warnedOf(key) || !r.record.DueForPrune(after)
+		if r.script.restores {
+			r.report.Check(ruleRollbackPrunes, key, settled)
+		}
+		if r.record.OnlyCreates(live) {
+			r.report.Check(ruleCreatedIsPruned, key, settled)
+		}
+	}
 }

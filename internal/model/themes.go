@@ -20,6 +20,14 @@ type theme struct {
 	cuts int
 	// dependencies are the odds that a manifest depends on a given other.
 	dependencies int
+	// options are those of which most manifests have one, and appOptions those of which most operations have one.
+	options, appOptions []string
+	// usesAll has a workload use every object that is rendered with it, and not a new choice in each revision.
+	usesAll bool
+	// whenChanged are the odds that a hook runs only when it has changed, and growth that a claim template changes its size.
+	whenChanged, growth int
+	// awaits are the odds that an operation depends on the other application, and intrusions that it meets an intruder.
+	awaits, intrusions int
 }
 
 var (
@@ -45,6 +53,7 @@ var (
 	markEdits   = []action{unlabel, unlabel, untrack, mistrack, adopt, adopt, misspell}
 	protections = []action{forbid, keep, misspell}
 	podEdits    = []action{pinPods, pinPods, pinPods, unpinPods}
+	lateEdits   = []action{clone, clone, clone, clone, release, release, remove, withdraw}
 	races       = []action{swap, forbid, keep}
 )
 
@@ -81,6 +90,27 @@ var themes = []theme{
 	// Dependencies.
 	{names: []name{settings, web, flags, password}, dependencies: 45, protections: 20, failures: 15, drops: 30, teardowns: 20, edits: 50, actions: []action{slowDown}},
 	{names: []name{flags, migration, finalized, annexed, widgets, annex, web}, dependencies: 25, hooks: 15, force: 20, drops: 20, teardowns: 25, cuts: 5},
+
+	// Life-cycle options, a wait for another application, and hooks that do not always run.
+	{
+		names: []name{tunable, password, readers}, hooks: 8, protections: 25, force: 40, drops: 20, rivals: 10, plants: 20, intrusions: 30,
+		edits: 50, actions: []action{keepByHand, forbid, control, swap},
+		options:    []string{"CreateOnly=true", "CreateOnly=true", "TakeOver=never", "TakeOver=unowned"},
+		appOptions: []string{"CreateOnly=true", "TakeOver=unowned", "ServerSideApply=true"},
+	},
+	{
+		names: []name{web, tunable, password}, theirs: []name{{deployment, "api"}}, usesAll: true, failures: 15, force: 25, drops: 5,
+		rivals: 35, awaits: 30, edits: 70, actions: []action{tinker, tinker, tinker, keepByHand, clone, remove},
+		options: []string{"RestartOnChange=true", "RestartOnChange=true,RevertManualChanges=true"}, appOptions: []string{"RestartOnChange=true"},
+	},
+	{
+		names: []name{database}, protections: 45, force: 15, growth: 80, rivals: 15, edits: 10, actions: protections,
+		options: []string{"ExpandClaims=true"}, appOptions: []string{"ExpandClaims=true"},
+	},
+	{
+		names: []name{migration, {job, "check-"}, settings, password}, hooks: 90, whenChanged: 70, protections: 10, failures: 35, drops: 5, cuts: 5,
+		appOptions: []string{"HelmHooks=helm"},
+	},
 
 	// Some of everything.
 	{

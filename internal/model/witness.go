@@ -8,6 +8,7 @@ import (
 	gosync "sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -20,6 +21,7 @@ import (
 type witness struct {
 	cluster.Wrapper
 	player *player
+	record *judge.Operation
 
 	mu     gosync.Mutex
 	writes []judge.Write
@@ -40,19 +42,19 @@ func keyOf(gvk schema.GroupVersionKind, namespace, name string) cluster.Key {
 // Create implements [cluster.Cluster].
 func (w *witness) Create(ctx context.Context, req cluster.CreateRequest) (*judge.Object, error) {
 	write := judge.Write{Verb: judge.Create, Key: cluster.KeyOf(req.Object), DryRun: len(req.Options.DryRun) > 0}
-	return w.record(ctx, write, false, func() (*judge.Object, error) { return w.Cluster.Create(ctx, req) })
+	return w.pass(ctx, write, false, func() (*judge.Object, error) { return w.Cluster.Create(ctx, req) })
 }
 
 // Update implements [cluster.Cluster].
 func (w *witness) Update(ctx context.Context, req cluster.UpdateRequest) (*judge.Object, error) {
 	write := judge.Write{Verb: judge.Update, Key: cluster.KeyOf(req.Object), DryRun: len(req.Options.DryRun) > 0}
-	return w.record(ctx, write, false, func() (*judge.Object, error) { return w.Cluster.Update(ctx, req) })
+	return w.pass(ctx, write, false, func() (*judge.Object, error) { return w.Cluster.Update(ctx, req) })
 }
 
 // Patch implements [cluster.Cluster].
 func (w *witness) Patch(ctx context.Context, req cluster.PatchRequest) (*judge.Object, error) {
 	write := judge.Write{Verb: judge.Patch, Key: keyOf(req.GVK, req.Namespace, req.Name), DryRun: len(req.Options.DryRun) > 0}
-	return w.record(ctx, write, req.Type == types.ApplyPatchType, func() (*judge.Object, error) { return w.Cluster.Patch(ctx, req) })
+	return w.pass(ctx, write, req.Type == types.ApplyPatchType, func() (*judge.Object, error) { return w.Cluster.Patch(ctx, req) })
 }
 
 // Delete implements [cluster.Cluster].
@@ -60,11 +62,11 @@ func (w *witness) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 	write := judge.Write{
 		Verb: judge.Delete, Key: keyOf(req.GVK, req.Namespace, req.Name), DryRun: len(req.Options.DryRun) > 0, Options: req.Options,
 	}
-	_, err := w.record(ctx, write, false, func() (*judge.Object, error) { return nil, w.Cluster.Delete(ctx, req) })
+	_, err := w.pass(ctx, write, false, func() (*judge.Object, error) { return nil, w.Cluster.Delete(ctx, req) })
 	return err
 }
 
-func (w *witness) record(ctx context.Context, write judge.Write, mayCreate bool, send func() (*judge.Object, error)) (*judge.Object, error) {
+func (w *witness) pass(ctx context.Context, write judge.Write, mayCreate bool, send func() (*judge.Object, error)) (*judge.Object, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err := w.look(ctx, &write, mayCreate); err != nil {
@@ -93,13 +95,18 @@ func (w *witness) look(ctx context.Context, write *judge.Write, mayCreate bool) 
 	if write.Live, err = w.player.get(ctx, write.Key); err != nil {
 		return err
 	}
+	if w.race == intrude && write.Live == nil && !write.DryRun && (mayCreate || write.Verb == judge.Create) {
+		if write.Live, err = w.intrude(ctx, write.Key); err != nil {
+			return err
+		}
+	}
 	if mayCreate && write.Live == nil {
 		write.Verb = judge.Create
 	}
 	if write.DryRun {
 		return nil
 	}
-	if race := w.race; race != "" && write.Verb == judge.Delete && write.Live != nil && write.Key.Name != "syncline-"+mainApp {
+	if race := w.race; race != "" && race != intrude && write.Verb == judge.Delete && write.Live != nil && write.Key.Name != "syncline-"+mainApp {
 		w.race, w.disturbed = "", true
 		if err := w.player.edit(ctx, race, write.Live); err != nil {
 			return err
@@ -113,4 +120,24 @@ func (w *witness) look(ctx context.Context, write *judge.Write, mayCreate bool) 
 		write.Cluster, err = w.player.snapshot(ctx)
 	}
 	return err
+}
+
+// intrude creates an object with a controller under a manifest's name, if an option then forbids writing it.
+func (w *witness) intrude(ctx context.Context, key cluster.Key) (*judge.Object, error) {
+	manifest := judge.Find(w.record.Manifests, key)
+	owner, err := w.player.get(ctx, w.player.site.key(anchor))
+	if manifest == nil || owner == nil {
+		return nil, err
+	}
+	obj := w.player.theirs(object{name: name{key.Kind, key.Name}, content: 9})
+	obj.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+	if !w.record.Refuses(obj) && !w.record.OnlyCreates(manifest) {
+		return nil, nil
+	}
+	w.race, w.disturbed = "", true
+	if err := w.player.create(ctx, obj); err != nil {
+		return nil, err
+	}
+	w.record.Intruder, err = w.player.get(ctx, key)
+	return w.record.Intruder, err
 }

@@ -101,7 +101,9 @@ func (w World) rollOut(ctx context.Context, owner *judge.Object, live []*judge.O
 // runSet gives a StatefulSet its pod and its claim, adopts them if they are orphans, and replaces an outdated pod.
 func (w World) runSet(ctx context.Context, owner *judge.Object, live []*judge.Object) error {
 	data := w.child(owner, name{claim, "data-" + owner.GetName() + "-0"})
-	data.Object["spec"] = w.site.claimSpec(0)
+	templates, _, _ := unstructured.NestedSlice(owner.Object, "spec", "volumeClaimTemplates")
+	template, _ := templates[0].(fields)
+	data.Object["spec"] = template["spec"]
 	var errs []error
 	for _, wanted := range []*judge.Object{data, w.podOf(owner, owner.GetName()+"-0")} {
 		i := slices.IndexFunc(live, func(obj *judge.Object) bool { return obj.GetName() == wanted.GetName() })

@@ -77,7 +77,10 @@ func (op *Operation) option(obj *Object, name string) string {
 }
 
 func hasUnknownOption(obj *Object) bool {
-	known := []string{"Prune", "Delete", "PruneLast", "Replace", "Force", "ServerSideApply", "SkipDryRunOnMissingResource"}
+	known := []string{
+		"Prune", "Delete", "PruneLast", "Replace", "Force", "ServerSideApply", "SkipDryRunOnMissingResource",
+		"CreateOnly", "TakeOver", "RestartOnChange", "RevertManualChanges", "ExpandClaims",
+	}
 	return slices.ContainsFunc(items(obj, SyncOptions), func(option string) bool {
 		name, _, _ := strings.Cut(option, "=")
 		return !slices.Contains(known, name)
@@ -108,12 +111,14 @@ func IsHook(obj *Object) bool { return len(phases(obj)) > 0 }
 
 func isSkipped(obj *Object) bool { return annotation(obj, Hook) == "Skip" && !IsHook(obj) }
 
-// runs returns the number of the operation's phases that a manifest is a hook of.
-func (op *Operation) runs(manifest *Object) int {
-	if len(op.Only) > 0 {
-		return 0
+// phaseStartedBy returns the phase in which a write starts a hook, or "".
+func phaseStartedBy(w Write) string {
+	const run = "syncline.io/operation"
+	if annotation(w.Stored, run) == annotation(w.Live, run) {
+		return ""
 	}
-	return len(slices.DeleteFunc(phases(manifest), func(phase string) bool { return isDeletePhase(phase) != op.Delete }))
+	_, phase, _ := strings.Cut(annotation(w.Stored, run), "/")
+	return phase
 }
 
 // statedPolicies returns the delete policies that count among those that a hook states.

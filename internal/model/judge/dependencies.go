@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
@@ -13,6 +15,9 @@ const DependsOn = "config.kubernetes.io/depends-on"
 const (
 	ruleDependencyFirst = "an object is written after its dependencies are created"
 	ruleDependentFirst  = "an object is gone before its dependency is deleted"
+
+	ruleAwaitsApplication = "nothing is written until the application that is depended on has been synced and is ready"
+	ruleNoIdleWait        = "an application that is ready is not waited for, and a deletion waits for none"
 )
 
 // Reference returns the item of [DependsOn] that names an object.
@@ -55,5 +60,43 @@ func (op *Operation) checkDependenciesCameFirst(v *Verdict, i int) {
 		if key := cluster.KeyOf(needed); dependsOn(manifest, needed) && !IsHook(needed) && !isSkipped(needed) && Find(op.Before, key) == nil {
 			v.Check(ruleDependencyFirst, w.Key, did(op.Writes[:i], Create, key))
 		}
+	}
+}
+
+// Awaited is an application that another depends on. It is in the same namespace.
+type Awaited struct {
+	App  string
+	Past Past
+}
+
+// readyAmong says whether the awaited application is ready, as far as its Deployments can tell.
+func (op *Operation) readyAmong(live []*Object) certainty {
+	ready := op.Awaited.Past.settled
+	for _, obj := range live {
+		if op.trackedBy(obj) != op.Awaited.App || !isKind(obj, "Deployment") || IsHook(obj) {
+			continue
+		}
+		available, _, _ := unstructured.NestedInt64(obj.Object, "status", "availableReplicas")
+		updated, _, _ := unstructured.NestedInt64(obj.Object, "status", "updatedReplicas")
+		all, _, _ := unstructured.NestedInt64(obj.Object, "status", "replicas")
+		observed, _, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration")
+		switch {
+		case obj.GetDeletionTimestamp() != nil:
+			ready = min(ready, maybe)
+		case available == 0 || updated != all || observed < obj.GetGeneration():
+			ready = no
+		}
+	}
+	return ready
+}
+
+func (op *Operation) judgeWaitForApplication(v *Verdict) {
+	switch {
+	case op.Awaited == nil || op.Ending == Refused:
+	case op.Delete || min(op.readyAmong(op.Before), op.readyAmong(op.After)) == yes:
+		v.Check(ruleNoIdleWait, op.Inventory(), !op.Waited)
+	case max(op.readyAmong(op.Before), op.readyAmong(op.After)) == no:
+		writes := slices.ContainsFunc(op.Writes, func(w Write) bool { return w.Effective() && !ReleasesHook(w) })
+		v.Check(ruleAwaitsApplication, op.Inventory(), !writes && op.Ending != Succeeded)
 	}
 }

@@ -22,6 +22,8 @@ const (
 	byRequest   = "a recreation by Request.Force"
 	byOwnForce  = "a recreation by Force=true"
 	byRoleRef   = "a recreation for a new roleRef"
+	byExpansion = "a recreation by ExpandClaims"
+	owedCleanUp = "the clean-up that an earlier operation owed"
 )
 
 var hookGuards = []guard{anotherApps, ownProtection, unknownOptionOfHook, holdsOurs, holdsAnotherApps}
@@ -42,8 +44,10 @@ var grounds = []ground{
 	}},
 	{byOwnForce, candidate.forcedByItself, []guard{anotherApps, unknownOption}},
 	{byRoleRef, candidate.hasNewRoleRef, []guard{anotherApps, unknownOption, ownProtection}},
+	{byExpansion, candidate.outgrown, []guard{anotherApps, unknownOption, ownProtection, appProtection, unconfirmedRecreation}},
 	{"a hook's replacement", candidate.beforeItsRun, append(policyGuards(beforeHookCreation), hookGuards...)},
 	{"the clean-up after a success", candidate.afterSuccess, append(policyGuards(hookSucceeded), hookGuards...)},
+	{owedCleanUp, candidate.afterEarlierSuccess, []guard{lacksPolicy(hookSucceeded), ownProtection}},
 	{"the clean-up after a failure", candidate.afterFailure, append(policyGuards(hookFailed), hookGuards...)},
 	{"the clean-up after a termination", candidate.afterTermination, []guard{lacksPolicy(hookFailed), hasSucceeded, ownProtection}},
 	{"the end of a running hook", candidate.runningAtTermination, []guard{dataKind, ownProtection}},
@@ -141,6 +145,12 @@ func (op *Operation) KeptForItsUsers(live *Object) bool {
 	return c.extraneous() && len(guards) > 0 && !slices.ContainsFunc(guards, func(g guard) bool { return !g.forUsers })
 }
 
+// DueForPrune reports whether an object at the operation's end is extraneous, and nothing keeps it.
+func (op *Operation) DueForPrune(live *Object) bool {
+	c := op.candidateAtEnd(live)
+	return c.extraneous() && len(grounds[0].objections(c)) == 0
+}
+
 func (c candidate) extraneous() bool { return !c.op.Delete && !c.terminating && c.manifest == nil }
 
 // goesWithApp takes the hooks that the deletion has run only once that has succeeded.
@@ -154,6 +164,9 @@ func (c candidate) inventoryOfDeletedApp() bool {
 
 // applied reports whether the operation writes the object's manifest.
 func (c candidate) applied() bool {
+	if c.op.OnlyCreates(c.manifest) || c.op.Refuses(c.live) {
+		return false
+	}
 	if IsHook(c.manifest) {
 		return c.op.runs(c.manifest) > 0
 	}
@@ -166,7 +179,7 @@ func (c candidate) needsRecreating() bool {
 		return false
 	}
 	invalid := slices.ContainsFunc(c.earlier, func(w Write) bool { return w.Key == c.key() && apierrors.IsInvalid(w.Err) })
-	return invalid || c.op.option(c.manifest, "Replace") == "true" && !isKind(c.live, "Namespace", crdKind)
+	return invalid || c.outgrown() || c.op.option(c.manifest, "Replace") == "true" && !isKind(c.live, "Namespace", crdKind)
 }
 
 func (c candidate) createdAgain() bool { return did(c.later, Create, c.key()) }
@@ -194,7 +207,7 @@ func (c candidate) hasRun() bool {
 
 // beforeItsRun reports whether a run of the hook follows, or would have if the operation had gone on.
 func (c candidate) beforeItsRun() bool {
-	if !c.isHookOfOperation() || c.terminating {
+	if !c.isHookOfOperation() || !c.applied() || c.terminating {
 		return false
 	}
 	if c.survived {
@@ -211,6 +224,11 @@ func (c candidate) atEnd(ending Ending) bool {
 }
 
 func (c candidate) afterSuccess() bool { return c.isHookOfOperation() && c.atEnd(Succeeded) }
+
+// afterEarlierSuccess is for a hook that does not run again, and that an operation which failed has left.
+func (c candidate) afterEarlierSuccess() bool {
+	return c.op.spared(c.manifest) && c.op.Owns(c.live) && IsHook(c.live) && !c.hasRun() && c.atEnd(Succeeded)
+}
 
 func (c candidate) afterFailure() bool { return c.isHookOfOperation() && c.atEnd(Failed) }
 

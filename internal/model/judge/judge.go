@@ -1,4 +1,5 @@
-// Package judge checks the recorded writes of one operation against the rules for deleting.
+// Package judge checks the recorded writes of one operation against the rules for deleting, for dependencies and for
+// the life-cycle options.
 //
 // It is a second reading of those rules, and so shares no code with the engine: it parses annotations, derives marks
 // and follows references by itself. Of this module it imports only the type that identifies an object.
@@ -25,6 +26,9 @@ type Operation struct {
 	Options        []string
 	// Manifests name their namespaces.
 	Manifests []*Object
+	// Past is the application's own, and Awaited that of the application which it depends on, or nil.
+	Past    Past
+	Awaited *Awaited
 
 	// These are the fields of the request. Only holds the objects of a selective sync.
 	Prune, Delete, Force, AllowEmpty bool
@@ -40,6 +44,14 @@ type Operation struct {
 	Confirmed bool
 	// SucceededHooks are the hooks whose last run had succeeded when the operation was terminated.
 	SucceededHooks []types.UID
+	// SucceededRuns are all runs of hooks that had succeeded by the end.
+	SucceededRuns []HookRun
+	// Disturbed is set if a reply was lost, or someone changed something after the plan was made.
+	Disturbed bool
+	// Intruder is an object that someone created just before the operation would have, or nil.
+	Intruder *Object
+	// Waited is set if the operation has waited for another application.
+	Waited bool
 }
 
 // Ending is how an operation ended.
@@ -140,18 +152,29 @@ func Judge(op *Operation) Verdict {
 		if w.Verb != Delete {
 			op.checkDependenciesCameFirst(&v, i)
 		}
+		if w.Live != nil {
+			op.judgeOptionsOfWrite(&v, w)
+			op.checkResize(&v, w)
+		}
 	}
+	op.judgeOptions(&v)
+	op.judgeRestarts(&v)
+	op.judgeHookRuns(&v)
+	op.judgeWaitForApplication(&v)
 	op.judgeBystanders(&v)
 	op.noteGuardsThatHeld(&v)
 	return v
 }
 
 // Rules returns all that a [Verdict] can name as exercised: each ground for a deletion, each guard on each ground,
-// and the rules on order and on others' objects.
+// and the rules on order, on others' objects, on options and on when hooks run.
 func Rules() []string {
 	rules := []string{
 		ruleByUID, ruleKeepsClaims, ruleKeepsPods, ruleStrayPods, ruleCustomFirst, rulePrunedFirst, ruleNeedsFirst, ruleForeign, ruleRecords,
-		ruleDependencyFirst, ruleDependentFirst,
+		ruleDependencyFirst, ruleDependentFirst, ruleAwaitsApplication, ruleNoIdleWait,
+		ruleOnlyCreated, ruleOthersUnmarked, ruleProtectionsFollow, ruleNotTakenOver, ruleRefusedFirst, ruleIntruderStays,
+		ruleReverted, ruleNotReverted, ruleRestarts, ruleNoIdleRestart, ruleResizedFirst, ruleOnlyExpands,
+		ruleRunsChanged, ruleSkipsUnchanged, ruleRunsHelms, ruleSkipsHelms,
 	}
 	for _, ground := range grounds {
 		rules = append(rules, ground.name)

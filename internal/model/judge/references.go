@@ -48,27 +48,37 @@ var referringFields = map[string][]string{
 	"PriorityClass":         {"priorityClassName"},
 }
 
-// refersTo reports whether a workload's spec names obj, at whatever depth.
+// refersTo reports whether a workload's spec names obj.
 func refersTo(workload, obj *Object) bool {
-	fields := referringFields[obj.GetKind()]
-	var search func(parent, field string, value any) bool
-	search = func(parent, field string, value any) bool {
+	inReach := obj.GetNamespace() == "" || obj.GetNamespace() == workload.GetNamespace()
+	return inReach && slices.Contains(namesIn(workload, obj.GetKind()), obj.GetName())
+}
+
+// namesIn returns, in order, the objects of a kind that a workload's spec names at whatever depth.
+func namesIn(workload *Object, kind string) (names []string) {
+	fields := referringFields[kind]
+	var search func(parent, field string, value any)
+	search = func(parent, field string, value any) {
 		switch value := value.(type) {
 		case []any:
-			return slices.ContainsFunc(value, func(item any) bool { return search(parent, field, item) })
+			for _, item := range value {
+				search(parent, field, item)
+			}
 		case map[string]any:
 			for name, child := range value {
-				if search(field, name, child) {
-					return true
-				}
+				search(field, name, child)
 			}
 		case string:
-			return value == obj.GetName() && (slices.Contains(fields, field) || slices.Contains(fields, parent+"."+field))
+			if slices.Contains(fields, field) || slices.Contains(fields, parent+"."+field) {
+				names = append(names, value)
+			}
 		}
-		return false
 	}
-	inReach := obj.GetNamespace() == "" || obj.GetNamespace() == workload.GetNamespace()
-	return len(fields) > 0 && inReach && isWorkload(workload) && search("", "spec", workload.Object["spec"])
+	if len(fields) > 0 && isWorkload(workload) {
+		search("", "spec", workload.Object["spec"])
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func finished(obj *Object) bool {

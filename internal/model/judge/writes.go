@@ -39,7 +39,8 @@ func (op *Operation) judgeDeletion(v *Verdict, i int) {
 		c.checkDependentsAreGone(v)
 	}
 	switch {
-	case (ground == byRequest || ground == byOwnForce) && isKind(w.Live, statefulSetKind):
+	case (ground == byRequest || ground == byOwnForce || ground == byExpansion) && isKind(w.Live, statefulSetKind):
+		c.checkClaimsWereResized(v)
 		c.checkDependents(v, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
 	case (ground == prune || ground == appDeletion) && isWorkload(w.Live) && !IsHook(w.Live):
 		c.checkCustomObjectsAreGone(v)
@@ -56,7 +57,7 @@ func (c candidate) checkDependents(v *Verdict, orphans bool) {
 		stays := left != nil && left.GetDeletionTimestamp() == nil
 		switch key := cluster.KeyOf(obj); {
 		case obj.GetDeletionTimestamp() != nil:
-		case isKind(obj, "PersistentVolumeClaim") && strings.HasSuffix(key.Name, "-"+c.live.GetName()+"-0"):
+		case isClaimOf(c.live, obj):
 			v.Check(ruleKeepsClaims, key, stays && (orphans || !owned && !reclaims))
 		case isKind(obj, "Pod") && owned && selects(c.manifest, obj):
 			v.Check(ruleKeepsPods, key, orphans)
