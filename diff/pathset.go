@@ -94,7 +94,7 @@ func (t shape) field(name string) (inner shape, named bool) {
 	if t.Map == nil {
 		return shape{schema: t.schema}, false
 	}
-	if field, named := t.Map.FindField(name); named {
+	if field, named := t.FindField(name); named {
 		return t.resolve(field.Type), true
 	}
 	return t.resolve(t.Map.ElementType), false
@@ -127,7 +127,7 @@ func (t shape) isWhole() bool {
 
 // memberOf returns the step to an item of a list that is not owned whole, or "" if the item has no key.
 func (t shape) memberOf(item any) string {
-	if len(t.List.Keys) == 0 {
+	if len(t.Keys) == 0 {
 		if !isScalar(item) {
 			return ""
 		}
@@ -137,8 +137,8 @@ func (t shape) memberOf(item any) string {
 	if fields == nil || element == nil {
 		return ""
 	}
-	keys := make(map[string]any, len(t.List.Keys))
-	for _, name := range t.List.Keys {
+	keys := make(map[string]any, len(t.Keys))
+	for _, name := range t.Keys {
 		if value, given := fields[name]; given {
 			keys[name] = value
 		} else if field, _ := element.FindField(name); field.Default != nil {
@@ -210,7 +210,7 @@ func (t shape) ownedPaths(fields fieldSet) *pathSet {
 
 // isUntypedMap holds for a map whose content the schema does not describe.
 func (t shape) isUntypedMap() bool {
-	if t.Map == nil || t.Map.Fields != nil {
+	if t.Map == nil || t.Fields != nil {
 		return false
 	}
 	element := t.Map.ElementType

@@ -35,13 +35,19 @@ func (p *pass) awaitedApps() []AppRef {
 	return p.sc.cfg.App.DependsOn
 }
 
-// awaitApps pauses the step for each application that is not ready.
+// awaitApps pauses the step for each application that is not ready, unless the operation has the claim already.
 func (q queuer) awaitApps(ctx context.Context) error {
+	if q.op.state.Turn.Begun {
+		return nil
+	}
 	var errs []*fault.Error
 	for _, ref := range q.pass.awaitedApps() {
 		if err := q.awaitApp(ctx, ref); err != nil {
 			errs = append(errs, fault.Newf(err.Layer, err.Code, "reading the application %s, on which this one depends: %w", ref, err.Err))
 		}
+	}
+	if turn := q.pass.writer.Turn; len(q.op.waits) > 0 && turn.Look(ctx) != nil { // it may have been superseded meanwhile
+		turn.StayQueued()
 	}
 	return fault.Join(errs...)
 }

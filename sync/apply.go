@@ -39,12 +39,16 @@ type kindInStage struct {
 }
 
 func (a *applier) run(ctx context.Context) (transition, error) {
-	op, cursor := a.op, &a.op.state.Cursor
 	if a.pass.request.DryRun && a.course == nil {
 		if err := a.pretend(ctx); err != nil {
 			return stay, err
 		}
 	}
+	return a.applyStage(ctx)
+}
+
+func (a *applier) applyStage(ctx context.Context) (transition, error) {
+	op, cursor := a.op, &a.op.state.Cursor
 	for {
 		batch := a.pass.schedule.NextBatch(op.here(), cursor.Applied)
 		if batch == nil {

@@ -15,13 +15,8 @@ type queuer crew
 
 func (q queuer) run(ctx context.Context) (transition, error) {
 	p, op := q.pass, q.op
-	if !op.state.Turn.Begun {
-		if err := q.awaitApps(ctx); err != nil || len(op.waits) > 0 {
-			if len(op.waits) > 0 && p.writer.Turn.Look(ctx) != nil { // a later operation need not wait to supersede this one
-				p.writer.Turn.StayQueued()
-			}
-			return stay, err
-		}
+	if err := q.awaitApps(ctx); err != nil || len(op.waits) > 0 {
+		return stay, err
 	}
 	holder, err := p.writer.Turn.Await(ctx)
 	if err != nil {
@@ -38,6 +33,11 @@ func (q queuer) run(ctx context.Context) (transition, error) {
 	if err := q.repinPast(ctx); err != nil || op.paused {
 		return stay, err
 	}
+	return q.planAfresh(ctx)
+}
+
+func (q queuer) planAfresh(ctx context.Context) (transition, error) {
+	p, op := q.pass, q.op
 	p.asked.Adopt = p.sc.cfg.App.Adopt
 	p.startOver()
 	if snapshot, err := p.reader.Snapshot(ctx, p.set); err == nil && len(hookRunner(q).leftOver(snapshot.Members)) > 0 {

@@ -84,18 +84,21 @@ func (l *linker) linkStage(stage []placement) {
 		l.refuseCycle(stage, cycle)
 	}
 	for i, p := range stage {
-		if depths[i] == 0 {
-			continue
+		if depths[i] > 0 {
+			l.found[p.object] = &Dependencies{Outside: outside[i], depth: depths[i]}
+			l.found[p.object].add(g[i], stage, depths)
 		}
-		d := &Dependencies{Outside: outside[i], depth: depths[i]}
-		for _, e := range g[i] {
-			if e.bond == stated {
-				d.Ready = append(d.Ready, stage[e.to].object)
-			} else if depths[e.to] > 0 {
-				d.Written = append(d.Written, stage[e.to].object)
-			}
+	}
+}
+
+// add leaves out the implied edges to objects that wait for nothing, as those are written first anyway.
+func (d *Dependencies) add(edges []edge, stage []placement, depths []int) {
+	for _, e := range edges {
+		if e.bond == stated {
+			d.Ready = append(d.Ready, stage[e.to].object)
+		} else if depths[e.to] > 0 {
+			d.Written = append(d.Written, stage[e.to].object)
 		}
-		l.found[p.object] = d
 	}
 }
 
