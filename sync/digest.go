@@ -20,10 +20,9 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// The parts of a plan's digest.
+// The parts of a plan's digest. The revision is none of them, so the plan of a pull request holds for its merge commit.
 const (
-	partRevision = iota
-	partActions
+	partActions = iota
 	partContent
 	partLiveValues
 	partDeletions
@@ -51,18 +50,20 @@ type planFacts struct {
 
 func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 	p, f := pl.pass, &planFacts{secret: secret}
-	f.note(partRevision, p.source.Revision)
 	f.note(partActions, p.sc.appID(), p.asked.Inventory, p.request.Delete, slices.Sorted(slices.Values(p.request.Options)), p.awaitedApps())
 	for _, stray := range op.strays {
 		f.note(partActions, "adopt", cluster.KeyOf(stray), stray.GetUID())
 	}
 	for _, task := range op.tasks {
 		if r := task.Removal; r != nil {
-			// Its stage is left out, as that depends on which pods are running. So is an object that is going anyway.
+			// Its stage is left out, as that depends on which pods are running.
 			f.noteDeletion(r.Write())
 		} else if task.Decision.Action != decide.Unchanged {
 			f.noteWrite(task)
 		}
+	}
+	for _, hook := range op.owed {
+		f.noteDeletion(cleanUpOf(hook))
 	}
 	for container, others := range op.takesAlong {
 		f.note(partDeletions, container, others)
@@ -84,6 +85,7 @@ func (f *planFacts) noteWrite(task schedule.Task) {
 	}
 }
 
+// noteDeletion passes over an object that is going anyway.
 func (f *planFacts) noteDeletion(w decide.Write) {
 	if !object.IsTerminating(w.Live) {
 		f.note(partDeletions, w.Object, deletionName(w))

@@ -69,7 +69,7 @@ func (c Decider) mergeInput(d *Decision) diff.Input {
 	d.Patched = onlyPatches(o) && in.Live != nil && !app.created(in.Live)
 	in.Manager, in.Marks = app.PatchManager, c.marks(d)
 	if !d.Patched && !o.Implied {
-		in.Manager = app.FieldManager
+		in.Manager, in.RevertManual = app.FieldManager, o.Ordinary() && o.Is(options.RevertManualChanges)
 		app.inherit(o, &in)
 		app.takeOverFromArgo(o, &in)
 	}
@@ -156,7 +156,7 @@ func (a *Application) takeOverFromArgo(o *desired.Object, in *diff.Input) {
 // is spared the dry run of a change that it is about to write anyway.
 func (c Decider) askServer(ctx context.Context, d *Decision) error {
 	if d.Unserved != nil {
-		return nil
+		return nil //nolint:nilerr // No dry run can be sent in a version that is not served yet, so the local result stands.
 	}
 	serverSide := c.App.ServerSideDiff && !d.Object.Spec.Hook
 	d.DryRun.Needed = serverSide || d.Merge.Doubtful() || c.forces(d) && !d.Object.Is(options.Replace)
