@@ -57,7 +57,7 @@ func (c *rememberedKinds) Discover(ctx context.Context, req cluster.DiscoverRequ
 	return found, err
 }
 
-// fleet is many looping applications on one cache, each in a namespace of its own. It runs on a bubble's time.
+// fleet is many looping applications on one cache, each in a namespace of its own.
 type fleet struct {
 	t      testing.TB
 	server *fake.Cluster
@@ -99,10 +99,12 @@ func (f *fleet) grow(more int) {
 		f.loops = append(f.loops, loop)
 		f.running.Go(func() { assert.NoError(f.t, loop.Run(f.ctx)) })
 	}
-	time.Sleep(time.Minute)
 	for _, loop := range f.loops {
-		require.Equal(f.t, autosync.ReasonSynced, loop.Status().Decision.Reason, loop.Status().Decision.Message)
+		for began := time.Now(); loop.Status().Decision.Reason != autosync.ReasonSynced; time.Sleep(time.Second) {
+			require.Less(f.t, time.Since(began), 10*time.Minute, loop.Status().Decision.Message)
+		}
 	}
+	time.Sleep(3 * time.Second)
 }
 
 func (f *fleet) stop() {
@@ -199,4 +201,25 @@ func TestALoopingApplicationTakesLittleMemoryAndFewGoroutines(t *testing.T) {
 		assert.Less(t, each, int64(100_000))
 		assert.Less(t, goroutines, 3*apps)
 	})
+}
+
+// At the default interval, 5,000 applications poll 28 times a second. So 2% of a core is 720 µs for each poll.
+func BenchmarkIdlePoll(b *testing.B) {
+	const apps = 100
+	f, compared := newFleet(b, apps), make(chan struct{}, 1)
+	f.onEvent = func(event autosync.Event) {
+		if event.Type == autosync.EventCompared {
+			select {
+			case compared <- struct{}{}:
+			default:
+			}
+		}
+	}
+	f.grow(apps)
+	<-compared
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		f.loops[i%apps].Refresh()
+		<-compared
+	}
 }

@@ -75,17 +75,17 @@ func (r *renders) turnTo(upgrade bool) {
 }
 
 func (r *renders) take(result render.Result, hard bool) {
+	if r.compacts {
+		result.Manifests = r.compact(result.Manifests)
+	}
 	// Two renders of one revision by one Renderer differ only in random values.
 	mayDiffer := result.Revision == "" || r.latest.Revision == "" || hard
 	differs := mayDiffer && !slices.EqualFunc(result.Manifests, r.latest.Manifests, func(a, b render.Manifest) bool {
-		return reflect.DeepEqual(a.Object, b.Object)
+		return a.Object == b.Object || reflect.DeepEqual(a.Object, b.Object)
 	})
 	r.changed = r.changed || differs
 	r.moved = r.moved || differs && r.rendered && result.Revision == ""
 	r.edited = r.moved && !differs
-	if r.compacts {
-		result.Manifests = r.compact(result.Manifests)
-	}
 	r.latest, r.rendered = result, true
 }
 

@@ -41,6 +41,7 @@ type remembered struct {
 
 	action          Action
 	reason, manager string
+	migrateFrom     []string
 	patched, whole  bool
 	warnings        []fault.Warning
 	// difference is nil for an object that needs no write. Otherwise the decision is only fit to be shown.
@@ -85,7 +86,7 @@ func (c Decider) Recall(o *desired.Object, seen live.Observation) *Decision {
 	}
 	return &Decision{
 		Object: o, Observation: seen, Action: known.action, Reason: known.reason, Manager: known.manager, Patched: known.patched,
-		Warnings: slices.Clip(known.warnings), StoredWhole: known.whole, shown: copyOf(known.difference),
+		MigrateFrom: known.migrateFrom, Warnings: slices.Clip(known.warnings), StoredWhole: known.whole, shown: copyOf(known.difference),
 	}
 }
 
@@ -106,7 +107,8 @@ func (c Decider) remember(d *Decision) {
 	}
 	known := &remembered{
 		question: c.questionOf(d.Object, d.Observation), confirmed: c.ConfirmAll,
-		action: d.Action, reason: d.Reason, manager: d.Manager, patched: d.Patched, warnings: slices.Clone(d.Warnings),
+		action: d.Action, reason: d.Reason, manager: d.Manager, migrateFrom: slices.Clip(d.MigrateFrom),
+		patched: d.Patched, warnings: slices.Clone(d.Warnings),
 	}
 	if d.Merge != nil {
 		if !c.Terms.OnlyShown {
