@@ -30,14 +30,27 @@ func (a *applier) joinTied(ctx context.Context, batch []*desired.Object) []*desi
 		return batch
 	}
 	if !p.request.DryRun {
-		if i := slices.IndexFunc(a.observeAnew(ctx, tied), func(seen live.Observation) bool { return seen.Unserved != nil }); i >= 0 {
-			tied = tied[:i]
-		}
+		tied = a.whileServed(ctx, tied)
 	}
 	if len(tied) <= len(batch) {
 		return batch
 	}
 	return tied
+}
+
+// whileServed returns the objects before the first whose kind is not served. It asks discovery first, so that a step
+// which waits for a kind does not read the objects behind it.
+func (a *applier) whileServed(ctx context.Context, objects []*desired.Object) []*desired.Object {
+	for i, o := range objects {
+		if _, unserved := a.pass.reader.Kinds.Find(ctx, o.GVK()); unserved != nil {
+			objects = objects[:i]
+			break
+		}
+	}
+	if i := slices.IndexFunc(a.observeAnew(ctx, objects), func(seen live.Observation) bool { return seen.Unserved != nil }); i >= 0 {
+		return objects[:i]
+	}
+	return objects
 }
 
 // retryInOrder sends the writes again that the server has refused while an earlier object of another kind was being

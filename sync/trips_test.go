@@ -78,7 +78,7 @@ func TestKubePrometheusTakesFewRoundTrips(t *testing.T) {
 			first, unchanged := a.trips(prune), a.trips(prune)
 			a.cfg.Renderer = render.Objects()
 			pruned := a.trips(sync.Request{Prune: true, AllowEmpty: true})
-			assert.LessOrEqual(t, len(first), 35, first)
+			assert.LessOrEqual(t, len(first), 34, first)
 			assert.LessOrEqual(t, len(unchanged), 4, unchanged)
 			assert.LessOrEqual(t, len(pruned), 29, pruned)
 		})
@@ -172,13 +172,16 @@ func TestABuiltInKindKeepsItsTurnAmongCustomOnes(t *testing.T) {
 }
 
 func TestAKindThatIsNotServedHoldsNoObjectBeforeIt(t *testing.T) {
-	a := newApp(t, alternating[:2]...).options("SkipDryRunOnMissingResource=true")
+	a := newApp(t, alternating...).options("SkipDryRunOnMissingResource=true")
 	a.add(bothKinds[0])
 	state := a.run(prune)
 	a.waiting(state, sync.WaitForKind, gadgetKey("b"))
 	require.True(t, a.exists(widgetKey("a")))
+	a.cluster.ResetRequests()
+	state = a.advance(state)
+	assert.NotContains(t, fmt.Sprint(a.cluster.Requests()), "Widget", "a step that waits reads nothing behind the kind")
 	a.add(bothKinds[1])
-	assert.Equal(t, 2, a.succeeded(a.advance(state)).Counts.Created)
+	assert.Equal(t, 4, a.succeeded(a.advance(state)).Counts.Created)
 }
 
 func TestAnObjectThatIsRefusedForWantOfAnEarlierOneIsSentAgain(t *testing.T) {

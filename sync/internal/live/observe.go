@@ -49,13 +49,13 @@ func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desir
 	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)
 	r.members.load(ctx, scopes)
-	count := 0
+	count, listsNames := 0, false
 	for _, scope := range scopes {
 		listed[scope] = r.takeListed(scope, listed[scope])
-		count += len(listed[scope])
+		count, listsNames = count+len(listed[scope]), listsNames || len(listed[scope]) > fewMissed
 	}
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
-		return r.mayExist(ctx, scope, listed[scope], count > manyMissed)
+		return r.mayExist(ctx, scope, listed[scope], listsNames || count > manyMissed)
 	})
 	lists.InParallel(r.cfg.Concurrency, slices.Concat(append(missed, single)...), func(o *desired.Object) Observation { return r.Reread(ctx, o) })
 
@@ -220,7 +220,7 @@ func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Ob
 	}
 	pages, pageSize := len(missed), objectsPerPage
 	if len(missed) <= fewMissed {
-		if !amongMany || len(missed) < 2 {
+		if !amongMany || len(missed) == 0 {
 			return missed
 		}
 		pages, pageSize = 1, len(missed)*listedPerGet
