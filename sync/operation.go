@@ -45,6 +45,7 @@ func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	sc := p.sc
 	ctx, cancel := p.withinTimeout(ctx)
 	defer cancel()
+	p.startsStored = stored
 	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
 	if err != nil {
 		return nil, err
@@ -55,7 +56,7 @@ func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	s := newStep(p, State{
 		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
 		Revision: p.source.Revision, Digest: p.source.Digest, Review: prepared.review,
-		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared, stored),
+		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared),
 	})
 	p.rendersOnce = true
 	p.pinPast(&s.op.state, prepared.removals.Inventory)

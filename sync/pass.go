@@ -36,6 +36,8 @@ type pass struct {
 	pinnedAt time.Time
 	// confirmAll has the server confirm every difference, for a call whose point is to show them.
 	confirmAll bool
+	// startsStored is set for the pass that starts an operation whose State is going to be stored.
+	startsStored bool
 	// rendersOnce is set if every step of the operation has had this pass's source.
 	rendersOnce bool
 	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.

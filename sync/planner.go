@@ -17,7 +17,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
-	"github.com/syncline-io/syncline/sync/internal/preflight"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
@@ -66,21 +65,16 @@ func (pl planner) prepare(ctx context.Context) (prepared, error) {
 		return prepared{}, fault.New(fault.Compare, fault.Unavailable, context.Cause(ctx))
 	}
 	op := prepared{removals: removals, strays: p.strays(removals), tasks: p.tasks(removals), owed: p.owedCleanUps(ctx, removals.Members)}
-	checker := preflight.Checker{
-		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
-		Writer: p.writer, User: policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: p.sc.cfg.Concurrency,
-		Previews: p.confirmAll || p.request.DryRun,
-	}
 	unreadable, missing := pl.checkOutside(ctx)
-	refusals, dropped := checker.Check(ctx, op.tasks, p.request.DryRun)
-	if err := fault.Join(slices.Concat(pl.checkRequest(op), p.schedule.Refusals(), unreadable, refusals)...); err != nil {
+	found := pl.check(ctx, op)
+	if err := fault.Join(slices.Concat(pl.checkRequest(op), p.schedule.Refusals(), unreadable, found.refusals)...); err != nil {
 		return prepared{}, err
 	}
 	if err := removals.Outage(); err != nil {
 		return prepared{}, err
 	}
-	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), dropped, checker.MissingNamespaces(ctx), pl.unassessedKinds(op.tasks),
-		pl.strandedObjects(ctx, op), p.droppedProtections(), waitingObjects(decisions), missing)
+	op.warnings = slices.Concat(p.warnings(ctx, decisions, removals), found.dropped, found.namespaces, pl.unassessedKinds(op.tasks),
+		found.stranded, p.droppedProtections(), waitingObjects(decisions), missing)
 	if err := pl.countWhatGoesAlong(ctx, &op); err != nil {
 		return prepared{}, err
 	}

@@ -55,6 +55,7 @@ func (a *app) trips(req sync.Request) network.Trips {
 		return nil
 	})()
 	a.cfg.Cluster = &distantCluster{Wrapper: cluster.Wrapper{Cluster: a.cluster}, link: link}
+	a.cfg.Checkpoint = func(context.Context, sync.State) error { return nil } // a stored State is bound to its cluster
 	return link.Trips(func() {
 		_, err := a.context().Sync(a.t.Context(), req)
 		require.NoError(a.t, err)
@@ -78,7 +79,7 @@ func TestKubePrometheusTakesFewRoundTrips(t *testing.T) {
 			first, unchanged := a.trips(prune), a.trips(prune)
 			a.cfg.Renderer = render.Objects()
 			pruned := a.trips(sync.Request{Prune: true, AllowEmpty: true})
-			assert.LessOrEqual(t, len(first), 34, first)
+			assert.LessOrEqual(t, len(first), 33, first)
 			assert.LessOrEqual(t, len(unchanged), 4, unchanged)
 			assert.LessOrEqual(t, len(pruned), 29, pruned)
 		})
@@ -90,8 +91,8 @@ func TestASmallFirstSyncTakesFewRequests(t *testing.T) {
 		t.Run(way, func(t *testing.T) {
 			a := newApp(t, oneOfEach()...).options(options...)
 			trips := a.trips(prune)
-			assert.LessOrEqual(t, len(trips), 12, trips)
-			assert.LessOrEqual(t, len(slices.Concat(trips...)), 18, trips)
+			assert.LessOrEqual(t, len(trips), 11, trips)
+			assert.LessOrEqual(t, len(slices.Concat(trips...)), 19, trips)
 		})
 	}
 }

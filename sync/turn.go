@@ -69,9 +69,8 @@ var thisProcess = sync.OnceValue(func() string {
 // startsInThisProcess counts operations, to order those that start in the same instant.
 var startsInThisProcess atomic.Int64
 
-// firstTurn places an operation that has just been planned. Finding out which cluster it is on takes a request, which
-// is spent only if the operation changes something and its State is going to be stored.
-func firstTurn(ctx context.Context, p *pass, op prepared, stored bool) Turn {
+// firstTurn places an operation that has just been planned.
+func firstTurn(ctx context.Context, p *pass, op prepared) Turn {
 	found := op.removals.Inventory
 	turn := Turn{
 		After: found.Claim.Sequence, Serial: startsInThisProcess.Add(1), Inventory: found.UID(),
@@ -81,10 +80,16 @@ func firstTurn(ctx context.Context, p *pass, op prepared, stored bool) Turn {
 		d := task.Decision
 		return d != nil && d.Object.Key == object.NamespaceKey(p.asked.Inventory.Namespace) && object.IsTerminating(d.Live)
 	})
-	if stored && !p.request.DryRun && (len(op.strays) > 0 || slices.ContainsFunc(op.tasks, schedule.Task.Sends)) {
+	if needsClusterID(p, op) {
 		turn.Cluster, _ = p.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
 	}
 	return turn
+}
+
+// needsClusterID says whether to find out which cluster a new operation is on. That takes a request, which is spent only
+// if the operation changes something and its State is going to be stored.
+func needsClusterID(p *pass, op prepared) bool {
+	return p.startsStored && !p.request.DryRun && (len(op.strays) > 0 || slices.ContainsFunc(op.tasks, schedule.Task.Sends))
 }
 
 // Pause gives up the operation's claim on the application, so that another operation need not wait for it to lapse. Call

@@ -49,13 +49,12 @@ func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desir
 	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)
 	r.members.load(ctx, scopes)
-	count, listsNames := 0, false
 	for _, scope := range scopes {
 		listed[scope] = r.takeListed(scope, listed[scope])
-		count, listsNames = count+len(listed[scope]), listsNames || len(listed[scope]) > fewMissed
 	}
+	least := leastToList(listed, r.cfg.Concurrency)
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
-		return r.mayExist(ctx, scope, listed[scope], listsNames || count > manyMissed)
+		return r.mayExist(ctx, scope, listed[scope], least)
 	})
 	lists.InParallel(r.cfg.Concurrency, slices.Concat(append(missed, single)...), func(o *desired.Object) Observation { return r.Reread(ctx, o) })
 
@@ -212,17 +211,34 @@ func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*d
 	return missed
 }
 
+// leastToList returns how many missed objects of one scope are worth a list of names. Where reading them all by name
+// would take more round trips, a few are, and even one is if all the lists can go at once.
+func leastToList(missed map[Scope][]*desired.Object, concurrency int) int {
+	var count, most int
+	for _, objects := range missed {
+		count, most = count+len(objects), max(most, len(objects))
+	}
+	switch {
+	case most <= fewMissed && count <= manyMissed:
+		return fewMissed + 1
+	case len(missed) > concurrency:
+		return 2
+	default:
+		return 1
+	}
+}
+
 // mayExist narrows many missed objects to those whose names are taken. It returns them all where listing the names
-// would take more requests than reading each object. A few that are amongMany are worth one short list.
-func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object, amongMany bool) []*desired.Object {
+// would take more requests than reading each object. A few get only one short list.
+func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object, least int) []*desired.Object {
 	if taken := r.members.takenNames(scope); taken != nil {
 		return lists.Filter(missed, func(o *desired.Object) bool { return taken.Has(o.Key.Name) })
 	}
+	if len(missed) < least {
+		return missed
+	}
 	pages, pageSize := len(missed), objectsPerPage
 	if len(missed) <= fewMissed {
-		if !amongMany || len(missed) == 0 {
-			return missed
-		}
 		pages, pageSize = 1, len(missed)*listedPerGet
 	}
 	taken := make(map[string]bool, len(missed))

@@ -1,0 +1,42 @@
+package sync
+
+import (
+	"context"
+
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/preflight"
+)
+
+// findings are what the planner has asked the server about an operation that is laid out.
+type findings struct {
+	refusals                      []*fault.Error
+	dropped, namespaces, stranded []fault.Warning
+}
+
+// check asks those questions at once that do not depend on each other. Together they keep to Config.Concurrency.
+func (pl planner) check(ctx context.Context, op prepared) (found findings) {
+	p := pl.pass
+	var asides []func()
+	if !op.removals.Inventory.Exists() {
+		asides = append(asides, func() { found.stranded = pl.strandedObjects(ctx, op) })
+	}
+	if needsClusterID(p, op) {
+		asides = append(asides, func() { _, _ = p.reader.ClusterID(ctx) }) // it is remembered for firstTurn
+	}
+	checker := preflight.Checker{
+		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
+		Writer: p.writer, User: p.sc.policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: max(p.sc.cfg.Concurrency-len(asides), 1),
+		Previews: p.confirmAll || p.request.DryRun,
+	}
+	checkTasks := func() {
+		if found.refusals, found.dropped = checker.Check(ctx, op.tasks, p.request.DryRun); len(found.refusals) == 0 {
+			found.namespaces = checker.MissingNamespaces(ctx)
+		}
+	}
+	lists.InParallel(p.sc.cfg.Concurrency, append([]func(){checkTasks}, asides...), func(ask func()) bool {
+		ask()
+		return true
+	})
+	return found
+}
