@@ -104,7 +104,7 @@ func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
 // The loops of a process take their first turns a few at a time. Thousands at once would only wait for the server,
 // each with all that it has rendered and read.
 const (
-	mostStarting = 32
+	mostStarting = 16
 	// longestStart keeps a source or a server that hangs from holding up the other loops.
 	longestStart = 10 * time.Second
 )

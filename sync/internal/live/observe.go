@@ -53,6 +53,7 @@ func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desir
 		listed[scope] = r.takeListed(scope, listed[scope])
 	}
 	least := leastToList(listed, r.cfg.Concurrency)
+	scopes = slices.DeleteFunc(scopes, func(scope Scope) bool { return len(listed[scope]) == 0 })
 	missed := lists.InParallel(r.cfg.Concurrency, scopes, func(scope Scope) []*desired.Object {
 		return r.mayExist(ctx, scope, listed[scope], least)
 	})
