@@ -50,7 +50,11 @@ func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, 
 	feeds.keepOnly([]feed{own})
 	for {
 		var again <-chan time.Time
-		wanted, complete := cfg.inventoryFeeds(ctx)
+		var wanted []feed
+		var complete bool
+		var reading sync.WaitGroup // this goroutine lasts, and would keep the stack that reading needs
+		reading.Go(func() { wanted, complete = cfg.inventoryFeeds(ctx) })
+		reading.Wait()
 		if feeds.add(wanted); complete {
 			feeds.keepOnly(append(wanted, own))
 		} else {
