@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 )
@@ -17,17 +19,37 @@ type rollbackDocument struct {
 	HistoryID int64               `json:"historyID,omitempty"`
 }
 
-func (s *session) warnOfUselessRollback() {
+// heedRollbackFlag turns --wait on unless that is given, since a sync that does not wait never sees a rollout fail.
+func (s *session) heedRollbackFlag() {
 	if !s.flags.isRemote() {
 		s.warn(sync.Warning{Message: "--rollback-on-failure has no effect, as a local PATH has no revisions to go back to: use --repo"})
+	} else if !s.flags.given("wait") {
+		s.flags.request.Wait = true
 	}
+}
+
+// recordPreSync has the history note, once, that the running sync has started a PreSync hook. The process may be killed
+// before it can record its end, and the next one must not roll back past a migration.
+func (s *session) recordPreSync(state sync.State) {
+	if !s.recordsPreSync || !slices.ContainsFunc(state.Hooks, func(run sync.HookRun) bool { return run.Phase == hooks.PreSync }) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
+	defer cancel()
+	_, err := s.appendEntry(ctx, state)
+	s.recordsPreSync = err != nil // the next step tries again, and the record of the end reports a failure
 }
 
 func (s *session) syncOrRollBack(ctx context.Context) (report, error) {
 	if _, stored, err := s.openStateFile(); err == nil && stored.Active() && sortOf(stored.Request) == "rollback" {
 		return s.resumeRollback(ctx, stored)
 	}
-	s.warnOfUselessRollback()
+	s.heedRollbackFlag()
+	s.recordsPreSync = s.flags.isRemote()
+	s.checkpoint = func(_ context.Context, state sync.State) error { // a state file replaces it with one that records too
+		s.record(state)
+		return nil
+	}
 	result, err := s.operate(ctx, operation{prepare: s.prepareFallback, start: s.startSync})
 	doc, ran := result.document.(*operationDocument)
 	if !ran || !s.flags.isRemote() || doc.State.Phase != sync.Failed || s.interruptible.Err() != nil {
@@ -72,10 +94,10 @@ func (s *session) rollBackFrom(failed sync.State) *rollbackDocument {
 		s.began, s.recorded, s.historyID = s.env.clock.Now(), false, 0 // it has a --timeout of its own
 		s.console.step(yellow, "Looking for a healthy revision to roll back to")
 		result, err = s.drive(operation{start: func(ctx context.Context, given sync.Request) (sync.Result, error) {
-			// What --confirm, --force and --preempt allow was meant for the sync.
+			// What --confirm, --force and --preempt allow was meant for the sync, and so was a --wait that is only implied.
 			return s.runRollback(ctx, autosync.RollbackRequest{Failed: failed.ID, InitiatedBy: s.user(), Request: sync.Request{
 				Prune: given.Prune, AllowEmpty: given.AllowEmpty, Automated: given.Automated,
-				Wait: given.Wait, Timeout: given.Timeout, WaveTimeout: given.WaveTimeout,
+				Wait: given.Wait && s.flags.given("wait"), Timeout: given.Timeout, WaveTimeout: given.WaveTimeout,
 			}})
 		}}, sync.State{})
 	}

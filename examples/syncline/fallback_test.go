@@ -46,6 +46,45 @@ func TestASyncThatFailsIsRolledBackAndStillFails(t *testing.T) {
 	assert.Equal(t, "green", x.colour("a"))
 }
 
+// An interrupted sync whose state file is lost has recorded no end, just like one that was killed.
+func TestASyncIsNotRolledBackPastTheMigrationOfOneThatNeverEnded(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Commit(map[string]string{"old/a.yaml": coloured("a", "red"), "new/a.yaml": migrateHook + coloured("a", "blue")})
+	for name, tt := range map[string]struct {
+		resumed bool
+		want    string
+	}{
+		"the next sync is another operation": {false, "may have migrated data"},
+		"it is resumed, and its hook fails":  {true, "would change nothing"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				x := newTool(t)
+				x.must(0, "sync old --wait --repo "+repo.URL())
+				x.fake.Hold(migrateKey)
+				command, state := "sync new --wait --rollback-on-failure --repo "+repo.URL(), " --state "+filepath.Join(t.TempDir(), "state")
+				x.signalled().must(1, command+state)
+				x.fake.Fail(migrateKey, "the column exists")
+				assert.Contains(t, x.must(1, command+choose("", state, tt.resumed)).stderr, tt.want)
+			})
+		})
+	}
+}
+
+func TestRollbackOnFailureWaitsForTheLastWaveUnlessToldNotTo(t *testing.T) {
+	repo := gittest.New(t)
+	job := strings.Replace(smokeHook, "argocd.argoproj.io/hook", "example.com/phase", 1)
+	repo.Commit(map[string]string{"old/a.yaml": coloured("a", "red"), "new/a.yaml": job + coloured("a", "blue")})
+	x, from := newTool(t), " --rollback-on-failure --repo "+repo.URL()
+	x.must(0, "sync old"+from)
+	assert.Contains(t, x.must(0, "history").stdout, " yes ")
+	x.fake.Fail(smokeKey, "the shop is down")
+	x.must(1, "sync new"+from)
+	assert.Equal(t, "red", x.colour("a"))
+	x.must(0, "sync new --wait=false"+from)
+	assert.Equal(t, "blue", x.colour("a"))
+}
+
 func TestOtherParametersOfTheSameRevisionAreRolledBack(t *testing.T) {
 	repo, x := gittest.New(t), newTool(t)
 	repo.Commit(map[string]string{"old/a.yaml": coloured("a", "red"), "new/a.yaml": smokeHook + coloured("a", "blue")})

@@ -95,7 +95,7 @@ func (f *flags) registerOperation(set *pflag.FlagSet) {
 	set.BoolVar(&f.request.DryRun, "dry-run", false, "have the server try every write, and change nothing")
 	set.BoolVar(&f.request.Preempt, "preempt", false, "supersede another's running operation at once, instead of waiting for it")
 	set.BoolVar(&f.request.Wait, "wait", false, "also wait for the last wave to be healthy")
-	set.BoolVar(&f.loop.rollbackOnFailure, "rollback-on-failure", false, "after a failure, go back to the latest revision that became healthy; best with --wait")
+	set.BoolVar(&f.loop.rollbackOnFailure, "rollback-on-failure", false, "after a failure, go back to the latest revision that became healthy; implies --wait")
 	set.DurationVar(&f.request.Timeout, "timeout", 0, "fail after this long, such as 5m; in run, fail each sync (default: no limit)")
 	set.DurationVar(&f.request.WaveTimeout, "wave-timeout", 0, "fail a wave after this long (default: no limit)")
 	set.DurationVar(&f.settleTime, "settle-time", 0, "distrust a changed custom object's status for this long, if it has no observed generation (default 10s)")

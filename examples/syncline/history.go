@@ -48,6 +48,9 @@ func historyError(err error) error {
 // record enters an operation that has ended in the history, once. It has happened whether or not that can be noted,
 // so a failure is only a warning.
 func (s *session) record(state sync.State) {
+	if state.Active() {
+		s.recordPreSync(state)
+	}
 	if s.recorded || !state.Done() {
 		return
 	}
@@ -71,7 +74,7 @@ func (s *session) appendEntry(ctx context.Context, state sync.State) (entry auto
 			return entry, err
 		}
 	}
-	return ledger.Record(ctx, autosync.RecordRequest{State: state, InitiatedBy: s.user()})
+	return ledger.Record(ctx, autosync.RecordRequest{State: state, InitiatedBy: s.user(), Running: true})
 }
 
 func (s *session) user() string { return cmp.Or(s.env.getenv("USER"), s.env.getenv("USERNAME")) }

@@ -90,6 +90,9 @@ func (s *session) newLoop(ctx context.Context, log *loopLog) (loop *autosync.Loo
 			return nil, badFile(path, unreadable(err))
 		}
 	}
+	if s.flags.loop.rollbackOnFailure {
+		s.heedRollbackFlag()
+	}
 	config := s.ledgerConfig()
 	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, log.show
 	config.Sync.OnEvent = func(event sync.Event) {
@@ -105,7 +108,6 @@ func (s *session) newLoop(ctx context.Context, log *loopLog) (loop *autosync.Loo
 	}
 	if config.Policy.RollbackOnFailure {
 		s.restoreSourcesIn(&config)
-		s.warnOfUselessRollback()
 	}
 	return autosync.NewLoop(config)
 }

@@ -59,8 +59,10 @@ type session struct {
 	server     string
 	served     *cluster.Discovery
 	checkpoint sync.CheckpointFunc
-	config     sync.Config
-	engine     *sync.SyncContext
+	// recordsPreSync is set while the history has yet to note the start of a PreSync hook, for --rollback-on-failure.
+	recordsPreSync bool
+	config         sync.Config
+	engine         *sync.SyncContext
 	// ledger is set for a rollback.
 	ledger *autosync.Ledger
 	// historyID is the operation's entry, if recording it gave one.

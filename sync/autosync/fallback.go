@@ -32,6 +32,7 @@ func noRollback(format string, args ...any) error {
 
 // fallback returns the entry to go back to after a failed operation, or else why there must be no rollback.
 func (h History) fallback(operation string) (Entry, error) {
+	h.closePreSync(operation) // in a copy
 	failure, hook := h.LastFailure, h.LastPreSync
 	if err := h.excuse(operation); err != nil {
 		return Entry{}, err

@@ -21,6 +21,8 @@ type History struct {
 	LastFailure Failure `json:"lastFailure,omitzero"`
 	// LastPreSync is the latest PreSync hook that may have migrated data, however its operation ended.
 	LastPreSync PreSync `json:"lastPreSync,omitzero"`
+	// OpenPreSync is a PreSync hook of an operation whose end has not been recorded. It too may have migrated data.
+	OpenPreSync PreSync `json:"openPreSync,omitzero"`
 	// Loop is where a [Loop] keeps its Memory and its running operation, to go on after a restart.
 	Loop json.RawMessage `json:"loop,omitempty"`
 	// Token is the Store's own, to tell whether the document has changed. It is empty if there is none yet.

@@ -46,6 +46,9 @@ type RecordRequest struct {
 	State sync.State
 	// InitiatedBy names whoever asked for the operation. A rollback has the name that it was started with.
 	InitiatedBy string
+	// Running has Record also look at an operation that has not ended, and note that it has started a PreSync hook.
+	// A caller that stores no State sets it, so that no rollback on failure passes over the migration of a killed process.
+	Running bool
 }
 
 // Record takes note of an operation that has ended, and returns its entry. Recording it again changes nothing.
@@ -54,7 +57,8 @@ type RecordRequest struct {
 // failed becomes [History.LastFailure]. A sync that a person asked for, or that brings a new revision, ends the hold of a rollback.
 func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 	state := req.State
-	if !isRecorded(state) {
+	running := req.Running && state.Active() && isFull(state.Request)
+	if !isRecorded(state) && !running {
 		return Entry{}, nil
 	}
 	if app := l.cfg.Sync.App; state.App != app.Namespace+"/"+app.Name {
@@ -62,6 +66,9 @@ func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 	}
 	var entry Entry
 	_, err := l.update(ctx, History{}, func(h *History) (changed bool, err error) {
+		if running {
+			return h.openPreSync(state), nil
+		}
 		var known bool
 		if entry, known = h.find(func(e Entry) bool { return e.Operation == state.ID }); known {
 			return false, nil

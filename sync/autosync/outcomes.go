@@ -16,18 +16,48 @@ import (
 
 func isRecorded(op sync.State) bool { return op.Done() && isFull(op.Request) }
 
+// notePreSync is for an operation that has ended.
 func (h *History) notePreSync(op sync.State) (changed bool) {
+	changed = h.closePreSync(op.ID)
 	for _, run := range slices.Backward(op.Hooks) {
-		if run.Phase != hooks.PreSync || run.Outcome != sync.HookSucceeded && run.Outcome != sync.HookAbandoned {
-			continue
+		if run.Phase == hooks.PreSync && (run.Outcome == sync.HookSucceeded || run.Outcome == sync.HookAbandoned) {
+			return h.keepPreSync(h.preSyncOf(op, run)) || changed
 		}
-		if last := h.LastPreSync; last.Operation == op.ID || last.StartedAt.After(run.StartedAt.Time) {
-			return false
-		}
-		h.LastPreSync = PreSync{Hook: run.Object, Operation: op.ID, Revision: op.Revision, StartedAt: run.StartedAt.UTC(), After: h.latest().ID}
-		return true
 	}
-	return false
+	return changed
+}
+
+// openPreSync is for an operation that is running.
+func (h *History) openPreSync(op sync.State) (changed bool) {
+	i := slices.IndexFunc(op.Hooks, func(run sync.HookRun) bool { return run.Phase == hooks.PreSync })
+	if i < 0 || h.OpenPreSync.Operation == op.ID {
+		return false
+	}
+	h.closePreSync(op.ID)
+	h.OpenPreSync = h.preSyncOf(op, op.Hooks[i])
+	return true
+}
+
+// closePreSync takes the open hook to have succeeded, unless it is of the given operation, which knows its outcome.
+func (h *History) closePreSync(operation string) (changed bool) {
+	open := h.OpenPreSync
+	if open.Operation != "" && open.Operation != operation {
+		h.keepPreSync(open)
+	}
+	h.OpenPreSync = PreSync{}
+	return open.Operation != ""
+}
+
+func (h *History) keepPreSync(hook PreSync) (changed bool) {
+	if last := h.LastPreSync; last.Operation == hook.Operation || last.StartedAt.After(hook.StartedAt) {
+		return false
+	}
+	h.LastPreSync = hook
+	return true
+}
+
+func (h History) preSyncOf(op sync.State, run sync.HookRun) PreSync {
+	return PreSync{Hook: run.Object, Operation: op.ID, Revision: op.Revision, StartedAt: run.StartedAt.UTC(), After: h.latest().ID}
 }
 
 // noteFailure passes over an operation that has only made way for another, unless it is a rollback.
