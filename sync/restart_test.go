@@ -100,6 +100,15 @@ func TestRestartFollowsObjectsThatAreOnlyInTheCluster(t *testing.T) {
 	assert.ErrorContains(t, a.refusal(prune), "RestartOnChange=true needs to read Secret shop/")
 }
 
+func TestARestartForAChangedManifestIsNotBlamedOnTheCluster(t *testing.T) {
+	workload := using(mounts("used"), opts(restartOnChange))
+	a := newApp(t, configMap("used", "1"), workload)
+	a.sync(prune)
+	status, _ := a.desire(configMap("used", "2"), workload).compare().Object(restarted)
+	require.Len(t, status.Diff.Changes, 1)
+	assert.Empty(t, status.Diff.Changes[0].Cause)
+}
+
 func TestRestartCoversEveryKindThatRolls(t *testing.T) {
 	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"} {
 		workload := strings.NewReplacer("Deployment", kind, "replicas: 1", "").Replace(using(mounts("used"), opts(restartOnChange)))
@@ -112,6 +121,15 @@ func TestRestartCoversEveryKindThatRolls(t *testing.T) {
 	a := newApp(t, configMap("used", "1"), once).options(restartOnChange)
 	a.sync(prune)
 	assert.False(t, a.desire(configMap("used", "2"), once).rolls(jobKey("j")))
+}
+
+func TestRestartCoversACustomKindWithAPodTemplate(t *testing.T) {
+	definition := strings.Replace(widgetCRD("Namespaced"), "size: {type: integer}", "template: {type: object, x-kubernetes-preserve-unknown-fields: true}", 1)
+	workload := widget("w", "{template: {spec: {containers: [{name: c, image: web}], "+mounts("used")+"}}}", opts(restartOnChange))
+	a := newApp(t, definition, configMap("used", "1"), workload)
+	a.sync(prune)
+	assert.False(t, a.rolls(widgetKey("w")))
+	assert.True(t, a.desire(definition, configMap("used", "2"), workload).rolls(widgetKey("w")))
 }
 
 func TestConfigurationIsWrittenBeforeTheWorkloadThatRestartsForIt(t *testing.T) {

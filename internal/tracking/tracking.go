@@ -20,6 +20,8 @@ const (
 	RunAnnotation = "syncline.io/operation"
 	// HookDigestAnnotation holds the digest of the manifest on a hook that runs only when that has changed.
 	HookDigestAnnotation = "syncline.io/hook-digest"
+	// ConfigDigestPath points to the annotation by which RestartOnChange rolls a workload.
+	ConfigDigestPath = "/spec/template/metadata/annotations/syncline.io~1config-digest"
 )
 
 // Owner is an application.

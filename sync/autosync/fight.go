@@ -7,6 +7,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -68,6 +69,9 @@ func contest(before []Fight, objects []sync.ObjectStatus) []Fight {
 			continue
 		}
 		for _, change := range o.Diff.Changes {
+			if change.Path == tracking.ConfigDigestPath { // it follows the ConfigMaps and Secrets, and is not taken back from anyone
+				continue
+			}
 			path := message.ClipTo(change.Path, longestMessage)
 			if i := slices.IndexFunc(before, func(f Fight) bool { return f.Object == o.Object && f.Path == path }); i >= 0 {
 				returned = append(returned, newFight(o, change, before[i].Count+1))

@@ -40,3 +40,21 @@ func TestALoopRollsAWorkloadForAnOutsideChangeOnlyBySelfHeal(t *testing.T) {
 		})
 	}
 }
+
+func TestRollingForChangedConfigurationIsNoFight(t *testing.T) {
+	inWorld(t, healing, func(t *testing.T, w *world) {
+		workload := strings.Replace(deployment("v1"), "name: web, image",
+			"name: web, envFrom: [{configMapRef: {name: settings}}, {configMapRef: {name: outside}}], image", 1)
+		require.NoError(t, w.cluster.Add(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "outside"}}))
+		w.cfg.Sync.App.Options = []string{"RestartOnChange=true"}
+		w.commit(setting("zero"), workload)
+		w.start()
+		for _, value := range []string{"one", "two", "three"} {
+			w.edit(configMapKey("outside"), value)
+			w.pass(4 * time.Minute)
+			w.push(setting(value), workload)
+		}
+		assert.Equal(t, int64(7), w.cluster.Object(web).GetGeneration())
+		assert.Empty(t, w.eventsOf(autosync.EventFight))
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -20,7 +21,6 @@ const (
 	// configAnnotation, on a pod template, holds the digest of the ConfigMaps and Secrets that it uses. It is a stored
 	// format: another way to compute the digest would roll every workload.
 	configAnnotation = "syncline.io/config-digest"
-	configPath       = "/spec/template/metadata/annotations/syncline.io~1config-digest"
 	// notKnownYet is shown in place of a digest that depends on a Secret which is yet to be created. It is never stored.
 	notKnownYet = "(known once its Secrets are created)"
 )
@@ -55,7 +55,7 @@ func (d *Decision) RestartReason() string {
 
 func (d *Decision) configChange() *diff.Change {
 	changes := d.Diff().Changes
-	if i := slices.IndexFunc(changes, func(c diff.Change) bool { return c.Path == configPath }); i >= 0 {
+	if i := slices.IndexFunc(changes, func(c diff.Change) bool { return c.Path == tracking.ConfigDigestPath }); i >= 0 {
 		return &changes[i]
 	}
 	return nil
@@ -68,7 +68,9 @@ func (d *Decision) attributeRestart() {
 		return
 	}
 	if change := d.configChange(); change != nil && change.Type != diff.Added && change.Cause == diff.CauseManifest {
-		change.Cause, change.Owner = diff.CauseLive, nil
+		if change.Cause, change.Owner = diff.CauseLive, nil; d.Anticipates() {
+			change.Cause = "" // nothing in the cluster need have changed
+		}
 	}
 }
 
