@@ -50,12 +50,16 @@ func mayRevert(d *decide.Decision) bool {
 	return d.Current() != nil && d.Unknown == nil && o.Ordinary() && !o.Implied && !o.CreateOnly() && !d.Patched
 }
 
+// removesDrift reports whether a write removes a field that someone has added, as RevertManualChanges does.
+func removesDrift(d *decide.Decision) bool {
+	return mayRevert(d) && slices.ContainsFunc(d.Diff().Changes, func(c diff.Change) bool { return c.Type == diff.Removed && c.Cause != diff.CauseManifest })
+}
+
 // plannedTask is [pass.writeTask] with what a plan says about fields that were added by hand.
 func (pl planner) plannedTask(ctx context.Context, d *decide.Decision) Task {
 	task := pl.pass.writeTask(d)
 	task.Diff.Manual = manualFields(ctx, pl.pass.sc.app, d)
-	removesDrift := slices.ContainsFunc(task.Diff.Changes, func(c diff.Change) bool { return c.Type == diff.Removed && c.Cause != diff.CauseManifest })
-	if mayRevert(d) && (removesDrift || len(task.Diff.Manual) > 0) {
+	if len(task.Diff.Manual) > 0 && !removesDrift(d) { // else the task has the option already
 		task.Options = append(task.Options, d.Object.Options.Explain(options.RevertManualChanges)...)
 	}
 	return task

@@ -93,10 +93,12 @@ func TestFieldsAddedByHandAreShownOrReverted(t *testing.T) {
 			task, _ := a.options(way, revertManual).plan(prune).Task(key)
 			assert.Equal(t, tt.want, pathsOf(task.Diff.Changes))
 			assert.Empty(t, task.Diff.Manual)
+			a.events = nil
 			if a.sync(prune); tt.want == nil {
 				assert.Empty(t, a.writes())
 				return
 			}
+			assert.Contains(t, fmt.Sprint(a.events), revertManual, "the result names the option too")
 			assert.Contains(t, task.String(), revertManual)
 			assert.Equal(t, diff.CauseLive, task.Diff.Changes[0].Cause)
 			assert.Equal(t, sync.Synced, a.compare().Sync)

@@ -69,6 +69,9 @@ func (p *pass) lifeCycleOptions(d *decide.Decision) (names []options.Name) {
 	if o.Key.GroupKind() == object.StatefulSet && d.Action != decide.Create {
 		names = append(names, options.ExpandClaims)
 	}
+	if removesDrift(d) {
+		names = append(names, options.RevertManualChanges)
+	}
 	return names
 }
 
