@@ -68,11 +68,12 @@ func (e expiredJob) standIn(o *desired.Object) *unstructured.Unstructured {
 }
 
 // heedExpiry corrects the decision on a Job that its time to live has removed. That is no drift, so it is not healed,
-// and no operation runs it twice. Any other sync runs it again.
+// and no operation runs it twice, nor do its retries. Any other sync runs it again.
 func (p *pass) heedExpiry(ctx context.Context, d *decide.Decision) *decide.Decision {
 	switch expired := p.expiryOf(ctx, d.Object, d.Observation); {
 	case expired == nil || d.Unknown != nil:
-	case p.comparing || p.request.Automated && len(p.request.Resources) > 0 || expired.Operation == p.asked.Operation:
+	case p.comparing || p.request.Automated && len(p.request.Resources) > 0 || expired.Operation == p.asked.Operation,
+		p.request.Automated && expired.completedInAttemptAt(p.source):
 		return &decide.Decision{
 			Object: d.Object, Observation: live.Observation{Live: expired.standIn(d.Object)},
 			Action: decide.Unchanged, Reason: expired.String(), Skipped: true, Expired: true,
@@ -81,6 +82,11 @@ func (p *pass) heedExpiry(ctx context.Context, d *decide.Decision) *decide.Decis
 		d.Reason = sentences(expired.String(), "a sync runs it again")
 	}
 	return d
+}
+
+// completedInAttemptAt reports whether the Job has completed in a sync of this very source that has not succeeded.
+func (e expiredJob) completedInAttemptAt(source *desired.Source) bool {
+	return e.End == inventory.JobCompleted && e.Attempt != "" && source.Matches(e.Attempt)
 }
 
 // asLastSeen is for a gate. It puts a Job that its time to live has removed back in its place, if it is known how that ended.

@@ -79,6 +79,21 @@ func TestASyncRunsAnExpiredJobAgain(t *testing.T) {
 	require.Empty(t, a.outcomes())
 }
 
+func TestARetryDoesNotRunAJobAgainThatCompletedInAnEarlierAttempt(t *testing.T) {
+	automated := sync.Request{Automated: true}
+	a := newApp(t, shortLived("seed", 0), job("smoke", "v1", hook("PostSync")))
+	a.cluster.Fail(jobKey("smoke"), "broken")
+	a.failed(a.run(automated), sync.ErrDegraded)
+	a.vanish(seed, "Completed")
+	require.Contains(t, a.plannedFor(seed), "a sync runs it again", "one that a person asks for")
+	a.failed(a.run(automated), sync.ErrDegraded)
+	a.cluster.Release(jobKey("smoke"))
+	a.sync(automated)
+	require.False(t, a.exists(seed))
+	a.sync(automated)
+	require.True(t, a.exists(seed), "a sync after the success is no retry")
+}
+
 func TestAJobThatExpiresInItsWaveIsJudgedByItsEnd(t *testing.T) {
 	for name, next := range map[string]string{"a later wave": wave(1), "a dependency": needs(seed)} {
 		for event, want := range map[string]sync.Code{"Completed": "", "DeadlineExceeded": sync.ErrDegraded, "SuccessfulCreate": sync.ErrVanished, "": sync.ErrVanished} {

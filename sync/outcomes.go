@@ -59,7 +59,7 @@ func (b bookkeeper) rememberJobs(ctx context.Context, outcomes []write.Outcome) 
 
 // addJob leaves the entry of the same Job and manifest as it is, so that a sync which changes nothing writes nothing.
 func (b bookkeeper) addJob(to inventory.Outcomes, o *desired.Object, job *unstructured.Unstructured, sighting inventory.JobSighting) {
-	run := inventory.JobRun{Digest: o.Digest(), UID: job.GetUID(), Operation: b.op.state.ID, JobSighting: sighting}
+	run := inventory.JobRun{Digest: o.Digest(), UID: job.GetUID(), Operation: b.op.state.ID, Attempt: b.op.state.Digest, JobSighting: sighting}
 	if known := to.Jobs[jobID(o.Key)]; known.UID != run.UID || known.Digest != run.Digest {
 		to.Jobs[jobID(o.Key)] = run
 	}
@@ -93,5 +93,16 @@ func (b bookkeeper) settleOutcomes(outcomes inventory.Outcomes, members []*unstr
 		desiredHooks := p.set.HookIDs()
 		maps.DeleteFunc(outcomes.Hooks, func(id string, _ inventory.HookSuccess) bool { return !desiredHooks[id] })
 		maps.DeleteFunc(outcomes.Jobs, func(id string, _ inventory.JobRun) bool { return desiredJobs[id] == nil })
+		b.endAttempts(outcomes)
+	}
+}
+
+// endAttempts makes the Jobs of the earlier attempts this operation's own, so that a replayed step does not run them either.
+func (b bookkeeper) endAttempts(outcomes inventory.Outcomes) {
+	for id, run := range outcomes.Jobs {
+		if run.Attempt != "" {
+			run.Attempt, run.Operation = "", b.op.state.ID
+			outcomes.Jobs[id] = run
+		}
 	}
 }

@@ -223,8 +223,11 @@ func TestATakeoverIsAnUpgrade(t *testing.T) {
 	}{
 		"from Helm":                  {existing(byHelm), ranInUpgrade},
 		"from Argo CD":               {existing(byArgo), ranInUpgrade},
-		"an object made by hand":     {existing(), ranInInstall},
+		"an object made by hand":     {existing(), ranInUpgrade},
 		"what an uninstall has left": {existing(byHelm, "helm.sh/resource-policy: keep"), ranInInstall},
+		"a Secret that was prepared": {func(a *app) {
+			a.desire(append([]string{dbSecret("hunter2")}, releaseHooks...)...).add(dbSecret("hunter2"))
+		}, ranInInstall},
 		"an inventory of the first release": {func(a *app) {
 			a.sync(sync.Request{Resources: []cluster.Key{configMapKey("settings")}})
 			require.NoError(a.t, a.cluster.Edit(inventoryKey, "editor", func(obj *unstructured.Unstructured) { delete(obj.Object, "binaryData") }))

@@ -34,6 +34,8 @@ type JobRun struct {
 	UID    types.UID `json:"uid"`
 	// Operation is the one that recorded it.
 	Operation string `json:"operation"`
+	// Attempt is the State's digest of that operation, until a whole sync has succeeded. A retry has the same.
+	Attempt string `json:"attempt,omitempty"`
 	JobSighting
 }
 

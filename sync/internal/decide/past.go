@@ -11,15 +11,18 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// InstalledByOthers reports whether the live form of a desired object shows that Helm or Argo CD has installed the
-// application. One that an uninstall would have left behind proves nothing, and nor does one that is only patched.
+// InstalledByOthers reports whether the live form of a desired object shows that someone else has installed the
+// application. One that an uninstall would have left behind proves nothing, and nor does one that is only patched. One
+// that is often prepared for an install needs Helm's or Argo CD's marks.
 func (a *Application) InstalledByOthers(o *desired.Object, current *unstructured.Unstructured) bool {
 	kept := keptByHelm(current) || options.Effective{Resource: object.OwnOptions(current)}.Get(options.Delete).Value == options.False
 	if kept || a.created(current) || a.Owner.Rival(current) != "" {
 		return false
 	}
 	byHelm := tracking.Annotation(current, "meta.helm.sh/release-name") != "" || tracking.Label(current, "app.kubernetes.io/managed-by") == "Helm"
-	return a.Owner.Inherits(current) || byHelm && !onlyPatches(o)
+	kind := o.Key.GroupKind()
+	prepared := object.HoldsData(kind) || kind == object.Secret || kind == object.ServiceAccount || o.CreateOnly()
+	return a.Owner.Inherits(current) || (byHelm || !prepared) && !onlyPatches(o)
 }
 
 // HasValuesOf reports whether a live Secret has every value and annotation of a manifest.
