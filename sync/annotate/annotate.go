@@ -92,6 +92,8 @@ func Option(name options.Name, value string) Setting {
 		parsed, err := options.ParseResource(map[string]string{annotation: item})
 		if warnings := parsed.Warnings(); len(warnings) > 0 {
 			err = errors.New(warnings[0])
+		} else if len(parsed.Settings()) > 1 {
+			err = fmt.Errorf("%q is more than one option: set each by itself", item)
 		}
 		others := slices.DeleteFunc(strings.Split(annotations[annotation], ","), func(other string) bool {
 			otherName, _, _ := strings.Cut(strings.TrimSpace(other), "=")

@@ -69,6 +69,7 @@ func TestAnInvalidSettingChangesNothing(t *testing.T) {
 		"Cleanup":                     annotate.Hook(hooks.Cleanup),
 		"Never":                       annotate.DeletePolicy("Never"),
 		"has a bad value":             annotate.Option(options.Replace, options.Confirm),
+		"more than one":               annotate.Option(options.Prune, "true,Force=true"),
 		"on the application":          annotate.Option(options.CreateNamespace, options.True),
 		"set its apiVersion and kind": annotate.DependsOn(&unstructured.Unstructured{}),
 		"give it a name":              annotate.DependsOn(&corev1.Pod{}),
