@@ -132,7 +132,7 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 
 	status.Revision, status.Digest, status.ValidUntil = p.source.Revision, p.source.Digest, p.source.ValidUntil
 	status.Warnings = publishWarnings(p.warnings(ctx, decisions, removals))
-	status.Claim, status.ChangedHooks = publishClaim(removals.Inventory.Claim), p.changedHooks(ctx)
+	status.Claim, status.ChangedHooks = publishClaim(removals.Inventory.Claim), pastOf(p).changedHooks(ctx)
 	status.HoldsHooks = slices.ContainsFunc(removals.Members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	var errs []*fault.Error
 	for _, d := range decisions {

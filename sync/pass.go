@@ -174,7 +174,7 @@ func (p *pass) loadSet(ctx context.Context) error {
 	case p.pastIsPinned || len(p.sc.policy.denials) > 0: // an application that is denied may not read its inventory
 		return p.resolveSet(ctx)
 	default:
-		return p.loadSetWithPast(ctx)
+		return pastOf(p).loadSetWithPast(ctx)
 	}
 }
 

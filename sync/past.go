@@ -21,8 +21,13 @@ import (
 // This file has what earlier operations mean for a new one: whether it is an upgrade, and which of its hooks have not
 // changed. An operation stores both in its State, so that its own writes to the inventory cannot change its schedule.
 
+// past answers what follows from the application's earlier syncs.
+type past struct{ *pass }
+
+func pastOf(p *pass) past { return past{p} }
+
 // loadSetWithPast is loadSet for a call that has no State to go by.
-func (p *pass) loadSetWithPast(ctx context.Context) error {
+func (p past) loadSetWithPast(ctx context.Context) error {
 	if err := p.loadRelease(ctx); err != nil {
 		return err
 	}
@@ -43,7 +48,7 @@ func (p *pass) loadSetWithPast(ctx context.Context) error {
 }
 
 // loadRelease loads the set of an install or of an upgrade. Only the objects of an install can show that it is a takeover.
-func (p *pass) loadRelease(ctx context.Context) error {
+func (p past) loadRelease(ctx context.Context) error {
 	if !p.asked.FollowsHelm() || p.asked.Upgrade {
 		return p.resolveSet(ctx)
 	}
@@ -64,7 +69,7 @@ func (p *pass) loadRelease(ctx context.Context) error {
 }
 
 // takesOver reports whether an object that the pass has read shows that another tool has installed the application.
-func (p *pass) takesOver() bool {
+func (p past) takesOver() bool {
 	return slices.ContainsFunc(p.set.Objects, func(o *desired.Object) bool {
 		seen, _ := p.reader.Observed(o)
 		return o.Ordinary() && seen.Current() != nil && p.sc.app.InstalledByOthers(o, seen.Live)
@@ -72,7 +77,7 @@ func (p *pass) takesOver() bool {
 }
 
 // unreadObjects keeps a moment's failure from making an install of a takeover.
-func (p *pass) unreadObjects() error {
+func (p past) unreadObjects() error {
 	for _, o := range p.set.Objects {
 		if seen, _ := p.reader.Observed(o); seen.Unreadable != nil && seen.Unreadable.Code == fault.Unavailable && !fault.IsBrokenWebhook(seen.Unreadable) {
 			return seen.Unreadable
@@ -83,13 +88,13 @@ func (p *pass) unreadObjects() error {
 
 // pinPast has a new operation store what it has found. A takeover is noted under any options, as the marks that show
 // it are about to be overwritten.
-func (p *pass) pinPast(state *State, recorded inventory.Inventory) {
+func (p past) pinPast(state *State, recorded inventory.Inventory) {
 	p.asked.Upgrade = p.asked.Upgrade || !recorded.Installed() && p.takesOver()
 	state.Upgrade, state.UnchangedHooks = p.asked.Upgrade, p.asked.UnchangedHooks
 }
 
 // usePinned is for the steps after the first.
-func (p *pass) usePinned(state State) {
+func (p past) usePinned(state State) {
 	p.pastIsPinned, p.asked.Upgrade, p.asked.UnchangedHooks = true, state.Upgrade, state.UnchangedHooks
 }
 
@@ -132,7 +137,7 @@ const (
 	hookUnproven
 )
 
-func (p *pass) changeOf(ctx context.Context, hook *desired.Object) (hookChange, *fault.Error) {
+func (p past) changeOf(ctx context.Context, hook *desired.Object) (hookChange, *fault.Error) {
 	recorded, unread := p.reader.Inventory(ctx)
 	last := recorded.Outcomes.Hooks[hook.Occasion.ID]
 	switch {
@@ -158,7 +163,7 @@ func (p *pass) changeOf(ctx context.Context, hook *desired.Object) (hookChange, 
 }
 
 // changedHooks returns the hooks whose change calls for a sync.
-func (p *pass) changedHooks(ctx context.Context) (keys []cluster.Key) {
+func (p past) changedHooks(ctx context.Context) (keys []cluster.Key) {
 	for _, o := range lists.Filter(p.set.Targets, runsWhenChanged) {
 		change, err := p.changeOf(ctx, o)
 		if err != nil || change != hookChanged || o.Phase == hooks.SyncFail || p.isLeftAsItIs(ctx, o) {
@@ -171,7 +176,7 @@ func (p *pass) changedHooks(ctx context.Context) (keys []cluster.Key) {
 }
 
 // isLeftAsItIs holds for a hook that no sync would write: someone else's object stands in for it, or it is only ever created.
-func (p *pass) isLeftAsItIs(ctx context.Context, hook *desired.Object) bool {
+func (p past) isLeftAsItIs(ctx context.Context, hook *desired.Object) bool {
 	if !object.HoldsData(hook.Key.GroupKind()) && !hook.CreateOnly() {
 		return false
 	}
@@ -180,7 +185,7 @@ func (p *pass) isLeftAsItIs(ctx context.Context, hook *desired.Object) bool {
 }
 
 // showIdleHooks adds the hooks that do not run to a plan, each where it would have.
-func (p *pass) showIdleHooks(plan *Plan, owed []*unstructured.Unstructured) {
+func (p past) showIdleHooks(plan *Plan, owed []*unstructured.Unstructured) {
 	for _, o := range p.set.Idle {
 		i, found := slices.BinarySearchFunc(plan.Stages, o.Position(), func(stage Stage, at schedule.Position) int {
 			return schedule.Position{Phase: stage.Phase, Wave: stage.Wave}.Compare(at)

@@ -94,6 +94,9 @@ func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loop
 			return nil, badFile(path, unreadable(err))
 		}
 	}
+	if s.flags.loop.rollbackOnFailure {
+		s.heedRollbackFlag()
+	}
 	config := s.ledgerConfig()
 	config.Sync.Cluster = target
 	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, log.show
@@ -110,7 +113,6 @@ func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loop
 	}
 	if config.Policy.RollbackOnFailure {
 		s.restoreSourcesIn(&config)
-		s.warnOfUselessRollback()
 	}
 	return autosync.NewLoop(config)
 }

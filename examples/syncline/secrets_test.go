@@ -18,7 +18,7 @@ import (
 )
 
 // planted matches the value that the tests plant, as it is and in base64.
-const planted = "zq7w|enE3d2"
+const planted = "zq8w|enE4d2"
 
 // everyOutput runs each verb on a directory, and returns all that is printed or stored outside Secrets.
 func (x *tool) everyOutput(dir string) string {
@@ -49,14 +49,14 @@ func TestNoVerbShowsAValueThatSlippedIntoAKey(t *testing.T) {
 		return map[string]string{"a.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login" + fields + "}"}
 	}
 	for name, source := range map[string]map[string]string{
-		"a colon in an env file":  generated("password: zq7wkx"),
-		"base64 alone on a line":  generated("zq7wkx+a/b=="),
-		"a value of many lines":   generated("key=-----BEGIN KEY-----\nzq7wkx\nzq7wkxy==\n-----END KEY-----"),
-		"no space after a colon":  written("}, stringData: {password:zq7wkx}"),
-		"a key twice":             written("}, stringData: {a zq7wkx: x, a zq7wkx: z}"),
-		"a key outside the data":  written("}, password=zq7wkx: x"),
-		"a key among annotations": written(", annotations: {password:zq7wkx}}"),
-		"a key among labels":      written(", labels: {password zq7wkx: x}}"),
+		"a colon in an env file":  generated("password: zq8wkx"),
+		"base64 alone on a line":  generated("zq8wkx+a/b=="),
+		"a value of many lines":   generated("key=-----BEGIN KEY-----\nzq8wkx\nzq8wkxy==\n-----END KEY-----"),
+		"no space after a colon":  written("}, stringData: {password:zq8wkx}"),
+		"a key twice":             written("}, stringData: {a zq8wkx: x, a zq8wkx: z}"),
+		"a key outside the data":  written("}, password=zq8wkx: x"),
+		"a key among annotations": written(", annotations: {password:zq8wkx}}"),
+		"a key among labels":      written(", labels: {password zq8wkx: x}}"),
 	} {
 		for _, before := range []string{configMap("a"), secret("old")} {
 			synctest.Test(t, func(t *testing.T) {
@@ -79,7 +79,7 @@ func TestNoVerbShowsAnotherToolsRecordOfAnOldValue(t *testing.T) {
 			x.expect(0, secret("second"), "sync")
 			require.NoError(t, x.fake.Edit(key, "kapp", func(obj *unstructured.Unstructured) {
 				annotations := obj.GetAnnotations()
-				annotations["kapp.k14s.io/original"] = `{"data":{"password":"enE3d2t4"}}`
+				annotations["kapp.k14s.io/original"] = `{"data":{"password":"enE4d2t4"}}`
 				obj.SetAnnotations(annotations)
 			}))
 			output := x.everyOutput(writeFiles(t, map[string]string{"a.yaml": next}))

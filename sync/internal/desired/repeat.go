@@ -10,6 +10,9 @@ import (
 
 // Repeats reports whether a render has the Source's revision and objects. It copies nothing.
 func (s *Source) Repeats(result render.Result) bool {
+	if len(s.Withheld)+len(result.Withheld) > 0 { // they are too rare to be worth comparing
+		return false
+	}
 	rest := s.Manifests
 	for _, m := range result.Manifests {
 		switch {

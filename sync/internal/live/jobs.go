@@ -20,6 +20,12 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
+// JobReader finds out how the Jobs with a time to live have ended.
+type JobReader struct{ *Reader }
+
+// Jobs returns the part of the Reader that follows Jobs.
+func (r *Reader) Jobs() JobReader { return JobReader{r} }
+
 // eventBurst is how many events a controller sends about one object before client-go begins to drop them.
 const eventBurst = 25
 
@@ -79,7 +85,7 @@ func (j *Jobs) Note(key cluster.Key, uid types.UID, sighting inventory.JobSighti
 }
 
 // NoteJob takes a Job that the Reader has read after the given time. Only the server can show that it was unfinished then.
-func (r *Reader) NoteJob(ctx context.Context, job *unstructured.Unstructured, readAfter time.Time) {
+func (r JobReader) NoteJob(ctx context.Context, job *unstructured.Unstructured, readAfter time.Time) {
 	if view, cached := r.cfg.Cluster.(*View); cached && SightingOf(job, readAfter).End == "" {
 		if job, _ = get(ctx, view.Cluster, cluster.KeyOf(job), job.GroupVersionKind().Version); job == nil {
 			return // its events may still tell how it has ended
@@ -110,7 +116,7 @@ func (j *Jobs) noteEvent(event watch.Event) {
 
 // EndOfJob says how a Job that is gone has ended, as far as that can be known: from the inventory, from what this
 // process has seen, from the time, and then from the Job's events.
-func (r *Reader) EndOfJob(ctx context.Context, key cluster.Key, run inventory.JobRun, ttl time.Duration, now time.Time) inventory.JobEnd {
+func (r JobReader) EndOfJob(ctx context.Context, key cluster.Key, run inventory.JobRun, ttl time.Duration, now time.Time) inventory.JobEnd {
 	jobs := &r.cfg.Memory.Jobs
 	known := jobs.Note(key, run.UID, run.JobSighting)
 	end := known.End
@@ -125,7 +131,7 @@ func (r *Reader) EndOfJob(ctx context.Context, key cluster.Key, run inventory.Jo
 }
 
 // endByEvents relies on the event of a Job's end being its last: while the cluster keeps an earlier one, it keeps that too.
-func (r *Reader) endByEvents(ctx context.Context, namespace string, uid types.UID) inventory.JobEnd {
+func (r JobReader) endByEvents(ctx context.Context, namespace string, uid types.UID) inventory.JobEnd {
 	events, _ := r.listAll(ctx, cluster.ListRequest{ // without them, the end is not known
 		GVK: corev1.SchemeGroupVersion.WithKind("Event"), Namespace: namespace,
 		Options: metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("involvedObject.uid", string(uid)).String()},

@@ -16,6 +16,11 @@ import (
 // This file has the reads for an application that has no inventory, and so most likely no object. A cache cannot show
 // that, but one short list of each kind can.
 
+// vacancyFinder finds out which of a new application's names are free.
+type vacancyFinder struct{ *Reader }
+
+func vacanciesOf(r *Reader) vacancyFinder { return vacancyFinder{r} }
+
 // vacancyLasts is how long an automated operation relies on what the comparison before it has found.
 const vacancyLasts = 5 * time.Second
 
@@ -27,7 +32,7 @@ type vacancies struct {
 }
 
 // findVacancies gives the lister an empty listing for each vacant scope of the set. It acts once in a call.
-func (r *Reader) findVacancies(ctx context.Context, set *desired.Set) {
+func (r vacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 	if !r.cfg.HasCache || set == nil || r.request.Delete || r.request.Adopt {
 		return
 	}
@@ -46,7 +51,7 @@ func (r *Reader) findVacancies(ctx context.Context, set *desired.Set) {
 }
 
 // seemsNew reports whether there is no inventory. Unless that was so a call ago, it spends no request on finding out.
-func (r *Reader) seemsNew(ctx context.Context, wasNew bool) bool {
+func (r vacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.inventory == nil && !wasNew {
@@ -58,12 +63,12 @@ func (r *Reader) seemsNew(ctx context.Context, wasNew bool) bool {
 
 // mayRelyOn holds only where the writes confirm the absence: the server refuses to create an object whose name has
 // been taken since, and that is then read. A server-side apply has no such condition.
-func (r *Reader) mayRelyOn(earlier *vacancies, set *desired.Set) bool {
+func (r vacancyFinder) mayRelyOn(earlier *vacancies, set *desired.Set) bool {
 	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts &&
 		!slices.ContainsFunc(set.Targets, func(o *desired.Object) bool { return o.Is(options.ServerSideApply) })
 }
 
-func (r *Reader) listVacancies(ctx context.Context, set *desired.Set) *vacancies {
+func (r vacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vacancies {
 	wanted := map[Scope][]*desired.Object{}
 	for _, o := range set.Targets {
 		if scope := ScopeOf(o.Key, o.GVK().Version); !o.Implied && (wanted[scope] != nil || r.obstacleTo(ctx, o) == nil) {
@@ -83,7 +88,7 @@ func (r *Reader) listVacancies(ctx context.Context, set *desired.Set) *vacancies
 
 // namesIfVacant returns nil unless the scope is vacant, and has so few objects that listing them costs no more than
 // asking for each that is wanted.
-func (r *Reader) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
+func (r vacancyFinder) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
 	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true}
 	request.Options.Limit = int64(min((wanted+1)*listedPerGet, objectsPerPage))
 	page, err := r.cfg.Cluster.List(ctx, request)
