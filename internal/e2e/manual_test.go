@@ -86,7 +86,7 @@ func TestManualChangesAreShownAndReverted(t *testing.T) {
 		a.kubectl("", "patch", "widgets."+key.Group, "w", "--type=merge", "-p", `{"spec":{"extra":{"list":[1],"map":{"a":1}}}}`)
 		manualRequireReverted(a, key, "/spec/extra/list", "/spec/extra/map")
 	})
-	sharingCase(t, "the defaults of an object that kubectl created", func(t *testing.T, a *testApp) {
+	sharingCase(t, "the defaults of an object that kubectl created", func(_ *testing.T, a *testApp) {
 		manifest := sharingWorkload("Deployment", "", `{name: web, image: "web:1"}`)
 		a.kubectl(strings.Replace(manifest, `"web:1"`, `"web:1", env: [{name: BY_HAND}]`, 1), "create", "-f", "-")
 		sharingSync(a, manifest)
