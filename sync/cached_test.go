@@ -116,6 +116,21 @@ func TestADifferenceIsRememberedUntilTheObjectOrItsManifestChanges(t *testing.T)
 	})
 }
 
+func TestAComparisonWithoutTheRightToADryRunIsNotRemembered(t *testing.T) {
+	inCachedApp(t, []string{configMap("a", "1")}, func(t *testing.T, a cachedApp) {
+		a.set(configMapKey("a"), "by hand", "data", "value")
+		synctest.Wait()
+		grant := a.cluster.Forbid(fake.VerbPatch, configMapKey("a").GroupKind(), "shop")
+		require.Equal(t, sync.OutOfSync, a.status().Sync)
+		grant()
+		a.sent()
+		a.status()
+		assert.Len(t, a.sent(), 1, "the dry run that may take the difference back")
+		a.status()
+		assert.Empty(t, a.sent())
+	})
+}
+
 func TestACacheThatIsBehindMisleadsNoWrite(t *testing.T) {
 	docs := []string{configMap("a", "1"), configMap("b", "1")}
 	t.Run("an absence is confirmed", func(t *testing.T) {

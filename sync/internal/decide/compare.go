@@ -174,10 +174,12 @@ func (c Decider) askServer(ctx context.Context, d *Decision) error {
 // noteAnswer keeps an object whose dry run failed from counting as Synced. Only an account that may not write at all
 // gets the local result without a word.
 func (d *Decision) noteAnswer(err error) {
-	if err == nil || fault.LacksRight(err) {
+	if err == nil {
 		return
 	}
 	switch failure := d.Object.Fault(fault.OfRequest(fault.Compare, err)); {
+	case fault.LacksRight(err):
+		d.DryRun.failed = true
 	case failure.Code == fault.Conflict:
 		failure.Layer, d.Refusal = fault.Apply, failure
 	case !d.Diff().Modified():

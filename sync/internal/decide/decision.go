@@ -123,7 +123,7 @@ type DryRun struct {
 	Sent, Needed bool
 	// Refusal is the server's answer if it was "no".
 	Refusal error
-	// failed is set if there was no answer, for a reason that may pass.
+	// failed is set if there was no answer, for a reason that may pass, such as a right that has yet to be granted.
 	failed bool
 }
 
