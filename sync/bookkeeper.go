@@ -24,8 +24,9 @@ func (b bookkeeper) record(ctx context.Context, places inventory.Contents) error
 	if err != nil {
 		return err
 	}
-	if p.request.Delete && !recorded.Exists() {
-		// Until now the manifests have stood in for the lost inventory.
+	if (p.request.Delete || p.request.Automated) && !recorded.Exists() {
+		// Until now the manifests have stood in for the lost inventory. A heal writes only some of them, and must not
+		// leave an inventory that seems whole and lacks the others' places.
 		places = places.Union(b.placesOf(lists.Filter(p.set.Objects, (*desired.Object).Ordinary)))
 	}
 	return fault.Join(p.writer.Turn.Record(ctx, places))

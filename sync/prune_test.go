@@ -340,3 +340,14 @@ func TestANamespaceDoesNotTakeAlongWhatIsHeldBack(t *testing.T) {
 		assert.True(t, a.exists(inside))
 	})
 }
+
+func TestAHealAfterTheInventoryIsLostRecordsEveryPlace(t *testing.T) {
+	a := newApp(t, configMap("c", "1"), deployment("web", 1))
+	a.sync(prune)
+	require.NoError(t, a.cluster.Remove(inventoryKey))
+	a.set(configMapKey("c"), "edited", "data", "value")
+	a.sync(sync.Request{Automated: true, Resources: []cluster.Key{configMapKey("c")}})
+
+	a.desire(configMap("c", "1")).sync(prune)
+	require.False(t, a.exists(deploymentKey("web")))
+}
