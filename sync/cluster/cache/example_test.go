@@ -3,7 +3,6 @@ package cache_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,7 @@ func Example() {
 	server := fake.New(fake.Config{})
 	labels := map[string]string{"applyset.kubernetes.io/part-of": "shop"}
 	if err := server.Add(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "token", Labels: labels}}); err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	shared := cache.New(server, cache.Options{})
 	defer shared.Close()
@@ -28,14 +27,14 @@ func Example() {
 	ofShop := metav1.ListOptions{LabelSelector: "applyset.kubernetes.io/part-of=shop"}
 	changes, err := shared.Watch(ctx, cluster.WatchRequest{GVK: secrets, Namespace: "default", Options: ofShop})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer changes.Stop()
 
 	server.ResetRequests()
 	list, err := shared.List(ctx, cluster.ListRequest{GVK: secrets, Namespace: "default", Options: ofShop, Cached: true})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	fmt.Println(list.Items[0].GetName(), "in", len(server.Requests()), "requests")
 	// Output: token in 0 requests

@@ -77,6 +77,7 @@ func (l *listing) decodeNames(body []byte) error {
 	for _, version := range document.Versions {
 		core.Versions = append(core.Versions, metav1.GroupVersionForDiscovery{GroupVersion: version, Version: version})
 	}
-	l.groups = append(document.Groups, core)
+	document.Groups = append(document.Groups, core)
+	l.groups = document.Groups
 	return nil
 }

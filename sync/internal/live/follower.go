@@ -45,7 +45,10 @@ type follower struct {
 
 // follow returns early if it has handed a watch over to be forwarded. The end of that calls it again.
 func (w *follower) follow(ctx context.Context) {
-	for !w.stream(ctx) && w.rest(ctx) {
+	for {
+		if forwarded := w.stream(ctx); forwarded || !w.rest(ctx) {
+			return
+		}
 	}
 }
 
