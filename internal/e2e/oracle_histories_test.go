@@ -135,6 +135,9 @@ func (w *oracleWalk) afterFilledField() {
 		return
 	}
 	value, _ := path.in(w.live.Object)
+	if value == nil { // older servers fill in a template's creationTimestamp as null
+		return
+	}
 	for i, next := range []any{value, oraclePick(w.editor.random, []any{nil, oracleEmpty(value)})} {
 		trial := w.oracleCase
 		trial.desired = w.desired.DeepCopy()
