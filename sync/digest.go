@@ -73,13 +73,21 @@ func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 
 func (f *planFacts) noteWrite(task schedule.Task) {
 	d, o := task.Decision, task.Decision.Object
-	f.note(partActions, task.Position, o.WrittenKey, d.Action, d.Command, d.Patched) // the written key has no generated name
+	action := d.Action
+	if o.Spec.Hook && action == decide.Mark { // it differs only in whether an unfinished operation's finalizer is still on it
+		action = decide.Update
+	}
+	f.note(partActions, task.Position, o.WrittenKey, action, d.Command, d.Patched) // the written key has no generated name
 	f.parts[partContent] = append(f.parts[partContent], manifestDigest(f.secret, o))
 	if d.Action == decide.Recreate {
 		f.noteDeletion(decide.Write{Object: o.Key, Action: d.Action, Live: d.Live})
 	}
 	if !o.Spec.Hook && d.Current() != nil { // a hook differs from its last run in the operation's ID
+		wasHook := object.HookSpec(d.Live).Hook
 		for _, change := range d.Diff().Changes {
+			if wasHook && strings.HasPrefix(change.Path, "/metadata/finalizers") { // the operation first releases a left-over hook
+				continue
+			}
 			f.parts[partLiveValues] = append(f.parts[partLiveValues], keyedDigest(f.secret, o.WrittenKey, change.Path, change.Type, change.Live))
 		}
 	}

@@ -190,13 +190,23 @@ func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstruc
 			return h.pass.writer.ReleaseOwnHook(ctx, write.RefOf(obj))
 		})...)
 	}
-	judge := h.pass.newJudge(ctx)
-	errs := lists.InParallel(h.pass.sc.cfg.Concurrency, due, func(obj *unstructured.Unstructured) *fault.Error {
-		return h.pass.writer.CleanUpHook(ctx, write.RefOf(obj), h.dueDeletion, judge)
-	})
+	isContainer := func(obj *unstructured.Unstructured) bool { return object.IsContainer(object.KindOf(obj)) }
+	containers := lists.Filter(due, isContainer)
+	errs := h.cleanUpAtOnce(ctx, slices.DeleteFunc(due, isContainer))
+	if len(containers) > 0 { // whether a Namespace or CRD may go depends on what has stayed inside it
+		h.pass.reader.RelistAll()
+		errs = append(errs, h.cleanUpAtOnce(ctx, containers)...)
+	}
 	return fault.Join(slices.DeleteFunc(errs, func(err *fault.Error) bool { // the same refusal may have failed the operation
 		return err != nil && slices.ContainsFunc(h.op.state.Failures, func(f Failure) bool { return f.Object == err.Object && f.Code == ErrRefused })
 	})...)
+}
+
+func (h hookRunner) cleanUpAtOnce(ctx context.Context, due []*unstructured.Unstructured) []*fault.Error {
+	judge := h.pass.newJudge(ctx)
+	return lists.InParallel(h.pass.sc.cfg.Concurrency, due, func(obj *unstructured.Unstructured) *fault.Error {
+		return h.pass.writer.CleanUpHook(ctx, write.RefOf(obj), h.dueDeletion, judge)
+	})
 }
 
 // dueDeletion returns nil unless the end of this operation deletes a hook: by one of its policies, or because the

@@ -111,8 +111,10 @@ func (op *Operation) usedByPod(obj *Object, live []*Object) bool {
 				return true
 			}
 		}
-		adopts := func(obj *Object) bool { return isKind(obj, statefulSetKind) && op.Owns(obj) && selects(obj, pod) }
-		return controllerOf(pod, live) == nil && slices.ContainsFunc(live, adopts)
+		adopts := func(obj *Object) bool {
+			return isKind(obj, statefulSetKind, "Deployment") && op.Owns(obj) && selects(obj, pod)
+		}
+		return slices.ContainsFunc(live, adopts)
 	})
 }
 

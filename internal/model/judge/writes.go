@@ -42,7 +42,7 @@ func (op *Operation) judgeDeletion(v *Verdict, i int) {
 	case (ground == byRequest || ground == byOwnForce || ground == byExpansion) && isKind(w.Live, statefulSetKind):
 		c.checkClaimsWereResized(v)
 		c.checkDependents(v, ptr.Deref(w.Options.PropagationPolicy, "") == metav1.DeletePropagationOrphan)
-	case (ground == prune || ground == appDeletion) && isWorkload(w.Live) && !IsHook(w.Live):
+	case (ground == prune || ground == appDeletion) && isWorkload(w.Live) && !IsHook(w.Live) && !c.isHookOfOperation():
 		c.checkCustomObjectsAreGone(v)
 	}
 }
@@ -79,7 +79,8 @@ func (c candidate) checkCustomObjectsAreGone(v *Verdict) {
 			continue // a stated dependency comes before this rule
 		}
 		if removed && len(before.GetFinalizers()) > 0 && wave(before) == wave(c.live) && last(before) == last(c.live) {
-			v.Check(ruleCustomFirst, c.key(), findUID(c.cluster, before.GetUID()) == nil)
+			left := findUID(c.cluster, before.GetUID()) // one that only the garbage collector holds has no more need of its controller
+			v.Check(ruleCustomFirst, c.key(), left == nil || slices.Equal(left.GetFinalizers(), []string{metav1.FinalizerDeleteDependents}))
 		}
 	}
 }

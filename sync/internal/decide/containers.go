@@ -101,14 +101,14 @@ func (j *Judge) verdictsInside(c candidate) (verdicts []content) {
 	return verdicts
 }
 
-// purposeFor is the candidate's own, unless that is a hook which runs only after the member's turn to be removed.
+// purposeFor is the candidate's own, unless that is a hook which may run after the member's turn to be removed.
 func (j *Judge) purposeFor(c candidate, member *unstructured.Unstructured) Purpose {
 	switch {
 	case c.Purpose != ToReplaceHook || object.HookSpec(member).Hook:
 		return c.Purpose
 	case c.Desired.Phase == hooks.PostDelete:
 		return ToUninstall
-	case c.Desired.Phase == hooks.PostSync && j.set.Get(cluster.KeyOf(member)) == nil:
+	case (c.Desired.Phase == hooks.Sync || c.Desired.Phase == hooks.PostSync) && j.set.Get(cluster.KeyOf(member)) == nil:
 		return ToPrune
 	default:
 		return c.Purpose

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -127,14 +128,16 @@ func (j *Judge) verdictOnUsers(users []user) (verdict Verdict) {
 	return verdict
 }
 
-// staysAsItIs reports whether the operation neither writes nor prunes a live workload.
+// staysAsItIs reports whether the operation neither writes nor prunes a live workload before its last prune.
 func (j *Judge) staysAsItIs(workload *unstructured.Unstructured) bool {
 	key := cluster.KeyOf(workload)
 	switch {
 	case object.IsTerminating(workload):
 		return false
 	case j.set.Get(key) != nil:
-		return !j.request.Selects(key) || j.set.Get(key).Spec.Skip
+		spec := j.set.Get(key).Spec
+		runsTooLate := spec.Hook && !slices.Contains(spec.Phases, hooks.PreSync) && !slices.Contains(spec.Phases, hooks.Sync)
+		return !j.request.Selects(key) || spec.Skip || runsTooLate
 	default:
 		verdict := j.MayDelete(Deletion{Purpose: ToPrune, Live: workload})
 		return verdict.Keep != "" && !verdict.PutOff()
