@@ -128,7 +128,7 @@ func (g gate) stillWaits(ctx context.Context, objects []*desired.Object) bool {
 		return false
 	}
 	observations := p.reader.For(p.sc.live.FromCache()).Observe(ctx, p.set, objects)
-	judge := readiness{pass: p, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
+	judge := g.readiness()
 	uids, judged := make([]string, len(objects)), make([]ready, len(objects))
 	for i, seen := range observations {
 		if _, expires := objects[i].TimeToLive(); seen.Live == nil || expires { // the gate notes when it last saw such a Job

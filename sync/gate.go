@@ -66,13 +66,19 @@ func (g gate) awaitHealth(ctx context.Context, gated bool) (transition, error) {
 	cursor.UIDs = uids
 	degradedSince := cmp.Or(cursor.DegradedSince, g.op.now())
 	cursor.DegradedSince = metav1.MicroTime{}
-	judge := readiness{pass: p, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
+	judge := g.readiness()
 	for i, o := range objects {
 		if obj := observations[i].Live; obj != nil {
 			g.judgeHealth(ctx, judge, o, obj, degradedSince, gated)
 		}
 	}
 	return stay, nil
+}
+
+// readiness judges the stage's objects in the light of what its writes have changed.
+func (g gate) readiness() readiness {
+	cursor := g.op.state.Cursor
+	return readiness{pass: g.pass, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
 }
 
 // requirePresent returns a digest of the objects' UIDs, which is empty while the step waits for one to be healed.
@@ -101,7 +107,8 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 	return lists.Digest(uids...), fault.Join(transient...)
 }
 
-// judgeHealth reports whether an object is ready. It bears with an object that is Degraded in a way that may pass, until the grace time is over.
+// judgeHealth reports whether an object is ready. It bears with one that is Degraded in a way that may pass, until the
+// grace time is over.
 func (g gate) judgeHealth(ctx context.Context, judge readiness, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) bool {
 	cfg, cursor := &g.pass.sc.cfg, &g.op.state.Cursor
 	graceEnds := degradedSince.Add(cfg.GraceTime)
