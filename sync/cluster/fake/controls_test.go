@@ -69,7 +69,7 @@ func TestEditedStatusStaysUntilTheSpecChanges(t *testing.T) {
 	owned := map[string]string{}
 	for _, entry := range edited.GetManagedFields() {
 		if entry.Manager == "alice" {
-			owned[entry.Subresource] = entry.FieldsV1.GetRawString()
+			owned[entry.Subresource] = string(entry.FieldsV1.Raw)
 		}
 	}
 	assert.Equal(t, map[string]string{"": `{"f:spec":{"f:replicas":{}}}`, "status": `{"f:status":{"f:availableReplicas":{}}}`}, owned)

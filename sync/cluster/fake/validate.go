@@ -7,12 +7,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
@@ -69,9 +69,9 @@ func nameRule(gk schema.GroupKind) validation.ValidateNameFunc {
 
 func anyPathSegment(name string, prefix bool) []string {
 	if prefix {
-		return content.IsPathSegmentPrefix(name)
+		return rest.IsValidPathSegmentPrefix(name)
 	}
-	return content.IsPathSegmentName(name)
+	return rest.IsValidPathSegmentName(name)
 }
 
 func validateFinalizerDomains(finalizers []string, path *field.Path) field.ErrorList {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -39,7 +40,7 @@ func (c *Cluster) Discover(ctx context.Context, req cluster.DiscoverRequest) (*c
 
 // discoverer asks a server what it serves.
 type discoverer struct {
-	client discovery.DiscoveryInterfaceWithContext
+	client discovery.DiscoveryInterface
 	// cache is the client's own cache, if it has one.
 	cache discovery.CachedDiscoveryInterface
 	// roots is nil for a client that has a cache or settings of its own, and so must do the asking itself.
@@ -92,23 +93,54 @@ func (d discoverer) request(ctx context.Context, send func(context.Context) erro
 
 // readGroups learns the groups and, where the server has aggregated discovery, their resources too.
 func (d discoverer) readGroups(ctx context.Context, into *listing) error {
-	aggregated, ok := d.client.(discovery.AggregatedDiscoveryInterfaceWithContext)
-	if !ok {
-		groups, err := d.client.ServerGroupsWithContext(ctx)
-		if err != nil {
-			return err
+	found, err := await(ctx, func() (found listing, err error) {
+		var groups *metav1.APIGroupList
+		if aggregated, ok := d.client.(discovery.AggregatedDiscoveryInterface); ok {
+			groups, found.resources, found.failed, err = aggregated.GroupsAndMaybeResources()
+		} else {
+			groups, err = d.client.ServerGroups()
 		}
-		into.groups = groups.Groups
-		return nil
+		if err == nil {
+			found.groups = groups.Groups
+		}
+		return found, err
+	})
+	into.add(found)
+	return err
+}
+
+func (d discoverer) readVersion(ctx context.Context, gv schema.GroupVersion) (*metav1.APIResourceList, error) {
+	if d.roots == nil {
+		return await(ctx, func() (*metav1.APIResourceList, error) { return d.client.ServerResourcesForGroupVersion(gv.String()) })
 	}
-	groups, resources, stale, err := aggregated.GroupsAndMaybeResourcesWithContext(ctx)
-	if err != nil {
-		return err
+	list := &metav1.APIResourceList{}
+	return list, d.roots.Get().AbsPath(pathOf(gv)).Do(ctx).Into(list)
+}
+
+// pathOf is where the server has a group version, without the first slash.
+func pathOf(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return path.Join("api", gv.Version)
 	}
-	into.groups = groups.Groups
-	maps.Copy(into.resources, resources)
-	maps.Copy(into.failed, stale)
-	return nil
+	return path.Join("apis", gv.Group, gv.Version)
+}
+
+// await stops waiting for a call of a discovery client when ctx ends. Those calls take no context, so the call
+// itself goes on until the client's own timeout.
+func await[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }
 
 // readRemainingVersions asks for each group version whose resources did not come with the groups. client-go's
@@ -123,7 +155,7 @@ func (d discoverer) readRemainingVersions(ctx context.Context, into *listing) {
 	for i, gv := range remaining {
 		requests.Go(func() {
 			failures[i] = d.request(ctx, func(ctx context.Context) (err error) {
-				lists[i], err = d.client.ServerResourcesForGroupVersionWithContext(ctx, gv.String())
+				lists[i], err = d.readVersion(ctx, gv)
 				return err
 			})
 		})
@@ -136,6 +168,12 @@ func (d discoverer) readRemainingVersions(ctx context.Context, into *listing) {
 			into.resources[gv] = lists[i]
 		}
 	}
+}
+
+func (l *listing) add(part listing) {
+	l.groups = append(l.groups, part.groups...)
+	maps.Copy(l.resources, part.resources)
+	maps.Copy(l.failed, part.failed)
 }
 
 // versions returns the group versions by group name, each group's preferred version first.

@@ -60,7 +60,7 @@ type Cluster struct {
 	objects   dynamic.Interface
 	watches   dynamic.Interface
 	metadata  metadata.Interface
-	discovery discovery.DiscoveryInterfaceWithContext
+	discovery discoverer
 	kinds     *kindCache
 	slots     slots
 	pageSize  int64
@@ -112,7 +112,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		return nil, err
 	}
 	inFlight := newSlots(cmp.Or(options.MaxInFlight, defaultMaxInFlight))
-	source := discoverer{client: discovery.ToDiscoveryInterfaceWithContext(clients.Discovery), slots: inFlight}
+	source := discoverer{client: clients.Discovery, slots: inFlight}
 	if cached, ok := clients.Discovery.(discovery.CachedDiscoveryInterface); ok {
 		source.cache = cached
 	}
@@ -123,7 +123,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		objects:   clients.Dynamic,
 		watches:   clients.Dynamic,
 		metadata:  clients.Metadata,
-		discovery: source.client,
+		discovery: source,
 		kinds:     &kindCache{discover: source.discover},
 		slots:     inFlight,
 		pageSize:  cmp.Or(options.PageSize, defaultPageSize),

@@ -2,17 +2,21 @@ package kube
 
 import (
 	"context"
-	"path"
+	"encoding/json"
+	"fmt"
+	"net/url"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/openapi"
 	"k8s.io/client-go/rest"
+	"k8s.io/kube-openapi/pkg/handler3"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
+
+const documentRoot = "/openapi/v3"
 
 // documents remembers the latest OpenAPI document of each group version that was asked for.
 type documents struct {
@@ -33,27 +37,20 @@ func (c *Cluster) Describe(ctx context.Context, req cluster.DescribeRequest) (de
 }
 
 func (d *documents) fetch(ctx context.Context, gv schema.GroupVersion) (cluster.Description, error) {
-	notFound := apierrors.NewNotFound(schema.GroupResource{Resource: "openapi"}, gv.String())
-	if d.client == nil {
-		return cluster.Description{}, notFound
-	}
-	index, err := openapi.NewClientWithContext(d.client).PathsWithContext(ctx)
+	address, err := d.locate(ctx, gv)
 	if err != nil {
 		return cluster.Description{}, err
-	}
-	name := path.Join("apis", gv.Group, gv.Version)
-	if gv.Group == "" {
-		name = path.Join("api", gv.Version)
-	}
-	document, published := index[name]
-	if !published {
-		return cluster.Description{}, notFound
 	}
 	d.mu.Lock()
 	description := d.latest[gv]
 	d.mu.Unlock()
-	if id := document.ServerRelativeURL(); description.ID != id { // the URL holds a hash of the content
-		data, err := document.SchemaWithContext(ctx, runtime.ContentTypeJSON)
+	if id := address.String(); description.ID != id { // the URL holds a hash of the content
+		// The path is made here, since the server's own does not know of a proxy's prefix.
+		request := d.client.Get().AbsPath(documentRoot, pathOf(gv)).SetHeader("Accept", runtime.ContentTypeJSON)
+		if hash := address.Query().Get("hash"); hash != "" {
+			request.Param("hash", hash)
+		}
+		data, err := request.Do(ctx).Raw()
 		if err != nil {
 			return cluster.Description{}, err
 		}
@@ -63,4 +60,25 @@ func (d *documents) fetch(ctx context.Context, gv schema.GroupVersion) (cluster.
 		d.mu.Unlock()
 	}
 	return description, nil
+}
+
+// locate finds a document in the server's index. client-go's package openapi does too, but takes no context.
+func (d *documents) locate(ctx context.Context, gv schema.GroupVersion) (*url.URL, error) {
+	notFound := apierrors.NewNotFound(schema.GroupResource{Resource: "openapi"}, gv.String())
+	if d.client == nil {
+		return nil, notFound
+	}
+	data, err := d.client.Get().AbsPath(documentRoot).Do(ctx).Raw()
+	if err != nil {
+		return nil, err
+	}
+	var index handler3.OpenAPIV3Discovery
+	if err := json.Unmarshal(data, &index); err != nil {
+		return nil, fmt.Errorf("reading the answer for %s: %w", documentRoot, err)
+	}
+	document, published := index.Paths[pathOf(gv)]
+	if !published {
+		return nil, notFound
+	}
+	return url.Parse(document.ServerRelativeURL)
 }

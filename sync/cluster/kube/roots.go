@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"sync"
 
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
@@ -24,11 +23,8 @@ func (d discoverer) readRoots(ctx context.Context, into *listing) error {
 	if requests.Wait(); apierrors.IsNotFound(coreErr) { // an aggregated API server has no core group
 		coreErr = nil
 	}
-	for _, part := range []listing{core, named} {
-		into.groups = append(into.groups, part.groups...)
-		maps.Copy(into.resources, part.resources)
-		maps.Copy(into.failed, part.failed)
-	}
+	into.add(core)
+	into.add(named)
 	return cmp.Or(coreErr, err)
 }
 

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
 
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/message"
@@ -72,7 +72,7 @@ func nameProblems(o *desired.Object) []string {
 		kind != object.Volume && kind.Kind != "CSIDriver":
 		return validation.IsDNS1123Subdomain(name)
 	default: // the least that any kind asks for
-		return content.IsPathSegmentName(name)
+		return rest.IsValidPathSegmentName(name)
 	}
 }
 
