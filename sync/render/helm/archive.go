@@ -17,7 +17,22 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-func verify(archive []byte, found release) error {
+// Archive is a packaged chart.
+type Archive struct {
+	// Version is the chart's exact version.
+	Version string
+	// Data is the .tgz file. It is only read, so it may be shared.
+	Data []byte
+}
+
+func (a Archive) describe() string {
+	if a.Version == "" {
+		return "the archive"
+	}
+	return "the archive of version " + a.Version
+}
+
+func verify(archive []byte, found Release) error {
 	sum := sha256.Sum256(archive)
 	if found.Digest == "" || strings.EqualFold(strings.TrimPrefix(found.Digest, "sha256:"), hex.EncodeToString(sum[:])) {
 		return nil

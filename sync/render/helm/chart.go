@@ -24,6 +24,7 @@ type chartFile struct {
 
 type dependency struct {
 	Name       string `json:"name"`
+	Version    string `json:"version"`
 	Repository string `json:"repository"`
 }
 
@@ -44,9 +45,11 @@ func (j *job) addChart(ctx context.Context, dir, as string, dependents []string)
 	}
 	j.notePartsOf(dir, as)
 	for _, dep := range j.missingDependencies(as) {
-		// Helm itself reports the others, and may find them in an archive of another name.
 		location, local := strings.CutPrefix(dep.Repository, "file://")
 		if !local {
+			if err := j.addFetched(ctx, as, dep); err != nil {
+				return errorAt(dir, fmt.Errorf("dependency %q: %w", dep.Name, err))
+			}
 			continue
 		}
 		if !path.IsAbs(location) {
@@ -62,6 +65,18 @@ func (j *job) addChart(ctx context.Context, dir, as string, dependents []string)
 		j.packages = append(j.packages, []string{"package", "--destination=" + path.Join(as, "charts"), "./" + copied})
 	}
 	return nil
+}
+
+// addFetched leaves it to Helm to report what cannot be fetched: it may find that in an archive of another name.
+func (j *job) addFetched(ctx context.Context, chart string, dep dependency) error {
+	if j.opts.Fetch == nil || !strings.Contains(dep.Repository, "://") {
+		return nil
+	}
+	archive, err := j.opts.Fetch(ctx, Dependency{Repository: dep.Repository, Name: dep.Name, Version: dep.Version})
+	if err == nil {
+		j.files[path.Join(chart, "charts", fmt.Sprintf("fetched-%d.tgz", len(j.files)))] = tree.File{Data: archive.Data}
+	}
+	return err
 }
 
 func (j *job) missingDependencies(chart string) []dependency {

@@ -33,10 +33,14 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 		case fsys == nil:
 			return render.Result{}, fault(dir, errors.New("the file system is nil"))
 		case req.Revision != "":
-			return render.Result{}, fault(dir, fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision))
+			return render.Result{}, fault(dir, noRevisions(req))
 		}
 		return r.render(ctx, fsys, path.Clean(dir), req)
 	})
+}
+
+func noRevisions(req render.Request) error {
+	return fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision)
 }
 
 type renderer struct {

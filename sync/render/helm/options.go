@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"context"
 	"io/fs"
 	"net/http"
 	"time"
@@ -42,6 +43,11 @@ type Options struct {
 	// the built-in group versions that it knows.
 	APIVersions []string
 
+	// Fetch supplies the dependencies that are neither in a chart's charts directory nor at a file:// path, at any depth.
+	// Without it they are an error. It is called on every Render, one call at a time, so it should keep what it
+	// downloads, and it decides for how long a range means the same version.
+	Fetch func(ctx context.Context, dependency Dependency) (Archive, error)
+
 	// SkipCRDs leaves out the crds directory.
 	SkipCRDs bool
 	// SkipTests leaves out test hooks.
@@ -56,6 +62,16 @@ type Options struct {
 	// Cache keeps results by all their inputs. By default each renderer keeps its own last few: share one between
 	// renderers that are made anew for the same chart, so that its random values stay the same.
 	Cache *render.Cache
+}
+
+// Dependency names a chart that another one needs.
+type Dependency struct {
+	// Repository is as in Chart.yaml: an http://, https:// or oci:// URL, without the chart's name.
+	Repository string
+	// Name is the chart's name in the repository, never an alias.
+	Name string
+	// Version is the one in Chart.lock if there is a lock, and else the version or range in Chart.yaml.
+	Version string
 }
 
 // File is a file that a chart is rendered with.
@@ -101,6 +117,9 @@ type Repository struct {
 	// PassCredentials sends them also to another host, if the index says that the chart is there. They never
 	// follow a redirect elsewhere.
 	PassCredentials bool
-	// Transport, unless nil, makes the requests, as for a private certificate authority.
+	// Transport, unless nil, makes the requests, as for a private certificate authority. It sees each redirect, and
+	// each URL that the index gives, and may refuse it.
 	Transport http.RoundTripper
+	// Timeout ends each download. The default is [Options.Timeout], or else 90 seconds.
+	Timeout time.Duration
 }
