@@ -30,6 +30,11 @@ type Options struct {
 	CommonAnnotations map[string]string
 	// ForceCommonAnnotations lets CommonAnnotations replace one that the kustomization sets.
 	ForceCommonAnnotations bool
+
+	// Fetch gets remote bases, components, files and charts. By default they are errors.
+	Fetch Fetch
+	// Helm renders helmCharts. By default they are errors.
+	Helm Helm
 }
 
 // Replica sets the number of replicas of the workload with a name.
