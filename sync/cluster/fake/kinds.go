@@ -152,6 +152,9 @@ func builtinKinds() map[schema.GroupKind][]*kind {
 		for name, traits := range members {
 			gk := schema.GroupKind{Group: group, Kind: name}
 			versions := []*kind{{gvk: gk.WithVersion("v1")}}
+			if traits&untyped == 0 && !scheme.Scheme.Recognizes(versions[0].gvk) {
+				continue // the kind is newer than the program's client-go
+			}
 			if gk == autoscalerKind {
 				versions = append([]*kind{{gvk: gk.WithVersion("v2")}}, versions...)
 			}
