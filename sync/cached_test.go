@@ -206,6 +206,33 @@ func TestAnAutomatedInstallMeetsAnObjectThatHasComeSinceTheComparison(t *testing
 	}
 }
 
+func TestAnAutomatedInstallWaitsForAnOperationThatHasBegunSinceTheComparison(t *testing.T) {
+	a := newApp(t, deployment("web", 1))
+	a.cluster.Hold(deploymentKey("web"))
+	a.cfg.Holder = "rival"
+	rival := a.context()
+	a.cfg.Holder = "late"
+	a.throughCache(flaky.Config{})
+	sc := a.context()
+	_, err := sc.Compare(t.Context())
+	require.NoError(t, err)
+	first, err := rival.Start(t.Context(), sync.Request{Wait: true})
+	require.NoError(t, err)
+	_, err = rival.Step(t.Context(), first)
+	require.NoError(t, err)
+
+	a.cluster.ResetRequests()
+	state, err := sc.Start(t.Context(), sync.Request{Automated: true})
+	require.NoError(t, err)
+	result, err := sc.Step(t.Context(), state)
+	require.NoError(t, err)
+	result, err = sc.Step(t.Context(), result.State) // the first has paused to have its place in the queue stored
+	require.NoError(t, err)
+	require.Len(t, result.State.Waiting, 1)
+	assert.Equal(t, sync.WaitForOperation, result.State.Waiting[0].For)
+	assert.Empty(t, a.cluster.Writes())
+}
+
 // largeApp has the objects of docs/performance.md, ten in each file, and has been synced through a cache.
 func largeApp(t testing.TB, files int) (*app, *sync.SyncContext) {
 	dir := fstest.MapFS{}

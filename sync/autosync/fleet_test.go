@@ -70,6 +70,7 @@ type fleet struct {
 	cancel  context.CancelFunc
 	running gosync.WaitGroup
 	onEvent func(autosync.Event)
+	options []string
 }
 
 func appName(i int) string { return fmt.Sprint("app-", i) }
@@ -93,7 +94,7 @@ func (f *fleet) grow(more int) {
 		files := tenObjects(name)
 		f.files = append(f.files, files)
 		loop, err := autosync.NewLoop(autosync.Config{
-			Sync:   sync.Config{App: sync.App{Name: name, Namespace: name}, Cluster: f.cache, Renderer: render.Dir(files, render.DirOptions{})},
+			Sync:   sync.Config{App: sync.App{Name: name, Namespace: name, Options: f.options}, Cluster: f.cache, Renderer: render.Dir(files, render.DirOptions{})},
 			Policy: autosync.Policy{Prune: true, SelfHeal: true}, OnEvent: f.onEvent,
 		})
 		require.NoError(f.t, err)
@@ -139,20 +140,23 @@ func TestAnApplicationComesUpInFewRequestsAndThenMakesNone(t *testing.T) {
 				compared.Add(1)
 			}
 		}
-		f.grow(5)
+		f.grow(4)
 		watches, _ := f.requests()
 		assert.Len(t, watches, 6, "four kinds, the inventories and the histories")
 
-		f.grow(1)
-		watches, others := f.requests()
-		assert.Empty(t, watches)
-		assert.LessOrEqual(t, len(others), 25, strings.Join(others, "\n"))
+		for _, option := range []string{"ServerSideApply=false", "ServerSideApply=true"} {
+			f.options = []string{option}
+			f.grow(1)
+			watches, others := f.requests()
+			assert.Empty(t, watches)
+			assert.LessOrEqual(t, len(others), 24, strings.Join(others, "\n"))
+		}
 
 		time.Sleep(5 * time.Minute) // the cache's marks of what it has not found go with its first watches
 		f.requests()
 		compared.Store(0)
 		time.Sleep(30 * time.Minute)
-		_, others = f.requests()
+		_, others := f.requests()
 		assert.Empty(t, others)
 		assert.GreaterOrEqual(t, compared.Load(), int64(6*9))
 	})

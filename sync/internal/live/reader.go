@@ -55,10 +55,11 @@ type Reader struct {
 	request *desired.Request
 	members *lister
 	// podLookups counts the requests spent on explaining waits.
-	podLookups    atomic.Int32
-	isolated      lists.Memo[Scope, bool]
-	gotten        lists.Memo[cluster.Key, answer]
-	vacanciesOnce sync.Once
+	podLookups        atomic.Int32
+	isolated          lists.Memo[Scope, bool]
+	gotten            lists.Memo[cluster.Key, answer]
+	vacanciesOnce     sync.Once
+	presumesVacancies atomic.Bool
 
 	mu           sync.Mutex
 	observations map[*desired.Object]Observation

@@ -2,12 +2,11 @@ package live
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/lists"
@@ -42,7 +41,9 @@ func (r vacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 			return
 		}
 		found := earlier
-		if !r.mayRelyOn(earlier, set) {
+		if r.mayRelyOn(earlier) {
+			r.presumesVacancies.Store(true)
+		} else {
 			found = r.listVacancies(ctx, set)
 		}
 		r.cfg.Memory.vacancies.Store(found)
@@ -61,11 +62,24 @@ func (r vacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 	return err == nil && !recorded.Exists()
 }
 
-// mayRelyOn holds only where the writes confirm the absence: the server refuses to create an object whose name has
-// been taken since, and that is then read. A server-side apply has no such condition.
-func (r vacancyFinder) mayRelyOn(earlier *vacancies, set *desired.Set) bool {
-	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts &&
-		!slices.ContainsFunc(set.Targets, func(o *desired.Object) bool { return o.Is(options.ServerSideApply) })
+// mayRelyOn leaves it to the writes to confirm an absence: the server refuses to create an object whose name has been
+// taken since, and that is then read.
+func (r vacancyFinder) mayRelyOn(earlier *vacancies) bool {
+	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts
+}
+
+// PresumesVacancies reports whether this call takes objects for missing that only an earlier call has found so. Their
+// creation must then fail if they exist.
+func (r *Reader) PresumesVacancies() bool { return r.presumesVacancies.Load() }
+
+// PresumeNew is for planning an operation. If the comparison before it has just found no inventory, that answer is
+// used again. The first look at the claim still asks the server.
+func (r *Reader) PresumeNew() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.inventory == nil && !r.request.Delete && !r.request.Adopt && vacanciesOf(r).mayRelyOn(r.cfg.Memory.vacancies.Load()) {
+		r.inventory, r.inventoryJudged = &inventory.Inventory{}, true
+	}
 }
 
 func (r vacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vacancies {

@@ -152,7 +152,7 @@ func send(ctx context.Context, s sender, d *decide.Decision) (*unstructured.Unst
 		return s.create(ctx, d.Write.Create)
 	case d.Command == decide.ByClientSideApply:
 		return s.patch(ctx, types.MergePatchType, d.Write.Patch)
-	case d.Command == decide.ByServerSideApply && d.MustBeNew():
+	case d.Command == decide.ByServerSideApply && s.mustBeNew:
 		return s.applyIfMissing(ctx, d.Write.Apply)
 	case d.Command == decide.ByServerSideApply:
 		return applyServerSide(ctx, s, d.Write, d.MigrateFrom)
