@@ -5,18 +5,23 @@
 // cluster does eventually, it does before the request returns, so a test never needs to sleep. Workloads become
 // healthy when they are written, unless the test calls [Cluster.Hold] or [Cluster.Fail].
 //
+// [Cluster.RESTConfig] lets client-go and controller-runtime share the cluster with the engine.
+//
 // It fills in no defaults, runs no admission, and creates no Pods for workloads.
 package fake
 
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/utils/clock"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -28,6 +33,15 @@ type Config struct {
 	Namespaces []string
 	// Clock dates creation, deletion, status and managedFields. Nil is the real time.
 	Clock clock.PassiveClock
+	// CRDs holds manifests of CustomResourceDefinitions to install, such as os.DirFS("config/crd"). All .yaml, .yml and
+	// .json files are read, at any depth. Other documents, and Kustomize's patches of a CRD, are passed over.
+	CRDs fs.FS
+	// Scheme lets [Cluster.Add] take its Go types. Each of its custom kinds that CRDs does not define gets a CRD that
+	// takes any field, with the status subresource if the type has a field named Status. Such a kind is namespaced
+	// unless it is in ClusterScoped.
+	Scheme *runtime.Scheme
+	// ClusterScoped has an object of each kind in Scheme that has no namespace, which a Go type does not tell.
+	ClusterScoped []runtime.Object
 }
 
 // Cluster is an in-memory [cluster.Cluster], with all the optional interfaces. It is safe for concurrent use.
@@ -36,6 +50,8 @@ type Config struct {
 // for a key that lacks its group or namespace.
 type Cluster struct {
 	clock clock.PassiveClock
+	// schemes holds client-go's, and then Config.Scheme if there is one.
+	schemes []*runtime.Scheme
 
 	// mu guards all below. It is never held while a caller's function runs.
 	mu       sync.Mutex
@@ -57,10 +73,11 @@ var (
 	_ cluster.Authorizer   = (*Cluster)(nil)
 )
 
-// New returns a cluster that holds only namespaces. It panics if the name of one is invalid.
+// New returns a cluster that holds only namespaces and CRDs. It panics if one is invalid, or Config.CRDs has none.
 func New(config Config) *Cluster {
 	c := &Cluster{
 		clock:    config.Clock,
+		schemes:  []*runtime.Scheme{scheme.Scheme},
 		store:    newStore(),
 		kinds:    newRegistry(),
 		outcomes: map[cluster.Key]outcome{},
@@ -68,11 +85,17 @@ func New(config Config) *Cluster {
 	if c.clock == nil {
 		c.clock = clock.RealClock{}
 	}
+	if config.Scheme != nil {
+		c.schemes = append(c.schemes, config.Scheme)
+	}
 	names := sets.New(metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease)
 	for _, name := range sets.List(names.Insert(config.Namespaces...)) {
 		if err := c.Add(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}); err != nil {
 			panic(fmt.Sprintf("fake.New: %v", err))
 		}
+	}
+	if err := c.install(config); err != nil {
+		panic(fmt.Sprintf("fake.New: %v", err))
 	}
 	return c
 }

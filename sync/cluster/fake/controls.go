@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -24,7 +23,7 @@ import (
 // the object's spec or generation changes, or it is held, failed or released.
 func (c *Cluster) Add(objs ...runtime.Object) error {
 	for _, obj := range objs {
-		seed, err := toUnstructured(obj)
+		seed, err := c.toUnstructured(obj)
 		if err != nil {
 			return err
 		}
@@ -46,18 +45,18 @@ func (c *Cluster) add(seed *unstructured.Unstructured) error {
 	return err
 }
 
-func toUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
+func (c *Cluster) toUnstructured(obj runtime.Object) (*unstructured.Unstructured, error) {
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	if err != nil {
+		return nil, fmt.Errorf("add %T: %w", obj, err)
+	}
+	gvk, err := c.kindOf(obj)
 	if err != nil {
 		return nil, fmt.Errorf("add %T: %w", obj, err)
 	}
 	converted := &unstructured.Unstructured{Object: content}
 	if converted.GetKind() == "" {
-		gvks, _, err := scheme.Scheme.ObjectKinds(obj)
-		if err != nil {
-			return nil, fmt.Errorf("add %T: set its apiVersion and kind: %w", obj, err)
-		}
-		converted.SetGroupVersionKind(gvks[0])
+		converted.SetGroupVersionKind(gvk)
 	}
 	return converted, nil
 }

@@ -48,7 +48,8 @@ type definedVersion struct {
 		OpenAPI *spec.Schema `json:"openAPIV3Schema"`
 	} `json:"schema"`
 	Subresources struct {
-		Status *struct{} `json:"status"`
+		Status *struct{}   `json:"status"`
+		Scale  *scalePaths `json:"scale"`
 	} `json:"subresources"`
 }
 
@@ -97,6 +98,7 @@ func (d *definition) kinds() []*kind {
 			traits: custom | untyped | hasGeneration,
 			served: v.Served && established,
 			schema: v.Schema.OpenAPI,
+			scale:  v.Subresources.Scale,
 		}
 		if d.Spec.Scope == scopeNamespaced {
 			k.traits |= namespaced

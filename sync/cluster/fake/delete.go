@@ -20,22 +20,61 @@ import (
 // Delete implements [cluster.Cluster]. Before it returns, dependents are collected or orphaned, and the content
 // of a namespace or the objects of a CRD are deleted.
 func (c *Cluster) Delete(ctx context.Context, req cluster.DeleteRequest) error {
+	_, err := c.deleteOne(ctx, req)
+	return err
+}
+
+// deleteOne returns the object if it is still terminating afterwards.
+func (c *Cluster) deleteOne(ctx context.Context, req cluster.DeleteRequest) (*unstructured.Unstructured, error) {
 	logged := Request{Verb: VerbDelete, Key: keyFor(req.GVK, req.Namespace, req.Name), DryRun: len(req.Options.DryRun) > 0}
-	_, err := serve(ctx, c, logged, func() (none struct{}, err error) {
+	return serve(ctx, c, logged, func() (*unstructured.Unstructured, error) {
 		k, err := c.kinds.reach(req.GVK)
 		if err != nil {
-			return none, err
+			return nil, err
 		}
 		if errs := metavalidation.ValidateDeleteOptions(&req.Options); len(errs) > 0 {
-			return none, invalidOptions("DeleteOptions", errs)
+			return nil, invalidOptions("DeleteOptions", errs)
 		}
 		live, err := c.existing(k, req.Namespace, req.Name)
 		if err != nil {
-			return none, err
+			return nil, err
 		}
-		return none, c.delete(live, req.Options)
+		if err := c.delete(live, req.Options); err != nil {
+			return nil, err
+		}
+		if remaining := c.store.get(cluster.KeyOf(live)); remaining != nil && terminating(remaining) {
+			return k.present(remaining), nil
+		}
+		return nil, nil
 	})
-	return err
+}
+
+// deleteAll deletes what a list selects, as one request, and returns that list.
+func (c *Cluster) deleteAll(ctx context.Context, req cluster.ListRequest, options metav1.DeleteOptions) (*unstructured.UnstructuredList, error) {
+	logged := Request{
+		Verb:          VerbDeleteCollection,
+		Key:           keyFor(req.GVK, req.Namespace, ""),
+		DryRun:        len(options.DryRun) > 0,
+		LabelSelector: req.Options.LabelSelector,
+	}
+	return serve(ctx, c, logged, func() (*unstructured.UnstructuredList, error) {
+		if errs := metavalidation.ValidateDeleteOptions(&options); len(errs) > 0 {
+			return nil, invalidOptions("DeleteOptions", errs)
+		}
+		list, err := c.list(req)
+		if err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			// It may have gone with an owner that came earlier in the list.
+			if live := c.lookup(cluster.KeyOf(&list.Items[i])); live != nil {
+				if err := c.delete(live, options); err != nil {
+					return nil, err
+				}
+			}
+		}
+		return list, nil
+	})
 }
 
 func (c *Cluster) delete(live *unstructured.Unstructured, options metav1.DeleteOptions) error {

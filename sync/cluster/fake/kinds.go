@@ -37,6 +37,8 @@ type kind struct {
 	types       managedfields.TypeConverter
 	// schema is nil for all but custom kinds that declare one.
 	schema *spec.Schema
+	// scale is nil for a kind without that subresource.
+	scale *scalePaths
 }
 
 func (k *kind) is(t trait) bool { return k.traits&t != 0 }
@@ -160,7 +162,7 @@ func builtinKinds() map[schema.GroupKind][]*kind {
 			}
 			for _, k := range versions {
 				k.plural, k.traits, k.served, k.types = pluralOf(k.gvk), traits, true, types
-				k.apiVersions = apiVersionsOf(versions)
+				k.apiVersions, k.scale = apiVersionsOf(versions), builtinScale(gk)
 				if k.is(untyped) {
 					k.types = typesFor(versions)
 				}

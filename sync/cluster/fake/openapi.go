@@ -17,19 +17,23 @@ import (
 // Describe implements [cluster.Describer] for the kinds of CRDs. Built-in groups have no document.
 func (c *Cluster) Describe(ctx context.Context, req cluster.DescribeRequest) (cluster.Description, error) {
 	request := Request{Verb: VerbDescribe, Key: cluster.Key{Group: req.GroupVersion.Group}}
-	return serve(ctx, c, request, func() (cluster.Description, error) {
-		models := map[string]*spec.Schema{}
-		for kind := range c.kinds.versions {
-			k, err := c.kinds.reach(kind.WithVersion(req.GroupVersion.Version))
-			if err == nil && kind.Group == req.GroupVersion.Group && k.is(custom) {
-				models[kind.Kind] = modelOf(k)
-			}
+	return serve(ctx, c, request, func() (cluster.Description, error) { return c.describe(req.GroupVersion) })
+}
+
+func (c *Cluster) describe(gv schema.GroupVersion) (cluster.Description, error) {
+	models := map[string]*spec.Schema{}
+	for kind := range c.kinds.versions {
+		if kind.Group != gv.Group {
+			continue
 		}
-		if len(models) == 0 {
-			return cluster.Description{}, apierrors.NewNotFound(schema.GroupResource{Resource: "openapi"}, req.GroupVersion.String())
+		if k, err := c.kinds.reach(kind.WithVersion(gv.Version)); err == nil && k.is(custom) {
+			models[kind.Kind] = modelOf(k)
 		}
-		data, err := json.Marshal(&spec3.OpenAPI{Version: "3.0.0", Components: &spec3.Components{Schemas: models}})
-		sum := sha256.Sum256(data)
-		return cluster.Description{ID: hex.EncodeToString(sum[:]), OpenAPI: data}, err
-	})
+	}
+	if len(models) == 0 {
+		return cluster.Description{}, apierrors.NewNotFound(schema.GroupResource{Resource: "openapi"}, gv.String())
+	}
+	data, err := json.Marshal(&spec3.OpenAPI{Version: "3.0.0", Components: &spec3.Components{Schemas: models}})
+	sum := sha256.Sum256(data)
+	return cluster.Description{ID: hex.EncodeToString(sum[:]), OpenAPI: data}, err
 }

@@ -48,12 +48,23 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 }
 
 func (c *Cluster) patch(w write, req cluster.PatchRequest) (*unstructured.Unstructured, error) {
-	edit := w.kind.patcher(req.Type)
-	if edit == nil {
-		return nil, refusal(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
-			fmt.Sprintf("%s take no patch of type %q", w.kind.resource(), req.Type))
+	if _, err := w.kind.patcher(req.Type); err != nil {
+		return nil, err
 	}
 	live, err := c.existing(w.kind, req.Namespace, req.Name)
+	if err != nil {
+		return nil, err
+	}
+	next, err := w.patched(live, req)
+	if err != nil {
+		return nil, err
+	}
+	return c.replace(w, live, next)
+}
+
+// patched returns what any patch but an apply makes of live.
+func (w write) patched(live *unstructured.Unstructured, req cluster.PatchRequest) (*unstructured.Unstructured, error) {
+	edit, err := w.kind.patcher(req.Type)
 	if err != nil {
 		return nil, err
 	}
@@ -70,20 +81,21 @@ func (c *Cluster) patch(w write, req cluster.PatchRequest) (*unstructured.Unstru
 			field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error()),
 		})
 	}
-	return c.replace(w, live, w.track(live, next))
+	return w.track(live, next), nil
 }
 
-// patcher returns the function that applies a type of patch, or nil if the kind does not take it.
-func (k *kind) patcher(patchType types.PatchType) func(document, patch []byte) ([]byte, error) {
+// patcher returns the function that applies a type of patch, if the kind takes it.
+func (k *kind) patcher(patchType types.PatchType) (func(document, patch []byte) ([]byte, error), error) {
 	switch {
 	case patchType == types.JSONPatchType:
-		return applyJSONPatch
+		return applyJSONPatch, nil
 	case patchType == types.MergePatchType:
-		return applyMergePatch
+		return applyMergePatch, nil
 	case patchType == types.StrategicMergePatchType && !k.is(custom):
-		return k.applyStrategicPatch
+		return k.applyStrategicPatch, nil
 	}
-	return nil
+	return nil, refusal(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
+		fmt.Sprintf("%s take no patch of type %q", k.resource(), patchType))
 }
 
 func applyJSONPatch(document, patch []byte) ([]byte, error) {

@@ -38,10 +38,31 @@ func (r *registry) find(gvk schema.GroupVersionKind) (*kind, error) {
 
 // reach is find for requests, which a broken group refuses.
 func (r *registry) reach(gvk schema.GroupVersionKind) (*kind, error) {
-	if cause := r.broken[gvk.Group]; cause != nil {
-		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("discovery of %s failed: %v", gvk.GroupVersion(), cause))
+	if err := r.outage(gvk.GroupVersion()); err != nil {
+		return nil, err
 	}
 	return r.find(gvk)
+}
+
+// outage returns nil unless the group is broken.
+func (r *registry) outage(gv schema.GroupVersion) error {
+	if cause := r.broken[gv.Group]; cause != nil {
+		return apierrors.NewServiceUnavailable(fmt.Sprintf("discovery of %s failed: %v", gv, cause))
+	}
+	return nil
+}
+
+// servedIn returns the kinds of a group version in the order of their names, even if the group is broken.
+func (r *registry) servedIn(gv schema.GroupVersion) (kinds []*kind) {
+	for _, versions := range r.versions {
+		for _, k := range versions {
+			if k.served && k.gvk.GroupVersion() == gv {
+				kinds = append(kinds, k)
+			}
+		}
+	}
+	slices.SortFunc(kinds, func(a, b *kind) int { return cmp.Compare(a.plural, b.plural) })
+	return kinds
 }
 
 // of returns the kind of a stored object, served or not.

@@ -27,12 +27,15 @@ const (
 	VerbDescribe  Verb = "describe"
 	VerbVersion   Verb = "version"
 	VerbAuthorize Verb = "authorize"
+
+	// VerbDeleteCollection has no method, and comes only through [Cluster.RESTConfig].
+	VerbDeleteCollection Verb = "deletecollection"
 )
 
 // Request describes one call to the cluster.
 type Request struct {
 	Verb Verb
-	// User is empty unless the request came through [Cluster.Impersonate].
+	// User is empty unless the request came through [Cluster.Impersonate], or a client that impersonates.
 	User string
 	// Key is zero for discovery, the version and authorizing, and only a group for describing. It has no name for a
 	// list, a watch, or a creation under a generated name.
@@ -42,7 +45,7 @@ type Request struct {
 	// PatchType and Patch are set for a patch.
 	PatchType types.PatchType
 	Patch     string
-	// LabelSelector is set for a list or a watch, and MetadataOnly for a list.
+	// LabelSelector is set for a list, a watch or the deletion of a collection, and MetadataOnly for the first two.
 	LabelSelector string
 	MetadataOnly  bool
 }
@@ -61,7 +64,7 @@ func (r Request) String() string {
 }
 
 func (r Request) writes() bool {
-	return !r.DryRun && slices.Contains([]Verb{VerbCreate, VerbUpdate, VerbPatch, VerbDelete}, r.Verb)
+	return !r.DryRun && slices.Contains([]Verb{VerbCreate, VerbUpdate, VerbPatch, VerbDelete, VerbDeleteCollection}, r.Verb)
 }
 
 // Requests returns the requests made so far, oldest first, those that failed included.

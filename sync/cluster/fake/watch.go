@@ -3,18 +3,31 @@ package fake
 import (
 	"context"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // Watch implements [cluster.Watcher]. Without a resource version, or with "0", it starts with an Added event for
-// each object. One that is more than 10,000 changes old may be refused as expired.
+// each object. One that is more than 10,000 changes old may be refused as expired. SendInitialEvents works as on a
+// server, and brings the only bookmark.
 //
 // A slow reader loses nothing and blocks no writer. The watch ends when its kind is no longer served, or the
 // spec of its CRD changes.
 func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.Interface, error) {
-	logged := Request{Verb: VerbWatch, Key: keyFor(req.GVK, req.Namespace, ""), LabelSelector: req.Options.LabelSelector}
+	return c.openWatch(ctx, req, false)
+}
+
+// openWatch only records metadataOnly: its events hold whole objects.
+func (c *Cluster) openWatch(ctx context.Context, req cluster.WatchRequest, metadataOnly bool) (watch.Interface, error) {
+	logged := Request{
+		Verb:          VerbWatch,
+		Key:           keyFor(req.GVK, req.Namespace, ""),
+		LabelSelector: req.Options.LabelSelector,
+		MetadataOnly:  metadataOnly,
+	}
 	var opened *stream
 	answer, err := serve(ctx, c, logged, func() (_ watch.Interface, err error) {
 		opened, err = c.watch(ctx, req)
@@ -32,7 +45,7 @@ func (c *Cluster) watch(ctx context.Context, req cluster.WatchRequest) (*stream,
 	if err != nil {
 		return nil, err
 	}
-	missed, err := c.backlog(sel, req.Options.ResourceVersion)
+	missed, err := c.backlog(sel, req.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -48,17 +61,23 @@ func (c *Cluster) watch(ctx context.Context, req cluster.WatchRequest) (*stream,
 	for _, ch := range missed {
 		s.offer(ch)
 	}
+	if ptr.Deref(req.Options.SendInitialEvents, false) && req.Options.AllowWatchBookmarks {
+		s.queue = append(s.queue, change{revision: c.store.revision})
+		s.notify()
+	}
 	c.store.watches.Insert(s)
 	go s.run(ctx)
 	return s, nil
 }
 
-func (c *Cluster) backlog(sel selection, resourceVersion string) ([]change, error) {
-	if resourceVersion != "" && resourceVersion != "0" {
-		revision, err := parseRevision(resourceVersion)
-		if err != nil {
+func (c *Cluster) backlog(sel selection, options metav1.ListOptions) (_ []change, err error) {
+	revision, fromNow := c.store.revision, options.ResourceVersion == "" || options.ResourceVersion == "0"
+	if !fromNow {
+		if revision, err = parseRevision(options.ResourceVersion); err != nil {
 			return nil, err
 		}
+	}
+	if !ptr.Deref(options.SendInitialEvents, fromNow) || revision > c.store.revision {
 		return c.store.since(revision)
 	}
 	records, err := c.store.snapshot(sel, c.store.revision)
@@ -89,7 +108,7 @@ func (c *Cluster) endWatches(of func(*kind) bool) {
 type stream struct {
 	cluster   *Cluster
 	selection selection
-	// queue is guarded by the cluster's lock.
+	// queue is guarded by the cluster's lock. A change of no object marks the end of the initial events.
 	queue  []change
 	events chan watch.Event
 	wake   chan struct{}
@@ -166,6 +185,11 @@ func (s *stream) close() {
 func (s *stream) event(ch change) watch.Event {
 	version := s.selection.kind.gvk.GroupVersion()
 	switch {
+	case ch.before == nil && ch.after == nil:
+		mark := s.selection.kind.empty()
+		mark.SetResourceVersion(formatRevision(ch.revision))
+		mark.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
+		return watch.Event{Type: watch.Bookmark, Object: mark}
 	case ch.after == nil:
 		last := inVersion(ch.before.object, version).DeepCopy()
 		last.SetResourceVersion(formatRevision(ch.revision))
