@@ -60,6 +60,16 @@ func fightsIn(m Memory) (fights []Fight) {
 	return fights
 }
 
+// timesTakenBack returns the highest count among the fields in which an object differs.
+func timesTakenBack(contested []Fight, o sync.ObjectStatus) (most int) {
+	for _, f := range contested {
+		if f.Object == o.Object && slices.ContainsFunc(o.Diff.Changes, func(c diff.Change) bool { return message.ClipTo(c.Path, longestMessage) == f.Path }) {
+			most = max(most, f.Count)
+		}
+	}
+	return most
+}
+
 // contest counts the fields that are about to be healed. Where there is no room for all, it keeps the fights, then
 // the fields that have returned, then the newest.
 func contest(before []Fight, objects []sync.ObjectStatus) []Fight {

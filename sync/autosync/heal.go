@@ -3,6 +3,7 @@ package autosync
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -129,11 +130,28 @@ func (d *decider) heal() Decision {
 		need.At = d.retryAt()
 		need.Message += fmt.Sprintf(", and %s to heal failed: %s", plural(m.Failures, "attempt"), m.Failure)
 	case m.HealNext == 0:
-		need.At = m.DriftSince.Add(d.Policy.HealBackoff.pause(m.Heals, longestHealPause))
+		need.At = m.DriftSince.Add(d.healPause(batch))
 		need.attempt.Heals++
 		need.attempt.Contested = contest(need.attempt.Contested, d.Status.Objects)
 	}
 	return need
+}
+
+// healPause is the time between seeing drift and healing it.
+func (d *decider) healPause(drifted []sync.ObjectStatus) time.Duration {
+	// So many heals without a calm are a fight too, although no single field may show it.
+	const mostAtOnce = 20
+	level := d.Memory.Heals
+	if d.Policy.HealAtOnce {
+		calmest := math.MaxInt
+		for _, o := range drifted {
+			calmest = min(calmest, timesTakenBack(d.Memory.Contested, o))
+		}
+		if level = max(calmest-fightAfter, level-mostAtOnce); level < 0 {
+			return 0
+		}
+	}
+	return d.Policy.HealBackoff.pause(level, longestHealPause)
 }
 
 // batchFrom returns the drifted objects from a place on, and the place of the first that does not fit, or else zero.

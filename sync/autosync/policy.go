@@ -45,6 +45,8 @@ type Policy struct {
 	// HealBackoff is the pause between seeing drift and healing it, which grows while drift returns. Its longest
 	// pause is 5 minutes by default.
 	HealBackoff Backoff `json:"healBackoff,omitzero"`
+	// HealAtOnce keeps HealBackoff for fights: other drift is healed without a pause.
+	HealAtOnce bool `json:"healAtOnce,omitempty"`
 	// CalmAfter is the time without drift that resets HealBackoff and ends fights. The default is 10 minutes.
 	CalmAfter metav1.Duration `json:"calmAfter,omitzero"`
 
