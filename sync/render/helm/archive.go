@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/internal/tree"
@@ -41,9 +43,9 @@ func verify(archive []byte, found Release) error {
 }
 
 // unpack returns the regular files of a chart's archive, with its top directory renamed to dir.
-func unpack(archive []byte, dir string) (tree.Files, error) {
+func unpack(archive []byte, dir string, reader *tree.Reader) (tree.Files, error) {
 	files := tree.Files{}
-	return files, eachEntry(archive, newReader(), func(header *tar.Header, data []byte) error {
+	return files, eachEntry(archive, reader, func(header *tar.Header, data []byte) error {
 		_, name, _ := strings.Cut(strings.TrimPrefix(header.Name, "./"), "/")
 		switch {
 		case header.Typeflag != tar.TypeReg:
@@ -54,6 +56,20 @@ func unpack(archive []byte, dir string) (tree.Files, error) {
 		}
 		return nil
 	})
+}
+
+// pack makes the same archive of the same files.
+func pack(files tree.Files) []byte {
+	var packed bytes.Buffer
+	zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	writer := tar.NewWriter(zipper)
+	// The names have been read from an archive, and a buffer takes every write.
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		_ = writer.WriteHeader(&tar.Header{Name: name, Size: int64(len(files[name].Data)), Mode: 0o600})
+		_, _ = writer.Write(files[name].Data)
+	}
+	_, _ = writer.Close(), zipper.Close()
+	return packed.Bytes()
 }
 
 func eachEntry(archive []byte, reader *tree.Reader, visit func(*tar.Header, []byte) error) error {

@@ -58,14 +58,14 @@ type chartPart struct {
 }
 
 // notePartsOf takes note of the files of a copied chart that are blank, or that stand in for one that is not there.
-func (j *job) notePartsOf(dir, as string) {
-	for _, name := range slices.Sorted(maps.Keys(j.files)) {
+func (j *job) notePartsOf(copied tree.Files, dir, as string) {
+	for _, name := range slices.Sorted(maps.Keys(copied)) {
 		inChart, inside := strings.CutPrefix(name, as+"/")
-		part, file := chartPart{file: path.Join(dir, inChart), inChart: inChart}, j.files[name]
+		part, file := chartPart{file: path.Join(dir, inChart), inChart: inChart}, copied[name]
 		switch {
 		case !inside || file.Mode.IsDir():
 		case file.IsBrokenLink():
-			delete(j.files, name) // Helm refuses even one that it would not read.
+			delete(copied, name) // Helm refuses even one that it would not read.
 			part.absent = tree.ErrBrokenLink
 		case tree.IsLFSPointer(file.Data):
 			part.absent = tree.ErrLFSPointer

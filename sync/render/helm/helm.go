@@ -22,7 +22,7 @@ import (
 const ownCacheEntries = 4
 
 // New renders the chart in the directory dir of fsys, within the default [render.Limits]. Its dependencies must be
-// in its charts directory, or be file:// paths within fsys. It has no revisions.
+// in its charts directory, be file:// paths within fsys, or come from [Options.Fetch]. It has no revisions.
 //
 // The files are read anew each time, but Helm runs only if an input has changed or on a hard refresh, so a chart's
 // random values are no difference at every comparison.
@@ -60,10 +60,12 @@ func newRenderer(opts Options) *renderer {
 
 // job is everything that one render gives to Helm.
 type job struct {
-	opts   Options
-	fsys   fs.FS
-	dir    string
-	reader *tree.Reader
+	opts Options
+	fsys fs.FS
+	dir  string
+	// reader counts what is read from fsys, and unpacker what is unpacked from the archives of subcharts.
+	reader, unpacker *tree.Reader
+	supplies         supplies
 
 	files tree.Files
 	// packages are the commands that put local dependencies in place, and flags are those of `helm template`.
@@ -98,10 +100,11 @@ func newReader() *tree.Reader {
 
 func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req render.Request) (render.Result, error) {
 	j := &job{
-		opts: r.opts, fsys: fsys, dir: dir, reader: newReader(),
+		opts: r.opts, fsys: fsys, dir: dir, reader: newReader(), unpacker: newReader(), supplies: supplies{libraries: map[string]bool{}},
 		files: tree.Files{homeDir: {Mode: fs.ModeDir}}, inputNames: map[string]string{},
 	}
-	errs := slices.Concat([]error{j.addChart(ctx, dir, chartDir, nil)}, j.addValues(), j.addParameters(), j.checkParts(ctx))
+	_, err := j.addChart(ctx, dir, chartDir, nil)
+	errs := slices.Concat([]error{err}, j.addValues(), j.addParameters(), j.checkParts(ctx))
 	if errors.Join(errs...) == nil {
 		errs = []error{j.addCapabilities(ctx, &r.kinds, req.HardRefresh)}
 	}

@@ -23,7 +23,7 @@ func FromArchive(name string, data []byte, opts Options) render.Renderer {
 }
 
 func (r *renderer) renderArchive(ctx context.Context, name string, archive Archive, req render.Request) (result render.Result, err error) {
-	files, err := unpack(archive.Data, name)
+	files, err := unpack(archive.Data, name, newReader())
 	if err != nil {
 		return render.Result{}, fault(name, fmt.Errorf("%s: %w", archive.describe(), err))
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
+// missingDependencies is in Helm's message about them, and in that of dependencyCheck.
+const missingDependencies = "missing in charts/ directory"
+
 // Render runs Helm.
 func (j *job) Render(ctx context.Context, req render.Request) (render.Result, error) {
 	output, err := j.output(ctx)
@@ -66,6 +69,9 @@ func (j *job) output(ctx context.Context) (output []byte, err error) {
 				Args: append([]string{helm}, args...), Dir: dir, Env: isolated(filepath.Join(dir, homeDir)),
 				Timeout: j.opts.Timeout, MaxOutput: render.DefaultMaxFileSize, Hide: j.explain, Remarks: j.noteDroppedHooks,
 			}.Output(ctx)
+			if err != nil && len(j.supplies.unmet) > 0 && strings.Contains(err.Error(), missingDependencies) {
+				return errors.Join(j.supplies.unmet...)
+			}
 			if err != nil {
 				return fmt.Errorf("helm %s: %w", args[0], err)
 			}
@@ -86,7 +92,7 @@ func isolated(home string) []string {
 
 // explain makes Helm's message fit to show: without values, and with the user's names for files.
 func (j *job) explain(message string) string {
-	unvendored := strings.Contains(message, "missing in charts/ directory")
+	unvendored := j.opts.Fetch == nil && strings.Contains(message, missingDependencies)
 	message = strings.ReplaceAll(message, "Use --debug flag to render out invalid YAML", "")
 	message = dependencyCheckPlace.ReplaceAllString(message, "")
 	for file, name := range j.inputNames {
