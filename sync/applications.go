@@ -17,7 +17,8 @@ import (
 type AppRef struct {
 	// Namespace is its destination. The default is that of the application which names it.
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is like "Database.example.com/orders" for an application with an owner: its kind and group come first.
+	Name string `json:"name"`
 	// InventoryNamespace holds its inventory. By default that is looked for in its destination, and then beside the
 	// inventory of the application which names it.
 	InventoryNamespace string `json:"inventoryNamespace,omitempty"`

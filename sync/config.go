@@ -26,7 +26,8 @@ import (
 
 // App identifies an application and holds its own settings.
 type App struct {
-	// Name is a DNS subdomain of at most 180 characters. With Namespace it is the application's identity.
+	// Name is a DNS subdomain of at most 180 characters, or 253 with an Owner. With Namespace, and the Owner's group and
+	// kind, it is the application's identity.
 	Name string
 	// Namespace is the destination: it receives the namespaced objects that name none.
 	Namespace string
@@ -63,6 +64,9 @@ type App struct {
 	// the destination and the namespaces of the manifests.
 	Adopt           bool
 	AdoptNamespaces []string
+
+	// Owner, if set, is the object that the application belongs to. The default of TakeOver is then "unowned".
+	Owner *Owner
 }
 
 // ArgoCD says how Argo CD knew the application, so that the objects it made are recognised. The zero value suits an
@@ -132,7 +136,10 @@ type Config struct {
 func (c Config) withDefaults() Config {
 	c.App.Options = slices.Clone(c.App.Options)
 	c.App.InventoryNamespace = cmp.Or(c.App.InventoryNamespace, c.App.Namespace)
-	c.App.ArgoCD.Instance = cmp.Or(c.App.ArgoCD.Instance, c.App.Name)
+	if c.App.Owner != nil {
+		c.App.Owner = new(*c.App.Owner)
+	}
+	c.App.ArgoCD.Instance = cmp.Or(c.App.ArgoCD.Instance, c.App.trackedName())
 	c.App.ArgoCD.TrackingLabel = cmp.Or(c.App.ArgoCD.TrackingLabel, tracking.InstanceLabel)
 	c.App.MigrationManager = cmp.Or(c.App.MigrationManager, "kubectl-client-side-apply")
 	if metadata := c.App.NamespaceMetadata; metadata != nil {
@@ -156,8 +163,11 @@ func (c Config) withDefaults() Config {
 
 func (c Config) check() error {
 	// These leave room for the inventory's name and for the application's own field manager.
-	const longestName, longestManager = 180, 64
-	var problems []string
+	longestName, longestManager := 180, 64
+	if c.App.Owner != nil { // the inventory's name then has only the beginning of the application's
+		longestName = validation.DNS1123SubdomainMaxLength
+	}
+	problems := c.App.Owner.problems()
 	require := func(ok bool, format string, args ...any) {
 		if !ok {
 			problems = append(problems, fmt.Sprintf(format, args...))
@@ -170,9 +180,9 @@ func (c Config) check() error {
 			"the namespace %q must be 1 to 63 lower-case letters, digits and '-'", namespace)
 	}
 	for _, other := range c.App.DependsOn {
-		require(len(validation.IsDNS1123Subdomain(other.Name))+len(validation.IsDNS1123Label(other.Namespace)) == 0,
+		require(isTrackedName(other.Name) && len(validation.IsDNS1123Label(other.Namespace)) == 0,
 			"the dependency %q is not the namespace and name of an application", other)
-		require(other.Name != c.App.Name || other.Namespace != c.App.Namespace, "the application %s cannot depend on itself", other)
+		require(other.Name != c.App.trackedName() || other.Namespace != c.App.Namespace, "the application %s cannot depend on itself", other)
 	}
 	require(c.Cluster != nil, "a Cluster is required")
 	require(c.Renderer != nil, "a Renderer is required")

@@ -56,7 +56,8 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 	}
 	store := inventory.Store{
 		Cluster:      cfg.Cluster,
-		App:          cfg.App.Name,
+		App:          cfg.App.trackedName(),
+		Controller:   cfg.App.controller(),
 		Destination:  cfg.App.Namespace,
 		Namespace:    cfg.App.InventoryNamespace,
 		FieldManager: cfg.FieldManager,
@@ -78,7 +79,7 @@ func newApplication(cfg Config, store inventory.Store) *decide.Application {
 	atDestination.Namespace = store.Destination
 	return &decide.Application{
 		Owner: tracking.Owner{
-			App: cfg.App.Name, Namespace: cfg.App.Namespace, Set: store.SetID(),
+			App: store.App, Namespace: cfg.App.Namespace, Set: store.SetID(), Controller: store.Controller,
 			Argo: tracking.Predecessor{Instance: argo.Instance, Label: argo.TrackingLabel, InstallationID: argo.InstallationID},
 		},
 		FormerSet:    atDestination.SetID(),

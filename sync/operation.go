@@ -141,7 +141,7 @@ func (sc *SyncContext) checkState(state State) error {
 	}
 }
 
-func (sc *SyncContext) appID() string { return sc.cfg.App.Namespace + "/" + sc.cfg.App.Name }
+func (sc *SyncContext) appID() string { return sc.cfg.App.Namespace + "/" + sc.cfg.App.trackedName() }
 
 // now has the precision of a stored time, so that a State means the same before and after it is stored.
 func (sc *SyncContext) now() metav1.MicroTime {

@@ -43,9 +43,11 @@ var protectiveOptions = []struct {
 // droppedProtections warns of each protective option of the application's that the request's options do not mention.
 func (p *pass) droppedProtections() (warnings []fault.Warning) {
 	own, _ := options.ParseApplication(p.sc.cfg.App.Options) // NewSyncContext has checked them
+	given, _ := options.ParseApplication(p.request.Options)  // without an owner's defaults
 	for _, protective := range protectiveOptions {
 		value := options.Effective{Application: own}.Get(protective.name)
-		if slices.Contains(protective.values, value.Value) && p.asked.Option(protective.name).Level == options.Default {
+		dropped := options.Effective{Application: given}.Get(protective.name).Level == options.Default
+		if slices.Contains(protective.values, value.Value) && dropped && p.asked.Option(protective.name).Value != value.Value {
 			warnings = append(warnings, fault.Warning{Message: "the request's options take the place of the application's, so " + value.Setting.String() +
 				" does not hold: to add to them instead, use Request.AddOptions (--add-option)"})
 		}

@@ -68,7 +68,7 @@ func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, er
 
 // pinnedPass takes the request's options as final: an operation keeps those that it started with.
 func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (*pass, error) {
-	appOptions, err := parseAppOptions(req.Options)
+	appOptions, err := parseAppOptions(sc.cfg.App.withOwnersDefaults(req.Options))
 	if err = errors.Join(err, req.check()); err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ type State struct {
 	Version int `json:"version,omitempty"`
 	// ID is the operation's, and the "syncID" of its log lines.
 	ID string `json:"id,omitempty"`
-	// App is "namespace/name".
+	// App is "namespace/name" or, with an owner, "namespace/Kind.group/name".
 	App string `json:"app,omitempty"`
 	// InventoryNamespace is where the inventory is. The operation's marks depend on it.
 	InventoryNamespace string  `json:"inventoryNamespace,omitempty"`

@@ -113,10 +113,14 @@ func (p *pass) removalTask(r *decide.Removal) Task {
 
 // keptTask describes an object that is not desired, and stays.
 func (p *pass) keptTask(r *decide.Removal) Task {
-	return Task{
+	task := Task{
 		Object: r.Key, Hook: r.Hook, Action: ActionKeep, Reason: r.Keep, Options: r.Guard(),
 		NeedsPrune: r.NeedsPrune() && p.asked.Selects(r.Key),
 	}
+	if r.Disown {
+		task.Reason = sentences(task.Reason, "its owner reference is removed, so that it does not go with the application's owner")
+	}
+	return task
 }
 
 func adoptionTask(stray *unstructured.Unstructured) Task {

@@ -77,6 +77,9 @@ func (s Store) encode(stored *unstructured.Unstructured, contents Contents) (*un
 	obj.SetGroupVersionKind(configMap)
 	obj.SetNamespace(s.Namespace)
 	obj.SetName(s.Key().Name)
+	if references, differs := s.Controller.Amend(obj, true); differs {
+		obj.SetOwnerReferences(references)
+	}
 
 	var kinds []string
 	for _, pair := range contents.Pairs {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
@@ -23,6 +24,8 @@ type Store struct {
 	// App and Destination identify the application. Namespace is where the ConfigMap is.
 	App, Destination, Namespace string
 	FieldManager                string
+	// Controller, if set, gets an owner reference in every write, where its scope allows.
+	Controller *tracking.Controller
 	// Claim, if set, is given each reading that Change is about to write over. It returns the claim to store, or an
 	// error that ends the change.
 	Claim func(Inventory) (Claim, error)
@@ -55,7 +58,7 @@ func (i Inventory) UID() types.UID {
 
 // Key identifies the ConfigMap. Away from the destination, its name tells apart applications of one name.
 func (s Store) Key() cluster.Key {
-	name := "syncline-" + s.App
+	name := "syncline-" + s.shortName()
 	if s.Namespace != s.Destination {
 		name += "." + s.Destination
 	}

@@ -32,6 +32,8 @@ type Owner struct {
 	// Set is the ApplySet id of the inventory.
 	Set  string
 	Argo Predecessor
+	// Controller is nil unless an object owns the application.
+	Controller *Controller
 }
 
 // ID returns the tracking id for an object.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync"
 )
 
@@ -61,8 +62,9 @@ func (l *Ledger) Record(ctx context.Context, req RecordRequest) (Entry, error) {
 	if !isRecorded(state) && !running {
 		return Entry{}, nil
 	}
-	if app := l.cfg.Sync.App; state.App != app.Namespace+"/"+app.Name {
-		return Entry{}, invalid("the State belongs to the application %s, not to %s/%s", state.App, app.Namespace, app.Name)
+	app := l.cfg.Sync.App
+	if id := app.Namespace + "/" + (*tracking.Controller)(app.Owner).Qualify(app.Name); state.App != id {
+		return Entry{}, invalid("the State belongs to the application %s, not to %s", state.App, id)
 	}
 	var entry Entry
 	_, err := l.update(ctx, History{}, func(h *History) (changed bool, err error) {

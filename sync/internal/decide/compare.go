@@ -26,7 +26,7 @@ func (c Decider) compare(ctx context.Context, d *Decision) {
 		return
 	}
 	o, in := d.Object, c.mergeInput(d)
-	in.Desired = d.restart.stamp(c.withoutRefusedNulls(ctx, o))
+	in.Desired = c.withOwner(d, d.restart.stamp(c.withoutRefusedNulls(ctx, o)))
 	strategy := diff.ThreeWayContext
 	if o.Is(options.ServerSideApply) {
 		strategy = diff.ServerSideContext

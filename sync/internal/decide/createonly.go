@@ -49,9 +49,14 @@ func (c Decider) leaveAsCreated(d *Decision) {
 			follow("annotations", key, wanted, tracking.Annotation(d.Live, key))
 		}
 	}
+	if controller := c.App.Owner.Controller; controller != nil {
+		if references, differs := controller.Amend(d.Live, c.goesWithOwner(d)); differs {
+			metadata["ownerReferences"] = references
+		}
+	}
 	if len(metadata) > 0 {
 		metadata["resourceVersion"] = d.Live.GetResourceVersion()
-		d.Write.Patch, _ = json.Marshal(map[string]any{"metadata": metadata}) // strings always encode
+		d.Write.Patch, _ = json.Marshal(map[string]any{"metadata": metadata}) // strings and references always encode
 		d.Manager = c.App.FieldManager
 		d.set(Mark, ByClientSideApply, "it is only ever created, so just its marks, wave and sync options are brought up to date")
 		c.checkPermission(d)

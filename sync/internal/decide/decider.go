@@ -66,6 +66,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 		if c.compare(ctx, d); d.Unknown == nil {
 			c.chooseAction(d)
 			c.markIfWaiting(ctx, d)
+			d.markToDisown()
 			c.expandClaims(ctx, d)
 			d.checkReplacementFits()
 			c.checkPermission(d)

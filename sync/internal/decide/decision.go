@@ -84,6 +84,9 @@ type Decision struct {
 	// Merge is nil where nothing was compared, or after [Decision.Compact].
 	Merge *diff.Merge
 	Write diff.Write
+	// Disown, if set, is a merge patch to send first. It removes a reference to the application's owner that must go, which
+	// an apply would leave if another field manager has it too. After sending it, decide again.
+	Disown []byte
 	// Manager is the field manager of the write, and MigrateFrom the others whose fields a server-side apply takes over.
 	Manager     string
 	MigrateFrom []string

@@ -164,12 +164,12 @@ func keptByHelm(obj *unstructured.Unstructured) bool {
 }
 
 // guardData lets a CRD be removed, and what holds data be recreated, only by an option in its own annotation. It leaves
-// an object with an owner to its controller.
-func (*Judge) guardData(c candidate) Verdict {
+// an object with an owner other than the application's to its controller.
+func (j *Judge) guardData(c candidate) Verdict {
 	kind := c.key.GroupKind()
 	switch guard := c.options.Get(c.Purpose.guardOption()); {
 	case c.Release:
-	case c.Purpose.removes() && len(c.Live.GetOwnerReferences()) > 0:
+	case c.Purpose.removes() && len(j.app.Owner.Controller.Others(c.Live)) > 0:
 		return expected("it has an owner, whose controller decides when it goes")
 	case c.Purpose.removes() && kind == object.CRD && guard.Level != options.Resource:
 		return expected("deleting a CRD deletes all its objects, so it needs %s=true in its own sync options", guard.Name)

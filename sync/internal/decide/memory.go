@@ -14,6 +14,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/live"
+	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
 // Memory keeps an application's decisions from call to call, so that an object is not compared again while it and its
@@ -68,7 +69,8 @@ func (c Decider) questionOf(o *desired.Object, seen live.Observation) question {
 // other objects, or on a verdict.
 func (c Decider) standsAlone(o *desired.Object, seen live.Observation) bool {
 	d := Decision{Object: o}
-	return c.Memory != nil && seen.Current() != nil && seen.Unserved == nil && seen.Live.GetResourceVersion() != "" &&
+	followsContents := c.App.Owner.Controller != nil && object.IsContainer(o.Key.GroupKind()) // in its owner reference
+	return c.Memory != nil && !followsContents && seen.Current() != nil && seen.Unserved == nil && seen.Live.GetResourceVersion() != "" &&
 		o.Ordinary() && !o.Implied && !o.CreateOnly() && o.RestartsFor() == nil && !c.forces(&d) && !c.waits(&d)
 }
 

@@ -27,6 +27,8 @@ type Removal struct {
 	DependsOn []cluster.Key
 	// Hook is set for a hook, and Last for an object that is pruned after every wave.
 	Hook, Last bool
+	// Disown is set for an object that stays, and has to lose its reference to the application's owner for that.
+	Disown bool
 }
 
 // Due reports whether the object is to go now.
@@ -96,10 +98,12 @@ func (j *Judge) Rejudge(d Deletion) *Removal {
 	}
 	spec := object.HookSpec(d.Live)
 	given := options.Effective{Application: j.request.Options, Resource: object.OwnOptions(d.Live)}
-	return &Removal{
+	r := &Removal{
 		Deletion: d, Verdict: j.MayDelete(d), Key: cluster.KeyOf(d.Live), Options: given, DependsOn: object.DependsOn(d.Live),
 		Wave: spec.Wave, Hook: spec.Hook, Last: given.Get(options.PruneLast).IsTrue() && !j.request.Delete,
 	}
+	r.Disown = j.disowns(r)
+	return r
 }
 
 // generatedHooks returns the keys, with names such as "migrate-*", of the desired hooks whose names are generated.

@@ -40,7 +40,7 @@ func (a *Application) refusesTakeOver(given options.Effective, current *unstruct
 	switch rival, controller := a.Owner.Rival(current), metav1.GetControllerOfNoCopy(current); {
 	case rival != "":
 		state = "belongs to " + rival
-	case controller != nil:
+	case controller != nil && !a.Owner.Controller.Is(*controller):
 		state = fmt.Sprintf("is controlled by the %s %s", controller.Kind, controller.Name)
 	case takeOver.Value == options.Never:
 		state, remedy = "was not created by this application", options.Unowned

@@ -201,7 +201,7 @@ func (s *scan) searchScope(ctx context.Context, scope Scope) (f finding) {
 // Argo CD would not have pruned either.
 func (s *scan) isStray(obj *unstructured.Unstructured) bool {
 	cfg, key := s.reader.cfg, cluster.KeyOf(obj)
-	return cfg.Owner.Inherits(obj) && len(obj.GetOwnerReferences()) == 0 && cfg.Forbids(key) == nil && !inventory.IsRecord(obj) &&
+	return cfg.Owner.Inherits(obj) && len(cfg.Owner.Controller.Others(obj)) == 0 && cfg.Forbids(key) == nil && !inventory.IsRecord(obj) &&
 		(s.set.Get(key) == nil || s.reader.request.Delete) && !s.mayBePatched(obj)
 }
 

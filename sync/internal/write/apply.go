@@ -103,6 +103,10 @@ func (w Writer) change(ctx context.Context, d *decide.Decision, outcome *Outcome
 		outcome.Blocked, err = w.deleteToRecreate(ctx, d)
 		return err
 	}
+	if d.Disown != nil && !w.Dry {
+		_, err = w.senderFor(d).patch(ctx, types.MergePatchType, d.Disown)
+		return thenReadAgain(err)
+	}
 	stored, err := send(ctx, w.senderFor(d), d)
 	if err == nil && !w.Dry {
 		w.Reader.NoteWritten(d.Object, stored)

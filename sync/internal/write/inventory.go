@@ -159,7 +159,8 @@ func (t *Turn) leave(ctx context.Context) *fault.Error {
 	err := t.Release(ctx, inventory.Ended)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if current, _ := t.reader.Inventory(ctx); err == nil && current.Claim.Incomplete && t.isWhole() { // it has made good a failure without a write
+	if current, _ := t.reader.Inventory(ctx); err == nil && (current.Claim.Incomplete || t.store.LacksOwner(current)) && t.isWhole() {
+		// Without a write to any object, it has made good a failure or has met a new owner.
 		err = t.write(ctx, inventory.Ended, inventory.Contents{}, inventory.Contents{})
 	}
 	if err == nil && t.obstacle == NoObstacle {
@@ -195,6 +196,9 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	}
 	store, now, reads := t.store, t.now(), t.reader.Reads()
 	store.Amend = t.amend
+	if t.Request.Delete { // the garbage collector would take an inventory that names an owner in foreground deletion
+		store.Controller = nil
+	}
 	store.Claim = func(current inventory.Inventory) (inventory.Claim, error) {
 		t.reader.NoteInventory(current) // it may be newer than the Reader's
 		if err := t.judge(ctx, current); err != nil {

@@ -1,0 +1,125 @@
+package decide
+
+import (
+	"encoding/json"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// This file is about the reference to the application's owner. The garbage collector deletes by that and heeds no
+// protection, so only an object that the application's deletion would delete without asking may have it.
+
+// outlivesOwner reports whether the annotations of an object, or the application's options, keep it from going with the owner.
+func outlivesOwner(obj *unstructured.Unstructured, application options.Set) bool {
+	given, kind, spec := options.Effective{Application: application, Resource: object.OwnOptions(obj)}, object.KindOf(obj), object.HookSpec(obj)
+	deletion := given.Get(options.Delete)
+	needsConsent := kind == object.CRD || spec.Hook && object.HoldsData(kind) && !hooks.StatesDeletePolicy(object.Annotations(obj))
+	return deletion.Value != options.True || given.Get(options.Prune).Value == options.Confirm || !given.Resource.Understood() ||
+		keptByHelm(obj) || spec.Skip || needsConsent && deletion.Level != options.Resource
+}
+
+// holdsSurvivor reports whether obj is a Namespace or CRD that would take along a desired object which outlives the owner.
+func (j *Judge) holdsSurvivor(obj *unstructured.Unstructured) bool {
+	if !object.IsContainer(object.KindOf(obj)) || j.set == nil {
+		return false
+	}
+	inside := object.ContentOf(obj)
+	return slices.ContainsFunc(j.set.Objects, func(o *desired.Object) bool { return inside(o.Key) && outlivesOwner(o.Body, j.request.Options) })
+}
+
+// goesWithOwner reports whether the object is to have the reference once it is written. The hooks of a deletion do not:
+// while the owner is deleted in the foreground, the garbage collector would delete them as they start.
+func (c Decider) goesWithOwner(d *Decision) bool {
+	return !c.Request.Delete && !outlivesOwner(c.withLastingProtection(d), c.Request.Options) && !c.Judge.holdsSurvivor(d.Object.Body) &&
+		!slices.ContainsFunc(c.App.Owner.Controller.Others(d.kept()), tracking.Controls)
+}
+
+// kept returns the live object that the write changes, or nil if it makes a new one.
+func (d *Decision) kept() *unstructured.Unstructured {
+	if d.Action == Recreate {
+		return nil
+	}
+	return d.Current()
+}
+
+// withLastingProtection returns the manifest with the protecting annotations that others have added to the live object,
+// if the write leaves those in place.
+func (c Decider) withLastingProtection(d *Decision) *unstructured.Unstructured {
+	o, obj := d.Object, d.Object.Body
+	if !o.CreateOnly() && (o.Is(options.Replace) || o.Is(options.RevertManualChanges)) {
+		return obj
+	}
+	for _, key := range []string{options.SyncAnnotation, helmResourcePolicy} {
+		added := tracking.Annotation(d.kept(), key)
+		if added == "" || tracking.Annotation(obj, key) != "" || ownsAnnotation(d.Live, c.App.FieldManager, key) {
+			continue
+		}
+		annotations := object.Annotations(obj)
+		if annotations == nil {
+			annotations = map[string]string{}
+		}
+		annotations[key], obj = added, object.WithOwnMetadata(obj)
+		obj.SetAnnotations(annotations)
+	}
+	return obj
+}
+
+// withOwner returns the manifest with the owner references that it is to have. From there on the reference is a field
+// like any other, in both ways of applying. It also notes if the live object has one that must go.
+func (c Decider) withOwner(d *Decision, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	controller := c.App.Owner.Controller
+	if controller == nil || d.Patched || d.Object.Implied {
+		return manifest
+	}
+	owned := c.goesWithOwner(d)
+	if current := d.kept(); current != nil {
+		wanted, present := controller.References(current, owned), current.GetOwnerReferences()
+		if left := slices.DeleteFunc(slices.Clone(present), func(reference metav1.OwnerReference) bool {
+			return !slices.ContainsFunc(wanted, func(other metav1.OwnerReference) bool { return other.UID == reference.UID })
+		}); len(left) < len(present) {
+			d.Disown = ownersPatch(current, left)
+		}
+	}
+	if references, differs := controller.Amend(manifest, owned); differs {
+		manifest = object.WithOwnMetadata(manifest)
+		manifest.SetOwnerReferences(references)
+	}
+	return manifest
+}
+
+// markToDisown makes a write of a reference that must go, if the apply has nothing else to do.
+func (d *Decision) markToDisown() {
+	if d.Disown != nil && d.Action == Unchanged {
+		d.Write.Patch, d.Disown = d.Disown, nil
+		d.set(Mark, ByClientSideApply, "it must not go with the application's owner, so its owner reference is removed")
+	}
+}
+
+// ownersPatch is the merge patch that sets the owner references of an object, unless that has changed since it was read.
+func ownersPatch(current *unstructured.Unstructured, references []metav1.OwnerReference) []byte {
+	if len(references) == 0 {
+		references = nil
+	}
+	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{ // references always encode
+		"resourceVersion": current.GetResourceVersion(), "ownerReferences": references,
+	}})
+	return patch
+}
+
+// disowns reports whether an object that is not desired, and stays, has a reference by which it would go with the owner all the same.
+func (j *Judge) disowns(r *Removal) bool {
+	controller := j.app.Owner.Controller
+	if controller == nil || r.Scheduled() || r.Release || object.IsTerminating(r.Live) || !j.request.Selects(r.Key) {
+		return false
+	}
+	_, referenced := controller.Amend(r.Live, false)
+	return referenced && (j.request.Delete || outlivesOwner(r.Live, j.request.Options) || j.holdsSurvivor(r.Live))
+}
