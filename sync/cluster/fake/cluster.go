@@ -7,7 +7,7 @@
 //
 // [Cluster.RESTConfig] lets client-go and controller-runtime share the cluster with the engine.
 //
-// It fills in no defaults, runs no admission, and creates no Pods for workloads.
+// It creates no Pods for workloads. It fills in defaults and knows the rules of each kind only with [Config.Strict].
 package fake
 
 import (
@@ -33,6 +33,9 @@ type Config struct {
 	Namespaces []string
 	// Clock dates creation, deletion, status and managedFields. Nil is the real time.
 	Clock clock.PassiveClock
+	// Strict adds a server's defaults, allocated values and refusals for the kinds that operators make, such as
+	// workloads, Jobs, Services and claims, and the defaults in a CRD's schema. It binds the controls too.
+	Strict bool
 	// CRDs holds manifests of CustomResourceDefinitions to install, such as os.DirFS("config/crd"). All .yaml, .yml and
 	// .json files are read, at any depth. Other documents, and Kustomize's patches of a CRD, are passed over.
 	CRDs fs.FS
@@ -87,6 +90,9 @@ func New(config Config) *Cluster {
 	}
 	if config.Scheme != nil {
 		c.schemes = append(c.schemes, config.Scheme)
+	}
+	if config.Strict {
+		c.kinds.makeStrict()
 	}
 	names := sets.New(metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease)
 	for _, name := range sets.List(names.Insert(config.Namespaces...)) {

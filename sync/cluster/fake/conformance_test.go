@@ -19,3 +19,7 @@ func TestConformanceOverHTTP(t *testing.T) {
 	require.NoError(t, err)
 	clustertest.Run(t, clustertest.Config{Cluster: c})
 }
+
+func TestStrictConformance(t *testing.T) {
+	clustertest.Run(t, clustertest.Config{Cluster: fake.New(fake.Config{Strict: true})})
+}

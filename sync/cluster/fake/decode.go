@@ -55,6 +55,7 @@ func (k *kind) decodeJSON(document []byte, strict bool) (*unstructured.Unstructu
 	if !k.is(namespaced) {
 		obj.SetNamespace("")
 	}
+	k.fillDefaults(obj)
 	return obj, nil
 }
 

@@ -32,6 +32,8 @@ type kind struct {
 	plural string
 	traits trait
 	served bool
+	// strict kinds have the server's defaults and refusals.
+	strict bool
 	// apiVersions holds every version of the kind.
 	apiVersions []string
 	types       managedfields.TypeConverter

@@ -29,9 +29,13 @@ func (c *Cluster) insert(w write, next *unstructured.Unstructured) (*unstructure
 	}
 	c.stampNew(w, next)
 	statusGiven := w.separateStatus(k.empty(), next)
+	if err := c.prepare(w, nil, next); err != nil {
+		return nil, err
+	}
 	if err := c.validate(k, nil, next); err != nil {
 		return nil, err
 	}
+	k.fillDefaults(next)
 	_, uidTaken := c.store.byUID[next.GetUID()]
 	if uidTaken || c.store.get(cluster.KeyOf(next)) != nil {
 		return nil, apierrors.NewAlreadyExists(k.resource(), next.GetName())
@@ -113,6 +117,9 @@ func (c *Cluster) replace(w write, live, next *unstructured.Unstructured) (*unst
 	}
 	inheritMetadata(live, next)
 	statusGiven := w.separateStatus(live, next)
+	if err := c.prepare(w, live, next); err != nil {
+		return nil, err
+	}
 	changed := specChanged(k, live, next)
 	if changed && k.is(hasGeneration) {
 		next.SetGeneration(live.GetGeneration() + 1)

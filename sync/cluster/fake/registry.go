@@ -18,6 +18,7 @@ type registry struct {
 	// versions lists the preferred version first. It has the kinds of CRDs that are not established, too.
 	versions map[schema.GroupKind][]*kind
 	broken   map[string]error
+	strict   bool
 	// discovery is nil after a change.
 	discovery *cluster.Discovery
 }
@@ -92,6 +93,9 @@ func (r *registry) define(gk schema.GroupKind, versions []*kind) {
 	if len(versions) == 0 {
 		delete(r.versions, gk)
 		return
+	}
+	for _, k := range versions {
+		k.strict = r.strict
 	}
 	r.versions[gk] = versions
 }

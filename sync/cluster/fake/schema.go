@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	openapierrors "k8s.io/kube-openapi/pkg/validation/errors"
@@ -20,6 +22,7 @@ const (
 	preserveUnknownFields = "x-kubernetes-preserve-unknown-fields"
 	embeddedResource      = "x-kubernetes-embedded-resource"
 	listType              = "x-kubernetes-list-type"
+	listMapKeys           = "x-kubernetes-list-map-keys"
 )
 
 func flagged(s *spec.Schema, extension string) bool {
@@ -28,7 +31,7 @@ func flagged(s *spec.Schema, extension string) bool {
 }
 
 // adaptSchema adds the fields that every resource has without declaring them. It also stops requiring fields
-// that have a default, since no default is filled in.
+// that have a default, since only a strict cluster fills that in.
 func adaptSchema(s *spec.Schema, resource bool) {
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name].Default != nil })
 	for name, property := range s.Properties {
@@ -63,7 +66,7 @@ func metadataSchema() *spec.Schema {
 	owner.AddExtension("x-kubernetes-map-type", "atomic")
 	owners := spec.ArrayProperty(owner)
 	owners.AddExtension(listType, "map")
-	owners.AddExtension("x-kubernetes-list-map-keys", []any{"uid"})
+	owners.AddExtension(listMapKeys, []any{"uid"})
 
 	return openSchema().SetProperty("finalizers", *finalizers).SetProperty("ownerReferences", *owners)
 }
@@ -143,6 +146,42 @@ func propertySchema(s *spec.Schema, name string) *spec.Schema {
 	return nil
 }
 
+// fillSchemaDefaults gives a default to each field that is absent, or null where the schema allows no null.
+func fillSchemaDefaults(value any, s *spec.Schema) {
+	switch value := value.(type) {
+	case map[string]any:
+		for name, property := range s.Properties {
+			if _, given := value[name]; !given && property.Default != nil {
+				value[name] = defaultOf(&property)
+			}
+		}
+		for name := range value {
+			if property := propertySchema(s, name); property != nil {
+				value[name] = withDefaults(value[name], property)
+			}
+		}
+	case []any:
+		for i := 0; i < len(value) && s.Items != nil && s.Items.Schema != nil; i++ {
+			value[i] = withDefaults(value[i], s.Items.Schema)
+		}
+	}
+}
+
+func withDefaults(value any, s *spec.Schema) any {
+	if value == nil && !s.Nullable {
+		value = defaultOf(s)
+	}
+	fillSchemaDefaults(value, s)
+	return value
+}
+
+// defaultOf returns a copy of a schema's default, in which whole numbers are integers.
+func defaultOf(s *spec.Schema) (value any) {
+	document, _ := utiljson.Marshal(s.Default) // It was read from JSON.
+	_ = utiljson.Unmarshal(document, &value)
+	return value
+}
+
 // newViolations forgives what was already wrong, so that a stricter schema does not freeze existing objects.
 func newViolations(s *spec.Schema, live, next *unstructured.Unstructured) field.ErrorList {
 	errs := violations(s, next)
@@ -158,11 +197,60 @@ func newViolations(s *spec.Schema, live, next *unstructured.Unstructured) field.
 func violations(s *spec.Schema, obj *unstructured.Unstructured) field.ErrorList {
 	var errs field.ErrorList
 	for _, err := range validate.NewSchemaValidator(s, nil, "", strfmt.Default).Validate(obj.Object).Errors {
-		path, value := "<root>", any(field.OmitValueType{})
+		refused := field.Invalid(field.NewPath("<root>"), field.OmitValueType{}, err.Error())
 		if violation, ok := errors.AsType[*openapierrors.Validation](err); ok {
-			path, value = cmp.Or(violation.Name, path), violation.Value
+			refused.Field, refused.BadValue = cmp.Or(strings.TrimPrefix(violation.Name, "."), refused.Field), violation.Value
+			refused.Type = cmp.Or(causeTypes[violation.Code()], refused.Type)
 		}
-		errs = append(errs, field.Invalid(field.NewPath(path), value, err.Error()))
+		errs = append(errs, refused)
 	}
 	return errs
+}
+
+// causeTypes holds the violations that a server reports as other than an invalid value.
+var causeTypes = map[int32]field.ErrorType{
+	openapierrors.EnumFailCode:          field.ErrorTypeNotSupported,
+	openapierrors.InvalidTypeCode:       field.ErrorTypeTypeInvalid,
+	openapierrors.MaxItemsFailCode:      field.ErrorTypeTooMany,
+	openapierrors.RequiredFailCode:      field.ErrorTypeRequired,
+	openapierrors.TooLongFailCode:       field.ErrorTypeTooLong,
+	openapierrors.TooManyPropertiesCode: field.ErrorTypeTooMany,
+}
+
+// duplicates finds the items that repeat in lists of the types "set" and "map".
+func duplicates(value any, s *spec.Schema, path *field.Path) (errs field.ErrorList) {
+	fields, _ := value.(map[string]any)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if property, declared := s.Properties[name]; declared {
+			errs = append(errs, duplicates(fields[name], &property, path.Child(name))...)
+		} else if other := propertySchema(s, name); other != nil {
+			errs = append(errs, duplicates(fields[name], other, path.Key(name))...)
+		}
+	}
+	items, _ := value.([]any)
+	if s.Items == nil || s.Items.Schema == nil {
+		return errs
+	}
+	seen := map[string]int{}
+	for i, item := range items {
+		if identity, has := identityOf(item, s); has {
+			if seen[identity]++; seen[identity] == 2 {
+				errs = append(errs, field.Duplicate(path.Index(i), identity))
+			}
+		}
+		errs = append(errs, duplicates(item, s.Items.Schema, path.Index(i))...)
+	}
+	return errs
+}
+
+// identityOf returns what must be unique about an item of a list, if anything must.
+func identityOf(item any, list *spec.Schema) (identity string, has bool) {
+	kind, _ := list.Extensions.GetString(listType)
+	if fields, ok := item.(map[string]any); ok && kind == "map" {
+		keys, _ := list.Extensions.GetStringSlice(listMapKeys)
+		fields = maps.Clone(fields)
+		maps.DeleteFunc(fields, func(name string, _ any) bool { return !slices.Contains(keys, name) })
+		item = fields
+	}
+	return fmt.Sprint(item), kind == "map" || kind == "set"
 }

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
+
+	"github.com/syncline-io/syncline/sync/cluster/fake/internal/strict"
 )
 
 const rbacGroup = "rbac.authorization.k8s.io"
@@ -34,8 +36,9 @@ func (c *Cluster) validate(k *kind, live, next *unstructured.Unstructured) error
 	path, gk := field.NewPath("metadata"), k.gvk.GroupKind()
 	errs := validation.ValidateObjectMetaAccessor(next, k.is(namespaced), nameRule(gk), path)
 	if live != nil && len(errs) == 0 {
-		errs = append(validation.ValidateObjectMetaAccessorUpdate(next, live, path), validateImmutable(gk, live, next)...)
+		errs = validation.ValidateObjectMetaAccessorUpdate(next, live, path)
 	}
+	errs = append(errs, k.validateContent(live, next)...)
 	if !k.is(untyped) {
 		errs = append(errs, validateFinalizerDomains(next.GetFinalizers(), path.Child("finalizers"))...)
 	}
@@ -49,6 +52,22 @@ func (c *Cluster) validate(k *kind, live, next *unstructured.Unstructured) error
 		return apierrors.NewInvalid(gk, next.GetName(), errs)
 	}
 	return nil
+}
+
+// validateContent applies the kind's own rules: all of them if it is strict, and else only its immutable fields.
+func (k *kind) validateContent(live, next *unstructured.Unstructured) field.ErrorList {
+	if k.strict && k.schema != nil && (live == nil || len(duplicates(live.Object, k.schema, nil)) == 0) {
+		return duplicates(without(next.Object, "metadata"), k.schema, nil)
+	}
+	if k.strict {
+		if errs, known := strict.Validate(live, next); known {
+			return errs
+		}
+	}
+	if live == nil {
+		return nil
+	}
+	return validateImmutable(k.gvk.GroupKind(), live, next)
 }
 
 func nameRule(gk schema.GroupKind) validation.ValidateNameFunc {

@@ -25,6 +25,7 @@ func (k *kind) present(stored *unstructured.Unstructured) *unstructured.Unstruct
 	obj := inVersion(stored, k.gvk.GroupVersion()).DeepCopy()
 	if k.schema != nil {
 		pruneObject(obj.Object, k.schema, "")
+		k.fillDefaults(obj)
 	}
 	return obj
 }

@@ -1,0 +1,188 @@
+package strict
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+const requestedStorage = "spec.resources.requests.storage"
+
+func defaultClaim(claim node) { defaultClaimSpec(claim.at("spec")) }
+
+func defaultClaimSpec(spec node) {
+	if mode := spec.at("volumeMode"); !mode.present() {
+		mode.set("Filesystem")
+	}
+	roundAmounts(spec.all("resources.limits", "resources.requests"))
+}
+
+// admitClaim gives a new claim the default StorageClass, and lets a claim grow only if its class allows that.
+func admitClaim(w Write, old, claim node) error {
+	name, expandable := claim.at("spec.storageClassName"), false
+	for _, class := range w.Stored(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}) {
+		if !old.present() && !name.present() && class.GetAnnotations()["storageclass.kubernetes.io/is-default-class"] == "true" {
+			name.set(class.GetName())
+		}
+		expandable = expandable || name.is(class.GetName()) && root(class).at("allowVolumeExpansion").isTrue()
+	}
+	mirrorDataSource(claim.at("spec"))
+	claim.fill(object{"status.phase": "Pending"})
+	var why string
+	switch {
+	case !old.present() || claim.at(requestedStorage).quantity().Cmp(*old.at(requestedStorage).quantity()) <= 0:
+		return nil
+	case !old.at("status.phase").is("Bound"):
+		why = "only a bound claim can be expanded"
+	case !expandable || !name.equals(old.at("spec.storageClassName")):
+		why = "a claim can be resized only if its StorageClass exists and has allowVolumeExpansion"
+	default:
+		return nil
+	}
+	return apierrors.NewForbidden(corev1.Resource("persistentvolumeclaims"), w.Next.GetName(), errors.New(why))
+}
+
+// mirrorDataSource gives dataSource and dataSourceRef each other's value. Alone, the former must be a claim or a snapshot.
+func mirrorDataSource(spec node) {
+	source := spec.at("dataSource")
+	group, kind := source.at("apiGroup"), source.at("kind")
+	known := group.empty() && kind.is("PersistentVolumeClaim") || group.is("snapshot.storage.k8s.io") && kind.is("VolumeSnapshot")
+	if !known && !spec.at("dataSourceRef").present() {
+		source.set(nil)
+	}
+	spec.fill(object{"dataSource": spec.at("dataSourceRef").clone(), "dataSourceRef": spec.at("dataSource").clone()})
+}
+
+var claimChecks = table{
+	"accessModes":        needs(checkAccessModes),
+	"dataSource.kind":    required,
+	"dataSource.name":    required,
+	"dataSourceRef.kind": required,
+	"dataSourceRef.name": required,
+	"selector":           labelSelector,
+	"storageClassName":   optional(dnsSubdomain),
+	"volumeMode":         oneOf("Block", "Filesystem"),
+}
+
+func checkClaimSpec(spec node) {
+	claimChecks.apply(spec)
+	size := spec.at("resources.requests.storage").as(spec.at("resources").key("storage"))
+	required(size)
+	size.invalidIf(size.present() && size.quantity().Sign() <= 0, "must be greater than zero")
+}
+
+func checkAccessModes(modes node) {
+	shared := []string{"ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce"}
+	for _, mode := range modes.items() {
+		oneOf(append(shared, "ReadWriteOncePod")...)(mode.as(modes))
+	}
+	mixed := slices.ContainsFunc(modes.items(), func(mode node) bool { return mode.is(shared...) })
+	modes.forbiddenIf(mixed && slices.Contains(modes.texts("[]"), "ReadWriteOncePod"), "may not use ReadWriteOncePod with other access modes")
+}
+
+func checkClaim(old, claim node) {
+	spec, was := claim.at("spec"), old.at("spec")
+	checkClaimSpec(spec)
+	if !old.present() {
+		return
+	}
+	var mutable []string
+	if old.at("status.phase").is("Bound") {
+		mutable = []string{"resources.requests.storage", "volumeAttributesClassName"}
+	}
+	for _, setOnce := range []string{"volumeName", "storageClassName"} {
+		if !was.at(setOnce).present() {
+			mutable = append(mutable, setOnce)
+		}
+	}
+	spec.forbiddenIf(!spec.equals(was, mutable...), "spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims")
+	size := claim.at(requestedStorage)
+	size.forbiddenIf(size.quantity().Cmp(*old.at(requestedStorage).quantity()) < 0 && size.quantity().Cmp(*old.at("status.capacity.storage").quantity()) <= 0,
+		"field can not be less than status.capacity")
+	immutable(was, spec.as(claim), "volumeMode")
+}
+
+// checkData refuses bad keys and changes to an immutable object. No refusal shows a value.
+func checkData(old, obj node, fields ...string) {
+	for _, name := range fields {
+		for _, entry := range obj.at(name).entries() {
+			entry.value = entry.name
+			dataKey(entry)
+		}
+	}
+	for _, name := range append(fields, "immutable") {
+		obj.at(name).forbiddenIf(old.at("immutable").isTrue() && !reflect.DeepEqual(obj.at(name).value, old.at(name).value),
+			"field is immutable when `immutable` is set")
+	}
+}
+
+func (n node) bytes() []byte {
+	decoded, _ := base64.StdEncoding.DecodeString(n.text()) // It has passed through its Go type.
+	return decoded
+}
+
+func checkSize(at node, texts, binaries []node) {
+	size := 0
+	for _, entry := range texts {
+		size += len(entry.text())
+	}
+	for _, entry := range binaries {
+		size += len(entry.bytes())
+	}
+	if size > corev1.MaxSecretSize {
+		at.add(field.TooLong(at.path, "", corev1.MaxSecretSize))
+	}
+}
+
+func checkConfigMap(old, obj node) {
+	checkData(old, obj, "data", "binaryData")
+	checkSize(obj.at(""), obj.at("data").entries(), obj.at("binaryData").entries())
+	for _, entry := range obj.at("data").entries() {
+		entry.value = entry.name
+		entry.invalidIf(obj.at("binaryData").key(entry.name).present(), "duplicate of key present in binaryData")
+	}
+}
+
+func defaultSecret(secret node) { secret.fill(object{"type": "Opaque"}) }
+
+func checkSecret(old, secret node) {
+	data := secret.at("data")
+	checkData(old, secret, "data")
+	checkSize(data, nil, data.entries())
+	immutable(old, secret, "type")
+	needKeys := func(keys ...string) {
+		for _, key := range keys {
+			_, found := data.fields()[key]
+			data.key(key).requiredIf(!found, "")
+		}
+	}
+	needJSON := func(key string) {
+		needKeys(key)
+		if entry := data.key(key); entry.present() && json.Unmarshal(entry.bytes(), &object{}) != nil {
+			entry.add(field.Invalid(entry.path, field.OmitValueType{}, "must be a JSON object"))
+		}
+	}
+	switch corev1.SecretType(secret.at("type").text()) {
+	case corev1.SecretTypeBasicAuth:
+		if len(data.all(corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)) == 0 {
+			needKeys(corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
+		}
+	case corev1.SecretTypeDockercfg:
+		needJSON(corev1.DockerConfigKey)
+	case corev1.SecretTypeDockerConfigJson:
+		needJSON(corev1.DockerConfigJsonKey)
+	case corev1.SecretTypeServiceAccountToken:
+		required(secret.at("metadata.annotations").key(corev1.ServiceAccountNameKey))
+	case corev1.SecretTypeSSHAuth:
+		required(data.key(corev1.SSHAuthPrivateKey))
+	case corev1.SecretTypeTLS:
+		needKeys(corev1.TLSCertKey, corev1.TLSPrivateKeyKey)
+	}
+}

@@ -1,0 +1,72 @@
+// Package strict holds the defaults, generated values and refusals of a Kubernetes 1.34 API server, for the kinds
+// that operators make. It works on objects that have passed through their Go types.
+package strict
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+)
+
+// rules is what a server does with one kind, in the order of the fields. Any but check may be nil.
+type rules struct {
+	defaults func(obj node)
+	prepare  func(w Write, old, obj node) error
+	// check judges every write. old is absent for a new object.
+	check func(old, obj node)
+}
+
+// kinds holds the rules by kind and group.
+var kinds = map[string]rules{
+	"ConfigMap":                  {check: checkConfigMap},
+	"CronJob.batch":              {defaults: defaultCronJob, check: checkCronJob},
+	"DaemonSet.apps":             {defaultDaemonSet, countTemplates, checkDaemonSet},
+	"Deployment.apps":            {defaults: defaultDeployment, check: checkDeployment},
+	"Job.batch":                  {defaultJob, generateJobSelector, checkJob},
+	"PersistentVolumeClaim":      {defaultClaim, admitClaim, checkClaim},
+	"Pod":                        {defaultPod, admitPod, checkPod},
+	"PodDisruptionBudget.policy": {check: checkBudget},
+	"ReplicaSet.apps":            {defaults: defaultReplicaSet, check: checkReplicaSet},
+	"Secret":                     {defaults: defaultSecret, check: checkSecret},
+	"Service":                    {defaultService, allocate, checkService},
+	"StatefulSet.apps":           {defaults: defaultStatefulSet, check: checkStatefulSet},
+}
+
+func rulesOf(obj *unstructured.Unstructured) rules {
+	return kinds[obj.GroupVersionKind().GroupKind().String()]
+}
+
+// Default fills in what a server fills in when it decodes an object, before it tracks the managed fields.
+func Default(obj *unstructured.Unstructured) {
+	if fill := rulesOf(obj).defaults; fill != nil {
+		fill(root(obj))
+	}
+}
+
+// Write is a creation or an update.
+type Write struct {
+	// Live is nil for a new object.
+	Live, Next *unstructured.Unstructured
+	DryRun     bool
+	// Stored returns the cluster's objects of a kind, which must not be changed.
+	Stored func(schema.GroupKind) []*unstructured.Unstructured
+}
+
+// Prepare gives Next the values that the server generates or allocates, which no field manager owns.
+func (w Write) Prepare() error {
+	if prepare := rulesOf(w.Next).prepare; prepare != nil {
+		return prepare(w, root(w.Live), root(w.Next))
+	}
+	return nil
+}
+
+// Validate returns the server's refusals, and whether the kind has rules at all. live is nil for a new object.
+func Validate(live, next *unstructured.Unstructured) (errs field.ErrorList, known bool) {
+	check := rulesOf(next).check
+	if check == nil {
+		return nil, false
+	}
+	obj := root(next)
+	check(root(live), obj)
+	return *obj.errs, true
+}
