@@ -16,6 +16,7 @@ package kube
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
@@ -44,7 +45,12 @@ type Options struct {
 	PageSize int64
 }
 
-// Clients are the client-go clients that [NewFromClients] builds on. client-go's fakes will do.
+// Clients are the client-go clients that [NewFromClients] builds on.
+//
+// client-go's fakes are recognised, also inside wrappers. They would carry out a dry run, so none is sent to them: it is
+// answered from the stored object. They have no server-side apply, validation, UIDs, resource versions, finalizers,
+// garbage collection or status, and panic at a list of a kind that they were not given. Package
+// [github.com/syncline-io/syncline/sync/cluster/fake] has all of that.
 type Clients struct {
 	// Dynamic is required.
 	Dynamic dynamic.Interface
@@ -65,6 +71,7 @@ type Cluster struct {
 	slots     slots
 	pageSize  int64
 	documents *documents
+	isFake    func(context.Context) bool
 	// config is nil for given clients.
 	config *rest.Config
 }
@@ -126,6 +133,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		discovery: source,
 		kinds:     &kindCache{discover: source.discover},
 		slots:     inFlight,
+		isFake:    clients.isFake(),
 		pageSize:  cmp.Or(options.PageSize, defaultPageSize),
 		documents: &documents{client: clients.Discovery.RESTClient(), latest: map[schema.GroupVersion]cluster.Description{}},
 	}, nil

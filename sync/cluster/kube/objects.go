@@ -34,7 +34,7 @@ func (c *Cluster) Create(ctx context.Context, req cluster.CreateRequest) (*unstr
 	}
 	t.name = "" // It is no part of the URL, and the server knows best which names a kind allows.
 	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
-		return at.on(c.objects).Create(sending(ctx, req.Object), at.body(req.Object), req.Options)
+		return c.writer(ctx, at, req.Options.DryRun).Create(sending(ctx, req.Object), at.body(req.Object), req.Options)
 	})
 }
 
@@ -49,7 +49,7 @@ func (c *Cluster) Update(ctx context.Context, req cluster.UpdateRequest) (*unstr
 	}
 	t.subresource = req.Subresource
 	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
-		return at.on(c.objects).Update(sending(ctx, req.Object), at.body(req.Object), req.Options, t.subresources()...)
+		return c.writer(ctx, at, req.Options.DryRun).Update(sending(ctx, req.Object), at.body(req.Object), req.Options, t.subresources()...)
 	})
 }
 
@@ -60,7 +60,7 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 		return nil, err
 	}
 	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
-		return at.on(c.objects).Patch(patching(ctx, req.GVK, req.Patch), req.Name, req.Type, req.Patch, req.Options, t.subresources()...)
+		return c.writer(ctx, at, req.Options.DryRun).Patch(patching(ctx, req.GVK, req.Patch), req.Name, req.Type, req.Patch, req.Options, t.subresources()...)
 	})
 }
 
@@ -71,7 +71,7 @@ func (c *Cluster) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 		return err
 	}
 	return c.route(ctx, t, func(at endpoint) error {
-		return c.slots.do(ctx, func() error { return at.on(c.objects).Delete(ctx, req.Name, req.Options) })
+		return c.slots.do(ctx, func() error { return c.writer(ctx, at, req.Options.DryRun).Delete(ctx, req.Name, req.Options) })
 	})
 }
 
