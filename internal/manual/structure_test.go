@@ -25,7 +25,7 @@ var layers = [][]string{
 	{"sync/render", "sync/cluster"},
 	{"sync", "sync/annotate"},
 	{"sync/render/git", "sync/render/helm", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
-	{"sync/autosync", "sync/render/source"},
+	{"sync/apptest", "sync/autosync", "sync/render/source"},
 	{"sync/argocd"},
 }
 
