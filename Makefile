@@ -38,10 +38,14 @@ endif
 race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test race e2e e2e-oldest faults model simulation fuzz bench vet lint api api-record portable tools
+.PHONY: test crashes race e2e e2e-oldest faults model simulation fuzz bench vet lint api api-record portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
+
+# `make test` lets the process die at a sample of an operation's requests, and this at every one.
+crashes:
+	SYNCLINE_EVERY_REQUEST=1 go test -vet=off -timeout=20m -run 'TheSameWherever' $(TESTFLAGS) ./sync ./sync/autosync
 
 # The detector slows the exhaustive tests tenfold, so here they are sampled. `make vet` does the vetting.
 race:

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/internal/testkit/flaky"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -90,10 +91,7 @@ func TestAnOperationEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 			want, requests := runWithCrash(t, tt, crash{request: -1})
 			require.Equal(t, tt.phase, want.Phase)
 			require.NotContains(t, fmt.Sprint(want.Objects), "finalizer")
-			stride := 1
-			if testing.Short() {
-				stride = 17
-			}
+			stride := testkit.CrashStride()
 			for request := 0; request < requests; request += stride {
 				for _, c := range []crash{{request, false, false}, {request, false, true}, {request, true, false}, {request, true, true}} {
 					got, _ := runWithCrash(t, tt, c)

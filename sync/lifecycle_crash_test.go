@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
@@ -47,8 +48,7 @@ func TestLifeCycleOptionsEndTheSameWhereverTheyAreInterrupted(t *testing.T) {
 	} {
 		t.Run(option, func(t *testing.T) {
 			t.Parallel()
-			request := 0
-			for died := true; died; request++ {
+			for request, died := 0, true; died; request += testkit.CrashStride() {
 				for _, c := range []crash{{request, false, false}, {request, false, true}, {request, true, false}, {request, true, true}} {
 					a := newApp(t, tt.before...).options(option)
 					a.cfg.Concurrency = 1
@@ -61,7 +61,6 @@ func TestLifeCycleOptionsEndTheSameWhereverTheyAreInterrupted(t *testing.T) {
 					require.Equal(t, sync.Synced, a.compare().Sync, "%+v", c)
 				}
 			}
-			t.Logf("%d requests, each interrupted in four ways", request-1)
 		})
 	}
 }

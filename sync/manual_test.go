@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -146,7 +147,7 @@ func TestARevertEndsTheSameWhereverItIsInterrupted(t *testing.T) {
 		want, requests := runWithCrash(t, tt, crash{request: -1})
 		require.Equal(t, sync.Succeeded, want.Phase)
 		require.Contains(t, fmt.Sprint(want.Objects), "map[value:3]")
-		for request := range requests {
+		for request := 0; request < requests; request += testkit.CrashStride() {
 			for _, c := range []crash{{request, false, false}, {request, true, true}} {
 				got, _ := runWithCrash(t, tt, c)
 				require.Equal(t, want, got, "%+v", c)

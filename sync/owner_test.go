@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -283,7 +284,7 @@ func TestADeletionFinishesWhatTheGarbageCollectorHasBegun(t *testing.T) {
 func TestOwnerReferencesEndTheSameWhereverTheyAreInterrupted(t *testing.T) {
 	t.Parallel()
 	for _, req := range []sync.Request{prune, deletion} {
-		for request, died := 0, true; died; request++ {
+		for request, died := 0, true; died; request += testkit.CrashStride() {
 			for _, c := range []crash{{request, false, false}, {request, false, true}, {request, true, false}, {request, true, true}} {
 				a := newApp(t, configMap("freed", ""), configMap("bound", "", opts("Delete=false")), configMap("dropped", ""), configMap("left", "")).owned()
 				a.cfg.Concurrency = 1

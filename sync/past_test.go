@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -314,10 +315,7 @@ func TestWhatHasRunIsRecordedTheSameWhereverAnOperationIsInterrupted(t *testing.
 			want, wantNext, requests := run(crash{request: -1})
 			require.Contains(t, want.Created, "migrate-presync")
 			require.NotContains(t, fmt.Sprint(wantNext), "migrate")
-			stride := 1
-			if testing.Short() {
-				stride = 17
-			}
+			stride := testkit.CrashStride()
 			for request := 0; request < requests; request += stride {
 				for _, c := range []crash{{request, true, true}, {request, false, true}, {request, true, false}} {
 					got, next, _ := run(c)

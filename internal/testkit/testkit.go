@@ -32,3 +32,15 @@ func Corpus(t testing.TB, elem ...string) string {
 	}
 	return filepath.Join(append([]string{root}, elem...)...)
 }
+
+// CrashStride is how many requests lie between two at which a test lets the process die. `make crashes` takes every one.
+func CrashStride() int {
+	switch {
+	case os.Getenv("SYNCLINE_EVERY_REQUEST") != "":
+		return 1
+	case testing.Short():
+		return 17
+	default:
+		return 7
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/syncline-io/syncline/internal/testkit"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -57,10 +58,7 @@ func (w *world) dieAt(n int, afterIt bool) (dead *atomic.Bool, revive func()) {
 
 // atEveryRequest runs a scene once for each request, and for each way to die there. The scene calls finish with its goal.
 func atEveryRequest(t *testing.T, policy autosync.Policy, scene func(t *testing.T, w *world, finish func(act func(), goal func() bool))) {
-	stride := 1
-	if testing.Short() {
-		stride = 17
-	}
+	stride := testkit.CrashStride()
 	for n, died := 0, true; died && !t.Failed(); n += stride {
 		for _, afterIt := range []bool{false, true} {
 			inWorld(t, policy, func(t *testing.T, w *world) {
