@@ -56,7 +56,7 @@ func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	}
 	s := newStep(p, State{
 		Version: stateVersion, ID: p.asked.Operation, App: sc.appID(), InventoryNamespace: sc.cfg.App.InventoryNamespace, Request: p.request,
-		Revision: p.source.Revision, Digest: p.source.Digest, Review: prepared.review,
+		Revision: p.source.Revision, Pins: p.source.Pins, Digest: p.source.Digest, Review: prepared.review,
 		Phase: Running, Message: "started", StartedAt: metav1.NewMicroTime(p.pinnedAt), Turn: firstTurn(ctx, p, prepared),
 	})
 	p.rendersOnce = true
@@ -112,6 +112,7 @@ func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if err != nil {
 		return nil, unusableState("the State's request is invalid: %w", publish(err))
 	}
+	p.pins = state.Pins
 	if pastOf(p).usePinned(state); before != nil {
 		p.source, p.rendersOnce, p.groundwork = before.source, before.rendersOnce, before.groundwork
 	}

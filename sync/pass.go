@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -38,6 +39,8 @@ type pass struct {
 	confirmAll bool
 	// startsStored is set for the pass that starts an operation whose State is going to be stored.
 	startsStored bool
+	// pins are the State's, for the Renderer.
+	pins string
 	// rendersOnce is set if every step of the operation has had this pass's source.
 	rendersOnce bool
 	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.
@@ -138,11 +141,13 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 		}
 	}
 	result, err := withoutCopy(p.sc.cfg.Renderer)(ctx, render.Request{
-		Revision: p.request.Revision, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
+		Revision: p.request.Revision, Pins: p.pins, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
 	})
-	switch {
+	switch _, denied := errors.AsType[*permissions.Denial](err); {
 	case err == nil:
 		return result, nil
+	case denied:
+		return result, fault.New(fault.Permission, fault.NotPermitted, err)
 	case ctx.Err() != nil || isOutage(err):
 		return result, fault.New(fault.Render, fault.Unavailable, err)
 	default:

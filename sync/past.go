@@ -114,6 +114,7 @@ func (q queuer) repinPast(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	fresh.pins = state.Pins
 	fresh.reader, fresh.source, fresh.asked.Upgrade = p.reader, p.source, state.Upgrade
 	if err := fresh.loadSet(ctx); err != nil || fresh.asked.Upgrade == state.Upgrade && slices.Equal(fresh.asked.UnchangedHooks, state.UnchangedHooks) {
 		return err

@@ -89,6 +89,8 @@ type State struct {
 	Request            Request `json:"request,omitzero"`
 	// Revision is what the Renderer resolved the request's to.
 	Revision string `json:"revision,omitempty"`
+	// Pins says what the dependencies of a source without revisions meant when the operation began.
+	Pins string `json:"pins,omitempty"`
 	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.
 	Digest string `json:"digest,omitempty"`
 	// Upgrade is set for a takeover and, with the option HelmHooks=helm, if a sync has succeeded before.

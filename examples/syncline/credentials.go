@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,12 +30,18 @@ const maxCredentialSize = 1 << 20
 
 type credentialFlags struct {
 	username, tokenFile, caFile, sshKeyFile, knownHostsFile string
+	tokenFor, registryConfig                                string
+	plainHTTP                                               []string
 }
 
 func (f *flags) registerCredentials(set *pflag.FlagSet) {
 	c := &f.credentials
 	set.StringVar(&c.tokenFile, "repo-token-file", "", "the `FILE` with the repository's token or password (default: $"+tokenVariable+")")
 	set.StringVar(&c.username, "repo-username", "", "the user `NAME` that goes with the token (default \"x-access-token\")")
+	set.StringVar(&c.tokenFor, "repo-token-for", "", "the `URL` of the one server that gets the token (default: that of the source)")
+	set.StringVar(&c.registryConfig, "registry-config", "", "the `FILE` with logins for OCI registries (default: Docker's config.json)")
+	set.StringSliceVar(&c.plainHTTP, "plain-http", nil, "reach OCI registries without TLS: all, or as --plain-http=HOST only that `HOST` (repeatable)")
+	set.Lookup("plain-http").NoOptDefVal = "*"
 	set.StringVar(&c.caFile, "repo-ca-file", "", "a `FILE` of certificates to trust besides the system's")
 	set.StringVar(&c.sshKeyFile, "ssh-key-file", "", "the `FILE` with the private key; its passphrase is $"+passphraseVariable)
 	set.StringVar(&c.knownHostsFile, "ssh-known-hosts-file", "", "the `FILE` that lists the server's key (default ~/.ssh/known_hosts)")
@@ -65,9 +72,13 @@ func (s *session) credentials(ctx context.Context, repoURL string) (git.Reposito
 	var caErr, keyErr, tokenErr error
 	options.CABundle, caErr = s.secretFiles.read(ctx, "--repo-ca-file", given.caFile)
 	options.SSHKey, keyErr = s.secretFiles.read(ctx, "--ssh-key-file", given.sshKeyFile)
-	if site := siteOf(repoURL); site != "" && site == s.tokenSite() {
+	site := siteOf(repoURL)
+	if site != "" && site == s.tokenSite() {
 		options.Username = given.username
 		options.Token, tokenErr = s.secret(ctx, "--repo-token-file", given.tokenFile, tokenVariable)
+	}
+	if strings.HasPrefix(site, registryScheme) && options.Token == "" && tokenErr == nil {
+		tokenErr = s.addDockerLogin(ctx, site, &options)
 	}
 	return options, errors.Join(caErr, keyErr, tokenErr)
 }
@@ -88,20 +99,25 @@ func (s *session) warnOfWithheldToken(specs []source.Spec) {
 	}
 }
 
-// tokenSite is the one server that gets the token: that of --repo, or else of the Application's first Git source, or
-// else of its first chart. Other sources may be public, and the history is only as trustworthy as its namespace.
+// tokenSite is the one server that gets the token: that of --repo-token-for or --repo, or else of the Application's first
+// source that is no chart, or else of its first chart. Other sources and dependencies may be anybody's,
+// and the history is only as trustworthy as its namespace.
 func (s *session) tokenSite() string {
 	specs := s.application.Sources
-	if s.flags.source.repo != "" || len(specs) == 0 {
-		return siteOf(s.flags.source.repo)
+	if given := cmp.Or(s.flags.credentials.tokenFor, s.flags.source.repo); given != "" || len(specs) == 0 {
+		return siteOf(given)
 	}
-	return siteOf(specs[max(0, slices.IndexFunc(specs, func(spec source.Spec) bool { return spec.Chart == "" }))].RepoURL)
+	first := specs[max(0, slices.IndexFunc(specs, func(spec source.Spec) bool { return spec.Chart == "" }))]
+	if first.Chart != "" && !strings.Contains(first.RepoURL, "://") {
+		return siteOf(registryScheme + strings.TrimSpace(first.RepoURL))
+	}
+	return siteOf(first.RepoURL)
 }
 
-// siteOf returns the scheme, host and port of an HTTP(S) URL, and "" for any other.
+// siteOf returns the scheme, host and port of an HTTP(S) or oci:// URL, and "" for any other.
 func siteOf(repoURL string) string {
 	parsed, err := url.Parse(strings.TrimSpace(repoURL))
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || !slices.Contains([]string{"http", "https", "oci"}, parsed.Scheme) {
 		return ""
 	}
 	return parsed.Scheme + "://" + strings.ToLower(parsed.Host)

@@ -80,7 +80,7 @@ func (s *session) fallbackLedger() (_ *autosync.Ledger, err error) {
 	if config.Source, err = s.recordedSource(); err != nil {
 		return nil, sourceError(err)
 	}
-	if config.Sync.Renderer, err = s.remoteRenderer(s.specs); err != nil {
+	if config.Sync.Renderer, err = s.remoteRenderer(s.specs, s.sourceOptions()); err != nil {
 		return nil, err
 	}
 	return autosync.NewLedger(config)

@@ -49,13 +49,20 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 	}
 	manual := readFile(t, "../../docs/cli.md")
 	var added strings.Builder
+	later := []string{"add-option", "fetch-dependencies", "plain-http", "preempt", "registry-config", "repo-token-for"}
 	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
-		into := choose(&listing, &added, f.Name == "add-option" || f.Name == "preempt")
+		into := choose(&listing, &added, slices.Contains(later, f.Name))
 		fmt.Fprintf(into, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
 		assert.True(t, regexp.MustCompile("`--"+f.Name+"[ `]").MatchString(manual), "the manual lacks --%s", f.Name)
 	})
 	assertGolden(t, "flags.txt", listing.String())
-	assert.Equal(t, "--add-option stringArray \"[]\"\n--preempt bool \"false\"\n", added.String())
+	assert.Equal(t, `--add-option stringArray "[]"
+--fetch-dependencies bool "true"
+--plain-http stringSlice "[]"
+--preempt bool "false"
+--registry-config string ""
+--repo-token-for string ""
+`, added.String())
 }
 
 // drifted has an application whose web was scaled and given a hidden change by hand, and which no longer desires two objects.

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -31,15 +32,18 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if err != nil {
 		return err
 	}
-	result, err := renderer.Render(ctx, render.Request{Revision: revision, Time: s.env.clock.Now()})
+	result, err := renderer.Render(ctx, render.Request{Revision: revision, Pins: s.pins, Time: s.env.clock.Now()})
 	if ctx.Err() != nil {
 		return abandoned(ctx, s.inputName())
+	}
+	if _, denied := errors.AsType[*permissions.Denial](err); denied {
+		return &sync.Error{Layer: sync.LayerPermission, Code: sync.ErrNotPermitted, Err: err}
 	}
 	if err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Warnings: result.Warnings}
-	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision)
+	s.desired = render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Pins: result.Pins, Warnings: result.Warnings}
+	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision, result.Pins)
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}
@@ -50,15 +54,15 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 }
 
 // renderOnceAsUpgrade is for HelmHooks=helm, under which only the engine knows whether a chart is installed or upgraded.
-func renderOnceAsUpgrade(renderer render.Renderer, revision string) render.Func {
+func renderOnceAsUpgrade(renderer render.Renderer, revision, pins string) render.Func {
 	var kept *render.Result
 	return func(ctx context.Context, req render.Request) (render.Result, error) {
 		if kept == nil {
-			result, err := renderer.Render(ctx, render.Request{Revision: revision, Time: req.Time, Upgrade: true})
+			result, err := renderer.Render(ctx, render.Request{Revision: revision, Pins: pins, Time: req.Time, Upgrade: true})
 			if err != nil {
 				return render.Result{}, err
 			}
-			kept = &render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Warnings: result.Warnings}
+			kept = &render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Pins: result.Pins, Warnings: result.Warnings}
 		}
 		return *kept, nil
 	}

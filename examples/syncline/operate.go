@@ -48,6 +48,7 @@ func (s *session) prepareSync(ctx context.Context, file *stateFile, stored sync.
 		began := choose("a local PATH", "revision "+stored.Revision+" of a repository", stored.Revision != "")
 		return file.unusable("its %s began with %s: give the same source again, or terminate it", sortOf(stored.Request), began)
 	}
+	s.pins = stored.Pins
 	return s.load(ctx, stored.Revision)
 }
 

@@ -11,6 +11,9 @@ import (
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
+// placesOnly is recorded for a source that is known only by where it is.
+const placesOnly = `{"sources":[]}`
+
 var errForeignSource = errors.New("another program recorded its source, and only that can roll back")
 
 // rollback never renders the latest revision, which may be what is broken.
@@ -59,7 +62,10 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 	if err == nil && len(specs) > 0 {
 		s.warnOfWithheldToken(specs)
 		config.Source, config.Sync.App.Repositories = recorded, source.Repositories(specs)
-		config.Sync.Renderer, err = s.remoteRenderer(specs)
+		options := s.sourceOptions()
+		// Without its options a source may have other dependencies, so the hold is then on its revision with any.
+		options.FetchDependencies = options.FetchDependencies && string(recorded.Parameters) != placesOnly
+		config.Sync.Renderer, err = s.remoteRenderer(specs, options)
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +92,7 @@ func (s *session) restoreSourcesIn(config *autosync.Config) {
 		if err != nil {
 			return nil, &sync.Error{Layer: layerHistory, Code: sync.ErrInvalidInput, Err: err}
 		}
-		return s.remoteRenderer(specs)
+		return s.remoteRenderer(specs, s.sourceOptions())
 	}
 	config.RepositoriesOf = func(recorded autosync.Source) ([]string, error) {
 		specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
@@ -109,7 +115,7 @@ func (s *session) followedSource(history autosync.History) ([]source.Spec, autos
 	recorded := autosync.Source{Parameters: followed.Source.Parameters}
 	if err != nil || s.flags.source.revision != "" {
 		// This source then only resolves. As it equals no entry's, it is never rendered.
-		specs, recorded = placesOf(shownSources(followed)), autosync.Source{Parameters: []byte(`{"sources":[]}`)}
+		specs, recorded = placesOf(shownSources(followed)), autosync.Source{Parameters: []byte(placesOnly)}
 	}
 	if len(specs) == 0 {
 		return nil, recorded, &sync.Error{Layer: layerHistory, Code: sync.ErrInvalidInput, Err: fmt.Errorf("entry %d: %w", followed.ID, errForeignSource)}

@@ -46,9 +46,11 @@ type session struct {
 
 	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a
 	// local directory, without them.
-	specs       []source.Spec
-	localSpec   source.Spec
-	cache       *source.Cache
+	specs     []source.Spec
+	localSpec source.Spec
+	cache     *source.Cache
+	// pins are those of the operation that is resumed.
+	pins        string
 	secretFiles secretFiles
 	desired     render.Result
 	// asUpgrade renders the revision of desired as an upgrade.

@@ -26,7 +26,7 @@ var secondPair = regexp.MustCompile(`,[\w.\[\]-]+=`)
 // sourceFlags say where the manifests are, and how they are rendered.
 type sourceFlags struct {
 	repo, revision, root string
-	hardRefresh          bool
+	hardRefresh, fetch   bool
 
 	valueFiles, set, setString, setFile, apiVersions []string
 	inlineValuesFile, releaseName, kubeVersion       string
@@ -42,9 +42,10 @@ type sourceFlags struct {
 }
 
 func (f *flags) registerSource(set *pflag.FlagSet) {
-	set.StringVar(&f.source.repo, "repo", "", "read PATH, by default the top, from the Git repository at `URL`")
-	set.StringVar(&f.source.revision, "revision", "", "the `REVISION`: a branch, tag, commit or range of versions (default: the Application's, else HEAD)")
+	set.StringVar(&f.source.repo, "repo", "", "read PATH, by default the top, from the Git repository or the oci:// artifact at `URL`")
+	set.StringVar(&f.source.revision, "revision", "", "the `REVISION`: a branch, tag, commit, digest or range of versions (default: the Application's, else HEAD)")
 	set.BoolVar(&f.source.hardRefresh, "hard-refresh", false, "pass over every cache; in run, at every poll and push")
+	set.BoolVar(&f.source.fetch, "fetch-dependencies", true, "fetch chart dependencies, remote bases, files by URL and submodules, also with --offline")
 	set.StringVar(&f.source.root, "root", "", "the `DIRECTORY` that a local PATH may read from (default for Kustomize and Helm: its Git working tree)")
 	set.BoolVarP(&f.dir.Recurse, "recursive", "R", false, "also read the subdirectories of plain manifests")
 	set.StringVar(&f.dir.Include, "include", "", "read only the files of a directory that match `GLOB`")
@@ -98,6 +99,7 @@ func (f *flags) checkSource(v verb) error {
 		c.require(!f.given(name) || f.text(name) != "", "--%s needs a value", name)
 	}
 	c.require(!hasCredentials(s.repo), "--repo must not hold credentials: use --repo-username, and --repo-token-file or %s", tokenVariable)
+	c.require(!f.given("repo-token-for") || siteOf(f.credentials.tokenFor) != "", "--repo-token-for needs an https://, http:// or oci:// URL")
 	c.require(s.repo == "" || f.path != "-", "with --repo, PATH is a directory of the repository, not standard input")
 	c.require(s.revision == "" || f.isRemote() || !v.hasSources || v.takesID, "--revision needs --repo, or an --application without PATH")
 	c.require(s.root == "" || !f.isRemote() || !v.hasSources, "--root is for a local PATH")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
@@ -76,7 +77,17 @@ func (s *session) sourceOptions() source.Options {
 		App: cmp.Or(app.ArgoCD.Instance, app.Name), Namespace: app.Namespace, Project: s.application.Project,
 		Cluster: s.target, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
 		SkipLinkedDirectories: s.flags.applicationFile != "",
+		FetchDependencies:     s.flags.source.fetch, Permissions: s.permissions(), PlainHTTP: s.flags.credentials.plainHTTP,
 	}
+}
+
+// permissions is nil without a project. One that is invalid, which the engine reports, permits nothing.
+func (s *session) permissions() *permissions.Policy {
+	if s.project == nil {
+		return nil
+	}
+	policy, err := permissions.Compile(s.project.Permissions)
+	return choose(policy, &permissions.Policy{}, err != nil)
 }
 
 // plugins gives --plugin its program's name, and the first name that a source asks for.
@@ -105,11 +116,11 @@ func (s *session) renderer(ctx context.Context) (render.Renderer, error) {
 	if _, _, err := s.engine.Manifests(ctx); errors.Is(err, sync.ErrNotPermitted) {
 		return nil, err
 	}
-	return s.remoteRenderer(s.specs)
+	return s.remoteRenderer(s.specs, s.sourceOptions())
 }
 
-func (s *session) remoteRenderer(specs []source.Spec) (render.Renderer, error) {
-	renderer, err := source.New(specs, s.sourceOptions())
+func (s *session) remoteRenderer(specs []source.Spec, options source.Options) (render.Renderer, error) {
+	renderer, err := source.New(specs, options)
 	if err != nil {
 		return nil, sourceError(err)
 	}

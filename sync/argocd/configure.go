@@ -27,7 +27,7 @@ type Options struct {
 	// match too. It must not contradict the destination.
 	Cluster permissions.Cluster
 	// Source has the credentials, plugins and cache for the Renderer. Its App, Namespace, Project and
-	// SkipLinkedDirectories are filled in, and so is its Cluster unless it has one.
+	// SkipLinkedDirectories are filled in, its Permissions if there is a project, and its Cluster unless it has one.
 	Source source.Options
 }
 
@@ -62,7 +62,7 @@ func (s Setup) Autosync() autosync.Config {
 // Unless base has a Renderer, it makes one of the sources. Give base its Cluster first then, as charts and plugins
 // are told what the cluster serves. What a source asks for and cannot have, such as Jsonnet, is an error only then.
 func Configure(base sync.Config, app Application, project *Project, opts Options) (Setup, error) {
-	setup := Setup{Config: base, Warnings: slices.Concat(app.Warnings, app.doubts(project, opts))}
+	setup := Setup{Config: base, Source: opts.Source, Warnings: slices.Concat(app.Warnings, app.doubts(project, opts))}
 	setup.Config.App = app.completed(base.App, opts)
 	errs := app.conflicts(opts)
 	if project != nil {
@@ -70,8 +70,8 @@ func Configure(base sync.Config, app Application, project *Project, opts Options
 		permitted := project.Permissions
 		setup.Config.Project, setup.Config.Windows = &permitted, project.Windows
 		setup.Warnings = append(setup.Warnings, project.Warnings...)
+		setup.Source.Permissions = compiled(permitted)
 	}
-	setup.Source = opts.Source
 	setup.Source.App, setup.Source.Namespace = setup.Config.App.ArgoCD.Instance, setup.Config.App.Namespace
 	setup.Source.Project, setup.Source.SkipLinkedDirectories = app.Project, true
 	if setup.Source.Cluster == nil {
@@ -88,6 +88,15 @@ func Configure(base sync.Config, app Application, project *Project, opts Options
 		setup.Request = sync.Request{Prune: app.Policy.Prune, AllowEmpty: app.Policy.AllowEmpty}
 	}
 	return setup, nil
+}
+
+// compiled permits nothing for a project that is invalid, which [sync.NewSyncContext] reports.
+func compiled(project permissions.Project) *permissions.Policy {
+	policy, err := permissions.Compile(project)
+	if err != nil {
+		return &permissions.Policy{}
+	}
+	return policy
 }
 
 func (a Application) completed(base sync.App, opts Options) sync.App {

@@ -35,7 +35,7 @@ func TestEverySettingReachesTheConfig(t *testing.T) {
 
 	const repository = "https://git.example.com/retail/shop.git"
 	assert.EqualExportedValues(t, argocd.Setup{
-		Source:  source.Options{App: "retail-apps_shop", Namespace: "shop", Project: "retail", SkipLinkedDirectories: true},
+		Source:  source.Options{App: "retail-apps_shop", Namespace: "shop", Project: "retail", SkipLinkedDirectories: true, Permissions: &permissions.Policy{}},
 		Request: sync.Request{Prune: true, AllowEmpty: true},
 		Config: sync.Config{
 			FieldManager: "mine", Renderer: ownRenderer{},

@@ -207,7 +207,7 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 	switch {
 	case hold.Operation == "":
 		return Decision{}, false
-	case hold.Revision == d.Status.Revision:
+	case hold.isOn(d.Status.Revision):
 		return wait(ReasonRolledBack, time.Time{}, "%s: nothing is synced until a revision other than %s comes", d.History.describeHold(), hold.Revision), true
 	case isNew: // the compared revision may be older than the held one
 		return wait(ReasonRolledBack, d.Now.Add(soon), "rolled back to entry %d: looking for a newer revision", hold.Entry), true

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/syncline-io/syncline/internal/revision"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
@@ -99,7 +100,8 @@ func (Secret) MarshalText() ([]byte, error) { return []byte("(withheld)"), nil }
 
 // Hold keeps automated sync from undoing a rollback. It is stored before the rollback's first write.
 type Hold struct {
-	// Revision was the latest when the rollback began. Nothing is synced automatically while it still is.
+	// Revision was the latest when the rollback began. Nothing is synced automatically while it still is. If it
+	// lacks the pins of a source's dependencies, as when that could not be rendered, it stands for any.
 	Revision string `json:"revision"`
 	// Entry is the ID of the entry that is restored, and Operation the ID of the operation that does it.
 	Entry       int64     `json:"entry"`
@@ -111,6 +113,9 @@ type Hold struct {
 	// Running is set until the operation's end has been recorded.
 	Running bool `json:"running,omitempty"`
 }
+
+// isOn reports whether a revision is the one that is held.
+func (h Hold) isOn(latest string) bool { return revision.Covers(h.Revision, latest) }
 
 // Store keeps one application's History. An implementation is safe for concurrent use, by several processes too.
 type Store interface {

@@ -102,7 +102,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 		Automated: state.Request.Automated, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage), Source: l.cfg.Source,
 	}
 	// An operation that began before the rollback says nothing of what is wanted after it.
-	releases := !entry.StartedAt.Before(hold.Since) && (!entry.Automated || entry.Revision != hold.Revision)
+	releases := !entry.StartedAt.Before(hold.Since) && (!entry.Automated || !hold.isOn(entry.Revision))
 	if hold.Operation == state.ID {
 		restored, err := l.restorable(ctx, *h, hold.Entry)
 		if err != nil {

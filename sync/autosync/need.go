@@ -75,7 +75,7 @@ func (d *decider) news() (Reason, string) {
 // Only a recorded sync ends the hold, which would otherwise come into force again if the source moved forward.
 func (d *decider) returnedToRestored() bool {
 	m, hold, rollback := d.Memory, d.History.Hold, d.History.latest()
-	return hold.Operation != "" && hold.Operation == rollback.Operation && d.Status.Revision != hold.Revision &&
+	return hold.Operation != "" && hold.Operation == rollback.Operation && !hold.isOn(d.Status.Revision) &&
 		d.Status.Revision == rollback.Revision && !m.Owed && m.SyncedAt.Time.Equal(stamp(rollback.FinishedAt).Time)
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/revision"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -85,7 +86,8 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	}
 	request.Revision = entry.Revision
 	state, err := sc.Start(ctx, request)
-	if err == nil && state.Revision != entry.Revision {
+	// A dependency that cannot be had again changes only a pin, and the Renderer warns of it.
+	if err == nil && revision.Bare(state.Revision) != revision.Bare(entry.Revision) {
 		return nil, sync.State{}, fmt.Errorf("%w: asked for %s, the Renderer gave %q", ErrNoRevisions, entry.Revision, state.Revision)
 	}
 	if err != nil || request.DryRun {

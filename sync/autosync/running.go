@@ -57,7 +57,7 @@ func (d *decider) terminate(reason Reason, why string) Decision {
 // successor says what newer desired state is waiting for the operation to end, if any.
 func (d *decider) successor() string {
 	op := d.Operation
-	held := op.ID == d.History.Hold.Operation && d.Status.Revision == d.History.Hold.Revision
+	held := op.ID == d.History.Hold.Operation && d.History.Hold.isOn(d.Status.Revision)
 	if !d.known() && !d.mayRepair() || d.Policy.Paused || held {
 		return ""
 	}

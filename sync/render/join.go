@@ -45,6 +45,7 @@ func (j joined) Render(ctx context.Context, req Request) (Result, error) {
 		all.Withheld = append(all.Withheld, result.Withheld...)
 		all.Empty = append(all.Empty, result.Empty...)
 		all.Warnings = append(all.Warnings, result.Warnings...)
+		all.Pins += result.Pins
 		all.ValidUntil = earliest(all.ValidUntil, result.ValidUntil)
 		return result.Revision, err
 	})

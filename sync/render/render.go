@@ -29,10 +29,12 @@ type Resolver interface {
 	Resolve(ctx context.Context, req Request) (string, error)
 }
 
-// Request says what to render. Revision, Time and Upgrade stay the same for the length of an operation.
+// Request says what to render. Revision, Pins, Time and Upgrade stay the same for the length of an operation.
 type Request struct {
 	// Revision is empty for the latest. A source without revisions refuses any other value.
 	Revision string
+	// Pins, unless empty, are the [Result.Pins] with which the operation began.
+	Pins string
 	// Time is the clock's reading, for desired state that depends on it.
 	Time time.Time
 	// HardRefresh passes over every cache.
@@ -49,6 +51,9 @@ type Result struct {
 	// source without revisions. It is stored and logged, so it must not be a digest of the manifests alone,
 	// which may hold Secrets.
 	Revision string
+	// Pins is for a source without revisions whose dependencies float. It says what they meant, so that an operation
+	// can ask for the same. It is stored, and those of several sources can be concatenated.
+	Pins string
 	// ValidUntil, unless zero, is when the same revision will render differently.
 	ValidUntil time.Time
 	// Skipped lists the input that was passed over because it is not a manifest.

@@ -31,7 +31,7 @@ func Transform(source Renderer, change func(ctx context.Context, req Request, re
 		if err := validateResult(result); err != nil {
 			return Result{}, err
 		}
-		result.Revision, result.ValidUntil = original.Revision, earliest(original.ValidUntil, result.ValidUntil)
+		result.Revision, result.Pins, result.ValidUntil = original.Revision, original.Pins, earliest(original.ValidUntil, result.ValidUntil)
 		return result, nil
 	}))
 }

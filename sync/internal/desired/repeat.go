@@ -24,7 +24,7 @@ func (s *Source) Repeats(result render.Result) bool {
 			return false
 		}
 	}
-	return len(rest) == 0 && s.Revision == result.Revision
+	return len(rest) == 0 && s.Revision == result.Revision && s.Pins == result.Pins
 }
 
 // Receipt recognises a revision's Result when a Renderer that has kept it returns it again. It does not keep the

@@ -30,6 +30,7 @@ type Source struct {
 	// Withheld are in the source, but neither applied nor pruned.
 	Withheld []*Manifest
 	Revision string
+	Pins     string
 	// Digest covers the revision and the objects' identities, waves and hook phases. It is a stored format.
 	Digest     string
 	ValidUntil time.Time
@@ -56,7 +57,7 @@ type Manifest struct {
 func Check(result render.Result) (*Source, error) { return check(result, nil) }
 
 func check(result render.Result, earlier *precedent) (*Source, error) {
-	s := &Source{Revision: result.Revision, ValidUntil: result.ValidUntil}
+	s := &Source{Revision: result.Revision, Pins: result.Pins, ValidUntil: result.ValidUntil}
 	for _, skipped := range result.Skipped {
 		s.Warnings = append(s.Warnings, fault.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}

@@ -32,11 +32,13 @@ type commit struct {
 
 // node is a file, directory, symbolic link or submodule. It never changes.
 type node struct {
-	name      string
-	mode      fs.FileMode
-	submodule bool
-	data      string  // a file's content or a link's target
-	children  []*node // by name
+	name     string
+	mode     fs.FileMode
+	data     string  // a file's content or a link's target
+	children []*node // by name
+	// commit is set for a submodule, and modules for the root of a repository whose submodules are looked for.
+	commit  string
+	modules *modules
 }
 
 func (n *node) child(name string) *node {
@@ -131,7 +133,7 @@ func (r *treeReader) readEntry(ctx context.Context, file string, entry object.Tr
 		n.children, err = r.readTree(ctx, file, entry.Hash)
 		return n, err
 	case filemode.Submodule:
-		n.mode, n.submodule = fs.ModeDir|0o555, true
+		n.mode, n.commit = fs.ModeDir|0o555, entry.Hash.String()
 		return n, nil
 	case filemode.Symlink:
 		n.mode = fs.ModeSymlink | 0o777

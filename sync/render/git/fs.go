@@ -48,7 +48,8 @@ func (t treeFS) open(name string) (fs.File, error) {
 	info := fileInfo{name: path.Base(name), node: l.current()}
 	switch data := info.node.data; {
 	case info.IsDir():
-		return &openDir{info: info, unread: info.node.children}, l.checkDirectory()
+		err := l.checkDirectory()
+		return &openDir{info: info, unread: l.current().children}, err
 	case tree.IsLFSPointer(data):
 		return nil, errLFSPointer
 	default:

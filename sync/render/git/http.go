@@ -112,6 +112,9 @@ type checkedTransport struct {
 }
 
 func (t checkedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := checkRedirect(req); err != nil {
+		return nil, err
+	}
 	response, err := t.next.RoundTrip(req)
 	if err != nil {
 		return nil, err

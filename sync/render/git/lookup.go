@@ -65,14 +65,14 @@ func (l *lookup) step(element string) error {
 	case next.mode&fs.ModeSymlink != 0:
 		return l.follow(next)
 	}
-	l.trail = append(l.trail, next)
+	l.trail = append(l.trail, l.orMounted(next))
 	return nil
 }
 
 func (l *lookup) checkDirectory() error {
 	switch here := l.current(); {
-	case here.submodule:
-		return fmt.Errorf("%s is a Git submodule, which is not fetched: use its repository as a source of its own", l.pathOf("."))
+	case here.commit != "":
+		return l.enterSubmodule()
 	case !here.mode.IsDir():
 		return fs.ErrNotExist
 	}

@@ -43,10 +43,13 @@ type Snapshot struct {
 	// FS is the whole tree, in memory. It never changes and is safe for concurrent use.
 	//
 	// Symbolic links are followed within it. It is an error to use a link that is absolute, leaves the
-	// repository or loops, and to open a submodule or a Git LFS pointer. None of these errors is [fs.ErrNotExist].
+	// repository or loops, and to open a Git LFS pointer or, without [Snapshot.WithSubmodules], a submodule. None of
+	// these errors is [fs.ErrNotExist].
 	FS fs.FS
 	// Commit is the full commit id.
 	Commit string
+	// Size is roughly the bytes of memory that the commit takes.
+	Size int64
 }
 
 // NewRepository checks the options. It does not contact the repository.
@@ -109,6 +112,31 @@ func (r *Repository) Resolve(ctx context.Context, revision string) (string, erro
 	return chosen.commit, err
 }
 
+// ResolveRef is Resolve by the rules of `git fetch`: a tag wins over a branch, and nothing is a range of versions.
+func (r *Repository) ResolveRef(ctx context.Context, ref string) (string, error) {
+	if isFullID(ref) {
+		return r.Resolve(ctx, ref)
+	}
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	listed, err := r.origin.listRefs(ctx)
+	if err != nil {
+		return "", r.failure(ctx, ref, err)
+	}
+	id := cmp.Or(listed[cmp.Or(ref, headRef)], listed["refs/"+ref], listed[tagPrefix+ref], listed[branchPrefix+ref])
+	switch {
+	case id != "":
+	case isShortID(ref):
+		id, err = r.expand(ctx, listed, strings.ToLower(ref))
+	default:
+		err = listed.explainMissing(ref)
+	}
+	if err != nil {
+		return "", r.failure(ctx, ref, err)
+	}
+	return id, nil
+}
+
 // resolveAmong looks for a version or a range among the tags with a prefix.
 func (r *Repository) resolveAmong(ctx context.Context, revision, prefix string) (choice, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
@@ -138,7 +166,7 @@ func (r *Repository) snapshotAmong(ctx context.Context, revision, prefix string)
 	if err != nil {
 		return Snapshot{}, "", r.failure(ctx, revision, err)
 	}
-	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id}, chosen.warning, nil
+	return Snapshot{FS: treeFS{root: found.root}, Commit: found.id, Size: found.size}, chosen.warning, nil
 }
 
 func (r *Repository) resolve(ctx context.Context, revision, prefix string) (choice, error) {
@@ -209,7 +237,7 @@ func (r *Repository) commit(ctx context.Context, id string) (*commit, error) {
 	return found, nil
 }
 
-// failure wraps no cause but the context's, since others may hold credentials.
+// failure wraps no cause but the context's and that of a redirect's check, since others may hold credentials.
 func (r *Repository) failure(ctx context.Context, revision string, cause error) error {
 	if revision == "" {
 		revision = headRef
@@ -217,6 +245,9 @@ func (r *Repository) failure(ctx context.Context, revision string, cause error) 
 	// An ended context closes the connection, which says less.
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("git repository %s: revision %q: %w", r.url, revision, err)
+	}
+	if refused, ok := errors.AsType[refusedRedirect](cause); ok {
+		return fmt.Errorf("git repository %s: revision %q: %w", r.url, revision, refused.error)
 	}
 	failure := fmt.Errorf("git repository %s: revision %q: %s", r.url, revision, r.redactor.Replace(cause.Error()))
 	if _, network := errors.AsType[*net.OpError](cause); network || errors.Is(cause, render.ErrUnreachable) {

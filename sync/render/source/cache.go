@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -35,9 +36,11 @@ type CacheOptions struct {
 	MaxRenders int
 	// RenderSize is roughly the most bytes in all of them. The default is 256 MiB.
 	RenderSize int64
+	// DownloadSize is the most bytes of chart dependencies, artifacts, indexes and files by URL. The default is 256 MiB.
+	DownloadSize int64
 }
 
-// Cache holds fetched commits and rendered sources in memory, and forgets the least recently used. Any number of
+// Cache holds fetched commits, downloads and rendered sources in memory, and forgets the least recently used. Any number of
 // renderers and goroutines may share one: nothing passes between those whose credentials differ. The zero value has
 // the default bounds. There is nothing to close.
 type Cache struct {
@@ -49,6 +52,8 @@ type Cache struct {
 	repositories *lru.Cache // access -> *git.Repository
 	resolutions  *lru.Cache // question -> resolution
 	discoveries  *lru.Cache // owner -> []cluster.Resource
+	trails       *lru.Cache // trailID -> []step
+	downloads    *downloads
 }
 
 // NewCache returns an empty cache.
@@ -60,6 +65,8 @@ func (c *Cache) ready() *Cache {
 		c.repositories = lru.New(cmp.Or(max(c.opts.MaxRepositories, 0), defaultMaxRepositories))
 		c.resolutions = lru.New(maxResolutions)
 		c.discoveries = lru.New(c.renders.MaxEntries)
+		c.trails = lru.New(2 * c.renders.MaxEntries)
+		c.downloads = newDownloads(cmp.Or(max(c.opts.DownloadSize, 0), defaultDownloadSize))
 	})
 	return c
 }
@@ -79,7 +86,11 @@ func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repo
 }
 
 // question is all that the meaning of a revision depends on.
-type question struct{ access, chart, tagPrefix, revision string }
+type question struct {
+	access, chart, tagPrefix, revision string
+	// kind is empty for a source's own revision, which follows other rules than a dependency's.
+	kind kind
+}
 
 type resolution struct {
 	answer
@@ -103,7 +114,8 @@ func (c *Cache) remember(q question, found resolution) { c.ready().resolutions.A
 // of credential cannot be forgotten.
 func accessKey(opts git.RepositoryOptions) (string, error) {
 	var proxy *url.URL
-	if target, err := url.Parse(opts.URL); err == nil && opts.Proxy != nil && isHTTP(opts.URL) {
+	location := strings.Replace(opts.URL, ociPrefix, "https://", 1)
+	if target, err := url.Parse(location); err == nil && opts.Proxy != nil && isHTTP(location) {
 		if proxy, err = opts.Proxy(&http.Request{Method: http.MethodGet, URL: target, Host: target.Host, Header: http.Header{}}); err != nil {
 			return "", fmt.Errorf("choosing a proxy: %w", err)
 		}

@@ -3,17 +3,12 @@ package source
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
 	"fmt"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/sync/render"
-	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
 
@@ -25,7 +20,7 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		KubeVersion: j.server.release, APIVersions: h.APIVersions, Cluster: &j.server,
 		IgnoreMissingValueFiles: h.IgnoreMissingValueFiles, Values: h.Values, AsArgoCD: true,
 		SkipCRDs: h.SkipCRDs, SkipTests: h.SkipTests, SkipSchemaValidation: h.SkipSchemaValidation,
-		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders,
+		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders, Fetch: j.gate.forHelm(),
 		// Helm's renderer keeps its output by content, so random values outlast a commit that leaves the chart
 		// alone. This comment is content too: it keeps those values, often passwords, from other applications.
 		ValueFiles: []helm.File{{Path: "owner", Content: fmt.Appendf(nil, "# %s\n", j.owner())}},
@@ -55,6 +50,10 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		}
 		opts.FileParameters = append(opts.FileParameters, helm.FileParameter{Name: parameter.Name, File: file})
 	}
+	if j.files == nil && j.registry != nil {
+		packaged, err := j.registry.chart(ctx, j.revision)
+		return helm.FromArchive(j.spec.Chart, packaged.Data, opts), err
+	}
 	if j.files == nil {
 		return helm.FromRepository(j.chart, opts), nil
 	}
@@ -71,10 +70,10 @@ func (j *job) file(ctx context.Context, name string, vars variables) (helm.File,
 		return helm.File{Path: name}, nil
 	}
 	lender := j.pins[indexOfRef(j.all, ref)]
-	if j.git != nil && lender.access == j.access && lender.revision == j.revision { // It may also be named without the ref.
+	if j.files != nil && lender.access == j.access && lender.revision == j.revision { // It may also be named without the ref.
 		return helm.File{Path: "/" + vars.expand(rest)}, nil
 	}
-	files, err := lender.snapshot(ctx)
+	files, err := lender.snapshot(ctx, j.gate)
 	return helm.File{FS: files, Path: vars.expand(rest)}, err
 }
 
@@ -88,29 +87,4 @@ func (h *Helm) files() []string {
 		files = append(files, parameter.Path)
 	}
 	return files
-}
-
-func chartRepository(spec Spec, reach git.RepositoryOptions) (helm.Repository, error) {
-	// A transport serves one request of ours, so it must leave no connection behind.
-	transport := &http.Transport{Proxy: reach.Proxy, DisableKeepAlives: true}
-	if len(reach.CABundle) > 0 {
-		roots, err := x509.SystemCertPool()
-		if err != nil {
-			roots = x509.NewCertPool()
-		}
-		if !roots.AppendCertsFromPEM(reach.CABundle) {
-			return helm.Repository{}, errors.New("CABundle has no PEM certificate")
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
-	}
-	repository := helm.Repository{
-		URL: spec.RepoURL, Chart: spec.Chart, Version: spec.TargetRevision,
-		Username: reach.Username, Password: reach.Password,
-		PassCredentials: spec.Helm != nil && spec.Helm.PassCredentials, Transport: transport,
-	}
-	// A token that was read from a file often ends in a newline.
-	if token := strings.TrimSpace(reach.Token); token != "" {
-		repository.Username, repository.Password = cmp.Or(reach.Username, "x-access-token"), token
-	}
-	return repository, nil
 }

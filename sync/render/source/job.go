@@ -24,6 +24,7 @@ type job struct {
 	all  []Spec
 	pins []pin
 
+	gate   *gate
 	files  fs.FS // nil for a chart from a Helm repository
 	server server
 	// empty has the files that would override the Spec, and have nothing in them.
@@ -32,33 +33,33 @@ type job struct {
 
 func (j *job) dir() string { return path.Clean(j.spec.Path) }
 
-func (j *job) renderPinned(ctx context.Context, req render.Request) (_ render.Result, err error) {
+func (j *job) renderPinned(ctx context.Context, req render.Request) (render.Result, error) {
 	if j.spec.onlyRef() {
 		return render.Result{Revision: j.revision}, nil
 	}
-	if j.git != nil {
-		if j.files, err = j.snapshot(ctx); err != nil {
-			return render.Result{}, err
-		}
-	}
-	if err := j.prepare(ctx, req); err != nil {
+	if err := j.load(ctx, req); err != nil {
 		return render.Result{}, err
 	}
+	return j.renderLoaded(ctx, req)
+}
+
+// load gets the files of the source's revision, and prepares the job.
+func (j *job) load(ctx context.Context, req render.Request) (err error) {
+	if j.spec.Chart == "" {
+		if j.files, err = j.snapshot(ctx, j.gate); err != nil {
+			return err
+		}
+	}
+	return j.prepare(ctx, req)
+}
+
+func (j *job) renderLoaded(ctx context.Context, req render.Request) (render.Result, error) {
 	req.Upgrade = req.Upgrade && j.spec.Helm != nil // No other tool is told, so none need run again.
 	key, err := j.cacheKey()
 	if err != nil {
 		return render.Result{}, err
 	}
-	return j.opts.Cache.ready().renders.Wrap(key, render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
-		if j.git != nil { // The files are those of the commit already.
-			req.Revision = ""
-		}
-		result, err := j.run(ctx, req)
-		if err == nil {
-			result.Revision = j.revision
-		}
-		return result, err
-	})).Render(ctx, req)
+	return j.renderKept(ctx, req, key)
 }
 
 // cacheKey covers all that the output depends on but the source's own revision.
@@ -75,7 +76,7 @@ func (j *job) cacheKey() (string, error) {
 		}
 	}
 	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits,
-		j.opts.SkipLinkedDirectories, len(j.all) > 1)
+		j.opts.SkipLinkedDirectories, len(j.all) > 1, j.opts.FetchDependencies)
 }
 
 // owner stands for the application and its credentials.
@@ -153,6 +154,9 @@ func (j *job) run(ctx context.Context, req render.Request) (render.Result, error
 		return render.Result{}, err
 	}
 	result, err := tool.Render(ctx, req)
+	if unread := j.gate.whyUnread(); unread != nil && !errors.Is(err, errors.Unwrap(unread)) {
+		err = errors.Join(err, unread)
+	}
 	if err != nil {
 		return render.Result{}, err
 	}

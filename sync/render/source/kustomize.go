@@ -86,6 +86,7 @@ func (j *job) kustomize() render.Renderer {
 		CommonLabels: k.CommonLabels, ForceCommonLabels: k.ForceCommonLabels,
 		LabelWithoutSelector: k.LabelWithoutSelector, LabelIncludeTemplates: k.LabelIncludeTemplates,
 		CommonAnnotations: k.CommonAnnotations, ForceCommonAnnotations: k.ForceCommonAnnotations,
+		Fetch: j.gate.forKustomize(),
 	}
 	for _, image := range k.Images {
 		opts.Images = append(opts.Images, vars.expand(image))

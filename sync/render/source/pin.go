@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/syncline-io/syncline/internal/redact"
+	"github.com/syncline-io/syncline/internal/revision"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/helm"
@@ -21,14 +22,25 @@ type answer struct {
 // pin is a source's repository, held at one revision.
 type pin struct {
 	access string
+	via    access
 	answer
-	git   *git.Repository // nil for a chart
-	chart helm.Repository
+	// dependencies are the pins that were asked for. With restoring, they come from an earlier render.
+	dependencies revision.Pins
+	restoring    bool
+
+	// Exactly one of these is set.
+	git      *git.Repository
+	chart    helm.Repository
+	registry *registry
 }
 
-func (p pin) snapshot(ctx context.Context) (fs.FS, error) {
-	snapshot, err := p.git.Snapshot(ctx, p.revision)
-	return snapshot.FS, err
+// snapshot returns the files of a commit or an artifact. Submodules come through the gate.
+func (p pin) snapshot(ctx context.Context, g *gate) (fs.FS, error) {
+	if p.registry != nil {
+		return p.registry.files(ctx, p.revision)
+	}
+	snapshot, err := p.git.Snapshot(p.via.guardingGit(ctx), p.revision)
+	return g.withSubmodules(ctx, snapshot, p.via.reach.URL).FS, err
 }
 
 // pin resolves every source before any is rendered, since one may use the files of a later one. It returns their
@@ -53,10 +65,15 @@ type pinner struct {
 }
 
 func (p pinner) pin(ctx context.Context, spec Spec, req render.Request) (pin, error) {
-	found, err := p.open(ctx, spec)
+	found, err := p.open(ctx, spec, req.HardRefresh)
 	if err != nil {
 		return pin{}, err
 	}
+	found.restoring = req.Revision != ""
+	if spec.TargetRevision, found.dependencies = revision.Cut(spec.TargetRevision); found.restoring {
+		req.Revision, found.dependencies = revision.Cut(req.Revision)
+	}
+	found.chart.Version = spec.TargetRevision
 	q := question{access: found.access, chart: spec.Chart, tagPrefix: spec.TagPrefix, revision: cmp.Or(req.Revision, spec.TargetRevision)}
 	var known bool
 	if found.answer, known = p.answers[q]; known {
@@ -72,28 +89,47 @@ func (p pinner) pin(ctx context.Context, spec Spec, req render.Request) (pin, er
 	return found, nil
 }
 
-func (p pinner) open(ctx context.Context, spec Spec) (found pin, err error) {
-	var reach git.RepositoryOptions
-	if p.opts.Credentials != nil {
-		reach, err = p.opts.Credentials(ctx, spec.RepoURL)
+func (p pinner) open(ctx context.Context, spec Spec, fresh bool) (found pin, err error) {
+	location, chart := spec.RepoURL, spec.Chart
+	if spec.inRegistry() {
+		location, chart = spec.registryURL()
 	}
-	if err == nil {
-		reach.URL = spec.RepoURL
-		found.access, err = accessKey(reach)
-	}
-	if err == nil && spec.Chart != "" {
-		found.chart, err = chartRepository(spec, reach)
+	// The URL is checked as it is written, as the engine does.
+	if err = p.opts.Permissions.CheckRepository(spec.RepoURL); err == nil {
+		found.via, err = p.opts.accessTo(ctx, location)
 	}
 	if err != nil {
 		return pin{}, fmt.Errorf("repository %s: %w", redact.URL(spec.RepoURL), err)
 	}
-	if spec.Chart == "" {
-		found.git, err = p.opts.Cache.repository(found.access, reach)
+	switch found.access = found.via.key; {
+	case spec.inRegistry():
+		found.registry = found.via.registry(chart)
+		found.registry.isChart, err = spec.Chart != "", found.registry.err
+	case spec.Chart != "":
+		found.chart = found.via.charts(fresh)
+		found.chart.Chart, found.chart.PassCredentials = spec.Chart, spec.Helm != nil && spec.Helm.PassCredentials
+	default:
+		found.git, err = found.via.repository()
 	}
 	return found, err
 }
 
+// askRegistry returns an artifact's digest, and a chart's with its version before it.
+func (p pin) askRegistry(ctx context.Context, q question) (answer, error) {
+	if q.revision == "" || q.revision == "HEAD" {
+		q.revision = "latest"
+	}
+	found, err := p.registry.resolve(ctx, q.revision)
+	if q.chart == "" {
+		found.Tag = ""
+	}
+	return answer{revision: found.String()}, err
+}
+
 func (p pin) ask(ctx context.Context, q question, req render.Request) (found answer, err error) {
+	if p.registry != nil {
+		return p.askRegistry(ctx, q)
+	}
 	if p.git == nil {
 		found.revision, err = helm.FromRepository(p.chart, helm.Options{}).(render.Resolver).Resolve(ctx, req)
 		if q.tagPrefix != "" {
@@ -102,6 +138,6 @@ func (p pin) ask(ctx context.Context, q question, req render.Request) (found ans
 		return found, err
 	}
 	repository := git.New(p.git, git.Options{Revision: q.revision, TagPrefix: q.tagPrefix})
-	found.revision, found.warnings, err = repository.Pin(ctx, render.Request{Revision: req.Revision})
+	found.revision, found.warnings, err = repository.Pin(p.via.guardingGit(ctx), render.Request{Revision: req.Revision})
 	return found, err
 }

@@ -1,7 +1,7 @@
 // Package source makes a [render.Renderer] from a description: the sources of an application, as Argo CD writes them.
 //
-// [New] renders [Spec] values from Git and Helm repositories, and [Local] renders one from files at hand. Both pick
-// the tool by the files unless the Spec names one. [Record] and [Restore] keep Specs in a history.
+// [New] renders [Spec] values from Git and Helm repositories and OCI registries, and [Local] renders one from files at
+// hand. Both pick the tool by the files unless the Spec names one. [Record] and [Restore] keep Specs in a history.
 //
 // A Spec may come from a tenant: it runs only the commands in [Options.Plugins], and reads no local repository
 // without [Options.AllowLocal].
@@ -17,6 +17,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline-io/syncline/internal/revision"
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
@@ -31,12 +33,23 @@ type Options struct {
 	// Cluster tells charts and plugins its APIs and, if it is a [cluster.Versioner], its version.
 	Cluster cluster.Cluster
 
-	// Credentials says how to reach a repository, or refuses it with an error. It is asked on every Render and
-	// Resolve, possibly concurrently, so credentials may rotate. The URL in its answer is ignored. A Helm repository
-	// uses Username, Password, Token, CABundle and Proxy.
+	// FetchDependencies fetches what a source names outside itself: a chart's dependencies, values files by URL, a
+	// kustomization's remote bases, files and charts, and Git submodules. Without it they are errors. With it, a URL that a
+	// server names in a redirect or an index must pass Permissions and Credentials too, as those of a registry always must.
+	FetchDependencies bool
+	// MaxDependencies is the most that one source may have, at all depths together. The default is 100.
+	MaxDependencies int
+	// Permissions, unless nil, is the project whose sourceRepos must permit each URL before it is contacted.
+	Permissions *permissions.Policy
+	// Credentials says how to reach a URL, or refuses it with an error. With FetchDependencies a repository's content
+	// chooses the URL, so give credentials only for those that they belong to. It is asked on every Render and Resolve,
+	// possibly concurrently, so credentials may rotate. The URL in its answer is ignored. A Helm repository, a file and a
+	// registry, whose URL starts with oci://, use Username, Password, Token, CABundle, Proxy and Timeout.
 	Credentials func(ctx context.Context, repoURL string) (git.RepositoryOptions, error)
 	// AllowLocal permits repositories on this machine's disk: paths and file:// URLs.
 	AllowLocal bool
+	// PlainHTTP lists the registries, as HOST or HOST:PORT, that are reached without TLS. "*" stands for all.
+	PlainHTTP []string
 
 	// SkipLinkedDirectories is as in [render.DirOptions]. It is what an Argo CD Application means by recurse.
 	SkipLinkedDirectories bool
@@ -68,8 +81,9 @@ type Command struct {
 
 // Renderer renders an application's sources as one. It is safe for concurrent use.
 //
-// Its revision is a commit id or a chart's version. That of several sources has theirs with commas between, as in
-// [render.Join], those that are only a ref included.
+// Its revision is a commit id, a chart's version, an artifact's digest, or VERSION@DIGEST for a chart in a registry.
+// Each dependency that floats adds what it meant, as "~name.key=meaning". That of several sources has theirs with commas
+// between, as in [render.Join], those that are only a ref included.
 type Renderer struct {
 	specs []Spec
 	opts  Options
@@ -96,14 +110,30 @@ func New(specs []Spec, opts Options) (*Renderer, error) {
 	if opts.Cache == nil {
 		opts.Cache = NewCache(CacheOptions{})
 	}
-	opts.Plugins = maps.Clone(opts.Plugins)
+	opts.Plugins, opts.PlainHTTP = maps.Clone(opts.Plugins), slices.Clone(opts.PlainHTTP)
 	return &Renderer{specs: copySpecs(specs), opts: opts}, nil
 }
 
-// Resolve returns the revision that Render would render.
+// Resolve returns the revision that Render would render. With [Options.FetchDependencies] it renders a chart or a
+// kustomization that the cache does not know, to learn its dependencies, and leaves those out if that fails.
 func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, error) {
-	_, revision, err := r.pin(ctx, req)
-	return revision, err
+	pins, revision, err := r.pin(ctx, req)
+	if err != nil || !r.opts.FetchDependencies {
+		return revision, err
+	}
+	result, err := r.eachSource(pins, (*job).resolvePinned).Render(ctx, render.Request{Time: req.Time, HardRefresh: req.HardRefresh, Upgrade: req.Upgrade})
+	return result.Revision, err
+}
+
+// eachSource joins what do returns for a job of each source.
+func (r *Renderer) eachSource(pins []pin, do func(*job, context.Context, render.Request) (render.Result, error)) render.Renderer {
+	parts := make([]render.Renderer, len(pins))
+	for i, spec := range r.specs {
+		parts[i] = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+			return do(&job{spec: *spec.DeepCopy(), opts: r.opts, all: r.specs, pins: pins, pin: pins[i], gate: newGate(r.opts, req, pins[i])}, ctx, req)
+		})
+	}
+	return render.Join(parts...)
 }
 
 // Render renders the request's revision, or else each source's TargetRevision.
@@ -112,15 +142,8 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 	if err != nil {
 		return render.Result{}, err
 	}
-	parts := make([]render.Renderer, len(pins))
-	for i, spec := range r.specs {
-		parts[i] = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
-			j := job{spec: *spec.DeepCopy(), opts: r.opts, all: r.specs, pins: pins, pin: pins[i]}
-			return j.renderPinned(ctx, req)
-		})
-	}
 	req.Revision = revision
-	result, err := render.Join(parts...).Render(ctx, req)
+	result, err := r.eachSource(pins, (*job).renderPinned).Render(ctx, req)
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -140,7 +163,8 @@ const localRenders = 4
 // Local renders the directory spec.Path of fsys, by default its root, which it reads anew each time. The directory
 // may refer to any file of fsys; [os.Root.FS] keeps symbolic links within one.
 //
-// The renderer has no revisions. The Spec needs no RepoURL, and can have no Chart and name no ref.
+// The renderer has no revisions, and what its dependencies meant is in [render.Result.Pins].
+// The Spec needs no RepoURL, and can have no Chart and name no ref.
 func Local(fsys fs.FS, spec Spec, opts Options) (render.Renderer, error) {
 	if fsys == nil {
 		return nil, errors.New("the file system is nil")
@@ -153,16 +177,17 @@ func Local(fsys fs.FS, spec Spec, opts Options) (render.Renderer, error) {
 	if err := errors.Join(append(c.errs, opts.check())...); err != nil {
 		return nil, err
 	}
-	spec, opts.Plugins = *spec.DeepCopy(), maps.Clone(opts.Plugins)
+	spec, opts.Plugins, opts.PlainHTTP = *spec.DeepCopy(), maps.Clone(opts.Plugins), slices.Clone(opts.PlainHTTP)
 	if opts.Cache == nil {
 		opts.Cache = NewCache(CacheOptions{MaxRenders: localRenders})
 	}
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
-		j := job{spec: *spec.DeepCopy(), opts: opts, files: fsys}
+		_, pinned := revision.Cut(req.Pins)
+		j := job{spec: *spec.DeepCopy(), opts: opts, files: fsys, gate: newGate(opts, req, pin{dependencies: pinned})}
 		if err := j.prepare(ctx, req); err != nil {
 			return render.Result{}, err
 		}
-		return j.run(ctx, req)
+		return j.renderLocal(ctx, req)
 	}), nil
 }
 

@@ -7,13 +7,15 @@ import "k8s.io/apimachinery/pkg/runtime"
 // At most one of Directory, Helm, Kustomize and Plugin is given, and even an empty one chooses its tool. With none,
 // the files of each revision decide: a kustomization, else a Chart.yaml, else plain manifests.
 type Spec struct {
-	// RepoURL is a Git repository or, with Chart, a Helm repository.
+	// RepoURL is a Git repository, or an artifact as oci://HOST/NAME. With Chart it is a Helm repository, or else a registry,
+	// which needs no scheme.
 	RepoURL string `json:"repoURL"`
-	// TargetRevision is a branch, tag, commit or range of versions, by default HEAD; or a chart's version or range.
+	// TargetRevision is a branch, tag, commit or range of versions, by default HEAD; or a chart's version or range;
+	// or a registry's tag, range or digest, by default "latest". It may also be a revision that a [Renderer] has returned.
 	TargetRevision string `json:"targetRevision,omitempty"`
 	// TagPrefix is put before a version or a range to name Git tags. It has no meaning with Chart.
 	TagPrefix string `json:"tagPrefix,omitempty"`
-	// Path is a directory of the Git repository, "." for its root. A source with only a Ref has none.
+	// Path is a directory of the Git repository or the artifact, "." for its root. A source with only a Ref has none.
 	Path string `json:"path,omitempty"`
 	// Chart is the name of a chart in the Helm repository. Path then has no meaning.
 	Chart string `json:"chart,omitempty"`

@@ -47,8 +47,8 @@ func TestFaultsNameTheirField(t *testing.T) {
 		{"{" + git + `helm: {valueFiles: ["https://a/b"]}}`, "[0].helm.valueFiles[0]: is not supported", true},
 		{"{" + git + "kustomize: {version: v4}}", "[0].kustomize.version: is not supported", true},
 		{"{" + chart + "kustomize: {}}", "[0].kustomize: is not supported", true},
-		{`{repoURL: a.example/charts, chart: c, targetRevision: "1"}`, "[0].repoURL: is not supported", true},
-		{`{repoURL: "oci://a/b", path: .}`, "[0].repoURL: is not supported", true},
+		{`{repoURL: "ftp://a.example/charts", chart: c, targetRevision: "1"}`, "[0].repoURL: is not supported", true},
+		{`{repoURL: "oci://a/b:1.0", path: .}`, "[0].repoURL: is not of the form oci://HOST/NAME", false},
 	} {
 		t.Run(tc.specs, func(t *testing.T) {
 			err := source.Validate(specs(t, "[%s]", tc.specs))

@@ -76,8 +76,11 @@ func (c *checker) refuse(asked bool, field string, advice unsupportedError) {
 
 func (c *checker) location(s Spec) {
 	c.require(strings.TrimSpace(s.RepoURL) != "", "repoURL", "is required")
+	if s.inRegistry() {
+		_, _, err := locateInRegistry(s.registryURL())
+		c.require(err == nil, "repoURL", "%w", err)
+	}
 	if s.Chart == "" {
-		c.refuse(schemeOf(s.RepoURL) == "oci", "repoURL", "use a Git repository, not an OCI registry")
 		// Sources that are all only a ref would render nothing, and so have everything pruned.
 		lends := s.onlyRef() && slices.ContainsFunc(c.all, func(other Spec) bool { return !other.onlyRef() })
 		c.require(s.Path != "" || lends, "path", `is required: the repository's root is "."`)
@@ -85,7 +88,7 @@ func (c *checker) location(s Spec) {
 		return
 	}
 	c.require(s.TargetRevision != "", "targetRevision", `is required for a chart: give a version, or a range such as "*"`)
-	c.refuse(s.RepoURL != "" && !isHTTP(s.RepoURL), "repoURL", "a chart comes from an https:// or http:// repository, not an OCI registry")
+	c.refuse(s.RepoURL != "" && !isHTTP(s.RepoURL) && !s.inRegistry(), "repoURL", "a chart comes from an https:// or http:// repository, or an OCI registry")
 	for _, tool := range s.tools() {
 		c.refuse(tool != "helm", tool, "a chart is rendered by Helm")
 	}
@@ -171,7 +174,7 @@ func (c *checker) file(field, file string) {
 	if ref, _, ok := cutRef(file); ok {
 		lender := indexOfRef(c.all, ref)
 		c.require(lender >= 0, field, "no source has the ref %q", ref)
-		c.require(lender < 0 || c.all[lender].Chart == "", field, "the ref %q is a chart's, and only a Git repository can lend files", ref)
+		c.require(lender < 0 || c.all[lender].Chart == "", field, "the ref %q is a chart's, and only a Git repository or an artifact can lend files", ref)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/syncline-io/syncline/internal/oci"
 	"github.com/syncline-io/syncline/internal/redact"
 )
 
@@ -13,12 +14,16 @@ const variablePrefix = "ARGOCD_APP_"
 type variables map[string]string
 
 func (j *job) variables() variables {
-	short := func(length int) string { return j.revision[:min(length, len(j.revision))] }
+	revision := j.revision
+	if found, exact := oci.ParseVersion(revision); exact && found.Tag != "" { // a chart's version
+		revision = found.Tag
+	}
+	short := func(length int) string { return revision[:min(length, len(revision))] }
 	return variables{
 		variablePrefix + "NAME":                   j.opts.App,
 		variablePrefix + "NAMESPACE":              j.opts.Namespace,
 		variablePrefix + "PROJECT_NAME":           j.opts.Project,
-		variablePrefix + "REVISION":               j.revision,
+		variablePrefix + "REVISION":               revision,
 		variablePrefix + "REVISION_SHORT":         short(7),
 		variablePrefix + "REVISION_SHORT_8":       short(8),
 		variablePrefix + "SOURCE_REPO_URL":        redact.URL(j.spec.RepoURL),

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"github.com/syncline-io/syncline/sync/render/git"
+)
+
+const registryScheme = "oci://"
+
+// dockerConfig returns the file with the logins for registries, or "" if there is none.
+func (s *session) dockerConfig() (string, error) {
+	if given := s.flags.credentials.registryConfig; given != "" {
+		if _, err := os.Stat(given); err != nil {
+			return "", fmt.Errorf("the file of --registry-config %w", unreadable(err))
+		}
+		return given, nil
+	}
+	dir := s.env.getenv("DOCKER_CONFIG")
+	if home := s.env.getenv("HOME"); dir == "" && home != "" {
+		dir = filepath.Join(home, ".docker")
+	}
+	if file := filepath.Join(dir, "config.json"); dir != "" && isRegular(file) {
+		return file, nil
+	}
+	return "", nil
+}
+
+// addDockerLogin looks up a registry in Docker's config file, which may name a credential helper for it.
+func (s *session) addDockerLogin(ctx context.Context, site string, options *git.RepositoryOptions) error {
+	file, err := s.dockerConfig()
+	if file == "" {
+		return err
+	}
+	// The library's errors may quote a login.
+	store, err := credentials.NewStore(file, credentials.StoreOptions{})
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%s %w", file, unreadable(err))
+	} else if err != nil {
+		return fmt.Errorf("%s is not a config file of Docker", file)
+	}
+	host := strings.TrimPrefix(site, registryScheme)
+	login, err := store.Get(ctx, credentials.ServerAddressFromRegistry(host))
+	if err != nil {
+		return fmt.Errorf("%s: the login for %s is malformed, or its credential helper has failed: log in again, or name another file by --registry-config", file, host)
+	}
+	if options.Token = cmp.Or(login.RefreshToken, login.AccessToken); options.Token == "" {
+		options.Password = login.Password
+	}
+	options.Username = login.Username
+	return nil
+}

@@ -1,0 +1,137 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync/render/git"
+)
+
+// defaultTimeout bounds one download.
+const defaultTimeout = 2 * time.Minute
+
+// access is a URL that has been permitted, with all that is used to reach it.
+type access struct {
+	opts  Options
+	reach git.RepositoryOptions
+	// key stands for the URL and the credentials.
+	key string
+}
+
+// open asks the project and then Credentials. It contacts nothing.
+func (o Options) open(ctx context.Context, location string) (access, error) {
+	if err := o.permit(location); err != nil {
+		return access{}, err
+	}
+	return o.accessTo(ctx, location)
+}
+
+func (o Options) accessTo(ctx context.Context, location string) (a access, err error) {
+	if a.opts = o; o.Credentials != nil {
+		if a.reach, err = o.Credentials(ctx, location); err != nil {
+			return access{}, err
+		}
+	}
+	a.reach.URL = location
+	a.key, err = accessKey(a.reach)
+	return a, err
+}
+
+// permit checks a URL that a repository or a server has supplied, in the form in which it will be contacted: a login,
+// a query or a default port must neither match an entry of sourceRepos nor get round one.
+func (o Options) permit(location string) error {
+	if o.Permissions == nil {
+		return nil
+	}
+	if isHTTP(location) {
+		parsed, err := url.Parse(strings.TrimSpace(location))
+		if err != nil {
+			return errMalformedURL
+		}
+		location = placeOf(parsed)
+	}
+	if decoded, err := url.PathUnescape(location); err == nil && schemeOf(location) == "ssh" {
+		location = decoded
+	}
+	if slices.ContainsFunc(strings.FieldsFunc(location, isSeparator), func(part string) bool { return part == ".." || part == "." }) {
+		return errors.New(`its URL has "." or ".." in its path, so the project's sourceRepos cannot be applied`)
+	}
+	return o.Permissions.CheckRepository(location)
+}
+
+func isSeparator(r rune) bool { return r == '/' || r == '\\' || r == ':' }
+
+var errMalformedURL = errors.New("the URL is malformed")
+
+// follow asks about a URL that the server has named, in a redirect, an index or a challenge. A chart's repository may
+// stand for the files in its directory, unless an entry forbids either.
+func (a access) follow(ctx context.Context, target *url.URL, inDirectory bool) error {
+	place := placeOf(target)
+	err := a.opts.permit(place)
+	if inDirectory {
+		dir := *target
+		dir.Path = strings.TrimSuffix(path.Dir(target.Path), "/")
+		if dirErr := a.opts.permit(placeOf(&dir)); isUnlisted(err) && dirErr == nil || err == nil && !isUnlisted(dirErr) {
+			err = dirErr
+		}
+	}
+	if err == nil && target.Scheme == "http" && schemeOf(a.reach.URL) == "https" {
+		err = errors.New("it is plain HTTP, and the source asked for HTTPS")
+	}
+	if err == nil {
+		_, err = a.opts.accessTo(ctx, place)
+	}
+	if err != nil {
+		return fmt.Errorf("the server leads to %s: %w", place, err)
+	}
+	return nil
+}
+
+// isUnlisted holds if no entry of sourceRepos speaks of a URL.
+func isUnlisted(err error) bool {
+	denial, ok := errors.AsType[*permissions.Denial](err)
+	return ok && denial.Entry == ""
+}
+
+// guardingGit has the redirects of a Git server checked.
+func (a access) guardingGit(ctx context.Context) context.Context {
+	if !a.opts.FetchDependencies {
+		return ctx
+	}
+	return git.WithRedirectCheck(ctx, func(target *url.URL) error { return a.follow(ctx, target, false) })
+}
+
+func (a access) repository() (*git.Repository, error) { return a.opts.Cache.repository(a.key, a.reach) }
+
+func (a access) timeout() time.Duration { return cmp.Or(max(a.reach.Timeout, 0), defaultTimeout) }
+
+// login returns the user name and the password for HTTP's basic authentication.
+func (a access) login() (username, password string) {
+	// A token that was read from a file often ends in a newline.
+	if token := strings.TrimSpace(a.reach.Token); token != "" {
+		return cmp.Or(a.reach.Username, "x-access-token"), token
+	}
+	return a.reach.Username, a.reach.Password
+}
+
+// originOf returns the scheme, the host and any port but the default.
+func originOf(u *url.URL) string {
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+}
+
+// placeOf leaves out the login and the query, and spells the path as the server will read it.
+func placeOf(u *url.URL) string {
+	dirs := u.Path
+	for strings.Contains(dirs, "//") {
+		dirs = strings.ReplaceAll(dirs, "//", "/")
+	}
+	return originOf(u) + (&url.URL{Path: dirs}).EscapedPath()
+}

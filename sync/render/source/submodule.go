@@ -1,0 +1,57 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/syncline-io/syncline/sync/render/git"
+)
+
+// withSubmodules has the submodules of a commit of the repository at url come through the gate when they are read.
+func (g *gate) withSubmodules(ctx context.Context, snapshot git.Snapshot, url string) git.Snapshot {
+	if !g.opts.FetchDependencies {
+		return snapshot
+	}
+	return snapshot.WithSubmodules(func(module git.Submodule) (found git.Snapshot, err error) {
+		location, err := submoduleURL(url, module.URL)
+		if err == nil {
+			found, err = g.commit(ctx, location, module.Commit)
+		}
+		if err != nil {
+			g.mu.Lock()
+			defer g.mu.Unlock()
+			g.unread = cmp.Or(g.unread, fmt.Errorf("a Git submodule: %w", err))
+			return git.Snapshot{}, err
+		}
+		return g.withSubmodules(ctx, found, location), nil
+	})
+}
+
+// serverPart is what comes before the path in a URL, or in the form user@host:path.
+var serverPart = regexp.MustCompile(`^[^/]*://[^/]*|^[^/]*:`)
+
+// submoduleURL completes a URL that starts with "./" or "../" as Git does: the parent's URL counts as a directory.
+func submoduleURL(parent, given string) (string, error) {
+	parent = strings.TrimSpace(parent)
+	if !strings.HasPrefix(given, "./") && !strings.HasPrefix(given, "../") {
+		if isLocal(given) && !isLocal(parent) { // The parent may be a source that only lends its files.
+			return "", errors.New("it is on the local disk, and a repository from a server may not lead there")
+		}
+		return given, nil
+	}
+	server := serverPart.FindString(parent)
+	dir, absolute := strings.CutPrefix(parent[len(server):], "/")
+	joined := path.Join(dir, given)
+	if server != "" && (joined == ".." || strings.HasPrefix(joined, "../")) {
+		return "", errors.New("its relative URL leads above the server's root")
+	}
+	if absolute || strings.Contains(server, "://") {
+		joined = "/" + joined
+	}
+	return server + joined, nil
+}

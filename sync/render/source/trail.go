@@ -1,0 +1,90 @@
+package source
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// trailID names the renders that take the same steps for as long as nothing moves.
+type trailID struct{ key, revision string }
+
+// renderKept renders through the cache, under a key that covers all but the revision and the dependencies.
+//
+// What a source depends on is known only once its tool has run. So the cache remembers the steps of each render, and the
+// next one retraces them: if all are permitted and mean the same, the result is the same.
+func (j *job) renderKept(ctx context.Context, req render.Request, key string) (render.Result, error) {
+	cache, asked := j.opts.Cache.ready(), trailID{key, j.revision + j.dependencies.String()}
+	remembered, _ := cache.trails.Get(asked)
+	steps, known := remembered.([]step)
+	produce := render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		if req.Revision = ""; j.files == nil && j.registry == nil { // Any other is at its revision already.
+			req.Revision = j.revision
+		}
+		result, err := j.run(ctx, req)
+		if err != nil {
+			return render.Result{}, err
+		}
+		steps = j.gate.steps()
+		if result.Revision = j.revision + pinsOf(steps).String(); j.opts.FetchDependencies {
+			cache.trails.Add(asked, steps)
+			cache.trails.Add(trailID{key, result.Revision}, steps)
+		}
+		return result, nil
+	})
+	if !j.opts.FetchDependencies {
+		steps = nil
+	} else if !known || !j.gate.retrace(ctx, steps) {
+		result, err := produce(ctx, req)
+		if err != nil {
+			return render.Result{}, err
+		}
+		produce = func(context.Context, render.Request) (render.Result, error) { return result, nil }
+	}
+	req.Revision = j.revision + pinsOf(steps).String()
+	result, err := cache.renders.Wrap(key+digestOfSteps(steps), produce).Render(ctx, req)
+	if err == nil {
+		result.Warnings = slices.Concat(result.Warnings, j.gate.warningsOf(steps))
+	}
+	return result, err
+}
+
+// renderLocal fails if a pin cannot be honoured. Without a revision, nothing else would stop the operation that asks for it.
+func (j *job) renderLocal(ctx context.Context, req render.Request) (render.Result, error) {
+	result, err := j.run(ctx, req)
+	if err != nil {
+		return render.Result{}, err
+	}
+	steps := j.gate.steps()
+	for _, s := range steps {
+		if pinned, isPinned := j.gate.pinned[s.pinKey()]; isPinned && pinned != s.meaning {
+			return render.Result{}, fmt.Errorf("%s has changed while the operation ran: terminate that, and start a new one", s.need)
+		}
+	}
+	result.Pins = pinsOf(steps).String()
+	return result, nil
+}
+
+func digestOfSteps(steps []step) string {
+	hash := sha256.New()
+	for _, s := range steps {
+		fmt.Fprintf(hash, "%q %q %q %q\n", s.access, s.name, s.version, s.meaning)
+	}
+	return fmt.Sprintf(" %x", hash.Sum(nil))
+}
+
+// resolvePinned returns the job's revision with the pins of its dependencies. That takes a render, unless one is kept.
+// If the source cannot be rendered, its revision has no pins: a rollback asks for it just then.
+func (j *job) resolvePinned(ctx context.Context, req render.Request) (render.Result, error) {
+	req.HardRefresh = false // The gate asks anew, and a chart keeps its random values.
+	mayFloat := func() bool { return !j.spec.onlyRef() && j.spec.Plugin == nil && j.spec.Directory == nil }
+	if mayFloat() && j.load(ctx, req) == nil && mayFloat() { // The files may choose the tool.
+		if result, err := j.renderLoaded(ctx, req); err == nil {
+			return render.Result{Revision: result.Revision}, nil
+		}
+	}
+	return render.Result{Revision: j.revision}, ctx.Err()
+}
