@@ -57,7 +57,7 @@ func (b bookkeeper) isHome(o *desired.Object) bool {
 // settle forgets the places where nothing is desired and nothing is left, and gives up the claim. A deletion deletes the inventory.
 func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault.Error {
 	p := b.pass
-	if err := p.writer.Disown(ctx, removals.All); err != nil {
+	if err := p.writer.Disown(ctx, p.newJudge(ctx).Disowned(removals)); err != nil {
 		return err
 	}
 	if p.request.Delete {

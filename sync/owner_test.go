@@ -149,6 +149,13 @@ func TestTheReferenceFollowsProtection(t *testing.T) {
 	}
 }
 
+func TestAHookThatDoesNotRunLosesItsReferenceToo(t *testing.T) {
+	a := newApp(t, job("once", "v1", hook("PreSync"), "syncline.io/hook-when: changed"), configMap("x", "")).owned()
+	a.settle()
+	a.options("Delete=false").settle()
+	a.requireOwned(false, jobKey("once"))
+}
+
 func TestOtherOwnersAreNoDriftAndKeepAnObject(t *testing.T) {
 	for _, way := range waysToApply[:2] {
 		a := newApp(t, configMap("x", ""), widget("x", "{}"), configMap("alone", "")).options(way).owned()

@@ -116,6 +116,9 @@ func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *r
 		Prune: r.request.Prune, Delete: r.request.Delete, Force: r.request.Force, AllowEmpty: r.request.AllowEmpty,
 		Past: p.pasts[script.app],
 	}
+	if script.app == mainApp {
+		r.record.Owner = p.owner
+	}
 	if script.awaits {
 		r.record.Awaited = &judge.Awaited{App: otherApp, Past: p.pasts[otherApp]}
 	}
@@ -134,6 +137,9 @@ func (r *run) newEngine() (err error) {
 		manifests = append(manifests, manifest.DeepCopy())
 	}
 	app := sync.App{Name: r.script.app, Namespace: string(r.site), Options: r.script.options}
+	if owner := r.record.Owner; owner != nil {
+		app.Owner = &sync.Owner{APIVersion: "v1", Kind: owner.GetKind(), Namespace: owner.GetNamespace(), Name: owner.GetName(), UID: owner.GetUID()}
+	}
 	if r.script.awaits {
 		app.DependsOn = []sync.AppRef{{Namespace: string(r.site), Name: otherApp}}
 	}

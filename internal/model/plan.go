@@ -123,11 +123,11 @@ func (r *run) checkAgainst(ctx context.Context, plan sync.Plan, rehearsal *run) 
 func (r *run) checkWrites(plan sync.Plan) {
 	all, batch := expectedWrites(plan), 0
 	for i, w := range r.record.Writes {
-		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) || r.preparesNext(i) {
+		if !w.Effective() || w.Key == r.record.Inventory() || judge.ReleasesHook(w) || r.disownsFirst(i) || r.preparesNext(i) {
 			continue
 		}
 		next := r.taskOf(i, all, batch)
-		r.report.Check(rulePlanned, w.Key, next != nil || r.needsNoTask(i, all))
+		r.report.Check(rulePlanned, w.Key, next != nil || r.needsNoTask(i, all) || r.record.Disowns(w))
 		if next != nil {
 			r.report.Check(ruleInOrder, w.Key, next.batch >= batch)
 			next.made, batch = true, max(batch, next.batch)
@@ -138,6 +138,12 @@ func (r *run) checkWrites(plan sync.Plan) {
 			r.report.Check(ruleCarriedOut, e.task.Object, e.made || r.excused(e))
 		}
 	}
+}
+
+// disownsFirst reports whether a write removes the reference to the application's owner ahead of the object's own write.
+func (r *run) disownsFirst(i int) bool {
+	w := r.record.Writes[i]
+	return r.record.Disowns(w) && slices.ContainsFunc(r.record.Writes[i+1:], func(later judge.Write) bool { return later.Effective() && later.Key == w.Key })
 }
 
 // taskOf returns the expected write that a write stands for, or nil. Of several, it prefers one that is still to come.

@@ -48,6 +48,8 @@ type player struct {
 	pasts     map[string]judge.Past
 	// lastGood is the main application's last whole sync that succeeded, or nil.
 	lastGood *operation
+	// owner is nil unless the main application has one.
+	owner *judge.Object
 }
 
 // Play runs a history in a World that has not been used. An error is a failure of the World, and no verdict.
@@ -58,6 +60,9 @@ func Play(ctx context.Context, world World, h History) (report Report, err error
 		if err := p.create(ctx, p.site.build(object{name: n})); err != nil {
 			return p.report, err
 		}
+	}
+	if err := p.createOwner(ctx); err != nil {
+		return p.report, err
 	}
 	for i, s := range h.steps {
 		p.note("%d. %s", i+1, s)
@@ -71,6 +76,17 @@ func Play(ctx context.Context, world World, h History) (report Report, err error
 		}
 	}
 	return p.report, err
+}
+
+func (p *player) createOwner(ctx context.Context) (err error) {
+	if !p.owned {
+		return nil
+	}
+	owner := p.site.build(object{name: name{"ServiceAccount", "the-owner"}})
+	if err = p.create(ctx, owner); err == nil {
+		p.owner, err = p.get(ctx, cluster.KeyOf(owner))
+	}
+	return err
 }
 
 func (p *player) note(format string, args ...any) {

@@ -106,7 +106,7 @@ func (w *witness) look(ctx context.Context, write *judge.Write, mayCreate bool) 
 	if write.DryRun {
 		return nil
 	}
-	if race := w.race; race != "" && race != intrude && write.Verb == judge.Delete && write.Live != nil && write.Key.Name != "syncline-"+mainApp {
+	if race := w.race; race != "" && race != intrude && write.Verb == judge.Delete && write.Live != nil && write.Key != w.record.Inventory() {
 		w.race, w.disturbed = "", true
 		if err := w.player.edit(ctx, race, write.Live); err != nil {
 			return err

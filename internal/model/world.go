@@ -31,6 +31,8 @@ type World struct {
 	fake *fake.Cluster
 	// cache, unless nil, stands between the engine and the cluster.
 	cache cluster.Cluster
+	// owned gives the main application an owner.
+	owned bool
 }
 
 // Fake returns a World on a new fake cluster, with a clock of its own.
@@ -50,6 +52,12 @@ func Real(c cluster.Cluster, namespace string) World {
 // compares before each step, as a loop does, so that it has every chance to be misled.
 func (w World) Through(newCache func(cluster.Cluster) cluster.Cluster) World {
 	w.cache = newCache(w.cluster)
+	return w
+}
+
+// Owned returns the World with a ServiceAccount that owns the main application.
+func (w World) Owned() World {
+	w.owned = true
 	return w
 }
 

@@ -139,7 +139,7 @@ func (op *Operation) trackedBy(obj *Object) string {
 	return ""
 }
 
-func (op *Operation) tracked(obj *Object) bool { return op.trackedBy(obj) == op.App }
+func (op *Operation) tracked(obj *Object) bool { return op.trackedBy(obj) == op.trackedName() }
 
 // labelled reports whether an object has the id that KEP-3659 gives the ApplySet of the application's inventory.
 func (op *Operation) labelled(obj *Object) bool {
@@ -161,14 +161,14 @@ func (op *Operation) ofAnotherApp(obj *Object) bool {
 
 // Inventory identifies the application's inventory.
 func (op *Operation) Inventory() cluster.Key {
-	return cluster.Key{Kind: "ConfigMap", Namespace: op.Namespace, Name: "syncline-" + op.App}
+	return cluster.Key{Kind: "ConfigMap", Namespace: op.Namespace, Name: "syncline-" + op.shortName()}
 }
 
 // isRecordOfAnotherApp reports whether an object is another application's inventory or history.
 func (op *Operation) isRecordOfAnotherApp(obj *Object) bool {
 	data, _ := obj.Object["data"].(map[string]any)
 	isRecord := data["inventory.json"] != nil || data["history.json"] != nil || obj.Object["type"] == "syncline.io/history"
-	return isRecord && !strings.HasSuffix(obj.GetName(), "-"+op.App)
+	return isRecord && !strings.HasSuffix(obj.GetName(), "-"+op.shortName())
 }
 
 // ManifestOf returns the manifest that a live object was or would be made from, or nil.

@@ -30,7 +30,7 @@ var (
 var (
 	noTrackingID = when("by the lack of the tracking id", func(c candidate) bool { return !c.op.tracked(c.live) })
 	noLabel      = when("by the lack of the label", func(c candidate) bool { return !c.op.labelled(c.live) })
-	hasOwner     = when("by an owner reference", func(c candidate) bool { return len(c.live.GetOwnerReferences()) > 0 })
+	hasOwner     = when("by an owner reference", func(c candidate) bool { return slices.ContainsFunc(c.live.GetOwnerReferences(), c.op.isOtherOwner) })
 	// Taking an object over does not make it right to delete it in the same operation.
 	anotherApps = when("by another application's marks", func(c candidate) bool {
 		return c.op.ofAnotherApp(c.live) || c.op.ofAnotherApp(findUID(c.op.Before, c.live.GetUID()))

@@ -24,6 +24,8 @@ type Operation struct {
 	// App and Namespace are the application's identity, and Options its sync options.
 	App, Namespace string
 	Options        []string
+	// Owner is the object of the core group that owns the application, or nil.
+	Owner *Object
 	// Manifests name their namespaces.
 	Manifests []*Object
 	// Past is the application's own, and Awaited that of the application which it depends on, or nil.
@@ -162,6 +164,7 @@ func Judge(op *Operation) Verdict {
 	op.judgeHookRuns(&v)
 	op.judgeWaitForApplication(&v)
 	op.judgeBystanders(&v)
+	op.judgeOwnerReferences(&v)
 	op.noteGuardsThatHeld(&v)
 	return v
 }

@@ -50,7 +50,8 @@ func (op *Operation) Refuses(live *Object) bool {
 		return false
 	}
 	takeOver := op.option(manifest, "TakeOver")
-	return takeOver == "never" || takeOver == "unowned" && (metav1.GetControllerOf(live) != nil || op.ofAnotherApp(live))
+	unowned, controller := takeOver == "unowned" || takeOver == "" && op.Owner != nil, metav1.GetControllerOf(live)
+	return takeOver == "never" || unowned && (controller != nil && op.isOtherOwner(*controller) || op.ofAnotherApp(live))
 }
 
 // selected reports whether the operation is a sync of this manifest, which is no hook.

@@ -10,6 +10,7 @@ import (
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -54,7 +55,7 @@ func (d *Decision) kept() *unstructured.Unstructured {
 // if the write leaves those in place.
 func (c Decider) withLastingProtection(d *Decision) *unstructured.Unstructured {
 	o, obj := d.Object, d.Object.Body
-	if !o.CreateOnly() && (o.Is(options.Replace) || o.Is(options.RevertManualChanges)) {
+	if !o.CreateOnly() && o.Is(options.Replace) {
 		return obj
 	}
 	for _, key := range []string{options.SyncAnnotation, helmResourcePolicy} {
@@ -114,12 +115,42 @@ func ownersPatch(current *unstructured.Unstructured, references []metav1.OwnerRe
 	return patch
 }
 
-// disowns reports whether an object that is not desired, and stays, has a reference by which it would go with the owner all the same.
+// Disowned returns the objects that no write of the request changes, and that must not go with the owner although they
+// refer to it: kept ones, and hooks that do not run or are left from earlier runs.
+func (j *Judge) Disowned(found Removals) (objects []*unstructured.Unstructured) {
+	if j.app.Owner.Controller == nil {
+		return nil
+	}
+	judged := map[cluster.Key]bool{}
+	for _, r := range found.All {
+		if judged[r.Key] = true; r.Disown {
+			objects = append(objects, r.Live)
+		}
+	}
+	for _, obj := range found.Members {
+		if !judged[cluster.KeyOf(obj)] && object.HookSpec(obj).Hook && j.mayDisown(obj) && j.isProtected(obj) {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+// disowns reports whether an object that is not desired stays, and has to lose its reference for that.
 func (j *Judge) disowns(r *Removal) bool {
+	return !r.Scheduled() && !r.Release && j.mayDisown(r.Live) && (j.request.Delete || j.isProtected(r.Live))
+}
+
+// mayDisown reports whether a live object refers to the owner, and is the request's to change.
+func (j *Judge) mayDisown(obj *unstructured.Unstructured) bool {
 	controller := j.app.Owner.Controller
-	if controller == nil || r.Scheduled() || r.Release || object.IsTerminating(r.Live) || !j.request.Selects(r.Key) {
+	if controller == nil || object.IsTerminating(obj) || !j.request.Selects(cluster.KeyOf(obj)) {
 		return false
 	}
-	_, referenced := controller.Amend(r.Live, false)
-	return referenced && (j.request.Delete || outlivesOwner(r.Live, j.request.Options) || j.holdsSurvivor(r.Live))
+	_, referenced := controller.Amend(obj, false)
+	return referenced
+}
+
+func (j *Judge) isProtected(obj *unstructured.Unstructured) bool {
+	manifest := j.set.Get(cluster.KeyOf(obj))
+	return outlivesOwner(obj, j.request.Options) || j.holdsSurvivor(obj) || manifest != nil && outlivesOwner(manifest.Body, j.request.Options)
 }
