@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/syncline-io/syncline/internal/testkit/clients"
 	"github.com/syncline-io/syncline/sync/cluster/clustertest"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
@@ -22,4 +23,8 @@ func TestConformanceOverHTTP(t *testing.T) {
 
 func TestStrictConformance(t *testing.T) {
 	clustertest.Run(t, clustertest.Config{Cluster: fake.New(fake.Config{Strict: true})})
+}
+
+func TestClientScenarios(t *testing.T) {
+	clients.Run(t, fake.New(fake.Config{}).RESTConfig())
 }

@@ -51,6 +51,9 @@ type definedVersion struct {
 		Status *struct{}   `json:"status"`
 		Scale  *scalePaths `json:"scale"`
 	} `json:"subresources"`
+	SelectableFields []struct {
+		JSONPath string `json:"jsonPath"`
+	} `json:"selectableFields"`
 }
 
 func crdKey(k *kind) cluster.Key {
@@ -105,6 +108,9 @@ func (d *definition) kinds() []*kind {
 		}
 		if v.Subresources.Status != nil {
 			k.traits |= hasStatus
+		}
+		for _, selectable := range v.SelectableFields {
+			k.selectable = append(k.selectable, strings.TrimPrefix(selectable.JSONPath, "."))
 		}
 		if k.schema != nil {
 			adaptSchema(k.schema, true)

@@ -208,6 +208,9 @@ func (c *Cluster) settleOwners(obj *unstructured.Unstructured) {
 func (c *Cluster) erase(obj *unstructured.Unstructured) {
 	key, definedBy := cluster.KeyOf(obj), crdKey(c.kinds.of(obj))
 	c.store.remove(key)
+	if twin := c.twinOf(obj); twin != nil {
+		c.store.remove(cluster.KeyOf(twin))
+	}
 	if key.GroupKind() == crdKind {
 		c.kinds.define(definedKind(obj), nil)
 		c.endUnservedWatches()

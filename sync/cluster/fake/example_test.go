@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -51,4 +52,25 @@ func ExampleCluster_InterceptReply() {
 	// connection reset
 	// configmaps "settings" already exists
 	// [create ConfigMap default/settings create ConfigMap default/settings]
+}
+
+func ExampleCluster_RESTConfig() {
+	c := fake.New(fake.Config{Namespaces: []string{"shop"}})
+	api, err := client.New(c.RESTConfig(), client.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	web := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
+	if err := api.Create(context.Background(), web); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(web.Status.ReadyReplicas)
+
+	c.Forbid(fake.VerbDelete, appsv1.SchemeGroupVersion.WithKind("Deployment").GroupKind(), "shop")
+	fmt.Println(api.Delete(context.Background(), web))
+	fmt.Println(c.Writes())
+	// Output:
+	// 1
+	// deployments.apps "web" is forbidden: the user cannot delete resource "deployments" in API group "apps" in the namespace "shop"
+	// [create apps/Deployment shop/web delete apps/Deployment shop/web]
 }

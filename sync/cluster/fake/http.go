@@ -65,8 +65,8 @@ func (t memoryTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return call.refuse(err)
 	}
-	if req.Method == http.MethodPost {
-		return call.respond(http.StatusCreated, answer)
+	if content, created := answer.(createdAnswer); created {
+		return call.respond(http.StatusCreated, content)
 	}
 	return call.respond(http.StatusOK, answer)
 }
@@ -106,6 +106,9 @@ func cutGroupVersion(path []string) (gv schema.GroupVersion, rest []string, ok b
 	}
 	return gv, nil, false
 }
+
+// createdAnswer is the content of an object that the request has made.
+type createdAnswer map[string]any
 
 // rawAnswer is a response that is already encoded.
 type rawAnswer struct {

@@ -81,7 +81,7 @@ func (r resourceCall) routeCollection(ctx context.Context) (any, error) {
 		return r.listOrWatch(ctx)
 	case r.kind.is(namespaced) && r.namespace == "":
 	case method == http.MethodPost:
-		return r.answer(r.create(ctx))
+		return r.create(ctx)
 	case method == http.MethodDelete && slices.Contains(r.kind.verbs(), string(VerbDeleteCollection)):
 		return r.deleteCollection(ctx)
 	}
@@ -103,7 +103,7 @@ func (r resourceCall) routeObject(ctx context.Context) (any, error) {
 	case verb == VerbUpdate:
 		return r.answer(r.update(ctx))
 	case verb == VerbPatch:
-		return r.answer(r.patch(ctx))
+		return r.patch(ctx)
 	case verb == VerbDelete && r.subresource == "":
 		return r.delete(ctx)
 	}
@@ -170,14 +170,18 @@ func (r resourceCall) readTarget(gvk schema.GroupVersionKind) (*unstructured.Uns
 	return obj, nil
 }
 
-func (r resourceCall) create(ctx context.Context) (_ *unstructured.Unstructured, err error) {
+func (r resourceCall) create(ctx context.Context) (_ any, err error) {
 	var req cluster.CreateRequest
 	req.Object, err = r.readTarget(r.kind.gvk)
 	if err = cmp.Or(err, r.readQuery(&req.Options)); err != nil {
 		return nil, err
 	}
 	req.Options.FieldManager = r.fieldManager(req.Options.FieldManager)
-	return r.cluster.Create(ctx, req)
+	obj, err := r.cluster.Create(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return createdAnswer(r.content(obj)), nil
 }
 
 func (r resourceCall) update(ctx context.Context) (_ *unstructured.Unstructured, err error) {
@@ -196,7 +200,7 @@ func (r resourceCall) update(ctx context.Context) (_ *unstructured.Unstructured,
 	return r.cluster.Update(ctx, req)
 }
 
-func (r resourceCall) patch(ctx context.Context) (*unstructured.Unstructured, error) {
+func (r resourceCall) patch(ctx context.Context) (any, error) {
 	req := cluster.PatchRequest{
 		GVK: r.kind.gvk, Namespace: r.namespace, Name: r.name, Subresource: r.subresource,
 		Type: types.PatchType(r.mediaType()), Patch: r.body,
@@ -208,9 +212,13 @@ func (r resourceCall) patch(ctx context.Context) (*unstructured.Unstructured, er
 		req.Options.FieldManager = r.fieldManager(req.Options.FieldManager)
 	}
 	if r.subresource == scaleSubresource {
-		return r.cluster.patchScale(ctx, req)
+		return r.answer(r.cluster.patchScale(ctx, req))
 	}
-	return r.cluster.Patch(ctx, req)
+	obj, created, err := r.cluster.patchOne(ctx, req)
+	if err == nil && created {
+		return createdAnswer(r.content(obj)), nil
+	}
+	return r.answer(obj, err)
 }
 
 func (r resourceCall) readDeleteOptions() (options metav1.DeleteOptions, err error) {

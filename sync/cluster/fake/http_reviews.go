@@ -50,5 +50,5 @@ func (h httpCall) review(ctx context.Context, at resourcePath) (any, error) {
 	}
 	allowed, err := h.cluster.Authorize(ctx, req)
 	obj.Object["status"] = map[string]any{"allowed": allowed}
-	return obj.Object, err
+	return createdAnswer(obj.Object), err
 }

@@ -41,6 +41,8 @@ type kind struct {
 	schema *spec.Schema
 	// scale is nil for a kind without that subresource.
 	scale *scalePaths
+	// selectable holds the fields that a CRD offers to field selectors.
+	selectable []string
 }
 
 func (k *kind) is(t trait) bool { return k.traits&t != 0 }

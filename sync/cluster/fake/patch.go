@@ -24,6 +24,12 @@ import (
 // Patch implements [cluster.Cluster] for JSON patches, merge patches, strategic merge patches of built-in kinds,
 // and server-side apply. The only subresource is "status".
 func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstructured.Unstructured, error) {
+	obj, _, err := c.patchOne(ctx, req)
+	return obj, err
+}
+
+// patchOne also reports whether the object is new.
+func (c *Cluster) patchOne(ctx context.Context, req cluster.PatchRequest) (obj *unstructured.Unstructured, created bool, err error) {
 	logged := Request{
 		Verb:        VerbPatch,
 		Key:         keyFor(req.GVK, req.Namespace, req.Name),
@@ -32,7 +38,7 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 		PatchType:   req.Type,
 		Patch:       string(req.Patch),
 	}
-	return serve(ctx, c, logged, func() (*unstructured.Unstructured, error) {
+	obj, err = serve(ctx, c, logged, func() (*unstructured.Unstructured, error) {
 		w, err := c.requestWrite(req.GVK, logged, req.Options.FieldManager, req.Options.FieldValidation)
 		if err != nil {
 			return nil, err
@@ -41,10 +47,12 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 			return nil, invalidOptions("PatchOptions", errs)
 		}
 		if req.Type == types.ApplyPatchType {
+			created = c.store.get(w.kind.key(req.Namespace, req.Name)) == nil
 			return c.apply(w, req)
 		}
 		return c.patch(w, req)
 	})
+	return obj, created, err
 }
 
 func (c *Cluster) patch(w write, req cluster.PatchRequest) (*unstructured.Unstructured, error) {

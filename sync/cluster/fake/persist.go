@@ -223,6 +223,9 @@ func without(content map[string]any, names ...string) map[string]any {
 func (c *Cluster) commit(next *unstructured.Unstructured) {
 	before := c.store.get(cluster.KeyOf(next))
 	c.store.put(next)
+	if twin := c.twinOf(next); twin != nil {
+		c.store.put(twin)
+	}
 	if next.GroupVersionKind().GroupKind() == crdKind {
 		crd := readCRD(next)
 		c.kinds.define(crd.groupKind(), crd.kinds())

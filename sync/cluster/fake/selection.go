@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -49,7 +50,7 @@ func (c *Cluster) selection(gvk schema.GroupVersionKind, namespace string, optio
 	if sel.fields, err = fields.ParseSelector(options.FieldSelector); err != nil {
 		return selection{}, apierrors.NewBadRequest(err.Error())
 	}
-	supported := append([]string{"metadata.name", "metadata.namespace"}, selectableFields[gvk.GroupKind()]...)
+	supported := slices.Concat([]string{"metadata.name", "metadata.namespace"}, selectableFields[gvk.GroupKind()], k.selectable)
 	for _, requirement := range sel.fields.Requirements() {
 		if !slices.Contains(supported, requirement.Field) {
 			return selection{}, apierrors.NewBadRequest("field label not supported: " + requirement.Field)
@@ -72,6 +73,11 @@ type objectFields map[string]any
 func (f objectFields) Has(field string) bool { return f.Get(field) != "" }
 
 func (f objectFields) Get(field string) string {
-	value, _, _ := unstructured.NestedString(f, strings.Split(field, ".")...)
-	return value
+	switch value, _, _ := unstructured.NestedFieldNoCopy(f, strings.Split(field, ".")...); value := value.(type) {
+	case string:
+		return value
+	case int64, bool:
+		return fmt.Sprint(value)
+	}
+	return ""
 }

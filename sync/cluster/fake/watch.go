@@ -183,20 +183,20 @@ func (s *stream) close() {
 }
 
 func (s *stream) event(ch change) watch.Event {
-	version := s.selection.kind.gvk.GroupVersion()
+	k := s.selection.kind
 	switch {
 	case ch.before == nil && ch.after == nil:
-		mark := s.selection.kind.empty()
+		mark := k.empty()
 		mark.SetResourceVersion(formatRevision(ch.revision))
 		mark.SetAnnotations(map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 		return watch.Event{Type: watch.Bookmark, Object: mark}
 	case ch.after == nil:
-		last := inVersion(ch.before.object, version).DeepCopy()
+		last := k.present(ch.before.object)
 		last.SetResourceVersion(formatRevision(ch.revision))
 		return watch.Event{Type: watch.Deleted, Object: last}
 	case ch.before == nil:
-		return watch.Event{Type: watch.Added, Object: inVersion(ch.after.object, version).DeepCopy()}
+		return watch.Event{Type: watch.Added, Object: k.present(ch.after.object)}
 	default:
-		return watch.Event{Type: watch.Modified, Object: inVersion(ch.after.object, version).DeepCopy()}
+		return watch.Event{Type: watch.Modified, Object: k.present(ch.after.object)}
 	}
 }

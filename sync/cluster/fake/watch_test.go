@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/syncline-io/syncline/health"
@@ -79,4 +80,15 @@ func TestWatchRefusesAnImpossibleResourceVersion(t *testing.T) {
 		_, err := watchFrom(t, fake.New(fake.Config{}), configMap(t, ""), version)
 		assert.Equal(t, want, apierrors.ReasonForError(err), version)
 	}
+}
+
+func TestWatchShowsAnObjectAsGetDoesAfterItsSchemaLostAField(t *testing.T) {
+	c := fake.New(fake.Config{})
+	crd := create(t, c, widgetCRD(t, "{type: object, properties: {size: {type: integer}}}"))
+	obj := create(t, c, widget(t, "{size: 1}"))
+	_, err := patch(t, c, crd, types.JSONPatchType, `[{"op": "remove", "path": "/spec/versions/0/schema/openAPIV3Schema/properties"}]`)
+	require.NoError(t, err)
+	stream, err := watchFrom(t, c, obj, "")
+	require.NoError(t, err)
+	assert.NotContains(t, (<-stream.ResultChan()).Object.(*object).Object, "size")
 }
