@@ -19,7 +19,8 @@ const (
 
 // Mask returns obj in a form that is safe to show. In a Secret it hides every value, the last-applied and digests
 // annotations, the given annotations, any other annotation that is long or repeats a value, and every key that is not
-// valid. Other kinds are returned as they are. The result shares its unmasked maps and lists with obj.
+// valid. In any kind it hides the fields that the annotation syncline.io/sensitive-fields lists. The result shares its
+// unmasked maps and lists with obj.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
 	if obj == nil {
 		return nil
@@ -29,11 +30,11 @@ func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstr
 	return &unstructured.Unstructured{Object: masked}
 }
 
-// IsMasked reports whether obj is a Secret whose values were masked by [Mask] or in a diff. Such a Secret must not be
+// IsMasked reports whether obj has values that were masked by [Mask] or in a diff. Such an object must not be
 // applied: a mask is valid base64, so the server would store it in place of the value.
 func IsMasked(obj *unstructured.Unstructured) bool {
 	if !secret.Is(obj) {
-		return false
+		return hasMaskedCopies(obj)
 	}
 	for _, entries := range []any{obj.Object["data"], obj.Object["stringData"], lookup(obj.Object, "metadata", "annotations")} {
 		for _, value := range asFields(entries) {
@@ -49,15 +50,17 @@ type masker struct {
 	// values are collected only if there is an annotation that could repeat one.
 	values      func() secret.Finder
 	annotations []string
+	copies      secret.Fields
 }
 
 func newMasker(annotations []string, objs ...*unstructured.Unstructured) masker {
-	return masker{values: sync.OnceValue(func() secret.Finder { return secret.ValuesOf(objs...).Finder() }), annotations: annotations}
+	values := sync.OnceValue(func() secret.Finder { return secret.ValuesOf(objs...).Finder() })
+	return masker{values: values, annotations: annotations, copies: secret.FieldsOf(objs...)}
 }
 
 // mask hides the secret parts of the live and the desired form of obj. Values that differ get different masks.
 func (m masker) mask(obj *unstructured.Unstructured, live, desired map[string]any) (_, _ map[string]any) {
-	if !secret.Resembles(obj) {
+	if live, desired = maskCopies(m.copies, live, desired); !secret.Resembles(obj) {
 		return live, desired
 	}
 	for _, field := range fieldNames(live, desired) {

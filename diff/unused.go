@@ -114,7 +114,7 @@ func (r *compiledRule) nearMiss(namesakes []schema.GroupKind) string {
 // selectorError withholds jq's error for a Secret. jq quotes the start of a value, which is too short for redaction to
 // recognise.
 func selectorError(obj *unstructured.Unstructured, err error) error {
-	if secret.Resembles(obj) && !errors.Is(err, errTooCostly) {
+	if secret.Holds(obj) && !errors.Is(err, errTooCostly) {
 		return errors.New("the cause is withheld for a Secret, since it may quote a value")
 	}
 	return err

@@ -30,7 +30,7 @@ const rootCA = "kube-root-ca.crt"
 func (pl planner) findAnchor(ctx context.Context, op prepared) (write.Ref, error) {
 	p := pl.pass
 	if len(op.tasks) == 0 || len(p.set.Targets) == 0 ||
-		!slices.ContainsFunc(p.set.Objects, func(o *desired.Object) bool { return secret.Resembles(o.Written) }) {
+		!slices.ContainsFunc(p.set.Objects, func(o *desired.Object) bool { return secret.Holds(o.Written) }) {
 		return write.Ref{}, nil
 	}
 	suits := suitsAsAnchor(op)

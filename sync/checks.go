@@ -27,7 +27,7 @@ func (pl planner) check(ctx context.Context, op prepared) (found findings) {
 	checker := preflight.Checker{
 		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,
 		Writer: p.writer, User: p.sc.policy.user, Bookkeeper: p.sc.cfg.Cluster, Concurrency: max(p.sc.cfg.Concurrency-len(asides), 1),
-		Previews: p.confirmAll || p.request.DryRun,
+		Previews: p.confirmAll || p.request.DryRun, Placeholders: p.source.Placeholders,
 	}
 	checkTasks := func() {
 		if found.refusals, found.dropped = checker.Check(ctx, op.tasks, p.request.DryRun); len(found.refusals) == 0 {

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/internal/renderscope"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -140,7 +141,7 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 			return render.Result{}, err
 		}
 	}
-	result, err := withoutCopy(p.sc.cfg.Renderer)(ctx, render.Request{
+	result, err := withoutCopy(p.sc.cfg.Renderer)(renderscope.With(ctx, p.renderScope()), render.Request{
 		Revision: p.request.Revision, Pins: p.pins, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
 	})
 	switch _, denied := errors.AsType[*permissions.Denial](err); {
@@ -153,6 +154,15 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	default:
 		return result, desired.Invalid(err)
 	}
+}
+
+// renderScope confines a Renderer that reads the cluster to what the application may touch.
+func (p *pass) renderScope() renderscope.Scope {
+	scope := renderscope.Scope{User: p.sc.policy.user, Check: p.sc.policy.forbidsRead}
+	if p.startsStored || p.heritage != nil {
+		scope.Operation = p.asked.Operation
+	}
+	return scope
 }
 
 // withoutCopy has a [render.Cache] return the very Result that it keeps, as the engine changes none.

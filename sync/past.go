@@ -133,8 +133,8 @@ type hookChange int
 const (
 	hookChanged hookChange = iota
 	hookUnchanged
-	// hookUnproven is for a hook that runs in the next sync, but is no reason for one: a Secret that is gone, or an
-	// upgrade hook that is as it was at the install.
+	// hookUnproven is for a hook that runs in the next sync, but is no reason for one: a Secret that is gone, an
+	// upgrade hook that is as it was at the install, or a hook with a copy of a Secret's value.
 	hookUnproven
 )
 
@@ -144,7 +144,7 @@ func (p past) changeOf(ctx context.Context, hook *desired.Object) (hookChange, *
 	switch {
 	case last.Digest != hook.Occasion.Digest:
 		return hookChanged, unread
-	case last.Name == "":
+	case last.Name == "", secret.FieldsOf(hook.Body) != nil: // no digest covers a copy of a Secret's value
 		return hookUnproven, nil
 	case !secret.Resembles(hook.Body):
 		return hookUnchanged, nil

@@ -19,7 +19,7 @@ var plainAnnotations = []string{
 	"argocd.argoproj.io/compare-options", "argocd.argoproj.io/hook", "argocd.argoproj.io/hook-delete-policy",
 	"argocd.argoproj.io/sync-options", "argocd.argoproj.io/tracking-id",
 	"helm.sh/hook", "helm.sh/hook-delete-policy", "meta.helm.sh/release-name", "meta.helm.sh/release-namespace",
-	"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid",
+	"kubernetes.io/service-account.name", "kubernetes.io/service-account.uid", FieldsAnnotation,
 }
 
 var base64Word = regexp.MustCompile(`[A-Za-z0-9+/]{6,}={0,2}`)

@@ -28,6 +28,9 @@ func Is(obj *unstructured.Unstructured) bool {
 	return obj != nil && obj.GetKind() == "Secret" && obj.GroupVersionKind().Group == ""
 }
 
+// Holds reports whether obj resembles a Secret, or has a copy of a Secret's value.
+func Holds(obj *unstructured.Unstructured) bool { return Resembles(obj) || FieldsOf(obj) != nil }
+
 // IsSensitiveField reports whether a top-level field of obj holds secret values. That includes a misspelt field, and
 // the data of an object with a misspelt kind or API version, whose values are no less secret.
 func IsSensitiveField(obj *unstructured.Unstructured, field string) bool {
@@ -64,11 +67,11 @@ type spelling struct {
 func (s spelling) isValue() bool { return s.shown == "" }
 
 // ValuesOf collects the values of those objs that are Secrets, with those in the records that their annotations hold,
-// and the keys that may be values.
+// and the keys that may be values. Of any object it collects the fields that its [FieldsAnnotation] lists.
 func ValuesOf(objs ...*unstructured.Unstructured) Values {
 	var values Values
 	for _, obj := range objs {
-		if !Resembles(obj) {
+		if values.addCopies(obj); !Resembles(obj) {
 			continue
 		}
 		values.addFields(obj, obj.Object)

@@ -78,8 +78,8 @@ func (r *renders) take(result render.Result, hard bool) {
 	if r.compacts {
 		result.Manifests = r.compact(result.Manifests)
 	}
-	// Two renders of one revision by one Renderer differ only in random values.
-	mayDiffer := result.Revision == "" || r.latest.Revision == "" || hard
+	// Two renders of one revision by one Renderer differ only in random values, unless it reads the cluster.
+	mayDiffer := result.Revision == "" || r.latest.Revision == "" || hard || result.ReadsCluster
 	differs := mayDiffer && !slices.EqualFunc(result.Manifests, r.latest.Manifests, func(a, b render.Manifest) bool {
 		return a.Object == b.Object || reflect.DeepEqual(a.Object, b.Object)
 	})

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/syncline-io/syncline/internal/renderscope"
 )
 
 const (
@@ -42,6 +44,8 @@ type rendering struct {
 	order   uint64
 	at      time.Time
 	done    chan struct{}
+	// operation is the ID of the operation that has asked, if one has.
+	operation string
 
 	// answered is false if the caller was cancelled or panicked, which says nothing about the source.
 	answered bool
@@ -57,7 +61,7 @@ type rendering struct {
 // revision as it returned it. Errors are not kept, nor results that have, or join a part that has, no revision. One
 // with a ValidUntil serves requests from the Time it was rendered for until then. A hard refresh replaces what was
 // kept. Concurrent requests for a revision share one render, and each gets its own copy. An install and an upgrade are
-// kept apart.
+// kept apart. A result with ReadsCluster serves only the operation that it was rendered for.
 func (c *Cache) Wrap(key string, source Renderer) Renderer {
 	if c == nil || source == nil {
 		return failing("Wrap needs a cache and a renderer, and one is nil")
@@ -104,8 +108,9 @@ func (c *Cache) has(id cacheID) bool {
 }
 
 func (c *Cache) render(ctx context.Context, key string, source Renderer, req Request) (Result, error) {
+	operation := renderscope.Of(ctx).Operation
 	for ctx.Err() == nil {
-		r, mine := c.claim(key, req)
+		r, mine := c.claim(key, operation, req)
 		if mine {
 			c.run(ctx, r, source, req)
 			return r.result, r.err
@@ -113,7 +118,7 @@ func (c *Cache) render(ctx context.Context, key string, source Renderer, req Req
 		select {
 		case <-ctx.Done():
 		case <-r.done:
-			if r.answered && r.holdsAt(req.Time) {
+			if r.answered && r.holdsAt(req.Time) && r.holdsFor(operation) {
 				return r.result, r.err
 			}
 		}
@@ -122,7 +127,7 @@ func (c *Cache) render(ctx context.Context, key string, source Renderer, req Req
 }
 
 // claim returns a rendering that is kept or under way, or else a new one that the caller must run.
-func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
+func (c *Cache) claim(key, operation string, req Request) (r *rendering, mine bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.entries == nil {
@@ -133,14 +138,14 @@ func (c *Cache) claim(key string, req Request) (r *rendering, mine bool) {
 	case req.HardRefresh:
 		c.forget(kept)
 		c.forget(c.entries[cacheID{key, req.Revision, !req.Upgrade}])
-	case kept != nil && renderingIn(kept).holdsAt(req.Time):
+	case kept != nil && renderingIn(kept).holdsAt(req.Time) && renderingIn(kept).holdsFor(operation):
 		c.recent.MoveToFront(kept)
 		return renderingIn(kept), false
 	case c.running[id] != nil:
 		return c.running[id], false
 	}
 	c.started++
-	r = &rendering{key: key, upgrade: req.Upgrade, order: c.started, at: req.Time, done: make(chan struct{})}
+	r = &rendering{key: key, upgrade: req.Upgrade, order: c.started, at: req.Time, operation: operation, done: make(chan struct{})}
 	// A render of "the latest" is not shared: it may have read the source before the change that the next one is for.
 	if pinsEverything(req.Revision) {
 		c.running[id] = r
@@ -170,7 +175,7 @@ func (c *Cache) finish(r *rendering, asked cacheID) {
 	id := cacheID{r.key, r.result.Revision, r.upgrade}
 	kept := c.entries[id]
 	// A slow render must not replace the hard refresh that overtook it.
-	if !pinsEverything(id.revision) || kept != nil && renderingIn(kept).order > r.order {
+	if !pinsEverything(id.revision) || !r.holdsFor(r.operation) || kept != nil && renderingIn(kept).order > r.order {
 		return
 	}
 	c.forget(kept)
@@ -201,6 +206,10 @@ func (r *rendering) holdsAt(t time.Time) bool {
 	return r.result.ValidUntil.IsZero() || !t.IsZero() && !t.Before(r.at) && t.Before(r.result.ValidUntil)
 }
 
+func (r *rendering) holdsFor(operation string) bool {
+	return !r.result.ReadsCluster || operation != "" && operation == r.operation
+}
+
 // Roughly what Go spends on a value of an unstructured object beside its text, and on a map beside its entries.
 const (
 	valueOverhead = 32
@@ -217,8 +226,8 @@ func sizeOfResult(result Result) (size int64) {
 	for _, warning := range result.Warnings {
 		size += sizeOfValue(warning.Origin.File) + sizeOfValue(warning.Message)
 	}
-	for _, file := range result.Empty {
-		size += sizeOfValue(file)
+	for _, text := range slices.Concat(result.Empty, result.Placeholders) {
+		size += sizeOfValue(text)
 	}
 	return size
 }

@@ -46,6 +46,8 @@ func (j joined) Render(ctx context.Context, req Request) (Result, error) {
 		all.Empty = append(all.Empty, result.Empty...)
 		all.Warnings = append(all.Warnings, result.Warnings...)
 		all.Pins += result.Pins
+		all.Placeholders = append(all.Placeholders, result.Placeholders...)
+		all.ReadsCluster = all.ReadsCluster || result.ReadsCluster
 		all.ValidUntil = earliest(all.ValidUntil, result.ValidUntil)
 		return result.Revision, err
 	})

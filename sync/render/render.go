@@ -67,6 +67,12 @@ type Result struct {
 	// Warnings describe what was forgiven in the source, or may not mean what its author meant. The engine shows
 	// them among its own.
 	Warnings []Warning
+	// ReadsCluster is set if the objects depend on live ones, so that the same revision may render differently at any
+	// time. A [Cache] keeps such a result only for the steps of one operation.
+	ReadsCluster bool
+	// Placeholders are values in the data or stringData of Secrets that were drawn at random by a chart that would have
+	// looked for the live ones. The engine refuses a sync that would replace a live value with one of them.
+	Placeholders []string
 }
 
 // Manifest is one desired object.

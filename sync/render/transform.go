@@ -32,6 +32,7 @@ func Transform(source Renderer, change func(ctx context.Context, req Request, re
 			return Result{}, err
 		}
 		result.Revision, result.Pins, result.ValidUntil = original.Revision, original.Pins, earliest(original.ValidUntil, result.ValidUntil)
+		result.ReadsCluster = result.ReadsCluster || original.ReadsCluster
 		return result, nil
 	}))
 }
@@ -80,6 +81,7 @@ func validateResult(result Result) error {
 func cloneResult(result Result) Result {
 	result.Manifests, result.Skipped = slices.Clone(result.Manifests), slices.Clone(result.Skipped)
 	result.Empty, result.Warnings = slices.Clone(result.Empty), slices.Clone(result.Warnings)
+	result.Placeholders = slices.Clone(result.Placeholders)
 	for i, m := range result.Manifests {
 		if m.Object != nil {
 			result.Manifests[i].Object = &unstructured.Unstructured{Object: cloneFields(m.Object.Object)}

@@ -38,7 +38,7 @@ func (f warningFilter) HandleWarningHeaderWithContext(ctx context.Context, code 
 
 // sending returns the context for a request that sends obj.
 func sending(ctx context.Context, obj *unstructured.Unstructured) context.Context {
-	if !secret.Is(obj) {
+	if !secret.Holds(obj) {
 		return ctx
 	}
 	return context.WithValue(ctx, sentValues{}, sync.OnceValue(func() secret.Values { return secret.ValuesOf(obj) }))

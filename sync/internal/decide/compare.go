@@ -9,6 +9,7 @@ import (
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/secret"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -105,6 +106,12 @@ func (c Decider) marks(d *Decision) diff.Marks {
 	}
 	marks.Labels = map[string]string{tracking.SetLabel: owner.Set}
 	marks.Annotations = map[string]string{tracking.IDAnnotation: owner.ID(o.Key)}
+	// A chart may come to read a value that it has itself drawn at random. That is no difference.
+	if fields := tracking.Annotation(o.Body, secret.FieldsAnnotation); fields != "" {
+		marks.Annotations[secret.FieldsAnnotation] = fields
+	} else if secret.FieldsOf(d.Live) != nil {
+		marks.Stamps[secret.FieldsAnnotation] = ""
+	}
 	if c.waits(d) {
 		marks.Stamps[tracking.RunAnnotation] = runMark(c.Request, o)
 	}

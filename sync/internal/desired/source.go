@@ -35,6 +35,8 @@ type Source struct {
 	Digest     string
 	ValidUntil time.Time
 	Warnings   []fault.Warning
+	// Placeholders are the random values that must not replace those of a live Secret.
+	Placeholders map[string]bool
 }
 
 // Manifest is a rendered object with the meaning of its annotations.
@@ -58,6 +60,12 @@ func Check(result render.Result) (*Source, error) { return check(result, nil) }
 
 func check(result render.Result, earlier *precedent) (*Source, error) {
 	s := &Source{Revision: result.Revision, Pins: result.Pins, ValidUntil: result.ValidUntil}
+	if len(result.Placeholders) > 0 {
+		s.Placeholders = map[string]bool{}
+	}
+	for _, value := range result.Placeholders {
+		s.Placeholders[value] = true
+	}
 	for _, skipped := range result.Skipped {
 		s.Warnings = append(s.Warnings, fault.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
 	}

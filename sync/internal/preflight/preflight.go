@@ -35,6 +35,8 @@ type Checker struct {
 	Concurrency int
 	// Previews is set for a plan or a dry run. Neither sees what a write stores, so the server is asked what it would drop.
 	Previews bool
+	// Placeholders are as in [desired.Source].
+	Placeholders map[string]bool
 }
 
 // Check returns every reason not to start the tasks, which are in the order of their schedule, and warns of fields that
@@ -83,6 +85,9 @@ func (c Checker) Check(ctx context.Context, tasks []schedule.Task, dryRun bool) 
 }
 
 func (c Checker) checkManifest(ctx context.Context, d *decide.Decision, course *Course, dryRun bool) *fault.Error {
+	if err := c.checkPlaceholders(d); err != nil {
+		return err
+	}
 	if !dryRun || course.newNamespaces[d.Object.Key.Namespace] || d.Unserved != nil {
 		if err := checkLimits(d); err != nil {
 			return err

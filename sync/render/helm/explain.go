@@ -33,11 +33,14 @@ var (
 	tplWords = []string{"if", "else", "end", "range", "with", "template", "define", "include", "tpl", "nil", "not", "and", "or", "index"}
 )
 
+// longNumber is the least that is taken for a secret, such as a PIN.
+const longNumber = 1000
+
 // hideValues takes out of Helm's message every text that the user gave, since any may end up in a Secret, and those
 // of the chart's defaults that are named like one.
 func (j *job) hideValues(text string) string {
 	var hidden mask.Set
-	for _, value := range j.texts {
+	for _, value := range slices.Concat(j.texts, j.sensitive) {
 		addText(&hidden, value)
 	}
 	for _, document := range j.values {
@@ -91,7 +94,6 @@ func hideTemplatedText(message string) string {
 // addLeaves hides the texts and long numbers in value: all, or those under a key that is named like a secret. A key that
 // no object could have counts as a text, since "{password:abc}" makes one of a value.
 func addLeaves(hidden *mask.Set, value any, all bool) {
-	const longNumber = 1000
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {

@@ -1,5 +1,5 @@
-// Package helm renders Helm charts by running `helm template`. It makes no release, and Helm sees neither the
-// cluster nor this user's configuration.
+// Package helm renders Helm charts by running `helm template`. It makes no release, and Helm itself sees neither
+// the cluster nor this user's configuration.
 package helm
 
 import (
@@ -52,6 +52,7 @@ func newRenderer(opts Options) *renderer {
 	opts.Program = cmp.Or(opts.Program, "helm")
 	opts.ValueFiles, opts.APIVersions = slices.Clone(opts.ValueFiles), slices.Clone(opts.APIVersions)
 	opts.Parameters, opts.FileParameters = slices.Clone(opts.Parameters), slices.Clone(opts.FileParameters)
+	opts.ValuesFrom = slices.Clone(opts.ValuesFrom)
 	if opts.Cache == nil {
 		opts.Cache = &render.Cache{MaxEntries: ownCacheEntries}
 	}
@@ -79,6 +80,12 @@ type job struct {
 	// absent has the files of charts that are named but not there, and empty the inputs that are blank.
 	absent []chartPart
 	empty  []string
+	// reserved has the input file of each of ValuesFrom that is a document.
+	reserved []string
+	// answers is nil unless calls of lookup are to be answered.
+	answers answers
+	// sensitive has the texts that were read from Secrets.
+	sensitive []string
 	// droppedHooks are about the objects that Helm has left out of its output.
 	droppedHooks []render.Warning
 }
@@ -105,9 +112,6 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	}
 	_, err := j.addChart(ctx, dir, chartDir, nil)
 	errs := slices.Concat([]error{err}, j.addValues(), j.addParameters(), j.checkParts(ctx))
-	if errors.Join(errs...) == nil {
-		errs = []error{j.addCapabilities(ctx, &r.kinds, req.HardRefresh)}
-	}
 	if ctx.Err() != nil {
 		return render.Result{}, ctx.Err()
 	}
@@ -115,12 +119,15 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 		return render.Result{}, err
 	}
 	j.files[path.Join(chartDir, dependencyCheckFile)] = tree.File{Data: []byte(dependencyCheck)}
-	if req.Upgrade && j.mayAskForUpgrade(ctx) {
-		j.flags = append(j.flags, "--is-upgrade")
+	var result render.Result
+	if len(j.opts.ValuesFrom) > 0 || j.opts.Lookup && j.findCalls(ctx).mayLookUp() {
+		result, err = r.renderOncePerOperation(ctx, j, req)
+	} else {
+		result, err = r.renderForCluster(ctx, j, req)
 	}
-	// The digest serves as a revision only in here: it is made of Secrets, and revisions are logged.
-	req.Revision, req.Upgrade = j.digest(), false
-	result, err := r.opts.Cache.Wrap("helm template", j).Render(ctx, req)
+	if ctx.Err() != nil {
+		return render.Result{}, ctx.Err()
+	}
 	if err != nil {
 		return render.Result{}, err
 	}
@@ -128,9 +135,48 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	return result, nil
 }
 
+// renderOncePerOperation keeps the writes of an operation from changing what its later steps apply.
+func (r *renderer) renderOncePerOperation(ctx context.Context, j *job, req render.Request) (render.Result, error) {
+	req.Revision = j.digest()
+	return r.opts.Cache.Wrap("helm operation", render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		if err := j.readValuesFrom(ctx); err != nil {
+			return render.Result{}, fault(j.dir, err)
+		}
+		result, err := r.renderForCluster(ctx, j, req)
+		result.Revision, result.ReadsCluster = req.Revision, true
+		return result, err
+	})).Render(ctx, req)
+}
+
+func (r *renderer) renderForCluster(ctx context.Context, j *job, req render.Request) (render.Result, error) {
+	if err := j.addCapabilities(ctx, &r.kinds, req.HardRefresh); err != nil {
+		return render.Result{}, fault(j.dir, err)
+	}
+	if req.Upgrade && j.mayAskForUpgrade(ctx) {
+		j.flags = append(j.flags, "--is-upgrade")
+	}
+	if j.opts.Lookup && j.findCalls(ctx).mayLookUp() {
+		return j.renderWithLookups(ctx, req)
+	}
+	return j.renderCached(ctx, req)
+}
+
+func (j *job) renderCached(ctx context.Context, req render.Request) (render.Result, error) {
+	// The digest serves as a revision only in here: it is made of Secrets, and revisions are logged.
+	req.Revision, req.Upgrade = j.digest(), false
+	return j.opts.Cache.Wrap("helm template", j).Render(ctx, req)
+}
+
+func (j *job) clusterReader() clusterReader {
+	return clusterReader{cluster: j.opts.Cluster, namespace: cmp.Or(j.opts.Namespace, "default")}
+}
+
 func (j *job) digest() string {
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q %q %q %q\n", j.opts.Program, j.dir, j.packages, j.templateArgs())
+	fmt.Fprintf(hash, "%q %q %q %q %#v\n", j.opts.Program, j.dir, j.packages, j.templateArgs(), j.opts.ValuesFrom)
+	if j.answers != nil {
+		fmt.Fprintln(hash, j.answers.table())
+	}
 	for _, name := range slices.Sorted(maps.Keys(j.files)) {
 		fmt.Fprintf(hash, "%q %d\n", name, len(j.files[name].Data))
 		hash.Write(j.files[name].Data)

@@ -10,8 +10,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// Options says how a chart is rendered. Of the values, the later wins: the chart's own, ValueFiles in order, Values,
-// Parameters, FileParameters.
+// Options says how a chart is rendered. Of the values, the later wins: the chart's own, ValueFiles in order, the
+// documents of ValuesFrom in order, Values, those of ValuesFrom with a TargetPath, Parameters, FileParameters.
 type Options struct {
 	// ReleaseName is usually the application's name. The default is Helm's, "release-name".
 	ReleaseName string
@@ -23,6 +23,8 @@ type Options struct {
 	ValueFiles []File
 	// IgnoreMissingValueFiles leaves out those of ValueFiles that do not exist.
 	IgnoreMissingValueFiles bool
+	// ValuesFrom are read from Cluster at every Render. What comes from a Secret is masked as for Lookup.
+	ValuesFrom []ValuesReference
 	// Values is a document of values, in YAML or JSON.
 	Values string
 	// Parameters set single values.
@@ -37,6 +39,12 @@ type Options struct {
 	// Cluster, unless nil, supplies whichever of KubeVersion and APIVersions is empty: the former only if it is a
 	// [cluster.Versioner]. What nothing supplies is Helm's default.
 	Cluster cluster.Cluster
+	// Lookup lets the chart's lookup function read Cluster, and so lets its author read whatever the account may. Under
+	// the engine that is the project's service account, within what the project permits. An object with a copy of a
+	// Secret's value gets the annotation syncline.io/sensitive-fields, by which the engine masks it.
+	//
+	// Without it lookup finds nothing, and the random values of the chart's Secrets are [render.Result.Placeholders].
+	Lookup bool
 	// KubeVersion is such as "1.34.3".
 	KubeVersion string
 	// APIVersions are such as "monitoring.coreos.com/v1" and "monitoring.coreos.com/v1/ServiceMonitor". Helm adds
@@ -72,6 +80,21 @@ type Dependency struct {
 	Name string
 	// Version is the one in Chart.lock if there is a lock, and else the version or range in Chart.yaml.
 	Version string
+}
+
+// ValuesReference names values in the cluster, as an entry of valuesFrom does in a HelmRelease of Flux.
+type ValuesReference struct {
+	// Kind is "Secret" or "ConfigMap".
+	Kind string
+	// Namespace is by default the release's.
+	Namespace, Name string
+	// ValuesKey is a key of the object's data, by default "values.yaml".
+	ValuesKey string
+	// TargetPath, unless empty, is the one value to set, named as in [Parameter]. The text is then read as for
+	// [Options.AsArgoCD], and stays a string if it is in quotes. Otherwise the text is a document of values.
+	TargetPath string
+	// Optional passes over an object or a key that does not exist.
+	Optional bool
 }
 
 // File is a file that a chart is rendered with.

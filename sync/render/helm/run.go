@@ -33,7 +33,11 @@ func (j *job) Render(ctx context.Context, req render.Request) (render.Result, er
 		return render.Result{}, err
 	}
 	result.Revision, result.Warnings = req.Revision, append(result.Warnings, j.droppedHooks...)
-	return result, err
+	if err := cmp.Or(j.noteRandomness(ctx, &result), ctx.Err()); err != nil {
+		return render.Result{}, err
+	}
+	j.markCopies(result.Manifests)
+	return result, nil
 }
 
 func (j *job) templateArgs() []string {
@@ -63,22 +67,46 @@ func (j *job) output(ctx context.Context) (output []byte, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("a chart needs the helm program: install Helm 3 or 4, or give its path: %w", err)
 	}
-	err = j.files.InTempDir(func(dir string) error {
+	files := j.files
+	if j.answers != nil {
+		if files, err = j.answers.givenTo(files, j.findCalls(ctx).lookupInText); err != nil {
+			return nil, err
+		}
+	}
+	err = files.InTempDir(func(dir string) error {
 		for _, args := range append(slices.Clone(j.packages), j.templateArgs()) {
-			output, err = program.Call{
-				Args: append([]string{helm}, args...), Dir: dir, Env: isolated(filepath.Join(dir, homeDir)),
-				Timeout: j.opts.Timeout, MaxOutput: render.DefaultMaxFileSize, Hide: j.explain, Remarks: j.noteDroppedHooks,
-			}.Output(ctx)
-			if err != nil && len(j.supplies.unmet) > 0 && strings.Contains(err.Error(), missingDependencies) {
-				return errors.Join(j.supplies.unmet...)
-			}
-			if err != nil {
-				return fmt.Errorf("helm %s: %w", args[0], err)
+			if output, err = j.run(ctx, dir, helm, args); err != nil {
+				return err
 			}
 		}
 		return nil
 	})
 	return output, err
+}
+
+func (j *job) run(ctx context.Context, dir, helm string, args []string) ([]byte, error) {
+	var asked question
+	output, err := program.Call{
+		Args: append([]string{helm}, args...), Dir: dir, Env: isolated(filepath.Join(dir, homeDir)),
+		Timeout: j.opts.Timeout, MaxOutput: render.DefaultMaxFileSize, Remarks: j.noteDroppedHooks,
+		Hide: func(message string) string {
+			if match := questionInMessage.FindStringSubmatch(message); match != nil && j.answers != nil {
+				asked = question(match[1])
+				return ""
+			}
+			return j.explain(message)
+		},
+	}.Output(ctx)
+	switch {
+	case err == nil:
+		return output, nil
+	case asked != "":
+		return nil, asked
+	case len(j.supplies.unmet) > 0 && strings.Contains(err.Error(), missingDependencies):
+		return nil, errors.Join(j.supplies.unmet...)
+	default:
+		return nil, fmt.Errorf("helm %s: %w", args[0], err)
+	}
 }
 
 // isolated is an environment in which Helm finds no plugin, repository, credential or cluster.
@@ -94,7 +122,7 @@ func isolated(home string) []string {
 func (j *job) explain(message string) string {
 	unvendored := j.opts.Fetch == nil && strings.Contains(message, missingDependencies)
 	message = strings.ReplaceAll(message, "Use --debug flag to render out invalid YAML", "")
-	message = dependencyCheckPlace.ReplaceAllString(message, "")
+	message = tableInMessage.ReplaceAllString(dependencyCheckPlace.ReplaceAllString(message, ""), " | lookup")
 	for file, name := range j.inputNames {
 		message = strings.ReplaceAll(message, file, name)
 	}
@@ -113,7 +141,7 @@ func (j *job) parse(ctx context.Context, output []byte) (render.Result, error) {
 		result.Manifests[i].Origin = render.Origin{File: sources.at(m.Origin.Line).file}
 	}
 	for i, warning := range result.Warnings {
-		result.Warnings[i].Origin = render.Origin{File: sources.at(warning.Origin.Line).file}
+		result.Warnings[i] = render.Warning{Origin: render.Origin{File: sources.at(warning.Origin.Line).file}, Message: j.hideSensitive(warning.Message)}
 	}
 	var joined interface{ Unwrap() []error }
 	if !errors.As(err, &joined) {
@@ -122,7 +150,7 @@ func (j *job) parse(ctx context.Context, output []byte) (render.Result, error) {
 	for _, each := range joined.Unwrap() {
 		if located, ok := errors.AsType[*render.Error](each); ok {
 			from := sources.at(located.Origin.Line)
-			located.Err = fmt.Errorf("%w (line %d of the rendered document)", located.Err, located.Origin.Line-from.line)
+			located.Err = fmt.Errorf("%w (line %d of the rendered document)", j.withoutSecrets(located.Err), located.Origin.Line-from.line)
 			located.Origin = render.Origin{File: from.file}
 		}
 	}

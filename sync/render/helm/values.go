@@ -43,6 +43,7 @@ func (j *job) addValues() (errs []error) {
 			errs = append(errs, fmt.Errorf("values file: %w", err))
 		}
 	}
+	errs = append(errs, j.reserveValuesFrom()...)
 	if j.opts.Values != "" {
 		add("Values", []byte(j.opts.Values))
 	}
