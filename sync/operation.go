@@ -33,7 +33,7 @@ func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
 	if err != nil {
 		return State{}, publish(err)
 	}
-	p.reader.PresumeNew()
+	live.VacanciesOf(p.reader).PresumeNew()
 	s, err := p.start(ctx, true)
 	if err != nil {
 		return State{}, publish(err)

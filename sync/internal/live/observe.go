@@ -44,7 +44,7 @@ func (o Observation) Current() *unstructured.Unstructured {
 
 // Observe returns an Observation for each of the objects, reading those that this call has not looked for yet.
 func (r *Reader) Observe(ctx context.Context, set *desired.Set, objects []*desired.Object) []Observation {
-	vacanciesOf(r).findVacancies(ctx, set)
+	VacanciesOf(r).findVacancies(ctx, set)
 	listed, single, unserved := r.chooseReads(ctx, set, objects)
 	r.readMoving(ctx, unserved)
 	scopes := sortedScopes(listed)

@@ -75,7 +75,7 @@ func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fau
 	if err != nil {
 		return Snapshot{}, err
 	}
-	vacanciesOf(r).findVacancies(ctx, set)
+	VacanciesOf(r).findVacancies(ctx, set)
 	v := &survey{reader: r, set: set, Snapshot: Snapshot{Inventory: recorded}}
 	v.addMembers(ctx)
 	if r.request.Adopt && set != nil {

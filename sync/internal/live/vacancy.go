@@ -15,10 +15,11 @@ import (
 // This file has the reads for an application that has no inventory, and so most likely no object. A cache cannot show
 // that, but one short list of each kind can.
 
-// vacancyFinder finds out which of a new application's names are free.
-type vacancyFinder struct{ *Reader }
+// VacancyFinder finds out which of a new application's names are free.
+type VacancyFinder struct{ *Reader }
 
-func vacanciesOf(r *Reader) vacancyFinder { return vacancyFinder{r} }
+// VacanciesOf returns the VacancyFinder of a call.
+func VacanciesOf(r *Reader) VacancyFinder { return VacancyFinder{r} }
 
 // vacancyLasts is how long an automated operation relies on what the comparison before it has found.
 const vacancyLasts = 5 * time.Second
@@ -31,7 +32,7 @@ type vacancies struct {
 }
 
 // findVacancies gives the lister an empty listing for each vacant scope of the set. It acts once in a call.
-func (r vacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
+func (r VacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 	if !r.cfg.HasCache || set == nil || r.request.Delete || r.request.Adopt {
 		return
 	}
@@ -52,7 +53,7 @@ func (r vacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 }
 
 // seemsNew reports whether there is no inventory. Unless that was so a call ago, it spends no request on finding out.
-func (r vacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
+func (r VacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.inventory == nil && !wasNew {
@@ -64,25 +65,25 @@ func (r vacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 
 // mayRelyOn leaves it to the writes to confirm an absence: the server refuses to create an object whose name has been
 // taken since, and that is then read.
-func (r vacancyFinder) mayRelyOn(earlier *vacancies) bool {
+func (r VacancyFinder) mayRelyOn(earlier *vacancies) bool {
 	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts
 }
 
-// PresumesVacancies reports whether this call takes objects for missing that only an earlier call has found so. Their
+// Presumed reports whether this call takes objects for missing that only an earlier call has found so. Their
 // creation must then fail if they exist.
-func (r *Reader) PresumesVacancies() bool { return r.presumesVacancies.Load() }
+func (r VacancyFinder) Presumed() bool { return r.presumesVacancies.Load() }
 
 // PresumeNew is for planning an operation. If the comparison before it has just found no inventory, that answer is
 // used again. The first look at the claim still asks the server.
-func (r *Reader) PresumeNew() {
+func (r VacancyFinder) PresumeNew() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.inventory == nil && !r.request.Delete && !r.request.Adopt && vacanciesOf(r).mayRelyOn(r.cfg.Memory.vacancies.Load()) {
+	if r.inventory == nil && !r.request.Delete && !r.request.Adopt && r.mayRelyOn(r.cfg.Memory.vacancies.Load()) {
 		r.inventory, r.inventoryJudged = &inventory.Inventory{}, true
 	}
 }
 
-func (r vacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vacancies {
+func (r VacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vacancies {
 	wanted := map[Scope][]*desired.Object{}
 	for _, o := range set.Targets {
 		if scope := ScopeOf(o.Key, o.GVK().Version); !o.Implied && (wanted[scope] != nil || r.obstacleTo(ctx, o) == nil) {
@@ -102,7 +103,7 @@ func (r vacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vac
 
 // namesIfVacant returns nil unless the scope is vacant, and has so few objects that listing them costs no more than
 // asking for each that is wanted.
-func (r vacancyFinder) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
+func (r VacancyFinder) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
 	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true}
 	request.Options.Limit = int64(min((wanted+1)*listedPerGet, objectsPerPage))
 	page, err := r.cfg.Cluster.List(ctx, request)

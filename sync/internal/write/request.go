@@ -49,7 +49,7 @@ func (w Writer) senderFor(d *decide.Decision) sender {
 	return sender{
 		cluster: w.Cluster, key: o.Key, desired: o.Body, live: d.Live, sensitive: w.App.SensitiveAnnotations,
 		manager: d.Manager, strict: o.Is(options.Validate), forceConflicts: o.Is(options.ForceConflicts), dry: w.Dry,
-		mustBeNew: d.MustBeNew() || d.Live == nil && w.Reader.PresumesVacancies(),
+		mustBeNew: d.MustBeNew() || d.Live == nil && live.VacanciesOf(w.Reader).Presumed(),
 	}
 }
 
