@@ -1,0 +1,216 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// deletionRetry is the pause after a deletion that failed or was refused.
+const deletionRetry = time.Minute
+
+func (p *pass) deletionPolicy() DeletionPolicy {
+	return cmp.Or(p.app.Deletion, DeletionPolicy(p.annotation(deletionAnnotation)), Delete)
+}
+
+// finalize deletes the application with an operation like any other, and then lets the resource go. A sync that was
+// running is Terminating by now, as being deleted is one of its inputs.
+func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
+	last, policy := p.status.Operation, p.deletionPolicy()
+	if last.Request.Delete && last.Phase == sync.Succeeded {
+		return 0, p.releaseAfterDeletion(ctx)
+	}
+	if err := p.noteOrphaning(ctx); err != nil {
+		return 0, err
+	}
+	if policy == Orphan || p.status.Orphaning {
+		return p.leave(ctx)
+	}
+	var err error
+	if p.doomed, err = p.namespaceIsDoomed(ctx); err != nil {
+		return 0, err
+	}
+	if p.doomed {
+		return p.goWithNamespace(ctx)
+	}
+	// A function often cannot work any more, as when what it reads has been deleted first. Only hooks need it.
+	if policy == DeleteWithoutHooks || p.app.Objects != nil && !p.status.DeleteHooks {
+		p.source = render.Objects()
+	}
+	if last.Active() {
+		return p.advance(ctx)
+	}
+	return p.startDeletion(ctx), nil
+}
+
+// noteOrphaning finds out whether the resource was deleted as by "kubectl delete --cascade=orphan". The garbage collector
+// may have removed its finalizer already. It has then taken the resource out of the inventory's owners.
+func (p *pass) noteOrphaning(ctx context.Context) error {
+	if !p.owned() || p.status.Orphaning {
+		return nil
+	}
+	p.status.Orphaning = controllerutil.ContainsFinalizer(p.resource, metav1.FinalizerOrphanDependents)
+	key := p.sc.Inventory()
+	if p.status.Orphaning || p.key.Namespace != "" && p.key.Namespace != key.Namespace { // where it can have no such owner
+		return nil
+	}
+	inventory, err := p.config.Cluster.Get(ctx, cluster.GetRequest{
+		GVK: corev1.SchemeGroupVersion.WithKind(key.Kind), Namespace: key.Namespace, Name: key.Name,
+	})
+	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+		return nil
+	}
+	p.status.Orphaning = err == nil && len(inventory.GetOwnerReferences()) == 0
+	return err
+}
+
+// namespaceIsDoomed is false for an account that may not read the namespace.
+func (p *pass) namespaceIsDoomed(ctx context.Context) (bool, error) {
+	if p.key.Namespace == "" {
+		return false, nil
+	}
+	var namespace metav1.PartialObjectMetadata // which needs no scheme
+	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	err := p.server.Get(ctx, client.ObjectKey{Name: p.key.Namespace}, &namespace)
+	if apierrors.IsForbidden(err) {
+		return false, nil
+	}
+	return namespace.DeletionTimestamp != nil, err
+}
+
+// goWithNamespace never holds up a namespace that is being deleted, which accepts no hook and may lose the account's
+// rights at any moment. It takes the objects in it along. An owner makes one attempt to delete those elsewhere.
+func (p *pass) goWithNamespace(ctx context.Context) (time.Duration, error) {
+	last := p.status.Operation
+	if !p.owned() || p.invalid != nil || last.Request.Delete && last.Done() && !wasSuperseded(last) {
+		return p.leave(ctx)
+	}
+	p.source = withoutDeleteHooks(p.source)
+	if p.deletionPolicy() == DeleteWithoutHooks {
+		p.source = render.Objects()
+	}
+	var after time.Duration
+	var err error
+	if last.Active() {
+		if last.Request.Timeout != deletionRetry { // it began before the namespace was deleted, and may wait for ever
+			p.terminate()
+		}
+		after, err = p.advance(ctx)
+	} else {
+		after = atOnce
+		_, err = p.start(ctx, sync.Request{Delete: true, Timeout: deletionRetry})
+	}
+	if err == nil || errors.Is(err, sync.ErrUnavailable) && !isRenderError(err) {
+		return after, err
+	}
+	return 0, p.releaseHooksAndResource(ctx)
+}
+
+// leave ends the running operation, which takes the finalizers off its hooks, and deletes nothing more.
+func (p *pass) leave(ctx context.Context) (time.Duration, error) {
+	if p.status.Operation.Active() {
+		p.terminate()
+		if after, err := p.advance(ctx); err == nil || errors.Is(err, sync.ErrUnavailable) { // if it is forbidden, waiting is no use
+			return after, err
+		}
+	}
+	return 0, p.releaseHooksAndResource(ctx)
+}
+
+func (p *pass) startDeletion(ctx context.Context) time.Duration {
+	last := p.status.Operation
+	if last.Request.Delete && !wasSuperseded(last) && p.status.Inputs == p.stored.Inputs {
+		if left := deletionRetry - p.options.Clock.Since(last.FinishedAt.Time); left > 0 {
+			p.setReady(reasonDeletionBlocked, last.Message+"; "+p.waysOut())
+			return left
+		}
+	}
+	err := p.invalid
+	if policy := p.deletionPolicy(); policy != Delete && policy != DeleteWithoutHooks {
+		err = fmt.Errorf("there is no deletion policy %q", policy)
+	}
+	if err == nil {
+		req := sync.Request{Delete: true, Timeout: p.policy.Timeout.Duration}
+		_, err = p.start(ctx, req)
+		// The manifests often leave their source before the resource goes. The hooks are then those that were last synced.
+		if req.Revision = p.status.SyncedRevision; req.Revision != "" && isRenderError(err) {
+			_, err = p.start(ctx, req)
+		}
+	}
+	if err != nil {
+		p.setReady(reasonDeletionBlocked, err.Error()+"; "+p.waysOut())
+		return deletionRetry
+	}
+	return atOnce
+}
+
+func (p *pass) waysOut() string {
+	setting := "the deletion policy"
+	if p.app.Deletion == "" {
+		setting = "the annotation " + p.kind.qualified(deletionAnnotation)
+	}
+	return fmt.Sprintf("correct that, or set %s to %s or %s", setting, DeleteWithoutHooks, Orphan)
+}
+
+func isRenderError(err error) bool {
+	return slices.ContainsFunc(sync.Errors(err), func(e *sync.Error) bool { return e.Layer == sync.LayerRender })
+}
+
+// releaseAfterDeletion looks for hooks once more if the garbage collector may have taken the inventory first.
+func (p *pass) releaseAfterDeletion(ctx context.Context) error {
+	if p.owned() {
+		return p.releaseHooksAndResource(ctx)
+	}
+	return p.release(ctx)
+}
+
+// releaseHooksAndResource sees to the hooks that nobody would release later. Where that is forbidden, waiting is no use.
+func (p *pass) releaseHooksAndResource(ctx context.Context) error {
+	if p.source = p.fullSource(); p.deletionPolicy() == DeleteWithoutHooks {
+		p.source = render.Objects()
+	}
+	if err := p.sc.ReleaseHooks(ctx); errors.Is(err, sync.ErrUnavailable) {
+		return err
+	}
+	return p.release(ctx)
+}
+
+func (p *pass) release(ctx context.Context) error {
+	if p.owned() && p.deletionPolicy() == Orphan {
+		if err := p.orphanDependents(ctx); err != nil {
+			return err
+		}
+	}
+	err := p.setFinalizer(ctx, false)
+	p.released = err == nil
+	return err
+}
+
+// orphanDependents has the garbage collector take the resource out of its objects' owners, where it would delete them.
+func (p *pass) orphanDependents(ctx context.Context) error {
+	err := p.client.Delete(ctx, p.resource, client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &p.uid})
+	current := p.kind.empty()
+	if err == nil {
+		err = p.server.Get(ctx, p.key, current)
+	}
+	if err != nil {
+		p.setReady(reasonDeletionBlocked, "the objects cannot be orphaned: "+err.Error())
+		return overtaken(err)
+	}
+	p.resource.SetFinalizers(current.GetFinalizers())
+	p.resource.SetResourceVersion(current.GetResourceVersion())
+	return nil
+}
