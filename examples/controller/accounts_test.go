@@ -21,7 +21,7 @@ func (u watchingUsers) Impersonate(cluster.ImpersonateRequest) (cluster.Cluster,
 func TestAnIdleGitAppIsComparedFromItsAccountsCache(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}")
-		w.reconciler.sessions.accounts.cluster = watchingUsers{w.cluster}
+		w.reconciler.factory.accounts.cluster = watchingUsers{w.cluster}
 		w.settle()
 		synctest.Wait()
 		w.settle()

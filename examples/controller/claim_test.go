@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/operator"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -118,7 +118,7 @@ func TestLeftoverHooksAreReleasedWithoutAnOperation(t *testing.T) {
 			after := w.settle()
 			require.NotEmpty(t, w.cluster.Object(migrate).GetFinalizers())
 			if assert.Less(t, after, time.Minute); orphaned {
-				w.edit(func(spec *Spec) { spec.DeletionPolicy = Orphan })
+				w.edit(func(spec *Spec) { spec.DeletionPolicy = operator.Orphan })
 				w.delete()
 			}
 			w.clock.Step(after)
@@ -134,15 +134,8 @@ func TestItComesBackInTimeToRenewItsClaim(t *testing.T) {
 	assert.LessOrEqual(t, w.settle(), renewEvery)
 
 	w.restart("")
-	woken := make(chan time.Duration, 100)
-	w.reconciler.sessions.wake = func(_ types.NamespacedName, after time.Duration) {
-		if after != wakeDelay && after != statusWakeDelay {
-			woken <- after
-		}
-	}
 	w.cluster.Intercept(func(fake.Request) error { return errBroke })
 	_, err := w.reconcile()
 	require.Error(t, err)
-	require.Len(t, woken, 1)
-	assert.Equal(t, renewEvery, <-woken)
+	assert.EqualValues(t, 1, w.queue.renewals.Load())
 }

@@ -33,7 +33,7 @@ func TestAGitAppIsConfinedToItsNamespace(t *testing.T) {
 			assert.Empty(t, w.cluster.Writes())
 
 			w.restart("")
-			w.reconciler.sessions.factory.unconfined = []string{"team"}
+			w.reconciler.factory.unconfined = []string{"team"}
 			w.settle()
 			w.requireReady(reasonReady)
 		})
@@ -87,7 +87,7 @@ func TestTheSecretReachesTheGitServerAndNothingElse(t *testing.T) {
 	}))
 	defer server.Close()
 	w := newWorld(t)
-	factory := &w.reconciler.sessions.factory
+	factory := w.reconciler.factory
 	factory.renderer, factory.repositories = gitRenderers(source.Options{}), []string{server.URL + "/*"}
 	w.edit(func(s *Spec) { s.Source = Source{RepoURL: server.URL + "/shop", SecretName: "git"} })
 

@@ -11,20 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/operator"
 )
 
 func TestDeletion(t *testing.T) {
 	gitIsDown := func(w *world) { w.commits[0] = "" }
 	tests := map[string]struct {
-		policy  DeletionPolicy
+		policy  operator.DeletionPolicy
 		before  func(*world)
 		backups int
 		kept    bool
 	}{
 		"runs the delete hooks":                    {before: func(*world) {}, backups: 1},
 		"falls back on the last synced revision":   {before: func(w *world) { w.commit() }, backups: 1},
-		"without hooks needs no source":            {policy: DeleteWithoutHooks, before: gitIsDown},
-		"orphaning leaves the objects as they are": {policy: Orphan, before: gitIsDown, kept: true},
+		"without hooks needs no source":            {policy: operator.DeleteWithoutHooks, before: gitIsDown},
+		"orphaning leaves the objects as they are": {policy: operator.Orphan, before: gitIsDown, kept: true},
 	}
 	for name, tt := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -32,7 +33,6 @@ func TestDeletion(t *testing.T) {
 			w.edit(func(s *Spec) { s.DeletionPolicy = tt.policy })
 			backups := w.countCreations(backup)
 			w.settle()
-			inventory := w.reconciler.sessions.get(shop).sc.Inventory()
 			tt.before(w)
 			w.delete()
 			assert.Zero(t, w.settle())
@@ -41,7 +41,7 @@ func TestDeletion(t *testing.T) {
 			assert.Equal(t, tt.backups, *backups)
 			assert.Equal(t, tt.kept, w.cluster.Object(config) != nil)
 			assert.Equal(t, tt.kept, w.cluster.Object(inventory) != nil)
-			assert.Nil(t, w.reconciler.sessions.get(shop))
+			w.requireForgotten()
 			assert.Empty(t, w.series())
 		})
 	}
@@ -73,7 +73,7 @@ func TestABlockedDeletionWaitsAndSaysHowToGoOn(t *testing.T) {
 			assert.Contains(t, w.requireReady(reasonDeletionBlocked), "DeleteWithoutHooks")
 			assert.NotNil(t, w.cluster.Object(config))
 
-			w.edit(func(s *Spec) { s.DeletionPolicy = DeleteWithoutHooks })
+			w.edit(func(s *Spec) { s.DeletionPolicy = operator.DeleteWithoutHooks })
 			w.settle()
 			assert.Nil(t, w.app())
 			assert.Nil(t, w.cluster.Object(config))
@@ -116,7 +116,7 @@ func TestANamespaceThatIsBeingDeletedIsNotHeldUp(t *testing.T) {
 func TestANewGitAppOfTheSameNameTakesOverOrphans(t *testing.T) {
 	w := newWorld(t, configMap("one", ""))
 	w.settle()
-	old, session := w.app(), w.reconciler.sessions.get(shop)
+	old, renderers := w.app(), w.renderers
 	old.Finalizers = nil
 	require.NoError(t, w.client.Update(t.Context(), old))
 	w.delete()
@@ -124,7 +124,7 @@ func TestANewGitAppOfTheSameNameTakesOverOrphans(t *testing.T) {
 	require.NoError(t, w.client.Create(t.Context(), &GitApp{ObjectMeta: meta, Spec: old.Spec}))
 	w.settle()
 	w.requireReady(reasonReady)
-	assert.NotSame(t, session, w.reconciler.sessions.get(shop))
+	assert.Greater(t, w.renderers, renderers)
 
 	w.delete()
 	w.settle()

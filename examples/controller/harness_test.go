@@ -5,36 +5,69 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr"
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
 	testclock "k8s.io/utils/clock/testing"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	clientfake "sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
+	"github.com/syncline-io/syncline/sync/operator"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
+// What a GitApp's users rely on, spelt out so that a change in package operator shows here.
+const (
+	finalizer         = group + "/delete"
+	syncAnnotation    = group + "/sync"
+	refreshAnnotation = group + "/refresh"
+	confirmAnnotation = group + "/confirm"
+
+	conditionReady     = "Ready"
+	conditionOperation = "OperationSucceeded"
+	conditionContested = "Contested"
+
+	reasonReady             = "Ready"
+	reasonProgressing       = "Progressing"
+	reasonNeedsConfirmation = "NeedsConfirmation"
+	reasonWaitingForOther   = "WaitingForOperation"
+	reasonSuperseded        = "Superseded"
+	reasonOutOfSync         = "OutOfSync"
+	reasonFailed            = "Failed"
+	reasonRefused           = "Refused"
+	reasonInvalidSpec       = "InvalidSpec"
+	reasonComparisonFailed  = "ComparisonFailed"
+	reasonDeletionBlocked   = "DeletionBlocked"
+
+	atOnce        = time.Millisecond
+	renewEvery    = 10 * time.Second
+	deletionRetry = time.Minute
+)
+
 var (
-	shop     = types.NamespacedName{Namespace: "team", Name: "shop"}
-	web      = cluster.Key{Group: "apps", Kind: "Deployment", Namespace: "team", Name: "web"}
-	config   = cluster.Key{Kind: "ConfigMap", Namespace: "team", Name: "config"}
-	migrate  = cluster.Key{Group: "batch", Kind: "Job", Namespace: "team", Name: "migrate"}
-	backup   = cluster.Key{Group: "batch", Kind: "Job", Namespace: "team", Name: "backup"}
-	errBroke = errors.New("broken on purpose")
+	inventory = cluster.Key{Kind: "ConfigMap", Namespace: "team", Name: "syncline-shop"}
+	shop      = types.NamespacedName{Namespace: "team", Name: "shop"}
+	web       = cluster.Key{Group: "apps", Kind: "Deployment", Namespace: "team", Name: "web"}
+	config    = cluster.Key{Kind: "ConfigMap", Namespace: "team", Name: "config"}
+	migrate   = cluster.Key{Group: "batch", Kind: "Job", Namespace: "team", Name: "migrate"}
+	backup    = cluster.Key{Group: "batch", Kind: "Job", Namespace: "team", Name: "backup"}
+	errBroke  = errors.New("broken on purpose")
 )
 
 func configMap(value, annotations string) string {
@@ -61,12 +94,14 @@ type world struct {
 	// commits are the revisions "1", "2" and so on. One that is empty does not render.
 	commits       []string
 	hardRefreshes int
+	// renderers counts those that were made: one for each SyncContext.
+	renderers int
 	// onStatusWrite, if set, takes the place of each status write.
 	onStatusWrite func(write func() error) error
 
 	// These belong to the present process: see restart.
 	reconciler *reconciler
-	registry   *prometheus.Registry
+	queue      *queue
 	stop       func()
 }
 
@@ -100,22 +135,56 @@ func (w *world) restart(selector string) {
 	w.stop()
 	shard, err := parseShard(selector)
 	require.NoError(w.t, err)
-	w.registry = prometheus.NewRegistry()
-	series, err := newMetrics(w.registry)
+	syncer, err := operator.New(clientOnly{client: w.client}, &GitApp{}, operator.Options{
+		Cluster: w.cluster, Clock: w.clock, Recorder: w.recorder, Interval: 3 * time.Minute,
+	})
 	require.NoError(w.t, err)
-	r := &reconciler{
-		client: w.client, clock: w.clock, recorder: w.recorder, metrics: series, shard: shard, interval: 3 * time.Minute,
-		sessions: &sessions{
-			byKey: map[types.NamespacedName]*session{}, ctx: w.t.Context(),
-			wake:     func(types.NamespacedName, time.Duration) {},
-			accounts: &accounts{cluster: w.cluster},
-			factory: factory{
-				clock: w.clock, log: logr.Discard(), repositories: []string{"https://**"},
-				renderer: func(*GitApp, cluster.Cluster) (render.Renderer, error) { return render.Func(w.render), nil },
+	w.queue = &queue{}
+	require.NoError(w.t, syncer.Source().Start(w.t.Context(), w.queue))
+	w.reconciler = &reconciler{
+		client: w.client, syncer: syncer, handover: &handover{shard: shard, clock: w.clock},
+		factory: &factory{
+			accounts: &accounts{cluster: w.cluster}, repositories: []string{"https://**"},
+			renderer: func(*GitApp, cluster.Cluster) (render.Renderer, error) {
+				w.renderers++
+				return render.Func(w.render), nil
 			},
 		},
 	}
-	w.reconciler, w.stop = r, func() { r.forget(shop) }
+	w.stop = func() { syncer.Forget(shop) }
+}
+
+// clientOnly is as much of a manager as a Syncer needs whose controller is the test.
+type clientOnly struct {
+	ctrl.Manager
+	client client.Client
+}
+
+func (m clientOnly) GetClient() client.Client    { return m.client }
+func (m clientOnly) GetAPIReader() client.Reader { return m.client }
+func (m clientOnly) GetScheme() *runtime.Scheme  { return m.client.Scheme() }
+func (m clientOnly) GetLogger() logr.Logger      { return logr.Discard() }
+
+// queue counts the wake-ups that renew a claim, and drops all.
+type queue struct {
+	workqueue.TypedRateLimitingInterface[ctrl.Request]
+	renewals atomic.Int32
+}
+
+func (q *queue) AddAfter(_ ctrl.Request, after time.Duration) {
+	if after == renewEvery {
+		q.renewals.Add(1)
+	}
+}
+
+// requireForgotten waits for the end of the GitApp's watches, with which its account is released.
+func (w *world) requireForgotten() {
+	all := w.reconciler.factory.accounts
+	require.Eventually(w.t, func() bool {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		return len(all.byNamespace) == 0
+	}, time.Minute, time.Millisecond)
 }
 
 func (w *world) commit(manifests ...string) {
@@ -216,16 +285,18 @@ func (w *world) countCreations(key cluster.Key) *int {
 
 // series returns the values of the metrics, by name and label values.
 func (w *world) series() map[string]float64 {
-	families, err := w.registry.Gather()
+	families, err := metrics.Registry.Gather()
 	require.NoError(w.t, err)
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
 			name := family.GetName()
 			for _, label := range metric.GetLabel() {
-				name += " " + label.GetValue()
+				name = strings.TrimSpace(name + " " + label.GetValue()) // an empty label is none
 			}
-			values[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
+			if strings.HasPrefix(name, "syncline_") {
+				values[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()
+			}
 		}
 	}
 	return values

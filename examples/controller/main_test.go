@@ -7,8 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/event"
 
 	"github.com/syncline-io/syncline/permissions"
 )
@@ -29,14 +27,8 @@ func TestBadFlagsAreRefused(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAuthorsChangeWakesTheReconciler(t *testing.T) {
-	wakes := func(changed metav1.ObjectMeta) bool {
-		return byAuthors().Update(event.UpdateEvent{ObjectOld: &GitApp{}, ObjectNew: &GitApp{ObjectMeta: changed}})
-	}
-	assert.False(t, wakes(metav1.ObjectMeta{ResourceVersion: "2", Finalizers: []string{finalizer}}))
-	assert.True(t, wakes(metav1.ObjectMeta{Generation: 2}))
-	assert.True(t, wakes(metav1.ObjectMeta{Annotations: map[string]string{syncAnnotation: "1"}}))
-	assert.True(t, wakes(metav1.ObjectMeta{Labels: map[string]string{shardLabel: "a"}}))
+func TestTheInputsOfAStoredStatusStillMatch(t *testing.T) {
+	assert.Equal(t, "731f1c21ced68509", inputsOf(Spec{Source: Source{RepoURL: "https://git.invalid/shop"}, Prune: true}))
 }
 
 func TestTheDefaultRepositoriesAreRemoteAndEncrypted(t *testing.T) {

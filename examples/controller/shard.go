@@ -1,15 +1,21 @@
 package main
 
 import (
-	"context"
 	"crypto/sha256"
 	"fmt"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const handoverPoll = time.Second
+const (
+	handoverPoll = time.Second
+	// longestStep is the time to which package operator limits a reconcile.
+	longestStep = 5 * time.Minute
+)
 
 // shard is the GitApps that match a selector. Processes with the same selector compete for one lease.
 type shard struct {
@@ -26,24 +32,23 @@ func parseShard(text string) (shard, error) {
 	return shard{selector: selector, lease: fmt.Sprintf("syncline-controller-%x", sum[:6])}, nil
 }
 
-// handOver tells the next shard that no step of this one is under way. The objects and the finalizer stay.
-func (r *reconciler) handOver(ctx context.Context, app *GitApp) error {
-	if app.Status.Shard != r.shard.lease {
-		return nil
-	}
-	app.Status.Shard = ""
-	return overtaken(r.client.Status().Update(ctx, app))
+// handover keeps two shards from stepping one operation. They hold different leases, so nothing else does.
+type handover struct {
+	shard shard
+	clock clock.PassiveClock
+	// awaitedSince has a time.Time for each GitApp that waits for another shard.
+	awaitedSince sync.Map
 }
 
-// awaitsHandover reports whether another shard may still be in a step of the running operation. The two hold
-// different leases, so nothing else keeps them apart. One that stays silent is past its step after passTimeout.
-func (p *pass) awaitsHandover() bool {
-	if holder := p.app.Status.Shard; !p.app.Status.Operation.Active() || holder == "" || holder == p.shard.lease {
-		p.awaitedSince = time.Time{}
+// isAwaited reports whether another shard may still be in a step of the running operation.
+func (h *handover) isAwaited(app *GitApp) bool {
+	key := client.ObjectKeyFromObject(app)
+	if holder := app.Status.Shard; !app.Status.Operation.Active() || holder == "" || holder == h.shard.lease {
+		h.forget(key)
 		return false
 	}
-	if p.awaitedSince.IsZero() {
-		p.awaitedSince = p.clock.Now()
-	}
-	return p.clock.Since(p.awaitedSince) <= passTimeout
+	since, _ := h.awaitedSince.LoadOrStore(key, h.clock.Now())
+	return h.clock.Since(since.(time.Time)) <= longestStep
 }
+
+func (h *handover) forget(key client.ObjectKey) { h.awaitedSince.Delete(key) }

@@ -24,7 +24,7 @@ func TestMovingToAnotherShardUnderAnOperation(t *testing.T) {
 			w.settle()
 			w.restart(shardLabel + "=b")
 		},
-		"the old shard is dead": func(w *world) { w.clock.Step(passTimeout + time.Second) },
+		"the old shard is dead": func(w *world) { w.clock.Step(longestStep + time.Second) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, hook("migrate", "PreSync"), configMap("one", ""))
@@ -58,6 +58,6 @@ func TestAGitAppThatLeavesTheShardIsLetGo(t *testing.T) {
 	assert.Zero(t, w.settle())
 	assert.Equal(t, []string{finalizer}, w.app().Finalizers)
 	assert.NotNil(t, w.cluster.Object(config))
-	assert.Nil(t, w.reconciler.sessions.get(shop))
+	w.requireForgotten()
 	assert.Empty(t, w.series())
 }

@@ -11,21 +11,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"github.com/syncline-io/syncline/health"
-	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/operator"
 )
 
+// The finalizer and the annotations are named after the group too.
 const (
 	group      = "example.syncline.io"
-	finalizer  = group + "/delete"
 	shardLabel = group + "/shard"
-
-	// Each new value of these annotations asks for one sync, or one hard refresh.
-	syncAnnotation    = group + "/sync"
-	refreshAnnotation = group + "/refresh"
-	// confirmAnnotation holds the ID of the one operation whose deletions it approves.
-	confirmAnnotation = group + "/confirm"
 )
 
 // GitApp keeps a namespace in sync with a directory of a Git repository. deploy/crd.yaml describes its fields.
@@ -39,14 +31,14 @@ type GitApp struct {
 
 // Spec is what a GitApp's author writes.
 type Spec struct {
-	Source         Source         `json:"source"`
-	Namespace      string         `json:"namespace,omitempty"`
-	Options        []string       `json:"options,omitempty"`
-	Prune          bool           `json:"prune,omitempty"`
-	AllowEmpty     bool           `json:"allowEmpty,omitempty"`
-	TimeoutSeconds int32          `json:"timeoutSeconds,omitempty"`
-	Automated      *Automated     `json:"automated,omitempty"`
-	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+	Source         Source                  `json:"source"`
+	Namespace      string                  `json:"namespace,omitempty"`
+	Options        []string                `json:"options,omitempty"`
+	Prune          bool                    `json:"prune,omitempty"`
+	AllowEmpty     bool                    `json:"allowEmpty,omitempty"`
+	TimeoutSeconds int32                   `json:"timeoutSeconds,omitempty"`
+	Automated      *Automated              `json:"automated,omitempty"`
+	DeletionPolicy operator.DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
 func (s Spec) timeout() time.Duration {
@@ -66,38 +58,12 @@ type Automated struct {
 	SelfHeal bool `json:"selfHeal,omitempty"`
 }
 
-// DeletionPolicy says what becomes of the objects when their GitApp is deleted.
-type DeletionPolicy string
-
-// The policies other than the default, which deletes the objects and runs the source's delete hooks.
-const (
-	DeleteWithoutHooks DeletionPolicy = "DeleteWithoutHooks"
-	Orphan             DeletionPolicy = "Orphan"
-)
-
-// Status is all that the controller must remember. It is written whole, so its parts always agree.
+// Status is all that the controller must remember.
 type Status struct {
-	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
-	Conditions         []metav1.Condition `json:"conditions,omitempty"`
+	operator.Status `json:",inline"`
 
-	// Sync, Health and Revision are those of the latest comparison.
-	Sync     sync.Verdict  `json:"sync,omitempty"`
-	Health   health.Status `json:"health,omitempty"`
-	Revision string        `json:"revision,omitempty"`
-	// SyncedRevision is that of the latest sync that succeeded.
-	SyncedRevision string `json:"syncedRevision,omitempty"`
-
-	Operation  sync.State      `json:"operation,omitzero"`
-	Automation autosync.Memory `json:"automation,omitzero"`
-
-	// Inputs is a digest of what an operation depends on, and InputsGeneration the generation that last changed it.
-	Inputs           string `json:"inputs,omitempty"`
-	InputsGeneration int64  `json:"inputsGeneration,omitempty"`
-	// Shard names the lease whose holder may step Operation.
+	// Shard names the lease whose holder may step the operation.
 	Shard string `json:"shard,omitempty"`
-	// HandledSync and HandledRefresh are the latest values of the annotations that have been acted on.
-	HandledSync    string `json:"handledSync,omitempty"`
-	HandledRefresh string `json:"handledRefresh,omitempty"`
 }
 
 // GitAppList is a list of GitApps.
@@ -108,8 +74,6 @@ type GitAppList struct {
 	Items []GitApp `json:"items"`
 }
 
-func (a *GitApp) deleting() bool { return a.DeletionTimestamp != nil }
-
 // DeepCopy returns a copy that shares nothing with a.
 func (a *GitApp) DeepCopy() *GitApp {
 	out := *a
@@ -118,9 +82,7 @@ func (a *GitApp) DeepCopy() *GitApp {
 	if a.Spec.Automated != nil {
 		out.Spec.Automated = new(*a.Spec.Automated)
 	}
-	out.Status.Conditions = slices.Clone(a.Status.Conditions)
-	a.Status.Operation.DeepCopyInto(&out.Status.Operation)
-	a.Status.Automation.DeepCopyInto(&out.Status.Automation)
+	a.Status.DeepCopyInto(&out.Status.Status)
 	return &out
 }
 

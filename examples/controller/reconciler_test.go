@@ -44,12 +44,12 @@ func TestSyncsWaveByWaveAndThenRests(t *testing.T) {
 		"syncline_app_operation_seconds_total shop team Succeeded": 7,
 	}, w.series())
 
-	version, kept := w.app().ResourceVersion, w.reconciler.sessions.get(shop)
+	version, kept := w.app().ResourceVersion, w.renderers
 	w.cluster.ResetRequests()
 	w.clock.Step(time.Hour)
 	w.settle()
 	assert.Equal(t, version, w.app().ResourceVersion, "an idle pass wrote the status")
-	assert.Same(t, kept, w.reconciler.sessions.get(shop))
+	assert.Equal(t, kept, w.renderers)
 	assert.Empty(t, w.cluster.Writes())
 	assert.Empty(t, w.events())
 }
