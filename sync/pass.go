@@ -158,7 +158,7 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 
 // renderScope confines a Renderer that reads the cluster to what the application may touch.
 func (p *pass) renderScope() renderscope.Scope {
-	scope := renderscope.Scope{User: p.sc.policy.user, Check: p.sc.policy.forbidsRead}
+	scope := renderscope.Scope{Project: p.sc.policy.project, Cluster: p.sc.policy.destination, Namespace: p.sc.cfg.App.Namespace}
 	if p.startsStored || p.heritage != nil {
 		scope.Operation = p.asked.Operation
 	}

@@ -104,15 +104,6 @@ func (p policy) forbids(key cluster.Key) *fault.Error {
 	return nil
 }
 
-// forbidsRead returns the project's denial of an object to a Renderer. An application that the project denies as a
-// whole may have no service account, so it reads nothing.
-func (p policy) forbidsRead(group, kind, namespace, name string) error {
-	if len(p.denials) > 0 {
-		return p.denials[0].Err
-	}
-	return p.project.CheckObject(p.destination, permissions.Object{Group: group, Kind: kind, Namespace: namespace, Name: name})
-}
-
 // forbidsWrite asks the project, and then the caller's own check.
 func (p policy) forbidsWrite(w decide.Write) *fault.Error {
 	if denial := p.forbids(w.Object); denial != nil || p.check == nil {

@@ -49,7 +49,7 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 	}
 	manual := readFile(t, "../../docs/cli.md")
 	var added strings.Builder
-	later := []string{"add-option", "fetch-dependencies", "plain-http", "preempt", "registry-config", "repo-token-for"}
+	later := []string{"add-option", "fetch-dependencies", "lookup", "plain-http", "preempt", "registry-config", "repo-token-for"}
 	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
 		into := choose(&listing, &added, slices.Contains(later, f.Name))
 		fmt.Fprintf(into, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
@@ -58,6 +58,7 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 	assertGolden(t, "flags.txt", listing.String())
 	assert.Equal(t, `--add-option stringArray "[]"
 --fetch-dependencies bool "true"
+--lookup bool "false"
 --plain-http stringSlice "[]"
 --preempt bool "false"
 --registry-config string ""

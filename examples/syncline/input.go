@@ -8,7 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
+	"github.com/syncline-io/syncline/internal/renderscope"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
@@ -32,7 +34,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if err != nil {
 		return err
 	}
-	result, err := renderer.Render(ctx, render.Request{Revision: revision, Pins: s.pins, Time: s.env.clock.Now()})
+	result, err := renderer.Render(renderscope.With(ctx, s.renderScope()), render.Request{Revision: revision, Pins: s.pins, Time: s.env.clock.Now()})
 	if ctx.Err() != nil {
 		return abandoned(ctx, s.inputName())
 	}
@@ -42,7 +44,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if err != nil {
 		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 	}
-	s.desired = render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Pins: result.Pins, Warnings: result.Warnings}
+	s.desired = forEngine(result)
 	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision, result.Pins)
 	for _, skipped := range result.Skipped {
 		s.warn(sync.Warning{Origin: render.Origin{File: skipped.File}, Message: "skipped: " + skipped.Reason})
@@ -51,6 +53,12 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
 	return nil
+}
+
+// forEngine leaves out the skipped files, of which the tool warns by itself, and what only a loop heeds.
+func forEngine(result render.Result) render.Result {
+	result.Skipped, result.Empty, result.ValidUntil = nil, nil, time.Time{}
+	return result
 }
 
 // renderOnceAsUpgrade is for HelmHooks=helm, under which only the engine knows whether a chart is installed or upgraded.
@@ -62,7 +70,7 @@ func renderOnceAsUpgrade(renderer render.Renderer, revision, pins string) render
 			if err != nil {
 				return render.Result{}, err
 			}
-			kept = &render.Result{Manifests: result.Manifests, Withheld: result.Withheld, Revision: result.Revision, Pins: result.Pins, Warnings: result.Warnings}
+			kept = new(forEngine(result))
 		}
 		return *kept, nil
 	}

@@ -120,7 +120,7 @@ func (s *session) manifests(ctx context.Context) (report, error) {
 			s.warn(sync.Warning{Message: "using the namespace default, as the kubeconfig gives none: " + err.Error()})
 		}
 	}
-	s.flags.offline = true
+	s.flags.offline = s.flags.offline || !s.readsCluster()
 	if err := s.open(ctx); err != nil {
 		return report{}, err
 	}

@@ -30,7 +30,7 @@ type sourceFlags struct {
 
 	valueFiles, set, setString, setFile, apiVersions []string
 	inlineValuesFile, releaseName, kubeVersion       string
-	skipCRDs                                         bool
+	skipCRDs, lookup                                 bool
 	// inlineValues is the content of inlineValuesFile.
 	inlineValues string
 
@@ -54,7 +54,7 @@ func (f *flags) registerSource(set *pflag.FlagSet) {
 
 func (f *flags) registerTools(set *pflag.FlagSet) {
 	s := &f.source
-	set.StringArrayVar(&s.valueFiles, "values", nil, "Helm: a `FILE` of values, found as PATH is (repeatable)")
+	set.StringArrayVar(&s.valueFiles, "values", nil, "Helm: a `FILE` of values, found as PATH is, or its URL (repeatable)")
 	set.StringVar(&s.inlineValuesFile, "inline-values", "", "Helm: values from a `FILE` or pipe on this machine, also with --repo")
 	set.StringArrayVar(&s.set, "set", nil, "Helm: one value, as `NAME=VALUE` (repeatable)")
 	set.StringArrayVar(&s.setString, "set-string", nil, "Helm: one value that stays text, as `NAME=VALUE` (repeatable)")
@@ -63,6 +63,7 @@ func (f *flags) registerTools(set *pflag.FlagSet) {
 	set.StringVar(&s.kubeVersion, "kube-version", "", "Helm: the Kubernetes `VERSION` (default: the cluster's)")
 	set.StringSliceVar(&s.apiVersions, "api-versions", nil, "Helm: the served `APIS` (default: the cluster's; repeatable)")
 	set.BoolVar(&s.skipCRDs, "skip-crds", false, "Helm: leave out the crds directory")
+	set.BoolVar(&s.lookup, "lookup", false, "Helm: let a chart's lookup read whatever the account may")
 
 	set.StringArrayVar(&s.images, "image", nil, "Kustomize: an `IMAGE`, as NAME:TAG or NAME=OTHER:TAG (repeatable)")
 	set.StringArrayVar(&s.replicas, "replicas", nil, "Kustomize: a workload's replicas, as `NAME=COUNT` (repeatable)")

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/syncline-io/syncline/internal/renderscope"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
@@ -75,7 +76,7 @@ func (s *session) sourceOptions() source.Options {
 	app := s.flags.app
 	return source.Options{
 		App: cmp.Or(app.ArgoCD.Instance, app.Name), Namespace: app.Namespace, Project: s.application.Project,
-		Cluster: s.target, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
+		Cluster: s.target, Lookup: s.flags.source.lookup, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
 		SkipLinkedDirectories: s.flags.applicationFile != "",
 		FetchDependencies:     s.flags.source.fetch, Permissions: s.permissions(), PlainHTTP: s.flags.credentials.plainHTTP,
 	}
@@ -88,6 +89,18 @@ func (s *session) permissions() *permissions.Policy {
 	}
 	policy, err := permissions.Compile(s.project.Permissions)
 	return choose(policy, &permissions.Policy{}, err != nil)
+}
+
+// renderScope confines a render that the engine does not ask for, as it would its own.
+func (s *session) renderScope() renderscope.Scope {
+	return renderscope.Scope{Project: s.permissions(), Cluster: s.flags.app.DestinationCluster, Namespace: s.flags.app.Namespace}
+}
+
+// readsCluster reports whether a chart may take values from live objects.
+func (s *session) readsCluster() bool {
+	return s.flags.source.lookup || slices.ContainsFunc(s.application.Sources, func(spec source.Spec) bool {
+		return spec.Helm != nil && len(spec.Helm.ValuesFrom) > 0
+	})
 }
 
 // plugins gives --plugin its program's name, and the first name that a source asks for.

@@ -61,7 +61,7 @@ func (s *sourceFlags) overrideHelm(helm *source.Helm, dir string, locate func(st
 	}
 	for _, file := range s.valueFiles {
 		// A source reads a file at its first place, and a flag's is to win over those before it.
-		located := locate(file)
+		located := locateUnlessURL(file, locate)
 		isSame := func(named string) bool {
 			return named == located || !path.IsAbs(named) && path.Join("/", dir, named) == located
 		}
@@ -80,18 +80,29 @@ func (s *sourceFlags) overrideHelm(helm *source.Helm, dir string, locate func(st
 	for _, pair := range s.setFile {
 		name, file, _ := strings.Cut(pair, "=")
 		unset(name)
-		helm.FileParameters = append(helm.FileParameters, source.FileParameter{Name: name, Path: locate(file)})
+		helm.FileParameters = append(helm.FileParameters, source.FileParameter{Name: name, Path: locateUnlessURL(file, locate)})
 	}
 }
 
-// files lists those that the flags name for Helm.
+func isURL(file string) bool {
+	return strings.HasPrefix(file, "https://") || strings.HasPrefix(file, "http://")
+}
+
+func locateUnlessURL(file string, locate func(string) string) string {
+	if isURL(file) {
+		return literal(file)
+	}
+	return locate(file)
+}
+
+// files lists those that the flags name for Helm, without URLs.
 func (s *sourceFlags) files() []string {
 	files := slices.Clone(s.valueFiles)
 	for _, pair := range s.setFile {
 		_, file, _ := strings.Cut(pair, "=")
 		files = append(files, file)
 	}
-	return files
+	return slices.DeleteFunc(files, isURL)
 }
 
 func (s *sourceFlags) overrideKustomize(k *source.Kustomize) {

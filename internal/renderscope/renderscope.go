@@ -2,16 +2,33 @@
 // so that no wrapper around the Renderer can lose it, and no caller has to repeat the application's project.
 package renderscope
 
-import "context"
+import (
+	"context"
 
-// Scope is zero for a render that the engine has not asked for.
+	"github.com/syncline-io/syncline/permissions"
+)
+
+// Scope is zero for a render that is for no application. That permits everything.
 type Scope struct {
 	// Operation is the ID of the operation whose steps may render again. It is empty for any other render.
 	Operation string
-	// User is the project's service account, if it has one.
-	User string
-	// Check, unless nil, returns the project's denial of an object.
-	Check func(group, kind, namespace, name string) error
+	// Project is nil if the application has none. Cluster and Namespace are the application's destination.
+	Project   *permissions.Policy
+	Cluster   permissions.Cluster
+	Namespace string
+}
+
+// Account returns the project's service account, or "" if it has none. It fails if the project denies the destination.
+func (s Scope) Account() (user string, err error) {
+	if err := s.Project.CheckDestination(s.Cluster, s.Namespace); err != nil {
+		return "", err
+	}
+	return s.Project.ServiceAccount(s.Cluster, s.Namespace)
+}
+
+// Check returns the project's denial of an object, or nil.
+func (s Scope) Check(object permissions.Object) error {
+	return s.Project.CheckObject(s.Cluster, object)
 }
 
 type key struct{}

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/syncline-io/syncline/internal/renderscope"
+	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -85,9 +86,9 @@ func (r clusterReader) ask(ctx context.Context, q query) (map[string]any, error)
 }
 
 func (r clusterReader) account(ctx context.Context) (cluster.Cluster, error) {
-	user := renderscope.Of(ctx).User
-	if user == "" {
-		return r.cluster, nil
+	user, err := renderscope.Of(ctx).Account()
+	if user == "" || err != nil {
+		return r.cluster, err
 	}
 	impersonator, ok := r.cluster.(cluster.Impersonator)
 	if !ok {
@@ -97,10 +98,7 @@ func (r clusterReader) account(ctx context.Context) (cluster.Cluster, error) {
 }
 
 func denial(ctx context.Context, gvk schema.GroupVersionKind, namespace, name string) error {
-	if check := renderscope.Of(ctx).Check; check != nil {
-		return check(gvk.Group, gvk.Kind, namespace, name)
-	}
-	return nil
+	return renderscope.Of(ctx).Check(permissions.Object{Group: gvk.Group, Kind: gvk.Kind, Namespace: namespace, Name: name})
 }
 
 // list leaves out the list's resourceVersion, which changes with every write to the cluster.

@@ -40,7 +40,7 @@ func cloned[T any](original *T, detach func(*T)) *T {
 func (h *Helm) detach() {
 	h.ValueFiles, h.APIVersions = slices.Clone(h.ValueFiles), slices.Clone(h.APIVersions)
 	h.Parameters, h.FileParameters = slices.Clone(h.Parameters), slices.Clone(h.FileParameters)
-	h.ValuesObject = h.ValuesObject.DeepCopy()
+	h.ValuesFrom, h.ValuesObject = slices.Clone(h.ValuesFrom), h.ValuesObject.DeepCopy()
 }
 
 func (k *Kustomize) detach() {

@@ -3,11 +3,13 @@ package source
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/syncline-io/syncline/internal/redact"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
@@ -17,7 +19,8 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 	name := j.opts.App[strings.LastIndex(j.opts.App, "_")+1:]
 	opts := helm.Options{
 		ReleaseName: cmp.Or(h.ReleaseName, name), Namespace: cmp.Or(h.Namespace, j.opts.Namespace),
-		KubeVersion: j.server.release, APIVersions: h.APIVersions, Cluster: &j.server,
+		KubeVersion: j.server.release, APIVersions: h.APIVersions, Cluster: j.chartCluster(),
+		Lookup: j.opts.Lookup, ValuesFrom: j.valuesFrom(),
 		IgnoreMissingValueFiles: h.IgnoreMissingValueFiles, Values: h.Values, AsArgoCD: true,
 		SkipCRDs: h.SkipCRDs, SkipTests: h.SkipTests, SkipSchemaValidation: h.SkipSchemaValidation,
 		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders, Fetch: j.gate.forHelm(),
@@ -55,15 +58,48 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		return helm.FromArchive(j.spec.Chart, packaged.Data, opts), err
 	}
 	if j.files == nil {
-		return helm.FromRepository(j.chart, opts), nil
+		return j.fromRepository(ctx, opts)
 	}
 	return helm.New(j.files, j.dir(), opts), nil
+}
+
+// fromRepository keeps the chart's archive, since a chart that reads the cluster is rendered at every poll.
+func (j *job) fromRepository(ctx context.Context, opts helm.Options) (render.Renderer, error) {
+	downloads, key := j.opts.Cache.ready().downloads, download{access: j.access, what: "chart " + j.spec.Chart, version: j.revision}
+	packaged, kept := downloads.get(key).(helm.Archive)
+	if !kept || j.gate.fresh {
+		var err error
+		if packaged, err = j.downloadChart(ctx); err != nil {
+			return nil, errors.Join(&render.Error{Origin: render.Origin{File: j.spec.Chart}, Err: err})
+		}
+		downloads.add(key, packaged, int64(len(packaged.Data)))
+	}
+	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		req.Revision = "" // The archive is of that revision.
+		return helm.FromArchive(j.spec.Chart, packaged.Data, opts).Render(ctx, req)
+	}), nil
+}
+
+func (j *job) downloadChart(ctx context.Context) (helm.Archive, error) {
+	index, err := j.chart.Index(ctx)
+	if err != nil {
+		return helm.Archive{}, err
+	}
+	release, err := index.Find(j.spec.Chart, j.revision)
+	if err != nil {
+		return helm.Archive{}, err
+	}
+	data, err := j.chart.Download(ctx, release)
+	return helm.Archive{Version: release.Version, Data: data}, err
 }
 
 func (j *job) file(ctx context.Context, name string, vars variables) (helm.File, error) {
 	ref, rest, borrowed := cutRef(name)
 	if !borrowed {
-		name = vars.expand(name)
+		if name = vars.expand(name); isHTTP(name) {
+			content, err := j.gate.file(ctx, name)
+			return helm.File{Path: redact.URL(name), Content: content}, err
+		}
 		if j.files == nil && path.IsAbs(name) { // A chart from a Helm repository is its own root.
 			name = path.Join(".", name)
 		}

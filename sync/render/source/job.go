@@ -75,7 +75,7 @@ func (j *job) cacheKey() (string, error) {
 			borrowed[ref] = []string{lender.access, lender.revision}
 		}
 	}
-	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Limits,
+	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Lookup, j.opts.Limits,
 		j.opts.SkipLinkedDirectories, len(j.all) > 1, j.opts.FetchDependencies)
 }
 

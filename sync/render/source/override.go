@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -117,6 +118,9 @@ func patched(spec Spec, patch []byte) (Spec, error) {
 	var merged Spec
 	if err := decodeStrictly(data, &merged); err != nil {
 		return spec, err
+	}
+	if !slices.Equal(merged.Helm.valuesFrom(), spec.Helm.valuesFrom()) {
+		return spec, errors.New("helm.valuesFrom: only the application can say what is read from the cluster")
 	}
 	spec.Directory, spec.Helm, spec.Kustomize, spec.Plugin = merged.Directory, merged.Helm, merged.Kustomize, merged.Plugin
 	return spec, nil

@@ -19,7 +19,7 @@ type server struct {
 	discovery cluster.Discovery
 }
 
-// Discover answers Helm's renderer, which asks nothing else.
+// Discover answers Helm's renderer.
 func (s *server) Discover(context.Context, cluster.DiscoverRequest) (*cluster.Discovery, error) {
 	return &s.discovery, nil
 }

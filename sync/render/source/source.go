@@ -33,6 +33,9 @@ type Options struct {
 	// Cluster tells charts and plugins its APIs and, if it is a [cluster.Versioner], its version.
 	Cluster cluster.Cluster
 
+	// Lookup is [helm.Options.Lookup] for every chart that is a source. It and a Spec's valuesFrom read Cluster.
+	Lookup bool
+
 	// FetchDependencies fetches what a source names outside itself: a chart's dependencies, values files by URL, a
 	// kustomization's remote bases, files and charts, and Git submodules. Without it they are errors. With it, a URL that a
 	// server names in a redirect or an index must pass Permissions and Credentials too, as those of a registry always must.

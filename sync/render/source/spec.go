@@ -42,14 +42,16 @@ type Directory struct {
 	Jsonnet *runtime.RawExtension `json:"jsonnet,omitempty"`
 }
 
-// Helm renders a chart. Of the values, the later wins: the chart's own, ValueFiles in order, Values or ValuesObject,
-// Parameters, FileParameters.
+// Helm renders a chart. Of the values, the later wins: the chart's own, ValueFiles in order, ValuesFrom in order,
+// Values or ValuesObject, those of ValuesFrom with a TargetPath, Parameters, FileParameters.
 type Helm struct {
 	// ValueFiles are paths or globs. They start at the chart; with a leading "/" at the repository's root; and with
 	// "$ref/" at the root of the source that has that Ref. A chart from a Helm repository is its own root. A file
-	// counts once, as for [helm.Options.AsArgoCD].
+	// counts once, as for [helm.Options.AsArgoCD]. An https:// or http:// URL needs [Options.FetchDependencies].
 	ValueFiles              []string `json:"valueFiles,omitempty"`
 	IgnoreMissingValueFiles bool     `json:"ignoreMissingValueFiles,omitempty"`
+	// ValuesFrom is not a field of Argo CD's. No file in the repository can change it.
+	ValuesFrom []ValuesReference `json:"valuesFrom,omitempty"`
 	// Values is a YAML document. ValuesObject, a JSON object, wholly replaces it.
 	Values         string                `json:"values,omitempty"`
 	ValuesObject   *runtime.RawExtension `json:"valuesObject,omitempty"`

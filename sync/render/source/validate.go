@@ -159,6 +159,7 @@ func (c *checker) helm(h *Helm) {
 	for i, file := range h.ValueFiles {
 		c.file(fmt.Sprintf("helm.valueFiles[%d]", i), file)
 	}
+	c.valuesFrom(h.ValuesFrom)
 	for i, parameter := range h.Parameters {
 		c.require(parameter.Name != "", fmt.Sprintf("helm.parameters[%d].name", i), "is required")
 	}
@@ -170,7 +171,7 @@ func (c *checker) helm(h *Helm) {
 
 func (c *checker) file(field, file string) {
 	c.require(file != "", field, "is required")
-	c.refuse(schemeOf(file) != "", field, `a file cannot be a URL: add its repository as a source with a ref, and write "$ref/path"`)
+	c.refuse(schemeOf(file) != "" && !isHTTP(file), field, `a file's URL must start with https:// or http://: no plugin of Helm is run`)
 	if ref, _, ok := cutRef(file); ok {
 		lender := indexOfRef(c.all, ref)
 		c.require(lender >= 0, field, "no source has the ref %q", ref)
