@@ -135,6 +135,7 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 	status.Claim, status.ChangedHooks = publishClaim(removals.Inventory.Claim), pastOf(p).changedHooks(ctx)
 	status.HoldsHooks = slices.ContainsFunc(removals.Members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	var errs []*fault.Error
+	status.Objects = slices.Grow(status.Objects, len(decisions))
 	for _, d := range decisions {
 		status.Objects = append(status.Objects, c.desiredStatus(ctx, d))
 		if d.Unknown != nil {

@@ -26,9 +26,6 @@ type Pool struct {
 	parts []part
 }
 
-// Manifests lets the rendered objects that a process keeps use the same memory for their equal parts.
-var Manifests Pool
-
 type part struct {
 	key   string
 	value any
@@ -42,6 +39,14 @@ func (p *Pool) Copy(object map[string]any) map[string]any {
 	defer p.mu.Unlock()
 	copied, _, _ := p.copyFields(object)
 	return copied.(map[string]any)
+}
+
+// CopyList is [Pool.Copy] for a list.
+func (p *Pool) CopyList(items []any) []any {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	copied, _, _ := p.copyItems(items)
+	return copied.([]any)
 }
 
 // copy returns the pool's form of a value, its hash, and about how much memory it would take unshared.

@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/internal/testkit/flaky"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
@@ -196,13 +195,11 @@ func TestALoopingApplicationTakesLittleMemoryAndFewGoroutines(t *testing.T) {
 	const apps = 100
 	synctest.Test(t, func(t *testing.T) {
 		f := newFleet(t, apps)
-		jsonvalue.Manifests = jsonvalue.Pool{}
 		before := runtime.NumGoroutine()
 		f.grow(apps)
 		time.Sleep(4 * time.Minute)
 		goroutines, running := runtime.NumGoroutine()-before, memoryInUse()
 		f.stop()
-		jsonvalue.Manifests = jsonvalue.Pool{}
 		each := (running - memoryInUse()) / apps // what stays is the fake's
 		t.Logf("%d bytes and %.1f goroutines an application", each, float64(goroutines)/apps)
 		assert.Less(t, each, int64(120_000))

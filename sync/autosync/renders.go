@@ -2,13 +2,10 @@ package autosync
 
 import (
 	"context"
-	"reflect"
-	"slices"
 	"time"
 
 	"k8s.io/utils/clock"
 
-	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -18,11 +15,9 @@ import (
 type renders struct {
 	renderer render.Renderer
 	clock    clock.PassiveClock
-	// compacts is set where the engine keeps the manifests too, so that they can share their memory.
-	compacts bool
 
 	// latest and err are the answer for comparisons, which is asked for again unless it is kept.
-	latest render.Result
+	latest desired.KeptRender
 	err    error
 	kept   bool
 	// changed is set when the latest manifests are not those of the render before.
@@ -34,7 +29,7 @@ type renders struct {
 	empty         emptyFiles
 	// upgrade is set if latest is an upgrade's render, and other is then the last one of an install, or the other way round.
 	upgrade bool
-	other   *render.Result
+	other   *desired.KeptRender
 
 	// operating sends requests to pinned, the render of the running operation.
 	operating     bool
@@ -51,12 +46,13 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 		r.empty.observe(result.Empty, req.Time, r.clock.Now())
 		if r.kept, r.err = true, err; err == nil {
 			r.take(result, req.HardRefresh)
+			return result, nil
 		}
 	}
 	if r.err != nil {
 		return render.Result{}, r.err
 	}
-	return r.latest, nil
+	return r.latest.Unpack(), nil
 }
 
 // turnTo has an install compared with the last install and an upgrade with the last upgrade, as a comparison asks for both
@@ -75,27 +71,14 @@ func (r *renders) turnTo(upgrade bool) {
 }
 
 func (r *renders) take(result render.Result, hard bool) {
-	if r.compacts {
-		result.Manifests = r.compact(result.Manifests)
-	}
+	next := r.latest.Next(result)
 	// Two renders of one revision by one Renderer differ only in random values, unless it reads the cluster.
 	mayDiffer := result.Revision == "" || r.latest.Revision == "" || hard || result.ReadsCluster
-	differs := mayDiffer && !slices.EqualFunc(result.Manifests, r.latest.Manifests, func(a, b render.Manifest) bool {
-		return a.Object == b.Object || reflect.DeepEqual(a.Object, b.Object)
-	})
+	differs := mayDiffer && !next.HasObjectsOf(r.latest)
 	r.changed = r.changed || differs
 	r.moved = r.moved || differs && r.rendered && result.Revision == ""
 	r.edited = r.moved && !differs
-	r.latest, r.rendered = result, true
-}
-
-func (r *renders) compact(manifests []render.Manifest) []render.Manifest {
-	if slices.EqualFunc(r.latest.Manifests, manifests, func(kept, m render.Manifest) bool {
-		return kept.Origin == m.Origin && kept.Object != nil && m.Object != nil && jsonvalue.Equal(kept.Object.Object, m.Object.Object)
-	}) {
-		return r.latest.Manifests
-	}
-	return desired.Compact(manifests)
+	r.latest, r.rendered = next, true
 }
 
 func (r *renders) forgetEdit() { r.moved, r.edited = false, false }
@@ -120,7 +103,7 @@ func (r *renders) renderPinned(ctx context.Context, req render.Request) (render.
 
 // pin has the next operation sync exactly what was compared, if that still holds.
 func (r *renders) pin(now time.Time) {
-	if r.pinned, r.pinnedUpgrade = new(r.latest), r.upgrade; r.expired(now) {
+	if r.pinned, r.pinnedUpgrade = new(r.latest.Unpack()), r.upgrade; r.expired(now) {
 		r.pinned = nil
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
 // run is one call of [Loop.Run]. Only one goroutine at a time touches it.
@@ -55,7 +54,7 @@ type run struct {
 func newRun(l *Loop) (*run, error) {
 	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer, clock: l.ledger.cfg.Sync.Clock}}
 	cfg := r.cfg.Sync
-	r.recent, r.renders.compacts = l.ledger.recentLedger(), live.HasCache(cfg.Cluster)
+	r.recent = l.ledger.recentLedger()
 	cfg.Renderer = r.renders
 	r.at.poll = r.now()
 	r.comparedAt = r.at.poll

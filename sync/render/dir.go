@@ -273,6 +273,9 @@ func (w *walker) settle(name string, found contents) {
 	w.result.Empty = append(w.result.Empty, name)
 }
 
+// largestFirstRead bounds the memory that is taken on a file's word.
+const largestFirstRead = 16 << 20
+
 // readFile reads at most one byte beyond the limit, whatever size the file claims to have.
 func (w *walker) readFile(file string) ([]byte, error) {
 	f, err := w.fsys.Open(file)
@@ -280,8 +283,12 @@ func (w *walker) readFile(file string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	var data bytes.Buffer
 	if info, err := f.Stat(); err == nil && info.Size() > w.budget.MaxFileSize {
 		return nil, w.budget.checkFileSize(info.Size())
+	} else if err == nil {
+		data.Grow(int(min(max(info.Size(), 0), largestFirstRead)) + bytes.MinRead)
 	}
-	return io.ReadAll(io.LimitReader(f, min(w.budget.MaxFileSize, math.MaxInt64-1)+1))
+	_, err = data.ReadFrom(io.LimitReader(f, min(w.budget.MaxFileSize, math.MaxInt64-1)+1))
+	return data.Bytes(), err
 }

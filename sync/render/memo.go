@@ -12,16 +12,21 @@ import (
 
 // parsedFiles holds the faultless files of one render by name, so that the next parses only those that have changed.
 // It does not change once that render has ended.
-type parsedFiles map[string]parsedFile
+type parsedFiles map[string]*parsedFile
 
 type parsedFile struct {
 	sum       [sha256.Size]byte
-	manifests []Manifest
+	manifests []keptManifest
 	warnings  []Warning
 	found     contents
 	// What the file takes of the limits.
 	objects   int
 	aliasSize int64
+}
+
+type keptManifest struct {
+	object jsonvalue.Kept
+	origin Origin
 }
 
 // fileMemo is a render's use of the one before.
@@ -33,29 +38,34 @@ type fileMemo struct {
 func (m *fileMemo) load(ctx context.Context, l *loader, file string, text []byte) contents {
 	sum := sha256.Sum256(text)
 	parsed := m.previous[file]
-	if parsed.sum == sum && l.budget.spendIfLeft(parsed.objects, parsed.aliasSize) {
+	if parsed != nil && parsed.sum == sum && l.budget.spendIfLeft(parsed.objects, parsed.aliasSize) {
 		m.current[file] = parsed
 		for _, kept := range parsed.manifests {
-			l.result.Manifests = append(l.result.Manifests, Manifest{Object: kept.Object.DeepCopy(), Origin: kept.Origin})
+			l.result.Manifests = append(l.result.Manifests, Manifest{Object: &unstructured.Unstructured{Object: kept.object.Unpack()}, Origin: kept.origin})
 		}
 		l.result.Warnings = append(l.result.Warnings, parsed.warnings...)
 		return parsed.found
 	}
 	before, first, warned := l.budget, len(l.result.Manifests), len(l.result.Warnings)
 	found := l.load(ctx, file, text)
-	if len(l.errs) == 0 && ctx.Err() == nil {
-		m.current[file] = parsedFile{
-			sum: sum, manifests: compactCopies(l.result.Manifests[first:]), found: found, warnings: slices.Clone(l.result.Warnings[warned:]),
-			objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
-		}
+	if len(l.errs) > 0 || ctx.Err() != nil {
+		return found
 	}
+	parsed = &parsedFile{
+		sum: sum, manifests: keep(l.result.Manifests[first:]), found: found, warnings: slices.Clone(l.result.Warnings[warned:]),
+		objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
+	}
+	if slices.ContainsFunc(parsed.manifests, func(kept keptManifest) bool { return kept.object.IsZero() }) {
+		parsed.sum = [sha256.Size]byte{} // so that it is parsed again
+	}
+	m.current[file] = parsed
 	return found
 }
 
-func compactCopies(manifests []Manifest) []Manifest {
-	copies := make([]Manifest, len(manifests))
+func keep(manifests []Manifest) []keptManifest {
+	kept := make([]keptManifest, len(manifests))
 	for i, manifest := range manifests {
-		copies[i] = Manifest{Object: &unstructured.Unstructured{Object: jsonvalue.Manifests.Copy(manifest.Object.Object)}, Origin: manifest.Origin}
+		kept[i] = keptManifest{jsonvalue.Keep(manifest.Object.Object), manifest.Origin}
 	}
-	return copies
+	return kept
 }

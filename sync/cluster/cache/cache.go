@@ -58,7 +58,7 @@ func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructure
 	}
 	q := query{gvk: req.GVK, place: place{namespace: req.Namespace, name: req.Name}}
 	if f := c.feeds.holding(q); f != nil {
-		if items, _, ok := c.read(ctx, f, q.place); ok && len(items) == 1 {
+		if items, _, ok := c.read(ctx, f, q.place, false); ok && len(items) == 1 {
 			return &items[0], nil
 		}
 	}
@@ -81,7 +81,7 @@ func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructu
 	if f == nil {
 		return c.account.List(ctx, req)
 	}
-	if items, at, ok := c.read(ctx, f, q.place); ok && (q.label != "" || len(items) == 1) {
+	if items, at, ok := c.read(ctx, f, q.place, req.MetadataOnly && req.Brief); ok && (q.label != "" || len(items) == 1) {
 		return listOf(req, items, at), nil
 	}
 	list, err := c.account.List(ctx, req)
@@ -95,9 +95,9 @@ func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructu
 const mostSettled = 3
 
 // read answers from a feed, if it can. First it asks the server what became of writes whose outcome is unknown.
-func (c *Cluster) read(ctx context.Context, f *feed, p place) ([]unstructured.Unstructured, revision, bool) {
+func (c *Cluster) read(ctx context.Context, f *feed, p place, brief bool) ([]unstructured.Unstructured, revision, bool) {
 	for settled := 0; ; settled++ {
-		found := f.read(p)
+		found := f.read(p, brief)
 		if found.unsettled == nil || settled == mostSettled {
 			return found.items, found.at, found.ok
 		}
@@ -110,7 +110,7 @@ func (c *Cluster) read(ctx context.Context, f *feed, p place) ([]unstructured.Un
 }
 
 func listOf(req cluster.ListRequest, items []unstructured.Unstructured, at revision) *unstructured.UnstructuredList {
-	if req.MetadataOnly {
+	if req.MetadataOnly && !req.Brief {
 		for i, item := range items {
 			items[i].Object = map[string]any{"apiVersion": item.Object["apiVersion"], "kind": item.Object["kind"], "metadata": item.Object["metadata"]}
 		}

@@ -82,13 +82,13 @@ func (f *feed) has(name objectName) bool {
 	return held
 }
 
-func (f *feed) read(p place) reading {
+func (f *feed) read(p place, brief bool) reading {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.lastUsed = time.Now(); !f.live {
 		return reading{}
 	}
-	return f.store.read(p)
+	return f.store.read(p, brief)
 }
 
 // listRequest selects the feed's objects of a name, where either part may be empty.

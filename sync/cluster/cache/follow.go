@@ -23,7 +23,7 @@ const (
 	watchLifetime = 2 * time.Minute
 	watchGrace    = 20 * time.Second
 	listTimeout   = 2 * time.Minute
-	// objectsPerPage bounds how many objects are in memory before their equal parts are shared.
+	// objectsPerPage bounds how many objects are in memory before they are packed.
 	objectsPerPage = 500
 
 	// A pause follows each watch that ends early. It doubles while they keep doing so.
@@ -200,7 +200,7 @@ func (w *follower) stateOf(obj *unstructured.Unstructured) (state, error) {
 		return state{}, errScope
 	}
 	rv, err := revisionOf(obj)
-	return state{object: w.shared.pool.Copy(obj.Object), rv: rv, set: setOf(obj, w.label)}, err
+	return state{object: newContent(obj, &w.shared.pool), rv: rv, set: setOf(obj, w.label)}, err
 }
 
 func (w *follower) open(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {

@@ -121,13 +121,13 @@ func (s *store) remark(e entry, next *mark, obj *unstructured.Unstructured, how 
 	case rv <= s.at:
 		next = nil
 		// A changed CRD changes how an object reads, but not its resource version.
-		if servable && s.custom && rv == e.watched.rv && !reflect.DeepEqual(obj.Object, e.watched.object) {
-			e.watched.object = s.pool.Copy(obj.Object)
+		if servable && s.custom && rv == e.watched.rv && (e.watched.object == nil || !reflect.DeepEqual(obj.Object, e.watched.object.shared())) {
+			e.watched.object = newContent(obj, s.pool)
 		}
 	case listedAt != 0:
 		next = next.until(listedAt, next.raised)
 	case servable:
-		next.object = s.pool.Copy(obj.Object)
+		next.object = newContent(obj, s.pool)
 		s.previews[place{next.set, e.name.namespace, e.name.name}] = next.state
 	}
 	if e.mark = next; next != nil || s.entries[e.name] != nil {
@@ -207,11 +207,12 @@ func (s *store) sawAllOf(q query, list *pagedList, how reply) {
 	}
 	q.namespace = s.scoped(q.namespace)
 	for _, e := range slices.Clone(s.near(q.place)) {
-		object, held := s.view(e, q.place)
+		shown, held := s.view(e, q.place)
 		if !held || list.names.Has(e.name) {
 			continue
 		}
-		if object == nil || q.otherLabels == nil || q.otherLabels.Matches(labels.Set((&unstructured.Unstructured{Object: object}).GetLabels())) {
+		if shown.object == nil || q.otherLabels == nil ||
+			q.otherLabels.Matches(labels.Set((&unstructured.Unstructured{Object: shown.object.shared()}).GetLabels())) {
 			s.sawAbsent(s.pending(e.name), q.place, q.otherLabels == nil && !list.partial, how)
 		}
 	}
@@ -237,10 +238,10 @@ func (s *store) sawAbsent(e entry, p place, sure bool, how reply) {
 	s.put(e)
 }
 
-// sweep forgets what the watch has passed. It reports whether any mark is open.
+// sweep forgets what the watch has passed, and what long lists have unpacked. It reports whether any mark is open.
 func (s *store) sweep() (open bool) {
 	for _, e := range s.entries {
-		if e.mark != nil {
+		if e.watched.object.shrink(); e.mark != nil {
 			open = open || e.mark.open
 			s.put(s.pending(e.name))
 		}

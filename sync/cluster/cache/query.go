@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // The labels of an ApplySet's members and of its parent, which is the inventory.
@@ -109,6 +111,10 @@ func parseQuery(gvk schema.GroupVersionKind, namespace string, options metav1.Li
 	if options.LabelSelector == "" {
 		return q
 	}
+	if set, ok := strings.CutPrefix(options.LabelSelector, memberLabel+"="); ok && isPlainValue(set) { // parsing would take longer than the read
+		q.label, q.set = memberLabel, set
+		return q
+	}
 	selector, err := labels.Parse(options.LabelSelector)
 	if err != nil {
 		q.otherFields = true
@@ -125,4 +131,11 @@ func parseQuery(gvk schema.GroupVersionKind, namespace string, options metav1.Li
 		q.otherLabels = selector
 	}
 	return q
+}
+
+// isPlainValue holds for a valid label value that has only the characters of an ApplySet's ID.
+func isPlainValue(value string) bool {
+	return value != "" && len(value) <= validation.LabelValueMaxLength && strings.Trim(value, "-_") == value && !strings.ContainsFunc(value, func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'
+	})
 }

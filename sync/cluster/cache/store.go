@@ -16,7 +16,7 @@ import (
 // apart, in marks, which only decide what may be served. So the store always comes to equal the server.
 type store struct {
 	gvk                schema.GroupVersionKind
-	label              string
+	apiVersion, label  string
 	namespaced, custom bool
 	clock              *ticker
 	pool               *jsonvalue.Pool
@@ -24,7 +24,7 @@ type store struct {
 	// at is the resource version that the watch has reached.
 	at      revision
 	entries map[objectName]*entry
-	// index holds the entries in order of their names: by set, by namespace, and by both.
+	// index holds the entries in order of their names: by set, and by namespace.
 	index map[place][]*entry
 
 	// previews holds the objects that may have been served before the watch showed them, by set and name. If the watch
@@ -40,7 +40,7 @@ type store struct {
 
 // state is an object at one resource version. Its object is shared, and never changes.
 type state struct {
-	object map[string]any
+	object *content
 	rv     revision
 	// set is the value of the feed's label, and empty if the object lacks it or does not exist.
 	set string
@@ -54,7 +54,8 @@ type entry struct {
 
 func newStore(gvk schema.GroupVersionKind, label string, namespaced bool, shared *feeds) *store {
 	return &store{
-		gvk: gvk, label: label, namespaced: namespaced, custom: builtin.IsCustom(gvk), clock: &shared.clock, pool: &shared.pool,
+		gvk: gvk, apiVersion: gvk.GroupVersion().String(), label: label, namespaced: namespaced, custom: builtin.IsCustom(gvk),
+		clock: &shared.clock, pool: &shared.pool,
 		entries: map[objectName]*entry{}, index: map[place][]*entry{}, previews: map[place]state{},
 		lost: map[objectName]tick{}, listed: map[place]reply{}, paging: map[pageKey]*pagedList{},
 	}
@@ -115,7 +116,7 @@ func (e entry) places() (places []place) {
 		sets[1] = e.mark.set
 	}
 	for _, set := range sets {
-		for _, p := range [...]place{{set: set}, {namespace: e.name.namespace}, {set: set, namespace: e.name.namespace}} {
+		for _, p := range [...]place{{set: set}, {namespace: e.name.namespace}} {
 			if set != "" && p != (place{}) && !slices.Contains(places, p) {
 				places = append(places, p)
 			}
@@ -134,20 +135,23 @@ func (s *store) near(p place) []*entry {
 		return nil
 	case p.set == "" && p.namespace == "":
 		return slices.SortedFunc(maps.Values(s.entries), func(a, b *entry) int { return a.name.compare(b.name) })
-	default:
-		return s.index[place{set: p.set, namespace: p.namespace}]
 	}
+	ofSet, inNamespace := s.index[place{set: p.set}], s.index[place{namespace: p.namespace}]
+	if p.set == "" || p.namespace != "" && len(inNamespace) < len(ofSet) {
+		return inNamespace
+	}
+	return ofSet
 }
 
-// view returns whether an entry is or may be in a place, and its object if that may be served.
-func (s *store) view(e *entry, p place) (object map[string]any, held bool) {
+// view returns whether an entry is or may be in a place, and its state, which has an object if that may be served.
+func (s *store) view(e *entry, p place) (shown state, held bool) {
 	switch m := e.mark; {
 	case m == nil || s.reached(m):
-		return e.watched.object, p.holds(e.name, e.watched.set)
+		return e.watched, p.holds(e.name, e.watched.set)
 	case m.seen:
-		return m.object, p.holds(e.name, m.set)
+		return m.state, p.holds(e.name, m.set)
 	default:
-		return nil, p.holds(e.name, e.watched.set) || p.holds(e.name, m.set)
+		return state{}, p.holds(e.name, e.watched.set) || p.holds(e.name, m.set)
 	}
 }
 
@@ -160,23 +164,41 @@ type reading struct {
 	unsettled *objectName
 }
 
-func (s *store) read(p place) reading {
+// read leaves the objects packed if only their identities and resource versions are asked for.
+func (s *store) read(p place, brief bool) reading {
 	p.namespace = s.scoped(p.namespace)
 	for name := range s.lost {
 		if (p.namespace == "" || p.namespace == name.namespace) && (p.name == "" || name.name == "" || p.name == name.name) {
 			return reading{unsettled: &name}
 		}
 	}
-	near := s.near(p)
-	items := make([]unstructured.Unstructured, 0, len(near))
-	for _, e := range near {
-		if object, held := s.view(e, p); held && object == nil {
+	items := []unstructured.Unstructured{}
+	var contents []*content
+	for _, e := range s.near(p) {
+		switch shown, held := s.view(e, p); {
+		case !held:
+		case shown.object == nil:
 			return reading{}
-		} else if held {
-			items = append(items, unstructured.Unstructured{Object: object})
+		case brief:
+			items = append(items, s.briefOf(e.name, shown))
+		default:
+			items, contents = append(items, unstructured.Unstructured{Object: shown.object.shared()}), append(contents, shown.object)
+		}
+	}
+	for i, c := range contents {
+		if len(contents) >= longList && c.unpacked == nil {
+			c.unpacked = items[i].Object
 		}
 	}
 	return reading{items: items, at: s.at, ok: true}
+}
+
+func (s *store) briefOf(name objectName, shown state) unstructured.Unstructured {
+	metadata := map[string]any{"name": name.name, "uid": shown.object.uid, "resourceVersion": shown.rv.String()}
+	if s.namespaced {
+		metadata["namespace"] = name.namespace
+	}
+	return unstructured.Unstructured{Object: map[string]any{"apiVersion": s.apiVersion, "kind": s.gvk.Kind, "metadata": metadata}}
 }
 
 // change is an object's step from one state to the next. If it left the feed, after has only a resource version.

@@ -6,7 +6,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -65,7 +64,7 @@ func (s *subscriber) timeOut() {
 	if s.bookmarks && !s.ended {
 		empty := &unstructured.Unstructured{}
 		empty.SetGroupVersionKind(s.feed.gvk)
-		s.send(queued{kind: watch.Bookmark, state: state{object: empty.Object, rv: max(s.from, s.feed.store.at)}})
+		s.send(queued{kind: watch.Bookmark, state: state{object: newContent(empty, &s.feed.shared.pool), rv: max(s.from, s.feed.store.at)}})
 	}
 	s.end(nil)
 }
@@ -158,7 +157,7 @@ func (q queued) event() watch.Event {
 		}
 		return watch.Event{Type: watch.Error, Object: new(known.Status())}
 	}
-	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(q.object)}
+	obj := &unstructured.Unstructured{Object: q.object.own()}
 	obj.SetResourceVersion(q.rv.String())
 	return watch.Event{Type: q.kind, Object: obj}
 }

@@ -2,19 +2,21 @@ package decide
 
 import (
 	"maps"
-	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // Memory keeps an application's decisions from call to call, so that an object is not compared again while it and its
@@ -35,8 +37,8 @@ type Terms struct {
 // remembered is a decision without the live object and the merge, which take far more memory.
 type remembered struct {
 	question
-	// custom is the live object if its kind is custom. The CRD can change what is read while the resource version stays.
-	custom map[string]any
+	// custom is a hash of the live object if its kind is custom. The CRD can change what is read while the resource version stays.
+	custom uint64
 	// confirmed is set if the call had the server confirm every difference, which may have taken one back.
 	confirmed bool
 
@@ -49,18 +51,19 @@ type remembered struct {
 	difference *diff.Result
 }
 
-// question is what was compared. Manifests never change, and an unchanged one is the same from render to render.
+// question is what was compared. The origin counts, as warnings name it.
 type question struct {
-	manifest, definition *desired.Manifest
+	manifest, definition jsonvalue.Kept
+	origin               render.Origin
 	uid                  types.UID
 	resourceVersion      string
 	options              string
 }
 
 func (c Decider) questionOf(o *desired.Object, seen live.Observation) question {
-	q := question{manifest: o.Manifest, uid: seen.Live.GetUID(), resourceVersion: seen.Live.GetResourceVersion(), options: c.Terms.Options}
+	q := question{manifest: o.Content, origin: o.Origin, uid: seen.Live.GetUID(), resourceVersion: seen.Live.GetResourceVersion(), options: c.Terms.Options}
 	if o.Definition != nil {
-		q.definition = o.Definition.Manifest
+		q.definition = o.Definition.Content
 	}
 	return q
 }
@@ -71,6 +74,7 @@ func (c Decider) standsAlone(o *desired.Object, seen live.Observation) bool {
 	d := Decision{Object: o}
 	followsContents := c.App.Owner.Controller != nil && object.IsContainer(o.Key.GroupKind()) // in its owner reference
 	return c.Memory != nil && !followsContents && seen.Current() != nil && seen.Unserved == nil && seen.Live.GetResourceVersion() != "" &&
+		!o.Content.IsZero() && (o.Definition == nil || !o.Definition.Content.IsZero()) &&
 		o.Ordinary() && !o.Implied && !o.CreateOnly() && o.RestartsFor() == nil && !c.forces(&d) && !c.waits(&d)
 }
 
@@ -83,7 +87,7 @@ func (c Decider) Recall(o *desired.Object, seen live.Observation) *Decision {
 	known := c.Memory.kept[o.Key]
 	c.Memory.mu.RUnlock()
 	if known == nil || known.question != c.questionOf(o, seen) || known.confirmed && !c.ConfirmAll ||
-		known.difference != nil && !c.Terms.OnlyShown || known.custom != nil && !reflect.DeepEqual(known.custom, seen.Live.Object) {
+		known.difference != nil && !c.Terms.OnlyShown || known.custom != 0 && known.custom != jsonvalue.Hash(seen.Live.Object) {
 		return nil
 	}
 	return &Decision{
@@ -119,8 +123,10 @@ func (c Decider) remember(d *Decision) {
 		known.difference = copyOf(new(d.Diff()))
 	}
 	if builtin.IsCustom(d.Object.GVK()) {
-		known.custom = d.Live.Object
+		known.custom = jsonvalue.Hash(d.Live.Object)
 	}
+	// A string of a cached object would keep all of that in memory.
+	known.uid, known.resourceVersion = types.UID(strings.Clone(string(known.uid))), strings.Clone(known.resourceVersion)
 	d.StoredWhole = len(builtin.Dropped(d.Object.Body, d.Live)) == 0
 	known.whole = d.StoredWhole
 	c.Memory.mu.Lock()

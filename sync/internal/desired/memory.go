@@ -4,42 +4,32 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// Memory keeps an application's latest Source, so that a manifest is checked once for as long as it is rendered the
+// manyManifests is from how many it pays to keep them as maps. Fewer are soon checked again, and a process may have
+// thousands of such applications.
+const manyManifests = 64
+
+// Memory keeps a large application's latest Source, so that a manifest is checked once for as long as it is rendered the
 // same. The zero Memory is empty, and it is safe for concurrent use.
 type Memory struct{ latest atomic.Pointer[Source] }
 
-// Check is the function [Check], with the very Manifests of the last call for the objects that have not changed. A nil
-// Memory remembers nothing.
+// Check is the function [Check], and also sets each Manifest's Content. A nil Memory does neither that nor
+// remember anything.
 func (m *Memory) Check(result render.Result) (*Source, error) {
 	if m == nil {
 		return Check(result)
 	}
 	source, err := check(result, &precedent{source: m.latest.Load()})
-	if err == nil {
+	if err == nil && len(source.Manifests) >= manyManifests {
 		m.latest.Store(source)
+	} else if err == nil {
+		m.latest.Store(nil)
 	}
 	return source, err
-}
-
-// Compact returns copies of the manifests that share memory with those of a [Memory], for a caller that keeps a render.
-func Compact(manifests []render.Manifest) []render.Manifest {
-	compacted := make([]render.Manifest, len(manifests))
-	for i, m := range manifests {
-		if m.Object != nil {
-			if fields, plain := jsonvalue.Copy(m.Object.Object); plain {
-				m.Object = &unstructured.Unstructured{Object: jsonvalue.Manifests.Copy(fields)}
-			}
-		}
-		compacted[i] = m
-	}
-	return compacted
 }
 
 // precedent finds manifests in an earlier Source. Both it and the Source may be nil.

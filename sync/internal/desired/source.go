@@ -42,6 +42,8 @@ type Source struct {
 // Manifest is a rendered object with the meaning of its annotations.
 type Manifest struct {
 	Written *unstructured.Unstructured
+	// Content stands for Written from render to render. It is zero unless a [Memory] has checked the manifest.
+	Content jsonvalue.Kept
 	// WrittenKey is the identity before a namespace is filled in. A name that is to be generated ends in "*".
 	WrittenKey cluster.Key
 	Origin     render.Origin
@@ -82,12 +84,11 @@ func check(result render.Result, earlier *precedent) (*Source, error) {
 				errs = append(errs, fault.All(err)...)
 				continue
 			}
-			if earlier != nil { // it is going to be kept
-				m.Written.Object = jsonvalue.Manifests.Copy(m.Written.Object)
-			} else {
-				jsonvalue.Share(m.Written.Object, lastOfKind[m.WrittenKey.Kind])
-				lastOfKind[m.WrittenKey.Kind] = m.Written.Object
+			if earlier != nil {
+				m.Content = jsonvalue.Keep(m.Written.Object)
 			}
+			jsonvalue.Share(m.Written.Object, lastOfKind[m.WrittenKey.Kind])
+			lastOfKind[m.WrittenKey.Kind] = m.Written.Object
 		}
 		key := m.WrittenKey
 		for _, message := range slices.Concat(m.slips, m.Own.Warnings()) {
