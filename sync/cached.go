@@ -18,12 +18,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// This file has all that the engine does with a Cluster's cache. What is read from that may be a moment old, so it only
+// This file and unchanged.go have all that the engine does with a Cluster's cache. What is read from that may be a moment old, so it only
 // ever leads to a Status, to more waiting, or to the end of a sync that has nothing to do.
+
+func (sc *SyncContext) readsCache() bool { return sc.live.HasCache && !sc.stale.Load() }
 
 // fromCache returns the same application with reads that may be a moment old, unless a hard refresh is due.
 func (sc *SyncContext) fromCache() *SyncContext {
-	if !sc.live.HasCache || sc.stale.Load() {
+	if !sc.readsCache() {
 		return sc
 	}
 	cached := *sc

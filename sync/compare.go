@@ -19,6 +19,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/render"
@@ -102,10 +103,20 @@ func (sc *SyncContext) Compare(ctx context.Context) (Status, error) {
 
 func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error) {
 	status := Status{Sync: Unknown, Health: health.Unknown}
+	var trail *live.Trail
+	if sc.readsCache() {
+		cached := *sc
+		cached.live, trail = sc.live.WithTrail()
+		sc = &cached
+	}
 	// An object that a prune could never remove is no drift, so the verdicts are those of a prune.
-	p, err := sc.fromCache().newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
-	if err == nil {
-		p.confirmAll, p.comparing = true, true
+	p, err := sc.newPass(id, Request{Prune: true}, sc.cfg.Clock.Now())
+	if err != nil {
+		return status, publish(err)
+	}
+	if p.confirmAll, p.comparing = true, true; trail != nil {
+		err = comparer{p}.compareCached(ctx, trail, &status)
+	} else {
 		err = comparer{p}.compare(ctx, &status)
 	}
 	return status, publish(err)
@@ -151,8 +162,12 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 		}
 	}
 	status.sumUp(len(errs) > 0)
-	p.events.log.V(1).Info("compared", "sync", status.Sync, "health", status.Health, "objects", len(status.Objects))
+	c.log(status)
 	return fault.Join(errs...)
+}
+
+func (c comparer) log(status *Status) {
+	c.pass.events.log.V(1).Info("compared", "sync", status.Sync, "health", status.Health, "objects", len(status.Objects))
 }
 
 func (s *Status) sumUp(incomplete bool) {

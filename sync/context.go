@@ -30,9 +30,10 @@ type SyncContext struct { //nolint:revive // The name is the one that users of g
 	policy policy
 	app    *decide.Application
 	live   live.Config
-	// sources and decisions are nil unless the Cluster has a cache.
+	// sources, decisions and compared are nil unless the Cluster has a cache.
 	sources   *desired.Memory
 	decisions *decide.Memory
+	compared  *atomic.Pointer[lastComparison]
 	// stale is set from a hard refresh until the Renderer has been told of it.
 	stale *atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
@@ -69,7 +70,7 @@ func NewSyncContext(cfg Config) (*SyncContext, error) {
 		Forbids: policy.forbids, Concurrency: cfg.Concurrency, Memory: &live.Memory{}, HasCache: live.HasCache(cfg.Cluster), Clock: cfg.Clock,
 	}}
 	if sc.live.HasCache {
-		sc.sources, sc.decisions = &desired.Memory{}, &decide.Memory{}
+		sc.sources, sc.decisions, sc.compared = &desired.Memory{}, &decide.Memory{}, &atomic.Pointer[lastComparison]{}
 	}
 	return sc, nil
 }

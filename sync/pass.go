@@ -121,6 +121,10 @@ func (p *pass) loadSource(ctx context.Context) error {
 	if p.source = p.heritage.passOn(result, p.groundwork); p.source != nil {
 		return nil
 	}
+	return p.checkSource(result)
+}
+
+func (p *pass) checkSource(result render.Result) (err error) {
 	if p.source, err = p.sc.sources.Check(result); err != nil {
 		return err
 	}
@@ -135,7 +139,9 @@ func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 		return render.Result{}, fault.Join(p.sc.policy.denials...)
 	}
 	if hard {
-		p.sc.live.Memory.Clear()
+		if p.sc.live.Memory.Clear(); p.sc.compared != nil {
+			p.sc.compared.Store(nil)
+		}
 		p.sc.decisions.Drop(func(cluster.Key) bool { return true })
 		if _, err := p.reader.Kinds.Load(ctx, true); err != nil { // first, as a chart may ask what is served
 			return render.Result{}, err

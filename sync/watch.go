@@ -29,8 +29,15 @@ func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) erro
 	if len(sc.policy.denials) > 0 {
 		return publish(fault.Join(sc.policy.denials...))
 	}
+	return publish(sc.newWatcher(changed).Run(ctx))
+}
+
+// newWatcher is apart, so that the stack of a Watch holds no copy of the configuration.
+//
+//go:noinline
+func (sc *SyncContext) newWatcher(changed func(WatchEvent)) *live.Watcher {
 	log := sc.cfg.Logger.WithValues("app", sc.cfg.App.Name)
-	return publish(live.Watch(ctx, sc.live, sc.cfg.Clock, log, func(change live.Change) { changed(WatchEvent(change)) }))
+	return live.NewWatcher(sc.live, sc.cfg.Clock, log, func(change live.Change) { changed(WatchEvent(change)) })
 }
 
 // WatchDependencies completes [SyncContext.Watch] for a caller of Step. Until ctx ends, it calls changed whenever something

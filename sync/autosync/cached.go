@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	gosync "sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -101,38 +100,19 @@ func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
 	return r.foundHealthy != "" && h.noteHealthy(r.foundHealthy) || changed
 }
 
-// The loops of a process take their first turns a few at a time. Thousands at once would only wait for the server,
-// each with all that it has rendered and read.
-const (
-	mostStarting = 16
-	// longestStart keeps a source or a server that hangs from holding up the other loops.
-	longestStart = 10 * time.Second
-)
-
-var starting = make(chan struct{}, mostStarting)
-
-// awaitStart returns when the loop may take its first turn, or ctx ends. The result gives its place to the next.
-func awaitStart(ctx context.Context) (done func()) {
-	select {
-	case <-ctx.Done():
-		return func() {}
-	case starting <- struct{}{}:
-	}
-	leave := gosync.OnceFunc(func() { <-starting })
-	timer := time.AfterFunc(longestStart, leave)
-	return func() {
-		timer.Stop()
-		leave()
-	}
-}
-
 // takeTurn leaves the work to a goroutine that ends with it, so that no sleeping loop keeps the stack which that needs.
-func (r *run) takeTurn(ctx context.Context) {
-	if !live.HasCache(r.cfg.Sync.Cluster) {
+// It reports whether an operation is running afterwards.
+func (r *run) takeTurn(ctx context.Context) (running bool) {
+	work := func() {
 		r.turn(ctx)
-		return
+		running = r.operation.Active()
+	}
+	if !live.HasCache(r.cfg.Sync.Cluster) {
+		work()
+		return running
 	}
 	var working gosync.WaitGroup
-	working.Go(func() { r.turn(ctx) })
+	working.Go(work)
 	working.Wait()
+	return running
 }

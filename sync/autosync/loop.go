@@ -61,7 +61,7 @@ func (l *Loop) Run(ctx context.Context) error {
 	}
 	started := func() {}
 	if live.HasCache(r.cfg.Sync.Cluster) {
-		started = awaitStart(ctx)
+		started = awaitStart(ctx, r.cfg.Sync.Cluster)
 	}
 	defer started()
 	var watching gosync.WaitGroup
@@ -71,9 +71,9 @@ func (l *Loop) Run(ctx context.Context) error {
 	watching.Go(func() { l.watch(ctx, r.sc) })
 	defer r.dependencies.stop()
 	for ctx.Err() == nil {
-		r.takeTurn(ctx)
+		running := r.takeTurn(ctx)
 		started()
-		r.sleep(ctx)
+		r.sleep(ctx, running)
 	}
 	r.park(ctx)
 	return nil
@@ -93,9 +93,16 @@ func (l *Loop) watch(ctx context.Context, sc *sync.SyncContext) {
 		})
 	})
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		cfg := l.ledger.cfg.Sync
-		cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
+		l.logUnwatched(err)
 	}
+}
+
+// logUnwatched is apart, so that the watch keeps a small stack.
+//
+//go:noinline
+func (l *Loop) logUnwatched(err error) {
+	cfg := &l.ledger.cfg.Sync
+	cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
 }
 
 // Refresh has the loop render and compare now, as a Git webhook would. It does not block, and calls that come close

@@ -13,7 +13,7 @@ import (
 // run is one call of [Loop.Run]. Only one goroutine at a time touches it.
 type run struct {
 	loop    *Loop
-	cfg     Config
+	cfg     *Config
 	sc      *sync.SyncContext
 	renders *renders
 	// recent is the loop's Ledger with reads from the cache, if there is one. confirmed is set if the turn's history is
@@ -52,7 +52,7 @@ type run struct {
 }
 
 func newRun(l *Loop) (*run, error) {
-	r := &run{loop: l, cfg: l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer, clock: l.ledger.cfg.Sync.Clock}}
+	r := &run{loop: l, cfg: &l.ledger.cfg, renders: &renders{renderer: l.ledger.cfg.Sync.Renderer, clock: l.ledger.cfg.Sync.Clock}}
 	cfg := r.cfg.Sync
 	r.recent = l.ledger.recentLedger()
 	cfg.Renderer = r.renders
@@ -62,7 +62,7 @@ func newRun(l *Loop) (*run, error) {
 	if r.sc, err = sync.NewSyncContext(cfg); err != nil {
 		return nil, err
 	}
-	r.note(l.takeRequests())
+	r.note(l.takeRequests(), false)
 	return r, nil
 }
 

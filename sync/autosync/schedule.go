@@ -43,9 +43,9 @@ func jitter(interval time.Duration) time.Duration {
 }
 
 // sleep returns when work is due or ctx ends.
-func (r *run) sleep(ctx context.Context) {
+func (r *run) sleep(ctx context.Context, running bool) {
 	for ctx.Err() == nil {
-		r.note(r.loop.takeRequests())
+		r.note(r.loop.takeRequests(), running)
 		next := r.at.next()
 		if due(next, r.now()) {
 			return
@@ -62,9 +62,14 @@ func (r *run) sleep(ctx context.Context) {
 	}
 }
 
+// confirm is apart, so that a sleeping loop needs no stack for copies of a State.
+//
+//go:noinline
+func (r *run) confirm(now time.Time) { r.operation, r.at.step = r.sc.Confirm(r.operation), now }
+
 // note turns requests into times.
-func (r *run) note(asked requests) {
-	now, running := r.now(), r.operation.Active()
+func (r *run) note(asked requests, running bool) {
+	now := r.now()
 	if asked.hardRefresh {
 		r.sc.HardRefresh()
 	}
@@ -72,7 +77,7 @@ func (r *run) note(asked requests) {
 		r.at.poll = now
 	}
 	if running && asked.confirm == r.operation.ID {
-		r.operation, r.at.step = r.sc.Confirm(r.operation), now
+		r.confirm(now)
 	}
 	// An operation that holds the claim writes the inventory itself, and looks at it with every renewal.
 	if holdsClaim := running && !r.operation.Turn.RenewedAt.IsZero(); asked.inventoryChange && !holdsClaim {

@@ -1,8 +1,10 @@
 package cache
 
 import (
+	"bytes"
 	"maps"
 
+	"github.com/klauspost/compress/s2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -15,11 +17,12 @@ const (
 	longList = 64
 )
 
-// content is an object as the cache keeps it. As maps it would take about twice the memory.
+// content is an object as the cache keeps it. As maps it would take three times the memory.
 type content struct {
 	uid string
-	// packed lacks the managed fields. They are much alike among objects, so they stay maps and are shared.
-	packed  jsonvalue.Packed
+	// packed is compressed, since the record of the last apply repeats most of an object. It lacks the managed fields,
+	// which are much alike among objects, and so stay maps and are shared.
+	packed  []byte
 	managed []any
 	// unpacked is set for good if the object cannot be packed. Otherwise it lasts from a long list until the next sweep,
 	// and the feed's lock guards it.
@@ -35,8 +38,9 @@ func newContent(obj *unstructured.Unstructured, pool *jsonvalue.Pool) *content {
 		delete(metadata, managedFields)
 		rest["metadata"] = metadata
 	}
-	var ok bool
-	if c.packed, ok = jsonvalue.Pack(rest); !ok {
+	if packed, ok := jsonvalue.Pack(rest); ok {
+		c.packed = bytes.Clone(s2.Encode(nil, []byte(packed))) // the copy has no spare capacity
+	} else {
 		c.unpacked = pool.Copy(obj.Object)
 	}
 	return c
@@ -52,14 +56,15 @@ func (c *content) shared() map[string]any {
 
 // own returns a copy that the caller may change. It needs no lock.
 func (c *content) own() map[string]any {
-	if c.packed == "" {
+	if c.packed == nil {
 		return runtime.DeepCopyJSON(c.unpacked)
 	}
 	return c.unpackWith(runtime.DeepCopyJSONValue(c.managed).([]any))
 }
 
 func (c *content) unpackWith(managed []any) map[string]any {
-	object := c.packed.Unpack()
+	packed, _ := s2.Decode(nil, c.packed) // it is what Encode has returned
+	object := jsonvalue.Packed(packed).Unpack()
 	if managed != nil {
 		object["metadata"].(map[string]any)[managedFields] = managed
 	}
@@ -68,7 +73,7 @@ func (c *content) unpackWith(managed []any) map[string]any {
 
 // shrink drops what a long list has left. The content may be nil.
 func (c *content) shrink() {
-	if c != nil && c.packed != "" {
+	if c != nil && c.packed != nil {
 		c.unpacked = nil
 	}
 }

@@ -31,7 +31,8 @@ func (k keptManifest) holds(m render.Manifest) bool {
 // Next keeps the render that follows k, and packs only the manifests that have changed or moved.
 func (k KeptRender) Next(result render.Result) KeptRender {
 	next := KeptRender{Result: result, manifests: k.manifests}
-	if next.Manifests = nil; slices.EqualFunc(k.manifests, result.Manifests, keptManifest.holds) {
+	next.Manifests, next.Skipped, next.Warnings = nil, slices.Clone(result.Skipped), slices.Clone(result.Warnings)
+	if slices.EqualFunc(k.manifests, result.Manifests, keptManifest.holds) {
 		return next
 	}
 	next.manifests = make([]keptManifest, len(result.Manifests))

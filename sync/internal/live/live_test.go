@@ -207,7 +207,7 @@ func TestWatchTellsAChangeOfStatusFromAnyOther(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	changes, ended := make(chan live.Change, 8), make(chan error)
 	go func() {
-		ended <- live.Watch(ctx, e.Config, clock.RealClock{}, logr.Discard(), func(c live.Change) { changes <- c })
+		ended <- live.NewWatcher(e.Config, clock.RealClock{}, logr.Discard(), func(c live.Change) { changes <- c }).Run(ctx)
 	}()
 	for range 2 { // the watches of the inventory and of Deployments each say when they have begun
 		require.Equal(t, live.Change{}, <-changes)

@@ -29,9 +29,12 @@ type Memory struct {
 // Clear forgets all live objects and dry runs.
 func (m *Memory) Clear() {
 	m.DryRuns.Drop(func(cluster.Key) bool { return true })
-	m.seen.keepOnly(func(Scope) bool { return false })
+	m.DropObjects()
 	m.vacancies.Store(nil)
 }
+
+// DropObjects forgets the live objects, so that the next call lists them in full.
+func (m *Memory) DropObjects() { m.seen.keepOnly(func(Scope) bool { return false }) }
 
 // seenObjects remembers the application's live objects. One is used again only after the server has listed the same
 // resource version. Custom kinds are left out: their CRD's defaults and conversion can change what is read while the

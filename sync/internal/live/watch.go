@@ -2,9 +2,8 @@ package live
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
+	"hash/maphash"
 	"sync"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/utils/clock"
 
 	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/internal/jsonvalue"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/object"
@@ -28,52 +28,73 @@ type Change struct {
 	StatusOnly bool
 }
 
-// Watch follows the inventory and every place that it names, and calls changed for each event, one call at a time.
-// It returns nil when ctx ends, and an error if the Cluster cannot watch.
-func Watch(ctx context.Context, cfg Config, clock clock.Clock, log logr.Logger, changed func(Change)) error {
-	var oneAtATime sync.Mutex
-	known := fingerprints{}
-	reload := make(chan struct{}, 1)
+// Watcher follows the inventory and every place that it names.
+type Watcher struct {
+	cfg     Config
+	clock   clock.Clock
+	log     logr.Logger
+	changed func(Change)
+	own     feed
+	feeds   *feeds
+	reload  chan struct{}
+	// again is set while a part of the inventory could not be followed.
+	again <-chan time.Time
+
+	oneAtATime sync.Mutex
+	known      fingerprints
+}
+
+// NewWatcher returns a Watcher that calls changed for each event, one call at a time.
+func NewWatcher(cfg Config, clock clock.Clock, log logr.Logger, changed func(Change)) *Watcher {
 	cfg = cfg.FromCache()
-	own := cfg.inventoryFeed()
-	feeds := newFeeds(ctx, cfg.Cluster, log, func(f feed, event watch.Event) {
-		oneAtATime.Lock()
-		defer oneAtATime.Unlock()
-		cfg.Memory.Jobs.noteEvent(event)
-		change := known.describe(event, f == own)
-		if f == own && !change.StatusOnly {
-			signal(reload)
-		}
-		changed(change)
-	})
-	defer feeds.stop()
-	feeds.keepOnly([]feed{own})
+	return &Watcher{cfg: cfg, clock: clock, log: log, changed: changed, own: cfg.inventoryFeed(), reload: make(chan struct{}, 1), known: fingerprints{}}
+}
+
+// Run returns nil when ctx ends, and an error if the Cluster cannot watch. A process may have thousands of these calls,
+// so it leaves all work to other goroutines, and keeps a small stack.
+func (w *Watcher) Run(ctx context.Context) error {
+	w.feeds = newFeeds(ctx, w.cfg.Cluster, w.log, w.notify)
+	defer w.feeds.stop()
 	for {
-		var again <-chan time.Time
-		var wanted []feed
-		var complete bool
-		var reading sync.WaitGroup // this goroutine lasts, and would keep the stack that reading needs
-		reading.Go(func() { wanted, complete = cfg.inventoryFeeds(ctx) })
+		var reading sync.WaitGroup
+		reading.Go(func() { w.followInventory(ctx) })
 		reading.Wait()
-		if feeds.add(wanted); complete {
-			feeds.keepOnly(append(wanted, own))
-		} else {
-			again = clock.After(longestFeedPause)
-		}
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-feeds.unsupported:
+		case <-w.feeds.unsupported:
 			return fault.Newf(fault.Observe, fault.InvalidInput, "the Cluster cannot watch: %w", errors.ErrUnsupported)
-		case <-feeds.unserved:
-		case <-reload:
-		case <-again:
+		case <-w.feeds.unserved:
+		case <-w.reload:
+		case <-w.again:
 		}
 	}
 }
 
-// fingerprints holds, for each object that a watch has reported, a hash of all that is not its status.
-type fingerprints map[cluster.Key][sha256.Size]byte
+func (w *Watcher) followInventory(ctx context.Context) {
+	w.feeds.add([]feed{w.own})
+	wanted, complete := w.cfg.inventoryFeeds(ctx)
+	if w.feeds.add(wanted); complete {
+		w.feeds.keepOnly(append(wanted, w.own))
+		w.again = nil
+	} else {
+		w.again = w.clock.After(longestFeedPause)
+	}
+}
+
+func (w *Watcher) notify(f feed, event watch.Event) {
+	w.oneAtATime.Lock()
+	defer w.oneAtATime.Unlock()
+	w.cfg.Memory.Jobs.noteEvent(event)
+	change := w.known.describe(event, f == w.own)
+	if f == w.own && !change.StatusOnly {
+		signal(w.reload)
+	}
+	w.changed(change)
+}
+
+// fingerprints holds, for the hash of each key that a watch has reported, a hash of all that is not the object's status.
+type fingerprints map[uint64]uint64
 
 // describe takes the claim for the status of an inventory.
 func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
@@ -83,19 +104,19 @@ func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 		return Change{}
 	}
 	key, rest := cluster.KeyOf(obj), object.WithOwnMetadata(obj)
+	id := maphash.Comparable(hashSeed, key)
+	if event.Type == watch.Deleted {
+		delete(known, id)
+		return Change{Object: key}
+	}
 	if delete(rest.Object, "status"); isInventory {
 		delete(rest.Object, "binaryData")
 	}
 	rest.SetResourceVersion("")
 	rest.SetManagedFields(nil)
-	data, err := json.Marshal(rest.Object)
-	if err != nil || event.Type == watch.Deleted {
-		delete(known, key)
-		return Change{Object: key}
-	}
-	before := known[key]
-	known[key] = sha256.Sum256(data)
-	return Change{Object: key, StatusOnly: known[key] == before}
+	before := known[id]
+	known[id] = jsonvalue.Hash(rest.Object)
+	return Change{Object: key, StatusOnly: known[id] == before}
 }
 
 // inventoryFeeds returns the feeds that cover the inventory, and whether all of them could be found.
