@@ -266,7 +266,7 @@ func TestAnUnchangedObjectIsNotComparedAgain(t *testing.T) {
 		require.NoError(t, err)
 	})
 	assert.Empty(t, a.sent())
-	assert.Less(t, allocations/(10*files), 80.0, "allocations for each object, of which a comparison alone takes more")
+	assert.Less(t, allocations/(10*files), 190.0, "allocations for each object, which are 240 if it is compared")
 }
 
 func BenchmarkUnchangedSyncWithCache(b *testing.B) {

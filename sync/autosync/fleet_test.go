@@ -202,7 +202,7 @@ func TestALoopingApplicationTakesLittleMemoryAndFewGoroutines(t *testing.T) {
 		f.stop()
 		each := (running - memoryInUse()) / apps // what stays is the fake's
 		t.Logf("%d bytes and %.1f goroutines an application", each, float64(goroutines)/apps)
-		assert.Less(t, each, int64(120_000))
+		assert.Less(t, each, int64(80_000))
 		assert.Less(t, goroutines, 3*apps)
 	})
 }

@@ -139,3 +139,30 @@ func BenchmarkApplication(b *testing.B) {
 		})
 	}
 }
+
+func TestAnObjectComesOutAsItWentIn(t *testing.T) {
+	f := newFleet(t, 10)
+	c, stream := f.serve(t)
+	all := membersOf(deployments, "a", setName(0))
+	all.Options.LabelSelector = "applyset.kubernetes.io/part-of"
+	for _, req := range []cluster.ListRequest{membersOf(deployments, "a", setName(0)), all, all} { // a long list stays unpacked
+		list, err := c.List(t.Context(), req)
+		require.NoError(t, err)
+		assert.Equal(t, f.deployment(0, 1), &list.Items[0])
+	}
+
+	f.events.Modify(f.deployment(0, 1000))
+	got := (<-stream.ResultChan()).Object.(*object)
+	assert.Equal(t, f.deployment(0, 1000), got)
+	clear(got.Object["metadata"].(map[string]any)["managedFields"].([]any)[0].(map[string]any)) // an event is its reader's
+	list, err := c.List(t.Context(), all)
+	require.NoError(t, err)
+	assert.Equal(t, f.deployment(0, 1000), &list.Items[0])
+
+	all.MetadataOnly, all.Brief = true, true
+	list, err = c.List(t.Context(), all)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"apiVersion": "apps/v1", "kind": "Deployment", "metadata": map[string]any{
+		"namespace": "a", "name": "web-0", "uid": string(got.GetUID()), "resourceVersion": "1000",
+	}}, list.Items[0].Object)
+}
