@@ -101,18 +101,12 @@ func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
 }
 
 // takeTurn leaves the work to a goroutine that ends with it, so that no sleeping loop keeps the stack which that needs.
-// It reports whether an operation is running afterwards.
 func (r *run) takeTurn(ctx context.Context) (running bool) {
-	work := func() {
-		r.turn(ctx)
-		running = r.operation.Active()
-	}
 	if !live.HasCache(r.cfg.Sync.Cluster) {
-		work()
-		return running
+		return r.turn(ctx)
 	}
 	var working gosync.WaitGroup
-	working.Go(work)
+	working.Go(func() { running = r.turn(ctx) })
 	working.Wait()
 	return running
 }

@@ -81,8 +81,17 @@ func (l *Loop) Run(ctx context.Context) error {
 
 // watch uses the SyncContext that compares, which so learns how a Job has ended that is gone by the next comparison.
 func (l *Loop) watch(ctx context.Context, sc *sync.SyncContext) {
+	if err := sc.Watch(ctx, l.listener(sc)); err != nil {
+		l.logUnwatched(err)
+	}
+}
+
+// listener and logUnwatched are apart, so that the watch keeps a small stack.
+//
+//go:noinline
+func (l *Loop) listener(sc *sync.SyncContext) func(sync.WatchEvent) {
 	inventory := sc.Inventory()
-	err := sc.Watch(ctx, func(event sync.WatchEvent) {
+	return func(event sync.WatchEvent) {
 		l.ask(func(r *requests) {
 			if event.Object == inventory {
 				r.inventoryChange = true
@@ -91,18 +100,14 @@ func (l *Loop) watch(ctx context.Context, sc *sync.SyncContext) {
 			r.drift = r.drift || !event.StatusOnly
 			r.statusChange = true
 		})
-	})
-	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
-		l.logUnwatched(err)
 	}
 }
 
-// logUnwatched is apart, so that the watch keeps a small stack.
-//
 //go:noinline
 func (l *Loop) logUnwatched(err error) {
-	cfg := &l.ledger.cfg.Sync
-	cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
+	if cfg := &l.ledger.cfg.Sync; !errors.Is(err, errors.ErrUnsupported) {
+		cfg.Logger.Info("drift is seen only by polling", "app", cfg.App.Name, "reason", err.Error())
+	}
 }
 
 // Refresh has the loop render and compare now, as a Git webhook would. It does not block, and calls that come close

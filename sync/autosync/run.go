@@ -79,8 +79,8 @@ func (r *run) publish() Status {
 	return status
 }
 
-// turn does the work that is due.
-func (r *run) turn(ctx context.Context) {
+// turn does the work that is due, and reports whether an operation is running afterwards.
+func (r *run) turn(ctx context.Context) (running bool) {
 	now := r.now()
 	fresh := due(r.at.poll, now) || due(r.at.decide, now) || due(r.at.resume, now)
 	// The step of a queued operation may be the one in which its turn comes, and by then it may be needless.
@@ -97,6 +97,7 @@ func (r *run) turn(ctx context.Context) {
 		r.noteStoreError(err, now)
 		r.publish()
 	}
+	return r.operation.Active()
 }
 
 // noteStoreError schedules the next use of a history that has failed. Only an error of advance stops the loop till then.

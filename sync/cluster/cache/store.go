@@ -83,6 +83,9 @@ func (s *store) put(next entry) {
 	if e == nil {
 		e = &entry{name: next.name}
 	}
+	if others := s.index[place{set: next.watched.set}]; len(others) > 0 && others[0].watched.set == next.watched.set {
+		next.watched.set = others[0].watched.set // the same text, in memory only once
+	}
 	before, after := e.places(), next.places()
 	for _, p := range before {
 		if !slices.Contains(after, p) {

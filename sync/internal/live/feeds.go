@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -36,14 +37,14 @@ type feeds struct {
 	notify func(feed, watch.Event)
 	// unsupported gets a token if the Cluster cannot watch, and unserved if it no longer serves a feed's version.
 	unsupported, unserved chan struct{}
-	cancels               map[feed]context.CancelFunc
+	followers             []*follower
 	running               sync.WaitGroup
 }
 
 func newFeeds(ctx context.Context, c cluster.Cluster, log logr.Logger, notify func(feed, watch.Event)) *feeds {
 	return &feeds{
 		ctx: ctx, cluster: c, log: log, notify: notify,
-		unsupported: make(chan struct{}, 1), unserved: make(chan struct{}, 1), cancels: map[feed]context.CancelFunc{},
+		unsupported: make(chan struct{}, 1), unserved: make(chan struct{}, 1),
 	}
 }
 
@@ -53,11 +54,15 @@ func (s *feeds) add(wanted []feed) {
 		signal(s.unsupported)
 		return
 	}
+	followed := make(map[feed]bool, len(s.followers))
+	for _, w := range s.followers {
+		followed[w.feed] = true
+	}
 	for _, f := range wanted {
-		if s.cancels[f] == nil {
-			ctx, cancel := context.WithCancel(s.ctx)
-			s.cancels[f] = cancel
-			s.running.Go(func() { (&follower{feeds: s, feed: f, watcher: watcher}).follow(ctx) })
+		if !followed[f] {
+			w := &follower{feeds: s, feed: f, watcher: watcher}
+			followed[f], s.followers = true, append(s.followers, w)
+			s.running.Go(w.follow)
 		}
 	}
 }
@@ -67,12 +72,12 @@ func (s *feeds) keepOnly(wanted []feed) {
 	for _, f := range wanted {
 		keep[f] = true
 	}
-	for f, cancel := range s.cancels {
-		if !keep[f] {
-			cancel()
-			delete(s.cancels, f)
+	s.followers = slices.DeleteFunc(s.followers, func(w *follower) bool {
+		if !keep[w.feed] {
+			w.dismiss()
 		}
-	}
+		return !keep[w.feed]
+	})
 	s.add(wanted)
 }
 

@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,7 +30,7 @@ type forwarder interface {
 	Forward(deliver func(watch.Event), ended func())
 }
 
-// follower watches one feed until its context ends. Servers close every watch in time, and the next goes on where that
+// follower watches one feed until it is dismissed, or the context of the feeds ends. Servers close every watch in time, and the next goes on where that
 // one stopped.
 type follower struct {
 	*feeds
@@ -41,32 +42,57 @@ type follower struct {
 	// began is when the present watch did, and failure is why it has ended.
 	began   time.Time
 	failure error
+
+	mu sync.Mutex
+	// cancel ends the present watch or pause. A context that lasted for all of them would take more memory than the rest.
+	cancel    context.CancelFunc
+	dismissed bool
+}
+
+// next ends the present watch or pause, and returns the context for what follows.
+func (w *follower) next() (context.Context, context.CancelFunc) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.cancel != nil {
+		w.cancel()
+	}
+	ctx, cancel := context.WithCancel(w.ctx)
+	if w.cancel = cancel; w.dismissed {
+		cancel()
+	}
+	return ctx, cancel
+}
+
+func (w *follower) dismiss() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.dismissed = true; w.cancel != nil {
+		w.cancel()
+	}
 }
 
 // follow returns early if it has handed a watch over to be forwarded. The end of that calls it again.
-func (w *follower) follow(ctx context.Context) {
+func (w *follower) follow() {
 	for {
-		if forwarded := w.stream(ctx); forwarded || !w.rest(ctx) {
+		if forwarded := w.stream(); forwarded || !w.rest() {
 			return
 		}
 	}
 }
 
 // stream is one watch. It reports whether that is forwarded, and so is still going on.
-func (w *follower) stream(ctx context.Context) (forwarded bool) {
+func (w *follower) stream() (forwarded bool) {
 	w.began = time.Now()
-	streaming, cancel := context.WithCancel(ctx)
+	streaming, cancel := w.next()
 	watchdog := time.AfterFunc(2*watchLifetime+time.Minute, cancel)
 	defer watchdog.Stop()
 	var events watch.Interface
 	if events, w.failure = w.open(streaming); w.failure != nil {
 		w.version = ""
-		cancel()
 		return false
 	}
 	source, forwards := events.(forwarder)
 	if !forwards {
-		defer cancel()
 		defer events.Stop()
 		w.relay(streaming, events)
 		return false
@@ -75,8 +101,8 @@ func (w *follower) stream(ctx context.Context) (forwarded bool) {
 	source.Forward(w.take, func() {
 		go func() {
 			defer w.running.Done()
-			if cancel(); w.rest(ctx) {
-				w.follow(ctx)
+			if w.rest() {
+				w.follow()
 			}
 		}()
 	})
@@ -129,7 +155,9 @@ func (w *follower) take(event watch.Event) {
 }
 
 // rest follows a watch that has ended, and reports whether to begin another.
-func (w *follower) rest(ctx context.Context) bool {
+func (w *follower) rest() bool {
+	ctx, cancel := w.next()
+	defer cancel()
 	if w.failure != nil && ctx.Err() == nil {
 		w.log.V(1).Info("watching failed", "kind", w.feed.scope.String(), "reason", w.failure.Error())
 	}

@@ -91,6 +91,9 @@ func (t *Trail) note(r trailRead, objects ...unstructured.Unstructured) {
 	r.answer = hashOfAnswer(r.gvk, objects...)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if last := len(t.reads) - 1; last >= 0 && t.reads[last].labels == r.labels {
+		r.labels = t.reads[last].labels // the same text, in memory only once
+	}
 	t.reads = append(t.reads, r)
 }
 
