@@ -73,9 +73,9 @@ func (k KeptRender) HasObjectsOf(other KeptRender) bool {
 	})
 }
 
-// Is reports whether result is the same in all that [Check] looks at. It is false where that cannot be told cheaply.
+// Is reports whether result is the same in every field. It is false where that cannot be told cheaply.
 func (k KeptRender) Is(result render.Result) bool {
-	return k.Revision == result.Revision && k.ValidUntil.Equal(result.ValidUntil) && len(k.Withheld)+len(result.Withheld) == 0 &&
-		slices.Equal(k.Skipped, result.Skipped) && slices.Equal(k.Warnings, result.Warnings) &&
-		slices.EqualFunc(k.manifests, result.Manifests, keptManifest.holds)
+	manifests := result.Manifests
+	result.Manifests = nil
+	return len(result.Withheld) == 0 && reflect.DeepEqual(k.Result, result) && slices.EqualFunc(k.manifests, manifests, keptManifest.holds)
 }
