@@ -2,14 +2,20 @@ package e2e
 
 import (
 	"context"
+	"os"
 	gosync "sync"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
+	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/syncline-io/syncline/examples/operator/databasetest"
 	"github.com/syncline-io/syncline/internal/e2e/controlplane"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
+
+func init() { ctrl.SetLogger(logr.Discard()) }
 
 const operatorAccount = "system:serviceaccount:database-system:database-operator"
 
@@ -30,8 +36,17 @@ func TestOperator(t *testing.T) {
 	cases.Wait()
 }
 
+// A control plane takes minutes to run so many StatefulSets and Jobs, so it gets three.
+func TestOperatorWithAHundredDatabasesOnTheFake(t *testing.T) {
+	t.Parallel()
+	c := fake.New(fake.Config{CRDs: os.DirFS("../../examples/operator/deploy")})
+	databasetest.Tests["many Databases rest, and share the watches"](t, databasetest.Cluster{
+		Admin: c.RESTConfig(), Operator: c.RESTConfig(), Namespace: "default", Many: 100,
+	})
+}
+
 func operatorCluster(t *testing.T) databasetest.Cluster {
-	c := databasetest.Cluster{Admin: plane.Config(), Operator: plane.Config(), Namespace: plane.Namespace(t), RunsPods: true, Many: 100}
+	c := databasetest.Cluster{Admin: plane.Config(), Operator: plane.Config(), Namespace: plane.Namespace(t), RunsPods: true, Many: 3}
 	c.Operator.Impersonate.UserName = operatorAccount
 	c.Hold = func(role string) func() {
 		plane.SetPods(t, c.Namespace, "role="+role, controlplane.PodUnready)

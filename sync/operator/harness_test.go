@@ -34,7 +34,10 @@ import (
 	"github.com/syncline-io/syncline/sync/operator"
 )
 
-func init() { ctrl.SetLogger(logr.Discard()) }
+func init() {
+	ctrl.SetLogger(logr.Discard())
+	utilruntime.ErrorHandlers = nil // one of them compares real time with simulated time, and sleeps for the difference
+}
 
 // resource is the Go type of each kind below, which differ only in their type argument.
 type resource[Kind any] struct {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	gosync "sync"
 	"sync/atomic"
 	"time"
@@ -88,7 +89,7 @@ func (s *Syncer) configure(ctx context.Context, resource client.Object, app App)
 	config := sync.Config{
 		App: sync.App{
 			Name: resource.GetName(), Namespace: cmp.Or(resource.GetNamespace(), s.options.Namespace),
-			Options: append([]string(nil), s.options.SyncOptions...),
+			Options: slices.Clone(s.options.SyncOptions),
 			Owner: &sync.Owner{
 				APIVersion: s.kind.GroupVersion().String(), Kind: s.kind.Kind,
 				Namespace: resource.GetNamespace(), Name: resource.GetName(), UID: resource.GetUID(),

@@ -10,6 +10,7 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 
 	"github.com/syncline-io/syncline/examples/operator/databasetest"
@@ -17,7 +18,10 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
-func init() { ctrl.SetLogger(logr.Discard()) }
+func init() {
+	ctrl.SetLogger(logr.Discard())
+	utilruntime.ErrorHandlers = nil // one of them compares real time with simulated time, and sleeps for the difference
+}
 
 func TestOnTheFake(t *testing.T) {
 	workloads := map[string]cluster.Key{
@@ -31,7 +35,7 @@ func TestOnTheFake(t *testing.T) {
 				t.Cleanup(func() { time.Sleep(time.Minute) }) // for the manager's last timers
 				c := fake.New(fake.Config{Namespaces: []string{"shop", "database-system"}, CRDs: os.DirFS("../deploy"), Strict: true})
 				test(t, databasetest.Cluster{
-					Admin: c.RESTConfig(), Operator: c.RESTConfig(), Namespace: "shop", Many: 5,
+					Admin: c.RESTConfig(), Operator: c.RESTConfig(), Namespace: "shop", Many: 3,
 					Hold: func(role string) func() {
 						c.Hold(workloads[role])
 						return func() { c.Release(workloads[role]) }

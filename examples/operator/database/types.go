@@ -27,7 +27,6 @@ type Database struct {
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
 	Spec Spec `json:"spec"`
-	// The default tells kstatus that a new Database has not been looked at yet.
 	// +kubebuilder:default={"observedGeneration":-1}
 	Status Status `json:"status,omitempty"`
 }

@@ -41,11 +41,11 @@ type replica struct {
 	requests, log []string
 }
 
-// withLease has a replica compete for the lead, which it keeps for so many seconds after its death.
-func withLease(c Cluster, seconds time.Duration) func(*ctrl.Options) {
+// withLease has a replica compete for the lead, which it keeps for so long after its death.
+func withLease(c Cluster, lease time.Duration) func(*ctrl.Options) {
 	return func(o *ctrl.Options) {
 		o.LeaderElection, o.LeaderElectionNamespace, o.LeaderElectionID = true, "database-system", c.Namespace
-		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = new(seconds*time.Second), new((seconds-1)*time.Second), new(500*time.Millisecond)
+		o.LeaseDuration, o.RenewDeadline, o.RetryPeriod = &lease, new(lease-time.Second), new(500*time.Millisecond)
 	}
 }
 
@@ -73,10 +73,11 @@ func (w *world) start(changes ...func(*ctrl.Options)) *replica {
 	})
 	w.t.Cleanup(func() {
 		assert.NoError(w.t, r.stop())
-		if r.mu.Lock(); w.t.Failed() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if w.t.Failed() {
 			w.t.Log(strings.Join(r.log[max(len(r.log)-100, 0):], "\n"))
 		}
-		r.mu.Unlock()
 	})
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -44,6 +45,7 @@ var Tests = map[string]func(*testing.T, Cluster){
 	"the leader is killed during a hook":         killedLeader,
 	"the Database is deleted during a hook":      deletedDuringAHook,
 	"the namespace is deleted during a hook":     namespaceDeletedDuringAHook,
+	"orphans are left, and taken over":           orphans,
 	"many Databases rest, and share the watches": manyAtRest,
 }
 
@@ -148,9 +150,9 @@ func duringAHook(w *world) (begun *database.Database, release func()) {
 
 func killedLeader(t *testing.T, c Cluster) {
 	w := newWorld(t, c)
-	leader := w.start(withLease(c, 8))
+	leader := w.start(withLease(c, 9*time.Second))
 	begun, release := duringAHook(w)
-	w.start(withLease(c, 120))
+	w.start(withLease(c, 2*time.Minute))
 	leader.kill()
 	release()
 	assert.Equal(t, begun.Status.Operation.ID, w.awaitReady("orders").Status.Operation.ID)
@@ -175,6 +177,32 @@ func namespaceDeletedDuringAHook(t *testing.T, c Cluster) {
 	duringAHook(w)
 	require.NoError(t, w.client.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: c.Namespace}}))
 	w.until("the namespace is gone", func() bool { return get[corev1.Namespace](w, c.Namespace) == nil })
+}
+
+func orphans(t *testing.T, c Cluster) {
+	w := newWorld(t, c)
+	w.start()
+	w.create("orders", database.Spec{Version: "1"})
+	w.awaitReady("orders")
+	first := get[corev1.Secret](w, "orders")
+	for _, propagation := range []metav1.DeletionPropagation{metav1.DeletePropagationOrphan, metav1.DeletePropagationBackground} {
+		if propagation == metav1.DeletePropagationBackground {
+			w.patch(func(db *database.Database) {
+				db.Annotations = map[string]string{"example.syncline.io/deletion-policy": "Orphan"}
+			})
+		}
+		require.NoError(t, w.client.Delete(t.Context(), get[database.Database](w, "orders"), client.PropagationPolicy(propagation)))
+		w.until("the Database is gone", func() bool { return get[database.Database](w, "orders") == nil })
+		left := get[corev1.Secret](w, "orders")
+		require.NotNil(t, left)
+		require.Empty(t, left.OwnerReferences)
+
+		w.create("orders", database.Spec{Version: "1"})
+		db := w.awaitReady("orders")
+		assert.True(t, metav1.IsControlledBy(get[corev1.Secret](w, "orders"), db))
+	}
+	assert.Equal(t, first.Data, get[corev1.Secret](w, "orders").Data)
+	assert.Equal(t, []string{"1 on 1"}, w.migrations())
 }
 
 func manyAtRest(t *testing.T, c Cluster) {

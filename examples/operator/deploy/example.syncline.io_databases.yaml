@@ -76,8 +76,7 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: The default tells kstatus that a new Database has not been
-              looked at yet.
+            description: Status is what the operator reports.
             properties:
               automation:
                 description: Automation is what automated sync remembers.

@@ -12,7 +12,7 @@ metadata: {name: database-operator}
 rules:
 # Every operator
 - {apiGroups: [example.syncline.io], resources: [databases], verbs: [get, list, watch, patch, delete]}
-- {apiGroups: [example.syncline.io], resources: [databases/status, databases/finalizers], verbs: [update]}
+- {apiGroups: [example.syncline.io], resources: [databases/status], verbs: [update]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, update, patch, delete]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [pods, events], verbs: [list]}
