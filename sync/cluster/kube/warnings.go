@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"sync"
 
@@ -46,7 +47,7 @@ func sending(ctx context.Context, obj *unstructured.Unstructured) context.Contex
 
 // patching returns the context for a request that sends a patch.
 func patching(ctx context.Context, gvk schema.GroupVersionKind, patch []byte) context.Context {
-	if gvk.GroupKind() != secretKind {
+	if gvk.GroupKind() != secretKind && !bytes.Contains(patch, []byte(secret.FieldsAnnotation)) {
 		return ctx
 	}
 	return context.WithValue(ctx, sentValues{}, sync.OnceValue(func() secret.Values {

@@ -132,8 +132,9 @@ func TestAPasswordThatAChartKeepsIsNeverReplacedOrShown(t *testing.T) {
 	assert.Empty(t, c.Writes())
 	_, err = blind.Plan(t.Context(), sync.Request{})
 	assert.ErrorContains(t, err, "--lookup")
-	_, warnings, err := blind.Manifests(t.Context())
+	drawn, warnings, err := blind.Manifests(t.Context())
 	require.NoError(t, err)
+	assert.Equal(t, map[string]any{"mode": "plain", "url": "++++++++"}, drawn[1].Object.Object["data"])
 	assert.Contains(t, fmt.Sprint(warnings), "calls lookup")
 	assert.Contains(t, fmt.Sprint(warnings), "Secret db is random in /stringData/password")
 

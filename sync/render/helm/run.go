@@ -36,7 +36,7 @@ func (j *job) Render(ctx context.Context, req render.Request) (render.Result, er
 	if err := cmp.Or(j.noteRandomness(ctx, &result), ctx.Err()); err != nil {
 		return render.Result{}, err
 	}
-	j.markCopies(result.Manifests)
+	j.markCopies(result)
 	return result, nil
 }
 

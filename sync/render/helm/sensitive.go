@@ -15,7 +15,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// noteSecrets takes the values of a Secret, or of each in a list, as sensitive.
+// noteSecrets takes the values of a Secret, and another object's copies of them, as sensitive. It may be given a list.
 func (j *job) noteSecrets(found map[string]any) {
 	items, _ := found["items"].([]any)
 	for _, item := range items {
@@ -23,7 +23,11 @@ func (j *job) noteSecrets(found map[string]any) {
 			j.noteSecrets(obj)
 		}
 	}
-	if !secret.Is(&unstructured.Unstructured{Object: found}) {
+	obj := &unstructured.Unstructured{Object: found}
+	if copies := secret.FieldsOf(obj); copies != nil {
+		copies.Each(found, j.noteSensitive)
+	}
+	if !secret.Is(obj) {
 		return
 	}
 	for _, field := range []string{"data", "stringData"} {
@@ -62,9 +66,10 @@ func (j *job) noteSensitive(value any) {
 }
 
 // markCopies has the engine mask the fields that show a sensitive value. A value that the chart has just made for a
-// Secret that it looks up is one too: the next render will read it.
-func (j job) markCopies(manifests []render.Manifest) {
-	j.sensitive = slices.Clone(j.sensitive)
+// Secret that it looks up is one too, with lookup on or off: once it is applied, it is the live one.
+func (j job) markCopies(result render.Result) {
+	manifests := result.Manifests
+	j.sensitive = slices.Concat(j.sensitive, result.Placeholders)
 	own, _ := j.lookedUp(manifests)
 	for _, m := range own {
 		j.noteSecrets(m.Object.Object)
