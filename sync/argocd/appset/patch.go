@@ -1,0 +1,82 @@
+package appset
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// helmValues is the one mapping of an Application that Argo CD takes as a whole when it merges two.
+const helmValues = "valuesObject"
+
+// withDefaults returns a generator's own template, with the set's wherever its own is empty. It shares parts of both.
+func withDefaults(own, defaults map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, defaults)
+	for key, value := range own {
+		ownFields, isMapping := value.(map[string]any)
+		defaultFields, hasDefaults := defaults[key].(map[string]any)
+		if isMapping && hasDefaults && key != helmValues {
+			merged[key] = withDefaults(ownFields, defaultFields)
+		} else if !isEmpty(value) || defaults[key] == nil {
+			merged[key] = value
+		}
+	}
+	return merged
+}
+
+// patch fills templatePatch and merges it into an application, whose project stays as it is.
+func (e *expander) patch(app map[string]any, p params) error {
+	text, err := e.templates.fill(e.spec.TemplatePatch, scope{p})
+	if err != nil {
+		return err
+	}
+	data, err := yamlToJSON([]byte(text))
+	if err != nil {
+		return fmt.Errorf("once it is filled: %w", err)
+	}
+	var patch map[string]any
+	if json.Unmarshal(data, &patch) != nil {
+		return errors.New("is not a mapping once it is filled")
+	}
+	project, _, _ := unstructured.NestedFieldNoCopy(app, "spec", "project")
+	mergePatch(app, patch)
+	if spec, ok := app["spec"].(map[string]any); ok {
+		if spec["project"] = project; project == nil {
+			delete(spec, "project")
+		}
+	}
+	return nil
+}
+
+// mergePatch applies a strategic merge patch for an Application: null deletes, and every list but one is replaced.
+func mergePatch(target, patch map[string]any) {
+	if patch["$patch"] == "replace" || patch["$patch"] == "delete" {
+		clear(target)
+	}
+	for key, value := range patch {
+		fields, isMapping := value.(map[string]any)
+		items, isList := value.([]any)
+		switch {
+		case key == "$patch":
+		case value == nil || fields["$patch"] == "delete":
+			delete(target, key)
+		case isMapping && key != helmValues:
+			inner, ok := target[key].(map[string]any)
+			if !ok {
+				inner = map[string]any{}
+			}
+			mergePatch(inner, fields)
+			target[key] = inner
+		case isList && key == "finalizers":
+			earlier, _ := target[key].([]any)
+			target[key] = slices.Concat(items, earlier)
+		default:
+			target[key] = value
+		}
+	}
+}
