@@ -1,10 +1,12 @@
 package kustomize
 
 import (
-	"context"
+	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -17,12 +19,20 @@ import (
 
 // build is one run of Kustomize. All that it learns or changes, it does as Kustomize reads files.
 type build struct {
-	ctx  context.Context
-	fsys fs.FS
-	dir  string
-	opts Options
+	*job
 	// forOrigins: of the objects, only their identities and origins will be used.
 	forOrigins bool
+
+	// mounts and brought are by token.
+	sourceToken string
+	mounts      map[string]*mount
+	brought     map[string]*broughtFile
+	// pulled has the charts that Kustomize would have downloaded, by where it would have put them.
+	pulled map[string]fs.FS
+	// overlays are the kustomizations that are being built, outermost first.
+	overlays []overlay
+	// addresses are those that messages may show.
+	addresses []string
 
 	root   string // dir without symbolic links
 	reader tree.Reader
@@ -47,20 +57,46 @@ type build struct {
 	idleReplica string
 	idlePatches []string
 
+	documents []document
+	warnings  []render.Warning
+
 	refusal           error
-	hasOwnSchema      bool
 	namesTransformers bool
 }
 
-func newBuild(ctx context.Context, fsys fs.FS, dir string, opts Options) *build {
+func (j *job) newBuild() *build {
+	source := newToken()
 	return &build{
-		ctx: ctx, fsys: fsys, dir: dir, opts: opts,
+		job: j, sourceToken: source, mounts: map[string]*mount{source: {fsys: j.fsys}},
+		brought: map[string]*broughtFile{}, pulled: map[string]fs.FS{},
 		reader: tree.Reader{
 			MaxFileSize: render.DefaultMaxFileSize, MaxTotalSize: render.DefaultMaxTotalSize, MaxFiles: render.DefaultMaxFiles,
 		},
 		read: map[string][]byte{}, virtual: map[string][]byte{},
 		kustomizations: map[string]string{}, pluginDirs: map[string]bool{}, crds: map[string]bool{},
 	}
+}
+
+func (b *build) run() error {
+	if err := b.findRoot(); err != nil {
+		return b.refuse(b.dir, err)
+	}
+	result, err := b.session.Run(order{
+		Root: filepath.FromSlash(b.mounted(b.root)), Unrestricted: b.opts.LoadRestrictionsNone, ForOrigins: b.forOrigins, OwnSchema: b.hasOwnSchema,
+	}, b.answer)
+	switch {
+	case b.refusal != nil: // Kustomize passes over some errors of reading, and buries the others.
+		return b.refusal
+	case err != nil:
+		return errorAt(b.dir, b.explained(err))
+	case result.Error != "":
+		b.noteIdleReplica(result.Error)
+		return errorAt(b.dir, errors.New(b.explain(result.Error)))
+	}
+	if b.documents = result.Documents; b.forOrigins {
+		b.noteIdlePatches(result.Traces)
+	}
+	return nil
 }
 
 func (b *build) findRoot() (err error) {
@@ -78,13 +114,18 @@ func (b *build) findRoot() (err error) {
 // refuse fails the build, whatever Kustomize makes of the error.
 func (b *build) refuse(file string, err error) error {
 	if b.refusal == nil {
-		b.refusal = errorAt(file, err)
+		b.refusal = errorAt(b.shownFile(file), err)
 	}
 	return b.refusal
 }
 
 // content returns a file as Kustomize is to see it.
-func (b *build) content(name string) ([]byte, error) {
+func (b *build) content(name string) (_ []byte, err error) {
+	defer func() { // Parts of Kustomize run here too, outside any child process.
+		if cause := recover(); cause != nil {
+			err = b.refuse(name, b.explained(fmt.Errorf("kustomize panicked on this input: %v", cause)))
+		}
+	}()
 	if err := errors.Join(b.ctx.Err(), b.refusal); err != nil {
 		return nil, err
 	}
@@ -99,28 +140,48 @@ func (b *build) content(name string) ([]byte, error) {
 		return nil, b.refuse(name, err)
 	}
 	if dir, ok := b.kustomizations[name]; ok {
-		if data, err = b.prepare(dir, data); err != nil {
-			return nil, b.refuse(name, errors.New(b.explain(err.Error())))
+		if data, err = b.prepare(dir, name, data); err != nil {
+			return nil, b.refuse(name, b.explained(err))
 		}
 	}
 	return data, nil
 }
 
 // load counts a file against the limits each time, which also ends a build whose bases multiply.
-func (b *build) load(name string) ([]byte, error) {
-	data, err := b.reader.ReadFile(b.fsys, name)
+func (b *build) load(name string) (data []byte, err error) {
+	if file := b.brought[path.Base(name)]; file != nil {
+		data, err = b.reader.Read(bytes.NewReader(file.content))
+	} else {
+		data, err = b.reader.ReadFile(b.within(name))
+	}
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return nil, pathErr.Err
+	} else if err != nil {
+		return nil, err
 	}
-	if tree.IsBlank(data) && !slices.Contains(b.empty, name) {
-		b.empty = append(b.empty, name)
+	if shown := b.shownFile(name); tree.IsBlank(data) && !slices.Contains(b.empty, shown) {
+		b.empty = append(b.empty, shown)
 	}
 	b.read[name] = data
-	return data, b.screen(name, data)
+	err = b.screen(name, data)
+	if errors.Is(err, errRemote) && b.opts.Fetch.File != nil {
+		if data, err = b.bringForPlugins(data); err != nil {
+			return nil, b.explained(err)
+		}
+		err = b.screen(name, data)
+	}
+	return data, err
 }
 
-// prepare checks a kustomization, and edits it if it is the root or has deprecated fields.
-func (b *build) prepare(dir string, data []byte) ([]byte, error) {
+// within returns the file system that has a file, and its path there.
+func (b *build) within(name string) (fs.FS, string) {
+	m, inside := b.mountOf(name)
+	return m.fsys, inside
+}
+
+// prepare checks the kustomization for dir. It edits one that is the root, has deprecated fields, or names what is
+// remote or a chart.
+func (b *build) prepare(dir, file string, data []byte) ([]byte, error) {
 	var k types.Kustomization
 	if err := k.Unmarshal(data); err != nil {
 		return nil, err
@@ -132,16 +193,15 @@ func (b *build) prepare(dir string, data []byte) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(k.CheckEmpty(), b.checkReferences(dir, &k)); err != nil {
+	if err := k.CheckEmpty(); err != nil {
 		return nil, err
 	}
-	for _, file := range k.Crds {
-		if name, _, err := (files{b}).locate(mountedFrom(dir, file)); err == nil {
-			b.crds[name] = true
-		}
+	tokens := len(b.mounts) + len(b.brought)
+	if err := b.resolveReferences(dir, file, &k); err != nil {
+		return nil, err
 	}
 	b.hasOwnSchema = b.hasOwnSchema || len(k.OpenAPI) > 0
-	if dir != b.root && !deprecated {
+	if dir != b.root && !deprecated && tokens == len(b.mounts)+len(b.brought) {
 		return data, nil
 	}
 	if dir == b.root && b.forOrigins {
@@ -155,4 +215,21 @@ func (b *build) prepare(dir string, data []byte) ([]byte, error) {
 		k.MetaData = &types.ObjectMeta{}
 	}
 	return yaml.Marshal(k)
+}
+
+// resolveReferences leaves k with nothing that Kustomize would fetch or run.
+func (b *build) resolveReferences(dir, file string, k *types.Kustomization) error {
+	if b.pluginDirs[dir] && editsObjects(k) {
+		return errors.New("a kustomization that configures plugins must not edit them, since the result cannot be checked for URLs")
+	}
+	if err := b.bringAll(dir, k); err != nil {
+		return err
+	}
+	b.notePlugins(dir, k)
+	for _, crd := range k.Crds {
+		if name, _, err := b.locate(b.mountedFrom(dir, crd)); err == nil {
+			b.crds[name] = true
+		}
+	}
+	return b.inflateCharts(dir, file, b.enter(dir, k), k)
 }

@@ -18,7 +18,6 @@ var quotations = []struct {
 	// Noise: addresses, and that a directory is first tried as a file.
 	{regexp.MustCompile(` &\{0x[^}]*\}`), ""},
 	{regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': `), ""},
-	{regexp.MustCompile(regexp.QuoteMeta(mountPoint) + `/?`), ""},
 }
 
 // explain makes a message of Kustomize's fit to show. It quotes freely, so the values of Secrets are taken out.
@@ -28,5 +27,16 @@ func (b *build) explain(message string) string {
 	for _, q := range quotations {
 		message = q.pattern.ReplaceAllString(message, q.shown)
 	}
-	return s.Hide(message)
+	return s.Hide(b.shown(message))
 }
+
+// explainedError has a message that is fit to show, and a cause for [errors.Is].
+type explainedError struct {
+	message string
+	cause   error
+}
+
+func (e explainedError) Error() string { return e.message }
+func (e explainedError) Unwrap() error { return e.cause }
+
+func (b *build) explained(err error) error { return explainedError{b.explain(err.Error()), err} }

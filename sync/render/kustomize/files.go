@@ -1,97 +1,139 @@
 package kustomize
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/syncline-io/syncline/internal/tree"
 )
 
-// mountPoint is where Kustomize sees the source. At "/", a path with too many ".." would stay inside unnoticed.
-const mountPoint = "/syncline-source"
+// Kustomize sees the source, and each remote base's repository, at /<token>/syncline-source. A token is random, so no
+// path in one of them can lead to another, whatever it has of ".." or however absolute it is.
+//
+// Within this package, the name of a file is its path in the source, or <token>/syncline-source/<path in the repository>.
+const mountDir = "syncline-source"
 
-func mounted(name string) string { return filepath.FromSlash(path.Join(mountPoint, name)) }
+const tokenPattern = `syncline-[A-Z2-7]{26,}`
 
-// mountedFrom returns where Kustomize looks for a file that the kustomization in dir names.
-func mountedFrom(dir, file string) string {
-	if path.IsAbs(file) {
-		return file
-	}
-	return mounted(path.Join(dir, file))
+var token = regexp.MustCompile(tokenPattern)
+
+func newToken() string { return "syncline-" + rand.Text() }
+
+// mount is the source, or the repository of one reference to a remote base.
+type mount struct {
+	fsys fs.FS
+	// base is zero for the source, and referrer nil.
+	base     remoteBase
+	referrer *mount
+	// prefix starts the names of its files.
+	prefix string
 }
 
-// files is the source as a read-only file system of Kustomize's. A build uses only CleanedAbs and ReadFile.
-type files struct{ *build }
+// mountOf splits a name.
+func (b *build) mountOf(name string) (m *mount, inside string) {
+	first, _, _ := strings.Cut(name, "/")
+	if m = b.mounts[first]; m == nil {
+		return b.mounts[b.sourceToken], name
+	}
+	return m, path.Join(".", strings.TrimPrefix(name, m.prefix))
+}
 
-// locate returns the path in the source, without symbolic links.
-func (f files) locate(mountedPath string) (name string, isDir bool, err error) {
-	name, inside := strings.CutPrefix(path.Clean(filepath.ToSlash(mountedPath))+"/", mountPoint+"/")
-	if !inside {
+// mounted returns where Kustomize sees a file.
+func (b *build) mounted(name string) string {
+	if m, _ := b.mountOf(name); m.referrer != nil {
+		return "/" + name
+	}
+	return path.Join("/", b.sourceToken, mountDir, name)
+}
+
+// mountedFrom returns where Kustomize looks for a file that the kustomization in dir names.
+func (b *build) mountedFrom(dir, file string) string {
+	if path.IsAbs(file) {
+		return path.Clean(file)
+	}
+	return path.Join(b.mounted(dir), file)
+}
+
+// lastMount finds the last mount in a path. That a token counts anywhere lets a relative path name a remote base.
+func (b *build) lastMount(mountedPath string) (m *mount, inside string) {
+	elements := strings.Split(path.Clean(filepath.ToSlash(mountedPath)), "/")
+	for i := len(elements) - 2; i >= 0; i-- {
+		if m := b.mounts[elements[i]]; m != nil && elements[i+1] == mountDir {
+			return m, path.Join(".", path.Join(elements[i+2:]...))
+		}
+	}
+	return nil, ""
+}
+
+// locate returns the name of a file or directory, without symbolic links.
+func (b *build) locate(mountedPath string) (name string, isDir bool, err error) {
+	m, inside := b.lastMount(mountedPath)
+	if m == nil {
 		return "", false, tree.ErrOutside
 	}
-	name = path.Clean(name)
-	if data, ok := f.virtual[name]; ok {
+	name = path.Join(m.prefix, inside)
+	if data, ok := b.virtual[name]; ok {
 		return name, data == nil, nil
 	}
-	resolved, err := tree.Resolve(f.fsys, name)
-	if err != nil {
-		return "", false, err
+	if _, ok := b.brought[path.Base(name)]; ok {
+		return name, false, nil
 	}
-	info, err := fs.Stat(f.fsys, resolved)
+	resolved, err := tree.Resolve(m.fsys, inside)
 	if err != nil {
-		return "", false, err
+		return "", false, m.named(err)
 	}
+	info, err := fs.Stat(m.fsys, resolved)
+	if err != nil {
+		return "", false, m.named(err)
+	}
+	resolved = path.Join(m.prefix, resolved)
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
-		f.kustomizations[resolved] = path.Dir(name)
+		b.kustomizations[resolved] = path.Dir(name)
 	}
 	return resolved, info.IsDir(), nil
 }
 
-func (f files) CleanedAbs(mountedPath string) (filesys.ConfirmedDir, string, error) {
-	name, isDir, err := f.locate(mountedPath)
+// named has an error say in which repository its file is.
+func (m *mount) named(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: pathErr.Op, Path: path.Join(m.prefix, pathErr.Path), Err: pathErr.Err}
+	}
+	return err
+}
+
+// restrict is Kustomize's rule for files, for those that are read in its place.
+func (b *build) restrict(dir, mountedPath, reference string) error {
+	if b.opts.LoadRestrictionsNone || strings.HasPrefix(mountedPath, b.mounted(dir)+"/") {
+		return nil
+	}
+	return fmt.Errorf("%q is not in or below the kustomization's directory", reference)
+}
+
+// answer serves Kustomize's file system.
+func (b *build) answer(q question) (a answer) {
+	name, isDir, err := b.locate(q.Path)
 	switch {
 	case err != nil:
-		return "", "", err
+	case q.Read && isDir:
+		err = errors.New("is a directory")
+	case q.Read:
+		a.Content, err = b.content(name)
 	case isDir:
-		return filesys.ConfirmedDir(mounted(name)), "", nil
+		a.Dir = filepath.FromSlash(b.mounted(name))
+	default:
+		a.Dir, a.File = filepath.FromSlash(b.mounted(path.Dir(name))), path.Base(name)
 	}
-	return filesys.ConfirmedDir(mounted(path.Dir(name))), path.Base(name), nil
-}
-
-func (f files) ReadFile(mountedPath string) ([]byte, error) {
-	name, isDir, err := f.locate(mountedPath)
-	switch {
-	case err != nil:
-		return nil, err
-	case isDir:
-		return nil, errors.New("is a directory")
+	if err != nil {
+		return answer{Error: err.Error()}
 	}
-	return f.content(name)
+	return a
 }
-
-func (f files) IsDir(mountedPath string) bool {
-	_, isDir, _ := f.locate(mountedPath)
-	return isDir
-}
-
-func (f files) Exists(mountedPath string) bool {
-	_, _, err := f.locate(mountedPath)
-	return err == nil
-}
-
-func (files) Create(string) (filesys.File, error)  { return nil, fs.ErrPermission }
-func (files) Mkdir(string) error                   { return fs.ErrPermission }
-func (files) MkdirAll(string) error                { return fs.ErrPermission }
-func (files) RemoveAll(string) error               { return fs.ErrPermission }
-func (files) WriteFile(string, []byte) error       { return fs.ErrPermission }
-func (files) Open(string) (filesys.File, error)    { return nil, errors.ErrUnsupported }
-func (files) ReadDir(string) ([]string, error)     { return nil, errors.ErrUnsupported }
-func (files) Glob(string) ([]string, error)        { return nil, errors.ErrUnsupported }
-func (files) Walk(string, filepath.WalkFunc) error { return errors.ErrUnsupported }

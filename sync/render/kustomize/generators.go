@@ -36,8 +36,8 @@ type generator struct {
 // placeOf names the file, from the directory that is built, and the line of one of a generator's entries.
 func (b *build) placeOf(g generator, entry *yaml.Node) string {
 	file, err := filepath.Rel(b.root, g.file)
-	if err != nil {
-		file = g.file
+	if shown := b.shownFile(g.file); err != nil || shown != g.file {
+		file = shown
 	}
 	if file = filepath.ToSlash(file); g.inline {
 		return file
@@ -62,7 +62,12 @@ func (b *build) sourceOf(g generator, field, entry string) (name string, exists 
 	if _, afterKey, hasKey := strings.Cut(entry, "="); hasKey && field == "files" {
 		entry = afterKey
 	}
-	name, isDir, err := files{b}.locate(mountedFrom(cmp.Or(b.kustomizations[g.file], path.Dir(g.file)), entry))
+	for key, file := range b.brought {
+		if file.url != "" && file.url == entry {
+			entry = key
+		}
+	}
+	name, isDir, err := b.locate(b.mountedFrom(cmp.Or(b.kustomizations[g.file], path.Dir(g.file)), entry))
 	return name, err == nil && !isDir
 }
 

@@ -8,24 +8,22 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 )
 
 // This file finds the options that select nothing.
 
 // noteIdleReplica looks for the error with which Kustomize refuses a count of replicas for no workload.
-func (b *build) noteIdleReplica(err error) {
+func (b *build) noteIdleReplica(message string) {
 	for _, replica := range b.opts.Replicas {
-		if strings.Contains(err.Error(), "resource with name "+replica.Name+" does not match a config") {
+		if strings.Contains(message, "resource with name "+replica.Name+" does not match a config") {
 			b.idleReplica = replica.Name
 		}
 	}
 }
 
 // idleImages describes the images that have been set and are nowhere in the output.
-func (b *build) idleImages(documents []document) (messages []string) {
+func (b *build) idleImages() (messages []string) {
 	for _, image := range b.images {
 		// To Kustomize a name is a regular expression.
 		reference := "(?:" + cmp.Or(regexp.QuoteMeta(image.NewName), image.Name) + ")"
@@ -36,14 +34,16 @@ func (b *build) idleImages(documents []document) (messages []string) {
 			reference += "@" + regexp.QuoteMeta(image.Digest)
 		}
 		written, err := regexp.Compile(`[\s"']` + reference + `[\s"':@]`)
-		if err == nil && !slices.ContainsFunc(documents, func(d document) bool { return written.Match(d.yaml) }) {
+		if err == nil && !slices.ContainsFunc(b.documents, func(d document) bool { return written.Match(d.YAML) }) {
 			messages = append(messages, fmt.Sprintf("the image %q changes nothing: no container has an image of that name", image.Name))
 		}
 	}
 	return messages
 }
 
-func traceAnnotation(patch int) string { return fmt.Sprintf("syncline.io/selected-by-patch-%d", patch) }
+const tracePrefix = "syncline.io/selected-by-patch-"
+
+func traceAnnotation(patch int) string { return fmt.Sprint(tracePrefix, patch) }
 
 // traced returns a patch of the options. In the build for origins, whose objects are not used, it comes between two
 // that mark what its target selects: it may itself rename an object, or replace its annotations.
@@ -59,16 +59,15 @@ func (b *build) traced(i int, p Patch) []types.Patch {
 	return []types.Patch{trace, patch, trace}
 }
 
-func (b *build) noteIdlePatches(built resmap.ResMap) {
+func (b *build) noteIdlePatches(traces map[string]bool) {
 	deletes := func(p Patch) bool { // What such a patch selects is gone, with its marks.
-		return strings.Contains(p.Patch+string(b.read[path.Join(b.root, p.Path)]), "$patch")
+		return strings.Contains(p.Patch+string(b.read[path.Join(b.root, p.Path)])+string(b.files[p.Path].value), "$patch")
 	}
 	if slices.ContainsFunc(b.opts.Patches, deletes) {
 		return
 	}
 	for i, p := range b.opts.Patches {
-		marked := func(r *resource.Resource) bool { return r.GetAnnotations()[traceAnnotation(i)] != "" }
-		if p.Target != (Target{}) && !slices.ContainsFunc(built.Resources(), marked) {
+		if p.Target != (Target{}) && !traces[traceAnnotation(i)] {
 			b.idlePatches = append(b.idlePatches, fmt.Sprintf("patch %d changes nothing: its target selects no object", i+1))
 		}
 	}

@@ -1,4 +1,4 @@
-// Package kustomize renders kustomizations in process, with the same objects as `kustomize build`.
+// Package kustomize renders kustomizations with Kustomize as a library, and so with the same objects as `kustomize build`.
 package kustomize
 
 import (
@@ -8,25 +8,22 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"path/filepath"
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/kyaml/openapi"
-
+	"github.com/syncline-io/syncline/internal/child"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// turn is held during a build, because Kustomize keeps the OpenAPI schema of the current one in global variables.
+// turn is held during a build in this process, because Kustomize keeps the OpenAPI schema of the current one in global
+// variables.
 var turn = make(chan struct{}, 1)
 
 // New renders the kustomization in the directory dir of fsys, anew each time and within the default [render.Limits].
 // It has no revisions.
 //
-// It reads only fsys, in which bases may be anywhere, and writes nothing. Remote bases, URLs, helmCharts and plugins
-// other than the built-in ones are errors. The builds of a process run one at a time, and a cancelled one stops when
-// it next reads a file.
+// It reads only fsys, in which bases may be anywhere, and what [Options.Fetch] returns. It writes nothing. Plugins other
+// than the built-in ones are errors. Without [Options.Isolate] the builds of a process run one at a time, and a
+// cancelled one stops when it next reads a file.
 func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 	dir = path.Clean(dir)
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
@@ -37,16 +34,18 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 			return render.Result{}, errors.Join(errorAt(dir,
 				fmt.Errorf("revision %q was asked for, but this source has no revisions", req.Revision)))
 		}
-		documents, notes, err := buildInTurn(ctx, opts, func(opts Options) *build { return newBuild(ctx, fsys, dir, opts) })
+		j := &job{ctx: ctx, fsys: fsys, dir: dir, opts: opts}
+		b, err := j.buildInTurn()
 		if ctx.Err() != nil {
 			return render.Result{}, ctx.Err()
 		}
 		if err != nil {
 			return render.Result{}, errors.Join(err)
 		}
-		result, err := parse(ctx, documents)
+		result, err := parse(ctx, b.documents)
 		if err == nil {
-			result.Empty, result.Warnings = notes.Empty, append(result.Warnings, notes.Warnings...)
+			b.restoreOrigins(result.Manifests)
+			result.Empty, result.Warnings = b.empty, append(result.Warnings, b.warnings...)
 		}
 		return result, err
 	})
@@ -56,107 +55,73 @@ func errorAt(file string, err error) error {
 	return &render.Error{Origin: render.Origin{File: file}, Err: err}
 }
 
-// document is one built object.
-type document struct {
-	id   string
-	file string
-	yaml []byte
+// job is one render, which takes several builds.
+type job struct {
+	ctx  context.Context
+	fsys fs.FS
+	dir  string
+	opts Options
+
+	session *session
+	// hasOwnSchema is set once a build has met a kustomization with an OpenAPI schema.
+	hasOwnSchema bool
+
+	repositories memo[Repository, fs.FS]
+	files        memo[string, []byte]
+	charts       memo[Chart, fs.FS]
+	releases     memo[string, render.Result]
 }
 
-// buildInTurn also returns the files that were blank and the warnings, in a Result that has nothing else.
-func buildInTurn(ctx context.Context, opts Options, begin func(Options) *build) (documents []document, notes render.Result, err error) {
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return nil, notes, ctx.Err()
+// buildInTurn returns the build whose documents count.
+func (j *job) buildInTurn() (b *build, err error) {
+	if j.opts.Isolate == nil {
+		select {
+		case turn <- struct{}{}:
+			defer func() { <-turn }()
+		case <-j.ctx.Done():
+			return nil, j.ctx.Err()
+		}
 	}
-	b := begin(opts)
-	documents, err = b.run()
-	// A schema of the kustomization's own must mix with no other build's. Parsing the usual one takes too long to
-	// start every build afresh.
-	if b.hasOwnSchema {
-		openapi.ResetOpenAPI()
-		defer openapi.ResetOpenAPI()
-		b = begin(opts)
-		documents, err = b.run()
+	if j.session, err = task.Open(j.ctx, (*child.Limits)(j.opts.Isolate)); err != nil {
+		return nil, errorAt(j.dir, err)
+	}
+	defer j.session.Close()
+
+	b = j.newBuild()
+	// A child starts with no other build's schema.
+	if err = b.run(); j.hasOwnSchema && j.opts.Isolate == nil {
+		b = j.newBuild()
+		err = b.run()
 	}
 	var idle []string
 	for b.idleReplica != "" {
 		idle = append(idle, fmt.Sprintf("the replicas of %q change nothing: no workload has that name", b.idleReplica))
-		opts.Replicas = slices.DeleteFunc(slices.Clone(opts.Replicas), func(r Replica) bool { return r.Name == b.idleReplica })
-		b = begin(opts)
-		documents, err = b.run()
+		j.opts.Replicas = slices.DeleteFunc(slices.Clone(j.opts.Replicas), func(r Replica) bool { return r.Name == b.idleReplica })
+		b = j.newBuild()
+		err = b.run()
 	}
 	if err != nil {
-		return nil, notes, err
+		return nil, err
 	}
-	tracking := begin(opts)
-	addOrigins(documents, tracking)
-	for _, message := range slices.Concat(idle, b.idleImages(documents), tracking.idlePatches) {
-		notes.Warnings = append(notes.Warnings, render.Warning{Origin: render.Origin{File: b.dir}, Message: message})
+	tracking := j.newBuild()
+	addOrigins(b.documents, tracking)
+	for _, message := range slices.Concat(idle, b.idleImages(), tracking.idlePatches) {
+		b.warnings = append(b.warnings, render.Warning{Origin: render.Origin{File: j.dir}, Message: message})
 	}
-	notes.Empty = b.empty
-	return documents, notes, nil
+	return b, nil
 }
 
 // addOrigins learns them from a build of their own, because Kustomize tracks them in annotations, which changes what
 // some patches and replacements do. Where that build differs or fails, the origin stays the directory.
 func addOrigins(documents []document, b *build) {
 	b.forOrigins = true
-	tracked, _ := b.run()
-	for i := range min(len(documents), len(tracked)) {
-		if documents[i].id == tracked[i].id {
-			documents[i].file = tracked[i].file
+	_ = b.run()
+	for i := range documents {
+		documents[i].file = b.dir
+		if i < len(b.documents) && documents[i].ID == b.documents[i].ID && b.documents[i].Origin != nil {
+			documents[i].file = b.fileOf(*b.documents[i].Origin)
 		}
 	}
-}
-
-func (b *build) run() (documents []document, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			openapi.ResetOpenAPI()
-			documents, err = nil, fmt.Errorf("kustomize panicked on this input: %v", cause)
-		}
-		// Kustomize passes over some errors of reading, and buries the others.
-		if b.refusal != nil {
-			documents, err = nil, b.refusal
-		} else if err != nil {
-			b.noteIdleReplica(err)
-			err = errorAt(b.dir, errors.New(b.explain(err.Error())))
-		}
-	}()
-	if err := b.findRoot(); err != nil {
-		return nil, b.refuse(b.dir, err)
-	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified // as the program has it
-	built, err := krusty.MakeKustomizer(options).Run(files{b}, mounted(b.root))
-	if err != nil {
-		return nil, err
-	}
-	if b.forOrigins {
-		b.noteIdlePatches(built)
-	}
-	return b.documentsOf(built)
-}
-
-func (b *build) documentsOf(built resmap.ResMap) ([]document, error) {
-	documents := make([]document, built.Size())
-	for i, resource := range built.Resources() {
-		documents[i] = document{id: resource.CurId().String(), file: b.dir}
-		origin, err := resource.GetOrigin()
-		if b.forOrigins {
-			if err == nil && origin != nil {
-				documents[i].file = path.Join(b.root, filepath.ToSlash(origin.Path), filepath.ToSlash(origin.ConfiguredIn))
-			}
-			continue
-		}
-		if documents[i].yaml, err = resource.AsYAML(); err != nil {
-			return nil, fmt.Errorf("%s/%s: %w", resource.GetKind(), resource.GetName(), err)
-		}
-	}
-	return documents, nil
 }
 
 // parse reads what the program would print. Origins have no line, since those of the output are not the source's.
@@ -164,9 +129,9 @@ func parse(ctx context.Context, documents []document) (render.Result, error) {
 	var output []byte
 	starts, line := make([]int, len(documents)), 1
 	for i, d := range documents {
-		output = append(append(output, "---\n"...), d.yaml...)
+		output = append(append(output, "---\n"...), d.YAML...)
 		starts[i] = line
-		line += 1 + bytes.Count(d.yaml, []byte("\n"))
+		line += 1 + bytes.Count(d.YAML, []byte("\n"))
 	}
 	originAt := func(line int) render.Origin {
 		next, _ := slices.BinarySearch(starts, line+1)

@@ -4,12 +4,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
-
-	"github.com/syncline-io/syncline/internal/tree"
 )
 
 // patchComponent is a directory that exists only for the build.
@@ -86,9 +83,9 @@ func (b *build) moveMergePatches(dir string, k *types.Kustomization) error {
 	var plugin builtinPlugin
 	for i, patch := range k.PatchesStrategicMerge {
 		name := string(patch)
-		if file, err := tree.Resolve(b.fsys, path.Join(dir, name)); err == nil {
-			if path.IsAbs(name) || dir != "." && !strings.HasPrefix(file, dir+"/") {
-				return fmt.Errorf("patch %q is not in or below the kustomization's directory", name)
+		if file, _, err := b.locate(b.mountedFrom(dir, name)); err == nil {
+			if err := b.restrict(dir, b.mounted(file), name); err != nil {
+				return fmt.Errorf("patch %w", err)
 			}
 			data, err := b.load(file)
 			if err != nil {

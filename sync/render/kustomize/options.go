@@ -1,5 +1,7 @@
 package kustomize
 
+import "github.com/syncline-io/syncline/sync/render/isolate"
+
 // Options edits the kustomization before it is built, as `kustomize edit` and Argo CD do, but only in memory. The
 // zero value changes nothing. An image, a count of replicas or a patch's Target that selects nothing draws a warning.
 type Options struct {
@@ -30,6 +32,12 @@ type Options struct {
 	CommonAnnotations map[string]string
 	// ForceCommonAnnotations lets CommonAnnotations replace one that the kustomization sets.
 	ForceCommonAnnotations bool
+
+	// LoadRestrictionsNone lets a kustomization name files outside its directory, as Kustomize's flag of that value does.
+	// They must still be in the source or, for a remote base, in its repository.
+	LoadRestrictionsNone bool
+	// Isolate, unless nil, has Kustomize run in a child process within these limits. It needs [isolate.Main].
+	Isolate *isolate.Limits
 
 	// Fetch gets remote bases, components, files and charts. By default they are errors.
 	Fetch Fetch

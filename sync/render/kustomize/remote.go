@@ -3,27 +3,28 @@ package kustomize
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
-	"regexp"
-	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/types"
-
-	"github.com/syncline-io/syncline/internal/tree"
 )
 
-// Kustomize has no switch for the network, so whatever it would fetch or clone is refused before it sees it.
-var (
-	fetched = regexp.MustCompile(`(?i)^https?:`)
-	cloned  = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
-	// urlSecrets are a URL's user and query.
-	urlSecrets = regexp.MustCompile(`[^/]*@|\?.*`)
+// Kustomize has no switch for the network. So whatever it would fetch or clone is fetched before it sees it, and the
+// reference is replaced by a token.
+
+const (
+	// maxRemoteDepth is the most remote bases that lead to one another.
+	maxRemoteDepth = 10
+	// maxFetches bounds each of the repositories, files and charts of a render.
+	maxFetches = 500
 )
+
+var errRemote = errors.New("is remote, and nothing is fetched: allow fetching, copy it into the source, or make it a source of its own")
 
 func remoteError(reference string) error {
-	return fmt.Errorf("%q is remote, and nothing is fetched: copy it into the source, or make it a source of its own",
-		urlSecrets.ReplaceAllString(reference, ""))
+	return fmt.Errorf("%q %w", withoutSecrets(reference), errRemote)
 }
 
 // isFetched also reads the "key=path" of a generator's files.
@@ -32,62 +33,239 @@ func isFetched(reference string) bool {
 	return fetched.MatchString(reference) || fetched.MatchString(afterKey) && !strings.Contains(reference, "\n")
 }
 
-func (b *build) checkReferences(dir string, k *types.Kustomization) error {
-	if len(k.HelmCharts) > 0 {
-		return errors.New("helmCharts is not supported: render the chart as a source of its own")
+// memo gives every build of a render the same answers.
+type memo[K comparable, V any] map[K]remembered[V]
+
+type remembered[V any] struct {
+	value V
+	err   error
+}
+
+func (m *memo[K, V]) get(key K, ask func() (V, error)) (value V, err error) {
+	if known, ok := (*m)[key]; ok {
+		return known.value, known.err
 	}
-	plugins := slices.Concat(k.Generators, k.Transformers, k.Validators)
-	var errs []error
-	for _, reference := range slices.Concat(k.Resources, k.Components, plugins) {
-		if cloned.MatchString(reference) || fetched.MatchString(reference) {
-			errs = append(errs, remoteError(reference))
+	if len(*m) == maxFetches {
+		return value, fmt.Errorf("limit exceeded: more than %d repositories, remote files or charts in one build", maxFetches)
+	}
+	if *m == nil {
+		*m = memo[K, V]{}
+	}
+	value, err = ask()
+	(*m)[key] = remembered[V]{value, err}
+	return value, err
+}
+
+// broughtFile is a remote file or the objects of a chart. Under its token as a name, it is in every directory.
+type broughtFile struct {
+	content []byte
+	// label is its name in messages.
+	label string
+	// url is set for a remote file, and configuredIn for a chart.
+	url, configuredIn string
+}
+
+func (b *build) add(file broughtFile) (name string) {
+	name = newToken()
+	b.brought[name] = &file
+	return name
+}
+
+// bringAll replaces each remote reference of the kustomization in dir. It stops at the first that fails.
+func (b *build) bringAll(dir string, k *types.Kustomization) (err error) {
+	each := func(references []string, bring func(*string) error) {
+		for i := 0; i < len(references) && err == nil; i++ {
+			err = bring(&references[i])
 		}
+	}
+	for _, references := range [][]string{k.Resources, k.Generators, k.Transformers, k.Validators} {
+		each(references, func(reference *string) error { return b.bringResource(dir, reference) })
+	}
+	each(k.Components, func(reference *string) error { return b.bringBase(dir, reference) })
+	for _, sources := range generatorSources(k) {
+		each(sources.FileSources, b.bringKeyed)
+		each(sources.EnvSources, b.bringFile)
 	}
 	for _, reference := range fileReferences(k) {
-		if isFetched(reference) {
-			errs = append(errs, remoteError(reference))
+		if err == nil {
+			err = b.bringFile(reference)
 		}
 	}
-	if b.pluginDirs[dir] {
-		plugins = append(plugins, k.Resources...)
-		if editsObjects(k) {
-			errs = append(errs, errors.New("a kustomization that configures plugins must not edit them, since the result cannot be checked for URLs"))
-		}
+	if schema, ok := k.OpenAPI["path"]; ok && err == nil {
+		err = b.bringFile(&schema)
+		k.OpenAPI["path"] = schema
 	}
-	for _, reference := range plugins {
-		if resolved, err := tree.Resolve(b.fsys, path.Join(dir, reference)); err == nil {
-			b.pluginDirs[resolved] = true
-		}
-	}
-	return errors.Join(errs...)
+	return err
 }
 
-func editsObjects(k *types.Kustomization) bool {
-	//nolint:staticcheck // deprecated fields still work
-	return len(k.Patches)+len(k.PatchesJson6902)+len(k.PatchesStrategicMerge)+len(k.Replacements)+len(k.Vars)+
-		len(k.Components)+len(k.Transformers)+len(k.Validators)+len(k.Configurations)+len(k.Crds) > 0 ||
-		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })
-}
-
-// fileReferences lists what a kustomization names that can only be a file.
-//
-//nolint:staticcheck // deprecated fields still work
-func fileReferences(k *types.Kustomization) []string {
-	references := slices.Concat(k.Crds, k.Configurations, []string{k.OpenAPI["path"]})
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
-		references = append(references, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge {
-		references = append(references, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		references = append(references, replacement.Path)
-	}
+func generatorSources(k *types.Kustomization) (sources []types.KvPairSources) {
 	for _, generator := range k.ConfigMapGenerator {
-		references = slices.Concat(references, generator.FileSources, generator.EnvSources)
+		sources = append(sources, generator.KvPairSources)
 	}
 	for _, generator := range k.SecretGenerator {
-		references = slices.Concat(references, generator.FileSources, generator.EnvSources)
+		sources = append(sources, generator.KvPairSources)
+	}
+	return sources
+}
+
+// fileReferences lists the other fields that can only name a file.
+//
+//nolint:staticcheck // deprecated fields still work
+func fileReferences(k *types.Kustomization) (references []*string) {
+	for _, list := range [][]string{k.Crds, k.Configurations} {
+		for i := range list {
+			references = append(references, &list[i])
+		}
+	}
+	for _, patches := range [][]types.Patch{k.Patches, k.PatchesJson6902} {
+		for i := range patches {
+			references = append(references, &patches[i].Path)
+		}
+	}
+	for i := range k.PatchesStrategicMerge {
+		references = append(references, (*string)(&k.PatchesStrategicMerge[i]))
+	}
+	for i := range k.Replacements {
+		references = append(references, &k.Replacements[i].Path)
 	}
 	return references
+}
+
+// bringResource handles what may be a file or a base. Kustomize asks for an HTTP URL as a file, and clones it if that
+// gives no objects. Here the likelier is tried first, which spares the download of a repository's web page.
+func (b *build) bringResource(dir string, reference *string) error {
+	if !fetched.MatchString(*reference) {
+		return b.bringBase(dir, reference)
+	}
+	b.addresses = append(b.addresses, withoutSecrets(*reference))
+	if _, err := parseRemoteBase(*reference); err != nil || b.opts.Fetch.Repository == nil {
+		return b.bringFile(reference)
+	}
+	if manifestFile.MatchString(*reference) {
+		err := b.bringFile(reference)
+		if err != nil && b.ctx.Err() == nil && b.bringBase(dir, reference) == nil {
+			return nil
+		}
+		return err
+	}
+	err := b.bringBase(dir, reference)
+	if err == nil || b.ctx.Err() != nil || b.opts.Fetch.File == nil {
+		return err
+	}
+	// An empty page in place of a repository that is down must not pass for a file without objects.
+	data, fileErr := b.fetchFile(*reference)
+	switch {
+	case fileErr != nil:
+		return fmt.Errorf("%w; nor is it a file: %v", err, fileErr) //nolint:errorlint // the likelier cause says what kind of failure this is
+	case !startsWithObject(data):
+		return err
+	}
+	return b.bringFile(reference)
+}
+
+func startsWithObject(data []byte) bool {
+	for _, document := range documentsIn(data) {
+		if len(document.Content) == 1 && document.Content[0].Kind == yaml.MappingNode {
+			return fieldOf(document.Content[0], "kind").Value != ""
+		}
+	}
+	return false
+}
+
+func (b *build) fetchFile(url string) ([]byte, error) {
+	return b.files.get(url, func() ([]byte, error) { return b.opts.Fetch.File(b.ctx, url) })
+}
+
+// bringFile leaves a reference alone that is no URL.
+func (b *build) bringFile(reference *string) error {
+	url := *reference
+	if !fetched.MatchString(url) {
+		return nil
+	}
+	if b.opts.Fetch.File == nil {
+		return remoteError(url)
+	}
+	data, err := b.fetchFile(url)
+	if err != nil {
+		return fmt.Errorf("remote file %s: %w", withoutSecrets(url), err)
+	}
+	*reference = b.add(broughtFile{content: data, label: withoutSecrets(url), url: url})
+	return nil
+}
+
+// bringKeyed handles an entry of a generator's files, whose key is by default the last element of its path.
+func (b *build) bringKeyed(entry *string) error {
+	key, reference, hasKey := strings.Cut(*entry, "=")
+	if !hasKey {
+		key, reference = path.Base(*entry), *entry
+	}
+	switch {
+	case !isFetched(*entry) && !fetched.MatchString(reference):
+		return nil
+	case b.opts.Fetch.File == nil:
+		return remoteError(*entry)
+	case !fetched.MatchString(reference) || strings.Contains(reference, "="):
+		return errors.New(`a URL among a generator's files cannot contain "="`)
+	}
+	err := b.bringFile(&reference)
+	*entry = key + "=" + reference
+	return err
+}
+
+// bringBase leaves a reference alone that names no repository.
+func (b *build) bringBase(dir string, reference *string) error {
+	if !cloned.MatchString(*reference) && !fetched.MatchString(*reference) {
+		return nil
+	}
+	if b.opts.Fetch.Repository == nil {
+		return remoteError(*reference)
+	}
+	base, err := parseRemoteBase(*reference)
+	if err != nil {
+		return fmt.Errorf("%q %w", withoutSecrets(*reference), err)
+	}
+	b.addresses = append(b.addresses, base.String(), withoutSecrets(base.URL))
+	referrer, _ := b.mountOf(dir)
+	name, err := b.mountBase(base, referrer)
+	if err != nil {
+		return fmt.Errorf("remote base %s: %w", base, err)
+	}
+	*reference = name
+	return nil
+}
+
+// mountBase returns the name of the base's directory. Each reference has a mount of its own, as it has a clone of its
+// own in Kustomize, which would otherwise take a base above another of that repository for a cycle.
+func (b *build) mountBase(base remoteBase, referrer *mount) (string, error) {
+	if err := referrer.mayName(base); err != nil {
+		return "", err
+	}
+	fsys, err := b.repositories.get(base.Repository, func() (fs.FS, error) { return b.opts.Fetch.Repository(b.ctx, base.Repository) })
+	if err != nil {
+		return "", err
+	}
+	key := newToken()
+	b.mounts[key] = &mount{fsys: fsys, base: base, referrer: referrer, prefix: path.Join(key, mountDir)}
+	name := path.Join(key, mountDir, base.dir)
+	_, isDir, err := b.locate(b.mounted(name))
+	if err == nil && !isDir {
+		err = errors.New("is a file, but only a directory can be named in a repository")
+	}
+	return name, err
+}
+
+func (m *mount) mayName(base remoteBase) error {
+	isLocal := func(base remoteBase) bool { return strings.HasPrefix(base.URL, "file://") }
+	if m.referrer != nil && isLocal(base) && !isLocal(m.base) {
+		return errors.New("is on the local disk, which a base from a server may not read")
+	}
+	for depth := 1; m.referrer != nil; m, depth = m.referrer, depth+1 {
+		switch {
+		case m.base.URL == base.URL && m.base.Ref == base.Ref && m.base.dir == base.dir:
+			return errors.New("cycle detected: it is among its own bases")
+		case depth == maxRemoteDepth:
+			return fmt.Errorf("limit exceeded: more than %d levels of remote bases", maxRemoteDepth)
+		}
+	}
+	return nil
 }

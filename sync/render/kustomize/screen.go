@@ -47,7 +47,7 @@ func (b *build) screen(name string, data []byte) error {
 		return errors.New("its lines end in CR alone, so Kustomize would drop all documents but the first: save it with LF or CRLF")
 	}
 	if s.inputEmptyKey > 0 {
-		b.emptyKey = errorAt(name, fmt.Errorf("line %d: a key of data is empty or is no text", s.inputEmptyKey))
+		b.emptyKey = errorAt(b.shownFile(name), fmt.Errorf("line %d: a key of data is empty or is no text", s.inputEmptyKey))
 	}
 	// Merging a generator into such an object calls log.Fatal.
 	if b.merges = b.merges || s.merges; b.merges && b.emptyKey != nil && b.refusal == nil {

@@ -48,8 +48,11 @@ func (b *build) gatherSecrets() *secrets {
 	s := &secrets{}
 	for name, data := range b.read {
 		s.file = name
-		s.Keep(name)
+		s.Keep(b.shown(name))
 		s.addText(data, 0)
+	}
+	for _, address := range b.addresses {
+		s.Keep(address)
 	}
 	for _, g := range s.generators {
 		b.addSources(s, g)

@@ -1,0 +1,133 @@
+package kustomize
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"net/url"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	// fetched and cloned match all that Kustomize would fetch or clone, and a little more.
+	fetched = regexp.MustCompile(`(?i)^https?:`)
+	cloned  = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
+
+	// urlSecrets are a URL's user and query.
+	urlSecrets = regexp.MustCompile(`[^/]*@|\?.*`)
+	// sshUser is no secret, and is part of what tells one form of address from another.
+	sshUser = regexp.MustCompile(`(?i)^(ssh://)?[a-z][a-z0-9-]*@`)
+
+	addressStart = regexp.MustCompile(`(?s)^(?i:git::)?((?i:ssh|https?|file)://)?([a-zA-Z][a-zA-Z0-9-]*@)?(.*)`)
+	onGitHub     = regexp.MustCompile(`(?i)^github\.com[/:]`)
+	// repositoryEnds split a path into the repository and a directory of it. The first that matches holds.
+	repositoryEnds = []*regexp.Regexp{
+		regexp.MustCompile(`^(.*?_git/[^/]*)(.*)$`),
+		regexp.MustCompile(`^(.*?)//(.*)$`),
+		regexp.MustCompile(`^(.*?\.git)(.*)$`),
+	}
+	ownerAndName = regexp.MustCompile(`^([^/]*/[^/]*)(.*)$`)
+	manifestFile = regexp.MustCompile(`(?i)^[^?#]*\.(ya?ml|json)(/raw)?($|[?#])|^[^?]*\?(.*&)?path=[^&]*\.(ya?ml|json)($|&)`)
+)
+
+func withoutSecrets(address string) string {
+	user := sshUser.FindString(address)
+	return user + urlSecrets.ReplaceAllString(address[len(user):], "")
+}
+
+// remoteBase is a directory of a Git repository.
+type remoteBase struct {
+	Repository
+	dir string
+}
+
+// String has the form of a reference, without credentials.
+func (r remoteBase) String() string {
+	text := withoutSecrets(r.URL)
+	if r.dir != "." {
+		text += "//" + r.dir
+	}
+	if r.Ref != "" {
+		text += "?ref=" + r.Ref
+	}
+	return text
+}
+
+// parseRemoteBase reads a reference by Kustomize's rules.
+func parseRemoteBase(reference string) (remoteBase, error) {
+	address, query, _ := strings.Cut(reference, "?")
+	server, rest := cutServer(address)
+	repository, dir := cutRepository(rest, server == "file://")
+	base := remoteBase{Repository: repositoryOptions(query), dir: path.Clean(strings.TrimLeft(dir, "/"))}
+	base.URL = server + repository
+	switch {
+	case server == "" || repository == "":
+		return base, errors.New("is no address of a Git repository: write it as https://host/owner/repository//directory?ref=tag, or with ssh://, file:// or git@host:")
+	case !fs.ValidPath(base.dir):
+		return base, errors.New("names a directory outside its repository")
+	}
+	return base, nil
+}
+
+// cutServer returns the start of an address up to its path, or nothing if it has no form that Kustomize knows.
+func cutServer(address string) (server, rest string) {
+	parts := addressStart.FindStringSubmatch(address)
+	scheme, user, rest := strings.ToLower(parts[1]), parts[2], parts[3]
+	isGitHub := onGitHub.MatchString(rest)
+	separators := "/"
+	switch {
+	case scheme == "file://":
+		return scheme, user + rest
+	case scheme == "" && user == "" && !isGitHub:
+		return "", ""
+	case scheme == "":
+		separators = "/:"
+	}
+	end := strings.IndexAny(rest, separators) + 1
+	switch host, rest := rest[:end], rest[end:]; {
+	case isGitHub && (user != "" || scheme == "ssh://"):
+		return user + "github.com:", rest
+	case isGitHub:
+		return "https://github.com/", rest
+	case len(host) < 2:
+		return "", ""
+	default:
+		return scheme + user + host, rest
+	}
+}
+
+func cutRepository(whole string, isLocal bool) (repository, dir string) {
+	for _, end := range repositoryEnds {
+		if parts := end.FindStringSubmatch(whole); parts != nil {
+			return parts[1], parts[2]
+		}
+	}
+	if isLocal {
+		return whole, ""
+	}
+	if parts := ownerAndName.FindStringSubmatch(whole); parts != nil {
+		return parts[1], parts[2]
+	}
+	return "", ""
+}
+
+// repositoryOptions passes over what it cannot read, as Kustomize does.
+func repositoryOptions(query string) Repository {
+	values, err := url.ParseQuery(query)
+	if err != nil {
+		values = nil
+	}
+	submodules, err := strconv.ParseBool(values.Get("submodules"))
+	r := Repository{Ref: cmp.Or(values.Get("ref"), values.Get("version")), Submodules: submodules || err != nil}
+	for _, unit := range []string{"", "s"} {
+		if timeout, err := time.ParseDuration(values.Get("timeout") + unit); err == nil {
+			r.Timeout = max(timeout, 0)
+			break
+		}
+	}
+	return r
+}
