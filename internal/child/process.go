@@ -30,6 +30,7 @@ type process struct {
 	// stop kills the child and waits for it. It may be called again.
 	stop func()
 
+	stdin  io.WriteCloser
 	in     *gob.Decoder
 	out    *gob.Encoder
 	stderr lastWords
@@ -80,16 +81,15 @@ func (p *process) spawn() (*bufio.Reader, error) {
 	if len(os.Args) > 0 {
 		p.cmd.Args[0] = os.Args[0]
 	}
-	stdin, err := p.cmd.StdinPipe()
-	if err != nil {
+	if p.stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
 	pipe, err := p.cmd.StdoutPipe()
 	if err != nil {
-		return nil, errors.Join(err, stdin.Close())
+		return nil, errors.Join(err, p.stdin.Close())
 	}
 	stdout := bufio.NewReader(pipe)
-	p.in, p.out = gob.NewDecoder(stdout), gob.NewEncoder(stdin)
+	p.in, p.out = gob.NewDecoder(stdout), gob.NewEncoder(p.stdin)
 	return stdout, p.cmd.Start()
 }
 

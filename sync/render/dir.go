@@ -40,8 +40,9 @@ const skipMarker = "+argocd:skip-file-rendering"
 // parsing those that have changed.
 //
 // A file that is plainly not a manifest, or that contains "+argocd:skip-file-rendering", is listed in
-// [Result.Skipped]. Any other file that cannot be read as manifests fails the render, and so do Jsonnet, a
-// kustomization and a Helm chart. Symbolic links are followed as far as fsys allows: [os.Root.FS] confines them.
+// [Result.Skipped]. Any other file that cannot be read as manifests fails the render, and so do a kustomization, a
+// Helm chart and Jsonnet, which package jsonnet renders. Symbolic links are followed as far as fsys allows:
+// [os.Root.FS] confines them.
 func Dir(fsys fs.FS, opts DirOptions) Renderer {
 	var latest atomic.Value
 	return Func(func(ctx context.Context, req Request) (Result, error) {
@@ -253,7 +254,7 @@ func (w *walker) loadFile(ctx context.Context, file string) {
 	case bytes.Contains(text, []byte(skipMarker)):
 		w.skip(name, "it contains "+skipMarker)
 	case extension(file) == ".jsonnet":
-		w.failAt(file, errors.New("this is Jsonnet, not a plain manifest: render it first, or exclude this file"))
+		w.loadJsonnet(ctx, file)
 	default:
 		w.settle(name, w.memo.load(ctx, w.loader, name, text))
 	}

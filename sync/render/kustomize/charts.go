@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/yaml"
 
 	"github.com/syncline-io/syncline/internal/tree"
@@ -63,6 +64,9 @@ func (b *build) enter(dir string, k *types.Kustomization) (namespace string) {
 type chartEntry struct {
 	types.HelmGlobals
 	types.HelmChart
+	// Metadata is a generator's. file configures the chart, and starts at the kustomization's directory.
+	Metadata types.ObjectMeta `json:"metadata"`
+	file     string
 }
 
 // inflateCharts replaces the charts by their objects. These become the first component, which comes just after the
@@ -71,7 +75,7 @@ func (b *build) inflateCharts(dir, file, namespace string, k *types.Kustomizatio
 	var entries []chartEntry
 	for _, chart := range k.HelmCharts {
 		chart.Namespace = cmp.Or(chart.Namespace, namespace)
-		entries = append(entries, chartEntry{*cmp.Or(k.HelmGlobals, &types.HelmGlobals{}), chart})
+		entries = append(entries, chartEntry{HelmGlobals: *cmp.Or(k.HelmGlobals, &types.HelmGlobals{}), HelmChart: chart})
 	}
 	if b.opts.Helm != nil {
 		entries = append(entries, b.takeChartGenerators(dir, k)...)
@@ -89,7 +93,8 @@ func (b *build) inflateCharts(dir, file, namespace string, k *types.Kustomizatio
 		if err != nil {
 			return fmt.Errorf("chart %q: %w", entry.Name, err)
 		}
-		component.Resources = append(component.Resources, b.add(broughtFile{content: objects, label: "chart " + entry.Name, configuredIn: file}))
+		entry.file = cmp.Or(entry.file, path.Base(file))
+		component.Resources = append(component.Resources, b.add(broughtFile{content: objects, label: "chart " + entry.Name, chart: &entry, dir: dir}))
 	}
 	k.HelmCharts, k.HelmGlobals, k.Components = nil, nil, slices.Insert(k.Components, 0, chartComponent)
 	text, err := yaml.Marshal(component)
@@ -101,14 +106,34 @@ func (b *build) inflateCharts(dir, file, namespace string, k *types.Kustomizatio
 // what cannot be read here.
 func (b *build) takeChartGenerators(dir string, k *types.Kustomization) (entries []chartEntry) {
 	k.Generators = slices.DeleteFunc(k.Generators, func(reference string) bool {
-		data := []byte(reference)
+		data, file := []byte(reference), ""
 		if !strings.ContainsAny(reference, "\n{") {
 			data, _ = b.readFor(dir, reference)
+			if b.brought[reference] == nil {
+				file = reference
+			}
 		}
-		found := chartGeneratorsIn(data)
+		found := chartGeneratorsIn(data, file)
 		entries = append(entries, found...)
 		return len(found) > 0
 	})
+	return entries
+}
+
+// chartGeneratorsIn returns nothing unless every document configures a chart.
+func chartGeneratorsIn(data []byte, file string) (entries []chartEntry) {
+	texts, err := kio.FromBytes(data)
+	if err != nil {
+		return nil
+	}
+	for _, document := range texts {
+		entry := chartEntry{file: file}
+		text, err := document.MarshalJSON()
+		if err != nil || document.GetApiVersion() != "builtin" || document.GetKind() != chartGenerator || yaml.Unmarshal(text, &entry) != nil {
+			return nil
+		}
+		entries = append(entries, entry)
+	}
 	return entries
 }
 

@@ -44,10 +44,13 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 		}
 		result, err := parse(ctx, b.documents)
 		if err == nil {
-			b.restoreOrigins(result.Manifests)
-			result.Empty, result.Warnings = b.empty, append(result.Warnings, b.warnings...)
+			err = b.restoreOrigins(result.Manifests)
 		}
-		return result, err
+		if err != nil {
+			return render.Result{}, err
+		}
+		result.Empty, result.Warnings = b.empty, append(result.Warnings, b.warnings...)
+		return result, nil
 	})
 }
 

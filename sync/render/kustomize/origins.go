@@ -1,9 +1,12 @@
 package kustomize
 
 import (
+	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -53,8 +56,8 @@ func (b *build) shownFile(name string) string {
 // fileOf returns the file that an object comes from.
 func (b *build) fileOf(origin resource.Origin) string {
 	name := path.Join(b.root, filepath.ToSlash(origin.Path), filepath.ToSlash(origin.ConfiguredIn))
-	if file := b.brought[path.Base(name)]; file != nil && file.configuredIn != "" {
-		return b.shownFile(file.configuredIn)
+	if file := b.brought[path.Base(name)]; file != nil && file.chart != nil {
+		return b.shownFile(path.Join(file.dir, file.chart.file))
 	}
 	if m, inside := b.lastMount(name); m != nil {
 		name = path.Join(m.prefix, inside)
@@ -63,7 +66,11 @@ func (b *build) fileOf(origin resource.Origin) string {
 }
 
 // restoreOrigins makes the annotations that buildMetadata asks for say what the program's do.
-func (b *build) restoreOrigins(manifests []render.Manifest) {
+// A token anywhere else would be a wrong value, and another at each render.
+func (b *build) restoreOrigins(manifests []render.Manifest) error {
+	if !slices.ContainsFunc(b.documents, func(d document) bool { return b.hasToken(string(d.YAML)) }) {
+		return nil
+	}
 	for _, m := range manifests {
 		metadata, _ := m.Object.Object["metadata"].(map[string]any)
 		annotations, _ := metadata["annotations"].(map[string]any)
@@ -79,7 +86,16 @@ func (b *build) restoreOrigins(manifests []render.Manifest) {
 			}
 			annotations[transformationsAnnotation], _ = all.String()
 		}
+		if b.hasToken(fmt.Sprint(m.Object.Object)) {
+			return errors.Join(errorAt(m.Origin.File, fmt.Errorf("%s/%s: it has a copy of a remote file's origin, or of a plugin's "+
+				"configuration with a URL, which cannot be given as Kustomize would: copy that file into the source", m.Object.GetKind(), m.Object.GetName())))
+		}
 	}
+	return nil
+}
+
+func (b *build) hasToken(text string) bool {
+	return slices.ContainsFunc(token.FindAllString(text, -1), func(key string) bool { return b.mounts[key] != nil || b.brought[key] != nil })
 }
 
 func (b *build) restore(origin *resource.Origin) {
@@ -92,9 +108,10 @@ func (b *build) restore(origin *resource.Origin) {
 		}
 		switch dir, file := path.Dir(filepath.ToSlash(*field)), b.brought[filepath.Base(*field)]; {
 		case file == nil:
-		case file.configuredIn != "":
-			origin.Path, origin.ConfiguredIn = "", path.Join(strings.TrimSuffix(dir, chartComponent), path.Base(file.configuredIn))
+		case file.chart != nil:
+			origin.Path, origin.ConfiguredIn = "", path.Join(strings.TrimSuffix(dir, chartComponent), file.chart.file)
 			origin.ConfiguredBy.APIVersion, origin.ConfiguredBy.Kind = "builtin", chartGenerator
+			origin.ConfiguredBy.Name, origin.ConfiguredBy.Namespace = file.chart.Metadata.Name, file.chart.Metadata.Namespace
 		default:
 			fetched := (&resource.Origin{Repo: origin.Repo, Ref: origin.Ref, Path: dir}).Append(file.label)
 			origin.Repo, origin.Ref, *field = fetched.Repo, fetched.Ref, fetched.Path

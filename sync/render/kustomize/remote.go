@@ -61,8 +61,10 @@ type broughtFile struct {
 	content []byte
 	// label is its name in messages.
 	label string
-	// url is set for a remote file, and configuredIn for a chart.
-	url, configuredIn string
+	// url is set for a remote file, and chart for a chart, with the directory of its kustomization.
+	url   string
+	chart *chartEntry
+	dir   string
 }
 
 func (b *build) add(file broughtFile) (name string) {

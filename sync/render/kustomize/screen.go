@@ -154,6 +154,10 @@ func (s *screening) scalar(text, field string, depth int) error {
 		s.merges = s.merges || text == "merge"
 	case slices.Contains(pathFields, field) && isFetched(text):
 		s.url = text
+	case slices.Contains(pluginFields, field): // Its URLs are not those of the kustomization around it.
+		defer func(isPlugin bool, url string) { s.isPlugin, s.url = isPlugin, url }(s.isPlugin, s.url)
+		s.isPlugin, s.url = false, ""
+		return s.text([]byte(text), depth+1)
 	case slices.Contains(inlineFields, field):
 		return s.text([]byte(text), depth+1)
 	}

@@ -10,30 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/kio"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 	"sigs.k8s.io/kustomize/kyaml/yaml/merge2"
 	"sigs.k8s.io/yaml"
 
 	"github.com/syncline-io/syncline/internal/tree"
 )
-
-// chartGeneratorsIn returns nothing unless every document configures a chart.
-func chartGeneratorsIn(data []byte) (entries []chartEntry) {
-	texts, err := kio.FromBytes(data)
-	if err != nil {
-		return nil
-	}
-	for _, document := range texts {
-		var entry chartEntry
-		text, err := document.MarshalJSON()
-		if err != nil || document.GetApiVersion() != "builtin" || document.GetKind() != chartGenerator || yaml.Unmarshal(text, &entry) != nil {
-			return nil
-		}
-		entries = append(entries, entry)
-	}
-	return entries
-}
 
 // valuesOf returns the documents that Kustomize would give to Helm.
 func (b *build) valuesOf(dir, chartDir string, entry chartEntry) ([]Values, error) {
