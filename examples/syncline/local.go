@@ -99,6 +99,8 @@ func (s *session) locateDirectory() (at location, err error) {
 		}
 	case spec.Plugin == nil && spec.Directory == nil && hasAny(at.dir, toolFiles...):
 		at.top = workingTree(at.dir)
+	case !needsTool(spec) && usesJsonnet(at.dir, spec) && hasAny(workingTree(at.dir), ".git"):
+		at.top = workingTree(at.dir)
 	default:
 		at.top = at.dir
 	}
@@ -156,7 +158,8 @@ func (l *location) rebased(base source.Spec) source.Spec {
 // renamed names the files of a render from PATH as it was typed, rather than from the root.
 func (l *location) renamed(result render.Result, err error) (render.Result, error) {
 	rename := func(file *string) {
-		if relative, err := filepath.Rel(l.dir, filepath.Join(l.root, *file)); err == nil && *file != "" {
+		isRemote := strings.Contains(*file, "//")
+		if relative, err := filepath.Rel(l.dir, filepath.Join(l.root, *file)); err == nil && *file != "" && !isRemote {
 			*file = filepath.Join(l.given, relative)
 		}
 	}

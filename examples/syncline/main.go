@@ -17,6 +17,8 @@ import (
 	"golang.org/x/term"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
+
+	"github.com/syncline-io/syncline/sync/render/isolate"
 )
 
 // errInterrupted is why the context ends after a signal.
@@ -30,6 +32,8 @@ type environment struct {
 	clock          clock.WithTicker
 	// destination looks up a kubeconfig context. Empty arguments ask for the defaults.
 	destination func(kubeconfig, context string) destination
+	// isolates is set if the process has called [isolate.Main].
+	isolates bool
 }
 
 // stream is an output that may be a terminal.
@@ -40,6 +44,7 @@ type stream struct {
 }
 
 func main() {
+	isolate.Main()
 	// client-go logs what it also returns as an error, and when verbose the bodies of requests.
 	klog.SetLogger(logr.Discard())
 	// Kustomize logs names from its input.
@@ -53,6 +58,7 @@ func main() {
 		getenv:      os.Getenv,
 		clock:       clock.RealClock{},
 		destination: loadKubeconfig,
+		isolates:    true,
 	}))
 }
 

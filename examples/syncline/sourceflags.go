@@ -36,6 +36,7 @@ type sourceFlags struct {
 
 	images, replicas, labels, annotations []string
 	namePrefix, nameSuffix                string
+	builds                                buildFlags
 
 	plugin                string
 	pluginArgs, pluginEnv []string
@@ -46,7 +47,7 @@ func (f *flags) registerSource(set *pflag.FlagSet) {
 	set.StringVar(&f.source.revision, "revision", "", "the `REVISION`: a branch, tag, commit, digest or range of versions (default: the Application's, else HEAD)")
 	set.BoolVar(&f.source.hardRefresh, "hard-refresh", false, "pass over every cache; in run, at every poll and push")
 	set.BoolVar(&f.source.fetch, "fetch-dependencies", true, "fetch chart dependencies, remote bases, files by URL and submodules, also with --offline")
-	set.StringVar(&f.source.root, "root", "", "the `DIRECTORY` that a local PATH may read from (default for Kustomize and Helm: its Git working tree)")
+	set.StringVar(&f.source.root, "root", "", "the `DIRECTORY` that a local PATH may read from (default for Kustomize, Helm and Jsonnet: its Git working tree)")
 	set.BoolVarP(&f.dir.Recurse, "recursive", "R", false, "also read the subdirectories of plain manifests")
 	set.StringVar(&f.dir.Include, "include", "", "read only the files of a directory that match `GLOB`")
 	set.StringVar(&f.dir.Exclude, "exclude", "", "leave out the files of a directory that match `GLOB`")
@@ -71,6 +72,7 @@ func (f *flags) registerTools(set *pflag.FlagSet) {
 	set.StringVar(&s.nameSuffix, "name-suffix", "", "Kustomize: the `SUFFIX` of names")
 	set.StringArrayVar(&s.labels, "common-label", nil, "Kustomize: a label `K=V` of every object and selector (repeatable)")
 	set.StringArrayVar(&s.annotations, "common-annotation", nil, "Kustomize: an annotation `K=V` of every object (repeatable)")
+	s.builds.register(set)
 
 	set.StringVar(&s.plugin, "plugin", "", "a `PROGRAM` that prints the manifests, run without a shell in a copy of PATH")
 	set.StringArrayVar(&s.pluginArgs, "plugin-arg", nil, "an `ARGUMENT` of the plugin (repeatable)")
@@ -119,7 +121,7 @@ func (f *flags) checkSource(v verb) error {
 		_, err := strconv.ParseUint(count, 10, 31)
 		c.require(name != "" && err == nil, "--replicas must be NAME=COUNT, not %q", pair)
 	}
-	return errors.Join(c.err(), s.checkPlugin())
+	return errors.Join(c.err(), s.checkPlugin(), s.builds.check())
 }
 
 func (s *sourceFlags) checkPlugin() error {

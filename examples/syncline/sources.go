@@ -74,12 +74,12 @@ func (s *session) standIn() (source.Spec, error) {
 // sourceOptions are for the cluster that has been reached.
 func (s *session) sourceOptions() source.Options {
 	app := s.flags.app
-	return source.Options{
+	return s.withBuilds(source.Options{
 		App: cmp.Or(app.ArgoCD.Instance, app.Name), Namespace: app.Namespace, Project: s.application.Project,
 		Cluster: s.target, Lookup: s.flags.source.lookup, Credentials: s.credentials, AllowLocal: true, Plugins: s.plugins(), Cache: s.cache,
 		SkipLinkedDirectories: s.flags.applicationFile != "",
 		FetchDependencies:     s.flags.source.fetch, Permissions: s.permissions(), PlainHTTP: s.flags.credentials.plainHTTP,
-	}
+	})
 }
 
 // permissions is nil without a project. One that is invalid, which the engine reports, permits nothing.

@@ -22,9 +22,9 @@ var layers = [][]string{
 	{"health/internal/check"},
 	{"health/internal/builtin", "health/internal/catalog"},
 	{"options", "hooks", "health", "health/cel", "diff", "windows", "permissions"},
-	{"sync/render", "sync/cluster"},
+	{"sync/render", "sync/render/isolate", "sync/cluster"},
 	{"sync", "sync/annotate"},
-	{"sync/render/git", "sync/render/helm", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
+	{"sync/render/git", "sync/render/helm", "sync/render/jsonnet", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
 	{"sync/apptest", "sync/autosync", "sync/render/source"},
 	{"sync/argocd", "sync/operator"},
 }

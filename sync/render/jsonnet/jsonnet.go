@@ -89,7 +89,7 @@ func (j *job) evaluate(ctx context.Context, file string) (_ []byte, err error) {
 	file = path.Join(j.dir, file)
 	if j.session == nil && j.ended == nil {
 		if j.session, err = task.Open(ctx, (*child.Limits)(j.opts.Isolate)); err != nil {
-			j.ended = errorAt(file, 0, err)
+			j.ended = errorAt(file, 0, fmt.Errorf("evaluating Jsonnet: %w", err))
 		}
 	}
 	if j.ended != nil {

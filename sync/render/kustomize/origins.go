@@ -105,6 +105,9 @@ func (b *build) restore(origin *resource.Origin) {
 	for _, field := range []*string{&origin.Path, &origin.ConfiguredIn} {
 		if m, inside := b.lastMount(*field); m != nil {
 			origin.Repo, origin.Ref, *field = withoutSecrets(m.base.URL), m.base.Ref, inside
+			if m.base.dir == "." { // Kustomize's placeholder for a clone shows in this case.
+				*field = path.Join("notCloned", inside)
+			}
 		}
 		switch dir, file := path.Dir(filepath.ToSlash(*field)), b.brought[filepath.Base(*field)]; {
 		case file == nil:

@@ -76,7 +76,7 @@ func (j *job) cacheKey() (string, error) {
 		}
 	}
 	return digest(j.owner(), j.spec, borrowed, j.server.release, j.server.apis(), command, j.opts.HelmProgram, j.opts.Lookup, j.opts.Limits,
-		j.opts.SkipLinkedDirectories, len(j.all) > 1, j.opts.FetchDependencies)
+		j.opts.SkipLinkedDirectories, len(j.all) > 1, j.opts.FetchDependencies, j.opts.LoadRestrictionsNone, j.opts.Isolate != nil)
 }
 
 // owner stands for the application and its credentials.
@@ -94,6 +94,9 @@ func (j *job) prepare(ctx context.Context, req render.Request) error {
 		}
 	} else if j.spec.Helm == nil {
 		j.spec.Helm = &Helm{}
+	}
+	if j.spec.Kustomize != nil && j.opts.FetchDependencies && j.revision != "" {
+		_ = j.observe(ctx, req.HardRefresh) // For the cache's key. It matters only to a chart, which asks again.
 	}
 	if j.spec.Helm == nil && j.spec.Plugin == nil {
 		return nil
@@ -144,7 +147,7 @@ func (j *job) run(ctx context.Context, req render.Request) (render.Result, error
 	case j.spec.Helm != nil:
 		tool, err = j.helm(ctx)
 	case j.spec.Kustomize != nil:
-		tool = j.kustomize()
+		tool = j.kustomize(req)
 	case j.spec.Plugin != nil:
 		tool, err = j.plugin()
 	default:
@@ -167,16 +170,4 @@ func (j *job) run(ctx context.Context, req render.Request) (render.Result, error
 		result.Empty = append(result.Empty, name)
 	}
 	return result, nil
-}
-
-func (j *job) directory() (render.Renderer, error) {
-	files, err := fs.Sub(j.files, j.dir())
-	if err != nil {
-		return nil, err
-	}
-	d := j.spec.Directory
-	return render.Dir(tree.Part{FS: files, Whole: j.files, Dir: j.dir()}, render.DirOptions{
-		Recurse: d.Recurse, Include: d.Include, Exclude: d.Exclude, Name: j.dir(), Limits: j.opts.Limits,
-		SkipLinkedDirectories: j.opts.SkipLinkedDirectories,
-	}), nil
 }

@@ -1,11 +1,15 @@
 package source
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/helm"
 	"github.com/syncline-io/syncline/sync/render/kustomize"
 )
 
@@ -32,7 +36,7 @@ type Kustomize struct {
 
 	// Version is not supported: one release of Kustomize is compiled in.
 	Version string `json:"version,omitempty"`
-	// KubeVersion and APIVersions have no effect. They are for helmCharts, which a kustomization may not have.
+	// KubeVersion and APIVersions are for the entries of helmCharts that have none. They are by default the cluster's.
 	KubeVersion string   `json:"kubeVersion,omitempty"`
 	APIVersions []string `json:"apiVersions,omitempty"`
 }
@@ -74,7 +78,7 @@ func (r Replica) count() (count int64, valid bool) {
 	return count, err == nil && count >= 0
 }
 
-func (j *job) kustomize() render.Renderer {
+func (j *job) kustomize(req render.Request) render.Renderer {
 	k, vars := j.spec.Kustomize, j.variables()
 	vars.expandValues(k.CommonLabels)
 	if k.CommonAnnotationsEnvsubst {
@@ -86,7 +90,12 @@ func (j *job) kustomize() render.Renderer {
 		CommonLabels: k.CommonLabels, ForceCommonLabels: k.ForceCommonLabels,
 		LabelWithoutSelector: k.LabelWithoutSelector, LabelIncludeTemplates: k.LabelIncludeTemplates,
 		CommonAnnotations: k.CommonAnnotations, ForceCommonAnnotations: k.ForceCommonAnnotations,
-		Fetch: j.gate.forKustomize(),
+		Fetch: j.gate.forKustomize(), LoadRestrictionsNone: j.opts.LoadRestrictionsNone, Isolate: j.opts.Isolate,
+	}
+	if j.opts.FetchDependencies {
+		opts.Helm = func(ctx context.Context, release kustomize.Release) (render.Result, error) {
+			return j.renderRelease(ctx, release, req.HardRefresh)
+		}
 	}
 	for _, image := range k.Images {
 		opts.Images = append(opts.Images, vars.expand(image))
@@ -102,4 +111,28 @@ func (j *job) kustomize() render.Renderer {
 		})
 	}
 	return kustomize.New(j.files, j.dir(), opts)
+}
+
+// renderRelease renders an entry of helmCharts. It never has lookup, since a kustomization could copy what that reads to
+// where nothing masks it.
+func (j *job) renderRelease(ctx context.Context, r kustomize.Release, hardRefresh bool) (render.Result, error) {
+	if !j.server.observed {
+		if err := j.observe(ctx, hardRefresh); err != nil {
+			return render.Result{}, err
+		}
+	}
+	opts := helm.Options{
+		ReleaseName: r.Name, Namespace: r.Namespace, SkipCRDs: !r.IncludeCRDs, SkipTests: r.SkipTests,
+		KubeVersion: cmp.Or(r.KubeVersion, j.server.release), APIVersions: r.APIVersions, Cluster: &j.server,
+		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders, Fetch: j.gate.forHelm(),
+		// As for a Helm source, this keeps the chart's random values from other applications.
+		ValueFiles: []helm.File{{Path: "owner", Content: fmt.Appendf(nil, "# %s\n", j.owner())}},
+	}
+	if len(r.APIVersions) == 0 {
+		opts.APIVersions = j.spec.Kustomize.APIVersions
+	}
+	for _, values := range r.Values {
+		opts.ValueFiles = append(opts.ValueFiles, helm.File{Path: values.Name, Content: values.Content})
+	}
+	return helm.New(r.FS, r.Dir, opts).Render(ctx, render.Request{HardRefresh: hardRefresh})
 }

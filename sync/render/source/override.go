@@ -46,6 +46,7 @@ func (j *job) override() error {
 	if len(applied) > 0 {
 		c.options(j.spec)
 		c.pluginExists(j.spec, j.opts)
+		c.jsonnetIsOn(j.spec, j.opts)
 	}
 	for i, err := range c.errs {
 		fault, _ := errors.AsType[*FieldError](err)

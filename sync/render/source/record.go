@@ -27,8 +27,8 @@ type record struct {
 // Record encodes an application's sources for its history, in two parts.
 //
 // The first is fit to show and to keep in a ConfigMap: it has no credentials in URLs, no inline Helm values or
-// Kustomize patches, and no values of parameters or of a plugin's environment. The second is nil unless something
-// had to be hidden. It then has everything, and belongs in a Secret.
+// Kustomize patches, and no values of parameters, of Jsonnet's variables or of a plugin's environment. The second is nil
+// unless something had to be hidden. It then has everything, and belongs in a Secret.
 func Record(specs []Spec) (shown, whole json.RawMessage, err error) {
 	original, safe := copySpecs(specs), copySpecs(specs)
 	for i := range safe {
@@ -84,6 +84,7 @@ func escapeParameters(specs []Spec) (changed bool) {
 
 func (s *Spec) hide() {
 	s.RepoURL = redact.URL(s.RepoURL)
+	s.Directory.hide()
 	if s.Helm != nil {
 		s.Helm.hide()
 	}

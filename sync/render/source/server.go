@@ -17,6 +17,7 @@ type server struct {
 	cluster.Cluster
 	release   string
 	discovery cluster.Discovery
+	observed  bool
 }
 
 // Discover answers Helm's renderer.
@@ -29,7 +30,10 @@ func (j *job) observe(ctx context.Context, refresh bool) (err error) {
 	var given Helm
 	if j.spec.Helm != nil {
 		given = *j.spec.Helm
+	} else if k := j.spec.Kustomize; k != nil {
+		given = Helm{KubeVersion: k.KubeVersion, APIVersions: k.APIVersions}
 	}
+	defer func() { j.server.observed = err == nil }()
 	j.server = server{Cluster: j.opts.Cluster, release: given.KubeVersion}
 	if given.KubeVersion == "" {
 		if j.server.release, err = kubeversion.Of(ctx, j.opts.Cluster); err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
+	"github.com/syncline-io/syncline/sync/render/isolate"
 )
 
 // Options holds what a [Spec] cannot say. Every field is optional.
@@ -56,6 +57,12 @@ type Options struct {
 
 	// SkipLinkedDirectories is as in [render.DirOptions]. It is what an Argo CD Application means by recurse.
 	SkipLinkedDirectories bool
+
+	// LoadRestrictionsNone lets a kustomization name files outside its directory, within its repository.
+	LoadRestrictionsNone bool
+	// Isolate, unless nil, has Kustomize and Jsonnet run in a child process within these limits, and needs
+	// [isolate.Main]. Without it Kustomize runs in this process, and Jsonnet is an error.
+	Isolate *isolate.Limits
 
 	// Plugins are the commands that a Spec, or a file that overrides one, may name.
 	Plugins map[string]Command
@@ -105,6 +112,7 @@ func New(specs []Spec, opts Options) (*Renderer, error) {
 		c.require(opts.AllowLocal || spec.Chart != "" || spec.RepoURL == "" || !isLocal(spec.RepoURL),
 			"repoURL", "is on the local disk, which is not allowed: give an https:// or SSH address")
 		c.pluginExists(spec, opts)
+		c.jsonnetIsOn(spec, opts)
 		errs = append(errs, c.errs...)
 	}
 	if err := errors.Join(append(errs, opts.check())...); err != nil {
@@ -177,6 +185,7 @@ func Local(fsys fs.FS, spec Spec, opts Options) (render.Renderer, error) {
 	c.path(spec)
 	c.options(spec)
 	c.pluginExists(spec, opts)
+	c.jsonnetIsOn(spec, opts)
 	if err := errors.Join(append(c.errs, opts.check())...); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type Spec struct {
 	Plugin    *Plugin    `json:"plugin,omitempty"`
 }
 
-// Directory reads plain manifests.
+// Directory reads plain manifests and Jsonnet.
 type Directory struct {
 	// Recurse, Include and Exclude are as in [render.DirOptions].
 	Recurse bool   `json:"recurse,omitempty"`
@@ -38,7 +38,8 @@ type Directory struct {
 	Exclude string `json:"exclude,omitempty"`
 	// DisableExtensionFilter is not supported.
 	DisableExtensionFilter bool `json:"disableExtensionFilter,omitempty"`
-	// Jsonnet is not supported, but may be empty, as Argo CD writes it.
+	// Jsonnet is a JSON object with the lists extVars and tlas, of name, value and code, and libs, as in
+	// [jsonnet.Options]. Unless they are empty, it needs [Options.Isolate].
 	Jsonnet *runtime.RawExtension `json:"jsonnet,omitempty"`
 }
 

@@ -41,7 +41,6 @@ func TestFaultsNameTheirField(t *testing.T) {
 		{"{" + git + "kustomize: {patches: [{path: a, patch: b}]}}", "[0].kustomize.patches[0]: needs exactly one", false},
 		{"{" + git + "plugin: {name: a, env: [{name: A=B}]}}", "[0].plugin.env[0].name", false},
 		{"{" + git + "plugin: {}}", "[0].plugin: is not supported", true},
-		{"{" + git + "directory: {jsonnet: {libs: [a]}}}", "[0].directory.jsonnet: is not supported", true},
 		{"{" + git + "directory: {disableExtensionFilter: true}}", "[0].directory.disableExtensionFilter: is not supported", true},
 		{"{" + git + "helm: {version: v2}}", "[0].helm.version: is not supported", true},
 		{"{" + git + `helm: {valueFiles: ["secrets://a/b"]}}`, "[0].helm.valueFiles[0]: is not supported", true},

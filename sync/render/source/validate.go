@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -137,11 +136,7 @@ func (c *checker) directory(d *Directory) {
 	_, err = glob.Compile(d.Exclude)
 	c.require(err == nil, "directory.exclude", "%w", err)
 	c.refuse(d.DisableExtensionFilter, "directory.disableExtensionFilter", "name the files .yaml, .yml or .json")
-	if d.Jsonnet != nil {
-		members, isObject := membersOf(d.Jsonnet)
-		maps.DeleteFunc(members, func(_ string, list json.RawMessage) bool { return string(list) == "[]" || string(list) == "null" })
-		c.refuse(!isObject || len(members) > 0, "directory.jsonnet", "evaluate Jsonnet in a plugin")
-	}
+	c.jsonnet(d)
 }
 
 func membersOf(value json.Marshaler) (members map[string]json.RawMessage, isObject bool) {
