@@ -23,10 +23,12 @@ import (
 
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 	"github.com/syncline-io/syncline/sync/operator"
+	"github.com/syncline-io/syncline/sync/render/isolate"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 func main() {
+	isolate.Main() // Kustomize and Jsonnet run in child processes, so that no repository can end this one.
 	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
@@ -88,7 +90,10 @@ func register(mgr ctrl.Manager, s settings) error {
 		return err
 	}
 	// A resolved revision is kept for a while, so that changes in the cluster cost the Git server nothing.
-	renderers := gitRenderers(source.Options{Cache: source.NewCache(source.CacheOptions{}), ResolveEvery: s.interval / 4, AllowLocal: s.allowLocal})
+	renderers := gitRenderers(source.Options{
+		Cache: source.NewCache(source.CacheOptions{}), ResolveEvery: s.interval / 4, AllowLocal: s.allowLocal,
+		Isolate: &isolate.Limits{MaxMemory: 512 << 20}, // half of the container's limit
+	})
 	return syncer.Controller(builder.OnlyMetadata).Complete(&reconciler{
 		client: mgr.GetClient(), syncer: syncer, handover: &handover{shard: s.shard, clock: clock.RealClock{}},
 		factory: &factory{

@@ -39,5 +39,5 @@ func (w *walker) loadJsonnet(ctx context.Context, file string) {
 	for _, err := range w.errs[errs:] {
 		err.Origin = origin
 	}
-	w.memo.current[origin.File] = parsedFile{} // It has been rendered, and there is nothing to keep.
+	w.memo.current[origin.File] = &parsedFile{} // It has been rendered, and there is nothing to keep.
 }

@@ -59,6 +59,9 @@ type build struct {
 
 	documents []document
 	warnings  []render.Warning
+	// placeholders and readsCluster are those of the charts' results.
+	placeholders []string
+	readsCluster bool
 
 	refusal           error
 	namesTransformers bool

@@ -153,6 +153,7 @@ func (b *build) inflate(dir string, entry chartEntry) ([]byte, error) {
 		return nil, err
 	}
 	b.warnings, b.empty = append(b.warnings, result.Warnings...), append(b.empty, result.Empty...)
+	b.placeholders, b.readsCluster = append(b.placeholders, result.Placeholders...), b.readsCluster || result.ReadsCluster
 	var objects []byte
 	for _, m := range result.Manifests {
 		if entry.SkipHooks && isHook(m, release.Dir) {

@@ -105,6 +105,16 @@ helmCharts:
 	assert.Equal(t, 5, renders, "once for each release, and once for the name")
 }
 
+func TestWhatAChartSaysOfItsResultIsKept(t *testing.T) {
+	said := render.Result{Placeholders: []string{"drawn"}, ReadsCluster: true, Warnings: []render.Warning{{Message: "is random"}}}
+	result, err := kustomize.New(with("helmCharts: [{name: shop}]", chartIn("app/charts/shop/")).fs(), "app", kustomize.Options{
+		Helm: func(context.Context, kustomize.Release) (render.Result, error) { return said, nil },
+	}).Render(t.Context(), render.Request{})
+	require.NoError(t, err)
+	result.Empty = nil
+	assert.Equal(t, said, result)
+}
+
 func TestBadChartsAreErrors(t *testing.T) {
 	failing := func(context.Context, kustomize.Release) (render.Result, error) {
 		return render.Result{}, render.ErrUnreachable

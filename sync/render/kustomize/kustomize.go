@@ -50,6 +50,7 @@ func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 			return render.Result{}, err
 		}
 		result.Empty, result.Warnings = b.empty, append(result.Warnings, b.warnings...)
+		result.Placeholders, result.ReadsCluster = b.placeholders, b.readsCluster
 		return result, nil
 	})
 }
