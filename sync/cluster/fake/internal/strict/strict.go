@@ -18,18 +18,24 @@ type rules struct {
 
 // kinds holds the rules by kind and group.
 var kinds = map[string]rules{
-	"ConfigMap":                  {check: checkConfigMap},
-	"CronJob.batch":              {defaults: defaultCronJob, check: checkCronJob},
-	"DaemonSet.apps":             {defaultDaemonSet, countTemplates, checkDaemonSet},
-	"Deployment.apps":            {defaults: defaultDeployment, check: checkDeployment},
-	"Job.batch":                  {defaultJob, generateJobSelector, checkJob},
-	"PersistentVolumeClaim":      {defaultClaim, admitClaim, checkClaim},
-	"Pod":                        {defaultPod, admitPod, checkPod},
-	"PodDisruptionBudget.policy": {check: checkBudget},
-	"ReplicaSet.apps":            {defaults: defaultReplicaSet, check: checkReplicaSet},
-	"Secret":                     {defaults: defaultSecret, check: checkSecret},
-	"Service":                    {defaultService, allocate, checkService},
-	"StatefulSet.apps":           {defaults: defaultStatefulSet, check: checkStatefulSet},
+	"ClusterRole." + rbacGroup:        {check: checkRole},
+	"ClusterRoleBinding." + rbacGroup: {defaults: defaultBinding, check: checkBinding},
+	"ConfigMap":                       {check: checkConfigMap},
+	"CronJob.batch":                   {defaults: defaultCronJob, check: checkCronJob},
+	"DaemonSet.apps":                  {defaultDaemonSet, countTemplates, checkDaemonSet},
+	"Deployment.apps":                 {defaults: defaultDeployment, check: checkDeployment},
+	"Ingress.networking.k8s.io":       {check: checkIngress},
+	"Job.batch":                       {defaultJob, generateJobSelector, checkJob},
+	"NetworkPolicy.networking.k8s.io": {defaults: defaultNetworkPolicy, check: checkNetworkPolicy},
+	"PersistentVolumeClaim":           {defaultClaim, admitClaim, checkClaim},
+	"Pod":                             {defaultPod, admitPod, checkPod},
+	"PodDisruptionBudget.policy":      {check: checkBudget},
+	"ReplicaSet.apps":                 {defaults: defaultReplicaSet, check: checkReplicaSet},
+	"Role." + rbacGroup:               {check: checkRole},
+	"RoleBinding." + rbacGroup:        {defaults: defaultBinding, check: checkBinding},
+	"Secret":                          {defaults: defaultSecret, check: checkSecret},
+	"Service":                         {defaultService, allocate, checkService},
+	"StatefulSet.apps":                {defaults: defaultStatefulSet, check: checkStatefulSet},
 }
 
 func rulesOf(obj *unstructured.Unstructured) rules {
