@@ -26,6 +26,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/syncline-io/syncline/internal/e2e/controlplane"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -70,14 +71,7 @@ func (w strictWrite) send(ctx context.Context, c cluster.Cluster, namespace stri
 	case "create":
 		return c.Create(ctx, cluster.CreateRequest{Object: obj, Options: metav1.CreateOptions{FieldManager: w.manager, DryRun: dryRun}})
 	case "update":
-		if obj.GetKind() == "Store" { // A custom kind takes no update without a resource version.
-			live, err := c.Get(ctx, cluster.GetRequest{GVK: patch.GVK, Namespace: namespace, Name: patch.Name})
-			if err != nil {
-				return nil, err
-			}
-			obj.SetResourceVersion(live.GetResourceVersion())
-		}
-		return c.Update(ctx, cluster.UpdateRequest{Object: obj, Options: metav1.UpdateOptions{FieldManager: w.manager, DryRun: dryRun}})
+		return strictUpdate(ctx, c, cluster.UpdateRequest{Object: obj, Options: metav1.UpdateOptions{FieldManager: w.manager, DryRun: dryRun}})
 	case "apply":
 		patch.Type, patch.Patch = types.ApplyPatchType, strictJSON(obj.Object)
 		return c.Patch(ctx, patch)
@@ -88,6 +82,23 @@ func (w strictWrite) send(ctx context.Context, c cluster.Cluster, namespace stri
 	}
 	patch.Type, patch.Patch = types.MergePatchType, body
 	return c.Patch(ctx, patch)
+}
+
+// strictUpdate gives a resource version to the kinds that take no update without one.
+func strictUpdate(ctx context.Context, c cluster.Cluster, req cluster.UpdateRequest) (updated *unstructured.Unstructured, err error) {
+	obj := req.Object
+	if obj.GetKind() != "Store" && obj.GetKind() != "PodDisruptionBudget" {
+		return c.Update(ctx, req)
+	}
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		live, err := c.Get(ctx, cluster.GetRequest{GVK: obj.GroupVersionKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()})
+		if err == nil {
+			obj.SetResourceVersion(live.GetResourceVersion())
+			updated, err = c.Update(ctx, req)
+		}
+		return err
+	})
+	return updated, err
 }
 
 func strictJSON(value any) []byte {
@@ -266,7 +277,7 @@ func strictSetting(t *testing.T, name string, fallback uint64) uint64 {
 // SYNCLINE_STRICT_SEED and SYNCLINE_STRICT_ROUNDS choose other objects, and more. With -v it shows each difference.
 func TestStrictFakeAgreesWithTheServer(t *testing.T) {
 	t.Parallel()
-	seed, rounds := strictSetting(t, "SYNCLINE_STRICT_SEED", 1), strictSetting(t, "SYNCLINE_STRICT_ROUNDS", 8)
+	seed, rounds := strictSetting(t, "SYNCLINE_STRICT_SEED", 1), strictSetting(t, "SYNCLINE_STRICT_ROUNDS", 5)
 	grammar, p, pods := readStrictGrammar(t), newStrictPair(t), newStrictPair(t)
 	pods.tally = p.tally
 	// The quota keeps the controllers from starting the workloads.

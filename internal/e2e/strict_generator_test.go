@@ -36,6 +36,9 @@ type strictGenerator struct {
 
 func strictPick[T any](g strictGenerator, items []T) T { return items[g.IntN(len(items))] }
 
+// strictDonor is the share of optional fields in the objects that grafts come from. Only they have stray fields.
+const strictDonor = 0.9
+
 // object returns an object that is meant to be valid.
 func (g strictGenerator) object() map[string]any {
 	obj := g.expand(g.rule, 0.1+0.5*g.Float64()).(map[string]any)
@@ -57,7 +60,9 @@ func (g strictGenerator) expand(rule any, density float64) any {
 		}
 		fields := map[string]any{}
 		for _, key := range slices.Sorted(maps.Keys(rule)) {
-			if name, optional := strings.CutSuffix(key, "~"); !optional || g.Float64() < density {
+			name, optional := strings.CutSuffix(key, "~")
+			name, stray := strings.CutSuffix(name, "^")
+			if !optional && !stray || g.Float64() < density && (!stray || density == strictDonor) {
 				fields[name] = g.expand(rule[key], density)
 			}
 		}
@@ -104,7 +109,7 @@ var (
 func (g strictGenerator) mutate(original map[string]any, changes int, update bool) (obj map[string]any, done []string) {
 	obj = runtime.DeepCopyJSON(original)
 	for range changes {
-		donor := g.expand(g.rule, 0.9).(map[string]any)
+		donor := g.expand(g.rule, strictDonor).(map[string]any)
 		places := slices.DeleteFunc(strictPlaces(obj, "", 0), func(p strictPlace) bool {
 			return slices.Contains([]string{".apiVersion", ".kind", ".metadata"}, p.path) || update && p.path == ".metadata.name"
 		})
@@ -112,7 +117,7 @@ func (g strictGenerator) mutate(original map[string]any, changes int, update boo
 		if shallow := slices.DeleteFunc(slices.Clone(places), func(p strictPlace) bool { return p.depth > 2 }); g.IntN(3) == 0 {
 			places = shallow
 		}
-		if len(places) == 0 || g.IntN(4) == 0 {
+		if len(places) == 0 || g.IntN(3) == 0 {
 			done = append(done, g.graft(obj, donor))
 		} else {
 			done = append(done, g.spoil(strictPick(g, places)))
@@ -129,8 +134,12 @@ func (g strictGenerator) graft(obj, donor map[string]any) string {
 	}
 	deepest := strictPick(g, []int{1, 2, 99})
 	fitting := slices.DeleteFunc(strictPlaces(donor, "", 0), func(p strictPlace) bool {
-		return p.parent == nil || p.depth > deepest || parents[strings.TrimSuffix(p.path, "."+p.name)] == nil
+		return p.parent == nil || p.depth > deepest || p.name == "kind" && p.depth == 0 || p.name == "apiVersion" && p.depth == 0 ||
+			parents[strings.TrimSuffix(p.path, "."+p.name)] == nil
 	})
+	if len(fitting) == 0 {
+		return "nothing"
+	}
 	place := strictPick(g, fitting)
 	parents[strings.TrimSuffix(place.path, "."+place.name)][place.name] = place.value
 	return "graft " + place.path

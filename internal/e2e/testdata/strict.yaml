@@ -1,5 +1,6 @@
 # The grammar of the objects on which the strict fake is compared with the server.
 # A field whose name ends in "~" is optional, and {any: [...]} stands for one of its items.
+# One that ends in "^" is stray: only a mutation adds it.
 parts:
   - &labels {app: db, tier~: back}
   - &selector {matchLabels: {app: db}, matchExpressions~: [{key: app, operator: In, values: [db, other]}]}
@@ -7,7 +8,7 @@ parts:
   - &port {any: [8080, http]}
   - &fieldRef {fieldPath: {any: [metadata.name, metadata.namespace, "metadata.labels['app']"]}, apiVersion~: v1}
   - &files [{key: config.yaml, path: etc/config.yaml, mode~: 256}]
-  - &timing {initialDelaySeconds~: 5, periodSeconds~: 20, timeoutSeconds~: 3, failureThreshold~: 5, successThreshold~: 1}
+  - &timing {initialDelaySeconds~: 5, periodSeconds~: 20, timeoutSeconds~: 3, failureThreshold~: 5, successThreshold~: 1, terminationGracePeriodSeconds^: 5}
   - &probe
     any:
       - {<<: *timing, httpGet: {port: *port, path~: /healthz, scheme~: HTTPS, httpHeaders~: [{name: X-Probe, value: "1"}]}}
@@ -36,11 +37,14 @@ parts:
     image: *image
     imagePullPolicy~: {any: [Always, Never]}
     args~: [--verbose]
+    restartPolicy^: Always
+    resizePolicy~: [{resourceName: cpu, restartPolicy: {any: [NotRequired, RestartContainer]}}]
+    volumeDevices^: [{name: data, devicePath: /dev/db}]
     ports~: [{name~: http, containerPort: 8080, hostPort~: 8080}, {name: metrics, containerPort: 9090, protocol~: UDP}]
     env~: *env
     envFrom~: [{any: [{configMapRef: {name: db}, prefix~: DB_}, {secretRef: {name: db}}]}]
     resources~: *resources
-    volumeMounts~: [{name: data, mountPath: /data, subPath~: db}, {name: config, mountPath: /etc/db, readOnly~: true, mountPropagation~: None}]
+    volumeMounts~: [{name: data, mountPath: /data, subPath~: db, subPathExpr^: $(MODE)}, {name: config, mountPath: /etc/db, readOnly~: true, mountPropagation~: None}]
     livenessProbe~: *probe
     readinessProbe~: *probe
     startupProbe~: *probe
@@ -81,7 +85,7 @@ parts:
   - &pod
     containers: {any: [[*container], [*container, {name: exporter, image: *image, env~: *env}]]}
     initContainers~:
-      - any: [{name: init, image: *image, resources~: *resources}, {name: proxy, image: *image, restartPolicy: Always, readinessProbe~: *probe}]
+      - any: [{name: init, image: *image, resources~: *resources, livenessProbe^: *probe}, {name: proxy, image: *image, restartPolicy: Always, readinessProbe~: *probe}]
     volumes: *volumes
     serviceAccountName~: db
     nodeSelector~: {disk: ssd}
@@ -89,12 +93,16 @@ parts:
     imagePullSecrets~: [{name: registry}]
     hostNetwork~: {any: [true, false]}
     hostname~: db
+    hostPID~: true
+    shareProcessNamespace^: true
+    os~: {name: linux}
+    schedulingGates~: [{name: example.com/gate}]
     subdomain~: peers
     dnsPolicy~: {any: [Default, ClusterFirstWithHostNet]}
     dnsConfig~: {nameservers~: [127.0.0.53], searches~: [shop.test], options~: [{name: ndots, value: "2"}]}
     hostAliases~: [{ip: 127.0.0.2, hostnames: [db.test]}]
     readinessGates~: [{conditionType: example.com/ready}]
-    securityContext~: {fsGroup~: 999, runAsGroup~: 999, fsGroupChangePolicy~: OnRootMismatch, supplementalGroups~: [4], seccompProfile~: *seccomp}
+    securityContext~: {fsGroup~: 999, runAsGroup~: 999, fsGroupChangePolicy~: OnRootMismatch, supplementalGroups~: [4], sysctls~: [{name: kernel.shm_rmid_forced, value: "1"}], seccompProfile~: *seccomp}
     tolerations~:
       - any: [{key: dedicated, value: db, operator~: Equal, effect~: NoSchedule}, {operator: Exists}, {key: spot, operator: Exists, effect: NoExecute, tolerationSeconds: 30}]
     topologySpreadConstraints~: [{maxSkew: 1, topologyKey: zone, whenUnsatisfiable: DoNotSchedule, minDomains~: 2, labelSelector~: *selector}]
@@ -104,12 +112,15 @@ parts:
       nodeAffinity~:
         requiredDuringSchedulingIgnoredDuringExecution~: {nodeSelectorTerms: [*nodeTerm]}
         preferredDuringSchedulingIgnoredDuringExecution~: [{weight: 1, preference: *nodeTerm}]
-  - &template {metadata: {labels: *labels, annotations~: {example.com/hash: abc}}, spec: {<<: *pod, restartPolicy~: Always}}
+  - &template {metadata: {labels: *labels, annotations~: {example.com/hash: abc}}, spec: {<<: *pod, restartPolicy~: Always, activeDeadlineSeconds^: 60}}
   - &controller {selector: *selector, template: *template, minReadySeconds~: 10}
   - &jobBase
     template: {metadata~: {labels: *labels}, spec: {<<: *pod, restartPolicy: Never, activeDeadlineSeconds~: 600}}
     parallelism~: {any: [1, 2]}
     backoffLimit~: 2
+    selector^: *selector
+    manualSelector^: true
+    maxFailedIndexes^: 1
     activeDeadlineSeconds~: 900
     ttlSecondsAfterFinished~: 3600
     suspend~: {any: [true, false]}
@@ -130,9 +141,11 @@ parts:
     sessionAffinity~: {any: [ClientIP, None]}
     sessionAffinityConfig~: {clientIP: {timeoutSeconds~: 60}}
     internalTrafficPolicy~: Local
-    ipFamilyPolicy~: {any: [SingleStack, PreferDualStack]}
-    ipFamilies~: [IPv4]
+    ipFamilyPolicy~: {any: [SingleStack, SingleStack, PreferDualStack, PreferDualStack, RequireDualStack]}
+    ipFamilies~: {any: [[IPv4], [IPv4], [IPv4], [IPv6], [IPv4, IPv6]]}
     publishNotReadyAddresses~: true
+    trafficDistribution~: PreferClose
+    healthCheckNodePort^: 30047
   - &backend {service: {name: db, port: {any: [{number: 80}, {name: http}]}}}
   - &peers [{any: [{podSelector: *selector, namespaceSelector~: {}}, {ipBlock: {cidr: 10.1.0.0/16, except~: [10.1.2.0/24]}}]}]
   - &policyPorts [{any: [{port: *port, protocol~: UDP}, {port: 8000, endPort: 8100}]}]
@@ -164,7 +177,7 @@ kinds:
       <<: *controller
       updateStrategy~: {any: [{type: OnDelete}, {rollingUpdate: {maxUnavailable~: *share}}, {rollingUpdate: {maxUnavailable: 0, maxSurge: *share}}]}
   - {apiVersion: apps/v1, kind: ReplicaSet, spec: {<<: *controller, replicas~: 0}}
-  - {apiVersion: v1, kind: Pod, spec: {<<: *pod, restartPolicy~: {any: [Never, OnFailure]}, activeDeadlineSeconds~: 600}}
+  - {apiVersion: v1, kind: Pod, spec: {<<: *pod, serviceAccountName: db, restartPolicy~: {any: [Never, OnFailure]}, activeDeadlineSeconds~: 600}}
   - {apiVersion: batch/v1, kind: Job, spec: *job}
   - apiVersion: batch/v1
     kind: CronJob

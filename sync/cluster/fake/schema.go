@@ -57,7 +57,7 @@ func openSchema() *spec.Schema {
 	return s
 }
 
-// metadataSchema declares the lists that several managers can share.
+// metadataSchema declares the maps and lists that several managers can share.
 func metadataSchema() *spec.Schema {
 	finalizers := spec.ArrayProperty(spec.StringProperty())
 	finalizers.AddExtension(listType, "set")
@@ -68,7 +68,9 @@ func metadataSchema() *spec.Schema {
 	owners.AddExtension(listType, "map")
 	owners.AddExtension(listMapKeys, []any{"uid"})
 
-	return openSchema().SetProperty("finalizers", *finalizers).SetProperty("ownerReferences", *owners)
+	texts := *spec.MapProperty(spec.StringProperty())
+	return openSchema().SetProperty("labels", texts).SetProperty("annotations", texts).
+		SetProperty("finalizers", *finalizers).SetProperty("ownerReferences", *owners)
 }
 
 // typesFor returns the merge rules of an untyped kind. Where no schema gives them, maps merge and lists are atomic.

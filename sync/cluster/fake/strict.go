@@ -34,6 +34,11 @@ func (c *Cluster) prepare(w write, live, next *unstructured.Unstructured) error 
 	return strict.Write{Live: live, Next: next, DryRun: w.dryRun, Stored: c.store.ofKind}.Prepare()
 }
 
+// updateNeedsVersion reports whether the kind refuses an update without a resource version.
+func (k *kind) updateNeedsVersion() bool {
+	return k.is(untyped) || k.strict && k.gvk.Kind == "PodDisruptionBudget"
+}
+
 // ofKind returns the stored objects themselves, in key order.
 func (s *store) ofKind(gk schema.GroupKind) (objs []*unstructured.Unstructured) {
 	for _, key := range s.byKind.sorted(gk) {

@@ -59,7 +59,7 @@ func (k *kind) validateContent(live, next *unstructured.Unstructured) field.Erro
 	if k.strict && k.schema != nil && (live == nil || len(duplicates(live.Object, k.schema, nil)) == 0) {
 		return duplicates(without(next.Object, "metadata"), k.schema, nil)
 	}
-	if k.strict {
+	if k.strict && next.GetName() != "" {
 		if errs, known := strict.Validate(live, next); known {
 			return errs
 		}

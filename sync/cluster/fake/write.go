@@ -122,7 +122,7 @@ func (c *Cluster) update(w write, given *unstructured.Unstructured) (*unstructur
 	if uid := next.GetUID(); uid != "" && uid != live.GetUID() {
 		return nil, preconditionFailed(w.kind, live.GetName(), "UID", string(uid), string(live.GetUID()))
 	}
-	if next.GetResourceVersion() == "" && w.kind.is(untyped) {
+	if next.GetResourceVersion() == "" && w.kind.updateNeedsVersion() {
 		return nil, apierrors.NewInvalid(w.kind.gvk.GroupKind(), live.GetName(), field.ErrorList{
 			field.Invalid(field.NewPath("metadata", "resourceVersion"), "", "must be specified for an update"),
 		})

@@ -117,7 +117,10 @@ func (a allocation) inferFamilies() {
 	if a.unconstrained() {
 		a.fill(object{"ipFamilyPolicy": "RequireDualStack"})
 	}
-	a.fill(object{"ipFamilyPolicy": "SingleStack", "ipFamilies": []any{"IPv4"}})
+	a.fill(object{"ipFamilyPolicy": "SingleStack"})
+	released := len(a.at("ipFamilies").items()) == 1 && len(a.was.at("ipFamilies").items()) > 1
+	a.at("ipFamilyPolicy").invalidIf(released && !a.at("ipFamilyPolicy").is("SingleStack"), "must be 'SingleStack' to release the second IP family")
+	a.fill(object{"ipFamilies": []any{"IPv4"}})
 	if policy, families := a.at("ipFamilyPolicy"), a.at("ipFamilies"); policy.is("SingleStack") && len(families.items()) > 1 {
 		policy.invalidIf(!families.equals(a.was.at("ipFamilies")), "must be 'RequireDualStack' or 'PreferDualStack' with two IP families")
 		families.set([]any{families.index(0).value})

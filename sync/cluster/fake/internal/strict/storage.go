@@ -33,46 +33,47 @@ func admitClaim(w Write, old, claim node) error {
 		}
 		expandable = expandable || name.is(class.GetName()) && root(class).at("allowVolumeExpansion").isTrue()
 	}
-	mirrorDataSource(claim.at("spec"))
+	mirrorDataSource(old.at("spec"), claim.at("spec"))
 	claim.fill(object{"status.phase": "Pending"})
-	var why string
-	switch {
-	case !old.present() || claim.at(requestedStorage).quantity().Cmp(*old.at(requestedStorage).quantity()) <= 0:
-		return nil
-	case !old.at("status.phase").is("Bound"):
-		why = "only a bound claim can be expanded"
-	case !expandable || !name.equals(old.at("spec.storageClassName")):
-		why = "a claim can be resized only if its StorageClass exists and has allowVolumeExpansion"
-	default:
+	grows := old.present() && claim.at(requestedStorage).quantity().Cmp(*old.at(requestedStorage).quantity()) > 0
+	// A server asks about the class only once the update is valid.
+	if checkClaim(old, claim); !grows || expandable || len(*claim.errs) > 0 {
 		return nil
 	}
-	return apierrors.NewForbidden(corev1.Resource("persistentvolumeclaims"), w.Next.GetName(), errors.New(why))
+	return apierrors.NewForbidden(corev1.Resource("persistentvolumeclaims"), w.Next.GetName(),
+		errors.New("a claim can be resized only if its StorageClass exists and has allowVolumeExpansion"))
 }
 
 // mirrorDataSource gives dataSource and dataSourceRef each other's value. Alone, the former must be a claim or a snapshot.
-func mirrorDataSource(spec node) {
+func mirrorDataSource(was, spec node) {
 	source := spec.at("dataSource")
 	group, kind := source.at("apiGroup"), source.at("kind")
 	known := group.empty() && kind.is("PersistentVolumeClaim") || group.is("snapshot.storage.k8s.io") && kind.is("VolumeSnapshot")
-	if !known && !spec.at("dataSourceRef").present() {
+	if !known && !spec.at("dataSourceRef").present() && !was.at("dataSource").present() {
 		source.set(nil)
 	}
 	spec.fill(object{"dataSource": spec.at("dataSourceRef").clone(), "dataSourceRef": spec.at("dataSource").clone()})
 }
 
 var claimChecks = table{
-	"accessModes":        needs(checkAccessModes),
-	"dataSource.kind":    required,
-	"dataSource.name":    required,
-	"dataSourceRef.kind": required,
-	"dataSourceRef.name": required,
-	"selector":           labelSelector,
-	"storageClassName":   optional(dnsSubdomain),
-	"volumeMode":         oneOf("Block", "Filesystem"),
+	"accessModes":      needs(checkAccessModes),
+	"dataSource":       checkDataSource,
+	"dataSourceRef":    checkDataSource,
+	"selector":         labelSelector,
+	"storageClassName": optional(dnsSubdomain),
+	"volumeMode":       oneOf("Block", "Filesystem"),
+}
+
+func checkDataSource(source node) {
+	table{"apiGroup": optional(dnsSubdomain), "kind": required, "name": required}.apply(source)
+	source.invalidIf(source.present() && source.at("apiGroup").empty() && !source.at("kind").is("PersistentVolumeClaim"),
+		"must be a PersistentVolumeClaim if it has no apiGroup")
 }
 
 func checkClaimSpec(spec node) {
 	claimChecks.apply(spec)
+	sources := spec.all("dataSource", "dataSourceRef")
+	spec.invalidIf(len(sources) == 2 && !sources[0].equals(sources[1]), "dataSource must match dataSourceRef")
 	size := spec.at("resources.requests.storage").as(spec.at("resources").key("storage"))
 	required(size)
 	size.invalidIf(size.present() && size.quantity().Sign() <= 0, "must be greater than zero")

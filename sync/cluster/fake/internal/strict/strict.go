@@ -60,10 +60,29 @@ type Write struct {
 
 // Prepare gives Next the values that the server generates or allocates, which no field manager owns.
 func (w Write) Prepare() error {
-	if prepare := rulesOf(w.Next).prepare; prepare != nil {
-		return prepare(w, root(w.Live), root(w.Next))
+	kind := rulesOf(w.Next)
+	if kind.check != nil {
+		nullEmptyLists(w.Next.Object)
 	}
-	return nil
+	if kind.prepare == nil {
+		return nil
+	}
+	return kind.prepare(w, root(w.Live), root(w.Next))
+}
+
+// nullEmptyLists does what a server's storage does, which cannot tell an empty list from none.
+func nullEmptyLists(value any) {
+	items, _ := value.([]any)
+	for _, item := range items {
+		nullEmptyLists(item)
+	}
+	fields, _ := value.(object)
+	for name, inner := range fields {
+		if list, isList := inner.([]any); isList && len(list) == 0 {
+			fields[name] = nil
+		}
+		nullEmptyLists(inner)
+	}
 }
 
 // Validate returns the server's refusals, and whether the kind has rules at all. live is nil for a new object.

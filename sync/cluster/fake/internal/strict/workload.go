@@ -175,7 +175,10 @@ func checkStatefulSet(old, obj node) {
 // templateWithClaims returns a StatefulSet's template as its pods get it: with a volume for each claim, and a
 // host name and subdomain that are the controller's to set.
 func templateWithClaims(spec node) node {
-	template, claims := spec.at("template"), spec.texts("volumeClaimTemplates[].metadata.name")
+	template, claims := spec.at("template"), []string{}
+	for _, claim := range spec.all("volumeClaimTemplates[]") {
+		claims = append(claims, claim.at("metadata.name").text())
+	}
 	var volumes []any
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(claims))) {
 		volumes = append(volumes, object{"name": name, "persistentVolumeClaim": object{"claimName": name}})
