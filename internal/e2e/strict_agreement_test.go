@@ -36,13 +36,21 @@ import (
 // strictFloor is the agreement that docs/testing.md promises.
 const strictFloor = 0.99
 
-// strictChanges lists what Kubernetes changed between 1.30 and 1.34, which the fake follows. On a server from before
-// a change, a write is not counted if the pattern explains all its differences.
-var strictChanges = []struct {
-	since   int
-	kind    string
-	pattern string
-}{}
+// strictChanges lists what Kubernetes changed between 1.30 and 1.34, which the fake follows. On an older server, a
+// write is not counted if these patterns explain all its differences. They match the kind and the difference.
+var strictChanges = map[string]string{
+	"a StatefulSet's templates and service are validated": `^StatefulSet fake refused spec\.(template\.spec\.|volumeClaimTemplates|serviceName)`,
+	"a StatefulSet's revisionHistoryLimit may change":     `^StatefulSet server refused spec FieldValueForbidden`,
+	"a variable may have nearly any name":                 `server refused .*\.(env\[\d+]\.name|envFrom\[\d+]\.prefix) `,
+	"a restartPolicy out of place is dropped":             `server refused .*ontainers\[\d+]\.restartPolicy `,
+	"a search domain may have underscores":                `server refused .*dnsConfig\.searches`,
+	"node affinity takes only label values":               `fake refused .*nodeSelectorTerms.*\.values\[`,
+	"a hook may sleep for no time":                        `server refused .*\.sleep `,
+	"a CronJob's failure policy has defaults":             `^CronJob server refused .*onPodConditions\[\d+]\.status FieldValueRequired`,
+	"a claim may shrink to its capacity":                  `^PersistentVolumeClaim server refused spec\.resources\.requests\.storage `,
+	"a backend's port is atomic":                          `^Ingress .*(f:service\.f:port|service\.port.* FieldManagerConflict)`,
+	"two feature gates are on":                            `resizePolicy|trafficDistribution`,
+}
 
 // strictWrite is a request that both clusters get.
 type strictWrite struct {
@@ -123,7 +131,9 @@ func (w strictWrite) facts(obj *unstructured.Unstructured, err error) sets.Set[s
 	}
 	content := maps.Clone(obj.Object)
 	annotations := obj.GetAnnotations()
-	delete(annotations, "deployment.kubernetes.io/revision") // The controller writes it, some time later.
+	maps.DeleteFunc(annotations, func(name, _ string) bool { // Controllers write these, some time later.
+		return name == "deployment.kubernetes.io/revision" || strings.HasPrefix(name, "pv.kubernetes.io/")
+	})
 	kept := map[string]any{"labels": obj.GetLabels(), "annotations": annotations}
 	for _, entry := range obj.GetManagedFields() {
 		if strings.HasPrefix(entry.Manager, "test-") {
@@ -141,12 +151,15 @@ func (w strictWrite) facts(obj *unstructured.Unstructured, err error) sets.Set[s
 		if strictAllocated.MatchString(place.path) && !strings.Contains(asked, value) {
 			value = "allocated"
 		}
-		if len(strictPlaces(place.value, "", 0)) == 0 && place.value != nil && !(place.depth == 1 && strings.HasPrefix(place.path, ".metadata")) {
+		if len(strictPlaces(place.value, "", 0)) == 0 && place.value != nil && !strictHollow.MatchString(place.path) {
 			facts.Insert("stored " + place.path + "=" + value)
 		}
 	}
 	return facts
 }
+
+// strictHollow matches metadata without content, in which a server before 1.34 keeps a null creationTimestamp.
+var strictHollow = regexp.MustCompile(`metadata(\.\.|\.f:creationTimestamp)?$|^\.metadata\.(labels|annotations)$`)
 
 var strictAllocated = regexp.MustCompile(`^\.spec\.(clusterIP|clusterIPs\[0]|ports\[\d+]\.nodePort|healthCheckNodePort)$`)
 
@@ -189,7 +202,7 @@ func (p *strictPair) compare(w strictWrite) (differences []string, onServer, onF
 func (p *strictPair) count(w strictWrite, done []string) bool {
 	differences, onServer, onFake := p.compare(w)
 	kind := w.manifest["kind"].(string)
-	if len(differences) > 0 && p.explainedByVersion(kind, differences) {
+	if len(differences) > 0 && p.minor < 34 && p.explainedByVersion(kind, differences) {
 		p.tally["excused"]++
 		return false
 	}
@@ -210,10 +223,9 @@ func (p *strictPair) count(w strictWrite, done []string) bool {
 func (p *strictPair) explainedByVersion(kind string, differences []string) bool {
 	rest := slices.DeleteFunc(slices.Clone(differences), func(difference string) bool { return strings.HasSuffix(difference, "refused 422") })
 	unexplained := len(rest)
-	for _, change := range strictChanges {
-		if p.minor < change.since && (change.kind == "" || change.kind == kind) {
-			rest = slices.DeleteFunc(rest, regexp.MustCompile(change.pattern).MatchString)
-		}
+	for _, pattern := range strictChanges {
+		change := regexp.MustCompile(pattern)
+		rest = slices.DeleteFunc(rest, func(difference string) bool { return change.MatchString(kind + " " + difference) })
 	}
 	return unexplained > 0 && len(rest) == 0
 }
@@ -240,6 +252,9 @@ func (p *strictPair) round(g strictGenerator, name string) {
 			w.verb = "create" // No URL has room for such a name.
 		}
 		w.dryRun = manifest["kind"] != "Service"
+		if !w.dryRun && strings.Contains(w.object("").GetName(), "/") {
+			continue // The server does not answer in time, nor for other Services after it.
+		}
 		if p.count(w, done); !w.dryRun {
 			p.remove(w)
 		}

@@ -2,6 +2,7 @@ package strict
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -14,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// A check refuses what is wrong at a node. Unless it says otherwise, it lets an absent value pass.
+// A check refuses what is wrong at a node. Only required, needs and format refuse an absent value.
 type check func(node)
 
 // table holds checks by the paths that [node.all] takes.
@@ -25,12 +26,7 @@ func (t table) apply(n node) {
 	if !n.present() {
 		return
 	}
-	paths := make([]string, 0, len(t))
-	for path := range t {
-		paths = append(paths, path)
-	}
-	slices.Sort(paths)
-	for _, path := range paths {
+	for _, path := range slices.Sorted(maps.Keys(t)) {
 		for _, target := range targets(n, path) {
 			t[path](target)
 		}

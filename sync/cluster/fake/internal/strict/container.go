@@ -67,15 +67,15 @@ func checkContainers(spec node, volumes map[string]node) {
 		containerChecks.apply(container)
 		checkMounts(container, volumes)
 		container.at("name").unique(names, container.at("name").text())
-		restart := container.at("restartPolicy")
+		resize := container.at("resizePolicy")
+		resize.invalidIf(spec.at("restartPolicy").is("Never") && slices.Contains(resize.texts("[].restartPolicy"), "RestartContainer"),
+			"must be 'NotRequired' when the pod's `restartPolicy` is 'Never'")
 		if i < regular {
-			restart.forbiddenIf(restart.present(), "may not be set for non-init containers")
 			checkHostPorts(container, hostPorts)
 		} else {
-			oneOf("Always")(restart)
 			checkHostPorts(container.as(spec.at("initContainers").index(0)), map[string]bool{})
 		}
-		if i < regular || restart.is("Always") {
+		if i < regular || container.at("restartPolicy").is("Always") {
 			checkHandlers(container, spec.at("terminationGracePeriodSeconds").number())
 			continue
 		}

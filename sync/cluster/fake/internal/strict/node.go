@@ -180,7 +180,7 @@ func (n node) equals(other node, ignored ...string) bool {
 	if reflect.DeepEqual(n.value, other.value) {
 		return true
 	}
-	comparable := func(original node) any {
+	normal := func(original node) any {
 		copied := node{value: original.clone()}
 		for _, found := range copied.all(ignored...) {
 			found.set(nil)
@@ -188,7 +188,7 @@ func (n node) equals(other node, ignored ...string) bool {
 		normalizeAmounts(copied.value)
 		return copied.value
 	}
-	return reflect.DeepEqual(comparable(n), comparable(other))
+	return reflect.DeepEqual(normal(n), normal(other))
 }
 
 func normalizeAmounts(value any) {

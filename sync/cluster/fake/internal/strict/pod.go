@@ -2,6 +2,7 @@ package strict
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -81,19 +82,20 @@ var podSpecChecks = table{
 	"hostname":                                 optional(dnsLabel),
 	"nodeName":                                 optional(dnsSubdomain),
 	"nodeSelector":                             labelSet,
-	"os":                                       func(n node) { oneOf("linux", "windows")(n.at("name").as(n)) },
+	"os.name":                                  required,
+	"os":                                       func(n node) { optional(oneOf("linux", "windows"))(n.at("name").as(n)) },
 	"preemptionPolicy":                         oneOf("PreemptLowerPriority", "Never"),
 	"priorityClassName":                        optional(dnsSubdomain),
 	"readinessGates[].conditionType":           qualifiedName,
 	"restartPolicy":                            oneOf("Always", "OnFailure", "Never"),
 	"runtimeClassName":                         optional(dnsSubdomain),
-	"schedulingGates[]":                        func(n node) { qualifiedName(n.at("name").as(n)) },
+	"schedulingGates":                          checkGates,
 	"securityContext":                          securityChecks.apply,
 	"securityContext.fsGroup":                  unixID,
 	"securityContext.fsGroupChangePolicy":      oneOf("Always", "OnRootMismatch"),
 	"securityContext.supplementalGroups[]":     unixID,
 	"securityContext.supplementalGroupsPolicy": oneOf("Merge", "Strict"),
-	"securityContext.sysctls[].name":           required,
+	"securityContext.sysctls":                  checkSysctls,
 	"serviceAccountName":                       optional(dnsSubdomain),
 	"subdomain":                                optional(dnsLabel),
 	"tolerations[]":                            checkToleration,
@@ -102,6 +104,24 @@ var podSpecChecks = table{
 
 // securityChecks holds what the security contexts of a pod and of a container share.
 var securityChecks = table{"runAsUser": unixID, "runAsGroup": unixID, "seccompProfile": checkProfile, "appArmorProfile": checkProfile}
+
+func checkGates(gates node) {
+	seen := map[string]bool{}
+	for _, gate := range gates.items() {
+		qualifiedName(gate.at("name").as(gate))
+		gate.unique(seen, gate.at("name").text())
+	}
+}
+
+var sysctlName = regexp.MustCompile(`^[a-z0-9]([\w-]*[a-z0-9])?([./][a-z0-9]([\w-]*[a-z0-9])?)*$`)
+
+func checkSysctls(sysctls node) {
+	seen := map[string]bool{}
+	for _, name := range sysctls.all("[].name") {
+		needs(func(n node) { n.invalidIf(!sysctlName.MatchString(n.text()), "must be the name of a kernel parameter") })(name)
+		name.unique(seen, name.text())
+	}
+}
 
 func checkProfile(profile node) {
 	if !profile.present() {
@@ -171,8 +191,9 @@ func checkPodUpdate(was, spec node) {
 	deadline.invalidIf(before.present() && (!deadline.present() || deadline.number() > before.number()), "may only be lowered")
 	tolerations := spec.at("tolerations")
 	tolerations.forbiddenIf(!includes(tolerations, was.at("tolerations"), "tolerationSeconds"), "existing ones may only change their tolerationSeconds")
-	gates := spec.at("schedulingGates")
-	gates.forbiddenIf(!includes(was.at("schedulingGates"), gates), "scheduling gates may only be removed")
+	for _, name := range spec.all("schedulingGates[].name") {
+		name.forbiddenIf(!name.is(was.texts("schedulingGates[].name")...), "scheduling gates may only be removed")
+	}
 	mutable := []string{"containers[].image", "initContainers[].image", "activeDeadlineSeconds", "tolerations", "schedulingGates"}
 	if !was.at("schedulingGates").empty() {
 		mutable = append(mutable, "nodeSelector", "affinity.nodeAffinity")
@@ -180,9 +201,9 @@ func checkPodUpdate(was, spec node) {
 	spec.forbiddenIf(!spec.equals(was, mutable...), "pod updates may not change fields other than "+strings.Join(mutable, ", "))
 }
 
-// includes reports whether a list has all the items of another.
-func includes(list, other node, ignored ...string) bool {
+// includes reports whether a list has all the items of another, but for one field of each.
+func includes(list, other node, ignored string) bool {
 	return !slices.ContainsFunc(other.items(), func(wanted node) bool {
-		return !slices.ContainsFunc(list.items(), func(item node) bool { return item.equals(wanted, ignored...) })
+		return !slices.ContainsFunc(list.items(), func(item node) bool { return item.equals(wanted, ignored) })
 	})
 }

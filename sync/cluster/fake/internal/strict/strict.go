@@ -3,6 +3,8 @@
 package strict
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -63,11 +65,27 @@ func (w Write) Prepare() error {
 	kind := rulesOf(w.Next)
 	if kind.check != nil {
 		nullEmptyLists(w.Next.Object)
+		dropDisabled(root(w.Next))
 	}
 	if kind.prepare == nil {
 		return nil
 	}
 	return kind.prepare(w, root(w.Live), root(w.Next))
+}
+
+// dropDisabled removes the values whose feature gates are off.
+func dropDisabled(obj node) {
+	disabled := obj.all("spec.updateStrategy.rollingUpdate.maxUnavailable")
+	if !obj.at("kind").is("StatefulSet") {
+		disabled = nil
+	}
+	for _, pod := range obj.all("spec", "spec.template.spec", "spec.jobTemplate.spec.template.spec") {
+		disabled = append(disabled, pod.all("containers[].restartPolicy", "containers[].restartPolicyRules", "hostnameOverride")...)
+		disabled = append(disabled, slices.DeleteFunc(pod.all("initContainers[].restartPolicy"), func(n node) bool { return n.is("Always") })...)
+	}
+	for _, found := range disabled {
+		found.set(nil)
+	}
 }
 
 // nullEmptyLists does what a server's storage does, which cannot tell an empty list from none.

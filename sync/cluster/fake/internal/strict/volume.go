@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -47,7 +48,7 @@ var (
 
 var sourceChecks = map[string]table{
 	"configMap":   {"name": required, "defaultMode": fileMode, "items[]": keyFile.apply},
-	"csi":         {"driver": required},
+	"csi":         {"driver": both(required, format(func(name string) []string { return validation.IsDNS1123Subdomain(strings.ToLower(name)) }))},
 	"downwardAPI": {"defaultMode": fileMode, "items": checkDownwardFiles},
 	"emptyDir":    {"sizeLimit": func(n node) { n.forbiddenIf(n.quantity().Sign() < 0, "must not be negative") }},
 	"ephemeral":   {"volumeClaimTemplate": required, "volumeClaimTemplate.spec": checkClaimSpec},
@@ -135,6 +136,7 @@ func checkMounts(container node, volumes map[string]node) {
 			name.add(field.NotFound(name.path, name.text()))
 		}
 		required(path)
+		name.invalidIf(name.is(container.texts("volumeDevices[].name")...), "must not also be in volumeDevices")
 		path.invalidIf(paths[path.text()], "must be unique")
 		paths[path.text()] = true
 		expression.invalidIf(expression.present() && mount.at("subPath").present(), "subPathExpr and subPath are mutually exclusive")
@@ -147,6 +149,7 @@ func checkMounts(container node, volumes map[string]node) {
 	for _, device := range container.all("volumeDevices[]") {
 		name := device.at("name")
 		table{"name": required, "devicePath": needs(noBacksteps)}.apply(device)
+		name.invalidIf(name.is(mounts.texts("[].name")...), "must not also be in volumeMounts")
 		if volume := volumes[name.text()]; volume.present() {
 			name.invalidIf(len(volume.all("persistentVolumeClaim", "ephemeral")) == 0, "must be a claim or an ephemeral volume")
 		} else {

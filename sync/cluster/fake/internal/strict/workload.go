@@ -55,7 +55,6 @@ func defaultStatefulSet(obj node) {
 	if strategy := spec.at("updateStrategy"); strategy.at("type").empty() || strategy.at("type").is(rollingUpdate) && strategy.at("rollingUpdate").present() {
 		strategy.fill(object{"type": rollingUpdate, "rollingUpdate.partition": 0})
 	}
-	spec.at("updateStrategy.rollingUpdate.maxUnavailable").set(nil) // Its feature gate is off.
 	for _, claim := range spec.all("volumeClaimTemplates[]") {
 		defaultClaim(claim)
 		claim.fill(object{"status.phase": "Pending"})
@@ -96,11 +95,15 @@ func checkController(spec, template node) {
 	selector := spec.at("selector")
 	selector.invalidIf(selector.present() && len(selector.fields()) == 0, "must not be empty")
 	table{"replicas": notNegative, "minReadySeconds": notNegative}.apply(spec)
-	if !checkSelects(spec) {
-		selector.invalidIf(true, "invalid label selector")
+	readable := checkSelects(spec)
+	daemonSet, replicaSet := spec.parent.at("kind").is("DaemonSet"), spec.parent.at("kind").is("Deployment", "ReplicaSet")
+	selector.invalidIf(!readable && !daemonSet, "invalid label selector")
+	// How much else a server reports beside a selector that it cannot read depends on the kind.
+	if readable || daemonSet {
+		checkTemplate(template)
+	} else if replicaSet {
 		return
 	}
-	checkTemplate(template)
 	oneOf("Always")(template.at("spec.restartPolicy"))
 	deadline := template.at("spec.activeDeadlineSeconds")
 	deadline.forbiddenIf(deadline.present(), "is not supported for pods that are kept running")
