@@ -68,17 +68,22 @@ func (a allocation) keepAllocated() {
 	if a.was.hasHealthCheck() && a.hasHealthCheck() {
 		a.fill(object{"healthCheckNodePort": a.was.at("healthCheckNodePort").value})
 	}
-	if !a.was.hasNodePorts() || !a.hasNodePorts() {
+	if !a.was.getsNodePorts() || !a.getsNodePorts() {
 		return
 	}
-	given := a.nodePorts()
+	asked := a.nodePorts()
 	for _, port := range a.all("ports[]") {
 		for _, before := range a.was.all("ports[]") {
-			if number := before.at("nodePort"); before.at("name").equals(port.at("name")) && !slices.Contains(given, number.number()) {
+			if number := before.at("nodePort"); before.at("name").equals(port.at("name")) && !slices.Contains(asked, number.number()) {
 				port.fill(object{"nodePort": number.value})
 			}
 		}
 	}
+}
+
+// getsNodePorts reports whether the Service is given node ports that it does not ask for.
+func (s service) getsNodePorts() bool {
+	return s.typed("NodePort") || s.balanced() && s.at("allocateLoadBalancerNodePorts").isTrue()
 }
 
 func (s service) nodePorts() (numbers []int64) {
@@ -169,7 +174,7 @@ func (a allocation) allocateNodePorts() {
 	held := a.was.nodePorts()
 	for _, port := range a.all("ports[]") {
 		number := port.at("nodePort")
-		if !number.present() && a.at("allocateLoadBalancerNodePorts").value == false && a.balanced() {
+		if !number.present() && !a.getsNodePorts() {
 			continue
 		}
 		twin := a.twinOf(port)

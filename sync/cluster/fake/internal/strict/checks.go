@@ -108,10 +108,19 @@ func format(problems func(string) []string) check {
 	}
 }
 
-// optional lets an empty string pass too.
+// optional lets an absent value and an empty string pass.
 func optional(then check) check {
 	return func(n node) {
 		if !n.empty() {
+			then(n)
+		}
+	}
+}
+
+// given lets only an absent value pass, for the fields in which a server tells that from an empty string.
+func given(then check) check {
+	return func(n node) {
+		if n.present() {
 			then(n)
 		}
 	}

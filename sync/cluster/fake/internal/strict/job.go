@@ -114,7 +114,7 @@ var jobChecks = table{
 	"activeDeadlineSeconds": notNegative, "backoffLimit": notNegative, "backoffLimitPerIndex": notNegative, "completions": notNegative,
 	"maxFailedIndexes": notNegative, "parallelism": notNegative, "ttlSecondsAfterFinished": notNegative,
 	"completionMode": oneOf("NonIndexed", "Indexed"),
-	"managedBy":      optional(func(n node) { n.add(validation.IsDomainPrefixedPath(n.path, n.text())...) }),
+	"managedBy":      given(func(n node) { n.add(validation.IsDomainPrefixedPath(n.path, n.text())...) }),
 	"template":       checkTemplate,
 }
 

@@ -10,7 +10,7 @@ import (
 
 var ingressChecks = table{
 	"defaultBackend":       checkBackend,
-	"ingressClassName":     optional(dnsSubdomain),
+	"ingressClassName":     given(dnsSubdomain),
 	"rules[].host":         optional(both(hostName, func(n node) { n.invalidIf(isAddress(n.text()), "must be a DNS name, not an IP address") })),
 	"rules[].http.paths":   required,
 	"rules[].http.paths[]": checkIngressPath,

@@ -88,7 +88,7 @@ var podSpecChecks = table{
 	"priorityClassName":                        optional(dnsSubdomain),
 	"readinessGates[].conditionType":           qualifiedName,
 	"restartPolicy":                            oneOf("Always", "OnFailure", "Never"),
-	"runtimeClassName":                         optional(dnsSubdomain),
+	"runtimeClassName":                         given(dnsSubdomain),
 	"schedulingGates":                          checkGates,
 	"securityContext":                          securityChecks.apply,
 	"securityContext.fsGroup":                  unixID,

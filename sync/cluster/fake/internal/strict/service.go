@@ -52,7 +52,7 @@ func defaultService(obj node) {
 var serviceChecks = table{
 	"externalIPs[]":         checkExternalIP,
 	"internalTrafficPolicy": oneOf("Cluster", "Local"),
-	"ports[].appProtocol":   optional(qualifiedName),
+	"ports[].appProtocol":   given(qualifiedName),
 	"ports[].port":          port,
 	"ports[].protocol":      protocol,
 	"ports[].targetPort":    port,

@@ -84,8 +84,8 @@ func checkSelects(spec node) bool {
 	labelSelector(spec.at("selector"))
 	selector, err := metav1.LabelSelectorAsSelector(spec.at("selector").selector())
 	if err == nil {
-		given := spec.at("template.metadata.labels")
-		given.invalidIf(!selector.Matches(labels.Set(given.labels())), "`selector` does not match template `labels`")
+		carried := spec.at("template.metadata.labels")
+		carried.invalidIf(!selector.Matches(labels.Set(carried.labels())), "`selector` does not match template `labels`")
 	}
 	return err == nil
 }
