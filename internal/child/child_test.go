@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func endless(n int) int { return endless(n+1) + 1 }
+func endless(n int) int { return endless(n+1) + 1 } //nolint:staticcheck // It is to overflow the stack.
 
 var testTask = NewTask("test", func() Worker[string, string, string, string] {
 	return func(order string, ask func(string) string) string {

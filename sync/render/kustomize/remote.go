@@ -146,7 +146,7 @@ func (b *build) bringResource(dir string, reference *string) error {
 	if manifestFile.MatchString(*reference) {
 		err := b.bringFile(reference)
 		if err != nil && b.ctx.Err() == nil && b.bringBase(dir, reference) == nil {
-			return nil
+			err = nil
 		}
 		return err
 	}
