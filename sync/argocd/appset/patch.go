@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// helmValues is the one mapping of an Application that Argo CD takes as a whole when it merges two.
+// helmValues is the one mapping that a generator's template replaces as a whole.
 const helmValues = "valuesObject"
 
 // withDefaults returns a generator's own template, with the set's wherever its own is empty. It shares parts of both.
@@ -44,7 +44,7 @@ func (e *expander) patch(app map[string]any, p params) error {
 		return errors.New("is not a mapping once it is filled")
 	}
 	project, _, _ := unstructured.NestedFieldNoCopy(app, "spec", "project")
-	mergePatch(app, patch)
+	mergePatch(app, patch, "")
 	if spec, ok := app["spec"].(map[string]any); ok {
 		if spec["project"] = project; project == nil {
 			delete(spec, "project")
@@ -53,8 +53,9 @@ func (e *expander) patch(app map[string]any, p params) error {
 	return nil
 }
 
-// mergePatch applies a strategic merge patch for an Application: null deletes, and every list but one is replaced.
-func mergePatch(target, patch map[string]any) {
+// mergePatch applies a strategic merge patch for an Application: null deletes, and every list but the finalizers is
+// replaced. at is the path of target.
+func mergePatch(target, patch map[string]any, at string) {
 	if patch["$patch"] == "replace" || patch["$patch"] == "delete" {
 		clear(target)
 	}
@@ -65,14 +66,14 @@ func mergePatch(target, patch map[string]any) {
 		case key == "$patch":
 		case value == nil || fields["$patch"] == "delete":
 			delete(target, key)
-		case isMapping && key != helmValues:
+		case isMapping:
 			inner, ok := target[key].(map[string]any)
 			if !ok {
 				inner = map[string]any{}
 			}
-			mergePatch(inner, fields)
+			mergePatch(inner, fields, at+"."+key)
 			target[key] = inner
-		case isList && key == "finalizers":
+		case isList && at == ".metadata" && key == "finalizers":
 			earlier, _ := target[key].([]any)
 			target[key] = slices.Concat(items, earlier)
 		default:
