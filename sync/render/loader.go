@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -58,7 +57,7 @@ func (l *loader) finish(ctx context.Context) (Result, error) {
 // admit counts a file against the limits and returns its text.
 func (l *loader) admit(file string, data []byte) (text []byte, ok bool) {
 	err := l.budget.spendSize(int64(len(data)))
-	if text = data; err == nil && len(data) > 0 && data[0] >= utf8.RuneSelf { // it may begin with a byte order mark
+	if err == nil {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err != nil {
