@@ -31,6 +31,7 @@ var verbs = []verb{
 	{name: "status", summary: "Show each object's sync status and health", hasSources: true, run: (*session).status},
 	{name: "wait", summary: "Wait until the application is Synced and its objects are ready", hasSources: true, run: (*session).wait},
 	{name: "run", summary: "Keep the application synced until a signal comes", hasSources: true, run: (*session).runLoop},
+	{name: "list", summary: "List the applications of --application and of its sets", pathOptional: true, run: (*session).list},
 	{name: "history", summary: "List the application's syncs", pathOptional: true, run: (*session).history},
 	{name: "rollback", summary: "Restore the revision and source parameters of an entry of the history", takesID: true, pathOptional: true, hasSources: true, run: (*session).rollback},
 	{name: "manifests", summary: "Print the desired objects, with Secrets masked", appOptional: true, hasSources: true, run: (*session).manifests},
@@ -122,7 +123,7 @@ func (v verb) usage() string {
 		return v.name + " FILE..."
 	case v.takesID:
 		return v.name + " ID"
-	case v.name == "history":
+	case v.name == "history", v.name == "list":
 		return v.name
 	case v.name == "terminate":
 		return v.name + " --state FILE"

@@ -3,10 +3,9 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 
+	"github.com/syncline-io/syncline/internal/serverurl"
 	"github.com/syncline-io/syncline/permissions"
 )
 
@@ -42,17 +41,4 @@ func (s *session) checkDestination(to destination, reached permissions.Cluster) 
 	return nil
 }
 
-// sameServer disregards the case of the host, a default port, a login and a closing slash.
-func sameServer(a, b string) bool { return normalServer(a) == normalServer(b) }
-
-func normalServer(server string) string {
-	if !strings.Contains(server, "://") { // as a kubeconfig allows
-		server = "https://" + server
-	}
-	parsed, err := url.Parse(server)
-	if err != nil {
-		return server
-	}
-	defaultPort := choose(":443", ":80", parsed.Scheme == "http")
-	return parsed.Scheme + "://" + strings.TrimSuffix(strings.ToLower(parsed.Host), defaultPort) + strings.TrimRight(parsed.Path, "/")
-}
+func sameServer(a, b string) bool { return serverurl.Same(a, b) }

@@ -52,6 +52,8 @@ type flags struct {
 
 	applicationFile, projectFile string
 	globalProjectFiles           []string
+	all                          bool
+	clustersFile                 string
 	argoNamespace                string
 	atText                       string
 	at                           time.Time
@@ -150,7 +152,7 @@ func (f *flags) check(v verb) error {
 			Annotations: pairs("--namespace-annotation", f.namespaceAnnotations),
 		}
 	}
-	return errors.Join(c.err(), f.checkJudging(), f.checkPolicy(v), f.checkSource(v), f.checkLoop(v))
+	return errors.Join(c.err(), f.checkJudging(), f.checkPolicy(v), f.checkSource(v), f.checkLoop(v), f.checkAll(v))
 }
 
 func (f *flags) createsNamespace() bool {

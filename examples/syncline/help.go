@@ -25,6 +25,7 @@ func (f *flags) register(root *cobra.Command) {
 		{"The loop of run", f.registerLoop},
 		{"Comparing and health", f.registerJudging},
 		{"Argo CD's documents and marks", f.registerPolicy},
+		{"Many applications", f.registerAll},
 	} {
 		set := pflag.NewFlagSet(group.title, pflag.ContinueOnError)
 		set.SortFlags = false

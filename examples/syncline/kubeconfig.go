@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/kube"
 )
@@ -25,6 +26,7 @@ type destination interface {
 	identity() (permissions.Cluster, error)
 	// known lists every cluster of the kubeconfig under its own name, and under that of each of its contexts.
 	known() ([]permissions.Cluster, error)
+	contexts() (fleet.Contexts, error)
 	cluster(onWarning func(string)) (cluster.Cluster, error)
 }
 

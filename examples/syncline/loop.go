@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -13,6 +14,8 @@ import (
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/cache"
+	"github.com/syncline-io/syncline/sync/render/git"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 // shortestInterval keeps a slip such as 3ms for 3m from flooding the Git server.
@@ -32,6 +35,7 @@ func (f *flags) registerLoop(set *pflag.FlagSet) {
 	set.IntVar(&l.retryLimit, "retry-limit", 5, "try a failed sync again at most `N` times; -1 is no limit")
 	set.StringVar(&l.webhookAddress, "webhook-listen", "", "take GitHub's and GitLab's push webhooks at `HOST:PORT`")
 	set.StringVar(&l.webhookSecretFile, "webhook-secret-file", "", "the `FILE` with the webhook's secret (default: $"+webhookSecretVariable+")")
+	set.String("metrics-listen", "", "serve Prometheus's /metrics and the probes /healthz and /readyz at `HOST:PORT`")
 }
 
 // checkLoop refuses the flags that it would be unsafe to ignore.
@@ -66,14 +70,26 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	if err := s.furnishOffline(); err != nil {
 		return report{}, err
 	}
-	log := &loopLog{console: s.console, clock: s.env.clock, asJSON: s.flags.output == outputJSON}
+	log, watcher := s.newLog(""), newMonitor()
 	cached := cache.New(s.target, cache.Options{})
 	defer cached.Close()
-	loop, err := s.newLoop(ctx, cached, log)
+	loop, err := s.newLoop(ctx, cached, func(event autosync.Event) {
+		watcher.loops.Observe(s.flags.app.Name, event)
+		watcher.ready.CompareAndSwap(false, event.Type == autosync.EventCompared)
+		log.show(event)
+	})
 	if err != nil {
 		return report{}, err
 	}
-	hook, err := s.listen(ctx, loop, log)
+	ports, err := s.listen(ctx, log, watcher, func(push git.Push) bool {
+		concerned := slices.ContainsFunc(s.specs, func(spec source.Spec) bool {
+			return spec.Chart == "" && push.Concerns(spec.RepoURL, spec.TargetRevision)
+		})
+		if concerned {
+			loop.Refresh()
+		}
+		return concerned
+	})
 	if err != nil {
 		return report{}, err
 	}
@@ -81,14 +97,14 @@ func (s *session) runLoop(ctx context.Context) (report, error) {
 	log.write(logLine{Type: lineStarted, Message: "keeping " + app.Name + " in namespace " + app.Namespace + " synced", Warnings: s.warnings})
 	running, stop := context.WithCancel(s.interruptible)
 	defer stop()
-	shutDown := hook.serve(stop)
+	shutDown := ports.serve(stop)
 	err = errors.Join(loop.Run(running), shutDown())
 	message := choose("no sync is under way", "the next run goes on with the sync that is under way", loop.Status().Operation.Active())
 	log.write(logLine{Type: lineStopped, Message: message, Errors: problemsOf(err)})
 	return report{started: true, streamed: true}, err
 }
 
-func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loopLog) (loop *autosync.Loop, err error) {
+func (s *session) newLoop(ctx context.Context, target cluster.Cluster, onEvent func(autosync.Event)) (loop *autosync.Loop, err error) {
 	if path := s.flags.path; !s.flags.isRemote() && path != "-" {
 		if _, err := os.Stat(path); err != nil {
 			return nil, badFile(path, unreadable(err))
@@ -99,7 +115,7 @@ func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loop
 	}
 	config := s.ledgerConfig()
 	config.Sync.Cluster = target
-	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, log.show
+	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, onEvent
 	config.Sync.OnEvent = func(event sync.Event) {
 		if event.Type != sync.EventWarning { // The log has those of the comparison.
 			s.progress.show(event)
@@ -117,15 +133,18 @@ func (s *session) newLoop(ctx context.Context, target cluster.Cluster, log *loop
 	return autosync.NewLoop(config)
 }
 
-// loopPolicy is the Application's, with the flags in the place of its parts.
 func (s *session) loopPolicy() autosync.Policy {
-	f := &s.flags
-	policy := s.application.Policy
-	if policy.Paused {
-		policy = autosync.Policy{Paused: !f.request.Automated, Retry: policy.Retry}
-	}
+	policy := s.flags.policyOver(s.application.Policy)
 	if policy.Paused {
 		s.warn(applicationWarning(s.application, "spec.syncPolicy.automated: is off, so run only compares: give --automated to sync all the same"))
+	}
+	return policy
+}
+
+// policyOver returns an Application's policy with the flags in the place of its parts.
+func (f *flags) policyOver(policy autosync.Policy) autosync.Policy {
+	if policy.Paused {
+		policy = autosync.Policy{Paused: !f.request.Automated, Retry: policy.Retry}
 	}
 	policy.Prune = choose(policy.Prune, f.request.Prune, f.given("prune"))
 	policy.AllowEmpty = choose(policy.AllowEmpty, f.request.AllowEmpty, f.given("allow-empty"))

@@ -23,18 +23,19 @@ var lineStyles = map[autosync.EventType]style{autosync.EventDecided: cyan, autos
 
 // logLine is one line of what run prints. Its JSON is API: see docs/cli.md.
 type logLine struct {
-	Time     time.Time          `json:"time"`
-	Type     autosync.EventType `json:"type"`
-	Message  string             `json:"message"`
-	Revision string             `json:"revision,omitempty"`
-	Sync     sync.Verdict       `json:"sync,omitempty"`
-	Health   health.Status      `json:"health,omitempty"`
-	Decision decisionLine       `json:"decision,omitzero"`
-	State    sync.State         `json:"state,omitzero"`
-	Fight    *autosync.Fight    `json:"fight,omitempty"`
-	Address  string             `json:"address,omitempty"`
-	Warnings []sync.Warning     `json:"warnings,omitempty"`
-	Errors   []problem          `json:"errors,omitempty"`
+	Time        time.Time          `json:"time"`
+	Type        autosync.EventType `json:"type"`
+	Application string             `json:"application,omitempty"`
+	Message     string             `json:"message"`
+	Revision    string             `json:"revision,omitempty"`
+	Sync        sync.Verdict       `json:"sync,omitempty"`
+	Health      health.Status      `json:"health,omitempty"`
+	Decision    decisionLine       `json:"decision,omitzero"`
+	State       sync.State         `json:"state,omitzero"`
+	Fight       *autosync.Fight    `json:"fight,omitempty"`
+	Address     string             `json:"address,omitempty"`
+	Warnings    []sync.Warning     `json:"warnings,omitempty"`
+	Errors      []problem          `json:"errors,omitempty"`
 }
 
 // decisionLine has a code where the library has a Reason, as "reason" is free text everywhere else.
@@ -49,10 +50,18 @@ type loopLog struct {
 	console *console
 	clock   clock.PassiveClock
 	asJSON  bool
+	// application is set where the log is one of many.
+	application string
 	// compared is the last comparison that was printed, and failure the last error since.
 	compared logLine
 	failure  string
 }
+
+func (s *session) newLog(application string) *loopLog {
+	return &loopLog{console: s.console, clock: s.env.clock, asJSON: s.flags.output == outputJSON, application: application}
+}
+
+func (l *loopLog) prefix() string { return choose("", l.application+": ", l.application != "") }
 
 func (l *loopLog) show(event autosync.Event) {
 	entry, status := logLine{Type: event.Type, Message: event.Message, Fight: event.Fight}, event.Status
@@ -88,7 +97,7 @@ func (l *loopLog) isNews(now logLine) bool {
 	}
 	for _, warning := range now.Warnings {
 		if !slices.Contains(last.Warnings, warning) {
-			l.console.warn(warning.String())
+			l.console.warn(l.prefix() + warning.String())
 		}
 	}
 	l.compared, l.failure = now, ""
@@ -96,7 +105,7 @@ func (l *loopLog) isNews(now logLine) bool {
 }
 
 func (l *loopLog) write(entry logLine) {
-	entry.Time = l.clock.Now().UTC()
+	entry.Time, entry.Application = l.clock.Now().UTC(), l.application
 	if l.asJSON {
 		encoded, err := encode(entry, "")
 		if err != nil {
@@ -116,6 +125,6 @@ func (l *loopLog) write(entry logLine) {
 		messages = append(messages, p.String())
 	}
 	for _, message := range messages {
-		l.console.write(l.console.stdout, line{{faint, timeText(entry.Time) + " "}, {lineStyles[entry.Type], title + ": "}, {plain, message}})
+		l.console.write(l.console.stdout, line{{faint, timeText(entry.Time) + " "}, {bold, l.prefix()}, {lineStyles[entry.Type], title + ": "}, {plain, message}})
 	}
 }

@@ -67,6 +67,8 @@ type report struct {
 type problem struct {
 	sync.Failure
 	Hint string `json:"hint,omitempty"`
+	// Application is set with --all.
+	Application string `json:"application,omitempty"`
 }
 
 func (p problem) String() string {
@@ -77,7 +79,7 @@ func (p problem) String() string {
 	if p.Hint != "" {
 		line += " (" + p.Hint + ")"
 	}
-	return line
+	return choose(line, p.Application+": "+line, p.Application != "")
 }
 
 func usageError(format string, args ...any) error {
@@ -97,7 +99,7 @@ func (c *usageCheck) err() error { return errors.Join(c.errs...) }
 
 // conclude prints a verb's result and errors, and returns the exit code.
 func (s *session) conclude(result report, err error) int {
-	problems := problemsOf(err)
+	problems := problemsOfAll(err)
 	if err := s.print(result, problems); err != nil && !errors.Is(err, syscall.EPIPE) {
 		problems = append(problems, problemsOf(fmt.Errorf("printing the result: %w", err))...)
 	}
@@ -153,7 +155,7 @@ func problemsOf(err error) []problem {
 			if located, ok := errors.AsType[*render.Error](cause); ok && located.Error() == cause.Error() {
 				failure.Origin, failure.Message = located.Origin, located.Err.Error()
 			}
-			if p := (problem{failure, hintFor(failure)}); !seen[p] {
+			if p := (problem{Failure: failure, Hint: hintFor(failure)}); !seen[p] {
 				problems, seen[p] = append(problems, p), true
 			}
 		}

@@ -39,6 +39,8 @@ type session struct {
 	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
 	interruptible context.Context
 
+	// isMember is set for one application of --all, which comes with its engine.
+	isMember bool
 	// application is zero without --application.
 	application argocd.Application
 	project     *argocd.Project
@@ -86,6 +88,9 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	}
 	s.console.progressOnStderr = s.flags.output == outputJSON || s.flags.output == outputMermaid
 	s.progress = newProgress(s.console, s.env.clock)
+	if s.flags.takesMany(v) {
+		return s.performAll(ctx, v)
+	}
 	// The Application comes first, as --ignore adds to its rules.
 	err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx))
 	if err == nil && v.hasSources {
@@ -103,6 +108,9 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 
 // open makes the engine for a cluster that has answered, and renders the latest manifests.
 func (s *session) open(ctx context.Context) error {
+	if s.isMember {
+		return nil
+	}
 	if err := s.connect(ctx); err != nil {
 		return err
 	}
@@ -128,11 +136,7 @@ func (s *session) connect(ctx context.Context) error {
 		return s.contact(ctx, fake.New(fake.Config{Clock: s.env.clock}))
 	}
 	to := s.env.destination(s.flags.kubeconfig, s.flags.context)
-	target, err := to.cluster(func(text string) {
-		if s.flags.verbose {
-			s.console.note("warning: the server says: " + text)
-		}
-	})
+	target, err := to.cluster(s.serverWarns)
 	if err == nil && s.flags.app.Namespace == "" {
 		s.flags.app.Namespace, err = to.namespace()
 	}
@@ -149,6 +153,12 @@ func (s *session) connect(ctx context.Context) error {
 	s.server = reached.Server
 	s.identifyCluster(reached)
 	return s.contact(ctx, target)
+}
+
+func (s *session) serverWarns(text string) {
+	if s.flags.verbose {
+		s.console.note("warning: the server says: " + text)
+	}
 }
 
 // furnishOffline gives the in-memory cluster the namespaces that the sync does not create.
@@ -179,27 +189,14 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	if len(s.flags.namespaceLabels)+len(s.flags.namespaceAnnotations) > 0 && !s.flags.createsNamespace() {
 		s.warn(sync.Warning{Message: "--namespace-label and --namespace-annotation have no effect without --option CreateNamespace=true"})
 	}
-	config := sync.Config{
-		App:     s.flags.app,
-		Cluster: target,
-		Renderer: render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
-			if req.Upgrade && s.asUpgrade != nil {
-				return s.asUpgrade(ctx, req)
-			}
-			return s.desired, nil
-		}),
-		Clock:        s.env.clock,
-		Logger:       s.logger(),
-		OnEvent:      s.progress.show,
-		Checkpoint:   s.checkpoint,
-		FieldManager: s.flags.fieldManager,
-		Health:       s.registry,
-		SettleTime:   s.flags.patience("settle-time", s.flags.settleTime),
-		GraceTime:    s.flags.patience("grace-time", s.flags.graceTime),
-
-		KnownTypes:           s.flags.knownTypes,
-		SensitiveAnnotations: s.flags.sensitiveAnnotations,
-	}
+	config := s.baseConfig()
+	config.Cluster, config.OnEvent, config.Checkpoint = target, s.progress.show, s.checkpoint
+	config.Renderer = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+		if req.Upgrade && s.asUpgrade != nil {
+			return s.asUpgrade(ctx, req)
+		}
+		return s.desired, nil
+	})
 	if s.project != nil {
 		config.Project, config.Windows = &s.project.Permissions, s.project.Windows
 		app := config.App
@@ -210,22 +207,43 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	return err
 }
 
+// baseConfig has what the flags alone say.
+func (s *session) baseConfig() sync.Config {
+	return sync.Config{
+		App:          s.flags.app,
+		Clock:        s.env.clock,
+		Logger:       s.logger(),
+		FieldManager: s.flags.fieldManager,
+		Health:       s.registry,
+		SettleTime:   s.flags.patience("settle-time", s.flags.settleTime),
+		GraceTime:    s.flags.patience("grace-time", s.flags.graceTime),
+
+		KnownTypes:           s.flags.knownTypes,
+		SensitiveAnnotations: s.flags.sensitiveAnnotations,
+	}
+}
+
 // contact checks the settings, and then that there is a cluster. The engine needs the same answer, which the Cluster
 // remembers.
 func (s *session) contact(ctx context.Context, target cluster.Cluster) (err error) {
 	if err := s.makeEngine(target); err != nil {
 		return err
 	}
+	s.served, err = firstAnswer(ctx, target)
+	return err
+}
+
+func firstAnswer(ctx context.Context, target cluster.Cluster) (*cluster.Discovery, error) {
 	ctx, cancel := context.WithTimeout(ctx, contactTimeout)
 	defer cancel()
-	s.served, err = target.Discover(ctx, cluster.DiscoverRequest{})
+	served, err := target.Discover(ctx, cluster.DiscoverRequest{})
 	switch {
 	case err == nil, errors.Is(context.Cause(ctx), errInterrupted):
-		return err
+		return served, err
 	case ctx.Err() != nil:
 		err = errors.New("the server did not answer in time")
 	}
-	return &sync.Error{Layer: layerCluster, Code: sync.ErrUnavailable, Err: fmt.Errorf("cannot use the cluster: %w", err)}
+	return nil, &sync.Error{Layer: layerCluster, Code: sync.ErrUnavailable, Err: fmt.Errorf("cannot use the cluster: %w", err)}
 }
 
 func (s *session) logger() logr.Logger {

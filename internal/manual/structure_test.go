@@ -26,7 +26,8 @@ var layers = [][]string{
 	{"sync", "sync/annotate"},
 	{"sync/render/git", "sync/render/helm", "sync/render/jsonnet", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
 	{"sync/apptest", "sync/autosync", "sync/render/source"},
-	{"sync/argocd", "sync/argocd/appset", "sync/operator"},
+	{"sync/argocd", "sync/argocd/appset", "sync/operator", "sync/autosync/metrics"},
+	{"sync/argocd/fleet"},
 }
 
 func layerOf(pkg string) int {

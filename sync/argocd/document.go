@@ -40,34 +40,43 @@ type document struct {
 
 // parse reads the documents of one kind, and passes over the others. It returns all of them or none.
 func parse[T any](name string, data []byte, kind string, read func(*document) T) ([]T, error) {
-	file := render.Origin{File: name}
+	documents, err := documentsOf(name, data, func(m render.Manifest) bool { return isKind(m, kind) })
+	if err != nil {
+		return nil, err
+	}
+	seen := map[string]render.Origin{}
+	var all []T
+	var errs []error
+	for _, found := range documents {
+		d := &document{Manifest: found.Manifest, node: found.node}
+		d.checkIdentity(seen)
+		all = append(all, read(d))
+		errs = append(errs, d.errors()...)
+	}
+	if len(all) == 0 {
+		errs = append(errs, &render.Error{Origin: render.Origin{File: name}, Err: fmt.Errorf("the file has no %s of %s", kind, apiVersion)})
+	}
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	return all, nil
+}
+
+func documentsOf(name string, data []byte, wanted func(render.Manifest) bool) (documents []Document, err error) {
 	if len(data) > MaxSize {
-		return nil, &render.Error{Origin: file, Err: fmt.Errorf("the file is larger than the limit of %d MiB", MaxSize>>20)}
+		return nil, &render.Error{Origin: render.Origin{File: name}, Err: fmt.Errorf("the file is larger than the limit of %d MiB", MaxSize>>20)}
 	}
 	rendered, err := render.Bytes(name, data).Render(context.Background(), render.Request{})
 	if err != nil {
 		return nil, err
 	}
 	nodes := objectNodes(data)
-	seen := map[string]render.Origin{}
-	var all []T
-	var errs []error
 	for _, m := range rendered.Manifests {
-		if !isKind(m, kind) {
-			continue
+		if wanted(m) {
+			documents = append(documents, Document{m, nodes[objectPlace{m.Origin.Line, m.Object.GetKind(), m.Object.GetName()}]})
 		}
-		d := &document{Manifest: m, node: nodes[objectPlace{m.Origin.Line, kind, m.Object.GetName()}]}
-		d.checkIdentity(seen)
-		all = append(all, read(d))
-		errs = append(errs, d.errors()...)
 	}
-	if len(all) == 0 {
-		errs = append(errs, &render.Error{Origin: file, Err: fmt.Errorf("the file has no %s of %s", kind, apiVersion)})
-	}
-	if len(errs) > 0 {
-		return nil, errors.Join(errs...)
-	}
-	return all, nil
+	return documents, nil
 }
 
 // isKind leaves out other products' kinds of the same name.

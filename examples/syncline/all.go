@@ -1,0 +1,224 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	gosync "sync"
+
+	"github.com/spf13/pflag"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/appset"
+	"github.com/syncline-io/syncline/sync/argocd/fleet"
+	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// allVerbs are what the verbs do with --all.
+var allVerbs = map[string]func(*session, context.Context, verb) (report, error){
+	"manifests": (*session).manifestsOfAll,
+	"plan":      (*session).inspectAll,
+	"diff":      (*session).inspectAll,
+	"status":    (*session).inspectAll,
+	"sync":      (*session).syncAll,
+	"run":       (*session).runAll,
+	"list":      (*session).listDocuments,
+}
+
+// singleFlags would mean the same objects, source or cluster for every application.
+var singleFlags = slices.Concat([]string{"app", "resource", "state", "expect-plan", "depends-on", "cluster-name", "cluster-server", "root"},
+	helmFlags, kustomizeFlags)
+
+func (f *flags) registerAll(set *pflag.FlagSet) {
+	set.BoolVar(&f.all, "all", false, "take every Application and ApplicationSet of --application, a file or a directory, and those that they render")
+	set.StringVar(&f.clustersFile, "clusters", "", "a `FILE` of Argo CD's cluster Secrets, for the names and labels that sets go by")
+}
+
+// takesMany reports whether a verb is for all the applications of --application.
+func (f *flags) takesMany(v verb) bool { return f.all || v.name == "list" && f.applicationFile != "" }
+
+func (f *flags) checkAll(v verb) error {
+	var c usageCheck
+	c.require(!f.given("clusters") || f.clustersFile != "", "--clusters needs a FILE")
+	if !f.takesMany(v) {
+		c.require(f.clustersFile == "", "--clusters needs --all")
+		c.require(!isDirectory(f.applicationFile), "--application is a directory: add --all, or give one file")
+		return c.err()
+	}
+	refused := f.firstGiven(singleFlags...)
+	c.require(allVerbs[v.name] != nil, "%s is for one application, and does not take --all", v.name)
+	c.require(f.applicationFile != "", "--all needs --application FILE or DIR")
+	c.require(f.path == "", "--all takes no PATH: each Application names its sources")
+	c.require(refused == "", "--%s is for one application, and does not go with --all", refused)
+	c.require(f.output != outputMermaid, "-o mermaid is for one application, and does not go with --all")
+	c.require(!f.loop.rollbackOnFailure || v.name != "sync", "with --all, only run takes --rollback-on-failure")
+	c.require(!f.source.hardRefresh || v.name != "run", "run --all does not take --hard-refresh")
+	return c.err()
+}
+
+// performAll reads the rules, which hold for every application, and runs a verb on all of them.
+func (s *session) performAll(ctx context.Context, v verb) (report, error) {
+	var result report
+	err := s.loadRules(ctx)
+	if err == nil {
+		result, err = allVerbs[v.name](s, ctx, v)
+	}
+	if err != nil && !result.started {
+		err = explainUnavailable(ctx, err)
+	}
+	return result, err
+}
+
+// fleetConfig is for the applications of --application. Its Connect is the caller's to set.
+func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
+	f := &s.flags
+	read := s.documentReader()
+	documents, err := read(ctx)
+	global, globalErr := f.globalProjects(ctx, map[string][]byte{})
+	clusters, clustersErr := parseFile(ctx, f.clustersFile, layerApplication, map[string][]byte{}, appset.ParseClusters)
+	if err := errors.Join(err, globalErr, clustersErr); err != nil {
+		return fleet.Config{}, err
+	}
+	s.aimToken(fleet.Follows(documents))
+	options := argocd.Options{
+		ControlPlaneNamespace: f.argoNamespace, InstallationID: f.app.ArgoCD.InstallationID, TrackingLabel: f.app.ArgoCD.TrackingLabel,
+		Source: s.sourceOptions(),
+	}
+	return fleet.Config{
+		Documents: read, GlobalProjects: global, Clusters: clusters, Sync: s.baseConfig(), Options: options, Adjust: s.adjust,
+		Replace: fleet.Replacement{Repository: f.source.repo, To: f.source.revision}, Interval: f.loop.interval,
+	}, nil
+}
+
+// aimToken gives the token to the one Git server that the documents name, unless a flag has chosen.
+func (s *session) aimToken(followed []fleet.Followed) {
+	if s.tokenSite() != "" || s.flags.credentials.tokenFile == "" && s.env.getenv(tokenVariable) == "" {
+		return
+	}
+	var sites []string
+	for _, f := range followed {
+		if site := siteOf(f.Repository); site != "" && !slices.Contains(sites, site) {
+			sites = append(sites, site)
+		}
+	}
+	if len(sites) == 1 {
+		s.flags.credentials.tokenFor = sites[0]
+		return
+	}
+	s.warn(sync.Warning{Message: fmt.Sprintf("the token is sent nowhere, as the documents name %d Git servers: give --repo-token-for", len(sites))})
+}
+
+// adjust puts the flags over an application's settings.
+func (s *session) adjust(app argocd.Application, config *autosync.Config) error {
+	f := &s.flags
+	if err := f.checkAgreement(app.App); err != nil {
+		return err
+	}
+	config.Sync.App = f.over(config.Sync.App)
+	config.Sync.App.IgnoreDifferences = slices.Concat(config.Sync.App.IgnoreDifferences, f.app.IgnoreDifferences)
+	config.Policy = f.policyOver(config.Policy)
+	if f.verbose {
+		config.Sync.Logger = config.Sync.Logger.WithValues("application", app.App.Name)
+	}
+	return nil
+}
+
+// renderAll finds and renders every application.
+func (s *session) renderAll(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
+	applications, err := fleet.New(config)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := applications.Render(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.warn(tree.Warnings...)
+	return tree, nil
+}
+
+// openAll renders every application for the cluster of its destination.
+func (s *session) openAll(ctx context.Context) (*fleet.Tree, error) {
+	config, err := s.fleetConfig(ctx)
+	if err == nil {
+		config.Connect, err = s.connectAll(nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tree, err := s.renderAll(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	for _, app := range tree.Apps {
+		if app.Err == nil {
+			app.Err = s.member(app).furnishOffline()
+		}
+	}
+	return tree, nil
+}
+
+// documentReader returns a function that reads --application and --project anew, unless they are pipes.
+func (s *session) documentReader() func(context.Context) ([]argocd.Document, error) {
+	f := &s.flags
+	var mu gosync.Mutex
+	contents := map[string][]byte{}
+	return func(ctx context.Context) (documents []argocd.Document, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		for file := range contents {
+			if isRegular(file) {
+				delete(contents, file)
+			}
+		}
+		if isDirectory(f.applicationFile) {
+			documents, err = s.documentsOfDirectory(ctx)
+		} else {
+			documents, err = parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseDocuments)
+		}
+		isProject := func(doc argocd.Document) bool { return doc.Kind() == argocd.KindProject }
+		if err == nil && !slices.ContainsFunc(documents, func(doc argocd.Document) bool { return !isProject(doc) }) {
+			err = usageError("%s has no Application and no ApplicationSet%s", f.applicationFile,
+				choose("", ": -R also reads its subdirectories", isDirectory(f.applicationFile) && !f.dir.Recurse))
+		}
+		projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseDocuments)
+		projects = slices.DeleteFunc(projects, func(doc argocd.Document) bool { return !isProject(doc) })
+		if f.projectFile != "" && len(projects) == 0 {
+			projectErr = cmp.Or(projectErr, usageError("%s has no AppProject", f.projectFile))
+		}
+		return append(projects, documents...), errors.Join(err, projectErr)
+	}
+}
+
+// documentsOfDirectory renders --application as a PATH would be, so it may be a kustomization or a chart.
+func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.Document, err error) {
+	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
+	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
+	local.flags.app = sync.App{Name: "applications", Namespace: cmp.Or(s.flags.argoNamespace, "argocd")}
+	options := local.sourceOptions()
+	options.Credentials = s.credentials
+	result, err := local.renderDirectory(ctx, render.Request{Time: s.env.clock.Now()}, options)
+	if err != nil {
+		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
+	}
+	var files []string
+	for _, m := range result.Manifests {
+		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
+			documents, files = append(documents, doc), append(files, m.Origin.File)
+		}
+	}
+	if hasAny(s.flags.applicationFile, toolFiles...) {
+		return documents, nil
+	}
+	// The text of plain files tells more, such as a field that is given twice.
+	documents = nil
+	for _, file := range slices.Compact(files) {
+		found, fileErr := parseFile(ctx, file, layerApplication, map[string][]byte{}, argocd.ParseDocuments)
+		documents, err = append(documents, found...), errors.Join(err, fileErr)
+	}
+	return documents, err
+}

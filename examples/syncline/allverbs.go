@@ -1,0 +1,344 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/syncline-io/syncline/internal/redact"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/fleet"
+)
+
+// allDocument is what a verb prints with --all. Its own remarks have those of the applications too.
+type allDocument struct {
+	Applications []memberDocument `json:"applications"`
+	remarks
+}
+
+// memberDocument names an application. Its JSON also has the fields of what the verb prints for that one alone.
+type memberDocument struct {
+	Name        string              `json:"name"`
+	Parent      string              `json:"parent,omitempty"`
+	Set         string              `json:"set,omitempty"`
+	Wave        int                 `json:"wave"`
+	Project     string              `json:"project,omitempty"`
+	Destination destinationDocument `json:"destination,omitzero"`
+	result      document
+}
+
+type destinationDocument struct {
+	Name      string `json:"name,omitempty"`
+	Server    string `json:"server,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+func newMemberDocument(app *fleet.App, result document) memberDocument {
+	stated := app.Application.App
+	return memberDocument{
+		Name: app.Name, Parent: app.Parent, Set: app.Set, Wave: app.Wave, Project: app.Application.Project, result: result,
+		Destination: destinationDocument{
+			stated.DestinationCluster.Name, redact.URL(stated.DestinationCluster.Server), cmp.Or(app.Config.Sync.App.Namespace, stated.Namespace),
+		},
+	}
+}
+
+// MarshalJSON joins two objects.
+func (d memberDocument) MarshalJSON() ([]byte, error) {
+	type own memberDocument
+	head, headErr := json.Marshal(own(d))
+	rest, err := encode(d.result, "")
+	if err := errors.Join(headErr, err); err != nil {
+		return nil, err
+	}
+	return append(head[:len(head)-1], ","+rest[1:]...), nil
+}
+
+// finding is what a verb has come to for one application.
+type finding struct {
+	app *fleet.App
+	report
+	warnings []sync.Warning
+	err      error
+}
+
+// member returns a session in which a verb runs for one application of many. It prints nothing.
+func (s *session) member(app *fleet.App) *session {
+	m := &session{
+		env: s.env, flags: s.flags, console: &console{stdout: stream{io.Discard, s.env.stdout.size}, stderr: stream{Writer: io.Discard}},
+		began: s.began, interruptible: s.interruptible, isMember: true,
+		application: app.Application, cache: s.cache, desired: app.Rendered, target: app.Config.Sync.Cluster, config: app.Config.Sync,
+	}
+	m.flags.app, m.flags.request = app.Config.Sync.App, app.Request(s.flags.request)
+	return m
+}
+
+// each runs a verb for every application that can be used.
+func (s *session) each(ctx context.Context, tree *fleet.Tree, run func(*session, context.Context) (report, error)) []finding {
+	findings, index := make([]finding, len(tree.Apps)), map[*fleet.App]int{}
+	for i, app := range tree.Apps {
+		findings[i], index[app] = finding{app: app, err: app.Err}, i
+	}
+	tree.Each(func(app *fleet.App) {
+		m, found := s.member(app), &findings[index[app]]
+		if m.engine, found.err = sync.NewSyncContext(m.config); found.err == nil {
+			found.report, found.err = run(m, ctx)
+		}
+		found.warnings, found.err = m.warnings, explainUnavailable(ctx, found.err)
+	})
+	return findings
+}
+
+// gathered makes one report of the findings, without text. Warnings and errors get the name of their application.
+func (s *session) gathered(findings []finding) (report, error) {
+	doc, differs := &allDocument{Applications: []memberDocument{}}, false
+	var errs []error
+	for _, found := range findings {
+		result, warnings := cmp.Or[document](found.document, &remarks{}), slices.Concat(found.app.Warnings, found.warnings)
+		result.annotate(warnings, problemsOf(found.err))
+		doc.Applications, differs = append(doc.Applications, newMemberDocument(found.app, result)), differs || found.differs
+		for _, warning := range warnings {
+			s.console.warn(found.app.Name + ": " + warning.String())
+			warning.Message = found.app.Name + ": " + warning.Message
+			s.warnings = append(s.warnings, warning)
+		}
+		if found.err != nil {
+			errs = append(errs, memberError{found.app.Name, found.err})
+		}
+	}
+	return report{document: doc, differs: differs, started: true}, errors.Join(errs...)
+}
+
+// memberError is the failure of one application among many.
+type memberError struct {
+	application string
+	err         error
+}
+
+func (e memberError) Error() string { return e.application + ": " + e.err.Error() }
+func (e memberError) Unwrap() error { return e.err }
+
+// problemsOfAll is [problemsOf], with the application of each where there are many.
+func problemsOfAll(err error) (problems []problem) {
+	var others []error
+	for _, part := range parts(err) {
+		failed, ok := errors.AsType[memberError](part)
+		if !ok {
+			others = append(others, part)
+			continue
+		}
+		for _, p := range problemsOf(failed.err) {
+			p.Application = failed.application
+			problems = append(problems, p)
+		}
+	}
+	return append(problems, problemsOf(errors.Join(others...))...)
+}
+
+// inspectAll shows the applications that differ, or with -v all, and then sums up.
+func (s *session) inspectAll(ctx context.Context, v verb) (report, error) {
+	tree, err := s.openAll(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	findings := s.each(ctx, tree, v.run)
+	result, err := s.gathered(findings)
+	for _, found := range findings {
+		if len(found.text) > 0 && (s.flags.verbose || found.differs && v.name != "status") {
+			result.text.add(span{bold, "Application " + found.app.Name}, span{faint, " (" + destinationText(found.app) + ")"})
+			result.text = append(append(result.text, found.text...), line{})
+		}
+	}
+	if v.name == "status" {
+		result.text = append(result.text, statusTable(findings)...)
+	}
+	if v.name != "diff" || len(result.text) > 0 {
+		result.text.add(span{bold, tally(findings, func(found finding) string {
+			if found.err != nil {
+				return "failed"
+			}
+			return choose(choose("Synced", "OutOfSync", found.differs), choose("without changes", "with changes", found.differs), v.name == "plan")
+		})})
+	}
+	return result, err
+}
+
+func destinationText(app *fleet.App) string {
+	to := newMemberDocument(app, nil).Destination
+	if cluster := cmp.Or(to.Name, withInClusterTwin(app.Config.Sync.App.DestinationCluster).Name, withInClusterTwin(app.Application.App.DestinationCluster).Name, to.Server); cluster != "" {
+		return strings.TrimSuffix(cluster+"/"+to.Namespace, "/")
+	}
+	return "-"
+}
+
+func statusTable(findings []finding) text {
+	rows := text{{{bold, "APPLICATION"}, {bold, "DESTINATION"}, {bold, "SYNC"}, {bold, "HEALTH"}, {bold, "REVISION"}}}
+	for _, found := range findings {
+		status, ok := found.document.(*statusDocument)
+		if !ok {
+			status = &statusDocument{Sync: sync.Unknown, Health: "-"}
+		}
+		rows.add(span{plain, found.app.Name}, span{plain, destinationText(found.app)}, span{verdictStyles[status.Sync], string(status.Sync)},
+			span{healthStyles[status.Health], string(status.Health)}, span{plain, fullCommit.ReplaceAllString(status.Revision, "$1")})
+	}
+	return aligned(rows)
+}
+
+var fullCommit = regexp.MustCompile(`\b([0-9a-f]{7})[0-9a-f]{33,57}\b`)
+
+// tally counts the applications by a label, as in "3 applications: 2 Synced, 1 failed".
+func tally(findings []finding, label func(finding) string) string {
+	counts := map[string]int{}
+	var labels []string
+	for _, found := range findings {
+		name := label(found)
+		if counts[name]++; counts[name] == 1 {
+			labels = append(labels, name)
+		}
+	}
+	for i, name := range labels {
+		labels[i] = fmt.Sprintf("%d %s", counts[name], name)
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%d application%s: %s", len(findings), choose("s", "", len(findings) == 1), strings.Join(labels, ", ")), ": ")
+}
+
+// manifestsOfAll prints the objects of one application after another, under comments that name them.
+func (s *session) manifestsOfAll(ctx context.Context, v verb) (report, error) {
+	s.flags.offline = s.flags.offline || !s.readsCluster()
+	tree, err := s.openAll(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	findings := s.each(ctx, tree, v.run)
+	var printed []string
+	for i, found := range findings {
+		if list, ok := found.document.(listDocument); ok {
+			findings[i].document = &itemsDocument{Items: list.Items}
+		}
+		if found.verbatim != "" {
+			printed = append(printed, "# Application "+escape(found.app.Name)+"\n"+found.verbatim)
+		}
+	}
+	result, err := s.gathered(findings)
+	result.verbatim = strings.Join(printed, "---\n")
+	return result, err
+}
+
+type itemsDocument struct {
+	Items []*unstructured.Unstructured `json:"items"`
+	remarks
+}
+
+func (*session) list(context.Context) (report, error) {
+	return report{}, usageError("list needs --application FILE or DIR")
+}
+
+// listDocuments names the applications of --application and of its sets. It renders none, and needs no cluster.
+func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
+	config, err := s.fleetConfig(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	applications, err := fleet.New(config)
+	if err != nil {
+		return report{}, err
+	}
+	tree, err := applications.List(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	s.warn(tree.Warnings...)
+	rows := text{{{bold, "APPLICATION"}, {bold, "SET"}, {bold, "WAVE"}, {bold, "PROJECT"}, {bold, "DESTINATION"}}}
+	var findings []finding
+	var errs []error
+	for _, app := range tree.Apps {
+		if app.Document.Kind() == argocd.KindApplicationSet {
+			errs = append(errs, app.Err)
+			continue
+		}
+		findings = append(findings, finding{app: app, err: app.Err})
+		rows.add(span{plain, app.Name}, span{plain, cmp.Or(app.Set, "-")}, span{plain, strconv.Itoa(app.Wave)},
+			span{plain, cmp.Or(app.Application.Project, "-")}, span{plain, destinationText(app)})
+	}
+	result, err := s.gathered(findings)
+	result.text = aligned(rows)
+	return result, errors.Join(append(errs, err)...)
+}
+
+// syncAll prints a line for each application as it ends, and for what it waits for. With -v it has every object.
+func (s *session) syncAll(ctx context.Context, _ verb) (report, error) {
+	tree, err := s.openAll(ctx)
+	if err != nil {
+		return report{}, err
+	}
+	for _, app := range tree.Apps {
+		app.Config.Sync.OnEvent = s.memberProgress(app.Name)
+	}
+	request := s.flags.request
+	request.Timeout = s.timeLeft()
+	outcomes, err := tree.Sync(s.interruptible, fleet.SyncOptions{Request: request, InitiatedBy: s.user(), OnOutcome: s.showOutcome})
+	if err != nil {
+		return report{}, err
+	}
+	findings := make([]finding, len(outcomes))
+	for i, outcome := range outcomes {
+		findings[i] = finding{app: outcome.App, warnings: outcome.Result.Warnings, err: outcome.Err}
+		if outcome.Result.State.ID != "" {
+			findings[i].report = operationReport(outcome.Result, false, outcome.HistoryID)
+		}
+	}
+	result, err := s.gathered(findings)
+	s.console.step(choose(green, red, err != nil), choose("", "Dry run of ", request.DryRun)+tally(findings, func(found finding) string {
+		return choose("succeeded", choose("failed", "held back", errors.Is(found.err, fleet.ErrHeldBack)), found.err != nil)
+	}))
+	if slices.ContainsFunc(outcomes, func(o fleet.Outcome) bool { return o.Result.State.Counts.Kept > 0 && !o.Result.State.Request.Prune }) {
+		s.console.note("hint: --prune deletes the objects that are no longer desired, unless they are protected")
+	}
+	return result, err
+}
+
+func (s *session) showOutcome(outcome fleet.Outcome) {
+	state, name := outcome.Result.State, outcome.App.Name+": "
+	switch {
+	case errors.Is(outcome.Err, fleet.ErrHeldBack):
+		s.console.step(yellow, name+"Held back")
+	case outcome.Err != nil && state.ID == "":
+		s.console.step(red, name+"Not started")
+	case outcome.Err != nil:
+		s.console.step(red, name+"Failed: "+state.Counts.String())
+	case state.ID == "":
+		s.console.step(faint, name+"no objects of its own")
+	default:
+		s.console.step(green, name+"Succeeded: "+state.Counts.String())
+	}
+}
+
+// memberProgress shows what one application among many destroys or waits for, and with -v all that it does.
+func (s *session) memberProgress(name string) func(sync.Event) {
+	var waits []sync.Wait
+	return func(event sync.Event) {
+		switch event.Type {
+		case sync.EventObject:
+			if _, look := markOf(event.Object.Action); s.flags.verbose || event.Object.Action.Destructive() {
+				s.console.step(look, name+": "+event.Object.String())
+			}
+		case sync.EventWaiting:
+			for _, w := range event.Waiting {
+				if !slices.ContainsFunc(waits, func(old sync.Wait) bool { return old.For == w.For && old.Object == w.Object }) {
+					s.console.step(plain, name+": waiting for "+w.String())
+				}
+			}
+			waits = event.Waiting
+		}
+	}
+}

@@ -1,0 +1,163 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/syncline-io/syncline/permissions"
+	"github.com/syncline-io/syncline/sync/argocd"
+)
+
+const (
+	defaultProject      = "default"
+	defaultControlPlane = "argocd"
+)
+
+// project is an AppProject with the global ones merged in, or else why it cannot be read.
+type project struct {
+	argocd.Project
+	document argocd.Document
+	err      error
+}
+
+type projects map[string]*project
+
+func (p *project) isLike(other *project) bool {
+	return other != nil && reflect.DeepEqual(p.document.Object.Object["spec"], other.document.Object.Object["spec"])
+}
+
+// define takes a project twice only if both say the same, as when a root application renders the one that it began with.
+func (w *walk) define(doc argocd.Document) {
+	read, err := doc.Project()
+	found, name := &project{read.Merge(w.fleet.cfg.GlobalProjects...), doc, err}, doc.Object.GetName()
+	if first := w.projects[name]; first == nil {
+		w.projects[name] = found
+	} else if !first.isLike(found) {
+		w.faults = append(w.faults, faultIn(doc, "the name is repeated: another project has it at %s", first.document.Origin))
+	}
+}
+
+func (w *walk) projectOf(app *App) *project {
+	return cmp.Or(w.projects[app.Application.Project], w.assumed[app.Application.Project])
+}
+
+// nextBatch binds pending applications to their projects. Those whose project is unknown come last, as another may
+// yet render it.
+func (w *walk) nextBatch() (batch []*App) {
+	for _, isDue := range []func(*App) bool{
+		func(app *App) bool { return w.projectOf(app) != nil },
+		func(app *App) bool { return app.Application.Project == defaultProject },
+		func(*App) bool { return true },
+	} {
+		if batch = slices.DeleteFunc(slices.Clone(w.pending), func(app *App) bool { return !isDue(app) }); len(batch) > 0 {
+			w.pending = slices.DeleteFunc(w.pending, isDue)
+			break
+		}
+	}
+	for _, app := range batch {
+		app.Err = cmp.Or(w.admit(app), w.bind(app))
+	}
+	return batch
+}
+
+// bind lets an application go without a project only where that cannot be a way round one.
+func (w *walk) bind(app *App) error {
+	name := app.Application.Project
+	if found := w.projectOf(app); found != nil {
+		app.project = &found.Project
+		return classified(LayerApplication, found.err)
+	}
+	w.unbound = append(w.unbound, app)
+	w.fleet.mu.Lock()
+	defer w.fleet.mu.Unlock()
+	switch {
+	case app.parent != nil && app.parent.project != nil:
+		return forbidden(faultIn(app.Document, "spec.project: %q is not defined, so nothing would limit it, while its parent %s is held to project %q: "+
+			"name that project, or define this one", name, app.Parent, app.parent.Application.Project))
+	case w.fleet.defined[name]:
+		return invalid(faultIn(app.Document, "spec.project: %q is no longer defined: restore its AppProject", name))
+	case name != defaultProject && len(w.projects)+len(w.assumed) > 0:
+		return invalid(faultIn(app.Document, "spec.project: %q is not among the projects: give its AppProject too", name))
+	}
+	return nil
+}
+
+// admit holds a rendered Application or set to its parent's project.
+func (w *walk) admit(app *App) error {
+	if app.parent == nil || app.parent.project == nil {
+		return nil
+	}
+	kind := argocd.KindApplication
+	if app.Set != "" {
+		kind = argocd.KindApplicationSet
+	}
+	own := app.parent.Application.Project
+	if app.Application.Project == own {
+		if err := permits(app.parent, app.parent.Config.Sync.App.DestinationCluster, app.parent.Config.Sync.App.Namespace, kind, app.Name); err != nil {
+			return forbidden(faultIn(app.Document, "its parent %s may not have it: %w", app.Parent, err))
+		}
+	} else if err := w.administers(app.parent, kind, app.Name); err != nil {
+		return forbidden(faultIn(app.Document, "spec.project: must be %q, like that of its parent %s, which may not write to Argo CD's own namespace: %w",
+			own, app.Parent, err))
+	}
+	return nil
+}
+
+func (w *walk) mayDefineProjects(parent *App, documents []argocd.Document) error {
+	var errs []error
+	for _, doc := range documents {
+		if parent.project == nil || doc.Kind() != argocd.KindProject {
+			continue
+		}
+		// Repeating a project that others have defined grants nothing.
+		if known := w.projects[doc.Object.GetName()]; known != nil && known.isLike(&project{document: doc}) {
+			continue
+		}
+		if err := w.administers(parent, argocd.KindProject, doc.Object.GetName()); err != nil {
+			errs = append(errs, forbidden(faultIn(doc, "only an application that may write to Argo CD's own namespace can define a project: %w", err)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// administers asks whether Argo CD would let a parent write to its own namespace, where an Application may name any project.
+func (w *walk) administers(parent *App, kind, name string) error {
+	return permits(parent, inCluster, cmp.Or(w.fleet.cfg.Options.ControlPlaneNamespace, defaultControlPlane), kind, name)
+}
+
+func permits(parent *App, cluster permissions.Cluster, namespace, kind, name string) error {
+	return policyOf(parent).CheckObject(cluster, permissions.Object{Group: "argoproj.io", Kind: kind, Namespace: namespace, Name: name})
+}
+
+// policyOf is nil, which permits everything, at the top and without a project. An invalid project permits nothing.
+func policyOf(app *App) *permissions.Policy {
+	if app == nil || app.project == nil {
+		return nil
+	}
+	policy, err := permissions.Compile(app.project.Permissions)
+	if err != nil {
+		return &permissions.Policy{}
+	}
+	return policy
+}
+
+// isSettled reports whether every application has been judged by the projects as they have turned out to be.
+func (w *walk) isSettled() bool { return len(w.unsettled()) == 0 }
+
+func (w *walk) unsettled() map[string]bool {
+	names := map[string]bool{}
+	for name, assumed := range w.assumed {
+		if !assumed.isLike(w.projects[name]) {
+			names[name] = true
+		}
+	}
+	for _, app := range w.unbound {
+		name := app.Application.Project
+		if w.projects[name] != nil || app.Err == nil && name != defaultProject && len(w.projects) > 0 {
+			names[name] = true
+		}
+	}
+	return names
+}
