@@ -73,7 +73,7 @@ func (k *cliKiller) killAt(here cliCrashPoint) bool {
 }
 
 // syncUntil syncs through a cliKiller, and returns it once the process and its requests have ended.
-func (a *cliApp) syncUntil(point cliCrashPoint) *cliKiller {
+func (a *cliApp) syncUntil(point cliCrashPoint, flags ...string) *cliKiller {
 	transport, err := rest.TransportFor(plane.Config())
 	require.NoError(a.t, err)
 	server, err := url.Parse(plane.Config().Host)
@@ -88,7 +88,7 @@ func (a *cliApp) syncUntil(point cliCrashPoint) *cliKiller {
 		*c = clientcmdapi.Cluster{Server: proxy.URL}
 	})
 
-	victim := a.command("sync", "--prune", "--state", a.stateFile, "--kubeconfig", kubeconfig)
+	victim := a.command("sync", append([]string{"--prune", "--state", a.stateFile, "--kubeconfig", kubeconfig}, flags...)...)
 	killer.mu.Lock()
 	killer.victim, err = victim, victim.Start()
 	killer.mu.Unlock()

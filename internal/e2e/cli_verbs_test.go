@@ -39,6 +39,9 @@ func TestCLI(t *testing.T) {
 		"a running loop leaves a rollback alone":  cliRollbackUnderALoop,
 		"a kustomization syncs with its base":     cliKustomization,
 		"a chart is rolled back to its values":    cliChart,
+		"a new dependency is synced and undone":   cliFloatingDependencies,
+		"a resumed sync keeps its dependencies":   cliResumeWithDependencies,
+		"a forbidden dependency is left alone":    cliForbiddenDependency,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -78,10 +78,22 @@ func (r *Repo) Symlink(links map[string]string) string {
 // Submodule commits a submodule at a path, and returns the commit's id.
 func (r *Repo) Submodule(name string) string {
 	r.t.Helper()
+	return r.link(name, plumbing.ComputeHash(plumbing.CommitObject, []byte(name)))
+}
+
+// SubmoduleAt commits a commit of the repository at url as the only submodule, and returns the new commit's id.
+func (r *Repo) SubmoduleAt(name, url, commit string) string {
+	r.t.Helper()
+	r.Commit(map[string]string{".gitmodules": "[submodule \"module\"]\n\tpath = " + name + "\n\turl = " + url + "\n"})
+	return r.link(name, plumbing.NewHash(commit))
+}
+
+func (r *Repo) link(name string, commit plumbing.Hash) string {
+	r.t.Helper()
 	index, err := r.repo.Storer.Index()
 	require.NoError(r.t, err)
 	entry := index.Add(name)
-	entry.Mode, entry.Hash = filemode.Submodule, plumbing.ComputeHash(plumbing.CommitObject, []byte(name))
+	entry.Mode, entry.Hash = filemode.Submodule, commit
 	require.NoError(r.t, r.repo.Storer.SetIndex(index))
 	return r.commit()
 }

@@ -99,7 +99,8 @@ type gate struct {
 	trail    []step
 	size     atomic.Int64
 	timeUsed time.Duration
-	// fromServer is set once the source, or a repository that it has led to, is not on this machine.
+	// fromServer is set if the source has come from a server, or once a submodule has: no tool can tell its files from
+	// those around it. What a remote base may lead to is for package kustomize to see to.
 	fromServer bool
 	// unread is why a submodule is missing. A tool may take that for a file that does not exist.
 	unread error
@@ -133,7 +134,6 @@ func through[T any](ctx context.Context, g *gate, n need, load func(context.Cont
 		return none, fmt.Errorf("fetching %s: %w", n, err)
 	}
 	g.fetched[n], g.trail = content, append(g.trail, s.step)
-	g.fromServer = g.fromServer || n.kind == aRepository && !isLocal(n.url)
 	return content, nil
 }
 
@@ -163,8 +163,10 @@ func (g *gate) settle(ctx context.Context, n need) *settlement {
 	return s
 }
 
+func (g *gate) maxSteps() int { return cmp.Or(max(g.opts.MaxDependencies, 0), defaultMaxDependencies) }
+
 func (g *gate) admit(n need) error {
-	limit, local := cmp.Or(max(g.opts.MaxDependencies, 0), defaultMaxDependencies), isLocal(n.url)
+	limit, local := g.maxSteps(), isLocal(n.url)
 	switch {
 	case !g.opts.FetchDependencies:
 		return errFetchingIsOff
@@ -175,7 +177,7 @@ func (g *gate) admit(n need) error {
 	case local && !g.opts.AllowLocal:
 		return errors.New("it is on the local disk, which is not allowed")
 	case local && g.fromServer:
-		return errors.New("it is on the local disk, and nothing may lead there once a repository has come from a server")
+		return errors.New("it is on the local disk, and nothing from a server may lead there")
 	case len(g.trail) >= limit, g.settled[n] == nil && len(g.settled) >= 4*limit: // The latter counts failures too.
 		return fmt.Errorf("limit exceeded: more than %d dependencies (MaxDependencies)", limit)
 	}
@@ -203,6 +205,9 @@ func (g *gate) inTime(ctx context.Context, fetch func(context.Context) error) er
 func (g *gate) retrace(ctx context.Context, steps []step) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if len(steps) > g.maxSteps() {
+		return false
+	}
 	for _, earlier := range steps {
 		if slices.Contains(g.trail, earlier) { // a submodule that the source's own directory is in
 			continue

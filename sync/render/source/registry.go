@@ -58,6 +58,8 @@ type registry struct {
 	isChart bool
 	client  *oci.Repository
 	err     error
+	// withheld is a token service that has been asked without the registry's credentials.
+	withheld string
 }
 
 // registry returns the repository at the access's oci:// URL, or that of a chart below it.
@@ -95,7 +97,7 @@ func (r *registry) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 		err = fmt.Errorf("the registry leads to %s, and plain HTTP is used only when it is asked for", originOf(req.URL))
 	case originOf(req.URL) != originOf(own):
 		if err = r.follow(req.Context(), req.URL, false); err == nil {
-			req, err = r.withLoginFor(req, own.Hostname())
+			req, err = r.withLoginFor(req)
 		}
 	case endpoint != nil && endpoint[1] != r.name:
 		err = r.follow(req.Context(), &url.URL{Scheme: "oci", Host: r.host, Path: "/" + endpoint[1]}, false)
@@ -106,10 +108,10 @@ func (r *registry) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	return r.send(req)
 }
 
-// withLoginFor keeps the registry's credentials from another host. A token service there gets its own, if it has any.
-func (r *registry) withLoginFor(req *http.Request, hostname string) (*http.Request, error) {
+// withLoginFor keeps the registry's credentials from another host or port. A token service there gets its own, if it has any.
+func (r *registry) withLoginFor(req *http.Request) (*http.Request, error) {
 	isChallenge := req.Response == nil
-	if isChallenge && (strings.EqualFold(req.URL.Hostname(), hostname) || r.host == dockerHub && req.URL.Host == dockerHubTokens) {
+	if isChallenge && r.host == dockerHub && req.URL.Host == dockerHubTokens {
 		return req, nil
 	}
 	req = req.Clone(req.Context())
@@ -119,6 +121,8 @@ func (r *registry) withLoginFor(req *http.Request, hostname string) (*http.Reque
 	service, err := r.opts.accessTo(req.Context(), ociPrefix+req.URL.Host)
 	if username, password := service.login(); username+password != "" {
 		req.SetBasicAuth(username, password)
+	} else if r.reach.Password+r.reach.Token != "" {
+		r.withheld = req.URL.Host
 	}
 	return req, err
 }
@@ -136,6 +140,9 @@ func (r *registry) resolve(ctx context.Context, wanted string) (oci.Version, err
 func (r *registry) failure(version string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if r.withheld != "" {
+		err = fmt.Errorf("%w; its token service is on another host, which gets only the credentials for %s%s", err, ociPrefix, r.withheld)
 	}
 	return fmt.Errorf("%s%s/%s: %q: %w", ociPrefix, r.host, r.name, version, err)
 }

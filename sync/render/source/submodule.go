@@ -22,12 +22,13 @@ func (g *gate) withSubmodules(ctx context.Context, snapshot git.Snapshot, url st
 		if err == nil {
 			found, err = g.commit(ctx, location, module.Commit)
 		}
+		g.mu.Lock()
+		defer g.mu.Unlock()
 		if err != nil {
-			g.mu.Lock()
-			defer g.mu.Unlock()
 			g.unread = cmp.Or(g.unread, fmt.Errorf("a Git submodule: %w", err))
 			return git.Snapshot{}, err
 		}
+		g.fromServer = g.fromServer || isLocal(url) && !isLocal(location)
 		return g.withSubmodules(ctx, found, location), nil
 	})
 }

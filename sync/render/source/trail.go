@@ -21,9 +21,7 @@ func (j *job) renderKept(ctx context.Context, req render.Request, key string) (r
 	remembered, _ := cache.trails.Get(asked)
 	steps, known := remembered.([]step)
 	produce := render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
-		if req.Revision = ""; j.files == nil && j.registry == nil { // Any other is at its revision already.
-			req.Revision = j.revision
-		}
+		req.Revision = "" // The job's files or chart are of its revision already.
 		result, err := j.run(ctx, req)
 		if err != nil {
 			return render.Result{}, err
