@@ -27,14 +27,20 @@ type Result struct {
 
 	// before and after are the masked objects for Unified. Each is nil if there is no such object, or no difference.
 	before, after map[string]any
+	// ofManifests is set by Between.
+	ofManifests bool
 }
 
 // Modified reports whether there is a difference.
 func (r Result) Modified() bool { return len(r.Changes) > 0 }
 
 // Unified returns the difference as a unified diff of YAML between "live/name" and "desired/name", or "" if there is
-// none. It also returns "" for a Result that was decoded from JSON, which lacks the objects.
+// none. It also returns "" for a Result that was decoded from JSON, which lacks the objects. The sides of [Between] are
+// "base/name" and "head/name".
 func (r Result) Unified(name string) string {
+	if r.ofManifests {
+		return udiff.Unified("base/"+name, "head/"+name, toYAML(r.before), toYAML(r.after))
+	}
 	return udiff.Unified("live/"+name, "desired/"+name, toYAML(r.before), toYAML(r.after))
 }
 

@@ -3,73 +3,22 @@ package main
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 
 	"go.yaml.in/yaml/v2"
+
+	"github.com/syncline-io/syncline/internal/printable"
 )
 
-// isControl holds for the characters that can move the cursor, start an escape sequence or reorder a line, and for those
-// that show as nothing or pass for a plain space.
-func isControl(r rune) bool {
-	const ideographicSpace, blankBraille = '\u3000', '\u2800'
-	if r <= unicode.MaxASCII {
-		return unicode.IsControl(r)
-	}
-	return r == blankBraille || r != ideographicSpace && !unicode.Is(unicode.Prepended_Concatenation_Mark, r) &&
-		unicode.In(r, unicode.Cc, unicode.Cf, unicode.Z, unicode.Variation_Selector,
-			unicode.Other_Default_Ignorable_Code_Point, unicode.Noncharacter_Code_Point)
-}
+func escape(raw string) string { return printable.Line(raw) }
 
-// joinedScripts are written with joiners and non-joiners.
-var joinedScripts = []*unicode.RangeTable{
-	unicode.Arabic, unicode.Bengali, unicode.Devanagari, unicode.Kannada, unicode.Malayalam, unicode.Sinhala, unicode.Telugu,
-}
-
-// shapes reports whether r, though invisible, is the ordinary way to give the character before it its form.
-func shapes(previous, r rune) bool {
-	switch r {
-	case '\ufe0e', '\ufe0f': // as text, or as an emoji
-		return unicode.Is(unicode.So, previous) && !isControl(previous)
-	case '\u200c', '\u200d':
-		return unicode.In(previous, joinedScripts...) && !isControl(previous)
-	}
-	return false
-}
-
-// escapeWith is the one rule for all output. It also replaces invalid UTF-8.
-func escapeWith(raw string, spell func(rune) string) string {
-	var out strings.Builder
-	var previous rune
-	for _, r := range raw {
-		if isControl(r) && !shapes(previous, r) {
-			out.WriteString(spell(r))
-		} else {
-			out.WriteRune(r)
-		}
-		previous = r
-	}
-	return out.String()
-}
-
-// escape spells control characters as Go does, and as YAML does between double quotes.
-func escape(raw string) string {
-	return escapeWith(raw, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-func escapeLines(raw string) string {
-	lines := strings.Split(raw, "\n")
-	for i := range lines {
-		lines[i] = escape(lines[i])
-	}
-	return strings.Join(lines, "\n")
-}
+func escapeLines(raw string) string { return printable.Lines(raw) }
 
 // escapeJSON escapes the control characters that JSON allows as they are.
 func escapeJSON(document string) string {
-	return escapeWith(document, func(r rune) string {
+	return printable.With(document, func(r rune) string {
 		if r == '\n' {
 			return "\n"
 		}

@@ -1,0 +1,105 @@
+package fleet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/preview"
+)
+
+// Difference is what changes in one application from one [Tree] to another.
+type Difference struct {
+	// Before and After are the application in each Tree, or nil if that lacks it.
+	Before, After *App
+	// Application has its objects, its own Application, and the sets and projects that it renders.
+	preview.Application
+	// Err is the Err of either side. There are no objects then, and its text is among the Errors.
+	Err error
+}
+
+// Compare returns a Difference for every application of head, and then for those that only base has. Both Trees are
+// from [Fleet.Render], as a rule of two Fleets with different [Config.Replace].
+//
+// An application is left out if it is not known whether the other Tree has it, because its parent or set has failed there.
+func Compare(base, head *Tree) []Difference {
+	before, after := base.byName(), head.byName()
+	var all []Difference
+	for _, app := range head.Apps {
+		if was := before[app.Name]; was != nil || !mayBeHiddenIn(before, app) {
+			all = append(all, difference(was, app))
+		}
+	}
+	for _, app := range base.Apps {
+		if after[app.Name] == nil && !mayBeHiddenIn(after, app) {
+			all = append(all, difference(app, nil))
+		}
+	}
+	return all
+}
+
+func (t *Tree) byName() map[string]*App {
+	apps := make(map[string]*App, len(t.Apps))
+	for _, app := range t.Apps {
+		apps[app.Name] = app
+	}
+	return apps
+}
+
+func mayBeHiddenIn(other map[string]*App, app *App) bool {
+	for ; app != nil; app = app.parent {
+		for _, name := range []string{app.Parent, argocd.KindApplicationSet + "/" + app.Set} {
+			if origin := other[name]; origin != nil && origin.Err != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func difference(before, after *App) Difference {
+	d, app := Difference{Before: before, After: after}, cmp.Or(after, before)
+	switch {
+	case after != nil && after.Err != nil:
+		d.Err = after.Err
+	case before != nil && before.Err != nil:
+		d.Err = atBase(before.Err)
+	default:
+		d.Application = preview.Compare(before.side(), after.side(), app.Config.Sync.SensitiveAnnotations...)
+	}
+	if d.Name = app.Name; d.Err != nil {
+		d.Errors = []string{d.Err.Error()}
+	}
+	return d
+}
+
+func atBase(err error) error {
+	var errs []error
+	for _, found := range sync.Errors(classified(sync.LayerRender, err)) {
+		failure := *found
+		failure.Err = fmt.Errorf("at the base revision: %w", found.Err)
+		errs = append(errs, &failure)
+	}
+	return errors.Join(errs...)
+}
+
+// side has no Application that it renders, since each is compared as a part of itself.
+func (a *App) side() preview.Render {
+	if a == nil {
+		return preview.Render{}
+	}
+	side := preview.Render{Result: a.Rendered, Namespace: a.Config.Sync.App.Namespace}
+	side.Manifests = slices.Clip(side.Manifests)
+	others := slices.DeleteFunc(slices.Clone(a.documents), func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplication })
+	for _, doc := range append(others, a.Document) {
+		if doc.Object.GetNamespace() == "" { // It is not in the destination, which may change.
+			doc.Object = doc.Object.DeepCopy()
+			doc.Object.SetNamespace("argocd")
+		}
+		side.Manifests = append(side.Manifests, doc.Manifest)
+	}
+	return side
+}
