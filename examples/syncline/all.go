@@ -16,6 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 // allVerbs are what the verbs do with --all.
@@ -194,13 +195,19 @@ func (s *session) documentReader() func(context.Context) ([]argocd.Document, err
 	}
 }
 
-// documentsOfDirectory renders --application as a PATH would be, so it may be a kustomization or a chart.
-func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.Document, err error) {
+// documentSession has --application as its PATH.
+func (s *session) documentSession() (*session, source.Options) {
 	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
 	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
 	local.flags.app = sync.App{Name: "applications", Namespace: cmp.Or(s.flags.argoNamespace, "argocd")}
 	options := local.sourceOptions()
 	options.Credentials = s.credentials
+	return local, options
+}
+
+// documentsOfDirectory renders --application as a PATH would be, so it may be a kustomization or a chart.
+func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.Document, err error) {
+	local, options := s.documentSession()
 	result, err := local.renderDirectory(ctx, render.Request{Time: s.env.clock.Now()}, options)
 	if err != nil {
 		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}

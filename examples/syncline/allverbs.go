@@ -18,6 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
+	"github.com/syncline-io/syncline/sync/preview"
 )
 
 // allDocument is what a verb prints with --all. Its own remarks have those of the applications too.
@@ -103,12 +104,15 @@ func (s *session) each(ctx context.Context, tree *fleet.Tree, run func(*session,
 func (s *session) gathered(findings []finding) (report, error) {
 	doc, differs := &allDocument{Applications: []memberDocument{}}, false
 	var errs []error
+	var previews []preview.Application
+	var lines, messages []string
 	for _, found := range findings {
 		result, warnings := cmp.Or[document](found.document, &remarks{}), slices.Concat(found.app.Warnings, found.warnings)
 		result.annotate(warnings, problemsOf(found.err))
 		doc.Applications, differs = append(doc.Applications, newMemberDocument(found.app, result)), differs || found.differs
+		previews = append(previews, previewOf(found, warnings))
 		for _, warning := range warnings {
-			s.console.warn(found.app.Name + ": " + warning.String())
+			lines, messages = append(lines, found.app.Name+": "+warning.String()), append(messages, warning.Message)
 			warning.Message = found.app.Name + ": " + warning.Message
 			s.warnings = append(s.warnings, warning)
 		}
@@ -116,7 +120,10 @@ func (s *session) gathered(findings []finding) (report, error) {
 			errs = append(errs, memberError{found.app.Name, found.err})
 		}
 	}
-	return report{document: doc, differs: differs, started: true}, errors.Join(errs...)
+	for _, warning := range s.layoutOf(s.env.stderr).once(lines, messages) {
+		s.console.warn(warning)
+	}
+	return report{document: doc, previews: previews, differs: differs, started: true}, errors.Join(errs...)
 }
 
 // memberError is the failure of one application among many.
@@ -147,28 +154,35 @@ func problemsOfAll(err error) (problems []problem) {
 
 // inspectAll shows the applications that differ, or with -v all, and then sums up.
 func (s *session) inspectAll(ctx context.Context, v verb) (report, error) {
+	if s.flags.review.base != "" {
+		return s.diffAllRevisions(ctx)
+	}
 	tree, err := s.openAll(ctx)
 	if err != nil {
 		return report{}, err
 	}
-	findings := s.each(ctx, tree, v.run)
+	return s.describeAll(s.each(ctx, tree, v.run), v.name)
+}
+
+func (s *session) describeAll(findings []finding, verb string) (report, error) {
 	result, err := s.gathered(findings)
+	l := s.layout()
 	for _, found := range findings {
-		if len(found.text) > 0 && (s.flags.verbose || found.differs && v.name != "status") {
+		if len(found.text) > 0 && (l.verbose || found.differs && verb != "status") {
 			result.text.add(span{bold, "Application " + found.app.Name}, span{faint, " (" + destinationText(found.app) + ")"})
 			result.text = append(append(result.text, found.text...), line{})
 		}
 	}
-	if v.name == "status" {
-		result.text = append(result.text, statusTable(findings)...)
+	if verb == "status" {
+		result.text = append(result.text, l.statusOfAll(findings)...)
 	}
-	if v.name != "diff" || len(result.text) > 0 {
+	if verb != "diff" || l.summed || len(result.text) > 0 {
 		result.text.add(span{bold, tally(findings, func(found finding) string {
 			if found.err != nil {
 				return "failed"
 			}
-			return choose(choose("Synced", "OutOfSync", found.differs), choose("without changes", "with changes", found.differs), v.name == "plan")
-		})})
+			return choose(choose("Synced", "OutOfSync", found.differs), choose("without changes", "with changes", found.differs), verb == "plan" || s.flags.review.base != "")
+		})}, span{plain, choose("", "; objects: "+preview.Summary(result.previews...), l.summed && verb != "status" && result.differs)})
 	}
 	return result, err
 }
@@ -316,6 +330,7 @@ func (s *session) showOutcome(outcome fleet.Outcome) {
 		s.console.step(red, name+"Not started")
 	case outcome.Err != nil:
 		s.console.step(red, name+"Failed: "+state.Counts.String())
+	case s.progress.layout.short && state.Counts == sync.Counts{Unchanged: state.Counts.Unchanged}: // The last line counts it.
 	case state.ID == "":
 		s.console.step(faint, name+"no objects of its own")
 	default:

@@ -39,22 +39,26 @@ var verbs = []verb{
 	{name: "windows", summary: "Say whether the windows of --project FILE allow a sync, without a cluster", pathOptional: true, run: (*session).windows},
 	{name: "delete", summary: "Delete the application, in reverse waves", pathOptional: true, hasSources: true, run: (*session).delete},
 	{name: "terminate", summary: "Abort the operation in --state FILE", pathOptional: true, appOptional: true, run: (*session).terminate},
+	{name: "version", summary: "Print the tool's version", pathOptional: true, appOptional: true, run: (*session).version},
 }
 
 const overview = `Syncline makes a Kubernetes cluster match manifests, with Argo CD's waves, hooks and sync options.
 
-PATH is a file, - for standard input, or a directory: plain manifests, a kustomization or a Helm chart.
-With --repo it is a directory of that repository. With --application and no PATH, the Application's sources are used.
+PATH is a file, - for standard input, or a directory: plain manifests, a kustomization or a chart.
+With --repo it is a directory of that repository. With --application and no PATH, the Application's
+sources are used.
 
 Exit codes:
   0  success, or no difference
-  1  a difference, or an operation that failed, timed out, needs confirmation or was refused by policy
-  2  bad input, or no cluster`
+  1  a difference, or an operation that failed, timed out, needs confirmation or was refused
+  2  bad input, or no cluster
+  3  with --detailed-exit-code, something could not be compared`
 
 const examples = `  syncline plan ./deploy --app shop -n shop --prune
   syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
   syncline diff ./chart --app shop -n shop --values prod.yaml --set image.tag=1.2
-  syncline run deploy --repo https://git.example/shop.git --revision main --app shop -n shop --prune --self-heal
+  syncline diff ./deploy --base origin/main -o markdown
+  syncline run deploy --repo https://git.example/shop.git --app shop -n shop --prune --self-heal
   syncline history --app shop -n shop
   syncline rollback 3 --app shop -n shop --prune
   kubectl get deployments -o yaml | syncline health -
@@ -71,6 +75,7 @@ func run(ctx context.Context, args []string, env environment) int {
 			result, verbErr = s.perform(ctx, v)
 		}
 	})
+	s.offerCompletions(ctx, root)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra reads os.Args
 	root.SetOut(env.stdout)
 	root.SetErr(env.stderr)
@@ -93,7 +98,7 @@ func run(ctx context.Context, args []string, env environment) int {
 // newCommand returns a command whose own errors are all about usage.
 func newCommand(f *flags, perform func(verb)) *cobra.Command {
 	root := &cobra.Command{
-		Use: "syncline", Long: overview, Example: examples,
+		Use: "syncline", Long: overview, Example: examples, Version: buildVersion().String(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	f.register(root)
@@ -124,6 +129,8 @@ func (v verb) usage() string {
 	case v.takesID:
 		return v.name + " ID"
 	case v.name == "history", v.name == "list":
+		return v.name
+	case v.name == "version":
 		return v.name
 	case v.name == "terminate":
 		return v.name + " --state FILE"

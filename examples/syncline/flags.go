@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	outputYAML = "yaml"
 	// outputMermaid is a flowchart.
 	outputMermaid = "mermaid"
+	// outputMarkdown is a comment for a pull request.
+	outputMarkdown = "markdown"
 )
 
 // flags is the command line. Most of it lands directly in the library's own types.
@@ -33,6 +36,7 @@ type flags struct {
 	source      sourceFlags
 	credentials credentialFlags
 	loop        loopFlags
+	review      reviewFlags
 	dir         render.DirOptions
 	app         sync.App
 	request     sync.Request
@@ -62,7 +66,7 @@ type flags struct {
 	offline             bool
 	stateFile           string
 	output              string
-	verbose             bool
+	verbose, quiet      bool
 
 	// parsed has every flag.
 	parsed *pflag.FlagSet
@@ -109,17 +113,17 @@ func (f *flags) registerGeneral(set *pflag.FlagSet) {
 	set.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default: as in kubectl)")
 	set.StringVar(&f.context, "context", "", "the kubeconfig's `CONTEXT` (default: the current one)")
 	set.BoolVar(&f.offline, "offline", false, "use an empty in-memory cluster")
-	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`: text or json; for plan also mermaid")
-	set.BoolVarP(&f.verbose, "verbose", "v", false, "also list ignored differences and fields added by hand, and write debug logs and the server's warnings to standard error")
+	set.StringVarP(&f.output, "output", "o", outputText, "the `FORMAT`")
+	set.BoolVarP(&f.verbose, "verbose", "v", false, "fold nothing, list ignored differences and fields added by hand, and write debug logs and the server's warnings to standard error")
+	set.BoolVarP(&f.quiet, "quiet", "q", false, "fold what is unchanged or repeated, as on a terminal")
 }
 
 // check finds every mistake that the library does not, and completes the application's settings.
 func (f *flags) check(v verb) error {
 	var c usageCheck
-	c.require(f.app.Name != "" || f.applicationFile != "" || v.appOptional, "%s needs --app NAME or --application FILE", v.name)
+	c.require(f.app.Name != "" || f.applicationFile != "" || v.appOptional || f.given("base"), "%s needs --app NAME or --application FILE", v.name)
 	c.require(f.stateFile != "" || v.name != "terminate", "terminate needs --state FILE")
-	c.require(f.output == outputText || f.output == outputJSON || f.output == outputYAML && v.name == "manifests" || f.output == outputMermaid && v.name == "plan",
-		"-o must be text or json, not %q", f.output)
+	c.require(slices.Contains(formatsOf(v.name), f.output), "-o must be %s, not %q", alternatives(formatsOf(v.name)), f.output)
 	// An unset shell variable must not let an operation through unchecked, and neither may a verb that cannot check it.
 	c.require(!f.given("expect-plan") || f.request.ExpectPlan != "", "--expect-plan needs a value")
 	c.require(!f.given("expect-plan") || v.name == "sync" || v.name == "plan", "--expect-plan is for sync and plan, not for %s", v.name)
@@ -152,7 +156,7 @@ func (f *flags) check(v verb) error {
 			Annotations: pairs("--namespace-annotation", f.namespaceAnnotations),
 		}
 	}
-	return errors.Join(c.err(), f.checkJudging(), f.checkPolicy(v), f.checkSource(v), f.checkLoop(v), f.checkAll(v))
+	return errors.Join(c.err(), f.checkReview(v), f.checkJudging(), f.checkPolicy(v), f.checkSource(v), f.checkLoop(v), f.checkAll(v))
 }
 
 func (f *flags) createsNamespace() bool {

@@ -11,6 +11,7 @@ import (
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/preview"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -30,7 +31,7 @@ func (s *session) plan(ctx context.Context) (report, error) {
 	if s.flags.output == outputMermaid {
 		return report{document: &remarks{}, verbatim: plan.Mermaid(), differs: differs}, nil
 	}
-	return report{document: newPlanDocument(plan), text: planText(plan, s.flags.verbose), differs: differs}, nil
+	return report{document: newPlanDocument(plan), text: s.layout().plan(plan), previews: []preview.Application{preview.OfPlan(plan)}, differs: differs}, nil
 }
 
 // isDifference is false for the writes that a sync makes even where the cluster matches.
@@ -46,11 +47,18 @@ func countPrunable(plan sync.Plan) (count int) {
 	return count
 }
 
-func (s *session) diff(ctx context.Context) (report, error) { return s.compare(ctx, diffText) }
+func (s *session) diff(ctx context.Context) (report, error) {
+	if s.flags.review.base != "" {
+		return s.diffRevisions(ctx)
+	}
+	return s.compare(ctx, s.layout().diff)
+}
 
-func (s *session) status(ctx context.Context) (report, error) { return s.compare(ctx, statusText) }
+func (s *session) status(ctx context.Context) (report, error) {
+	return s.compare(ctx, s.layout().status)
+}
 
-func (s *session) compare(ctx context.Context, describe func(status sync.Status, withIgnored bool) text) (report, error) {
+func (s *session) compare(ctx context.Context, describe func(sync.Status) text) (report, error) {
 	if err := s.open(ctx); err != nil {
 		return report{}, err
 	}
@@ -63,7 +71,8 @@ func (s *session) compare(ctx context.Context, describe func(status sync.Status,
 		return report{}, errors.Join(err, unknown)
 	}
 	s.warn(status.Warnings...)
-	return report{document: newStatusDocument(status), text: describe(status, s.flags.verbose), differs: status.Sync != sync.Synced}, err
+	previews := []preview.Application{preview.OfStatus(status)}
+	return report{document: newStatusDocument(status), text: describe(status), previews: previews, differs: status.Sync != sync.Synced}, err
 }
 
 // narrowed limits a status to some objects. That never makes it worse, as objects may be exempt from counting.
@@ -107,10 +116,11 @@ func (s *session) wait(ctx context.Context) (report, error) {
 	if err != nil && slices.ContainsFunc(status.Objects, func(o sync.ObjectStatus) bool { return o.Extraneous && !o.Kept }) {
 		s.console.note("hint: sync --prune deletes the objects that are no longer desired, unless they are protected")
 	}
-	return report{document: newStatusDocument(status), text: statusText(status, s.flags.verbose)}, err
+	return report{document: newStatusDocument(status), text: s.layout().status(status)}, err
 }
 
-func (s *session) manifests(ctx context.Context) (report, error) {
+// openForManifests is open with an in-memory cluster, unless a chart reads the real one.
+func (s *session) openForManifests(ctx context.Context) error {
 	app := &s.flags.app
 	app.Name = cmp.Or(app.Name, "release-name") // Helm's default; it shows nowhere else
 	if app.Namespace == "" && !s.flags.offline {
@@ -121,7 +131,11 @@ func (s *session) manifests(ctx context.Context) (report, error) {
 		}
 	}
 	s.flags.offline = s.flags.offline || !s.readsCluster()
-	if err := s.open(ctx); err != nil {
+	return s.open(ctx)
+}
+
+func (s *session) manifests(ctx context.Context) (report, error) {
+	if err := s.openForManifests(ctx); err != nil {
 		return report{}, err
 	}
 	manifests, warnings, err := s.engine.Manifests(ctx)

@@ -54,7 +54,11 @@ func (s *session) renderDirectory(ctx context.Context, req render.Request, optio
 		defer root.Close()
 		files = root.FS()
 	}
-	files = inCheckout(files, at.root)
+	return s.renderFiles(ctx, at, inCheckout(files, at.root), req, options)
+}
+
+// renderFiles renders a directory from the files below its root.
+func (s *session) renderFiles(ctx context.Context, at location, files fs.FS, req render.Request, options source.Options) (render.Result, error) {
 	spec := at.rebased(s.localSpec)
 	spec.Path = at.within(at.dir)
 	spec = s.flags.overridden(spec, func(file string) string { return "/" + literal(at.within(at.files[file])) })

@@ -2,7 +2,9 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 	gosync "sync"
 	"time"
 
@@ -16,30 +18,35 @@ const frameTime = 125 * time.Millisecond
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 
+// applicationOptions finds the end of a reason that is the same for all of an application's objects.
+var applicationOptions = regexp.MustCompile(` \[(\w+=\w+ on the application(; )?)+\]$`)
+
 // progress shows the engine's events. What has happened is printed for good; on a terminal, what is going on is
 // redrawn below it.
 type progress struct {
 	console *console
 	clock   clock.WithTicker
+	layout  layout
 
 	mu gosync.Mutex
 	// wave is the title of the wave that is under way, if there is one.
 	wave  string
 	since time.Time
-	// unchanged counts the wave's objects that a terminal sums up instead of listing.
+	// unchanged counts the wave's objects that the short form sums up, and done has those that it has yet to fold.
 	unchanged int
+	done      []item
 	waits     []sync.Wait
 	retry     string
 }
 
-func newProgress(c *console, at clock.WithTicker) *progress {
-	return &progress{console: c, clock: at, since: at.Now()}
+func newProgress(c *console, at clock.WithTicker, l layout) *progress {
+	return &progress{console: c, clock: at, layout: l, since: at.Now()}
 }
 
 // animate keeps the live lines moving until stop is called, which removes them.
 func (p *progress) animate() (stop func()) {
 	if !p.console.isLive() {
-		return func() {}
+		return p.flush
 	}
 	ticker, done := p.clock.NewTicker(frameTime), make(chan struct{})
 	var frames gosync.WaitGroup
@@ -60,6 +67,7 @@ func (p *progress) animate() (stop func()) {
 		frames.Wait()
 		ticker.Stop()
 		p.console.setLive(nil)
+		p.flush()
 	}
 }
 
@@ -78,8 +86,11 @@ func (p *progress) show(event sync.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	retry := ""
+	if event.Type != sync.EventObject {
+		p.printDone()
+	}
 	switch event.Type {
-	case sync.EventStarted: // Under run, the last operation may have failed within a wave.
+	case sync.EventStarted, sync.EventFinished: // An operation may have failed within a wave.
 		p.finishWave()
 	case sync.EventWarning:
 		p.console.warn(event.Message)
@@ -113,6 +124,20 @@ func (p *progress) startWave(title string, at time.Time) {
 	p.console.step(bold, title)
 }
 
+// flush prints what an operation that has stopped within a wave has left.
+func (p *progress) flush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.printDone()
+}
+
+func (p *progress) printDone() {
+	for _, l := range p.layout.fold(p.done) {
+		p.console.write(p.console.progressStream(), l)
+	}
+	p.done = nil
+}
+
 func (p *progress) finishWave() {
 	if p.unchanged > 0 {
 		p.console.step(faint, fmt.Sprintf("  %d unchanged", p.unchanged))
@@ -121,7 +146,7 @@ func (p *progress) finishWave() {
 }
 
 func (p *progress) showObject(result sync.ObjectResult) {
-	if result.Action == sync.ActionUnchanged && result.Outcome == sync.OutcomeDone && p.wave != "" && p.console.isLive() {
+	if result.Action == sync.ActionUnchanged && result.Outcome == sync.OutcomeDone && p.wave != "" && p.layout.short {
 		p.unchanged++
 		return
 	}
@@ -132,7 +157,20 @@ func (p *progress) showObject(result sync.ObjectResult) {
 	case sync.OutcomeUnverified:
 		look = yellow
 	}
-	p.console.step(look, mark+result.String())
+	if !p.layout.short {
+		p.console.step(look, mark+result.String())
+		return
+	}
+	it := item{lead: span{look, mark + string(result.Action) + " "}, object: result.Object, reason: result.Message}
+	result.Message = ""
+	it.note = strings.TrimPrefix(result.String(), string(result.Action)+" "+result.Object.String())
+	it.alone = result.Action.Destructive() || result.Outcome == sync.OutcomeFailed
+	if !it.alone {
+		it.reason = applicationOptions.ReplaceAllString(it.reason, "")
+	}
+	if p.done = append(p.done, it); it.alone {
+		p.printDone()
+	}
 }
 
 func (p *progress) showHook(run sync.HookRun) {
@@ -148,7 +186,9 @@ func (p *progress) showHook(run sync.HookRun) {
 
 func (p *progress) showWaits(waits []sync.Wait) {
 	for _, w := range waits {
-		known := slices.ContainsFunc(p.waits, func(old sync.Wait) bool { return old.String() == w.String() })
+		known := slices.ContainsFunc(p.waits, func(old sync.Wait) bool {
+			return old.String() == w.String() || p.layout.short && old.For == w.For && old.Object == w.Object && w.For != sync.WaitForWindow
+		})
 		// A live line is cut to the screen, and the time at which a window opens comes last.
 		if !known && (!p.console.isLive() || w.For == sync.WaitForWindow) {
 			p.console.step(plain, "  waiting for "+w.String())
@@ -172,6 +212,10 @@ func (p *progress) redraw() {
 	var lines text
 	frame := spinner[int(elapsed/frameTime)%len(spinner)]
 	lines.add(span{cyan, string(frame) + " "}, span{bold, activity}, span{faint, " " + elapsed.Truncate(time.Second).String()})
+	if len(p.done) > 0 {
+		last := p.done[len(p.done)-1]
+		lines.add(span{faint, fmt.Sprintf("  %d done, lastly ", len(p.done)+p.unchanged) + last.object.String()})
+	}
 	if p.retry != "" {
 		lines.add(span{yellow, "  " + p.retry})
 	}

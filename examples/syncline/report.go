@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/preview"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -21,6 +22,8 @@ const (
 	exitFailure = 1
 	// exitUnusable is bad input, or no cluster.
 	exitUnusable = 2
+	// exitNotCompared takes the place of exitFailure under --detailed-exit-code, unless that stands for a difference alone.
+	exitNotCompared = 3
 )
 
 // The tool's own layers and code, beside the library's.
@@ -56,6 +59,8 @@ type report struct {
 	// text and verbatim are printed unless the document is asked for. The latter is data for other programs.
 	text     text
 	verbatim string
+	// previews are printed for -o markdown.
+	previews []preview.Application
 	differs  bool
 	// started is set once there is an operation. Losing the cluster is then a failure of that operation.
 	started bool
@@ -109,6 +114,8 @@ func (s *session) conclude(result report, err error) int {
 	switch {
 	case slices.ContainsFunc(problems, func(p problem) bool { return p.Code == sync.ErrInvalidInput || p.Layer == layerCluster }):
 		return exitUnusable
+	case len(problems) > 0 && s.flags.review.detailedExit:
+		return exitNotCompared
 	case len(problems) > 0 || result.differs:
 		return exitFailure
 	default:
@@ -117,6 +124,9 @@ func (s *session) conclude(result report, err error) int {
 }
 
 func (s *session) print(result report, problems []problem) error {
+	if s.flags.output == outputMarkdown && s.progress != nil { // The command line is in order.
+		return s.console.result(nil, s.comment(result, problems))
+	}
 	if s.flags.output != outputJSON || result.streamed {
 		return s.console.result(result.text, result.verbatim)
 	}

@@ -86,8 +86,8 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	s.console.progressOnStderr = s.flags.output == outputJSON || s.flags.output == outputMermaid
-	s.progress = newProgress(s.console, s.env.clock)
+	s.console.progressOnStderr = s.flags.output != outputText && s.flags.output != outputYAML
+	s.progress = newProgress(s.console, s.env.clock, s.layoutOf(s.console.progressStream()))
 	if s.flags.takesMany(v) {
 		return s.performAll(ctx, v)
 	}
@@ -255,8 +255,8 @@ func (s *session) logger() logr.Logger {
 
 // warn shows warnings at once, and keeps them for the JSON document.
 func (s *session) warn(warnings ...sync.Warning) {
-	for _, warning := range warnings {
-		s.console.warn(warning.String())
+	for _, warning := range s.layoutOf(s.env.stderr).warningLines(warnings) {
+		s.console.warn(warning)
 	}
 	s.warnings = append(s.warnings, warnings...)
 }

@@ -36,6 +36,21 @@ type text []line
 
 func (t *text) add(spans ...span) { *t = append(*t, spans) }
 
+func (t text) String() string {
+	var all strings.Builder
+	for _, l := range t {
+		all.WriteString(l.render(false))
+	}
+	return all.String()
+}
+
+func (l line) columns() (columns int) {
+	for _, s := range l {
+		columns += columnsOf(s.text)
+	}
+	return columns
+}
+
 func (l line) render(coloured bool) string {
 	var out strings.Builder
 	for _, s := range l {

@@ -87,8 +87,14 @@ func taskText(task sync.Task, withIgnored bool) text {
 	if task.Reason != "" {
 		subject += ": " + task.Reason
 	}
-	var out text
-	out.add(span{look, mark + string(task.Action) + " "}, span{plain, subject})
+	// A write may set ignored fields too, so they are part of what it does.
+	writes := task.Command != "" && isDifference(task)
+	return slices.Concat(text{{{look, mark + string(task.Action) + " "}, {plain, subject}}}, conditionsText(task),
+		changesText(task.Diff, detailIndent, withIgnored || writes), manualText(task.Diff, detailIndent, withIgnored))
+}
+
+// conditionsText has what a task waits for, and the options that decide it.
+func conditionsText(task sync.Task) (out text) {
 	for _, key := range task.DependsOn {
 		out.add(span{cyan, detailIndent + choose("after ", "before ", task.Action == sync.ActionDelete) + key.String()})
 	}
@@ -98,9 +104,7 @@ func taskText(task sync.Task, withIgnored bool) text {
 	if task.NeedsConfirmation {
 		out.add(span{boldRed, detailIndent + "needs confirmation: --confirm"})
 	}
-	// A write may set ignored fields too, so they are part of what it does.
-	writes := task.Command != "" && isDifference(task)
-	return slices.Concat(out, changesText(task.Diff, detailIndent, withIgnored || writes), manualText(task.Diff, detailIndent, withIgnored))
+	return out
 }
 
 func planSummary(changes []sync.Task, prunable int) string {
@@ -148,12 +152,17 @@ func diffText(status sync.Status, withIgnored bool) (out text) {
 		harmless := choose("its differences are ignored", "fields that were added by hand are no difference", len(o.Diff.Ignored) == 0)
 		out.add(span{bold, fmt.Sprintf("%s is %s: %s", o.Object, o.Sync, cmp.Or(o.Reason, harmless))})
 		out = append(append(out, changesText(o.Diff, "  ", withIgnored)...), manualText(o.Diff, "  ", withIgnored)...)
-		for i, row := range slices.Collect(strings.Lines(unified(o.Object, o.Diff))) {
-			out.add(span{diffStyle(i, row), strings.TrimSuffix(row, "\n")})
-		}
+		out = append(out, unifiedText(unified(o.Object, o.Diff))...)
 		advice.add(o.Object, o.Diff)
 	}
 	return append(out, advice.text()...)
+}
+
+func unifiedText(unified string) (out text) {
+	for row := range strings.Lines(unified) {
+		out.add(span{diffStyle(len(out), row), strings.TrimSuffix(row, "\n")})
+	}
+	return out
 }
 
 func diffStyle(index int, row string) style {
@@ -164,21 +173,23 @@ func diffStyle(index int, row string) style {
 	return map[byte]style{'@': cyan, '+': green, '-': red}[row[0]]
 }
 
-func statusText(status sync.Status, withIgnored bool) text {
+func statusRows(objects []sync.ObjectStatus) text {
 	rows := text{{{bold, "OBJECT"}, {bold, "SYNC"}, {bold, "HEALTH"}, {bold, "REASON"}}}
-	for _, o := range status.Objects {
-		state, reasons := string(o.Health.Status), []string{o.Reason}
-		if state == "" {
-			state = "-"
-		}
-		if o.Health.Status != health.Healthy {
-			reasons = append(reasons, o.Health.Message)
-		}
-		reasons = slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" })
+	for _, o := range objects {
 		rows.add(span{plain, o.Object.String()}, span{verdictStyles[o.Sync], string(o.Sync)},
-			span{healthStyles[o.Health.Status], state}, span{plain, strings.Join(reasons, "; ")})
+			span{healthStyles[o.Health.Status], cmp.Or(string(o.Health.Status), "-")}, span{plain, reasonOf(o)})
 	}
-	table := aligned(rows)
+	return rows
+}
+
+// reasonOf says why an object is not Synced, and why it is not healthy.
+func reasonOf(o sync.ObjectStatus) string {
+	reasons := []string{o.Reason, choose(o.Health.Message, "", o.Health.Status == health.Healthy)}
+	return strings.Join(slices.DeleteFunc(reasons, func(reason string) bool { return reason == "" }), "; ")
+}
+
+func statusText(status sync.Status, withIgnored bool) text {
+	table := aligned(statusRows(status.Objects))
 	out := text{table[0]}
 	var advice counsel
 	for i, o := range status.Objects {
@@ -186,7 +197,10 @@ func statusText(status sync.Status, withIgnored bool) text {
 		out = append(out, manualText(o.Diff, "    ", withIgnored)...)
 		advice.add(o.Object, o.Diff)
 	}
-	out = append(out, advice.text()...)
+	return slices.Concat(out, advice.text(), statusEnd(status))
+}
+
+func statusEnd(status sync.Status) (out text) {
 	if status.Revision != "" {
 		out.add(span{bold, "Revision: "}, span{plain, status.Revision})
 	}

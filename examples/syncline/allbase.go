@@ -1,0 +1,111 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/fleet"
+	"github.com/syncline-io/syncline/sync/preview"
+	"github.com/syncline-io/syncline/sync/render"
+)
+
+// diffAllRevisions is diff with --base and --all.
+func (s *session) diffAllRevisions(ctx context.Context) (report, error) {
+	s.flags.offline = s.flags.offline || !s.readsCluster()
+	config, err := s.fleetConfig(ctx)
+	if err == nil {
+		config.Connect, err = s.connectAll(nil)
+	}
+	if err != nil {
+		return report{}, err
+	}
+	head, err := s.renderAll(ctx, config)
+	if err != nil {
+		return report{}, err
+	}
+	base, err := s.renderAllAtBase(ctx, config)
+	if err != nil {
+		return report{}, choose(s.baseError(err), err, ctx.Err() != nil)
+	}
+	var findings []finding
+	for _, d := range fleet.Compare(base, head) {
+		found := finding{app: cmp.Or(d.After, d.Before), err: d.Err}
+		if d.Err == nil && d.After != nil && len(d.Changes()) > 0 {
+			found.err = checkManifests(ctx, d.After.Config.Sync)
+		}
+		if found.err == nil {
+			found.report = s.revisionsReport(d.Application)
+		}
+		findings = append(findings, found)
+	}
+	return s.describeAll(findings, "diff")
+}
+
+// checkManifests says why a sync would refuse an application's manifests.
+func checkManifests(ctx context.Context, config sync.Config) error {
+	engine, err := sync.NewSyncContext(config)
+	if err == nil {
+		_, _, err = engine.Manifests(ctx)
+	}
+	return err
+}
+
+// renderAllAtBase puts the base in the place of the revision that the documents follow.
+func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
+	documents, err := config.Documents(ctx)
+	if err != nil {
+		return nil, err
+	}
+	documents, checkedOut, err := s.documentsAtBase(ctx, documents)
+	if err != nil {
+		return nil, err
+	}
+	config.Documents = func(context.Context) ([]argocd.Document, error) { return documents, nil }
+	config.Replace.To = s.flags.review.base
+	if followed := fleet.Follows(documents); len(followed) > 0 {
+		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
+	} else if checkedOut { // They name only charts, whose versions are in the documents.
+		config.Replace = fleet.Replacement{}
+	}
+	applications, err := fleet.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return applications.Render(ctx)
+}
+
+// documentsAtBase reads --application as it was at the base revision, if its Git working tree has that.
+func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document) (_ []argocd.Document, checkedOut bool, _ error) {
+	f := &s.flags
+	c, err := s.checkoutOf(ctx, f.applicationFile)
+	if err != nil {
+		if !errors.Is(err, errNoCheckout) {
+			s.warn(sync.Warning{Message: f.applicationFile + " counts as it is on disk for the base too: " + err.Error()})
+		}
+		return current, false, nil
+	}
+	local, options := s.documentSession()
+	result, err := local.renderIn(ctx, c, render.Request{Time: s.env.clock.Now()}, options)
+	documents := slices.DeleteFunc(slices.Clone(current), func(doc argocd.Document) bool {
+		return doc.Origin.File != f.projectFile || f.projectFile == f.applicationFile || doc.Kind() != argocd.KindProject
+	})
+	for _, m := range result.Manifests {
+		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
+			documents = append(documents, doc)
+		}
+	}
+	return documents, true, err
+}
+
+// previewOf is a finding as a comment shows it.
+func previewOf(found finding, warnings []sync.Warning) (app preview.Application) {
+	if len(found.previews) > 0 {
+		app = found.previews[0]
+	}
+	app.Name = found.app.Name
+	return withRemarks(app, warnings, problemsOf(found.err))
+}

@@ -1,0 +1,222 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/syncline-io/syncline/internal/renderscope"
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/preview"
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/git"
+	"github.com/syncline-io/syncline/sync/render/source"
+)
+
+var (
+	errNotAtBase  = errors.New("the base revision does not have it")
+	errNoCheckout = errors.New("is in no Git working tree: give a PATH that is, --repo, or an --application without PATH")
+)
+
+// diffRevisions is diff with --base.
+func (s *session) diffRevisions(ctx context.Context) (report, error) {
+	named := s.flags.app.Name
+	if err := s.openForManifests(ctx); err != nil {
+		return report{}, err
+	}
+	if _, _, err := s.engine.Manifests(ctx); err != nil { // A sync would refuse them.
+		return report{}, err
+	}
+	base, err := s.renderBase(renderscope.With(ctx, s.renderScope()))
+	switch {
+	case ctx.Err() != nil:
+		return report{}, abandoned(ctx, "the base revision")
+	case errors.Is(err, errNotAtBase):
+		s.warn(sync.Warning{Message: "the base revision lacks the source's path, so every object is new"})
+	case err != nil:
+		return report{}, s.baseError(err)
+	}
+	for _, warning := range s.desired.Warnings {
+		s.warn(sync.Warning{Origin: warning.Origin, Message: warning.Message})
+	}
+	namespace := s.flags.app.Namespace
+	s.flags.app.Name = named // A comment is not to have the name that stands in for none.
+	app := preview.Compare(preview.Render{Result: base, Namespace: namespace}, preview.Render{Result: s.desired, Namespace: namespace}, s.flags.sensitiveAnnotations...)
+	if app.Objects, err = selected(app.Objects, func(o preview.Object) cluster.Key { return o.Key }, s.flags.request.Resources); err != nil {
+		return report{}, err
+	}
+	return s.revisionsReport(app), nil
+}
+
+func (s *session) baseError(err error) error {
+	var errs []error
+	for _, p := range problemsOf(err) {
+		errs = append(errs, fmt.Errorf("at --base %s: %s", s.flags.review.base, sync.Warning{Object: p.Object, Origin: p.Origin, Message: p.Message}))
+	}
+	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: errors.Join(errs...)}
+}
+
+func (s *session) renderBase(ctx context.Context) (render.Result, error) {
+	req := render.Request{Time: s.env.clock.Now()}
+	if !s.flags.isRemote() {
+		return s.renderCheckedOutBase(ctx, req)
+	}
+	specs, err := specsAt(ctx, s.specs, s.flags.review.base)
+	if err != nil {
+		return render.Result{}, err
+	}
+	renderer, err := source.New(specs, s.sourceOptions())
+	if err != nil {
+		return render.Result{}, err
+	}
+	result, err := renderer.Render(ctx, req)
+	if err != nil && len(specs) == 1 {
+		if files, filesErr := renderer.Files(ctx, req); filesErr == nil && lacks(files, path.Clean(specs[0].Path)) {
+			result.Revision, _ = renderer.Resolve(ctx, req) // It only labels the result.
+			err = errNotAtBase
+		}
+	}
+	return result, err
+}
+
+func lacks(files fs.FS, name string) bool {
+	_, err := fs.Stat(files, name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// specsAt gives each source its revision of a list. A single one is for those sources that are no charts, which must
+// be in one repository.
+func specsAt(ctx context.Context, head []source.Spec, base string) ([]source.Spec, error) {
+	specs, revisions := slices.Clone(head), strings.Split(base, ",")
+	var repositories []string
+	for i, spec := range specs {
+		switch {
+		case len(specs) > 1 && len(revisions) == len(specs):
+			specs[i].TargetRevision = revisions[i]
+		case len(specs) == 1 || spec.Chart == "":
+			specs[i].TargetRevision, repositories = base, append(repositories, strings.TrimSuffix(spec.RepoURL, ".git"))
+		}
+		specs[i].TargetRevision = asTyped(ctx, spec.RepoURL, specs[i].TargetRevision)
+	}
+	forAll := len(specs) == 1 || len(revisions) == 1 && len(slices.Compact(repositories)) == 1
+	if !forAll && (len(revisions) != len(specs) || slices.Contains(revisions, "")) {
+		return nil, fmt.Errorf("give a revision for each of the %d sources, with commas between", len(specs))
+	}
+	return specs, nil
+}
+
+// asTyped lets a revision of a repository on disk be one such as HEAD~1. The render reports one that means nothing.
+func asTyped(ctx context.Context, repository, revision string) string {
+	if dir := strings.TrimPrefix(repository, "file://"); isDirectory(dir) {
+		if commit, err := git.ResolveLocal(ctx, dir, revision); err == nil {
+			return commit
+		}
+	}
+	return revision
+}
+
+// checkout is the Git working tree around a local file or directory, as it was at the base revision.
+type checkout struct {
+	git.Snapshot
+	// location has its top as root.
+	location
+	// name is that of the file or directory in it.
+	name string
+}
+
+func (s *session) checkoutOf(ctx context.Context, file string) (c checkout, err error) {
+	resolved, err := realPath(file)
+	if c.root = workingTree(resolved); file == "-" || err != nil || !hasAny(c.root, ".git") || !isRegular(file) && !isDirectory(file) {
+		return c, fmt.Errorf("%s %w", choose(file, stdinName, file == "-"), errNoCheckout)
+	}
+	commit, err := git.ResolveLocal(ctx, c.root, s.flags.review.base)
+	if err != nil {
+		return c, err
+	}
+	repository, err := git.NewRepository(git.RepositoryOptions{URL: c.root})
+	if err == nil {
+		c.Snapshot, err = repository.Snapshot(ctx, commit)
+	}
+	if c.name = c.within(resolved); err == nil && lacks(c.FS, c.name) {
+		err = errNotAtBase
+	}
+	return c, err
+}
+
+// renderCheckedOutBase renders a local PATH, and the files that flags name, as they were at the base revision.
+func (s *session) renderCheckedOutBase(ctx context.Context, req render.Request) (result render.Result, err error) {
+	c, err := s.checkoutOf(ctx, s.flags.path)
+	if err == nil {
+		result, err = s.renderIn(ctx, c, req, s.sourceOptions())
+	}
+	result.Revision = c.Commit
+	return result, err
+}
+
+func (s *session) renderIn(ctx context.Context, c checkout, req render.Request, options source.Options) (render.Result, error) {
+	if !isDirectory(s.flags.path) {
+		data, err := fs.ReadFile(c.FS, c.name)
+		if err != nil {
+			return render.Result{}, err
+		}
+		return render.Bytes(s.flags.path, data).Render(ctx, req)
+	}
+	at, err := s.locateDirectory()
+	if err != nil {
+		return render.Result{}, err
+	}
+	for typed, file := range at.files {
+		if !fs.ValidPath(c.within(file)) {
+			return render.Result{}, fmt.Errorf("%s is outside the working tree: --inline-values gives both revisions the same values", typed)
+		}
+	}
+	if !filepath.IsLocal(c.within(at.root)) {
+		at.root = c.root
+	}
+	files, err := fs.Sub(c.FS, c.within(at.root))
+	if err != nil {
+		return render.Result{}, err
+	}
+	return s.renderFiles(ctx, at, files, req, options)
+}
+
+// revisionsDocument has the fields of a [statusDocument] that need no cluster.
+type revisionsDocument struct {
+	Base     string           `json:"base,omitempty"`
+	Revision string           `json:"revision,omitempty"`
+	Sync     sync.Verdict     `json:"sync"`
+	Objects  []changeDocument `json:"objects"`
+	remarks
+}
+
+type changeDocument struct {
+	Object cluster.Key   `json:"object"`
+	Origin render.Origin `json:"origin,omitzero"`
+	Sync   sync.Verdict  `json:"sync"`
+	Action sync.Action   `json:"action"`
+	Diff   *diffDocument `json:"diff,omitempty"`
+}
+
+func (s *session) revisionsReport(app preview.Application) report {
+	changes := app.Changes()
+	verdict := func(differs bool) sync.Verdict { return choose(sync.Synced, sync.OutOfSync, differs) }
+	doc := &revisionsDocument{Base: app.Base, Revision: app.Revision, Sync: verdict(len(changes) > 0), Objects: []changeDocument{}}
+	result := report{document: doc, differs: len(changes) > 0, previews: []preview.Application{app}}
+	switch l := s.layout(); s.flags.output {
+	case outputJSON:
+		for _, o := range app.Objects {
+			doc.Objects = append(doc.Objects, changeDocument{o.Key, o.Origin, verdict(o.Diff.Modified()), o.Action, newDiffDocument(o.Key, o.Diff)})
+		}
+	case outputText:
+		if result.text = l.differences(changes); l.summed || result.differs {
+			result.text.add(span{bold, "Diff: " + preview.Summary(app)})
+		}
+	}
+	return result
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
+)
+
+const (
+	// few is the most lines that are easier to read as they are than folded.
+	few = 10
+	// often is the fewest times that make a thing a repetition.
+	often = 3
+	// pipeColumns is the width of the short form off a terminal.
+	pipeColumns = 100
+)
+
+// layout says how much of a result is shown. The zero layout is that of a pipe, on which scripts rely.
+type layout struct {
+	verbose bool
+	// short folds what is unchanged or repeated, and summed ends every result with a summary.
+	short, summed bool
+	columns       int
+}
+
+func (s *session) layoutOf(to stream) layout {
+	f, terminal := &s.flags, to.size != nil
+	l := layout{verbose: f.verbose && !f.quiet, short: f.quiet || terminal && !f.verbose, summed: f.quiet || terminal, columns: pipeColumns}
+	if terminal {
+		l.columns, _ = to.size()
+	}
+	return l
+}
+
+func (s *session) layout() layout { return s.layoutOf(s.env.stdout) }
+
+// item is what is said of one object: a line of lead, object and reason, and details below it.
+type item struct {
+	lead   span
+	object cluster.Key
+	// note follows the object at once, as " (hook)" does.
+	note, reason string
+	details      text
+	// change tells apart the items whose lines are the same. One that is alone is never folded.
+	change string
+	alone  bool
+}
+
+// fold says once what holds for many objects, and names those by kind.
+func (l layout) fold(items []item) (out text) {
+	type likeness struct {
+		lead                 span
+		note, reason, change string
+	}
+	var groups [][]item
+	index := map[likeness]int{}
+	for _, it := range items {
+		like := likeness{it.lead, it.note, it.reason, it.change}
+		if i, seen := index[like]; seen && !it.alone {
+			groups[i] = append(groups[i], it)
+			continue
+		}
+		if !it.alone {
+			index[like] = len(groups)
+		}
+		groups = append(groups, []item{it})
+	}
+	for _, group := range groups {
+		if first := group[0]; len(group) >= often && len(group)*(len(l.heading(first, first.object.String()))+len(first.details)) > few {
+			keys := make([]cluster.Key, len(group))
+			for i, it := range group {
+				keys[i] = it.object
+			}
+			out = append(append(append(out, l.heading(first, counted(len(group), "object"))...), l.byKind(keys)...), first.details...)
+			continue
+		}
+		for _, it := range group {
+			out = append(append(out, l.heading(it, it.object.String())...), it.details...)
+		}
+	}
+	return out
+}
+
+// heading gives the reason a line of its own if there is no room beside the subject.
+func (l layout) heading(it item, subject string) text {
+	subject += it.note
+	switch {
+	case it.reason == "":
+		return text{{it.lead, {plain, subject}}}
+	case columnsOf(it.lead.text+subject+": "+it.reason) <= l.columns || l.columns < narrow:
+		return text{{it.lead, {plain, subject + ": " + it.reason}}}
+	default:
+		return append(text{{it.lead, {plain, subject + ":"}}}, l.wrapped(plain, detailIndent, it.reason)...)
+	}
+}
+
+// narrow is the width below which breaking lines is left to the terminal.
+const narrow = 40
+
+// wrapped breaks a message between its words.
+func (l layout) wrapped(look style, indent, message string) (out text) {
+	row := ""
+	for word := range strings.SplitSeq(message, " ") {
+		if row != "" && columnsOf(indent+row+word) > max(l.columns, narrow) {
+			out.add(span{look, indent + strings.TrimSuffix(row, " ")})
+			row = ""
+		}
+		row += word + " "
+	}
+	out.add(span{look, indent + strings.TrimSuffix(row, " ")})
+	return out
+}
+
+// byKind has a line for each kind, with as many names as fit.
+func (l layout) byKind(keys []cluster.Key) (out text) {
+	var kinds []string
+	names, widest := map[string][]string{}, 0
+	for _, key := range keys {
+		if names[key.Kind] == nil {
+			kinds, widest = append(kinds, key.Kind), max(widest, columnsOf(key.Kind))
+		}
+		names[key.Kind] = append(names[key.Kind], key.Name)
+	}
+	for _, kind := range kinds {
+		label := fmt.Sprintf("    %*d %s%s  ", len(strconv.Itoa(len(keys))), len(names[kind]), kind, strings.Repeat(" ", widest-columnsOf(kind)))
+		out.add(span{plain, label}, span{faint, someOf(names[kind], l.columns-columnsOf(label))})
+	}
+	return out
+}
+
+// someOf lists the names that fit in a width, and at least one.
+func someOf(names []string, columns int) string {
+	more := func(listed int) string {
+		return choose("", fmt.Sprintf(" and %d more", len(names)-listed), listed < len(names))
+	}
+	list, listed := names[0], 1
+	for listed < len(names) && columnsOf(list+", "+names[listed]+more(listed+1)) <= columns {
+		list, listed = list+", "+names[listed], listed+1
+	}
+	return list + more(listed)
+}
+
+func counted(count int, noun string) string {
+	return fmt.Sprintf("%d %s%s", count, noun, choose("s", "", count == 1))
+}
+
+// warningLines gives one line to a warning that is the same for many objects.
+func (l layout) warningLines(warnings []sync.Warning) []string {
+	lines, messages := make([]string, len(warnings)), make([]string, len(warnings))
+	for i, warning := range warnings {
+		lines[i], messages[i] = warning.String(), warning.Message
+	}
+	return l.once(lines, messages)
+}
+
+// once keeps only the first of many lines that have the same message.
+func (l layout) once(lines, messages []string) (kept []string) {
+	counts, told := map[string]int{}, map[string]bool{}
+	for _, message := range messages {
+		counts[message]++
+	}
+	for i, message := range messages {
+		switch count := counts[message]; {
+		case !l.short || count < often:
+			kept = append(kept, lines[i])
+		case !told[message]:
+			kept, told[message] = append(kept, fmt.Sprintf("%s (and %d more like it)", lines[i], count-1)), true
+		}
+	}
+	return kept
+}

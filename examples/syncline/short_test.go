@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// configMaps has the ConfigMaps map-00 and so on, all with one colour.
+func configMaps(count int, colour string) (manifests string) {
+	for i := range count {
+		manifests += strings.Replace(configMap(fmt.Sprintf("map-%02d", i)), "red", colour, 1)
+	}
+	return manifests
+}
+
+const twentyNames = "    20 ConfigMap  map-00, map-01, map-02, map-03, map-04, map-05, map-06, map-07, map-08 and 11 more\n"
+
+func TestTheShortFormFoldsWhatIsRepeated(t *testing.T) {
+	x, red, blue := newTool(t), configMaps(20, "red"), configMaps(20, "blue")
+	const flags = " --quiet --option ServerSideApply=true"
+	assert.Equal(t, `Writes are by server-side apply unless stated
+Option ServerSideApply=true on the application
+Sync wave 0
+  Create 20 objects: missing
+`+twentyNames+"Plan: 20 to create\n", x.expect(1, red, "plan"+flags).stdout)
+	assert.Equal(t, "  Create 20 objects: missing\n"+twentyNames+"-v also prints the objects that come or go\nDiff: 20 to create\n", x.expect(1, red, "diff"+flags).stdout)
+	assert.Equal(t, "OutOfSync  Missing      20 objects: missing\n"+twentyNames+"Overall: OutOfSync, Missing\n", x.expect(1, red, "status"+flags).stdout)
+	assert.Regexp(t, `^Sync wave 0\n  Create 20 objects: missing\n    20 ConfigMap .*\nSucceeded: 20 created\n$`, x.expect(0, red, "sync"+flags).stdout)
+
+	assert.Contains(t, x.expect(1, blue, "plan"+flags).stdout, "  Update 20 objects\n"+twentyNames+"      /data/colour: \"red\" -> \"blue\"\nPlan: 20 to update\n")
+	assert.Equal(t, 1, strings.Count(x.expect(1, blue, "diff"+flags).stdout, "+  colour: blue"))
+}
+
+func TestTheShortFormHidesNoChangeAndNoDeletion(t *testing.T) {
+	x, long := newTool(t), strings.Repeat("x", 200)
+	x.expect(0, configMaps(30, long), "sync")
+	desired := configMaps(15, long)
+	for i := range 6 {
+		desired = strings.Replace(desired, long+"}", fmt.Sprint(long, "-shade", i, "}"), 1)
+	}
+	for _, verb := range []string{"plan", "diff", "status"} {
+		got := x.expect(1, desired, verb+" -q --prune").stdout
+		for i := range 6 {
+			assert.Contains(t, got, fmt.Sprint("-shade", i), verb)
+		}
+		assert.NotContains(t, got, "map-06", verb)
+		assert.Regexp(t, `9 (unchanged|other objects)`, got, verb)
+	}
+	for _, verb := range []string{"plan", "diff", "sync"} {
+		assert.Equal(t, 15, strings.Count(x.run(desired, verb+" - --app shop -q --prune").stdout, "! Delete ConfigMap shop/map-"), verb)
+	}
+}
+
+func TestOnlyATerminalOrQuietFolds(t *testing.T) {
+	piped, manifests := newTool(t), configMaps(20, "red")
+	piped.expect(0, manifests+web(1), "sync")
+	terminal := *piped
+	terminal.onTerminal(100, 40)
+	for verb, code := range map[string]int{"plan": 1, "status": 1, "sync --dry-run": 0} {
+		assert.Contains(t, piped.expect(code, manifests+web(2), verb).stdout, "map-19", verb)
+		assert.Contains(t, terminal.expect(code, manifests+web(2), verb+" -v").stdout, "map-19", verb)
+		screen, _ := replay(terminal.expect(code, manifests+web(2), verb).stdout)
+		assert.Equal(t, piped.expect(code, manifests+web(2), verb+" -q").stdout, strings.Join(screen, "\n")+"\n", verb)
+		assert.Less(t, len(screen), 7, verb)
+	}
+	assert.Empty(t, piped.expect(0, manifests+web(1), "diff").stdout)
+	assert.Contains(t, terminal.expect(0, manifests+web(1), "diff").stdout, "Diff: no changes, 21 unchanged")
+	assert.Equal(t, piped.expect(1, manifests+web(2), "status -o json").stdout, terminal.expect(1, manifests+web(2), "status -o json -q").stdout)
+}
+
+func TestARepeatedWarningIsGivenOnce(t *testing.T) {
+	manifests := strings.ReplaceAll(configMaps(5, "red"), "annotations: {}", "annotations: {argocd.argoproj.io/sync-options: Bogus=true}")
+	x := newTool(t)
+	assert.Equal(t, 5, strings.Count(x.expect(1, manifests, "diff").stderr, "warning: "))
+	assert.Regexp(t, `^warning: .*Bogus.* \(and 4 more like it\)\n$`, x.expect(1, manifests, "diff -q").stderr)
+}
+
+func TestTheShortFormOfAllHasOnlyWhatNeedsAttention(t *testing.T) {
+	w := newWholeRepository(t)
+	files := map[string]string{}
+	for i := range few {
+		name := fmt.Sprint("app-", i)
+		files["root/"+name+".yaml"], files[name+"/c.yaml"] = memberApplication(w.repo.URL(), name, "in-cluster", 0), configMap(name)
+	}
+	w.repo.Commit(files)
+	w.all(0, "sync")
+	w.repo.Commit(map[string]string{"app-3/d.yaml": configMap("new")})
+	assert.Regexp(t, `^APPLICATION .*\napp-3 .*\nSynced and Healthy: 12 other applications\n13 applications: `, w.all(1, "status -q").stdout)
+	assert.Regexp(t, `^app-3: Succeeded: .*\n13 applications: 13 succeeded\n$`, w.all(0, "sync -q").stdout)
+	assert.Equal(t, "13 applications: 13 Synced\n", w.all(0, "diff -q").stdout)
+}
