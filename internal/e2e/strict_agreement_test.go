@@ -47,6 +47,7 @@ var strictChanges = map[string]string{
 	"node affinity takes only label values":               `fake refused .*nodeSelectorTerms.*\.values\[`,
 	"a hook may sleep for no time":                        `server refused .*\.sleep `,
 	"a CronJob's failure policy has defaults":             `^CronJob server refused .*onPodConditions\[\d+]\.status FieldValueRequired`,
+	"applying a failure policy again is no conflict":      `Job server refused .*podFailurePolicy\.rules FieldManagerConflict`,
 	"a claim may shrink to its capacity":                  `^PersistentVolumeClaim server refused spec\.resources\.requests\.storage `,
 	"a backend's port is atomic":                          `^Ingress .*(f:service\.f:port|service\.port.* FieldManagerConflict)`,
 	"two feature gates are on":                            `resizePolicy|trafficDistribution`,

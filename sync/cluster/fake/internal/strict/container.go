@@ -68,7 +68,8 @@ func checkContainers(spec node, volumes map[string]node) {
 		checkMounts(container, volumes)
 		container.at("name").unique(names, container.at("name").text())
 		resize := container.at("resizePolicy")
-		resize.invalidIf(spec.at("restartPolicy").is("Never") && slices.Contains(resize.texts("[].restartPolicy"), "RestartContainer"),
+		restarts := slices.ContainsFunc(resize.items(), func(policy node) bool { return !policy.at("restartPolicy").is("NotRequired") })
+		resize.invalidIf(spec.at("restartPolicy").is("Never") && restarts,
 			"must be 'NotRequired' when the pod's `restartPolicy` is 'Never'")
 		if i < regular {
 			checkHostPorts(container, hostPorts)

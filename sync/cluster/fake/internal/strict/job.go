@@ -139,7 +139,7 @@ func checkIndexes(spec node) {
 	perIndex.requiredIf(failed.present() && !perIndex.present(), "when maxFailedIndexes is specified")
 	if !spec.at("completionMode").is("Indexed") {
 		for _, found := range spec.all("backoffLimitPerIndex", "maxFailedIndexes", "successPolicy") {
-			found.invalidIf(true, "requires indexed completion mode")
+			found.invalidIf(found.name == "successPolicy" || spec.at("completionMode").is("NonIndexed", ""), "requires indexed completion mode")
 		}
 		return
 	}
