@@ -249,11 +249,12 @@ func (p *strictPair) round(g strictGenerator, name string) {
 	for i := range writes {
 		manifest, done := g.mutate(g.object(), min(i, 1+g.IntN(2)), false)
 		w := strictWrite{verb: strictPick(g, []string{"create", "create", "apply"}), manager: "test-a", manifest: manifest}
-		if name := w.object("").GetName(); name == "" || strings.ContainsAny(name, "/%") {
+		unaddressable := strings.ContainsAny(w.object("").GetName(), "/%")
+		if unaddressable || w.object("").GetName() == "" {
 			w.verb = "create" // No URL has room for such a name.
 		}
 		w.dryRun = manifest["kind"] != "Service"
-		if !w.dryRun && strings.Contains(w.object("").GetName(), "/") {
+		if !w.dryRun && unaddressable {
 			continue // The server does not answer in time, nor for other Services after it.
 		}
 		if p.count(w, done); !w.dryRun {
