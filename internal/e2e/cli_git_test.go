@@ -27,6 +27,7 @@ type cliLoop struct {
 
 type cliLogLine struct {
 	Type, Revision, Address string
+	Application, Sync       string
 	Decision                struct{ Code string }
 }
 
