@@ -229,3 +229,8 @@ func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.
 	}
 	return documents, err
 }
+
+func hasSet(data []byte) bool {
+	documents, _ := argocd.ParseDocuments("", data) // The caller has reported what is wrong with it.
+	return slices.ContainsFunc(documents, func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplicationSet })
+}

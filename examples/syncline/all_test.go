@@ -149,6 +149,8 @@ func TestAllRefusesWhatIsForOneApplication(t *testing.T) {
 		assert.Contains(t, w.all(2, line).stderr, want)
 	}
 	assert.Contains(t, w.run("", "sync --application "+w.dir).stderr, "add --all")
+	set := filepath.Join(writeFiles(t, map[string]string{"set.yaml": fmt.Sprintf(clusterSet, "/missing")}), "set.yaml")
+	assert.Contains(t, w.run("", "sync --application "+set).stderr, "needs --all")
 	assert.Empty(t, w.fake.Writes())
 
 	twice := strings.Replace(memberApplication(w.repo.URL(), "base", "east", 0), "  syncPolicy", "  destination: {name: in-cluster}\n  syncPolicy", 1)

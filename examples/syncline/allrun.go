@@ -29,7 +29,7 @@ func (s *session) runAll(ctx context.Context, _ verb) (report, error) {
 	if config.Connect, err = s.connectAll(caches.wrap); err != nil {
 		return report{}, err
 	}
-	log := &allLog{whole: s.newLog(""), members: map[string]*loopLog{}, session: s, watcher: newMonitor()}
+	log := &allLog{whole: s.newLog(""), members: map[string]*loopLog{}, failing: map[string]bool{}, session: s, watcher: newMonitor()}
 	config.Adjust, config.OnEvent = s.adjustLoop, log.show
 	applications, err := fleet.New(config)
 	if err != nil {
@@ -89,6 +89,8 @@ type allLog struct {
 	session *session
 	whole   *loopLog
 	members map[string]*loopLog
+	// failing has the applications with an error since the last poll.
+	failing map[string]bool
 	watcher *monitor
 }
 
@@ -96,7 +98,7 @@ func (l *allLog) show(event fleet.Event) {
 	name := event.Application
 	switch event.Type {
 	case fleet.EventSurveyed:
-		l.whole.failure = ""
+		l.forgetPastFailures()
 		l.watcher.ready.Store(true)
 		return
 	case fleet.EventWarning:
@@ -109,8 +111,20 @@ func (l *allLog) show(event fleet.Event) {
 		l.members[name] = log
 	}
 	log.show(event.Event)
+	l.failing[name] = l.failing[name] || event.Type == autosync.EventError
 	if event.Type == fleet.EventGone || event.Type == fleet.EventChanged {
 		delete(l.members, name)
 	}
 	l.watcher.observe(event)
+}
+
+// forgetPastFailures has an error printed again if it returns after a poll without it.
+func (l *allLog) forgetPastFailures() {
+	for name, log := range l.members {
+		if !l.failing[name] {
+			log.failure = ""
+		}
+	}
+	l.whole.failure = ""
+	clear(l.failing)
 }

@@ -19,6 +19,9 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 	applications, appErr := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
 	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
 	global, globalErr := f.globalProjects(ctx, contents)
+	if appErr != nil && hasSet(contents[f.applicationFile]) {
+		appErr = errors.Join(appErr, usageError("%s has an ApplicationSet, which needs --all", f.applicationFile))
+	}
 	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
 		return err
 	}

@@ -37,7 +37,7 @@ func (f *flags) checkPolicy(v verb) error {
 	c.require(f.applicationFile != "" || !f.given("application"), "--application needs a FILE")
 	c.require(f.projectFile != "" || !f.given("project") && v.name != "windows", "%s needs a FILE for --project", v.name)
 	c.require(!slices.Contains(f.globalProjectFiles, ""), "--global-project needs a FILE")
-	c.require(len(f.globalProjectFiles) == 0 || f.projectFile != "", "--global-project needs --project")
+	c.require(len(f.globalProjectFiles) == 0 || f.projectFile != "" || f.takesMany(v), "--global-project needs --project")
 	for _, namespace := range f.app.AdoptNamespaces {
 		c.require(len(validation.IsDNS1123Label(namespace)) == 0, "--adopt-namespace takes the name of one namespace, not %q", namespace)
 	}

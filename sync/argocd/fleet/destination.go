@@ -38,6 +38,8 @@ type Destination struct {
 	Identity permissions.Cluster
 	// Namespace is for the applications that name none. The default is "default".
 	Namespace string
+	// Remote is set if the cluster is known to be another than in-cluster.
+	Remote bool
 }
 
 func (f *Fleet) connect(ctx context.Context, app *App) (Destination, error) {
@@ -46,11 +48,16 @@ func (f *Fleet) connect(ctx context.Context, app *App) (Destination, error) {
 	if f.cfg.Connect == nil {
 		return Destination{Identity: completed(stated, wanted.Cluster)}, nil
 	}
+	// Argo CD would send the Application to its parent's cluster, where in-cluster means that one.
+	if app.parent != nil && app.parent.remote && serverurl.Same(wanted.Server, inCluster.Server) {
+		return Destination{}, faultIn(app.Document, "spec.destination: in-cluster is ambiguous, as its parent %s is for another cluster "+
+			"than the current one: name the cluster", app.Parent)
+	}
 	to, err := f.destinations.get(wanted, func() (Destination, error) { return f.cfg.Connect(ctx, wanted) })
 	if err != nil && len(sync.Errors(err)) == 0 {
 		err = faultIn(app.Document, "spec.destination: %w", err)
 	}
-	to.Identity = completed(stated, completed(wanted.Cluster, to.Identity))
+	to.Identity, app.remote = completed(stated, completed(wanted.Cluster, to.Identity)), to.Remote
 	return to, err
 }
 
@@ -96,6 +103,7 @@ func (c Contexts) Connect(open func(ctx context.Context, name string) (Destinati
 		opened.forgetFailures()
 		to, err := opened.get(name, func() (Destination, error) { return open(ctx, name) })
 		to.Identity = completed(to.Identity, permissions.Cluster{Name: name, Server: c.Servers[name]})
+		to.Remote = !serverurl.Same(c.Servers[name], c.Servers[c.Current])
 		return to, err
 	}
 }

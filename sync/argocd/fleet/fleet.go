@@ -156,6 +156,8 @@ type App struct {
 	members   []*App
 	// awaited is set if a later wave waits for its objects to be healthy.
 	awaited bool
+	// remote is that of its Destination.
+	remote bool
 	// project is nil if it is not defined, and latest is nil unless the application has been configured.
 	project *argocd.Project
 	latest  render.Renderer

@@ -197,3 +197,22 @@ func TestADestinationIsNeverGuessed(t *testing.T) {
 		})
 	}
 }
+
+func TestInClusterIsAmbiguousBelowAParentOnAnotherCluster(t *testing.T) {
+	contexts := fleet.Contexts{Current: "home", Servers: map[string]string{"home": "https://home.example", "east": "https://east.example"}}
+	for parent, want := range map[string]sync.Code{"home": "", "east": sync.ErrInvalidInput} {
+		w := newWorld(t, application("root", "in-cluster", parent), files{"root/a.yaml": application("a"), "a/c.yaml": configMap("a")})
+		w.config.Connect = contexts.Connect(func(context.Context, string) (fleet.Destination, error) {
+			return fleet.Destination{Cluster: w.cluster}, nil
+		})
+		assert.Equal(t, codes{"root": "", "a": want}, w.sync(sync.Request{}))
+	}
+}
+
+func TestAServersDocumentsCannotNameALocalRepository(t *testing.T) {
+	w := newWorld(t, "", files{"root/a.yaml": application("a") + set("apps"), "a/c.yaml": configMap("a"), "apps/b/c.yaml": configMap("b")})
+	w.documents = application("root", "REPO", SERVED)
+	for _, app := range w.render().Apps[1:] {
+		assert.ErrorContains(t, app.Err, "on the local disk", app.Name)
+	}
+}
