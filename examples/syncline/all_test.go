@@ -75,7 +75,8 @@ func newWholeRepository(t *testing.T) *wholeRepository {
 	w.env.destination = func(_, context string) destination {
 		return fixedDestination{target: choose(w.fake, w.east, context == "east")}
 	}
-	w.dir = writeFiles(t, map[string]string{"top/root.yaml": memberApplication(url, "root", "in-cluster", 0), "clusters.yaml": clusterSecret})
+	root := strings.Replace(memberApplication(url, "root", "in-cluster", 0), "namespace: shop", "namespace: argocd", 1)
+	w.dir = writeFiles(t, map[string]string{"top/root.yaml": root, "clusters.yaml": clusterSecret})
 	w.flags = " --all --application " + filepath.Join(w.dir, "top") + " --clusters " + filepath.Join(w.dir, "clusters.yaml")
 	return w
 }
@@ -92,7 +93,9 @@ func TestAllTakesEveryApplicationToItsCluster(t *testing.T) {
 	manifests := w.all(0, "manifests").stdout
 	assert.Regexp(t, `(?s)^# Application base\n.*name: base.*---\n# Application edge-east\n`, manifests)
 	assert.NotContains(t, manifests, "argoproj.io/v1alpha1")
-	assert.Contains(t, w.all(1, "plan").stdout, "3 applications: 1 without changes, 2 with changes")
+	plan := w.all(1, "plan")
+	assert.Contains(t, plan.stdout, "3 applications: 1 without changes, 2 with changes")
+	assert.NotContains(t, plan.stderr, "warning")
 	changes := w.all(1, "diff").stdout
 	assert.Contains(t, changes, "Application edge-east (east/shop)")
 	assert.NotContains(t, manifests+changes, "hunter2")

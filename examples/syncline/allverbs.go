@@ -18,6 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/preview"
 )
 
@@ -96,6 +97,10 @@ func (s *session) each(ctx context.Context, tree *fleet.Tree, run func(*session,
 			found.report, found.err = run(m, ctx)
 		}
 		found.warnings, found.err = m.warnings, explainUnavailable(ctx, found.err)
+		if len(app.Rendered.Manifests) == 0 { // A parent without objects needs no namespace.
+			missing := cluster.Key{Kind: "Namespace", Name: m.flags.app.Namespace}
+			found.warnings = slices.DeleteFunc(found.warnings, func(w sync.Warning) bool { return w.Object == missing && !found.differs })
+		}
 	})
 	return findings
 }
@@ -189,10 +194,8 @@ func (s *session) describeAll(findings []finding, verb string) (report, error) {
 
 func destinationText(app *fleet.App) string {
 	to := newMemberDocument(app, nil).Destination
-	if cluster := cmp.Or(to.Name, withInClusterTwin(app.Config.Sync.App.DestinationCluster).Name, withInClusterTwin(app.Application.App.DestinationCluster).Name, to.Server); cluster != "" {
-		return strings.TrimSuffix(cluster+"/"+to.Namespace, "/")
-	}
-	return "-"
+	name := cmp.Or(app.Config.Sync.App.DestinationCluster.Name, withInClusterTwin(app.Application.App.DestinationCluster).Name, to.Server, "-")
+	return strings.TrimSuffix(name+"/"+to.Namespace, "/")
 }
 
 func statusTable(findings []finding) text {
@@ -287,73 +290,4 @@ func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
 	result, err := s.gathered(findings)
 	result.text = aligned(rows)
 	return result, errors.Join(append(errs, err)...)
-}
-
-// syncAll prints a line for each application as it ends, and for what it waits for. With -v it has every object.
-func (s *session) syncAll(ctx context.Context, _ verb) (report, error) {
-	tree, err := s.openAll(ctx)
-	if err != nil {
-		return report{}, err
-	}
-	for _, app := range tree.Apps {
-		app.Config.Sync.OnEvent = s.memberProgress(app.Name)
-	}
-	request := s.flags.request
-	request.Timeout = s.timeLeft()
-	outcomes, err := tree.Sync(s.interruptible, fleet.SyncOptions{Request: request, InitiatedBy: s.user(), OnOutcome: s.showOutcome})
-	if err != nil {
-		return report{}, err
-	}
-	findings := make([]finding, len(outcomes))
-	for i, outcome := range outcomes {
-		findings[i] = finding{app: outcome.App, warnings: outcome.Result.Warnings, err: outcome.Err}
-		if outcome.Result.State.ID != "" {
-			findings[i].report = operationReport(outcome.Result, false, outcome.HistoryID)
-		}
-	}
-	result, err := s.gathered(findings)
-	s.console.step(choose(green, red, err != nil), choose("", "Dry run of ", request.DryRun)+tally(findings, func(found finding) string {
-		return choose("succeeded", choose("failed", "held back", errors.Is(found.err, fleet.ErrHeldBack)), found.err != nil)
-	}))
-	if slices.ContainsFunc(outcomes, func(o fleet.Outcome) bool { return o.Result.State.Counts.Kept > 0 && !o.Result.State.Request.Prune }) {
-		s.console.note("hint: --prune deletes the objects that are no longer desired, unless they are protected")
-	}
-	return result, err
-}
-
-func (s *session) showOutcome(outcome fleet.Outcome) {
-	state, name := outcome.Result.State, outcome.App.Name+": "
-	switch {
-	case errors.Is(outcome.Err, fleet.ErrHeldBack):
-		s.console.step(yellow, name+"Held back")
-	case outcome.Err != nil && state.ID == "":
-		s.console.step(red, name+"Not started")
-	case outcome.Err != nil:
-		s.console.step(red, name+"Failed: "+state.Counts.String())
-	case s.progress.layout.short && state.Counts == sync.Counts{Unchanged: state.Counts.Unchanged}: // The last line counts it.
-	case state.ID == "":
-		s.console.step(faint, name+"no objects of its own")
-	default:
-		s.console.step(green, name+"Succeeded: "+state.Counts.String())
-	}
-}
-
-// memberProgress shows what one application among many destroys or waits for, and with -v all that it does.
-func (s *session) memberProgress(name string) func(sync.Event) {
-	var waits []sync.Wait
-	return func(event sync.Event) {
-		switch event.Type {
-		case sync.EventObject:
-			if _, look := markOf(event.Object.Action); s.flags.verbose || event.Object.Action.Destructive() {
-				s.console.step(look, name+": "+event.Object.String())
-			}
-		case sync.EventWaiting:
-			for _, w := range event.Waiting {
-				if !slices.ContainsFunc(waits, func(old sync.Wait) bool { return old.For == w.For && old.Object == w.Object }) {
-					s.console.step(plain, name+": waiting for "+w.String())
-				}
-			}
-			waits = event.Waiting
-		}
-	}
 }

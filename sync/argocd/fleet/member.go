@@ -5,11 +5,15 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/render"
 )
+
+// namespaceTimeout bounds the one operation that a poll waits for.
+const namespaceTimeout = 30 * time.Second
 
 // member is an application under [Fleet.Run].
 type member struct {
@@ -113,6 +117,9 @@ func (s *supervisor) start(ctx context.Context, m *member) error {
 		m.started = app
 		return nil
 	}
+	if err := app.createNamespace(ctx, sc); err != nil {
+		return err
+	}
 	name := app.Name
 	config.Sync.Renderer = withholding{source: app.latest}
 	if app.hasOnlyMembers() && !config.Policy.AllowEmpty {
@@ -137,6 +144,19 @@ func (s *supervisor) start(ctx context.Context, m *member) error {
 		}
 	})
 	return nil
+}
+
+// createNamespace is for a parent without objects. Its loop would find nothing to sync, and its members may need the namespace.
+func (a *App) createNamespace(ctx context.Context, sc *sync.SyncContext) error {
+	if !a.hasOnlyMembers() || !a.createsNamespace() || a.Config.Policy.Paused {
+		return nil
+	}
+	request := sync.Request{Automated: true, Timeout: namespaceTimeout}
+	plan, err := sc.Plan(ctx, request)
+	if err == nil && len(plan.Changes()) > 0 {
+		_, err = operate(ctx, sc, request)
+	}
+	return err
 }
 
 // neverEmpty lets a parent's loop prune its last object only for as long as the parent has members.

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/syncline-io/syncline/internal/sourcetest"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd/appset"
@@ -211,8 +212,26 @@ func TestInClusterIsAmbiguousBelowAParentOnAnotherCluster(t *testing.T) {
 
 func TestAServersDocumentsCannotNameALocalRepository(t *testing.T) {
 	w := newWorld(t, "", files{"root/a.yaml": application("a") + set("apps"), "a/c.yaml": configMap("a"), "apps/b/c.yaml": configMap("b")})
-	w.documents = application("root", "REPO", SERVED)
-	for _, app := range w.render().Apps[1:] {
+	w.documents = application("root", "REPO", sourcetest.New(t).Git("repo", w.repo))
+	apps := w.render().Apps
+	require.Len(t, apps, 3)
+	for _, app := range apps[1:] {
 		assert.ErrorContains(t, app.Err, "on the local disk", app.Name)
 	}
+}
+
+func TestRequestsToARepositoryDoNotGrowWithItsApplications(t *testing.T) {
+	requests := func(count int) int {
+		content, server := files{}, sourcetest.New(t)
+		for i := range count {
+			content[fmt.Sprintf("apps/a%d/c.yaml", i)] = configMap("a")
+		}
+		w := newWorld(t, "", content)
+		w.documents = strings.ReplaceAll(set("apps"), "REPO", server.Git("repo", w.repo))
+		apps := w.render().Apps
+		require.Len(t, apps, count)
+		require.Len(t, apps[count-1].Rendered.Manifests, 1)
+		return len(server.Requests())
+	}
+	assert.Equal(t, requests(1), requests(20))
 }

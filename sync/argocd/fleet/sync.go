@@ -9,6 +9,7 @@ import (
 	gosync "sync"
 	"time"
 
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
 )
@@ -217,14 +218,19 @@ func (s *syncing) requestFor(ctx context.Context, app *App) (sync.Request, error
 	return request, nil
 }
 
-// isHollow holds for a parent that neither desires objects of its own nor has any left. It needs no operation and no
-// history, and so its destination namespace need not exist.
+// isHollow holds for a parent that desires no object of its own, not even its namespace, and has none left. It needs no
+// operation and no history, and so its destination namespace need not exist.
 func (a *App) isHollow(ctx context.Context, sc *sync.SyncContext) (bool, error) {
-	if !a.hasOnlyMembers() {
+	if !a.hasOnlyMembers() || a.createsNamespace() {
 		return false, nil
 	}
 	status, err := sc.Compare(ctx)
 	return len(status.Objects) == 0, err
+}
+
+func (a *App) createsNamespace() bool {
+	set, _ := options.ParseApplication(a.Config.Sync.App.Options) // The engine reports bad options.
+	return options.Effective{Application: set}.Get(options.CreateNamespace).IsTrue()
 }
 
 // operate leaves no operation unfinished, as nothing stores its State.

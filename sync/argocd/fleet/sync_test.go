@@ -2,6 +2,7 @@ package fleet_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -9,8 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/syncline-io/syncline/internal/gittest"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
+	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render/git"
 )
 
 type codes = map[string]sync.Code
@@ -85,4 +90,31 @@ func TestAParentsWindowHoldsItsMembers(t *testing.T) {
 	w := newWorld(t, closed+inProject("team", application("root")), files{"root/a.yaml": inProject("team", application("a")), "a/c.yaml": configMap("a")})
 	assert.Equal(t, sync.ErrWindow, w.sync(sync.Request{})["a"])
 	assert.False(t, w.has("a"))
+}
+
+func TestARenderThatNeedsAnEarlierWaveIsTriedAgain(t *testing.T) {
+	other := gittest.New(t)
+	other.Commit(files{"b/c.yaml": configMap("b")})
+	w := newWorld(t, application("a")+inWave(1, application("b", "REPO", other.URL())), files{"a/c.yaml": configMap("login")})
+	w.config.Options.Source.Credentials = func(_ context.Context, url string) (none git.RepositoryOptions, err error) {
+		if url == other.URL() && !w.has("login") {
+			err = errors.New("no login yet")
+		}
+		return none, err
+	}
+	require.ErrorContains(t, w.render().Apps[1].Err, "no login yet")
+	assert.Equal(t, codes{"a": "", "b": ""}, w.sync(sync.Request{}))
+	assert.True(t, w.has("b"))
+}
+
+func TestAParentWithoutObjectsStillCreatesItsNamespace(t *testing.T) {
+	root := application("root", "namespace: shop", "namespace: made", "{automated", "{syncOptions: [CreateNamespace=true], automated")
+	content := files{"root/a.yaml": application("a", "namespace: shop", "namespace: made"), "a/c.yaml": configMap("a")}
+	assert.Equal(t, codes{"root": "", "a": ""}, newWorld(t, root, content).sync(sync.Request{}))
+	synctest.Test(t, func(t *testing.T) {
+		r := newWorld(t, root, content).run()
+		defer r.stop()
+		assert.Empty(t, r.saw(autosync.EventError))
+		assert.NotNil(t, r.cluster.Object(cluster.Key{Kind: "ConfigMap", Namespace: "made", Name: "a"}))
+	})
 }
