@@ -43,21 +43,35 @@ func (c *console) step(s style, message string) { c.write(c.progressStream(), li
 func (c *console) note(message string) { c.write(c.stderr, line{{plain, message}}) }
 
 func (c *console) warn(message string) {
-	c.write(c.stderr, line{{yellow, "warning: "}, {plain, message}})
+	c.remark(span{yellow, "warning: "}, message)
 }
 
 func (c *console) fail(message string) {
-	c.write(c.stderr, line{{boldRed, "error: "}, {plain, message}})
+	c.remark(span{boldRed, "error: "}, message)
+}
+
+// remark is one line, except on a terminal, which would break it within a word.
+func (c *console) remark(label span, message string) {
+	if c.stderr.size == nil {
+		c.write(c.stderr, line{label, {plain, message}})
+		return
+	}
+	columns, _ := c.stderr.size()
+	rows := layout{columns: columns}.wrapped(plain, strings.Repeat(" ", len(label.text)), message)
+	rows[0] = line{label, {plain, rows[0][0].text[len(label.text):]}}
+	c.write(c.stderr, rows...)
 }
 
 // write ignores failures: an operation must not stop halfway because nobody reads its progress.
-func (c *console) write(to stream, l line) {
+func (c *console) write(to stream, lines ...line) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.drawn > 0 {
 		_, _ = io.WriteString(c.progressStream(), c.erase())
 	}
-	_, _ = io.WriteString(to, l.render(c.coloured(to)))
+	for _, l := range lines {
+		_, _ = io.WriteString(to, l.render(c.coloured(to)))
+	}
 	c.draw()
 }
 

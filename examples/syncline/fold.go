@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 const (
@@ -145,6 +147,30 @@ func someOf(names []string, columns int) string {
 
 func counted(count int, noun string) string {
 	return fmt.Sprintf("%d %s%s", count, noun, choose("s", "", count == 1))
+}
+
+// errorLines gives one line to an error that is the same for many objects, and names them all.
+func (l layout) errorLines(problems []problem) (lines []string) {
+	likeness := func(p problem) problem {
+		p.Object, p.Origin = cluster.Key{}, render.Origin{}
+		return p
+	}
+	objects := map[problem][]string{}
+	for _, p := range problems {
+		if l.short && p.Object.Name != "" {
+			objects[likeness(p)] = append(objects[likeness(p)], p.Object.Kind+" "+path.Join(p.Object.Namespace, p.Object.Name))
+		}
+	}
+	told := map[problem]bool{}
+	for _, p := range problems {
+		switch like := likeness(p); {
+		case p.Object.Name == "" || len(objects[like]) < often:
+			lines = append(lines, p.String())
+		case !told[like]:
+			lines, told[like] = append(lines, p.String()+"; likewise "+strings.Join(objects[like][1:], ", ")), true
+		}
+	}
+	return lines
 }
 
 // warningLines gives one line to a warning that is the same for many objects.

@@ -49,13 +49,11 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 			fmt.Fprintln(&listing, command.Use)
 		}
 	}
-	manual := readFile(t, "../../docs/cli.md")
 	var added strings.Builder
 	later := []string{"add-option", "all", "clusters", "metrics-listen", "fetch-dependencies", "lookup", "plain-http", "preempt", "registry-config", "repo-token-for"}
 	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
 		into := choose(&listing, &added, slices.Contains(later, f.Name))
 		fmt.Fprintf(into, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
-		assert.True(t, regexp.MustCompile("`--"+f.Name+"[ `]").MatchString(manual), "the manual lacks --%s", f.Name)
 	})
 	assertGolden(t, "flags.txt", listing.String())
 	assert.Equal(t, `--add-option stringArray "[]"

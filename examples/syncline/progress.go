@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,9 @@ var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 // applicationOptions finds the end of a reason that is the same for all of an application's objects.
 var applicationOptions = regexp.MustCompile(` \[(\w+=\w+ on the application(; )?)+\]$`)
 
+// warningSubject finds the origin and the object with which a warning begins.
+var warningSubject = regexp.MustCompile(`^(\S+: )?(\S+/)?[A-Z]\w* \S+: `)
+
 // progress shows the engine's events. What has happened is printed for good; on a terminal, what is going on is
 // redrawn below it.
 type progress struct {
@@ -35,12 +39,14 @@ type progress struct {
 	// unchanged counts the wave's objects that the short form sums up, and done has those that it has yet to fold.
 	unchanged int
 	done      []item
-	waits     []sync.Wait
-	retry     string
+	// warned counts the warnings by what they say of their objects.
+	warned map[string]int
+	waits  []sync.Wait
+	retry  string
 }
 
 func newProgress(c *console, at clock.WithTicker, l layout) *progress {
-	return &progress{console: c, clock: at, layout: l, since: at.Now()}
+	return &progress{console: c, clock: at, layout: l, warned: map[string]int{}, since: at.Now()}
 }
 
 // animate keeps the live lines moving until stop is called, which removes them.
@@ -92,8 +98,9 @@ func (p *progress) show(event sync.Event) {
 	switch event.Type {
 	case sync.EventStarted, sync.EventFinished: // An operation may have failed within a wave.
 		p.finishWave()
+		p.countWarnings()
 	case sync.EventWarning:
-		p.console.warn(event.Message)
+		p.warn(event.Message)
 	case sync.EventWaveStarted:
 		p.startWave(waveTitle(event.Phase, event.Wave), event.Time)
 	case sync.EventObject:
@@ -129,13 +136,31 @@ func (p *progress) flush() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.printDone()
+	p.countWarnings()
 }
 
 func (p *progress) printDone() {
-	for _, l := range p.layout.fold(p.done) {
-		p.console.write(p.console.progressStream(), l)
+	if len(p.done) > 0 {
+		p.console.write(p.console.progressStream(), p.layout.fold(p.done)...)
 	}
 	p.done = nil
+}
+
+// warn holds back, in the short form, a warning that has been given often for other objects.
+func (p *progress) warn(warning string) {
+	message := warningSubject.ReplaceAllString(warning, "")
+	if p.warned[message]++; !p.layout.short || p.warned[message] < often {
+		p.console.warn(warning)
+	}
+}
+
+func (p *progress) countWarnings() {
+	for _, message := range slices.Sorted(maps.Keys(p.warned)) {
+		if held := p.warned[message] - (often - 1); held > 0 && p.layout.short {
+			p.console.warn(counted(held, "more object") + ": " + message)
+		}
+	}
+	clear(p.warned)
 }
 
 func (p *progress) finishWave() {

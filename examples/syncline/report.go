@@ -108,8 +108,8 @@ func (s *session) conclude(result report, err error) int {
 	if err := s.print(result, problems); err != nil && !errors.Is(err, syscall.EPIPE) {
 		problems = append(problems, problemsOf(fmt.Errorf("printing the result: %w", err))...)
 	}
-	for _, p := range problems {
-		s.console.fail(p.String())
+	for _, message := range s.layoutOf(s.env.stderr).errorLines(problems) {
+		s.console.fail(message)
 	}
 	switch {
 	case slices.ContainsFunc(problems, func(p problem) bool { return p.Code == sync.ErrInvalidInput || p.Layer == layerCluster }):

@@ -76,6 +76,21 @@ func TestARepeatedWarningIsGivenOnce(t *testing.T) {
 	x := newTool(t)
 	assert.Equal(t, 5, strings.Count(x.expect(1, manifests, "diff").stderr, "warning: "))
 	assert.Regexp(t, `^warning: .*Bogus.* \(and 4 more like it\)\n$`, x.expect(1, manifests, "diff -q").stderr)
+	assert.Regexp(t, `^(warning: .*map-0.*\n){2}warning: 3 more objects: .*Bogus.*\n$`, x.expect(0, manifests, "sync -q").stderr)
+}
+
+func TestARepeatedErrorIsGivenOnceWithAllItsObjects(t *testing.T) {
+	x, manifests := newTool(t), strings.ReplaceAll(configMaps(4, "red"), "v1\nkind: ConfigMap", "a.io/v1\nkind: Cache")
+	assert.Equal(t, 4, strings.Count(x.expect(1, manifests, "plan").stderr, "error: "))
+	short := x.expect(1, manifests, "plan -q").stderr
+	assert.Regexp(t, `^error: .*map-00.*; likewise Cache shop/map-01, Cache shop/map-02, Cache shop/map-03\n$`, short)
+
+	x.env.stderr.size = func() (int, int) { return 50, 24 }
+	screen, _ := replay(x.expect(1, manifests, "plan").stderr)
+	assert.Equal(t, strings.Fields(short), strings.Fields(strings.Join(screen, " ")))
+	for _, row := range screen {
+		assert.LessOrEqual(t, columnsOf(row), 50)
+	}
 }
 
 func TestTheShortFormOfAllHasOnlyWhatNeedsAttention(t *testing.T) {
