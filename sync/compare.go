@@ -12,7 +12,6 @@ import (
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
-	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
@@ -90,6 +89,29 @@ func (s Status) Object(key cluster.Key) (ObjectStatus, bool) {
 		return ObjectStatus{}, false
 	}
 	return s.Objects[i], true
+}
+
+// Only returns the status of the objects that the keys [cluster.Key.Selects], or of all if there are no keys. Sync and
+// Health never get worse, as objects may be exempt from counting.
+func (s Status) Only(keys []cluster.Key) Status {
+	objects := lists.Filter(s.Objects, func(o ObjectStatus) bool {
+		return len(keys) == 0 || slices.ContainsFunc(keys, func(wanted cluster.Key) bool { return wanted.Selects(o.Object) })
+	})
+	if len(objects) == len(s.Objects) {
+		return s
+	}
+	s.Objects = objects
+	if s.Sync == OutOfSync && !slices.ContainsFunc(objects, func(o ObjectStatus) bool { return o.Sync != Synced && !o.Tolerated }) {
+		s.Sync = Synced
+	}
+	worst := health.Healthy
+	for _, o := range objects {
+		worst = health.Worst(worst, o.Health.Status)
+	}
+	if health.Worst(worst, s.Health) == s.Health {
+		s.Health = worst
+	}
+	return s
 }
 
 // Compare renders the latest revision, or that of [SyncContext.At], and compares it with the cluster. It writes nothing.
@@ -226,10 +248,7 @@ func (c comparer) liveStatus(ctx context.Context, key cluster.Key, manifest, obj
 	status := ObjectStatus{Object: key, Sync: Synced, Health: health.Result{Status: health.Missing}}
 	if obj != nil {
 		status.Health = c.pass.sc.cfg.Health.Assess(obj)
-		// A child application that has not synced yet, or cannot be judged, says nothing about its parent.
-		isChild := key.Group == "argoproj.io" && key.Kind == "Application"
-		idleChild := isChild && (status.Health.Status == health.Missing || status.Health.Status == health.Unknown)
-		status.unwatched = idleChild || tracking.Annotation(obj, ignoreHealthAnnotation) == "true"
+		status.unwatched = !object.CountsForHealth(obj, status.Health.Status)
 		judged := readiness{pass: c.pass, changedBy: c.pass.pinnedAt}.ofObject(ctx, manifest, obj, status.Health)
 		if judged.Status != cmp.Or(status.Health.Status, health.Healthy) {
 			status.readiness = judged.Result

@@ -97,8 +97,8 @@ func (pl planner) checkRequest(op prepared) []*fault.Error {
 			"no object is desired, so pruning would delete the whole application: allow an empty sync if that is meant"))
 	}
 	for _, wanted := range p.request.Resources {
-		known := slices.ContainsFunc(p.set.Targets, func(o *desired.Object) bool { return desired.Matches(wanted, o.Key) }) ||
-			slices.ContainsFunc(op.removals.All, func(r *decide.Removal) bool { return desired.Matches(wanted, r.Key) && !r.Hook })
+		known := slices.ContainsFunc(p.set.Targets, func(o *desired.Object) bool { return wanted.Selects(o.Key) }) ||
+			slices.ContainsFunc(op.removals.All, func(r *decide.Removal) bool { return wanted.Selects(r.Key) && !r.Hook })
 		if !known {
 			errs = append(errs, fault.Newf(fault.Operation, fault.InvalidInput, "selected, but not among the application's objects").For(wanted))
 		}

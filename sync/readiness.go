@@ -10,12 +10,9 @@ import (
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/builtin"
-	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
-
-const ignoreHealthAnnotation = "argocd.argoproj.io/ignore-healthcheck"
 
 // readiness is the one meaning of ready, for gates, hooks and [Status.Unmet]. It starts from an object's health, passes
 // what will never become Healthy by itself and is meant to be so, and distrusts a status from before the last change.
@@ -40,7 +37,7 @@ var isReady = ready{Result: health.Result{Status: health.Healthy}}
 // ofObject judges an ordinary object, given its health.
 func (r readiness) ofObject(ctx context.Context, manifest, obj *unstructured.Unstructured, result health.Result) ready {
 	switch {
-	case tracking.Annotation(obj, ignoreHealthAnnotation) == "true":
+	case object.IgnoresHealth(obj):
 		return isReady
 	case result.Status == health.Suspended && r.asksToBeSuspended(manifest):
 		return isReady

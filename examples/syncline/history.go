@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/autosync/recorded"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
@@ -35,7 +35,8 @@ func historyError(err error) error {
 	for _, part := range parts(err) {
 		switch {
 		case len(sync.Errors(part)) > 0:
-		case errors.Is(part, autosync.ErrNoEntry), errors.Is(part, autosync.ErrNoRevisions), errors.Is(part, autosync.ErrUnusableHistory):
+		case errors.Is(part, autosync.ErrNoEntry), errors.Is(part, autosync.ErrNoRevisions), errors.Is(part, autosync.ErrUnusableHistory),
+			errors.Is(part, recorded.ErrUnusable):
 			part = &sync.Error{Layer: layerHistory, Code: sync.ErrInvalidInput, Err: part}
 		default:
 			part = &sync.Error{Layer: layerHistory, Code: sync.ErrUnavailable, Err: part}
@@ -144,21 +145,10 @@ func newHistoryDocument(history autosync.History) *historyDocument {
 	for _, e := range history.Entries {
 		doc.Entries = append(doc.Entries, entryDocument{
 			ID: e.ID, SyncID: e.Operation, Revision: e.Revision, StartedAt: e.StartedAt, FinishedAt: e.FinishedAt,
-			Automated: e.Automated, InitiatedBy: e.InitiatedBy, RollbackTo: e.RollbackTo, Healthy: e.Healthy, Sources: shownSources(e),
+			Automated: e.Automated, InitiatedBy: e.InitiatedBy, RollbackTo: e.RollbackTo, Healthy: e.Healthy, Sources: recorded.Shown(e.Source),
 		})
 	}
 	return doc
-}
-
-// shownSources have their secret values hidden. There are none if another program recorded parameters of its own.
-func shownSources(entry autosync.Entry) []source.Spec {
-	var shown struct {
-		Sources []source.Spec `json:"sources"`
-	}
-	if json.Unmarshal(entry.Source.Parameters, &shown) != nil {
-		return nil
-	}
-	return shown.Sources
 }
 
 func historyText(doc *historyDocument) text {

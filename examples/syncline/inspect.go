@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/preview"
@@ -75,24 +74,10 @@ func (s *session) compare(ctx context.Context, describe func(sync.Status) text) 
 	return report{document: newStatusDocument(status), text: describe(status), previews: previews, differs: status.Sync != sync.Synced}, err
 }
 
-// narrowed limits a status to some objects. That never makes it worse, as objects may be exempt from counting.
+// narrowed limits a status to some objects. A key that names none is an error.
 func narrowed(status sync.Status, keys []cluster.Key) (sync.Status, error) {
-	objects, err := selected(status.Objects, func(o sync.ObjectStatus) cluster.Key { return o.Object }, keys)
-	if len(objects) == len(status.Objects) {
-		return status, err
-	}
-	status.Objects = objects
-	if status.Sync == sync.OutOfSync && !slices.ContainsFunc(objects, func(o sync.ObjectStatus) bool { return o.Sync != sync.Synced && !o.Tolerated }) {
-		status.Sync = sync.Synced
-	}
-	worst := health.Healthy
-	for _, o := range objects {
-		worst = health.Worst(worst, o.Health.Status)
-	}
-	if health.Worst(worst, status.Health) == status.Health {
-		status.Health = worst
-	}
-	return status, err
+	_, err := selected(status.Objects, func(o sync.ObjectStatus) cluster.Key { return o.Object }, keys)
+	return status.Only(keys), err
 }
 
 func (s *session) wait(ctx context.Context) (report, error) {

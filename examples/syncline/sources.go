@@ -14,6 +14,7 @@ import (
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/autosync/recorded"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -173,13 +174,12 @@ func (u uncached) Render(ctx context.Context, req render.Request) (render.Result
 func (s *session) recordedSource() (autosync.Source, error) {
 	switch path := s.flags.path; {
 	case s.flags.isRemote():
-		shown, whole, err := source.Record(s.specs)
-		return autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}, err
+		return recorded.Source(s.specs)
 	case path != "-" && isDirectory(path):
 		spec := s.flags.overridden(s.localSpec, literal)
 		spec.Path = filepath.ToSlash(path)
-		shown, _, err := source.Record([]source.Spec{spec})
-		return autosync.Source{Parameters: shown}, err
+		whole, err := recorded.Source([]source.Spec{spec})
+		return autosync.Source{Parameters: whole.Parameters}, err
 	default:
 		return autosync.Source{}, nil
 	}

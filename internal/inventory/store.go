@@ -77,6 +77,10 @@ func (s Store) Load(ctx context.Context) (Inventory, error) {
 	if err != nil {
 		return Inventory{}, err
 	}
+	return s.read(obj)
+}
+
+func (s Store) read(obj *unstructured.Unstructured) (Inventory, error) {
 	contents, err := s.decode(obj)
 	if err != nil {
 		return Inventory{}, err

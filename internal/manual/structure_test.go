@@ -26,6 +26,7 @@ var layers = [][]string{
 	{"sync", "sync/annotate"},
 	{"sync/render/git", "sync/render/helm", "sync/render/jsonnet", "sync/render/kustomize", "sync/cluster/kube", "sync/cluster/cache", "sync/cluster/fake", "sync/cluster/clustertest"},
 	{"sync/apptest", "sync/preview", "sync/autosync", "sync/render/source"},
+	{"sync/autosync/recorded", "sync/installed"},
 	{"sync/argocd", "sync/argocd/appset", "sync/operator", "sync/autosync/metrics"},
 	{"sync/argocd/fleet"},
 }

@@ -1,7 +1,6 @@
 package argocd
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/autosync/recorded"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -110,12 +109,15 @@ func (s *Setup) addRenderer(app Application) (errs []error) {
 		}
 		return errs
 	}
-	shown, whole, err := source.Record(app.Sources)
-	s.Config.Renderer, s.loop.Source = renderer, autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}
-	s.loop.RendererFor = func(_ context.Context, recorded autosync.Source) (render.Renderer, error) {
-		return restoreRenderer(recorded, opts)
-	}
-	s.loop.RepositoriesOf = recordedRepositories
+	s.Config.Renderer = renderer
+	s.loop.Source, err = recorded.Source(app.Sources)
+	recorded.Restore(&s.loop, func(specs []source.Spec) (render.Renderer, error) {
+		restored, err := source.New(specs, opts)
+		if err != nil {
+			return nil, fmt.Errorf("the recorded source: %w", err)
+		}
+		return restored, nil
+	})
 	return each(err)
 }
 
@@ -129,21 +131,4 @@ func (a Application) sourceError(err error) error {
 		a.Origin.Line = key.Line
 	}
 	return a.errorAt(at, "%w", fault.Err)
-}
-
-func recordedRepositories(recorded autosync.Source) ([]string, error) {
-	specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
-	return source.Repositories(specs), err
-}
-
-func restoreRenderer(recorded autosync.Source, opts source.Options) (render.Renderer, error) {
-	specs, err := source.Restore(recorded.Parameters, []byte(recorded.Secret))
-	if err != nil {
-		return nil, err
-	}
-	renderer, err := source.New(specs, opts)
-	if err != nil {
-		return nil, fmt.Errorf("the recorded source: %w", err)
-	}
-	return renderer, nil
 }

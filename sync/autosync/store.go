@@ -57,6 +57,12 @@ func newClusterStore(cfg sync.Config, inventory cluster.Key) clusterStore {
 	}
 }
 
+// ReadHistory returns the History that the default [Store] keeps beside an inventory, for a caller that does not have
+// the application's Config.
+func ReadHistory(ctx context.Context, c cluster.Cluster, inventory cluster.Key) (History, error) {
+	return newClusterStore(sync.Config{Cluster: c}, inventory).Load(ctx)
+}
+
 // reading is the History with the objects that it came from. Either may be nil.
 type reading struct {
 	History

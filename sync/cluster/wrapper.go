@@ -51,6 +51,14 @@ func (w Wrapper) Authorize(ctx context.Context, req AuthorizeRequest) (bool, err
 	return false, errors.ErrUnsupported
 }
 
+// ReadLog implements [LogReader].
+func (w Wrapper) ReadLog(ctx context.Context, req LogRequest) (string, error) {
+	if inner, ok := w.Cluster.(LogReader); ok {
+		return inner.ReadLog(ctx, req)
+	}
+	return "", errors.ErrUnsupported
+}
+
 // Caches implements [Cacher].
 func (w Wrapper) Caches() bool {
 	inner, ok := w.Cluster.(Cacher)

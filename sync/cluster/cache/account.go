@@ -19,6 +19,7 @@ type server interface {
 	cluster.Describer
 	cluster.Versioner
 	cluster.Authorizer
+	cluster.LogReader
 }
 
 // account sends one user's requests to the server, and tells the feeds what the replies show.

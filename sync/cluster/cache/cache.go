@@ -37,6 +37,7 @@ var (
 	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
 	_ cluster.Authorizer   = (*Cluster)(nil)
+	_ cluster.LogReader    = (*Cluster)(nil)
 )
 
 // New returns a cache in front of inner, and sends no request. Make one for each server and account, send all

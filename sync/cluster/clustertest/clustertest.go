@@ -39,6 +39,7 @@ func Run(t *testing.T, config Config) {
 		{"Cached", cachedChecks()},
 		{"Describe", describeChecks()},
 		{"Authorize", authorizeChecks()},
+		{"Logs", logChecks()},
 	} {
 		t.Run(area.name, func(t *testing.T) {
 			for _, check := range area.checks {

@@ -61,6 +61,7 @@ type Cluster struct {
 	store    *store
 	kinds    *registry
 	outcomes map[cluster.Key]outcome
+	logs     map[containerID]string
 	denials  []*denial
 	requests []Request
 	before   []*interceptor
@@ -74,6 +75,7 @@ var (
 	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
 	_ cluster.Authorizer   = (*Cluster)(nil)
+	_ cluster.LogReader    = (*Cluster)(nil)
 )
 
 // New returns a cluster that holds only namespaces and CRDs. It panics if one is invalid, or Config.CRDs has none.
@@ -84,6 +86,7 @@ func New(config Config) *Cluster {
 		store:    newStore(),
 		kinds:    newRegistry(),
 		outcomes: map[cluster.Key]outcome{},
+		logs:     map[containerID]string{},
 	}
 	if c.clock == nil {
 		c.clock = clock.RealClock{}

@@ -34,7 +34,7 @@ const maxBodyBytes = 3 << 20
 //
 // Beyond the methods of Cluster, it serves the scale subresource, the deletion of collections and access reviews. It
 // reads JSON, YAML and protobuf, and answers in JSON, which every client of client-go takes. What is not modelled, such
-// as a Pod's log or eviction, fails with a Status error that says so.
+// as a Pod's eviction, fails with a Status error that says so.
 func (c *Cluster) RESTConfig() *rest.Config {
 	// Nothing can listen on port 0, so a client that bypasses the transport reaches no other server.
 	return &rest.Config{Host: "http://127.0.0.1:0", Transport: memoryTransport{c}, QPS: -1}

@@ -96,6 +96,8 @@ var verbsByMethod = map[string]Verb{
 func (r resourceCall) routeObject(ctx context.Context) (any, error) {
 	switch verb := verbsByMethod[r.request.Method]; {
 	case verb == "":
+	case verb == VerbGet && r.kind.gvk == podKind && r.subresource == logSubresource:
+		return r.log(ctx)
 	case r.subresource != "" && !slices.Contains(r.kind.subresources(), r.subresource):
 		return serve(ctx, r.cluster, r.logged(verb), func() (any, error) { return nil, r.missingSubresource() })
 	case verb == VerbGet:

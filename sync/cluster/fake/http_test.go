@@ -137,7 +137,7 @@ func TestWhatIsNotModelledSaysSo(t *testing.T) {
 	ctx, api := t.Context(), kubernetes.NewForConfigOrDie(fake.New(fake.Config{}).RESTConfig())
 	pods, raw := api.CoreV1().Pods("default"), api.CoreV1().RESTClient()
 	for want, err := range map[string]error{
-		`405 the fake cluster does not model the subresource "log" of pods`:      errorOf(pods.GetLogs("a", &corev1.PodLogOptions{}).Stream(ctx)),
+		`405 the fake cluster does not model following a log`:                    errorOf(pods.GetLogs("a", &corev1.PodLogOptions{Follow: true}).Stream(ctx)),
 		`405 the fake cluster does not model the subresource "eviction" of pods`: pods.EvictV1(ctx, &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "a"}}),
 		"405 the fake cluster does not model OpenAPI before version 3":           raw.Get().AbsPath("/openapi/v2").Do(ctx).Error(),
 		"405 the fake cluster does not model selfsubjectrulesreviews": errorOf(

@@ -56,3 +56,7 @@ func (i impersonated) Delete(ctx context.Context, req cluster.DeleteRequest) err
 func (i impersonated) Authorize(ctx context.Context, req cluster.AuthorizeRequest) (bool, error) {
 	return i.c.Authorize(i.as(ctx), req)
 }
+
+func (i impersonated) ReadLog(ctx context.Context, req cluster.LogRequest) (string, error) {
+	return i.c.ReadLog(i.as(ctx), req)
+}

@@ -83,6 +83,7 @@ var (
 	_ cluster.Versioner    = (*Cluster)(nil)
 	_ cluster.Impersonator = (*Cluster)(nil)
 	_ cluster.Authorizer   = (*Cluster)(nil)
+	_ cluster.LogReader    = (*Cluster)(nil)
 )
 
 // New returns the Cluster that config describes. It reads the credential files that config names, but sends no

@@ -50,13 +50,5 @@ func (r *Request) Option(name options.Name) options.Value {
 
 // Selects reports whether the request covers an object.
 func (r *Request) Selects(key cluster.Key) bool {
-	return len(r.Resources) == 0 || slices.ContainsFunc(r.Resources, func(wanted cluster.Key) bool { return Matches(wanted, key) })
-}
-
-// Matches compares two keys. A wanted key without a namespace matches in every namespace.
-func Matches(wanted, key cluster.Key) bool {
-	if wanted.Namespace == "" {
-		key.Namespace = ""
-	}
-	return wanted == key
+	return len(r.Resources) == 0 || slices.ContainsFunc(r.Resources, func(wanted cluster.Key) bool { return wanted.Selects(key) })
 }

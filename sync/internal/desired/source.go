@@ -119,7 +119,7 @@ func (s *Source) OriginOf(key cluster.Key) render.Origin {
 		return render.Origin{}
 	}
 	for _, m := range slices.Backward(s.Manifests) {
-		if Matches(m.WrittenKey, key) {
+		if m.WrittenKey.Selects(key) {
 			return m.Origin
 		}
 	}

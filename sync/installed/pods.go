@@ -1,0 +1,150 @@
+package installed
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/syncline-io/syncline/internal/inventory"
+	"github.com/syncline-io/syncline/internal/message"
+	"github.com/syncline-io/syncline/internal/secret"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/live"
+)
+
+const (
+	logLines    = 20
+	logBytes    = 64 << 10
+	longestLine = 500
+	// logPatience keeps a node that does not answer from holding up the rest.
+	logPatience = 5 * time.Second
+	// mostSecrets bounds the Secrets of one pod that are read in order to mask them.
+	mostSecrets = 20
+)
+
+// Pod is one that cannot be scheduled, pull its image or stay up, or that has failed.
+type Pod struct {
+	Name string `json:"name"`
+	// Container is empty if the trouble is the whole pod's.
+	Container string `json:"container,omitempty"`
+	// Trouble is as in the reason of a wait.
+	Trouble string `json:"trouble"`
+	// Log has the container's last 20 lines before it failed, if the Cluster is a [cluster.LogReader] and the account may
+	// read both the log and the application's Secrets. Their values are masked, and so are those of other Secrets that the
+	// pod uses and the account may read. The rest is the container's own text: escape it when you show it, and do not store it.
+	Log []string `json:"log,omitempty"`
+}
+
+// podReader explains the pods of one application.
+type podReader struct {
+	logs    cluster.LogReader
+	reader  *live.Reader
+	objects []*unstructured.Unstructured
+	// knowsSecrets is set if objects has all of the application's.
+	knowsSecrets bool
+}
+
+func newPodReader(c cluster.Cluster, reader *live.Reader, snapshot live.Snapshot) podReader {
+	return podReader{
+		logs: cluster.Wrapper{Cluster: c}, reader: reader, objects: slices.Concat(snapshot.Members, snapshot.Patched),
+		knowsSecrets: !snapshot.HasGap(func(pair inventory.Pair) bool { return pair.Group == "" && pair.Kind == "Secret" }),
+	}
+}
+
+func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) Pod {
+	trouble, found := p.reader.FindTrouble(ctx, obj, true)
+	if !found {
+		return Pod{}
+	}
+	pod := Pod{Name: trouble.Pod.Name, Container: trouble.Container.Name, Trouble: trouble.Reason}
+	if text := p.log(ctx, trouble); text != "" {
+		// Lines are shortened only now, as a part of a value would not be recognised.
+		for line := range strings.Lines(p.masker(ctx, trouble.Pod)(text)) {
+			pod.Log = append(pod.Log, message.ClipTo(strings.TrimRight(line, "\r\n"), longestLine))
+		}
+	}
+	return pod
+}
+
+// log is empty if the container has not ended yet, or its log cannot be read for whatever reason.
+func (p podReader) log(ctx context.Context, trouble live.Trouble) string {
+	container := trouble.Container
+	previous := container.State.Terminated == nil
+	if !p.knowsSecrets || previous && container.LastTerminationState.Terminated == nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, logPatience)
+	defer cancel()
+	text, err := p.logs.ReadLog(ctx, cluster.LogRequest{
+		Namespace: trouble.Pod.Namespace, Pod: trouble.Pod.Name, Container: container.Name, Previous: previous, TailLines: logLines, LimitBytes: logBytes,
+	})
+	switch {
+	case err != nil:
+		return ""
+	case len(text) >= logBytes: // The last line is cut off, perhaps within a value.
+		return text[:strings.LastIndex(text[:logBytes], "\n")+1] + "(the rest is too long to show)"
+	default:
+		return text
+	}
+}
+
+// mask takes the values of Secrets out of the health message of a bare Pod.
+func (p podReader) mask(ctx context.Context, obj *unstructured.Unstructured, text string) string {
+	var pod corev1.Pod
+	if !p.knowsSecrets || runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &pod) != nil {
+		return ""
+	}
+	return p.masker(ctx, &pod)(text)
+}
+
+func (p podReader) masker(ctx context.Context, pod *corev1.Pod) func(string) string {
+	objects, names := slices.Clip(p.objects), secretsOf(pod.Spec)
+	for _, name := range names[:min(len(names), mostSecrets)] {
+		// One that cannot be read is not the application's.
+		if used, _ := p.reader.GetOnce(ctx, cluster.Key{Kind: "Secret", Namespace: pod.Namespace, Name: name}, "v1"); used != nil {
+			objects = append(objects, used)
+		}
+	}
+	return secret.Masker(objects...)
+}
+
+// secretsOf names those whose values a pod's containers see.
+func secretsOf(spec corev1.PodSpec) (names []string) {
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		names = append(names, secretsInEnvironment(container)...)
+	}
+	for _, volume := range spec.Volumes {
+		if volume.Secret != nil {
+			names = append(names, volume.Secret.SecretName)
+		}
+		if volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			if source.Secret != nil {
+				names = append(names, source.Secret.Name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func secretsInEnvironment(container corev1.Container) (names []string) {
+	for _, variable := range container.Env {
+		if variable.ValueFrom != nil && variable.ValueFrom.SecretKeyRef != nil {
+			names = append(names, variable.ValueFrom.SecretKeyRef.Name)
+		}
+	}
+	for _, source := range container.EnvFrom {
+		if source.SecretRef != nil {
+			names = append(names, source.SecretRef.Name)
+		}
+	}
+	return names
+}
