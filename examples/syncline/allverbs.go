@@ -256,10 +256,6 @@ type itemsDocument struct {
 	remarks
 }
 
-func (*session) list(context.Context) (report, error) {
-	return report{}, usageError("list needs --application FILE or DIR")
-}
-
 // listDocuments names the applications of --application and of its sets. It renders none, and needs no cluster.
 func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
 	config, err := s.fleetConfig(ctx)

@@ -79,6 +79,7 @@ type statusDocument struct {
 	Health   health.Status    `json:"health"`
 	Claim    sync.Claim       `json:"claim,omitzero"`
 	Objects  []objectDocument `json:"objects"`
+	Pods     []podDocument    `json:"pods,omitempty"`
 	remarks
 }
 

@@ -64,6 +64,7 @@ type flags struct {
 
 	kubeconfig, context string
 	offline             bool
+	allNamespaces       bool
 	stateFile           string
 	output              string
 	verbose, quiet      bool
@@ -81,6 +82,7 @@ func (f *flags) text(name string) string { return f.parsed.Lookup(name).Value.St
 func (f *flags) registerApplication(set *pflag.FlagSet) {
 	set.StringVar(&f.app.Name, "app", "", "the application's `NAME`")
 	set.StringVarP(&f.app.Namespace, "namespace", "n", "", "the destination `NAMESPACE` (default: the context's, else \"default\")")
+	set.BoolVarP(&f.allNamespaces, "all-namespaces", "A", false, "list the applications of every namespace")
 	set.StringArrayVar(&f.app.Options, "option", nil, "a sync option `K=V`, such as ServerSideApply=true (repeatable)")
 	set.StringArrayVar(&f.addedOptions, "add-option", nil, "a sync option `K=V` in the place of any of that name, also one of --option (repeatable)")
 	set.StringArrayVar(&f.dependsOn, "depends-on", nil, "sync only once the application `NAMESPACE/APP` has succeeded and is ready (repeatable)")
@@ -127,6 +129,7 @@ func (f *flags) check(v verb) error {
 	// An unset shell variable must not let an operation through unchecked, and neither may a verb that cannot check it.
 	c.require(!f.given("expect-plan") || f.request.ExpectPlan != "", "--expect-plan needs a value")
 	c.require(!f.given("expect-plan") || v.name == "sync" || v.name == "plan", "--expect-plan is for sync and plan, not for %s", v.name)
+	c.require(!f.allNamespaces || v.name == "list" && f.applicationFile == "", "-A is for list without --application")
 	c.require(f.request.Timeout >= 0, "--timeout must not be negative")
 	c.require(f.request.WaveTimeout >= 0, "--wave-timeout must not be negative")
 	c.require(f.settleTime >= 0, "--settle-time must not be negative")

@@ -46,11 +46,11 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 	root := newCommand(&flags{}, nil)
 	for _, command := range root.Commands() {
 		if command.Name() != "list" { // It is newer than the golden file.
-			fmt.Fprintln(&listing, command.Use)
+			fmt.Fprintln(&listing, strings.Replace(command.Use, "status [PATH]", "status PATH", 1)) // PATH has become optional.
 		}
 	}
 	var added strings.Builder
-	later := []string{"add-option", "all", "clusters", "metrics-listen", "fetch-dependencies", "lookup", "plain-http", "preempt", "registry-config", "repo-token-for"}
+	later := []string{"add-option", "all", "all-namespaces", "clusters", "metrics-listen", "fetch-dependencies", "lookup", "plain-http", "preempt", "registry-config", "repo-token-for"}
 	root.PersistentFlags().VisitAll(func(f *pflag.Flag) {
 		into := choose(&listing, &added, slices.Contains(later, f.Name))
 		fmt.Fprintf(into, "--%s%s %s %q\n", f.Name, choose("", " -"+f.Shorthand, f.Shorthand != ""), f.Value.Type(), f.DefValue)
@@ -58,6 +58,7 @@ func TestVerbsAndFlagsAreFrozen(t *testing.T) {
 	assertGolden(t, "flags.txt", listing.String())
 	assert.Equal(t, `--add-option stringArray "[]"
 --all bool "false"
+--all-namespaces -A bool "false"
 --clusters string ""
 --fetch-dependencies bool "true"
 --lookup bool "false"

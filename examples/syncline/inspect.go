@@ -54,7 +54,11 @@ func (s *session) diff(ctx context.Context) (report, error) {
 }
 
 func (s *session) status(ctx context.Context) (report, error) {
-	return s.compare(ctx, s.layout().status)
+	if s.flags.path == "" && !s.flags.isRemote() {
+		return s.statusOfInstalled(ctx)
+	}
+	result, err := s.compare(ctx, s.layout().status)
+	return s.withFailingPods(ctx, result), err
 }
 
 func (s *session) compare(ctx context.Context, describe func(sync.Status) text) (report, error) {

@@ -57,7 +57,7 @@ func newPodReader(c cluster.Cluster, reader *live.Reader, snapshot live.Snapshot
 }
 
 func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) Pod {
-	trouble, found := p.reader.FindTrouble(ctx, obj, true)
+	trouble, found := live.FindTrouble(ctx, p.reader, obj, true)
 	if !found {
 		return Pod{}
 	}

@@ -1,6 +1,7 @@
 package recorded_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,16 @@ import (
 )
 
 var withValues = []source.Spec{{RepoURL: "https://git.example/shop.git", Path: "chart", Helm: &source.Helm{Values: "password: hunter2"}}}
+
+func ExampleSource() {
+	s, err := recorded.Source([]source.Spec{{RepoURL: "https://git.example/shop.git", Path: "chart", Helm: &source.Helm{Values: "password: hunter2"}}})
+	config := autosync.Config{Source: s}
+	recorded.Restore(&config, func(specs []source.Spec) (render.Renderer, error) { return source.New(specs, source.Options{}) })
+
+	shown := recorded.Shown(config.Source)[0]
+	fmt.Println(shown.Path, shown.Helm.Values, err)
+	// Output: chart (hidden) <nil>
+}
 
 func TestSourcesComeBackOnlyWithTheirSecret(t *testing.T) {
 	s, err := recorded.Source(withValues)

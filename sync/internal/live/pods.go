@@ -37,7 +37,7 @@ func (r *Reader) PodTrouble(ctx context.Context, workload *unstructured.Unstruct
 		return ""
 	}
 	// A Job that still runs may yet succeed with another pod.
-	if trouble, found := r.FindTrouble(ctx, workload, object.HasFinished(workload)); found {
+	if trouble, found := FindTrouble(ctx, r, workload, object.HasFinished(workload)); found {
 		return fmt.Sprintf("pod %s: %s", trouble.Pod.Name, trouble.Reason)
 	}
 	return ""
@@ -55,8 +55,8 @@ func HasPods(obj *unstructured.Unstructured) bool {
 
 // FindTrouble returns that of a pod which cannot start or stay up. Failing that, withExits also takes the newest pod
 // that has failed, or has a container that did.
-func (r *Reader) FindTrouble(ctx context.Context, obj *unstructured.Unstructured, withExits bool) (Trouble, bool) {
-	pods := r.podsOf(ctx, obj)
+func FindTrouble(ctx context.Context, r *Reader, obj *unstructured.Unstructured, withExits bool) (Trouble, bool) {
+	pods := podsOf(ctx, r, obj)
 	for _, pod := range pods {
 		if trouble := obstacleOf(pod); trouble.Reason != "" {
 			return trouble, true
@@ -73,7 +73,7 @@ func (r *Reader) FindTrouble(ctx context.Context, obj *unstructured.Unstructured
 	return Trouble{}, false
 }
 
-func (r *Reader) podsOf(ctx context.Context, obj *unstructured.Unstructured) (pods []*corev1.Pod) {
+func podsOf(ctx context.Context, r *Reader, obj *unstructured.Unstructured) (pods []*corev1.Pod) {
 	items := []unstructured.Unstructured{*obj}
 	if selectsPods(obj) {
 		items, _ = r.listAll(ctx, cluster.ListRequest{ // the object is reported without the explanation
