@@ -55,7 +55,7 @@ var concerns = []struct{ verbs, flags string }{
 	{"windows", "at"},
 	{"sync plan diff status run manifests", "all clusters"},
 	{"list", "application clusters project recursive include exclude repo revision repo-token-file repo-username repo-token-for repo-ca-file"},
-	{"list", "ssh-key-file ssh-known-hosts-file"},
+	{"list", "ssh-key-file ssh-known-hosts-file all-namespaces app namespace inventory-namespace kubeconfig context timeout"},
 }
 
 // concernsVerb reports whether a flag matters to a verb.

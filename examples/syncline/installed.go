@@ -127,16 +127,33 @@ func (s *session) statusOfInstalled(ctx context.Context) (report, error) {
 		return report{}, unknown
 	}
 	doc := &installedDocument{Status: status, LastFailure: newHistoryDocument(status.History).LastFailure}
-	return report{document: doc, text: installedText(doc), differs: status.Operation.Result == installed.Failed}, err
+	return report{document: doc, text: s.layout().installed(doc), differs: status.Operation.Result == installed.Failed}, err
 }
 
-func installedText(doc *installedDocument) text {
+// liveObjects is a table, or in the short form a line for each object that needs attention.
+func (l layout) liveObjects(objects []installed.Object) text {
 	rows := text{{{bold, "OBJECT"}, {bold, "HEALTH"}, {bold, "REASON"}}}
-	for _, o := range doc.Objects {
-		rows.add(span{plain, o.Object.String() + choose("", " (hook)", o.Hook)}, span{healthStyles[o.Health.Status], cmp.Or(string(o.Health.Status), "-")},
-			span{plain, choose(o.Health.Message, "", o.Health.Status == health.Healthy)})
+	var items []item
+	for _, o := range objects {
+		state, well := cmp.Or(string(o.Health.Status), "-"), cmp.Or(o.Health.Status, health.Healthy) == health.Healthy
+		look, note, reason := healthStyles[o.Health.Status], choose("", " (hook)", o.Hook), choose(o.Health.Message, "", well)
+		rows.add(span{plain, o.Object.String() + note}, span{look, state}, span{plain, reason})
+		if !well || len(objects) <= few {
+			items = append(items, item{lead: span{look, fmt.Sprintf("%-13s", state)}, object: o.Object, note: note, reason: reason})
+		}
 	}
-	out := append(aligned(rows), podsText(failingPods(doc.Objects, nil))...)
+	if !l.short {
+		return aligned(rows)
+	}
+	out := l.fold(items)
+	if well := len(objects) - len(items); well > 0 {
+		out.add(span{green, fmt.Sprintf("%-13s", health.Healthy)}, span{plain, counted(well, choose("other object", "object", len(items) == 0))})
+	}
+	return out
+}
+
+func (l layout) installed(doc *installedDocument) text {
+	out := append(l.liveObjects(doc.Objects), podsText(failingPods(doc.Objects, nil))...)
 	if doc.Revision != "" {
 		out.add(span{bold, "Revision: "}, span{plain, doc.Revision})
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -83,4 +84,15 @@ func TestStatusShowsACrashingPodsLog(t *testing.T) {
 		assert.NotRegexp(t, "hunter2|\x1b|\r|\u202e", got.stdout)
 	}
 	assert.NotContains(t, x.expect(0, manifests, "status --resource secret/login").stdout, "web-1")
+}
+
+func TestStatusWithoutPathFoldsWhatIsHealthy(t *testing.T) {
+	x, manifests := newTool(t), web(1)
+	for i := range 30 {
+		manifests += configMap(fmt.Sprint("c", i))
+	}
+	x.expect(0, manifests, "sync")
+	x.fake.Fail(webKey, "deadline exceeded")
+	assert.Regexp(t, `^Degraded +apps/Deployment shop/web:[^|]*\nHealthy +30 other objects\n`, x.ask(0, "status --app shop --quiet").stdout)
+	assert.Contains(t, x.ask(0, "status --app shop").stdout, "shop/c29")
 }
