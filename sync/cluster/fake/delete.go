@@ -133,7 +133,11 @@ func (c *Cluster) terminate(key cluster.Key, policy metav1.DeletionPropagation) 
 		c.erase(next)
 		return
 	}
-	if sameObject(live, next) {
+	if policy == metav1.DeletePropagationOrphan && len(next.GetFinalizers()) > 0 { // a watch sees the policy's finalizer come and go
+		orphaning := next.DeepCopy()
+		setFinalizer(orphaning, metav1.FinalizerOrphanDependents, true)
+		c.commit(orphaning)
+	} else if sameObject(live, next) {
 		return
 	}
 	c.commit(next)
@@ -224,11 +228,12 @@ func (c *Cluster) erase(obj *unstructured.Unstructured) {
 // collectDependents deletes the dependents of a departing owner, but only disowns those that have another. As the
 // garbage collector does, it passes the foreground policy on only to those that have dependents themselves.
 func (c *Cluster) collectDependents(owner types.UID, policy metav1.DeletionPropagation) {
+	isAnother := func(reference metav1.OwnerReference) bool { return reference.UID != owner && c.staying(reference) }
 	for _, key := range c.store.byOwner.sorted(owner) {
 		dependent := c.store.get(key)
 		switch {
 		case dependent == nil:
-		case slices.ContainsFunc(dependent.GetOwnerReferences(), c.staying):
+		case slices.ContainsFunc(dependent.GetOwnerReferences(), isAnother):
 			c.disown(key, owner)
 		case policy == metav1.DeletePropagationForeground && len(c.store.byOwner[dependent.GetUID()]) > 0:
 			c.collect(key, policy)
