@@ -9,9 +9,20 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/render"
 )
+
+// Objects is [render.Objects] for a slice of any type, such as the []client.Object that an operator's function returns.
+func Objects[T runtime.Object](objects []T) render.Renderer {
+	all := make([]runtime.Object, len(objects))
+	for i, obj := range objects {
+		all[i] = obj
+	}
+	return render.Objects(all...)
+}
 
 // CheckPlan returns nil if the plan's changes are the wanted lines of [sync.Plan.Summary], in order, such as
 // "Sync wave 1: Create ConfigMap shop/settings". Otherwise the error shows the difference, and the plan with its reasons.

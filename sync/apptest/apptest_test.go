@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/apptest"
@@ -39,6 +41,13 @@ func TestCheckPlanShowsTheDifference(t *testing.T) {
 	require.ErrorContains(t, err, "missing")
 	require.Error(t, apptest.CheckPlan(plan))
 	require.NoError(t, apptest.CheckPlan(sync.Plan{}, []string{}...))
+}
+
+func TestObjectsTakesASliceOfAnyType(t *testing.T) {
+	result, err := apptest.Objects([]*corev1.Secret{{ObjectMeta: metav1.ObjectMeta{Name: "token"}}}).Render(t.Context(), render.Request{})
+	require.NoError(t, err)
+	require.Len(t, result.Manifests, 1)
+	require.Equal(t, cluster.Key{Kind: "Secret", Name: "token"}, cluster.KeyOf(result.Manifests[0].Object))
 }
 
 func TestSettleSaysWhatKeepsAnApplicationFromRest(t *testing.T) {
