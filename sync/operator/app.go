@@ -32,7 +32,7 @@ type App struct {
 	// Policy says what is synced without being asked. Nil is [DefaultPolicy]. There is no history to roll back to.
 	Policy *autosync.Policy
 	// Deletion says what becomes of the objects when the resource is deleted. If it is empty, the resource's annotation
-	// <group>/deletion-policy does, and the default is [Delete].
+	// <group>/deletion-policy does, and the default is [Delete]. With Inputs of your own, change those too.
 	Deletion DeletionPolicy
 }
 

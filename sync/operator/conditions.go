@@ -43,6 +43,10 @@ const (
 	reasonFight             = "Fight"
 )
 
+func isOperators(condition string) bool {
+	return slices.Contains([]string{conditionReady, conditionReconciling, conditionStalled, conditionOperation, conditionContested}, condition)
+}
+
 func needsAttention(reason string) bool {
 	return slices.Contains([]string{
 		reasonNeedsConfirmation, reasonDegraded, reasonFailed, reasonRefused, reasonInvalidSpec,
@@ -69,10 +73,10 @@ func (p *pass) describeOperation() {
 		verb += " to " + state.Revision
 	}
 	message := verb + ": " + state.Message
-	if state.Done() && errors.Is(state.Err(), sync.ErrTerminated) {
+	if p.outcome() == reasonSuperseded && errors.Is(state.Err(), sync.ErrTerminated) {
 		message = verb + ": it has made way for a later operation"
 	}
-	p.setCondition(conditionOperation, outcome, outcomeOf(state), message)
+	p.setCondition(conditionOperation, outcome, p.outcome(), message)
 	switch {
 	case waitsFor(state, sync.WaitForConfirmation):
 		p.setReady(reasonNeedsConfirmation, fmt.Sprintf("annotate with %s=%s to approve: %s", p.kind.qualified(confirmAnnotation), state.ID, message))
@@ -83,9 +87,10 @@ func (p *pass) describeOperation() {
 	}
 }
 
-// outcomeOf is the operation's phase, except that one which a later operation has superseded has not failed.
-func outcomeOf(state sync.State) string {
-	if wasSuperseded(state) {
+// outcome is the operation's phase, except that one which a later operation has superseded has not failed.
+func (p *pass) outcome() string {
+	state := p.status.Operation
+	if wasSuperseded(state) && (!p.options.TerminatedIsFailed || errors.Is(state.Err(), sync.ErrSuperseded)) {
 		return reasonSuperseded
 	}
 	return string(state.Phase)
@@ -157,6 +162,8 @@ func (p *pass) setReady(reason, message string) {
 }
 
 func (p *pass) setCondition(name string, status metav1.ConditionStatus, reason, message string) {
+	message = strings.Replace(message, "terminal error: ", "", 1) // from reconcile.TerminalError; it tells a reader nothing
+
 	const longest = 1000 // the server refuses an event's note above 1 KiB
 	if len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest], "") + "..."

@@ -8,14 +8,11 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/syncline-io/syncline/sync"
-	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -27,7 +24,7 @@ func (p *pass) deletionPolicy() DeletionPolicy {
 }
 
 // finalize deletes the application with an operation like any other, and then lets the resource go. A sync that was
-// running is Terminating by now, as being deleted is one of its inputs.
+// running is Terminating by now.
 func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	last, policy := p.status.Operation, p.deletionPolicy()
 	if last.Request.Delete && last.Phase == sync.Succeeded {
@@ -46,35 +43,11 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	if p.doomed {
 		return p.goWithNamespace(ctx)
 	}
-	// A function often cannot work any more, as when what it reads has been deleted first. Only hooks need it.
-	if policy == DeleteWithoutHooks || p.app.Objects != nil && !p.status.DeleteHooks {
-		p.source = render.Objects()
-	}
+	p.source = p.deletionSource(ctx)
 	if last.Active() {
 		return p.advance(ctx)
 	}
-	return p.startDeletion(ctx), nil
-}
-
-// noteOrphaning finds out whether the resource was deleted as by "kubectl delete --cascade=orphan". The garbage collector
-// may have removed its finalizer already. It has then taken the resource out of the inventory's owners.
-func (p *pass) noteOrphaning(ctx context.Context) error {
-	if !p.owned() || p.status.Orphaning {
-		return nil
-	}
-	p.status.Orphaning = controllerutil.ContainsFinalizer(p.resource, metav1.FinalizerOrphanDependents)
-	key := p.sc.Inventory()
-	if p.status.Orphaning || p.key.Namespace != "" && p.key.Namespace != key.Namespace { // where it can have no such owner
-		return nil
-	}
-	inventory, err := p.config.Cluster.Get(ctx, cluster.GetRequest{
-		GVK: corev1.SchemeGroupVersion.WithKind(key.Kind), Namespace: key.Namespace, Name: key.Name,
-	})
-	if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-		return nil
-	}
-	p.status.Orphaning = err == nil && len(inventory.GetOwnerReferences()) == 0
-	return err
+	return p.attemptDeletion(ctx), nil
 }
 
 // namespaceIsDoomed is false for an account that may not read the namespace.
@@ -83,7 +56,7 @@ func (p *pass) namespaceIsDoomed(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	var namespace metav1.PartialObjectMetadata // which needs no scheme
-	namespace.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Namespace"))
+	namespace.SetGroupVersionKind(namespaceKind)
 	err := p.server.Get(ctx, client.ObjectKey{Name: p.key.Namespace}, &namespace)
 	if apierrors.IsForbidden(err) {
 		return false, nil
@@ -98,10 +71,7 @@ func (p *pass) goWithNamespace(ctx context.Context) (time.Duration, error) {
 	if !p.owned() || p.invalid != nil || last.Request.Delete && last.Done() && !wasSuperseded(last) {
 		return p.leave(ctx)
 	}
-	p.source = withoutDeleteHooks(p.source)
-	if p.deletionPolicy() == DeleteWithoutHooks {
-		p.source = render.Objects()
-	}
+	p.source = withoutDeleteHooks(p.deletionSource(ctx))
 	var after time.Duration
 	var err error
 	if last.Active() {
@@ -110,10 +80,9 @@ func (p *pass) goWithNamespace(ctx context.Context) (time.Duration, error) {
 		}
 		after, err = p.advance(ctx)
 	} else {
-		after = atOnce
-		_, err = p.start(ctx, sync.Request{Delete: true, Timeout: deletionRetry})
+		after, err = atOnce, p.startDeletion(ctx, deletionRetry)
 	}
-	if err == nil || errors.Is(err, sync.ErrUnavailable) && !isRenderError(err) {
+	if err == nil || errors.Is(err, sync.ErrUnavailable) {
 		return after, err
 	}
 	return 0, p.releaseHooksAndResource(ctx)
@@ -130,7 +99,8 @@ func (p *pass) leave(ctx context.Context) (time.Duration, error) {
 	return 0, p.releaseHooksAndResource(ctx)
 }
 
-func (p *pass) startDeletion(ctx context.Context) time.Duration {
+// attemptDeletion starts a deletion unless one has just failed, and says what blocks it.
+func (p *pass) attemptDeletion(ctx context.Context) time.Duration {
 	last := p.status.Operation
 	if last.Request.Delete && !wasSuperseded(last) && p.status.Inputs == p.stored.Inputs {
 		if left := deletionRetry - p.options.Clock.Since(last.FinishedAt.Time); left > 0 {
@@ -143,18 +113,32 @@ func (p *pass) startDeletion(ctx context.Context) time.Duration {
 		err = fmt.Errorf("there is no deletion policy %q", policy)
 	}
 	if err == nil {
-		req := sync.Request{Delete: true, Timeout: p.policy.Timeout.Duration}
-		_, err = p.start(ctx, req)
-		// The manifests often leave their source before the resource goes. The hooks are then those that were last synced.
-		if req.Revision = p.status.SyncedRevision; req.Revision != "" && isRenderError(err) {
-			_, err = p.start(ctx, req)
-		}
+		err = p.startDeletion(ctx, p.policy.Timeout.Duration)
 	}
 	if err != nil {
 		p.setReady(reasonDeletionBlocked, err.Error()+"; "+p.waysOut())
 		return deletionRetry
 	}
 	return atOnce
+}
+
+// startDeletion falls back on other manifests if the latest ones are refused.
+func (p *pass) startDeletion(ctx context.Context, timeout time.Duration) error {
+	req := sync.Request{Delete: true, Timeout: timeout}
+	_, err := p.start(ctx, req)
+	switch {
+	case err == nil || errors.Is(err, sync.ErrUnavailable) && !isRenderError(err):
+		return err
+	case p.app.Objects != nil && (!p.status.DeleteHooks || p.doomed): // the inventory is enough
+		p.pinned = render.Objects()
+		p.source = p.pinned
+	case p.status.SyncedRevision != "" && isRenderError(err): // the manifests often leave their source before the resource goes
+		req.Revision = p.status.SyncedRevision
+	default:
+		return err
+	}
+	_, err = p.start(ctx, req)
+	return err
 }
 
 func (p *pass) waysOut() string {
@@ -188,29 +172,12 @@ func (p *pass) releaseHooksAndResource(ctx context.Context) error {
 	return p.release(ctx)
 }
 
-func (p *pass) release(ctx context.Context) error {
-	if p.owned() && p.deletionPolicy() == Orphan {
-		if err := p.orphanDependents(ctx); err != nil {
-			return err
-		}
+func (p *pass) release(ctx context.Context) (err error) {
+	if p.owned() && (p.deletionPolicy() == Orphan || p.status.Orphaning) {
+		err = p.orphanAndRelease(ctx)
+	} else {
+		err = p.setFinalizer(ctx, false)
 	}
-	err := p.setFinalizer(ctx, false)
 	p.released = err == nil
 	return err
-}
-
-// orphanDependents has the garbage collector take the resource out of its objects' owners, where it would delete them.
-func (p *pass) orphanDependents(ctx context.Context) error {
-	err := p.client.Delete(ctx, p.resource, client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &p.uid})
-	current := p.kind.empty()
-	if err == nil {
-		err = p.server.Get(ctx, p.key, current)
-	}
-	if err != nil {
-		p.setReady(reasonDeletionBlocked, "the objects cannot be orphaned: "+err.Error())
-		return overtaken(err)
-	}
-	p.resource.SetFinalizers(current.GetFinalizers())
-	p.resource.SetResourceVersion(current.GetResourceVersion())
-	return nil
 }

@@ -1,8 +1,8 @@
 package operator
 
 import (
-	"errors"
 	"maps"
+	"slices"
 	gosync "sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,54 +10,73 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// metrics are the series of the resources that this process looks after.
-type metrics struct {
-	status     *prometheus.GaugeVec
-	operations *prometheus.CounterVec
-	seconds    *prometheus.CounterVec
+// metrics are the series of the resources that this process looks after. As in an application's identity, they name
+// a kind only if the application has an owner.
+type metrics struct{ owned, unowned vectors }
+
+type vectors struct {
+	status              *prometheus.GaugeVec
+	operations, seconds *prometheus.CounterVec
 }
 
 // sharedMetrics serve every kind, as controller-runtime has one registry for the process.
 var sharedMetrics = gosync.OnceValues(func() (*metrics, error) {
-	m := &metrics{
-		status: prometheus.NewGaugeVec(prometheus.GaugeOpts{
-			Name: "syncline_app_status", Help: "1, with the application's sync status and health as labels.",
-		}, []string{"kind", "namespace", "name", "sync", "health"}),
-		operations: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "syncline_app_operations_total", Help: "Operations that have ended.",
-		}, []string{"kind", "namespace", "name", "phase"}),
-		seconds: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "syncline_app_operation_seconds_total", Help: "Time taken by the operations that have ended.",
-		}, []string{"kind", "namespace", "name", "phase"}),
-	}
-	registry := ctrlmetrics.Registry
-	return m, errors.Join(registry.Register(m.status), registry.Register(m.operations), registry.Register(m.seconds))
+	m := &metrics{owned: newVectors("kind", "namespace", "name"), unowned: newVectors("namespace", "name")}
+	return m, ctrlmetrics.Registry.Register(m)
 })
 
-// labels identify the resource's series. As in an application's identity, the kind is that of its owner, if it has one.
-func (s *session) labels() prometheus.Labels {
-	labels := prometheus.Labels{"kind": "", "namespace": s.key.Namespace, "name": s.key.Name}
-	if owner := s.config.App.Owner; owner != nil {
-		labels["kind"] = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()
+func newVectors(identity ...string) vectors {
+	labels := func(more ...string) []string { return slices.Concat(identity, more) }
+	return vectors{
+		status: prometheus.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "syncline_app_status", Help: "1, with the application's sync status and health as labels.",
+		}, labels("sync", "health")),
+		operations: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "syncline_app_operations_total", Help: "Operations that have ended.",
+		}, labels("phase")),
+		seconds: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "syncline_app_operation_seconds_total", Help: "Time taken by the operations that have ended.",
+		}, labels("phase")),
 	}
-	return labels
 }
 
-// observe moves a resource's series from the status that was stored before to the one that is stored now.
-func (m *metrics) observe(resource prometheus.Labels, before, now *Status) {
-	standing := func(s *Status) prometheus.Labels {
-		return with(resource, prometheus.Labels{"sync": string(s.Sync), "health": string(s.Health)})
+// Describe says nothing, as a registry would refuse two sets of labels for one name.
+func (*metrics) Describe(chan<- *prometheus.Desc) {}
+
+// Collect implements prometheus.Collector.
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	for _, v := range []vectors{m.owned, m.unowned} {
+		v.status.Collect(out)
+		v.operations.Collect(out)
+		v.seconds.Collect(out)
 	}
-	if now.Sync != "" {
-		m.status.With(standing(now)).Set(1)
+}
+
+// of returns the vectors that have a resource's series, and the labels that identify those.
+func (m *metrics) of(s *session) (vectors, prometheus.Labels) {
+	labels, owner := prometheus.Labels{"namespace": s.key.Namespace, "name": s.key.Name}, s.config.App.Owner
+	if owner == nil {
+		return m.unowned, labels
 	}
-	if now.Sync != before.Sync || now.Health != before.Health {
-		m.status.Delete(standing(before))
+	labels["kind"] = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()
+	return m.owned, labels
+}
+
+// observe moves the resource's series to the status that has just been stored.
+func (p *pass) observe() {
+	v, resource := p.metrics.of(p.session)
+	standing := with(resource, prometheus.Labels{"sync": string(p.status.Sync), "health": string(p.status.Health)})
+	if p.status.Sync != "" {
+		v.status.With(standing).Set(1)
 	}
-	if state := now.Operation; before.Operation.Active() && state.Done() {
-		labels := with(resource, prometheus.Labels{"phase": outcomeOf(state)})
-		m.operations.With(labels).Inc()
-		m.seconds.With(labels).Add(max(state.FinishedAt.Sub(state.StartedAt.Time).Seconds(), 0))
+	if !maps.Equal(p.shown, standing) {
+		v.status.Delete(p.shown)
+		p.shown = standing
+	}
+	if state := p.status.Operation; p.stored.Operation.Active() && state.Done() {
+		labels := with(resource, prometheus.Labels{"phase": p.outcome()})
+		v.operations.With(labels).Inc()
+		v.seconds.With(labels).Add(max(state.FinishedAt.Sub(state.StartedAt.Time).Seconds(), 0))
 	}
 }
 
@@ -66,8 +85,9 @@ func with(resource, more prometheus.Labels) prometheus.Labels {
 	return more
 }
 
-func (m *metrics) forget(resource prometheus.Labels) {
-	m.status.DeletePartialMatch(resource)
-	m.operations.DeletePartialMatch(resource)
-	m.seconds.DeletePartialMatch(resource)
+func (m *metrics) forget(s *session) {
+	v, resource := m.of(s)
+	v.status.DeletePartialMatch(resource)
+	v.operations.DeletePartialMatch(resource)
+	v.seconds.DeletePartialMatch(resource)
 }

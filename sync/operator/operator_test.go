@@ -120,7 +120,7 @@ func TestAFunctionsErrorPrunesNothing(t *testing.T) {
 				}))
 				w.create(map[string]string{"value": "one"})
 				w.set("broken", "yes")
-				assert.Contains(t, w.requireState(state), errBroke.Error())
+				assert.Equal(t, "render: "+errBroke.Error(), w.requireState(state))
 				assert.Equal(t, "one", w.value())
 				w.set("broken", "")
 				w.requireState("Ready: Ready")

@@ -44,16 +44,24 @@ func (s *Syncer) newPass(resource, stored client.Object, app App) (p *pass, err 
 		s.Forget(client.ObjectKeyFromObject(resource))
 		return nil, nil
 	}
-	inputs := cmp.Or(app.Inputs, fmt.Sprint("generation ", resource.GetGeneration()))
-	if p.deleting() {
-		inputs += ", deleted by the policy " + string(p.deletionPolicy())
-	}
-	if p.session, err = s.sessionFor(resource, app, inputs); err != nil {
+	p.status.restore(p.stored.DeepCopy())
+	if p.session, err = s.sessionFor(resource, app, p.currentInputs()); err != nil {
 		return nil, err
 	}
 	p.atRest, p.source = nil, p.fullSource()
 	p.operating.Store(p.status.Operation.Active())
 	return p, nil
+}
+
+func (p *pass) currentInputs() inputs {
+	current := inputs{stored: cmp.Or(p.app.Inputs, fmt.Sprint("generation ", p.resource.GetGeneration()))}
+	if p.deleting() {
+		current.deletion = p.deletionPolicy()
+		if p.app.Inputs == "" || p.app.Deletion == "" { // an App that sets both says itself what a new policy supersedes
+			current.stored += ", deleted by the policy " + string(current.deletion)
+		}
+	}
+	return current
 }
 
 func (p *pass) deleting() bool { return p.resource.GetDeletionTimestamp() != nil }
@@ -66,8 +74,11 @@ func (p *pass) annotation(name string) string {
 func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	status := p.status
 	status.ObservedGeneration = p.resource.GetGeneration()
-	if status.Inputs != p.inputs {
-		status.Inputs, status.InputsGeneration = p.inputs, max(status.ObservedGeneration, status.InputsGeneration+1)
+	if p.deleting() && !status.Operation.Request.Delete {
+		p.terminate()
+	}
+	if status.Inputs != p.inputs.stored {
+		status.Inputs, status.InputsGeneration = p.inputs.stored, max(status.ObservedGeneration, status.InputsGeneration+1)
 		status.Automation.Resyncs = 0 // that pause is for manifests that change by themselves
 		// It would go on with objects that it was not planned for, such as a new migration after an old workload.
 		p.terminate()
@@ -84,9 +95,12 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 		status.Sync, status.Health = sync.Unknown, ""
 		p.setReady(reasonInvalidSpec, invalid.Error())
 		return 0, nil //nolint:nilerr // Only a new spec can help, and that brings a reconcile of its own.
-	default:
-		return p.review(ctx)
 	}
+	if err := p.findOwner(ctx); err != nil {
+		p.describeComparison(sync.Status{}, err, autosync.Decision{})
+		return 0, err
+	}
+	return p.review(ctx)
 }
 
 // terminate leaves an operation that has ended as it is.

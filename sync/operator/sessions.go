@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -30,7 +31,7 @@ type session struct {
 	*running
 	key    types.NamespacedName
 	uid    types.UID
-	inputs string
+	inputs inputs
 
 	// config is as App.Configure has left it.
 	config sync.Config
@@ -39,6 +40,12 @@ type session struct {
 	invalid error
 	// source is what sc renders. Each pass sets it.
 	source render.Renderer
+	// pinned is what the function returned when the running deletion began.
+	pinned render.Renderer
+	// ownerFound is set once the Cluster is known not to lack the resource.
+	ownerFound bool
+	// shown are the labels of the resource's series of syncline_app_status.
+	shown prometheus.Labels
 	// stop ends the watch and waits for that.
 	stop func()
 
@@ -49,14 +56,23 @@ type session struct {
 	operating, touched atomic.Bool
 }
 
+// inputs are what a session's Config is made for.
+type inputs struct {
+	// stored goes into the status.
+	stored string
+	// deletion is empty unless the resource is being deleted.
+	deletion DeletionPolicy
+}
+
 var errNotStarted = errors.New("the Syncer's controller has not started: build it from Syncer.Controller, or have it watch Syncer.Source")
 
 // sessionFor returns the session that fits the resource as it is now.
-func (s *Syncer) sessionFor(resource client.Object, app App, inputs string) (*session, error) {
+func (s *Syncer) sessionFor(resource client.Object, app App, inputs inputs) (*session, error) {
 	key := client.ObjectKeyFromObject(resource)
 	s.mu.Lock()
 	kept, started := s.sessions[key], s.running
 	s.mu.Unlock()
+	made := &session{running: started, key: key, uid: resource.GetUID(), inputs: inputs}
 	switch {
 	case started == nil:
 		return nil, errNotStarted
@@ -66,8 +82,8 @@ func (s *Syncer) sessionFor(resource client.Object, app App, inputs string) (*se
 		return kept, nil
 	case kept != nil:
 		defer kept.stop() // last, so that whatever the two Configs share is in use throughout
+		made.shown = kept.shown
 	}
-	made := &session{running: started, key: key, uid: resource.GetUID(), inputs: inputs}
 	ctx, cancel := context.WithCancel(started.ctx)
 	made.config, made.invalid = s.configure(ctx, resource, app)
 	made.open()
@@ -153,9 +169,6 @@ func (s *session) wake(after time.Duration) {
 	s.queue.AddAfter(reconcile.Request{NamespacedName: s.key}, after)
 }
 
-// owned reports whether the objects have owner references to the resource.
-func (s *session) owned() bool { return s.config.App.Owner != nil && s.config.App.Owner.UID == s.uid }
-
 func (s *Syncer) session(key types.NamespacedName) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -169,8 +182,9 @@ func (s *Syncer) Forget(key types.NamespacedName) {
 	kept := s.sessions[key]
 	delete(s.sessions, key)
 	s.mu.Unlock()
+	s.orphaning.Delete(key)
 	if kept != nil {
 		kept.stop()
-		s.metrics.forget(kept.labels())
+		s.metrics.forget(kept)
 	}
 }

@@ -1,18 +1,23 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"runtime/debug"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -27,26 +32,85 @@ func (p *pass) fullSource() render.Renderer {
 	if len(given) == 1 {
 		return given[0]
 	}
-	return render.Func(func(context.Context, render.Request) (render.Result, error) {
-		return render.Result{}, reconcile.TerminalError(fmt.Errorf(
-			"the operator's App has %d sources of objects: set one of Objects, Renderer and, in Configure, the Config's Renderer", len(given)))
-	})
+	return failing(reconcile.TerminalError(fmt.Errorf(
+		"the operator's App has %d sources of objects: set one of Objects, Renderer and, in Configure, the Config's Renderer", len(given))))
 }
 
 func (p *pass) renderObjects(ctx context.Context, req render.Request) (render.Result, error) {
-	objects, err := p.app.Objects(ctx)
+	objects, err := p.callFunction(ctx)
 	if err != nil {
 		return render.Result{}, err
 	}
 	named := make([]runtime.Object, len(objects))
 	for i, obj := range objects {
+		if obj == p.resource {
+			return render.Result{}, reconcile.TerminalError(fmt.Errorf("objects[%d] is the %s itself: leave it out", i, p.kind.Kind))
+		}
 		named[i] = withKind(obj, p.mgr.GetScheme())
 	}
 	result, err := render.Objects(named...).Render(ctx, req)
-	if err == nil {
-		p.status.DeleteHooks = slices.ContainsFunc(result.Manifests, isDeleteHook)
+	if err != nil {
+		return result, err
 	}
-	return result, err
+	p.status.DeleteHooks = slices.ContainsFunc(result.Manifests, isDeleteHook)
+	return result, nil
+}
+
+// callFunction makes an error of a panic, so that it shows in the status and does not hold up a deletion.
+func (p *pass) callFunction(ctx context.Context) (objects []client.Object, err error) {
+	defer p.status.restore(p.status.DeepCopy())
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the operator's function has panicked: %v", cause)
+			p.config.Logger.Error(err, "no objects", "stack", string(debug.Stack()))
+		}
+	}()
+	return p.app.Objects(ctx)
+}
+
+// deletionSource has one call of the function serve a whole deletion, which may remove what the function reads.
+// Only delete hooks make that call indispensable: the inventory leads to the objects.
+func (p *pass) deletionSource(ctx context.Context) render.Renderer {
+	switch {
+	case p.deletionPolicy() == DeleteWithoutHooks:
+		return render.Objects()
+	case p.app.Objects == nil:
+		return p.fullSource()
+	case p.pinned != nil && p.status.Operation.Active():
+		return p.pinned
+	}
+	result, err := p.fullSource().Render(ctx, render.Request{})
+	if err != nil && p.status.DeleteHooks {
+		p.pinned = nil
+		return failing(err)
+	}
+	var objects []runtime.Object
+	for _, m := range result.Manifests {
+		if err == nil && (!isDeleteHook(m) || !p.hasLostNamespace(ctx, m, result.Manifests)) {
+			objects = append(objects, m.Object)
+		}
+	}
+	p.pinned = render.Objects(objects...)
+	return p.pinned
+}
+
+var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
+
+// hasLostNamespace reports whether a hook is in one of the application's own Namespaces, and that is gone or going.
+// Such a hook can never run, and what it was to look after has gone too.
+func (p *pass) hasLostNamespace(ctx context.Context, hook render.Manifest, all []render.Manifest) bool {
+	name := cmp.Or(hook.Object.GetNamespace(), p.config.App.Namespace)
+	if !slices.ContainsFunc(all, func(m render.Manifest) bool {
+		return m.Object.GroupVersionKind() == namespaceKind && m.Object.GetName() == name
+	}) {
+		return false
+	}
+	namespace, err := p.config.Cluster.Get(ctx, cluster.GetRequest{GVK: namespaceKind, Name: name})
+	return apierrors.IsNotFound(err) || err == nil && namespace.GetDeletionTimestamp() != nil
+}
+
+func failing(err error) render.Renderer {
+	return render.Func(func(context.Context, render.Request) (render.Result, error) { return render.Result{}, err })
 }
 
 // withKind returns a typed object with the apiVersion and kind that the scheme has for it. What the scheme lacks is left
@@ -69,12 +133,15 @@ func isDeleteHook(m render.Manifest) bool {
 	return slices.Contains(spec.Phases, hooks.PreDelete) || slices.Contains(spec.Phases, hooks.PostDelete)
 }
 
-// withoutDeleteHooks is for a namespace that accepts no more objects.
+// withoutDeleteHooks is for a namespace that accepts no more objects. Nothing then needs a source that fails.
 func withoutDeleteHooks(source render.Renderer) render.Renderer {
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
 		result, err := source.Render(ctx, req)
+		if err != nil {
+			return render.Result{}, ctx.Err()
+		}
 		result.Manifests = slices.DeleteFunc(slices.Clone(result.Manifests), isDeleteHook)
-		return result, err
+		return result, nil
 	})
 }
 

@@ -3,6 +3,7 @@ package operator
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/syncline-io/syncline/health"
@@ -66,6 +67,19 @@ type Status struct {
 	// Orphaning is set once the resource has been deleted with the propagation policy Orphan.
 	// +optional
 	Orphaning bool `json:"orphaning,omitempty"`
+}
+
+// restore undoes what the user's code has done to the operator's part of the status, as by assigning the whole of it.
+// Conditions of other types are the user's.
+func (s *Status) restore(saved *Status) {
+	conditions := s.Conditions
+	for _, condition := range saved.Conditions {
+		if isOperators(condition.Type) && meta.FindStatusCondition(conditions, condition.Type) == nil {
+			conditions = append(conditions, condition)
+		}
+	}
+	*s = *saved
+	s.Conditions = conditions
 }
 
 // DeepCopyInto copies s into out.

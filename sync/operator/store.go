@@ -39,7 +39,7 @@ func (p *pass) store(ctx context.Context) error {
 	if !p.doomed { // such a namespace accepts no event
 		p.announce()
 	}
-	p.metrics.observe(p.labels(), p.stored, p.status)
+	p.observe()
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"strings"
 	gosync "sync"
@@ -19,6 +20,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -51,8 +54,11 @@ type Options struct {
 	Workers int
 	// Interval is the time between comparisons when nothing happens. The default is 10 minutes.
 	Interval time.Duration
+	// TerminatedIsFailed reports an operation that is ended to make way for another as Failed, and not as Superseded.
+	TerminatedIsFailed bool
 
 	// Cluster receives the objects. The default is the manager's, behind a cache that all resources of the kind share.
+	// In another cluster the resource cannot own them: have [App.Configure] set the Config's App.Owner to nil.
 	Cluster cluster.Cluster
 	// Recorder receives the Kubernetes events. The default writes them to the API group events.k8s.io.
 	Recorder events.EventRecorder
@@ -73,6 +79,9 @@ type Syncer struct {
 	// ownCache and ownEvents are nil if the Options have brought a Cluster or a Recorder.
 	ownCache  *cache.Cluster
 	ownEvents events.EventSink
+
+	// orphaning has the UID, by key, of each resource that was seen being deleted with the propagation policy Orphan.
+	orphaning gosync.Map
 
 	mu       gosync.Mutex
 	sessions map[types.NamespacedName]*session
@@ -137,7 +146,7 @@ func (o Options) check() error {
 // most a minute. Changes to a resource's status alone do not wake it. Add your own watches, and complete it.
 func (s *Syncer) Controller(options ...builder.ForOption) *builder.Builder {
 	return builder.ControllerManagedBy(s.mgr).
-		For(s.kind.empty(), append([]builder.ForOption{builder.WithPredicates(byAuthors())}, options...)...).
+		For(s.kind.empty(), append([]builder.ForOption{builder.WithPredicates(s.byAuthors())}, options...)...).
 		WatchesRawSource(s.Source()).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: s.options.Workers,
@@ -147,8 +156,16 @@ func (s *Syncer) Controller(options ...builder.ForOption) *builder.Builder {
 
 // byAuthors passes over changes of the status alone, so that the controller's own writes do not wake it. A deletion
 // changes the generation.
-func byAuthors() predicate.Predicate {
-	return predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{})
+func (s *Syncer) byAuthors() predicate.Predicate {
+	finalizer := s.kind.qualified(finalizerName)
+	return predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
+		before, now := update.ObjectOld, update.ObjectNew
+		return s.seesOrphaning(update) ||
+			before.GetUID() != now.GetUID() || // an informer that lists again tells of a recreated resource as an update
+			before.GetGeneration() != now.GetGeneration() ||
+			!maps.Equal(before.GetAnnotations(), now.GetAnnotations()) || !maps.Equal(before.GetLabels(), now.GetLabels()) ||
+			controllerutil.ContainsFinalizer(before, finalizer) && !controllerutil.ContainsFinalizer(now, finalizer) // as by "kubectl replace"
+	}}
 }
 
 // Source queues a resource when one of its objects changes. The Syncer's watches end when its controller stops.
@@ -176,8 +193,8 @@ func (s *Syncer) Source() source.Source {
 // Sync does what is due for a resource: it compares, starts or steps an operation, or tears the objects down. Call it in
 // every reconcile, also for a resource that is being deleted, and return what it returns. It never sleeps.
 //
-// It manages the finalizer, and writes the status if that has changed, with any changes that you have made to it. The
-// resource may come from a cache: for one that is out of date, Sync does nothing but ask to be called again.
+// It manages its finalizer and, until it has removed that, writes the status, with your changes to your own fields and conditions.
+// The resource may come from a cache: for one that is out of date, Sync does nothing but ask to be called again.
 func (s *Syncer) Sync(ctx context.Context, resource client.Object, app App) (reconcile.Result, error) {
 	if reflect.TypeOf(resource) != reflect.PointerTo(s.kind.goType) {
 		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this Syncer is for a *%s, not for a %T", s.kind.goType, resource))
