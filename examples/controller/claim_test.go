@@ -139,3 +139,14 @@ func TestItComesBackInTimeToRenewItsClaim(t *testing.T) {
 	require.Error(t, err)
 	assert.EqualValues(t, 1, w.queue.renewals.Load())
 }
+
+func TestATerminatedSyncReadsFailed(t *testing.T) {
+	w := newWorld(t, deployment, configMap("one", ""))
+	w.cluster.Hold(web)
+	w.settle()
+	w.edit(func(s *Spec) { s.Automated, s.Prune = nil, false })
+	w.settle()
+	assert.Equal(t, reasonFailed, w.operationReason())
+	assert.Contains(t, strings.Join(w.events(), "\n"), "Warning Failed")
+	assert.Contains(t, w.series(), "syncline_app_operations_total shop team Failed")
+}

@@ -130,3 +130,20 @@ func TestANewGitAppOfTheSameNameTakesOverOrphans(t *testing.T) {
 	w.settle()
 	assert.Nil(t, w.cluster.Object(config))
 }
+
+// The digest is what earlier releases have stored. With another, an upgrade would start the deletion and its hooks again.
+func TestARunningDeletionKeepsItsStoredInputs(t *testing.T) {
+	w := newWorld(t, hook("backup", "PreDelete"), configMap("one", ""))
+	w.settle()
+	w.cluster.Hold(backup)
+	backups := w.countCreations(backup)
+	w.delete()
+	w.settle()
+	assert.Equal(t, "823c53398a9c3059", w.app().Status.Inputs)
+
+	w.restart("")
+	w.cluster.Release(backup)
+	w.settle()
+	assert.Nil(t, w.app())
+	assert.Equal(t, 1, *backups)
+}

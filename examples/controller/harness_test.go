@@ -136,7 +136,7 @@ func (w *world) restart(selector string) {
 	shard, err := parseShard(selector)
 	require.NoError(w.t, err)
 	syncer, err := operator.New(clientOnly{client: w.client}, &GitApp{}, operator.Options{
-		Cluster: w.cluster, Clock: w.clock, Recorder: w.recorder, Interval: 3 * time.Minute,
+		Cluster: w.cluster, Clock: w.clock, Recorder: w.recorder, Interval: 3 * time.Minute, TerminatedIsFailed: true,
 	})
 	require.NoError(w.t, err)
 	w.queue = &queue{}
@@ -292,7 +292,7 @@ func (w *world) series() map[string]float64 {
 		for _, metric := range family.GetMetric() {
 			name := family.GetName()
 			for _, label := range metric.GetLabel() {
-				name = strings.TrimSpace(name + " " + label.GetValue()) // an empty label is none
+				name += " " + label.GetValue()
 			}
 			if strings.HasPrefix(name, "syncline_") {
 				values[name] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue()

@@ -85,7 +85,9 @@ func register(mgr ctrl.Manager, s settings) error {
 	if err != nil {
 		return err
 	}
-	syncer, err := operator.New(mgr, &GitApp{}, operator.Options{Cluster: target, Workers: s.workers, Interval: s.interval})
+	syncer, err := operator.New(mgr, &GitApp{}, operator.Options{
+		Cluster: target, Recorder: mgr.GetEventRecorder("syncline-controller"), Workers: s.workers, Interval: s.interval, TerminatedIsFailed: true,
+	})
 	if err != nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 }
 
 func TestTheInputsOfAStoredStatusStillMatch(t *testing.T) {
-	assert.Equal(t, "731f1c21ced68509", inputsOf(Spec{Source: Source{RepoURL: "https://git.invalid/shop"}, Prune: true}))
+	assert.Equal(t, "731f1c21ced68509", inputsOf(&GitApp{Spec: Spec{Source: Source{RepoURL: "https://git.invalid/shop"}, Prune: true}}))
 }
 
 func TestTheDefaultRepositoriesAreRemoteAndEncrypted(t *testing.T) {

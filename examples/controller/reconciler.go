@@ -62,7 +62,7 @@ func (r *reconciler) storeShard(ctx context.Context, app *GitApp, lease string) 
 func (r *reconciler) describe(app *GitApp) operator.App {
 	spec := app.Spec
 	return operator.App{
-		Inputs:    inputsOf(spec),
+		Inputs:    inputsOf(app),
 		Configure: func(ctx context.Context, config *sync.Config) error { return r.factory.configure(ctx, app, config) },
 		Policy: &autosync.Policy{
 			Paused: spec.Automated == nil, SelfHeal: spec.Automated != nil && spec.Automated.SelfHeal,
@@ -74,7 +74,11 @@ func (r *reconciler) describe(app *GitApp) operator.App {
 
 // inputsOf is a digest of what an operation depends on. A change of anything else, such as automation, does not disturb
 // a running one. The digest is stored, so its text must stay as it is.
-func inputsOf(spec Spec) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, `%q %q %t %t ""`, spec.Source, spec.Options, spec.Prune, spec.AllowEmpty))
+func inputsOf(app *GitApp) string {
+	spec, deletion := app.Spec, ""
+	if app.DeletionTimestamp != nil {
+		deletion = "deleting " + string(spec.DeletionPolicy)
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %t %t %q", spec.Source, spec.Options, spec.Prune, spec.AllowEmpty, deletion))
 	return fmt.Sprintf("%x", sum[:8])
 }
