@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/syncline-io/syncline/internal/inventory"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/installed"
 )
 
 // completionTime is how long a shell is kept waiting for a cluster or a file.
@@ -108,8 +108,13 @@ func (s *session) installedNames(ctx context.Context) (names []string, err error
 		return nil, err
 	}
 	namespace, err := to.namespace()
-	for store := range (inventory.Store{Cluster: target, Namespace: cmp.Or(f.app.InventoryNamespace, f.app.Namespace, namespace)}).Siblings(ctx) {
-		names = append(names, store.App)
+	if err != nil {
+		return nil, err
+	}
+	namespace = choose(cmp.Or(f.app.InventoryNamespace, f.app.Namespace, namespace), "", f.allNamespaces)
+	apps, err := installed.Reader{Cluster: target, Clock: s.env.clock}.List(ctx, namespace)
+	for _, app := range apps {
+		names = append(names, app.Name)
 	}
 	return names, err
 }

@@ -64,6 +64,7 @@ func TestCompletion(t *testing.T) {
 		"status --app=":                          "shop",
 		"status -n default --app=":               "",
 		"sync --application " + file + " --app=": "one two",
+		"list -n default -A --app=":              "shop",
 		"sync -n s":                              "shop",
 		"sync --context=":                        "east test",
 		"sync --option Prune=":                   "Prune=confirm Prune=false Prune=true",

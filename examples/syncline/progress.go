@@ -30,7 +30,9 @@ var warningSubject = regexp.MustCompile(`^(\S+: )?(\S+/)?[A-Z]\w* \S+: `)
 type progress struct {
 	console *console
 	clock   clock.WithTicker
-	layout  layout
+	// layout is that of the steps. Warnings go to standard error, which may be another kind of stream.
+	layout        layout
+	foldsWarnings bool
 
 	mu gosync.Mutex
 	// wave is the title of the wave that is under way, if there is one.
@@ -45,8 +47,8 @@ type progress struct {
 	retry  string
 }
 
-func newProgress(c *console, at clock.WithTicker, l layout) *progress {
-	return &progress{console: c, clock: at, layout: l, warned: map[string]int{}, since: at.Now()}
+func newProgress(c *console, at clock.WithTicker, steps, warnings layout) *progress {
+	return &progress{console: c, clock: at, layout: steps, foldsWarnings: warnings.short, warned: map[string]int{}, since: at.Now()}
 }
 
 // animate keeps the live lines moving until stop is called, which removes them.
@@ -149,14 +151,14 @@ func (p *progress) printDone() {
 // warn holds back, in the short form, a warning that has been given often for other objects.
 func (p *progress) warn(warning string) {
 	message := warningSubject.ReplaceAllString(warning, "")
-	if p.warned[message]++; !p.layout.short || p.warned[message] < often {
+	if p.warned[message]++; !p.foldsWarnings || p.warned[message] < often {
 		p.console.warn(warning)
 	}
 }
 
 func (p *progress) countWarnings() {
 	for _, message := range slices.Sorted(maps.Keys(p.warned)) {
-		if held := p.warned[message] - (often - 1); held > 0 && p.layout.short {
+		if held := p.warned[message] - (often - 1); held > 0 && p.foldsWarnings {
 			p.console.warn(counted(held, "more object") + ": " + message)
 		}
 	}

@@ -87,7 +87,7 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 		defer cancel()
 	}
 	s.console.progressOnStderr = s.flags.output != outputText && s.flags.output != outputYAML
-	s.progress = newProgress(s.console, s.env.clock, s.layoutOf(s.console.progressStream()))
+	s.progress = newProgress(s.console, s.env.clock, s.layoutOf(s.console.progressStream()), s.layoutOf(s.env.stderr))
 	if s.flags.takesMany(v) {
 		return s.performAll(ctx, v)
 	}

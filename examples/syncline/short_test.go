@@ -77,6 +77,7 @@ func TestARepeatedWarningIsGivenOnce(t *testing.T) {
 	assert.Equal(t, 5, strings.Count(x.expect(1, manifests, "diff").stderr, "warning: "))
 	assert.Regexp(t, `^warning: .*Bogus.* \(and 4 more like it\)\n$`, x.expect(1, manifests, "diff -q").stderr)
 	assert.Regexp(t, `^(warning: .*map-0.*\n){2}warning: 3 more objects: .*Bogus.*\n$`, x.expect(0, manifests, "sync -q").stderr)
+	assert.Equal(t, 5, strings.Count(x.onTerminal(100, 24).expect(0, manifests, "sync").stderr, "warning: "), "standard error is a pipe")
 }
 
 func TestARepeatedErrorIsGivenOnceWithAllItsObjects(t *testing.T) {
