@@ -2,7 +2,7 @@ package main
 
 import (
 	"encoding/json"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -57,6 +57,18 @@ func usesJsonnet(dir string, spec source.Spec) bool {
 	if d := spec.Directory; d != nil && d.Jsonnet != nil && json.Unmarshal(d.Jsonnet.Raw, &block) == nil && len(slices.Concat(block.ExtVars, block.TLAs, block.Libs)) > 0 {
 		return true
 	}
-	entries, _ := os.ReadDir(dir) // The render reports a directory that cannot be read.
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(filepath.Ext(entry.Name()), ".jsonnet") })
+	found, recurse := false, spec.Directory != nil && spec.Directory.Recurse
+	// The render reports a directory that cannot be read.
+	_ = filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.IsDir() && name != dir && (!recurse || entry.Name() == ".git"):
+			return fs.SkipDir
+		case strings.EqualFold(filepath.Ext(name), ".jsonnet"):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }

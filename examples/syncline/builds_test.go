@@ -24,6 +24,7 @@ func TestBuildsFollowTheirFlags(t *testing.T) {
 		"shared.yaml":                {Data: []byte(configMap("shared"))},
 		"overlay/kustomization.yaml": {Data: []byte("resources: [../shared.yaml]")},
 		"jsonnet/main.jsonnet":       {Data: []byte("std.parseYaml(importstr '../shared.yaml')")},
+		"deep/in/main.jsonnet":       {Data: []byte("\ufeff// As Notepad saves it.\r\nimport '../../jsonnet/main.jsonnet'\r\n")},
 	}))
 	x := newTool(t)
 	x.env.isolates = true
@@ -33,6 +34,7 @@ func TestBuildsFollowTheirFlags(t *testing.T) {
 		{"overlay", "--load-restrictor none", "--load-restrictor must be"},
 		{"overlay", "--build-memory 1", "more than 1048576 bytes of memory"},
 		{"jsonnet", "", "name: shared"},
+		{"deep", "-R", "name: shared"},
 		{"jsonnet", "--root " + filepath.Join(checkout, "jsonnet"), "leads outside the source"},
 		{"jsonnet", "--build-timeout 1ns", "more than 1ns"},
 	} {

@@ -237,7 +237,7 @@ func TestASlipInGivingHelmValuesDoesNotShowThem(t *testing.T) {
 
 func TestASubmoduleThatIsNotCheckedOutPrunesNothing(t *testing.T) {
 	checkout := writeFiles(t, map[string]string{
-		".git/HEAD": "", ".gitmodules": "[submodule \"shared\"]\n\tpath = deploy/shared\n",
+		".git/HEAD": "", ".gitmodules": "[submodule \"shared\"]\n\tpath = deploy/shared # of all teams\n",
 		"deploy/a.yaml": configMap("a"), "deploy/shared/b.yaml": configMap("b"),
 	})
 	x, command := newTool(t), "sync --prune --recursive "+filepath.Join(checkout, "deploy")

@@ -77,7 +77,8 @@ func (p Part) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(p.FS, na
 // ReadLink is that of FS.
 func (p Part) ReadLink(name string) (string, error) { return fs.ReadLink(p.FS, name) }
 
-var submodulePath = regexp.MustCompile(`(?mi)^\s*path\s*=\s*"?(.*?)"?\s*$`)
+// submodulePath matches a path in quotes or without, which may follow its section's name and come before a comment.
+var submodulePath = regexp.MustCompile(`(?mi)(?:^|\])\s*path\s*=\s*(?:"(.*?)"|(.*?))\s*(?:[#;].*)?$`)
 
 // isSubmodule looks for dir in the .gitmodules of each directory around it, since submodules may be nested.
 func isSubmodule(fsys fs.FS, dir string) bool {
@@ -87,7 +88,7 @@ func isSubmodule(fsys fs.FS, dir string) bool {
 		reader := Reader{MaxFileSize: 1 << 20, MaxTotalSize: 1 << 20, MaxFiles: 1}
 		declared, _ := reader.ReadFile(fsys, path.Join(top, ".gitmodules")) // Most directories have none.
 		for _, match := range submodulePath.FindAllSubmatch(declared, -1) {
-			if path.Join(top, string(match[1])) == dir {
+			if path.Join(top, string(match[1]), string(match[2])) == dir {
 				return true
 			}
 		}

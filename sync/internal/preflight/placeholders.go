@@ -36,7 +36,8 @@ func (c Checker) checkPlaceholders(d *decide.Decision) *fault.Error {
 	slices.Sort(replaced)
 	return d.Object.Fault(fault.Newf(fault.Validation, fault.InvalidInput,
 		"nothing is written, because a random value would replace the live one of %s: the chart calls lookup, which is off. "+
-			"Turn it on (--lookup, or the renderer's option Lookup), give the value to the chart, or keep the Secret with the sync option CreateOnly=true",
+			"Give the value to the chart, keep the Secret with the sync option CreateOnly=true or, unless the chart is among a "+
+			"kustomization's helmCharts, turn lookup on (--lookup, or the renderer's option Lookup)",
 		strings.Join(slices.Compact(replaced), ", ")))
 }
 

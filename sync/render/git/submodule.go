@@ -49,7 +49,8 @@ type mount struct {
 // declaredModules reads the URL of each submodule from the .gitmodules of a root.
 func (n *node) declaredModules() (map[string]string, error) {
 	urls, declared := map[string]string{}, config.New()
-	if file := n.child(".gitmodules"); file != nil && config.NewDecoder(strings.NewReader(file.data)).Decode(declared) != nil {
+	file := n.child(".gitmodules")
+	if file != nil && config.NewDecoder(strings.NewReader(strings.TrimPrefix(file.data, "\ufeff"))).Decode(declared) != nil {
 		return nil, errors.New(".gitmodules is not in the format of Git's configuration")
 	}
 	for _, module := range declared.Section("submodule").Subsections {

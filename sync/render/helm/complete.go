@@ -13,13 +13,13 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// dependencyCheck is a template that prints nothing, and fails if a chart at any depth lacks a dependency that is
+// checkOfDependencies is a template that prints nothing, and fails if a chart at any depth lacks a dependency that is
 // enabled. Helm checks only those of the top chart, and only by name. From inside a render, the check sees the charts
 // as Helm has settled them: unpacked, and with versions, aliases, conditions and tags applied.
 //
 // Helm applies conditions only as far down as every chart lists dependencies, which "settled" follows. A library chart
 // has no objects and its definitions are global, so a copy anywhere will do.
-const dependencyCheck = `
+const checkOfDependencies = `
 {{- define "syncline.dependencies" }}
   {{- $at := . }}
   {{- if eq (toString .scope.Chart.Type) "library" }}{{ $_ := set .libraries .scope.Chart.Name true }}{{ end }}
@@ -40,6 +40,14 @@ const dependencyCheck = `
   {{- range $fault, $name := $missing }}{{ if not (hasKey $libraries $name) }}{{ $faults = append $faults $fault }}{{ end }}{{ end }}
   {{- if $faults }}{{ fail (print "dependencies are missing in charts/ directory: " (join ", " $faults)) }}{{ end }}
 {{- end }}`
+
+// dependencyCheck also fails where a fetch has failed and Helm, before 3.9, cannot tell whether that matters.
+func (j *job) dependencyCheck() []byte {
+	if len(j.supplies.unmet) == 0 {
+		return []byte(checkOfDependencies)
+	}
+	return []byte(checkOfDependencies + `{{ if not (hasKey . "Subcharts") }}{{ fail "` + missingDependencies + `" }}{{ end }}`)
+}
 
 const dependencyCheckFile = "templates/syncline-dependencies.yaml"
 

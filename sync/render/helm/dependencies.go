@@ -30,7 +30,8 @@ type supplies struct {
 	count int
 	// libraries names the library charts so far. Their definitions are global, so a subchart can do with another's copy.
 	libraries map[string]bool
-	// unmet says why subcharts lack dependencies that a condition or a tag may switch off. Only Helm can tell if it does.
+	// unmet says why subcharts lack dependencies. Only Helm can tell if those are needed: a condition or a tag may switch
+	// them off, or the whole subchart.
 	unmet []error
 }
 
@@ -97,14 +98,9 @@ func (j *job) mustSupply(dep dependency, subs []*chart, whole bool) bool {
 
 // build returns c's subcharts, with those that it has fetched. As Helm does, it replaces archives of other versions.
 func (j *job) build(ctx context.Context, c *chart, subs []*chart, trail []string, whole bool) ([]*chart, error) {
-	wanted, err := c.lockedDependencies()
-	if err != nil { // With an alias in place of a URL, no digest can fit.
-		for _, dep := range c.Dependencies {
-			if isAlias(dep.Repository) {
-				return nil, fmt.Errorf("dependency %q: %w", dep.Name, unusableRepository(dep.Repository))
-			}
-		}
-		return nil, err
+	wanted, err := c.wantedDependencies()
+	if err != nil {
+		return subs, j.lacks(c, whole, err)
 	}
 	if j.opts.Fetch != nil {
 		subs = c.dropOutdated(subs, wanted)
@@ -116,10 +112,10 @@ func (j *job) build(ctx context.Context, c *chart, subs []*chart, trail []string
 		}
 		sub, err := j.supply(ctx, c, dep, trail)
 		switch {
-		case err != nil && !whole && (dep.Condition != "" || len(dep.Tags) > 0):
-			j.supplies.unmet = append(j.supplies.unmet, fmt.Errorf("dependency %q of %s: %w", dep.Name, c.Name, err))
 		case err != nil:
-			return nil, fmt.Errorf("dependency %q: %w", dep.Name, err)
+			if err := j.lacks(c, whole, fmt.Errorf("dependency %q: %w", dep.Name, err)); err != nil {
+				return nil, err
+			}
 		case sub.archive == "":
 			packaged = append(packaged, sub)
 		default:
@@ -127,6 +123,26 @@ func (j *job) build(ctx context.Context, c *chart, subs []*chart, trail []string
 		}
 	}
 	return subs, nil
+}
+
+// lacks returns the failure of a chart that must be whole. It keeps that of a subchart for when Helm fails.
+func (j *job) lacks(c *chart, whole bool, err error) error {
+	if whole {
+		return err
+	}
+	j.supplies.unmet = append(j.supplies.unmet, fmt.Errorf("subchart %s: %w", c.Name, err))
+	return nil
+}
+
+// wantedDependencies blames an alias in place of a URL before the lock, since no digest can fit then.
+func (c *chart) wantedDependencies() ([]dependency, error) {
+	wanted, err := c.lockedDependencies()
+	for _, dep := range c.Dependencies {
+		if err != nil && isAlias(dep.Repository) {
+			return nil, fmt.Errorf("dependency %q: %w", dep.Name, unusableRepository(dep.Repository))
+		}
+	}
+	return wanted, err
 }
 
 // needsOwnVersion reports whether a dependency is to be fetched though another one has brought a chart of its name.

@@ -131,7 +131,25 @@ func TestDependenciesAreFetchedAtAnyDepthUnlessTheyAreThere(t *testing.T) {
 	assert.Len(t, result.Manifests, 5)
 	assert.Contains(t, places(result), "disk@charts/app/charts/db/charts/disk/templates/probe.yaml")
 
-	assert.Contains(t, failure(t, app(source, helm.Options{Fetch: s.fetch})), `dependency "gone" of db: not on the shelf`)
+	assert.Contains(t, failure(t, app(source, helm.Options{Fetch: s.fetch})), `subchart db: dependency "gone": not on the shelf`)
+}
+
+func TestASubchartMayLackWhatIsNotInUse(t *testing.T) {
+	t.Parallel()
+	const sub = topChart + "charts/sub/"
+	opts := helm.Options{Fetch: (&shelf{}).fetch}
+	for want, more := range map[string]files{
+		"not on the shelf":              nil,
+		"Chart.lock is out of sync":     {sub + "Chart.lock": "digest: sha256:00"},
+		"this may be why: subchart sub": {sub + "templates/a.yaml": `{{ include "of the library" . }}`},
+	} {
+		source := chartIn(topChart, "shop", "[{name: sub, version: 1.0.0, condition: sub.enabled}]")
+		maps.Copy(source, chartIn(sub, "sub", "["+needs("gone", "")+"]"))
+		maps.Copy(source, more)
+		assert.Contains(t, failure(t, app(source, opts)), want)
+		source[topChart+"values.yaml"] = "sub: {enabled: false}"
+		assert.Len(t, mustRender(t, app(source, opts), render.Request{}).Manifests, 1)
+	}
 }
 
 func TestADependencyThatCannotBeHadIsAnError(t *testing.T) {

@@ -118,7 +118,7 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	if err := fault(dir, errs...); err != nil {
 		return render.Result{}, err
 	}
-	j.files[path.Join(chartDir, dependencyCheckFile)] = tree.File{Data: []byte(dependencyCheck)}
+	j.files[path.Join(chartDir, dependencyCheckFile)] = tree.File{Data: j.dependencyCheck()}
 	var result render.Result
 	if len(j.opts.ValuesFrom) > 0 || j.opts.Lookup && j.findCalls(ctx).mayLookUp() {
 		result, err = r.renderOncePerOperation(ctx, j, req)

@@ -101,7 +101,7 @@ func (r Repository) Download(ctx context.Context, release Release) ([]byte, erro
 func (r Repository) get(ctx context.Context, reference string, limit int64) ([]byte, error) {
 	base, err := url.Parse(r.URL)
 	if err != nil || !isHTTP(base) {
-		return nil, errors.New("the repository's URL must be an http:// or https:// one: OCI registries are not supported")
+		return nil, errors.New("the repository's URL must be an http:// or https:// one: OCI registries are not supported here, but by package source")
 	}
 	target, err := base.JoinPath("/").Parse(reference)
 	if err != nil || !isHTTP(target) {

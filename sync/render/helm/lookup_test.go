@@ -51,11 +51,11 @@ func liveData(t *testing.T, c cluster.Cluster, kind, name, key string) string {
 	return value
 }
 
-// counted returns a program that runs Helm, and a function that says how often it has.
+// counted returns a program that runs Helm, and a function that says how often it has. Its last arguments are in PROGRAM.args.
 func counted(t *testing.T) (program string, runs func() int) {
 	needHelm(t)
 	program = filepath.Join(t.TempDir(), "helm")
-	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho >>\"$0.runs\"\nexec helm \"$@\"\n"), 0o700))
+	require.NoError(t, os.WriteFile(program, []byte("#!/bin/sh\necho >>\"$0.runs\"\necho \"$@\" >\"$0.args\"\nexec helm \"$@\"\n"), 0o700))
 	return program, func() int {
 		data, _ := os.ReadFile(program + ".runs")
 		return len(data)
@@ -256,4 +256,24 @@ func TestValuesFromTheClusterCountInFluxsOrder(t *testing.T) {
 		opts.ValuesFrom = []helm.ValuesReference{ref}
 		assert.Contains(t, failure(t, app(probe("1", nil), opts)), want)
 	}
+}
+
+func TestASecretsValueIsNotOnTheCommandLine(t *testing.T) {
+	t.Parallel()
+	c := shop()
+	program, _ := counted(t)
+	opts := helm.Options{Namespace: "shop", Cluster: c, Program: program, Values: "{db: {a.port: 1, host: h}, list: [a, b, c, d, e]}"}
+	for path, text := range map[string]string{`db.a\.port`: "54321", "pin": "987654321", "count": "3", "list": `{hunter\,2,7,true}`, "texts": "'{8}'"} {
+		name := fmt.Sprint("s", len(opts.ValuesFrom))
+		put(t, c, secretWith(name, "v", text))
+		opts.ValuesFrom = append(opts.ValuesFrom, helm.ValuesReference{Kind: "Secret", Name: name, ValuesKey: "v", TargetPath: path})
+	}
+	assert.Equal(t, map[string]any{
+		"db": map[string]any{"a.port": int64(54321), "host": "h"}, "pin": "987654321", "count": int64(3),
+		"list": []any{"hunter,2", int64(7), true}, "texts": []any{"8"},
+	}, shownBy(t, app(probe(".Values", nil), opts)))
+	args, err := os.ReadFile(program + ".args")
+	require.NoError(t, err)
+	assert.Contains(t, string(args), "pin=")
+	assert.NotRegexp(t, "54321|hunter", string(args))
 }

@@ -91,7 +91,8 @@ type ValuesReference struct {
 	// ValuesKey is a key of the object's data, by default "values.yaml".
 	ValuesKey string
 	// TargetPath, unless empty, is the one value to set, named as in [Parameter]. The text is then read as for
-	// [Options.AsArgoCD], and stays a string if it is in quotes. Otherwise the text is a document of values.
+	// [Options.AsArgoCD], and stays a string if it is in quotes. So does a Secret's number from seven digits on, or from
+	// four within a list, which Helm would take only on its command line. Otherwise the text is a document of values.
 	TargetPath string
 	// Optional passes over an object or a key that does not exist.
 	Optional bool

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	lookupIsOff = "the chart calls lookup, which finds nothing unless it is turned on (--lookup, or the renderer's option Lookup)"
+	lookupIsOff = "the chart calls lookup, which finds nothing unless it is turned on (--lookup, or the renderer's option Lookup), and never in helmCharts"
 	// mostFieldsNamed is for one object.
 	mostFieldsNamed = 5
 )

@@ -104,6 +104,8 @@ func (j *job) run(ctx context.Context, dir, helm string, args []string) ([]byte,
 		return nil, asked
 	case len(j.supplies.unmet) > 0 && strings.Contains(err.Error(), missingDependencies):
 		return nil, errors.Join(j.supplies.unmet...)
+	case len(j.supplies.unmet) > 0: // A library chart that could not be had shows as a template that is not defined.
+		return nil, fmt.Errorf("helm %s: %w; this may be why: %w", args[0], err, errors.Join(j.supplies.unmet...))
 	default:
 		return nil, fmt.Errorf("helm %s: %w", args[0], err)
 	}

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/internal/helmvalue"
 	"github.com/syncline-io/syncline/internal/tree"
 )
 
@@ -40,7 +38,7 @@ func (j *job) reserveValuesFrom() (errs []error) {
 
 func (j *job) readValuesFrom(ctx context.Context) error {
 	objects := map[query]map[string]any{}
-	var single []Parameter
+	var targets []target
 	for i, ref := range j.opts.ValuesFrom {
 		text, found, err := j.readReference(ctx, ref, objects)
 		switch {
@@ -53,24 +51,11 @@ func (j *job) readValuesFrom(ctx context.Context) error {
 				j.noteSensitive(decodeValues([]byte(text)))
 			}
 		default:
-			p := parameterAt(ref.TargetPath, text)
-			single = append(slices.DeleteFunc(single, func(earlier Parameter) bool { return earlier.Name == p.Name }), p)
-			if ref.Kind == "Secret" {
-				items, _ := helmvalue.List(p.Value)
-				j.noteSensitive(helmvalue.Text(p.Value))
-				j.sensitive = append(j.sensitive, items...)
-			}
+			targets = slices.DeleteFunc(targets, func(earlier target) bool { return earlier.Name == ref.TargetPath })
+			targets = append(targets, target{Parameter: parameterAt(ref.TargetPath, text), secret: ref.Kind == "Secret"})
 		}
 	}
-	// Of two flags of a kind, the later wins.
-	later := j.flags
-	j.flags = nil
-	for _, p := range single {
-		if !j.hasParameter(p.Name) {
-			j.addEscapedParameter(p)
-		}
-	}
-	j.flags = append(j.flags, later...)
+	j.addTargets(targets)
 	return nil
 }
 
@@ -95,19 +80,4 @@ func (j *job) readReference(ctx context.Context, ref ValuesReference, objects ma
 	default:
 		return "", false, fmt.Errorf("%s has no key %s: add it, or name another as valuesKey", q, ref.key())
 	}
-}
-
-// parameterAt follows Flux, for which quotes keep a value a string.
-func parameterAt(targetPath, text string) Parameter {
-	for _, quote := range []string{`"`, `'`} {
-		if strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
-			return Parameter{Name: targetPath, Value: strings.Trim(text, `"'`), ForceString: true}
-		}
-	}
-	return Parameter{Name: targetPath, Value: text}
-}
-
-func (j *job) hasParameter(name string) bool {
-	return slices.ContainsFunc(j.opts.Parameters, func(p Parameter) bool { return p.Name == name }) ||
-		slices.ContainsFunc(j.opts.FileParameters, func(p FileParameter) bool { return p.Name == name })
 }

@@ -2,7 +2,6 @@ package jsonnet
 
 import (
 	"errors"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -82,7 +81,7 @@ func (j *job) hide(message string) string {
 	for file, data := range j.imports.read {
 		s.Keep(file)
 		switch text := string(data); {
-		case path.Ext(file) != ".jsonnet" && path.Ext(file) != ".libsonnet":
+		case !isCode(file):
 			s.Add(text)
 			addMatches(&s, givenText, text)
 			for line := range strings.Lines(text) {

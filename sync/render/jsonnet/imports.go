@@ -86,8 +86,13 @@ func (i *imports) find(q question) (answer, error) {
 		case len(bytes.TrimSpace(data)) == 0:
 			i.blank = append(i.blank, file)
 		}
+		if isCode(file) {
+			data = bytes.TrimPrefix(data, []byte("\ufeff"))
+		}
 		i.read[file] = data
 		return answer{File: file, Content: data}, nil
 	}
 	return answer{}, missing
 }
+
+func isCode(file string) bool { return path.Ext(file) == ".jsonnet" || path.Ext(file) == ".libsonnet" }

@@ -140,8 +140,8 @@ func (g *gate) download(ctx context.Context, s *settlement) (helm.Archive, error
 	if err != nil {
 		return helm.Archive{}, err
 	}
-	found := helm.Archive{Version: release.Version}
-	if found.Data, err = s.via.charts(g.fresh).Download(ctx, release); err == nil {
+	found, err := g.opts.download(ctx, s.via.charts(g.fresh), release)
+	if err == nil {
 		g.opts.Cache.downloads.add(key, found, int64(len(found.Data)))
 	}
 	return found, err

@@ -89,8 +89,7 @@ func (j *job) downloadChart(ctx context.Context) (helm.Archive, error) {
 	if err != nil {
 		return helm.Archive{}, err
 	}
-	data, err := j.chart.Download(ctx, release)
-	return helm.Archive{Version: release.Version, Data: data}, err
+	return j.opts.download(ctx, j.chart, release)
 }
 
 func (j *job) file(ctx context.Context, name string, vars variables) (helm.File, error) {

@@ -19,6 +19,7 @@ func TestSubmodulesAreReadAtTheirCommitsAtAnyDepth(t *testing.T) {
 	outer.SubmoduleAt("deep/inner", "../../team/inner.git", inner.Head())
 	top.SubmoduleAt("outer", "../../vendor/outer.git", outer.Head())
 	inner.Commit(files{"a.yaml": configMap("later")})
+	top.Commit(files{".gitmodules": "\ufeff[submodule \"a\"]\r\npath = outer # comment\r\nurl = \"../../vendor/outer.git\"\r\n"})
 
 	renderer := mustNew(t, specs(t, "[{repoURL: %q, path: ., directory: {recurse: true}}]", server.Git("team/top", top)), source.Options{FetchDependencies: true})
 	result := latest(t, renderer)
