@@ -24,6 +24,9 @@ type access struct {
 	reach git.RepositoryOptions
 	// key stands for the URL and the credentials.
 	key string
+	// vouches is set for the Git or Helm repository that a Spec itself names. As in Argo CD, its server may lead to a
+	// host of which sourceRepos says nothing, such as the one that stores its archives.
+	vouches bool
 }
 
 // open asks the project and then Credentials. It contacts nothing.
@@ -79,9 +82,12 @@ func (a access) follow(ctx context.Context, target *url.URL, inDirectory bool) e
 	if inDirectory {
 		dir := *target
 		dir.Path = strings.TrimSuffix(path.Dir(target.Path), "/")
-		if dirErr := a.opts.permit(placeOf(&dir)); isUnlisted(err) && dirErr == nil || err == nil && !isUnlisted(dirErr) {
+		if dirErr := a.opts.permit(placeOf(&dir)); isUnlisted(err) && !isUnlisted(dirErr) || err == nil && !isUnlisted(dirErr) {
 			err = dirErr
 		}
+	}
+	if a.vouches && isUnlisted(err) {
+		err = nil
 	}
 	if err == nil && target.Scheme == "http" && schemeOf(a.reach.URL) == "https" {
 		err = errors.New("it is plain HTTP, and the source asked for HTTPS")

@@ -61,7 +61,7 @@ func (g *gate) resolve(ctx context.Context, s *settlement) (err error) {
 }
 
 func (s *settlement) warn(message string) {
-	s.warnings = append(s.warnings, render.Warning{Message: s.need.String() + " " + message})
+	s.warnings = append(s.warnings, render.Warning{Message: s.String() + " " + message})
 }
 
 // canLoad is false for a file whose content is no longer in memory: no server is asked for an earlier one.

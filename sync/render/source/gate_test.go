@@ -72,7 +72,7 @@ func TestNothingIsFetchedUnlessThatIsAskedFor(t *testing.T) {
 		mustLocal(t, needing(server.URL, "1.x"), "{}", source.Options{}),
 		mustNew(t, specs(t, "[{repoURL: %q, path: .}]", top.URL()), source.Options{}),
 	} {
-		failure(t, renderer)
+		require.Error(t, failure(t, renderer))
 	}
 	assert.Empty(t, server.Requests())
 }
@@ -115,6 +115,23 @@ func TestAForbiddenURLIsNeverContacted(t *testing.T) {
 			assert.Empty(t, bad.Requests())
 		})
 	}
+}
+
+func TestASourcesOwnRepositoryMayKeepItsArchivesOnAHostThatIsNotDenied(t *testing.T) {
+	index, store := sourcetest.New(t), sourcetest.New(t)
+	archive := sourcetest.Archive(t, files{"demo/Chart.yaml": "{apiVersion: v2, name: demo, version: 1.0.0}", "demo/templates/a.yaml": configMap("a")})
+	index.List("demo", "1.0.0", store.File("/demo.tgz", archive), sourcetest.Digest(archive))
+	under := func(entries ...string) render.Renderer {
+		opts := source.Options{FetchDependencies: true, Permissions: project(t, entries...)}
+		return mustNew(t, specs(t, "[{repoURL: %q, chart: demo, targetRevision: 1.0.0}]", index.URL), opts)
+	}
+	assertDenied(t, failure(t, under("*", "!*://"+store.Host()+"**")))
+	assert.Empty(t, store.Requests())
+
+	need(t, "helm")
+	result, err := under(index.URL).Render(t.Context(), render.Request{})
+	require.NoError(t, err)
+	assert.Len(t, result.Manifests, 1)
 }
 
 func TestAURLIsJudgedByWhereItLeads(t *testing.T) {
@@ -174,6 +191,7 @@ func TestAFetchThatFailsOrPassesALimitIsAnError(t *testing.T) {
 	server.List("demo", "1.0.0", server.File("/demo.tgz", "other"), sourcetest.Digest("listed"))
 	for want, contents := range map[string]files{
 		"404":                      listing(server.URL + "/missing.yaml"),
+		"an empty file":            listing(server.File("/empty.yaml", "")),
 		"a web page":               listing(server.File("/page.yaml", "<!DOCTYPE html><p>Sign in</p>")),
 		"more than 1 dependencies": listing(server.File("/a.yaml", configMap("a")), server.File("/b.yaml", configMap("b"))),
 		"more than 33554432 bytes": answering("/huge.yaml", func(w http.ResponseWriter) { _, _ = w.Write(make([]byte, render.DefaultMaxFileSize+1)) }),

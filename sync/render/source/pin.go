@@ -101,6 +101,7 @@ func (p pinner) open(ctx context.Context, spec Spec, fresh bool) (found pin, err
 	if err != nil {
 		return pin{}, fmt.Errorf("repository %s: %w", redact.URL(spec.RepoURL), err)
 	}
+	found.via.vouches = !spec.inRegistry()
 	switch found.access = found.via.key; {
 	case spec.inRegistry():
 		found.registry = found.via.registry(chart)

@@ -108,6 +108,8 @@ func contentOf(response *http.Response) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case len(data) == 0: // what the file used to hold would be pruned
+		return nil, errors.New("the server answered with an empty file")
 	case len(data) > render.DefaultMaxFileSize:
 		return nil, fmt.Errorf("limit exceeded: more than %d bytes", render.DefaultMaxFileSize)
 	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html") && strings.HasPrefix(http.DetectContentType(data), "text/html"):
