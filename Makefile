@@ -93,8 +93,6 @@ portable:
 vet:
 	for module in $(MODULES); do go -C $$module vet ./... || exit; done
 
-# The linter's cache holds file names, by which it finds the nolint comments again. Two checkouts must not share it.
-lint: export GOLANGCI_LINT_CACHE := $(abspath $(TOOLS))/lint-cache$(CURDIR)
 lint:
 	for module in $(MODULES); do \
 		(cd $$module && "$(GOLANGCI_LINT)" run --allow-parallel-runners --config "$(CURDIR)/.golangci.yml" ./...) || exit; \

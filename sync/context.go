@@ -25,7 +25,7 @@ import (
 
 // SyncContext compares and syncs one application. It is safe for concurrent use. One operation at a time writes to
 // an application, whichever process runs it: see [Config.Holder].
-type SyncContext struct { //nolint:revive // The name is the one that users of gitops-engine know.
+type SyncContext struct { // The name is the one that users of gitops-engine know.
 	cfg    Config
 	policy policy
 	app    *decide.Application

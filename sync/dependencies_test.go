@@ -256,7 +256,7 @@ func TestACycleAmongLiveObjectsKeepsNothing(t *testing.T) {
 // randomGraph returns ConfigMaps, with a Deployment for every hundred, that each depend on up to three earlier ones.
 // Their names say nothing about the order.
 func randomGraph(n int) (docs []string, edges map[cluster.Key][]cluster.Key) {
-	random := rand.New(rand.NewPCG(1, uint64(n))) //nolint:gosec // It has to be repeatable.
+	random := rand.New(rand.NewPCG(1, uint64(n))) // It has to be repeatable.
 	keys, edges := make([]cluster.Key, n), map[cluster.Key][]cluster.Key{}
 	for i, number := range random.Perm(n) {
 		if keys[i] = configMapKey(fmt.Sprint("o", number)); i%100 == 0 {

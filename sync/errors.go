@@ -133,7 +133,7 @@ func (w Warning) String() string { return fault.Locate(w.Origin, w.Object, w.Mes
 
 // publish turns the engine's own errors into [Error] values. Every error passes through it on its way to a caller.
 func publish(err error) error {
-	switch err := err.(type) { //nolint:errorlint // Only the outermost errors are the engine's.
+	switch err := err.(type) { // Only the outermost errors are the engine's.
 	case *fault.Error:
 		return publishOne(err)
 	case *Error:

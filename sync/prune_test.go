@@ -118,7 +118,7 @@ func TestOwnershipIsCheckedAgainAtDeletion(t *testing.T) {
 		interfere func(*app)
 		survives  bool
 	}{
-		"taken over": {func(a *app) { a.neighbour("b", "shop", configMap("x", "")).context().Sync(t.Context(), prune) }, true}, //nolint:errcheck // The object's survival shows that it worked.
+		"taken over": {func(a *app) { _, _ = a.neighbour("b", "shop", configMap("x", "")).context().Sync(t.Context(), prune) }, true}, // The object's survival shows that it worked.
 		"protected": {func(a *app) {
 			a.set(key, "Prune=false", "metadata", "annotations", "argocd.argoproj.io/sync-options")
 		}, true},

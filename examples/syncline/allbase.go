@@ -86,7 +86,7 @@ func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document
 		if !errors.Is(err, errNoCheckout) {
 			s.warn(sync.Warning{Message: f.applicationFile + " counts as it is on disk for the base too: " + err.Error()})
 		}
-		return current, false, nil //nolint:nilerr // The documents on disk stand in.
+		return current, false, nil // The documents on disk stand in.
 	}
 	local, options := s.documentSession()
 	result, err := local.renderIn(ctx, c, render.Request{Time: s.env.clock.Now()}, options)

@@ -178,7 +178,7 @@ func parts(err error) []error {
 	if err == nil {
 		return nil
 	}
-	joined, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // Only the outermost error is of interest.
+	joined, ok := err.(interface{ Unwrap() []error }) // Only the outermost error is of interest.
 	if !ok || errors.Join(joined.Unwrap()...).Error() != err.Error() {
 		return []error{err}
 	}

@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func endless(n int) int { return endless(n+1) + 1 } //nolint:staticcheck // It is to overflow the stack.
+func endless(n int) int { return endless(n+1) + 1 } // It is to overflow the stack.
 
 var testTask = NewTask("test", func() Worker[string, string, string, string] {
 	return func(order string, ask func(string) string) string {
@@ -34,7 +34,7 @@ var testTask = NewTask("test", func() Worker[string, string, string, string] {
 			endless(0)
 		case "grow":
 			for kept := [][]byte{}; ; {
-				kept = append(kept, make([]byte, 1<<20)) //nolint:staticcheck // It is only to take memory.
+				kept = append(kept, make([]byte, 1<<20)) // It is only to take memory.
 			}
 		case "leap":
 			runtime.KeepAlive(make([]byte, 4<<30))

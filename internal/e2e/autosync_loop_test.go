@@ -65,7 +65,7 @@ func (a *autosyncApp) await(reached func(autosync.Status) bool) {
 			if a.clock != nil {
 				a.clock.Step(50 * time.Millisecond)
 			}
-			return fmt.Errorf("the loop says %q, with the error %v", status.Decision.Message, status.Err) //nolint:errorlint // It may be nil.
+			return fmt.Errorf("the loop says %q, with the error %v", status.Decision.Message, status.Err) // It may be nil.
 		}
 		return nil
 	})

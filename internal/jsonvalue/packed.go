@@ -62,7 +62,7 @@ func (p *packer) value(value any, depth int) bool {
 			p.text[len(p.text)-1] = tagTrue
 		}
 	case int64:
-		p.head(tagInteger, uint64(v)) //nolint:gosec // Unpacking converts it back.
+		p.head(tagInteger, uint64(v)) // Unpacking converts it back.
 	case float64:
 		p.head(tagFloat, math.Float64bits(v))
 	case string:
@@ -155,7 +155,7 @@ func (r *unpacker) value() any {
 	case tagNilList:
 		return []any(nil)
 	case tagInteger:
-		return int64(r.number()) //nolint:gosec // It was one before it was packed.
+		return int64(r.number()) // It was one before it was packed.
 	case tagFloat:
 		return math.Float64frombits(r.number())
 	case tagString:
@@ -187,7 +187,7 @@ func (r *unpacker) holds(value any) bool {
 	case bool:
 		return v && tag == tagTrue || !v && tag == tagFalse
 	case int64:
-		return tag == tagInteger && r.number() == uint64(v) //nolint:gosec // So it was packed.
+		return tag == tagInteger && r.number() == uint64(v) // So it was packed.
 	case float64:
 		return tag == tagFloat && r.number() == math.Float64bits(v)
 	case string:

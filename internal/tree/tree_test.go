@@ -50,7 +50,7 @@ func TestLinksDoNotLeadOutOfADirectoryOnDisk(t *testing.T) {
 	outer := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(outer, "private"), nil, 0o600))
 	for _, target := range []string{"../private", filepath.Join(outer, "private")} {
-		inner, err := os.MkdirTemp(outer, "") //nolint:usetesting // it must be beside the file
+		inner, err := os.MkdirTemp(outer, "") // it must be beside the file
 		require.NoError(t, err)
 		require.NoError(t, os.Symlink(target, filepath.Join(inner, "link")))
 		reader := roomy()

@@ -118,7 +118,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	}
 	entry.HasSecret = len(entry.Source.Secret) > 0
 	kept := h.Entries[max(len(h.Entries)+1-l.cfg.HistoryLimit, 0):len(h.Entries):len(h.Entries)]
-	h.Entries = append(kept, entry) //nolint:gocritic // The loaded entries may be the Store's own.
+	h.Entries = append(kept, entry) // The loaded entries may be the Store's own.
 	return entry, nil
 }
 

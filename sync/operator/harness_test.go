@@ -68,7 +68,8 @@ type (
 
 func (r *resource[Kind]) DeepCopyObject() runtime.Object {
 	out := *r
-	out.ObjectMeta, out.Spec = *r.ObjectMeta.DeepCopy(), maps.Clone(r.Spec)
+	r.DeepCopyInto(&out.ObjectMeta)
+	out.Spec = maps.Clone(r.Spec)
 	r.Status.DeepCopyInto(&out.Status.Status)
 	return &out
 }

@@ -94,7 +94,7 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	case invalid != nil:
 		status.Sync, status.Health = sync.Unknown, ""
 		p.setReady(reasonInvalidSpec, invalid.Error())
-		return 0, nil //nolint:nilerr // Only a new spec can help, and that brings a reconcile of its own.
+		return 0, nil // Only a new spec can help, and that brings a reconcile of its own.
 	}
 	if err := p.findOwner(ctx); err != nil {
 		p.describeComparison(sync.Status{}, err, autosync.Decision{})

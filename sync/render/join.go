@@ -96,7 +96,7 @@ func appendFlat(errs []error, err error) []error {
 		return errs
 	}
 	if reflect.TypeOf(err) == reflect.TypeOf(errors.Join(errLimit)) {
-		return append(errs, err.(interface{ Unwrap() []error }).Unwrap()...) //nolint:errorlint // only the outermost
+		return append(errs, err.(interface{ Unwrap() []error }).Unwrap()...) // only the outermost
 	}
 	return append(errs, err)
 }

@@ -57,7 +57,7 @@ type Status struct {
 // DatabaseList is a list of Databases.
 //
 // +kubebuilder:object:root=true
-type DatabaseList struct { //nolint:revive // Kubernetes derives the name from the kind.
+type DatabaseList struct { // Kubernetes derives the name from the kind.
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitempty"`
 

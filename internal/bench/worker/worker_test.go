@@ -71,7 +71,7 @@ func TestMeterCountsOverlappingRequestsAsOneRoundTrip(t *testing.T) {
 				continue
 			}
 			target := fmt.Sprintf("%s/api/v1/pods?watch=%t", server.URL, name == 'w')
-			response, err := meter.Wrap(http.DefaultTransport).RoundTrip(httptest.NewRequest(http.MethodGet, target, nil)) //nolint:bodyclose // The script does.
+			response, err := meter.Wrap(http.DefaultTransport).RoundTrip(httptest.NewRequest(http.MethodGet, target, nil)) // The script does.
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -163,7 +163,7 @@ func (a *Application) takeOverFromArgo(o *desired.Object, in *diff.Input) {
 // is spared the dry run of a change that it is about to write anyway.
 func (c Decider) askServer(ctx context.Context, d *Decision) error {
 	if d.Unserved != nil {
-		return nil //nolint:nilerr // No dry run can be sent in a version that is not served yet, so the local result stands.
+		return nil // No dry run can be sent in a version that is not served yet, so the local result stands.
 	}
 	serverSide := c.App.ServerSideDiff && !d.Object.Spec.Hook
 	d.DryRun.Needed = serverSide || d.Merge.Doubtful() || c.forces(d) && !d.Object.Is(options.Replace)

@@ -60,7 +60,8 @@ type Manifest struct {
 // Check reads a render. It returns all of its objects or every error in them.
 func Check(result render.Result) (*Source, error) { return check(result, nil) }
 
-func check(result render.Result, earlier *precedent) (*Source, error) {
+// withoutManifests takes over all else that a render says.
+func withoutManifests(result render.Result) *Source {
 	s := &Source{Revision: result.Revision, Pins: result.Pins, ValidUntil: result.ValidUntil}
 	if len(result.Placeholders) > 0 {
 		s.Placeholders = map[string]bool{}
@@ -74,6 +75,11 @@ func check(result render.Result, earlier *precedent) (*Source, error) {
 	for _, warning := range result.Warnings {
 		s.Warnings = append(s.Warnings, fault.Warning{Origin: warning.Origin, Message: warning.Message})
 	}
+	return s
+}
+
+func check(result render.Result, earlier *precedent) (*Source, error) {
+	s := withoutManifests(result)
 	var errs []*fault.Error
 	lastOfKind := map[string]map[string]any{}
 	for _, rendered := range result.Manifests {
@@ -136,7 +142,7 @@ func Invalid(err error) error {
 
 // faultsIn returns nil unless err consists only of joined render.Errors. Taking any other apart would lose its words.
 func faultsIn(err error) (faults []*fault.Error) {
-	switch err := err.(type) { //nolint:errorlint // Wrapped errors are deliberately left whole.
+	switch err := err.(type) { // Wrapped errors are deliberately left whole.
 	case *render.Error:
 		return []*fault.Error{fault.New(fault.Render, fault.InvalidInput, err.Err).At(cluster.Key{}, err.Origin)}
 	case interface{ Unwrap() []error }:

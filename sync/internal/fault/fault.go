@@ -118,7 +118,7 @@ func All(err error) []*Error { return Find[*Error](err) }
 
 // Find returns every error of type T in err's tree, without looking inside those that it finds.
 func Find[T error](err error) []T {
-	switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As does, without stopping at the first.
+	switch err := err.(type) { // This is the walk that errors.As does, without stopping at the first.
 	case T:
 		return []T{err}
 	case interface{ Unwrap() error }:

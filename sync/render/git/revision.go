@@ -61,7 +61,7 @@ func (r refs) inRange(versions *semver.Constraints, revision, prefix string) (ch
 	named, isRef := r.named(revision)
 	switch {
 	case isRef && err != nil:
-		return named, nil //nolint:nilerr // The error only says that no tag is in the range.
+		return named, nil // The error only says that no tag is in the range.
 	case isRef && named.commit != id:
 		return choice{id, fmt.Sprintf("it is both a range of versions and a name, and the highest tag in the range is taken: for a branch, write %s", branchPrefix+revision)}, nil
 	}

@@ -66,7 +66,7 @@ func parseRemoteBase(reference string) (remoteBase, error) {
 	base.URL = server + repository
 	switch {
 	case server == "" || repository == "":
-		return base, errors.New("is no address of a Git repository: write it as https://host/owner/repository//directory?ref=tag, or with ssh://, file:// or git@host:")
+		return base, errors.New("is no address of a Git repository: write it as https://host/owner/repository//directory?ref=tag, or start it with ssh://, file:// or git@")
 	case !fs.ValidPath(base.dir):
 		return base, errors.New("names a directory outside its repository")
 	}

@@ -15,8 +15,6 @@ const patchComponent = ".patchesStrategicMerge"
 // modernize replaces deprecated fields, for each of which Kustomize would write to standard error at every build.
 // Unlike `kustomize edit fix` it keeps the order of the transformers, and so the objects; where it cannot, as for
 // vars, the field and the warning stay.
-//
-//nolint:staticcheck // deprecated fields are the subject
 func (b *build) modernize(dir string, k *types.Kustomization) error {
 	if len(k.CommonLabels) > 0 {
 		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
@@ -57,8 +55,6 @@ func (p builtinPlugin) inline(kind, name string) (string, error) {
 }
 
 // moveJSONPatches makes them the first of transformers, which only replicas, images and replacements come before.
-//
-//nolint:staticcheck // deprecated fields are the subject
 func moveJSONPatches(k *types.Kustomization) error {
 	moved := make([]string, len(k.PatchesJson6902))
 	for i, patch := range k.PatchesJson6902 {
@@ -73,8 +69,6 @@ func moveJSONPatches(k *types.Kustomization) error {
 }
 
 // moveMergePatches makes them the last component, which runs just before the first transformer, as they do.
-//
-//nolint:staticcheck // deprecated fields are the subject
 func (b *build) moveMergePatches(dir string, k *types.Kustomization) error {
 	if len(k.PatchesStrategicMerge) == 0 {
 		return nil

@@ -69,7 +69,7 @@ func addLabels(k *types.Kustomization, o Options) error {
 	if len(o.CommonLabels) == 0 {
 		return nil
 	}
-	pairs := &k.CommonLabels //nolint:staticcheck // where `kustomize edit` puts them
+	pairs := &k.CommonLabels // where `kustomize edit` puts them
 	if o.LabelWithoutSelector {
 		i := slices.IndexFunc(k.Labels, func(label types.Label) bool {
 			return !label.IncludeSelectors && label.IncludeTemplates == o.LabelIncludeTemplates

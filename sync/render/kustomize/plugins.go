@@ -30,7 +30,6 @@ func (b *build) notePlugins(dir string, k *types.Kustomization) {
 }
 
 func editsObjects(k *types.Kustomization) bool {
-	//nolint:staticcheck // deprecated fields still work
 	return len(k.Patches)+len(k.PatchesJson6902)+len(k.PatchesStrategicMerge)+len(k.Replacements)+len(k.Vars)+
 		len(k.Components)+len(k.Transformers)+len(k.Validators)+len(k.Configurations)+len(k.Crds) > 0 ||
 		slices.ContainsFunc(k.Labels, func(label types.Label) bool { return len(label.FieldSpecs) > 0 })

@@ -111,8 +111,6 @@ func generatorSources(k *types.Kustomization) (sources []types.KvPairSources) {
 }
 
 // fileReferences lists the other fields that can only name a file.
-//
-//nolint:staticcheck // deprecated fields still work
 func fileReferences(k *types.Kustomization) (references []*string) {
 	for _, list := range [][]string{k.Crds, k.Configurations} {
 		for i := range list {
@@ -158,7 +156,7 @@ func (b *build) bringResource(dir string, reference *string) error {
 	data, fileErr := b.fetchFile(*reference)
 	switch {
 	case fileErr != nil:
-		return fmt.Errorf("%w; nor is it a file: %v", err, fileErr) //nolint:errorlint // the likelier cause says what kind of failure this is
+		return fmt.Errorf("%w; nor is it a file: %v", err, fileErr) // the likelier cause says what kind of failure this is
 	case !startsWithObject(data):
 		return err
 	}
