@@ -163,7 +163,8 @@ func (l layout) installed(doc *installedDocument) text {
 			span{resultStyles[op.Result], string(op.Result)}, span{plain, choose(", begun at ", " at ", ended) + timeText(op.At)})
 	}
 	out = append(out, historyText(&historyDocument{LastFailure: doc.LastFailure, Hold: newHistoryDocument(doc.History).Hold})...)
-	out.add(span{bold, "Overall: "}, span{healthStyles[doc.Health], string(doc.Health)}, span{faint, " (give PATH to compare with the manifests)"})
+	out.add(span{bold, "Overall: "}, span{healthStyles[doc.Health], string(doc.Health)},
+		span{red, choose("", "; the last operation failed", doc.Operation.Result == installed.Failed)}, span{faint, " (give PATH to compare with the manifests)"})
 	return out
 }
 

@@ -44,7 +44,7 @@ func TestListAndStatusNeedOnlyTheCluster(t *testing.T) {
 	assert.Regexp(t, `default +Database.example.com/orders +- +by operator +Succeeded`, x.ask(0, "list -A").stdout)
 	assert.NotContains(t, x.ask(0, "list -A --app shop").stdout, "orders")
 	assert.Contains(t, x.ask(0, "status -n default --app Database.example.com/orders").stdout, "ConfigMap default/b")
-	assert.Regexp(t, `Job shop/migrate \(hook\) +Degraded[\s\S]*Last failure: .*no such table`, x.ask(1, "status --app shop").stdout)
+	assert.Regexp(t, `Job shop/migrate \(hook\) +Degraded[\s\S]*Last failure: .*no such table\nOverall: Healthy; the last operation failed`, x.ask(1, "status --app shop").stdout)
 	assert.Contains(t, x.ask(0, "history --app shop").stdout, "no such table")
 	assert.NotContains(t, x.ask(1, "status --app shop --resource configmap/a").stdout, "(hook)")
 	x.ask(2, "status --app shop --resource configmap/none")
