@@ -126,7 +126,7 @@ func TestSourcesRenderAsHelmDoes(t *testing.T) {
 		w.run(repo.Dir(), "helm", "template", "shop", ".", "--values", values), 4)
 
 	printed := w.run(w.home, "helm", "template", "shop", w.charts()+"/queue", "--version", "1.x", "--plain-http")
-	printed = printed[strings.Index(printed, "---"):] // Helm says first what it has pulled.
+	_, printed, _ = strings.Cut(printed, "---\n") // Helm says first what it has pulled.
 	w.assertRenders(source.Spec{RepoURL: w.registry.Host() + "/charts", Chart: "queue", TargetRevision: "1.x"}, printed, 1)
 	w.assertRenders(source.Spec{RepoURL: w.charts() + "/queue", Path: ".", TargetRevision: "1.x"}, printed, 1)
 }
