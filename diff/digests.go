@@ -15,6 +15,11 @@ import (
 //
 // The value is "1.<depth>.<base64>". For each field and list item down to that depth, it holds three bytes of a hash of
 // the path and three of a hash of the value.
+//
+// The depth is as many whole levels as fit in 160 entries, and a deeper change counts for everything under the same
+// recorded field. The entries are sorted, and the base64 has no padding. The hash is 64-bit FNV-1a folded to 24 bits,
+// and that of a value is salted with its path and the object's namespace and name. So one change in 16 million is put
+// down to the cluster instead of the manifest. A damaged record counts as none.
 const DigestsAnnotation = "syncline.io/applied"
 
 const (

@@ -14,6 +14,7 @@ import (
 // Immutable returns the error that the server should give, but does not, for a change that takes a new object. The
 // server accepts such a write and keeps the old value, as for a headless Service that is to get an address.
 // [Merge.Confirm] returns the same error in place of a dry run. The error is of the reason Invalid.
+// The other case is a new spec for a CertificateSigningRequest.
 func (m *Merge) Immutable() error {
 	kind := m.input.normalizer.gvk.GroupKind()
 	var errs field.ErrorList

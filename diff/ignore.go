@@ -12,6 +12,14 @@ import (
 )
 
 // IgnoreRule is an entry of Argo CD's spec.ignoreDifferences.
+//
+// All matching rules add up. In a Secret the pointer /stringData/key means /data/key, and an expression sees only
+// .data. A list item that only one side has is a difference, unless the rule selects that whole item.
+//
+// A rule for a manager is less exact than a pointer in two cases. The server gives an atomic list to its last writer,
+// so the rule hides every change in it that the manifest did not make, or none. And a large manifest that is applied
+// server-side is recorded less deeply (see [DigestsAnnotation]), so a change near the manager's field ends the
+// hiding, and the sync resets that field.
 type IgnoreRule struct {
 	// Group and Kind are globs. An empty Group is the core group alone.
 	Group string `json:"group,omitempty"`
@@ -60,6 +68,19 @@ type subject struct {
 
 // CompileIgnore checks and compiles the rules. The error names every jq expression that does not compile. What could
 // never select anything is accepted, as by Argo CD, and reported by [Ignore.Unused].
+//
+// A jq expression is refused if it has more than 16 KiB, a number of more than 64 digits, an assignment, a computed
+// regular expression, setpath, pick, fromstream, transpose, combinations, jn, yn, or a function whose name begins
+// with "_".
+//
+// On each object an expression has these limits, past which the comparison fails. An object's size is that of its
+// text, plus 16 bytes for each key and value.
+//
+//   - It may run for 1 second, and select 100,000 paths.
+//   - It may take 500,000 steps plus 2 for each byte of the size, and at most 4 million.
+//   - It may build a value of 1 MiB plus 4 times the size, and 8 times that in all.
+//   - The sizes of the operands of contains, inside, index, join, "-" and "*" may multiply to 2^30.
+//   - A search for all matches may cover 32 KiB, divided by one more than the number of its groups.
 func CompileIgnore(rules []IgnoreRule) (*Ignore, error) {
 	ignore := &Ignore{byTarget: map[target][]*compiledRule{}}
 	var errs []error

@@ -9,6 +9,16 @@ import (
 // ManualFields returns the fields of the live object that were added by hand, each as the change that would remove it.
 // They are those that [Input.RevertManual] removes, as far as that can be told without the server. Secrets are masked.
 // It returns nil for input that cannot be compared, and at once for an object that kubectl has never written.
+//
+// These never count:
+//
+//   - the annotation of "kubectl rollout restart", the status, finalizers, and annotations that protect from
+//     deletion;
+//   - what ignore rules select, what another manager owns too, and what the server fills in, such as a node port;
+//   - a count from "kubectl scale" where replicas had no owner, since the server records none then;
+//   - the fields of [Input.MigrateFrom];
+//   - after kubectl's create, run, expose, replace or client-side apply, which also own the server's defaults,
+//     everything but list items, labels, annotations and data.
 func ManualFields(ctx context.Context, in Input) []Change {
 	if in.Desired == nil || !slices.ContainsFunc(entriesOf(in.Live), in.isManual) {
 		return nil

@@ -21,6 +21,10 @@ const (
 // annotations, the given annotations, any other annotation that is long or repeats a value, and every key that is not
 // valid. In any kind it hides the fields that the annotation syncline.io/sensitive-fields lists. The result shares its
 // unmasked maps and lists with obj.
+//
+// An annotation counts as long from 32 bytes on, or if it has a brace, a line break or text in base64, since it may
+// be another tool's record of old values. Argo CD's and Helm's own settings are shown. A value of fewer than four
+// bytes is recognised in an annotation only as base64.
 func Mask(obj *unstructured.Unstructured, sensitiveAnnotations ...string) *unstructured.Unstructured {
 	if obj == nil {
 		return nil

@@ -41,6 +41,14 @@ func (m *Merge) Warnings() []string { return m.prediction.warnings }
 
 // Doubtful reports whether the result rests on a guess about the server, whose defaults and webhooks are not known
 // here: it may fill in again what the apply clears, or rewrite what the apply sets. [Merge.Confirm] asks the server.
+//
+// Without the server's answer, a result can be wrong in three ways:
+//
+//   - It takes keys that only the live items of a replaced list have for defaults, and so misses one that was added
+//     by hand.
+//   - It shows a value that a webhook rewrites, or a withdrawn field that returns as a default, as a difference. It
+//     knows only the defaults of a port's protocol, a Service's targetPort and a Secret's type.
+//   - Without [Input.Schemas], it shows another manager's items in a custom kind's keyed list as a difference.
 func (m *Merge) Doubtful() bool { return m.verdict.doubtful }
 
 // WantsSchemas reports whether the result could be more exact with [Input.Schemas]. That is so only if the object

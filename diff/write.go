@@ -64,6 +64,15 @@ func (m *Merge) Replacement() (*unstructured.Unstructured, error) { return m.who
 
 // Update is like [Merge.Replacement], for an update of the live object. It also keeps what the server and controllers
 // have filled in, such as a Job's selector or the volume of a claim.
+//
+// These fields are kept:
+//
+//   - a Service's clusterIP, clusterIPs, ipFamilies and node ports;
+//   - a PersistentVolumeClaim's volumeName, a PersistentVolume's claimRef, and the annotations of their binding;
+//   - a Job's generated selector and labels, a Pod's nodeName, and a Node's podCIDR and providerID;
+//   - the caBundle of a webhook configuration, CRD or APIService;
+//   - what admission has added to a Pod, a PersistentVolumeClaim or a Job's template;
+//   - an Ingress's default class, a ClusterRole's aggregated rules, and a ServiceAccount's token.
 func (m *Merge) Update() (*unstructured.Unstructured, error) { return m.whole(true) }
 
 func (m *Merge) whole(sameObject bool) (*unstructured.Unstructured, error) {

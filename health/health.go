@@ -50,6 +50,31 @@ func (f AssessorFunc) Assess(obj *unstructured.Unstructured) Result { return f(o
 
 // Assess judges obj by the default [Registry]: the built-in kinds, the catalogue and the conventions that controllers
 // share.
+//
+// These are the rules of the built-in kinds, where the first match wins. A workload whose status is missing or
+// describes an older generation is Progressing, and so is an object that nothing below matches.
+//
+//   - A Deployment is Suspended if paused, Degraded past its progress deadline, and Healthy when all replicas are
+//     updated and available.
+//   - A StatefulSet is Healthy when all replicas are ready and, unless its strategy is OnDelete, updated from the
+//     partition up.
+//   - A DaemonSet is Healthy if its strategy is OnDelete, or when all pods are updated and available.
+//   - A ReplicaSet is Degraded on ReplicaFailure, and Healthy when all replicas are available.
+//   - A Pod is Healthy when it has succeeded, and Degraded when it has failed. One that restarts always is Degraded
+//     while a container waits on an error or a back-off, Healthy when ready, and else Degraded once it has restarted.
+//     The annotation argocd.argoproj.io/ignore-restart-policy has any Pod but a hook judged so.
+//   - A Job is Degraded when it has failed, Healthy when complete, and Suspended if suspended.
+//   - A CronJob is Suspended if suspended, Degraded if no Job is active and its last success is older than its last
+//     schedule, and otherwise Healthy once it has a status.
+//   - An Argo Workflow is Healthy when it has succeeded, and Degraded when it has failed.
+//   - A Service or an Ingress is Healthy once it has an address, if it needs one.
+//   - A PersistentVolumeClaim is Healthy when bound, and Degraded when lost.
+//   - A HorizontalPodAutoscaler is Degraded if it cannot get or set the scale or get metrics, and Healthy on
+//     AbleToScale or ScalingLimited.
+//   - A PodDisruptionBudget is Degraded if a condition is False for another reason than InsufficientPods, and
+//     otherwise Healthy once it has conditions.
+//   - An APIService is Healthy when Available.
+//   - A CRD is Degraded if its names or its schema are refused, and Healthy when Established.
 func Assess(obj *unstructured.Unstructured) Result { return Registry{}.Assess(obj) }
 
 // Worst returns the worst of the statuses. It ignores empty ones, counts one that it does not know as Unknown,

@@ -40,6 +40,15 @@ func (r Registry) With(kind schema.GroupKind, assessor Assessor) Registry {
 
 // Catalog returns the custom kinds that have a rule of their own, sorted by group and kind. Some are patterns, as
 // [Registry.With] takes them.
+//
+// An object of such a kind without a status is Progressing, unless it is configuration that may never have one. Some
+// rules are not obvious:
+//
+//   - An Argo CD Application has its own health. It is Progressing while it is Missing, syncs or awaits an automated
+//     sync, and Degraded on an error condition or a failed sync that left it out of sync.
+//   - A Gateway API route is Progressing until every parent has accepted its present generation.
+//   - A Flux object whose Ready is False is Degraded, except while it waits for its dependsOn.
+//   - An OpenKruise workload is Suspended when its partition is reached, which holds a wave until that is lowered.
 func Catalog() []schema.GroupKind { return catalog.Kinds() }
 
 // WithoutCatalog returns a Registry that judges the kinds of the [Catalog] like any other custom kind.

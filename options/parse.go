@@ -51,6 +51,9 @@ var safest = map[Name]string{
 
 // ParseApplication reads an application's list, such as ["CreateNamespace=true"]. With an error, which names every
 // bad item, the Set still holds the good ones.
+//
+// Of two values of one option the first counts, except that the propagation policy background beats foreground, which
+// beats orphan.
 func ParseApplication(list []string) (Set, error) {
 	p := parser{level: Application}
 	for _, item := range list {

@@ -16,6 +16,15 @@ type destinationRule struct {
 
 // CheckDestination returns a [Denial] unless one entry of the project's destinations permits the namespace of the
 // cluster and none vetoes it.
+//
+// An entry permits if its server or its name holds, and its namespace holds. Each is a glob on the whole value, and
+// "!p" holds where p does not match. An entry that does not permit vetoes in three cases:
+//
+//   - Its negated name fails, whatever the namespace.
+//   - Its negated server fails, and its namespace holds.
+//   - Its negated namespace fails, and its server or name holds.
+//
+// Give the cluster both a name and a server: a missing one matches only "*", and fails every negation.
 func (p *Policy) CheckDestination(c Cluster, namespace string) error {
 	if p == nil {
 		return nil

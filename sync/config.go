@@ -48,6 +48,8 @@ type App struct {
 	// them over only when it first writes an object.
 	MigrationManager string
 	// InventoryNamespace holds the inventory. The default is Namespace.
+	// To move it, sync with pruning so that nothing extraneous is left, change this field, sync again to relabel the
+	// objects, and delete the old ConfigMap.
 	InventoryNamespace string
 
 	// DependsOn are applications whose last sync must have succeeded, and whose objects must be ready, before a sync of
@@ -89,7 +91,10 @@ type NamespaceMetadata struct {
 
 // Config configures a [SyncContext]. App, Cluster and Renderer are required.
 type Config struct {
-	App      App
+	App App
+	// Cluster's optional interfaces are all in package cluster. Without Watcher the engine polls. Without Describer it
+	// knows only the compiled-in schemas and the CRDs that it may read. Without Authorizer it finds a missing right only
+	// at the write that needs it. Without Impersonator it refuses a project that names service accounts.
 	Cluster  cluster.Cluster
 	Renderer render.Renderer
 

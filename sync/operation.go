@@ -86,6 +86,10 @@ func (p *pass) withinTimeout(ctx context.Context) (context.Context, context.Canc
 // A failed operation is a phase: see [State.Err]. An error means "call again", and the Result's State, which holds
 // the progress made before it, is still the one to store. The one exception is [ErrUnusableState], after which calling
 // again is pointless. Cancelling ctx only pauses the operation.
+//
+// Each step renders the revision and the time that Start has pinned. The operation fails with [ErrInputChanged] if
+// the objects' identities, waves or hook phases change, or if a manifest is edited after it was applied. With a
+// [render.Cache] as the outermost Renderer, a step that waits costs only as much as its wave.
 func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	s, err := sc.resume(state, nil)
 	if err != nil {

@@ -52,6 +52,18 @@ type Plan struct {
 }
 
 // Stage is one wave of one phase. The next begins when its objects are healthy, or gone.
+//
+// It prunes first, in the reverse of Argo CD's order of kinds, and then writes in that order and by name. Objects of
+// one kind go concurrently, and so may those of several custom kinds. Further:
+//
+//   - If it prunes workloads, its custom objects go first, and those with finalizers must be gone before the rest, so
+//     that an operator outlives its objects.
+//   - It creates an object once the pruned ones of its kind are gone, as it may need their port or host name. After
+//     30 seconds it tries anyway.
+//   - A desired object that is being deleted is awaited, and created anew.
+//   - A Namespace or CRD that is pruned before its content takes that along, unless that has PruneLast or is a custom
+//     object with a finalizer.
+//   - An object that a manifest needs moves into an earlier stage if it must, but a hook moves only within its own.
 type Stage struct {
 	Phase hooks.Phase `json:"phase"`
 	Wave  int         `json:"wave"`

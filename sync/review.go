@@ -26,6 +26,7 @@ type Review struct {
 	Anchor        cluster.Key `json:"anchor,omitzero"`
 	AnchorVersion string      `json:"anchorVersion,omitempty"`
 	// Deletions is a Bloom filter of the UIDs that may be deleted.
+	// It lets another UID pass less than once in a million times up to 2,000 deletions, and once in 500 at 5,000.
 	Deletions string `json:"deletions,omitempty"`
 }
 

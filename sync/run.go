@@ -30,6 +30,8 @@ type CheckpointFunc func(ctx context.Context, state State) error
 // If the Result's State is not [State.Done], the operation is only paused and [SyncContext.Resume] goes on with it:
 // ctx ended, the cluster stayed unavailable, a checkpoint failed, or a deletion needs confirmation. A request that
 // is refused has no State.
+//
+// After an error that may pass it tries again until the request's timeout, or for about 12 seconds if there is none.
 func (sc *SyncContext) Sync(ctx context.Context, req Request) (Result, error) {
 	p, err := sc.newPass(newID(), req, sc.now().Time)
 	if err != nil {

@@ -24,6 +24,18 @@ const (
 
 // Window is an entry of an AppProject's syncWindows. Its times are given in one
 // of three ways: Schedule and Duration, Schedule and EndSchedule, or Start and End.
+//
+// A schedule's fields are minute, hour, day of the month, month and weekday (0 to 6 from Sunday, or names). If both
+// day fields are restricted, either suffices. "@daily" and a "TZ=" prefix are errors. Occurrences that overlap or
+// touch merge.
+//
+// When the clocks change, as in Berlin from 02:00 to 03:00 and back:
+//
+//   - Duration is elapsed time, so 20:00 for 11h ends at 08:00 in spring and at 06:00 in autumn. EndSchedule follows
+//     the clock.
+//   - A skipped start or end happens at the jump, so 02:30 for 1h is 03:00 to 04:00. An occurrence that is skipped
+//     whole keeps its length, unless EndSchedule fires sooner.
+//   - A repeated time in a schedule fires both times. In a date range, Start means the first and End the second.
 type Window struct {
 	// Kind is Allow or Deny.
 	Kind Kind `json:"kind,omitempty"`

@@ -24,6 +24,19 @@ const (
 // Decide says whether to sync or roll back now, or when, or to terminate the running operation, and why. It is a pure function,
 // and does not change its input. Calling it more often than it asks does no harm, but a sync that it asks for and that
 // is not started counts as a failed attempt.
+//
+// A reconciler adds each of these only if it wants it:
+//
+//   - To sync a repair while some objects cannot be compared, set [Input.CompareErr].
+//   - To heal while an operation waits, set [Input.Written], and set the operation's Healing to [Decision.Healing]
+//     before the step.
+//   - To be woken by a dependency, pass the step's Result to [sync.SyncContext.WatchDependencies].
+//   - For [Policy.RollbackOnFailure], call [Ledger.RecordHealth] after each comparison, answer [ActionRollback] with
+//     [Ledger.StartRollback], and step with [Ledger.ContextFor].
+//
+// One heal covers at most 200 objects, which keeps its State small. An operation that a person has terminated is
+// retried only with SelfHeal, after the longest pause. One that is superseded, or that times out while it waits for
+// another application, uses up no retry.
 func Decide(in Input) Decision {
 	if problem := in.problem(); problem != "" {
 		return Decision{Action: ActionWait, Reason: ReasonUnknown, Message: problem, Memory: in.Memory}

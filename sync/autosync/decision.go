@@ -60,6 +60,13 @@ const (
 	// ReasonNewRevision is a revision that has not been synced, or an application that never has.
 	ReasonNewRevision Reason = "NewRevision"
 	// ReasonManifestChanged is desired state that changed without another revision.
+	//
+	// Without revisions a comparison misses some edits: those to a hook that runs in every sync, to an object that is
+	// missing or was applied by hand, and a new key in a Secret that is applied server-side. A [Loop] notices them one
+	// poll later, unless they were made while it was stopped. A reconciler needs [Input.Generation] for them.
+	//
+	// A "kubectl apply" that only removes a field looks like a changed manifest. So does the next hand edit of a field
+	// whose earlier hand edit was copied into a manifest without revisions: sync once after copying.
 	ReasonManifestChanged Reason = "ManifestChanged"
 	// ReasonExpired is a synced render whose ValidUntil has passed.
 	ReasonExpired  Reason = "Expired"

@@ -99,6 +99,9 @@ func (Secret) Format(f fmt.State, _ rune) { _, _ = io.WriteString(f, "(withheld)
 func (Secret) MarshalText() ([]byte, error) { return []byte("(withheld)"), nil }
 
 // Hold keeps automated sync from undoing a rollback. It is stored before the rollback's first write.
+//
+// A source that moves back to the restored revision counts as new, and ends the hold. A revision that comes during a
+// rollback waits for it to end, for up to 5 minutes from its start.
 type Hold struct {
 	// Revision was the latest when the rollback began. Nothing is synced automatically while it still is. If it
 	// lacks the pins of a source's dependencies, as when that could not be rendered, it stands for any.
@@ -118,6 +121,11 @@ type Hold struct {
 func (h Hold) isOn(latest string) bool { return revision.Covers(h.Revision, latest) }
 
 // Store keeps one application's History. An implementation is safe for concurrent use, by several processes too.
+//
+// The default Store is the ConfigMap syncline.history-<app> beside the inventory, of at most 1 MiB. Its key
+// history.json has the History with a "version". A Secret of the same name, of the type syncline.io/history, has each
+// entry's [Source.Secret] under the ID of its operation. Nothing can be stored before their namespace exists, so a
+// crash in the step that creates it starts a new operation, hooks included.
 type Store interface {
 	// Load returns the History, without the Secrets of its entries. It is zero if none has been saved.
 	Load(ctx context.Context) (History, error)

@@ -12,6 +12,15 @@ import (
 
 // Loop keeps one application synced. It is safe for concurrent use. Many loops can share a Cluster, but an
 // application must have only one running.
+//
+// It renders at each poll and refresh, when a window opens or a render expires, and before every sync. It compares
+// 200 ms after a watched object changes, and at most once a second (every 400 ms with a cache). For a change of
+// status alone, and while an operation runs, it compares at most every 10 seconds. After a failed comparison it tries
+// again in 5 seconds, doubling to 2 minutes. At most 16 loops of one Cluster start at a time.
+//
+// It keeps its [Memory] and its running operation in the History. While that cannot be read or written, it compares
+// but does not step. The exception is a broken webhook that blocks the inventory too: the loop then applies what may
+// repair it, and keeps the entries in memory until they can be stored.
 type Loop struct {
 	ledger  *Ledger
 	running atomic.Bool
