@@ -116,7 +116,8 @@ func (f *finder) reachOf(set fieldSet, live any, p path) reach {
 		} else if live != nil {
 			member, found = f.member(set, live)
 		}
-		if set = asFields(member); !found {
+		set = asFields(member)
+		if !found {
 			return ownsNothing
 		}
 	}

@@ -32,7 +32,8 @@ type listIndex struct {
 func remembered[K comparable, V any](memory *map[K]V, key K, compute func() V) V {
 	value, known := (*memory)[key]
 	if !known {
-		if value = compute(); *memory == nil {
+		value = compute()
+		if *memory == nil {
 			*memory = map[K]V{}
 		}
 		(*memory)[key] = value

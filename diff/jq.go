@@ -70,7 +70,8 @@ func (e jqExpression) run(ctx context.Context, s *subject) (found [][]any, err e
 	for {
 		result, more := results.Next()
 		failure, failed := result.(error)
-		switch meter.weigh(result, nil); {
+		meter.weigh(result, nil)
+		switch {
 		case meter.Err() != nil || len(found) > mostJQPaths:
 			return nil, cmp.Or(context.Cause(ctx), errTooCostly)
 		case !more || failed:

@@ -158,7 +158,8 @@ func meterCall(f *gojq.Func) (*gojq.Query, error) {
 		call = jqPipe(report("_search", f.Args[0]), call)
 	}
 	for i, arg := range f.Args {
-		if f.Args[i] = jqPipe(arg, report("_weigh", nil)); slices.Contains(pairFunctions, f.Name) {
+		f.Args[i] = jqPipe(arg, report("_weigh", nil))
+		if slices.Contains(pairFunctions, f.Name) {
 			f.Args[i] = jqGroup(&gojq.Query{ // arg as $right | check($right) | $right
 				Left: f.Args[i], Op: gojq.OpPipe, Patterns: []*gojq.Pattern{{Name: rightOperand}},
 				Right: jqPipe(report("_pair", jqCall(rightOperand)), jqCall(rightOperand)),

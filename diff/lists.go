@@ -37,7 +37,8 @@ func newKeyedList(n node, rules itemRules, items []any) keyedList {
 			repeats[id]++
 			id.repeat = repeats[id]
 		}
-		if list.ids = append(list.ids, id); list.index != nil {
+		list.ids = append(list.ids, id)
+		if list.index != nil {
 			list.index[id] = i
 		}
 	}

@@ -28,7 +28,8 @@ func ManualFields(ctx context.Context, in Input) []Change {
 		return nil
 	}
 	d, err := checked.normalize()
-	if d.ctx = ctx; err != nil {
+	d.ctx = ctx
+	if err != nil {
 		return nil
 	}
 	unedited := lastApply{current: true}

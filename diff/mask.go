@@ -64,7 +64,8 @@ func newMasker(annotations []string, objs ...*unstructured.Unstructured) masker 
 
 // mask hides the secret parts of the live and the desired form of obj. Values that differ get different masks.
 func (m masker) mask(obj *unstructured.Unstructured, live, desired map[string]any) (_, _ map[string]any) {
-	if live, desired = maskCopies(m.copies, live, desired); !secret.Resembles(obj) {
+	live, desired = maskCopies(m.copies, live, desired)
+	if !secret.Resembles(obj) {
 		return live, desired
 	}
 	for _, field := range fieldNames(live, desired) {

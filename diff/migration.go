@@ -122,7 +122,8 @@ func (m *migration) take(from func(managedEntry) fieldSet) (losers []string) {
 		rest := less(e.fields(), from(e))
 		if !sameFields(rest, e.fields()) {
 			losers, m.due = append(losers, e.manager()), true
-			if e = e.with("fieldsV1", rest); len(rest) == 0 {
+			e = e.with("fieldsV1", rest)
+			if len(rest) == 0 {
 				continue
 			}
 		}

@@ -159,7 +159,8 @@ func ownable(obj map[string]any) map[string]any {
 func draftWithoutIdentity(obj map[string]any) draft {
 	out, metadata := draft{fields: obj}, draft{fields: asFields(obj["metadata"])}
 	metadata.remove("name")
-	if metadata.remove("namespace"); metadata.copied {
+	metadata.remove("namespace")
+	if metadata.copied {
 		out.set("metadata", metadata.fields)
 	}
 	return out

@@ -32,7 +32,8 @@ func partnersIn(positions map[string]int, field string, items []any) (partners [
 		if key == "" || j == unpaired {
 			return nil, false
 		}
-		if partners[i], positions[key] = unpaired, unpaired; known {
+		partners[i], positions[key] = unpaired, unpaired
+		if known {
 			partners[i] = j
 		}
 	}

@@ -99,7 +99,8 @@ func (i intent) applied(desired map[string]any) map[string]any {
 // predict merges the manifest into the live object, and gives the verdict that needs no server.
 func (in *input) predict(ctx context.Context) (prediction, verdict, error) {
 	d, err := in.normalize()
-	switch d.ctx = ctx; {
+	d.ctx = ctx
+	switch {
 	case err != nil:
 		return prediction{}, verdict{}, err
 	case in.Desired == nil:

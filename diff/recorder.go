@@ -80,7 +80,8 @@ func (r *recorder) walk(path hasher, depth int32, value any) {
 
 func (r *recorder) note(path hasher, depth int32, value any) {
 	start := len(r.text)
-	if r.walk(path, depth, value); value == nil {
+	r.walk(path, depth, value)
+	if value == nil {
 		start = len(r.text) // a null item is hashed as no text
 	}
 	r.places = append(r.places, place{path: path, depth: depth, start: int32(start), end: int32(len(r.text))})

@@ -91,7 +91,8 @@ func putBackInOrder(live []selectedItem, others []any, origins []int) []any {
 	}
 	putBackFrom(0)
 	for i, item := range others {
-		if out = append(out, item); origins[i] != unpaired {
+		out = append(out, item)
+		if origins[i] != unpaired {
 			putBackFrom(origins[i] + 1)
 		}
 	}

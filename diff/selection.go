@@ -56,7 +56,8 @@ func (s *selection) slot(b branch) **selection {
 	if i, found := s.position(b); found {
 		return &s.inner[i].selected
 	}
-	if s.inner = append(s.inner, subtree{branch: b}); b.isItem && !slices.Contains(s.itemFields, b.field) {
+	s.inner = append(s.inner, subtree{branch: b})
+	if b.isItem && !slices.Contains(s.itemFields, b.field) {
 		s.itemFields = append(s.itemFields, b.field)
 	}
 	if len(s.inner) > fewItems && s.index == nil {

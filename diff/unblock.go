@@ -73,7 +73,8 @@ func (m *Merge) withoutInvalidLeftovers(ctx context.Context, try func(*Merge) er
 	}
 	for _, block := range leftovers[:min(len(leftovers), mostSpared)] {
 		fewer := remedy{oneVersion: all.oneVersion, cleared: maps.Clone(best.input.remedy.cleared)}
-		if delete(fewer.cleared, block.path); len(fewer.cleared) == 0 {
+		delete(fewer.cleared, block.path)
+		if len(fewer.cleared) == 0 {
 			break
 		}
 		if trial := m.with(ctx, fewer); try(trial) == nil {

@@ -32,7 +32,8 @@ func (i *Ignore) UnusedContext(ctx context.Context, objects []*unstructured.Unst
 		if name := strings.ToLower(kind.Kind); !slices.Contains(kinds[name], kind) {
 			kinds[name] = append(kinds[name], kind)
 		}
-		if i.tryOn(ctx, obj, trials); ctx.Err() != nil {
+		i.tryOn(ctx, obj, trials)
+		if ctx.Err() != nil {
 			return nil
 		}
 	}

@@ -63,7 +63,7 @@ func (m *Merge) Write() (Write, error) {
 func (m *Merge) Replacement() (*unstructured.Unstructured, error) { return m.whole(false) }
 
 // Update is like [Merge.Replacement], for an update of the live object. It also keeps what the server and controllers
-// have filled in, such as a Job's selector or the volume of a claim.
+// have filled in, such as a Job's selector or the volume of a PersistentVolumeClaim.
 //
 // These fields are kept:
 //

@@ -116,7 +116,8 @@ func (s *Spec) readWave(annotations map[string]string) (err error) {
 			err = errors.Join(err, fmt.Errorf("annotation %s is %q, which is ignored: a wave is a 32-bit integer such as \"-1\" or \"2\"", key, text))
 			continue
 		}
-		if s.Wave = int(wave); bad != nil {
+		s.Wave = int(wave)
+		if bad != nil {
 			err = errors.Join(err, fmt.Errorf("annotation %s is %q, which is read as %d: a wave is a 32-bit integer", key, text, wave))
 		}
 		break

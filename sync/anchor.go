@@ -88,7 +88,8 @@ func suitsAsAnchor(op prepared) func(*unstructured.Unstructured) bool {
 			unsuited[d.Object.Key] = true
 		}
 		if doomed, _ := doomedBy(task); doomed != nil {
-			if unsuited[cluster.KeyOf(doomed)] = true; object.IsContainer(object.KindOf(doomed)) {
+			unsuited[cluster.KeyOf(doomed)] = true
+			if object.IsContainer(object.KindOf(doomed)) {
 				containers = append(containers, object.ContentOf(doomed))
 			}
 		}

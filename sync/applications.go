@@ -30,7 +30,7 @@ func (r AppRef) String() string { return r.Namespace + "/" + r.Name }
 // awaitedApps returns the applications that the request waits for before it begins. A heal restores what was there before,
 // so it waits for none.
 func (p *pass) awaitedApps() []AppRef {
-	if p.request.Delete || p.request.Automated && len(p.request.Resources) > 0 {
+	if p.request.Delete || p.request.heals() {
 		return nil
 	}
 	return p.sc.cfg.App.DependsOn

@@ -32,6 +32,11 @@ func (b bookkeeper) record(ctx context.Context, places inventory.Contents) error
 	return fault.Join(p.writer.Turn.Record(ctx, places))
 }
 
+// recordPlacesOf has the inventory name the kinds and namespaces of objects that are about to be written.
+func (b bookkeeper) recordPlacesOf(ctx context.Context, objects []*desired.Object) error {
+	return b.record(ctx, b.placesOf(objects))
+}
+
 // placesOf returns the inventory entries that objects need.
 func (b bookkeeper) placesOf(objects []*desired.Object) (places inventory.Contents) {
 	seen := map[inventory.Pair]bool{}

@@ -101,7 +101,8 @@ func (b *branches) write(ctx context.Context, due []*desired.Object) error {
 	outcomes := b.applier.write(ctx, decisions)
 	for _, outcome := range lists.Filter(outcomes, isWritten) {
 		d := outcome.Decision
-		if b.passed[d.Object] = nil; d.Action == decide.Unchanged && !p.omits(d) {
+		b.passed[d.Object] = nil
+		if d.Action == decide.Unchanged && !p.omits(d) {
 			b.passed[d.Object] = new(p.writeTask(d))
 		}
 	}

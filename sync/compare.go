@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/hooks"
 	"github.com/syncline-io/syncline/options"
@@ -21,98 +19,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
-	"github.com/syncline-io/syncline/sync/render"
 )
-
-// Verdict says whether the cluster matches the manifests.
-type Verdict string
-
-// The verdicts, from best to worst.
-const (
-	Synced    Verdict = "Synced"
-	OutOfSync Verdict = "OutOfSync"
-	Unknown   Verdict = "Unknown"
-)
-
-// Status is an application's comparison with the cluster.
-type Status struct {
-	// Sync and Health are the worst among the objects.
-	Sync     Verdict       `json:"sync"`
-	Health   health.Status `json:"health"`
-	Revision string        `json:"revision,omitempty"`
-	// Digest is what [State.Digest] would be for an operation on these manifests.
-	Digest string `json:"digest,omitempty"`
-	// ValidUntil, unless zero, is when the same revision will render differently.
-	ValidUntil time.Time `json:"validUntil,omitzero"`
-	// Objects has the desired objects in the order of a sync, then the extraneous ones. Hooks have no status.
-	Objects  []ObjectStatus `json:"objects,omitempty"`
-	Warnings []Warning      `json:"warnings,omitempty"`
-	// Claim is zero unless an operation has written to the application and has not ended.
-	Claim Claim `json:"claim,omitzero"`
-	// HoldsHooks is set if a hook has Syncline's finalizer. Unless an operation is running, call [SyncContext.ReleaseHooks].
-	HoldsHooks bool `json:"holdsHooks,omitempty"`
-	// ChangedHooks are the hooks with "syncline.io/hook-when: changed" whose change calls for a sync. They do not count for Sync.
-	ChangedHooks []cluster.Key `json:"changedHooks,omitempty"`
-}
-
-// ObjectStatus is one object's comparison.
-type ObjectStatus struct {
-	Object cluster.Key   `json:"object"`
-	Origin render.Origin `json:"origin,omitzero"`
-	Sync   Verdict       `json:"sync"`
-	// Reason says why the object is not Synced.
-	Reason string        `json:"reason,omitempty"`
-	Health health.Result `json:"health,omitzero"`
-	// Unmarked is set for a desired object that exists without the application's marks, which a sync would add. That is
-	// no difference, but until then the object is neither watched nor pruned.
-	Unmarked bool `json:"unmarked,omitempty"`
-	// Extraneous is set for an object that is the application's and is not desired.
-	Extraneous bool `json:"extraneous,omitempty"`
-	// Kept is set for an extraneous object that a prune would leave.
-	Kept bool `json:"kept,omitempty"`
-	// Tolerated is set if the object's verdict does not count for the application: under IgnoreExtraneous, or while it
-	// is kept for a workload that still uses it.
-	Tolerated bool        `json:"tolerated,omitempty"`
-	Diff      diff.Result `json:"diff,omitzero"`
-
-	version string
-	// unwatched is set if the object's health does not count for the application.
-	unwatched bool
-	// readiness is set where a gate would judge the object otherwise than by its health.
-	readiness health.Result
-}
-
-// Object returns the status of one object.
-func (s Status) Object(key cluster.Key) (ObjectStatus, bool) {
-	i := slices.IndexFunc(s.Objects, func(o ObjectStatus) bool { return o.Object == key })
-	if i < 0 {
-		return ObjectStatus{}, false
-	}
-	return s.Objects[i], true
-}
-
-// Only returns the status of the objects that the keys [cluster.Key.Selects], or of all if there are no keys. Sync and
-// Health never get worse, as objects may be exempt from counting.
-func (s Status) Only(keys []cluster.Key) Status {
-	objects := lists.Filter(s.Objects, func(o ObjectStatus) bool {
-		return len(keys) == 0 || slices.ContainsFunc(keys, func(wanted cluster.Key) bool { return wanted.Selects(o.Object) })
-	})
-	if len(objects) == len(s.Objects) {
-		return s
-	}
-	s.Objects = objects
-	if s.Sync == OutOfSync && !slices.ContainsFunc(objects, func(o ObjectStatus) bool { return o.Sync != Synced && !o.Tolerated }) {
-		s.Sync = Synced
-	}
-	worst := health.Healthy
-	for _, o := range objects {
-		worst = health.Worst(worst, o.Health.Status)
-	}
-	if health.Worst(worst, s.Health) == s.Health {
-		s.Health = worst
-	}
-	return s
-}
 
 // Compare renders the latest revision, or that of [SyncContext.At], and compares it with the cluster. It writes nothing.
 // If the Cluster has a cache, an object may be a moment old, but one that is missing is looked for on the server.
@@ -136,7 +43,8 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 	if err != nil {
 		return status, publish(err)
 	}
-	if p.confirmAll, p.comparing = true, true; trail != nil {
+	p.confirmAll, p.comparing = true, true
+	if trail != nil {
 		err = comparer{p}.compareCached(ctx, trail, &status)
 	} else {
 		err = comparer{p}.compare(ctx, &status)
@@ -190,21 +98,6 @@ func (c comparer) compare(ctx context.Context, status *Status) error {
 
 func (c comparer) log(status *Status) {
 	c.pass.events.log.V(1).Info("compared", "sync", status.Sync, "health", status.Health, "objects", len(status.Objects))
-}
-
-func (s *Status) sumUp(incomplete bool) {
-	s.Sync, s.Health = Synced, health.Healthy
-	for _, o := range s.Objects {
-		if o.Sync == OutOfSync && !o.Tolerated {
-			s.Sync = OutOfSync
-		}
-		if !o.unwatched {
-			s.Health = health.Worst(s.Health, o.Health.Status)
-		}
-	}
-	if incomplete {
-		s.Sync = Unknown
-	}
 }
 
 func (c comparer) desiredStatus(ctx context.Context, d *decide.Decision) ObjectStatus {

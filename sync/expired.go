@@ -72,7 +72,7 @@ func (e expiredJob) standIn(o *desired.Object) *unstructured.Unstructured {
 func (p *pass) heedExpiry(ctx context.Context, d *decide.Decision) *decide.Decision {
 	switch expired := p.expiryOf(ctx, d.Object, d.Observation); {
 	case expired == nil || d.Unknown != nil:
-	case p.comparing || p.request.Automated && len(p.request.Resources) > 0 || expired.Operation == p.asked.Operation,
+	case p.comparing || p.request.heals() || expired.Operation == p.asked.Operation,
 		p.request.Automated && expired.completedInAttemptAt(p.source):
 		return &decide.Decision{
 			Object: d.Object, Observation: live.Observation{Live: expired.standIn(d.Object)},

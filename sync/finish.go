@@ -124,7 +124,8 @@ func (f finisher) reportKept(removals decide.Removals) {
 		if r.Due() || !p.asked.Selects(r.Key) || p.request.DryRun && r.PutOff() {
 			continue
 		}
-		if f.op.done(p.keptTask(r)); r.Use != nil {
+		f.op.done(p.keptTask(r))
+		if r.Use != nil {
 			f.op.state.Counts.InUse++
 		}
 		if r.PutOff() {

@@ -12,7 +12,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
-	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
@@ -64,7 +63,8 @@ func (h healer) compare(ctx context.Context) (objects []ObjectStatus, err error)
 		if status.Sync == OutOfSync && !needsHealing(d) {
 			status.Sync, status.Reason = Synced, ""
 		}
-		if objects = append(objects, status); d.Unknown != nil {
+		objects = append(objects, status)
+		if d.Unknown != nil {
 			errs = append(errs, d.Unknown)
 		}
 	}
@@ -99,7 +99,8 @@ func needsHealing(d *decide.Decision) bool {
 
 // removesItself holds for a Job with a time to live, which would run twice if it were created anew.
 func removesItself(o *desired.Object) bool {
-	return o.Key.GroupKind() == object.Job && object.Field[any](o.Body.Object, "spec", "ttlSecondsAfterFinished") != nil
+	_, limited := o.TimeToLive()
+	return limited
 }
 
 // awaits reports whether a missing object of the stage is going to be healed.
@@ -117,7 +118,8 @@ func (a *applier) heal(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if healing.Objects, healing.Failure = nil, ""; failure != nil && a.mayGoOn() {
+	healing.Objects, healing.Failure = nil, ""
+	if failure != nil && a.mayGoOn() {
 		healing.Failure = message.Clip(publish(failure).Error())
 		a.op.warn(fault.Warning{Message: "self-heal has failed, and the operation goes on: " + healing.Failure})
 	}
@@ -125,14 +127,14 @@ func (a *applier) heal(ctx context.Context) error {
 }
 
 func (a *applier) restore(ctx context.Context, keys []cluster.Key) (failures error) {
-	p, books := a.pass, bookkeeper(a.crew)
+	p := a.pass
 	if window := p.sc.Window(Request{Automated: true}); !window.Allowed {
 		return &WindowError{window}
 	}
 	asked := lists.Filter(healer(a.crew).written(ctx), func(o *desired.Object) bool { return slices.Contains(keys, o.Key) })
 	drifted := lists.Filter(p.decide(ctx, asked), func(d *decide.Decision) bool { return d.Unknown != nil || needsHealing(d) })
 	if len(drifted) > 0 {
-		failures = books.record(ctx, books.placesOf(asked))
+		failures = bookkeeper(a.crew).recordPlacesOf(ctx, asked)
 	}
 	for _, d := range drifted { // one at a time, as each may need the one before
 		if ctx.Err() != nil || !a.mayGoOn() {

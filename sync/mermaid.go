@@ -60,7 +60,8 @@ func (c *flowchart) stage(title string, tasks []Task, before []string, arrow str
 		if task.Action == ActionDelete {
 			byKey = c.deleted
 		}
-		if c.nodes = append(c.nodes, n); byKey[task.Object] == "" {
+		c.nodes = append(c.nodes, n)
+		if byKey[task.Object] == "" {
 			byKey[task.Object] = n.id
 		}
 		c.line("    %s[%s]", n.id, mermaidText(fmt.Sprint(task.Action, " ", task.Object)))

@@ -47,7 +47,7 @@ func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	ctx, cancel := p.withinTimeout(ctx)
 	defer cancel()
 	p.startsStored = stored
-	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
+	prepared, err := planner{p}.prepareAsExpected(ctx, reviewRecord{})
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,8 @@ func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	})
 	p.rendersOnce = true
 	pastOf(p).pinPast(&s.op.state, prepared.removals.Inventory)
-	if s.move(toFirstStage); queuer(s.crew).mustQueue(prepared) {
+	s.move(toFirstStage)
+	if queuer(s.crew).mustQueue(prepared) {
 		s.move(toQueue)
 	} else {
 		s.move(queuer(s.crew).begin(prepared))
@@ -110,17 +111,15 @@ func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if before == nil { // else the State is the call's own
 		state = *state.DeepCopy()
 	}
-	request := state.Request
-	request.Revision = state.Revision
-	p, err := sc.pinnedPass(state.ID, request, state.StartedAt.Time)
+	p, err := sc.passOf(state)
 	if err != nil {
 		return nil, unusableState("the State's request is invalid: %w", publish(err))
 	}
-	p.pins = state.Pins
-	if pastOf(p).usePinned(state); before != nil {
+	pastOf(p).usePinned(state)
+	if before != nil {
 		p.source, p.rendersOnce, p.groundwork = before.source, before.rendersOnce, before.groundwork
 	}
-	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || request.DryRun)
+	p.asked.Adopt = p.asked.Adopt && (state.Cursor.Activity == adopting || state.Request.DryRun)
 	return newStep(p, state), nil
 }
 

@@ -5,25 +5,19 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"net"
 	"slices"
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/internal/renderscope"
-	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
-	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
 	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 	"github.com/syncline-io/syncline/sync/internal/write"
-	"github.com/syncline-io/syncline/sync/render"
 )
 
 // pass carries one call's data through the engine's packages: from the render to the desired set, to what is live, to
@@ -70,6 +64,18 @@ func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, er
 	return sc.pinnedPass(id, req, now)
 }
 
+// passOf begins a later call of an operation, which renders what its first call has pinned.
+func (sc *SyncContext) passOf(state State) (*pass, error) {
+	request := state.Request
+	request.Revision = state.Revision
+	p, err := sc.pinnedPass(state.ID, request, state.StartedAt.Time)
+	if err != nil {
+		return nil, err
+	}
+	p.pins = state.Pins
+	return p, nil
+}
+
 // pinnedPass takes the request's options as final: an operation keeps those that it started with.
 func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (*pass, error) {
 	appOptions, err := parseAppOptions(sc.cfg.App.withOwnersDefaults(req.Options))
@@ -91,101 +97,6 @@ func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (
 	p.reader.FollowsComparison = req.Automated && !req.DryRun && req.ExpectPlan == ""
 	p.writer = write.Writer{Cluster: sc.policy.writes, App: sc.app, Reader: p.reader, Answers: &sc.live.Memory.DryRuns, Dry: req.DryRun}
 	return p, nil
-}
-
-func (r Request) check() error {
-	switch {
-	case r.Timeout < 0 || r.WaveTimeout < 0:
-		return fault.Newf(fault.Operation, fault.InvalidInput, "a timeout must not be negative")
-	case r.ExpectPlan != "" && !digestForm.MatchString(r.ExpectPlan):
-		return fault.Newf(fault.Operation, fault.InvalidInput, "the expected plan is not the digest of a plan: give the whole digest, as the plan has it")
-	case r.Delete && len(r.Resources) > 0:
-		return fault.Newf(fault.Operation, fault.InvalidInput, "a deletion takes the whole application: to remove single objects, prune them")
-	default:
-		return nil
-	}
-}
-
-func (p *pass) loadSource(ctx context.Context) error {
-	if p.source != nil {
-		return nil
-	}
-	hard := p.sc.stale.Swap(false)
-	result, err := p.render(ctx, hard)
-	if err != nil {
-		if hard { // the next call must refresh in its place
-			p.sc.stale.Store(true)
-		}
-		return err
-	}
-	if p.source = p.heritage.passOn(result, p.groundwork); p.source != nil {
-		return nil
-	}
-	return p.checkSource(result)
-}
-
-func (p *pass) checkSource(result render.Result) (err error) {
-	if p.source, err = p.sc.sources.Check(result); err != nil {
-		return err
-	}
-	p.events.log.V(1).Info("rendered", "objects", len(p.source.Manifests), "revision", p.source.Revision)
-	return nil
-}
-
-// render is the only caller of the Renderer. It does not call it if the project forbids one of the application's
-// repositories, so nothing is fetched from that or run on it.
-func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
-	if p.sc.policy.forbidsSource {
-		return render.Result{}, fault.Join(p.sc.policy.denials...)
-	}
-	if hard {
-		if p.sc.live.Memory.Clear(); p.sc.compared != nil {
-			p.sc.compared.Store(nil)
-		}
-		p.sc.decisions.Drop(func(cluster.Key) bool { return true })
-		if _, err := p.reader.Kinds.Load(ctx, true); err != nil { // first, as a chart may ask what is served
-			return render.Result{}, err
-		}
-	}
-	result, err := withoutCopy(p.sc.cfg.Renderer)(renderscope.With(ctx, p.renderScope()), render.Request{
-		Revision: p.request.Revision, Pins: p.pins, Time: p.pinnedAt, HardRefresh: hard, Upgrade: p.asked.Upgrade && p.asked.FollowsHelm(),
-	})
-	switch _, denied := errors.AsType[*permissions.Denial](err); {
-	case err == nil:
-		return result, nil
-	case denied:
-		return result, fault.New(fault.Permission, fault.NotPermitted, err)
-	case ctx.Err() != nil || isOutage(err):
-		return result, fault.New(fault.Render, fault.Unavailable, err)
-	default:
-		return result, desired.Invalid(err)
-	}
-}
-
-// renderScope confines a Renderer that reads the cluster to what the application may touch.
-func (p *pass) renderScope() renderscope.Scope {
-	scope := renderscope.Scope{Project: p.sc.policy.project, Cluster: p.sc.policy.destination, Namespace: p.sc.cfg.App.Namespace}
-	if p.startsStored || p.heritage != nil {
-		scope.Operation = p.asked.Operation
-	}
-	return scope
-}
-
-// withoutCopy has a [render.Cache] return the very Result that it keeps, as the engine changes none.
-func withoutCopy(renderer render.Renderer) render.Func {
-	if cache, ok := renderer.(interface {
-		RenderShared(ctx context.Context, req render.Request) (render.Result, error)
-	}); ok {
-		return cache.RenderShared
-	}
-	return renderer.Render
-}
-
-// isOutage tells a source that cannot be reached from one that must be corrected.
-func isOutage(err error) bool {
-	_, network := errors.AsType[*net.OpError](err)
-	return network || apierrors.IsServiceUnavailable(err) ||
-		errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, ErrUnavailable)
 }
 
 func (p *pass) loadSet(ctx context.Context) error {

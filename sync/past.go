@@ -60,7 +60,8 @@ func (p past) loadRelease(ctx context.Context) error {
 		if err := p.resolveSet(ctx); err != nil {
 			return err
 		}
-		if p.reader.Observe(ctx, p.set, lists.Filter(p.set.Objects, (*desired.Object).Ordinary)); !p.takesOver() {
+		p.reader.Observe(ctx, p.set, lists.Filter(p.set.Objects, (*desired.Object).Ordinary))
+		if !p.takesOver() {
 			return p.unreadObjects()
 		}
 	}
@@ -108,13 +109,10 @@ func (q queuer) repinPast(ctx context.Context) error {
 	if recorded, _ := p.reader.Inventory(ctx); recorded.Claim.Operation == state.ID && !recorded.Claim.Unfinished() {
 		return nil // the step is replayed, and the success that is recorded is the operation's own
 	}
-	request := p.request
-	request.Revision = state.Revision
-	fresh, err := p.sc.pinnedPass(state.ID, request, p.pinnedAt)
+	fresh, err := p.sc.passOf(*state)
 	if err != nil {
 		return err
 	}
-	fresh.pins = state.Pins
 	fresh.reader, fresh.source, fresh.asked.Upgrade = p.reader, p.source, state.Upgrade
 	if err := fresh.loadSet(ctx); err != nil || fresh.asked.Upgrade == state.Upgrade && slices.Equal(fresh.asked.UnchangedHooks, state.UnchangedHooks) {
 		return err

@@ -23,7 +23,7 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 		return Plan{}, publish(err)
 	}
 	p.confirmAll = true
-	prepared, err := planner{p}.prepareAsExpected(ctx, Review{})
+	prepared, err := planner{p}.prepareAsExpected(ctx, reviewRecord{})
 	if err != nil {
 		return Plan{}, publish(err)
 	}

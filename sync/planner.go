@@ -15,7 +15,6 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
-	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
@@ -37,7 +36,7 @@ type prepared struct {
 	// nothingToDelete is set for the deletion of an application that is already gone, whose delete hooks must not run again.
 	nothingToDelete bool
 	// review is zero unless the request expects a plan.
-	review Review
+	review reviewRecord
 }
 
 // prepare returns the operation, or every reason to refuse it.
@@ -172,68 +171,4 @@ func (pl planner) unassessedKinds(tasks []schedule.Task) (warnings []fault.Warni
 		}
 	}
 	return warnings
-}
-
-// print returns the public form of an operation.
-func (pl planner) print(ctx context.Context, op prepared) Plan {
-	p := pl.pass
-	plan := Plan{Revision: p.source.Revision, DependsOn: slices.Clone(p.awaitedApps()), Warnings: publishWarnings(op.warnings)}
-	for _, stray := range op.strays {
-		plan.Adopted = append(plan.Adopted, adoptionTask(stray))
-	}
-	for _, task := range pl.foresee(ctx, op.tasks) {
-		var printed Task
-		if task.Removal != nil {
-			printed = p.removalTask(task.Removal)
-		} else if printed = pl.plannedTask(ctx, task.Decision); p.omits(task.Decision) || task.Decision.Waits() {
-			continue
-		} else {
-			printed.Object.Name = task.Decision.Object.WrittenKey.Name
-		}
-		if printed.Action == ActionDelete || printed.Action == ActionRecreate {
-			printed.Reason = sentences(printed.Reason, op.takesAlong[printed.Object])
-		}
-		if last := len(plan.Stages) - 1; last < 0 || plan.Stages[last].Phase != task.Phase || plan.Stages[last].Wave != task.Wave {
-			plan.Stages = append(plan.Stages, Stage{Phase: task.Phase, Wave: task.Wave})
-		}
-		stage := &plan.Stages[len(plan.Stages)-1]
-		stage.Tasks = append(stage.Tasks, printed)
-	}
-	pastOf(p).showIdleHooks(&plan, op.owed)
-	for _, r := range op.removals.All {
-		if !r.Scheduled() && p.asked.Selects(r.Key) {
-			plan.Kept = append(plan.Kept, p.keptTask(r))
-		}
-	}
-	return plan
-}
-
-// foresee corrects the decisions on objects that an earlier task of the same operation creates or deletes: a hook of
-// several phases, and what is inside a Namespace or CRD that is recreated.
-func (pl planner) foresee(ctx context.Context, tasks []schedule.Task) []schedule.Task {
-	decider, exists := pl.pass.newDecider(ctx), map[cluster.Key]bool{}
-	for i, task := range tasks {
-		if task.Removal != nil {
-			exists[task.Removal.Key] = task.Removal.Release
-			continue
-		}
-		d := task.Decision
-		existsThen, touched := exists[d.Object.Key]
-		if d.Skipped {
-			continue
-		}
-		if existsThen && d.Object.Spec.Hook {
-			d = decider.AfterEarlierRun(d)
-		} else if touched && !existsThen {
-			d = decider.Decide(ctx, d.Object, live.Observation{})
-		}
-		d.Foreseen = d != task.Decision
-		if tasks[i].Decision, exists[d.Object.Key] = d, true; d.Action == decide.Recreate && object.IsContainer(d.Object.Key.GroupKind()) {
-			inside := object.ContentOf(d.Object.Body)
-			for _, o := range lists.Filter(pl.pass.set.Targets, func(o *desired.Object) bool { return inside(o.Key) }) {
-				exists[o.Key] = false
-			}
-		}
-	}
-	return tasks
 }

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
@@ -42,7 +41,8 @@ func (pr pruner) run(ctx context.Context) (transition, error) {
 			return stay, err
 		}
 	}
-	if pr.holdForConfirmation(here); op.paused {
+	pr.holdForConfirmation(here)
+	if op.paused {
 		return stay, nil
 	}
 	resumed := slices.ContainsFunc(op.state.Waiting, func(w Wait) bool { return w.For == WaitForDeletion })
@@ -103,7 +103,8 @@ func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *sta
 	}
 	pr.awaitGone(batch.After)
 	pr.awaitUsers(batch.Removals)
-	if pr.holdForConfirmation(stageRemovals{batches: []schedule.Batch{batch}}); pr.op.paused {
+	pr.holdForConfirmation(stageRemovals{batches: []schedule.Batch{batch}})
+	if pr.op.paused {
 		return nil
 	}
 	if container {
@@ -111,39 +112,19 @@ func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *sta
 			return err
 		}
 	}
-	needed := pr.stillNeeded(here.All, pending)
+	needed := pr.pass.schedule.StillNeeded(here.All, pending)
 	return pr.send(ctx, lists.Filter(batch.Removals, func(r *decide.Removal) bool { return r.Due() && write.NeedsRequest(r) && !needed[r.Key] }), here.judge)
-}
-
-// stillNeeded returns the dependencies of the objects that a prune has passed over. A verdict counts on a dependent's
-// going first, but that may have fallen out of use or lost its protection only after its turn.
-func (pr pruner) stillNeeded(all []*decide.Removal, pending []schedule.Batch) map[cluster.Key]bool {
-	needed, toCome := map[cluster.Key]bool{}, map[cluster.Key]bool{}
-	dependents := lists.Filter(all, func(r *decide.Removal) bool { return len(r.DependsOn) > 0 && !r.Hook && !r.Release })
-	if pr.pass.request.Delete || len(dependents) == 0 {
-		return nil
-	}
-	for _, batch := range pending {
-		for _, r := range batch.Removals {
-			toCome[r.Key] = true
-		}
-	}
-	for _, r := range dependents {
-		for _, key := range r.DependsOn {
-			needed[key] = needed[key] || !toCome[r.Key]
-		}
-	}
-	return needed
 }
 
 // awaitGone pauses the step for those of the objects that have been deleted and still exist.
 func (pr pruner) awaitGone(removals []*decide.Removal) {
-	for _, r := range removals {
-		if r.Due() && !r.Release && object.IsTerminating(r.Live) {
-			pr.op.waitUntilGone(r.Live)
-		}
+	for _, r := range lists.Filter(removals, lingers) {
+		pr.op.waitUntilGone(r.Live)
 	}
 }
+
+// lingers holds for an object that has been deleted, and that a finalizer still holds.
+func lingers(r *decide.Removal) bool { return r.Due() && !r.Release && object.IsTerminating(r.Live) }
 
 // awaitUsers pauses the step for objects that are about to fall out of use. Any other object in use is left to a
 // later sync, and so are these when patience ends.
@@ -169,9 +150,7 @@ func (pr pruner) predecessors(ctx context.Context, kind schema.GroupKind) ([]*de
 	}
 	var here stageRemovals
 	err := pr.judge(ctx, &here)
-	return lists.Filter(schedule.Predecessors(here.batches, kind), func(r *decide.Removal) bool {
-		return r.Due() && !r.Release && object.IsTerminating(r.Live)
-	}), err
+	return lists.Filter(schedule.Predecessors(here.batches, kind), lingers), err
 }
 
 // awaitPredecessors pauses the step before it creates objects of a kind. When patience ends they are tried anyway: a
@@ -200,7 +179,8 @@ func (pr pruner) send(ctx context.Context, removals []*decide.Removal, judge *de
 	p := pr.pass
 	var transient []*fault.Error
 	for i, done := range lists.InParallel(p.sc.cfg.Concurrency, removals, func(r *decide.Removal) (done result) {
-		if done.removal = r; r.Due() {
+		done.removal = r
+		if r.Due() {
 			done.removal, done.err = p.writer.Remove(ctx, r, judge)
 		}
 		return done

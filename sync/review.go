@@ -18,8 +18,8 @@ import (
 // This file holds an operation to the plan that [Request.ExpectPlan] names: when it starts, when it plans afresh, and
 // while it runs.
 
-// Review is what an operation keeps of the plan that it was expected to follow. It is of use to the engine alone.
-type Review struct {
+// reviewRecord is what an operation keeps of the plan that it was expected to follow.
+type reviewRecord struct {
 	// Manifests is a digest of their content. If they have a Secret, it is keyed by the UID of Anchor, which is read in
 	// the API version AnchorVersion. That UID is not stored.
 	Manifests     string      `json:"manifests,omitempty"`
@@ -31,8 +31,8 @@ type Review struct {
 }
 
 // prepareAsExpected is [planner.prepare], and also refuses an operation that would not follow the expected plan.
-// The Review is zero unless the operation has started before.
-func (pl planner) prepareAsExpected(ctx context.Context, earlier Review) (prepared, error) {
+// earlier is zero unless the operation has started before.
+func (pl planner) prepareAsExpected(ctx context.Context, earlier reviewRecord) (prepared, error) {
 	p := pl.pass
 	if p.request.ExpectPlan == "" {
 		return pl.prepare(ctx)
@@ -44,7 +44,8 @@ func (pl planner) prepareAsExpected(ctx context.Context, earlier Review) (prepar
 		return prepared{}, err
 	}
 	var secret types.UID
-	if op.review = earlier; earlier == (Review{}) {
+	op.review = earlier
+	if earlier == (reviewRecord{}) {
 		anchor, unfound := pl.findAnchor(ctx, op)
 		op.review.Anchor, op.review.AnchorVersion, secret, err = anchor.Key, anchor.Version, anchor.UID, unfound
 	} else {
@@ -118,8 +119,8 @@ func someOrNothing(keys []cluster.Key) string {
 	return someOf(keys, mostNamed)
 }
 
-// secret reads the key of the Review's digests.
-func (r Review) secret(ctx context.Context, reader *live.Reader) (types.UID, error) {
+// secret reads the key of the record's digests.
+func (r reviewRecord) secret(ctx context.Context, reader *live.Reader) (types.UID, error) {
 	if r.Anchor == (cluster.Key{}) {
 		return "", nil
 	}
@@ -156,7 +157,7 @@ func (c crew) checkReviewedManifests(ctx context.Context) error {
 
 // limitDeletions has the pass refuse to delete, recreate or release an object unless the expected plan showed that. An
 // object that the operation has made itself, or that is going anyway, is no loss.
-func (r Review) limitDeletions(p *pass) {
+func (r reviewRecord) limitDeletions(p *pass) {
 	shown, limited := lists.ParseBloom(r.Deletions), *p.sc.app
 	limited.Forbids = func(w decide.Write) *fault.Error {
 		removes := w.Action == decide.Delete || w.Action == decide.Recreate || w.Action == decide.Release

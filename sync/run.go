@@ -113,7 +113,8 @@ func (r *run) take(ctx context.Context, s *step) error {
 
 func (r *run) backOff(ctx context.Context, op *progress, stepErr error) error {
 	bounded := !op.deadline().IsZero() || !op.waveDeadline().IsZero()
-	if r.retries++; ctx.Err() != nil || errors.Is(stepErr, ErrUnusableState) || r.retries > mostRetries && !bounded {
+	r.retries++
+	if ctx.Err() != nil || errors.Is(stepErr, ErrUnusableState) || r.retries > mostRetries && !bounded {
 		return stepErr
 	}
 	pause := min(firstRetry<<min(r.retries-1, mostRetries), longestRetry)
@@ -143,7 +144,8 @@ func (r *run) sleep(ctx context.Context, s *step) error {
 			return err
 		}
 		turn.Renew(ctx)
-		if r.result.State.Turn = Turn(turn.Standing()); s.obstacle() != write.NoObstacle {
+		r.result.State.Turn = Turn(turn.Standing())
+		if s.obstacle() != write.NoObstacle {
 			return nil
 		}
 	}

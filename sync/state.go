@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,48 +21,6 @@ const (
 	mostFailures = 10
 	mostWaits    = 10
 )
-
-// Request describes an operation. The zero Request syncs the latest revision and deletes nothing.
-type Request struct {
-	// Revision is passed to the Renderer. It is empty for the latest.
-	Revision string `json:"revision,omitempty"`
-	// Options, unless empty, take the place of the application's.
-	Options []string `json:"options,omitempty"`
-	// AddOptions are added to those, and replace only options of the same name. A State has the sum in Options.
-	AddOptions []string `json:"addOptions,omitempty"`
-	// Resources, unless empty, limit the sync to these objects and leave out hooks. A key without a namespace
-	// matches in every namespace.
-	Resources []cluster.Key `json:"resources,omitempty"`
-
-	// ExpectPlan, unless empty, is a [Plan.Digest]. The operation starts only if it would do what that plan showed, and
-	// then writes no other manifest and deletes no other object. Otherwise the error is [ErrPlanChanged].
-	ExpectPlan string `json:"expectPlan,omitempty"`
-
-	// Prune deletes the application's objects that are no longer desired.
-	Prune bool `json:"prune,omitempty"`
-	// AllowEmpty permits a prune that deletes something when no object is desired.
-	AllowEmpty bool `json:"allowEmpty,omitempty"`
-	// Delete deletes the application instead of syncing it. The manifests supply only its delete hooks: if they can no
-	// longer be rendered, use a SyncContext with an empty render.Objects().
-	Delete bool `json:"delete,omitempty"`
-	// Confirmed approves the deletions that Prune=confirm and Delete=confirm hold back.
-	Confirmed bool `json:"confirmed,omitempty"`
-	// Force is Force=true for every object that does not set the option, except Namespaces, CRDs, volumes and claims,
-	// and those that Prune=false, Delete=false or Helm's resource policy protect.
-	Force bool `json:"force,omitempty"`
-	// DryRun has the server try every write, and changes nothing.
-	DryRun bool `json:"dryRun,omitempty"`
-	// Automated says that no person asked for the sync, so that the manualSync of a window does not let it pass.
-	Automated bool `json:"automated,omitempty"`
-	// Preempt supersedes an operation of another holder at once, instead of waiting for it.
-	Preempt bool `json:"preempt,omitempty"`
-	// Wait also waits for the last wave to be healthy.
-	Wait bool `json:"wait,omitempty"`
-
-	// Timeout and WaveTimeout, unless zero, fail an operation or a wave that takes longer. JSON has nanoseconds.
-	Timeout     time.Duration `json:"timeout,omitempty"`
-	WaveTimeout time.Duration `json:"waveTimeout,omitempty"`
-}
 
 // Phase says whether an operation has ended, and how.
 type Phase string
@@ -103,11 +60,12 @@ type State struct {
 	StartedAt  metav1.MicroTime `json:"startedAt,omitzero"`
 	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
 
-	Cursor Cursor    `json:"cursor,omitzero"`
-	Turn   Turn      `json:"turn,omitzero"`
-	Review Review    `json:"review,omitzero"`
-	Counts Counts    `json:"counts,omitzero"`
-	Hooks  []HookRun `json:"hooks,omitempty"`
+	// Turn and Review are the engine's own, like most of Cursor.
+	Cursor Cursor       `json:"cursor,omitzero"`
+	Turn   Turn         `json:"turn,omitzero"`
+	Review reviewRecord `json:"review,omitzero"`
+	Counts Counts       `json:"counts,omitzero"`
+	Hooks  []HookRun    `json:"hooks,omitempty"`
 	// Waiting and Failures hold the first ten.
 	Waiting  []Wait    `json:"waiting,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
@@ -125,30 +83,51 @@ type Cursor struct {
 	// Activity is the part of the wave that is under way.
 	Activity string `json:"activity,omitempty"`
 
-	// Applied counts the wave's objects that are done, and Tried those that have had a first attempt.
+	// Applied counts the wave's objects that are done.
 	Applied int `json:"applied,omitempty"`
-	Tried   int `json:"tried,omitempty"`
+
+	// Tried counts those that have had a first attempt.
+	//
+	// Deprecated: It is the engine's own. Use [State.Counts].
+	Tried int `json:"tried,omitempty"`
 	// Blocked is set while a window holds the wave.
+	//
+	// Deprecated: It is the engine's own. Look for [WaitForWindow] in [State.Waiting].
 	Blocked bool `json:"blocked,omitempty"`
 	// Failed is set once something in this wave has failed.
+	//
+	// Deprecated: It is the engine's own. Use [State.Failures].
 	Failed bool `json:"failed,omitempty"`
 	// Unsettled is set if the wave changed a custom object that reports no observed generation.
+	//
+	// Deprecated: It is the engine's own.
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Relapse is set if the wave changed an object that was Degraded, and whose controller had yet to see the change.
 	Relapse bool `json:"relapse,omitempty"`
 	// Troubled is set if the last step ended in an error.
 	Troubled bool `json:"troubled,omitempty"`
 	// AppliedAt is when the wave's writes ended.
+	//
+	// Deprecated: It is the engine's own. Use [Wait.Since].
 	AppliedAt metav1.MicroTime `json:"appliedAt,omitzero"`
 	// DegradedSince is since when the wave has had a Degraded object without a break.
+	//
+	// Deprecated: It is the engine's own.
 	DegradedSince metav1.MicroTime `json:"degradedSince,omitzero"`
 	// UIDs is a digest of the UIDs that the wave waits for.
+	//
+	// Deprecated: It is the engine's own.
 	UIDs string `json:"uids,omitempty"`
 
-	// PruneWaves are the waves of the objects to prune and PruneIn the waves in which they go, as at the start.
-	// Mirroring the waves of whatever is left would give another order after every prune.
+	// PruneWaves are the waves of the objects to prune, as at the start. Mirroring the waves of whatever is left would
+	// give another order after every prune.
+	//
+	// Deprecated: It is the engine's own. A [Plan] shows the order.
 	PruneWaves []int `json:"pruneWaves,omitempty"`
-	PruneIn    []int `json:"pruneIn,omitempty"`
+	// PruneIn are the waves in which those objects go.
+	//
+	// Deprecated: It is the engine's own. A [Plan] shows the order.
+	PruneIn []int `json:"pruneIn,omitempty"`
 	// InUse are the objects that others needed at the start, and that are removed after the last wave. If there are
 	// more than twenty, it has only their kinds.
 	InUse []cluster.Key `json:"inUse,omitempty"`

@@ -29,8 +29,7 @@ type step struct {
 func newStep(p *pass, state State) *step {
 	if p.request.DryRun {
 		p.asked.Confirmed = true // a dry run deletes nothing, so it also tries the deletions that are not confirmed
-	}
-	if !p.request.DryRun {
+	} else {
 		candidate := write.Candidate{
 			Request: p.asked, Holder: p.sc.cfg.Holder, StartedAt: state.StartedAt, Preempt: p.request.Preempt, Troubled: state.Cursor.Troubled,
 		}
@@ -55,7 +54,8 @@ func (s *step) run(ctx context.Context) (Result, error) {
 		err = op.pausedBy(context.Cause(ctx))
 	} else if expired := s.expiry(err); expired != nil {
 		s.move(s.expire(expired, err))
-		if err = nil; !op.paused {
+		err = nil
+		if !op.paused {
 			err = s.advanceWithin(ctx)
 		}
 	}
@@ -72,7 +72,8 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	if op.state.Done() {
 		op.state.Healing = Healing{}
 	}
-	if s.storeTurn(); err == nil {
+	s.storeTurn()
+	if err == nil {
 		op.state.Cursor.Troubled = false
 		op.noteWaits()
 	} else if ctx.Err() == nil {

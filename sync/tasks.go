@@ -18,7 +18,8 @@ import (
 func (p *pass) writeTask(d *decide.Decision) Task {
 	o := d.Object
 	task := Task{Object: o.Key, Origin: o.Origin, Hook: o.Spec.Hook, Action: Action(d.Action), Command: Command(d.Command), Reason: d.FullReason()}
-	if task.DependsOn = slices.Clone(o.DependsOn); !o.Spec.Hook {
+	task.DependsOn = slices.Clone(o.DependsOn)
+	if !o.Spec.Hook {
 		task.Diff = d.Diff()
 	}
 	if d.Action == decide.Recreate {
@@ -35,7 +36,8 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 	case o.Implied:
 		task.Options = []options.Value{p.asked.Option(options.CreateNamespace)}
 	case o.CreateOnly():
-		if task.Options = o.Options.Explain(options.CreateOnly); d.Action == decide.Create {
+		task.Options = o.Options.Explain(options.CreateOnly)
+		if d.Action == decide.Create {
 			task.Options = append(task.Options, o.Options.Explain(options.Validate)...)
 		}
 	case d.Action != decide.Unchanged:
@@ -86,7 +88,8 @@ func (p *pass) removalTask(r *decide.Removal) Task {
 		return p.keptTask(r)
 	}
 	task := Task{Object: r.Key, Action: ActionDelete, Command: CommandDelete, Options: r.Guard(), NeedsConfirmation: r.NeedsConfirmation, DependsOn: r.DependsOn}
-	if task.Reason = "no longer desired"; p.request.Delete {
+	task.Reason = "no longer desired"
+	if p.request.Delete {
 		task.Reason = "the application is deleted"
 	}
 	switch {

@@ -63,7 +63,8 @@ func (a *applier) retryInOrder(ctx context.Context, outcomes []write.Outcome) []
 		kind, changed := outcomes[start].Decision.Object.Key.GroupKind(), false
 		for ; end < len(outcomes) && outcomes[end].Decision.Object.Key.GroupKind() == kind; end++ {
 			outcome := outcomes[end]
-			if changed = changed || outcome.Changed; overtaken && outcome.Err != nil && outcome.Err.Code == fault.Refused {
+			changed = changed || outcome.Changed
+			if overtaken && outcome.Err != nil && outcome.Err.Code == fault.Refused {
 				refused, decisions = append(refused, end), append(decisions, outcome.Decision)
 			}
 		}

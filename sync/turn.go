@@ -2,7 +2,6 @@ package sync
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -21,7 +20,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// Turn is an operation's place among the application's other operations. It is of use to the engine alone.
+// Turn is an operation's place among the application's other operations, which write one at a time. Only the engine sets it.
 type Turn struct {
 	// After is the sequence number of the inventory's claim when the operation started. With the start time, and then
 	// Serial, it says which of two operations is the later.
@@ -105,32 +104,14 @@ func (sc *SyncContext) Pause(ctx context.Context, state State) (State, error) {
 		return state, publish(err)
 	}
 	failure := s.pass.writer.Turn.Release(ctx, inventory.Paused)
-	if s.storeTurn(); s.obstacle() != write.NoObstacle { // it has no claim to give up
+	s.storeTurn()
+	if s.obstacle() != write.NoObstacle { // it has no claim to give up
 		return s.op.state, nil
 	}
 	if turn := &s.op.state.Turn; turn.Cluster == "" && failure == nil {
 		turn.Cluster, _ = s.pass.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
 	}
 	return s.op.state, publish(fault.Join(failure))
-}
-
-// ReleaseHooks takes Syncline's finalizer off the hooks that no operation needs any more, as after one that was killed.
-// Every operation does that too. It is for a caller that has no reason to start one: see [Status.HoldsHooks].
-func (sc *SyncContext) ReleaseHooks(ctx context.Context) error {
-	p, err := sc.newPass(newID(), Request{}, sc.cfg.Clock.Now())
-	if err != nil {
-		return publish(err)
-	}
-	if denials := sc.policy.denials; len(denials) > 0 {
-		return publish(fault.Join(denials...))
-	}
-	p.asked.Adopt = false
-	_ = p.loadSet(ctx) // the manifests matter only if the inventory is lost
-	snapshot, unread := p.reader.Snapshot(ctx, p.set)
-	if unread != nil {
-		return publish(unread)
-	}
-	return publish(errors.Join(p.writer.ReleaseUnneeded(ctx, sc.live.Store, snapshot.Members), snapshot.TransientError()))
 }
 
 // storeTurn copies what the step has learned about its turn into the State.

@@ -1,12 +1,10 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
@@ -37,25 +35,6 @@ func (sc *SyncContext) Wait(ctx context.Context) (Status, error) {
 		}
 	}
 	return status, nil
-}
-
-// Ready reports whether the application is Synced, and its objects would pass the gate of a wave. Unlike Health, that
-// accepts an object that its manifest suspends and a claim that waits for its first consumer, and it does not trust a
-// status from before the last change.
-func (s Status) Ready() bool { return s.Sync == Synced && len(s.Unmet()) == 0 }
-
-// Unmet returns a Wait for each object that keeps the application from being Ready.
-func (s Status) Unmet() (waits []Wait) {
-	for _, o := range s.Objects {
-		judged := cmp.Or(o.readiness, o.Health)
-		switch {
-		case o.Sync != Synced && !o.Tolerated:
-			waits = append(waits, Wait{For: WaitForSync, Object: o.Object, Reason: o.Reason})
-		case judged.Status != "" && judged.Status != health.Healthy && !o.unwatched:
-			waits = append(waits, Wait{For: WaitForHealth, Object: o.Object, Reason: reasonOf(judged)})
-		}
-	}
-	return waits
 }
 
 // scopesOf returns what to watch for the objects of the waits, which are in the order of the Status.

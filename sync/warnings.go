@@ -67,7 +67,8 @@ func (p *pass) unusedIgnoreRules(ctx context.Context) []string {
 		if !observed {
 			return nil
 		}
-		if objects = append(objects, o.Body); seen.Live != nil {
+		objects = append(objects, o.Body)
+		if seen.Live != nil {
 			objects = append(objects, seen.Live)
 		}
 	}

@@ -71,7 +71,8 @@ func (all cursors) firstWhen(from time.Time, found func() bool) time.Time {
 			walked = append(walked, slices.Clone(shapes))
 		}
 		for t, end := begin, begin.Add(day); t.Before(end); t = all.nextEdge(end) {
-			if all.advance(t); found() {
+			all.advance(t)
+			if found() {
 				return t.In(from.Location())
 			}
 		}

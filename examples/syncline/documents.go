@@ -48,7 +48,8 @@ func operationReport(result sync.Result, resumed bool, entry int64) report {
 
 // withoutInternals leaves out what only serves to resume an operation.
 func withoutInternals(state sync.State) sync.State {
-	state.Version, state.Digest, state.Turn, state.Review, state.Healing = 0, "", sync.Turn{}, sync.Review{}, sync.Healing{}
+	var zero sync.State
+	state.Version, state.Digest, state.Turn, state.Review, state.Healing = 0, "", zero.Turn, zero.Review, zero.Healing
 	state.Cursor = sync.Cursor{Phase: state.Cursor.Phase, Wave: state.Cursor.Wave, Since: state.Cursor.Since}
 	state.Hooks = slices.Clone(state.Hooks)
 	for i := range state.Hooks {

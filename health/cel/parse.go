@@ -149,7 +149,8 @@ func (p *parser) losesNegation(value *yaml.Node) bool {
 	}
 	column := 0
 	for _, r := range p.lines[value.Line-1] {
-		if column++; column == value.Column {
+		column++
+		if column == value.Column {
 			return r == '!'
 		}
 	}

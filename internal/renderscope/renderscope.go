@@ -1,4 +1,4 @@
-// Package renderscope tells a Renderer that reads the cluster on whose behalf it does so. That travels in the context,
+// Package renderscope tells a Renderer on whose behalf it reads the cluster or a repository. That travels in the context,
 // so that no wrapper around the Renderer can lose it, and no caller has to repeat the application's project.
 package renderscope
 

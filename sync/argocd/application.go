@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	applicationKind = "Application"
-	defaultProject  = "default"
+	defaultProject = "default"
 )
 
 type applicationDocument struct {
@@ -35,7 +34,7 @@ type applicationSpec struct {
 // ParseApplications reads the Applications in a file of YAML or JSON, which may hold several documents and Lists.
 // Objects of other kinds are passed over, but a file without an Application is an error. The name appears in errors.
 func ParseApplications(name string, data []byte) ([]Application, error) {
-	return parse(name, data, applicationKind, (*document).application)
+	return parse(name, data, KindApplication, (*document).application)
 }
 
 func (d *document) application() Application {

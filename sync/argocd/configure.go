@@ -169,5 +169,5 @@ func (a Application) doubts(project *Project, opts Options) (warnings []string) 
 }
 
 func (a Application) errorAt(at field, format string, args ...any) error {
-	return &render.Error{Origin: a.Origin, Err: fmt.Errorf("%s/%s: %s: %w", applicationKind, a.App.Name, at, fmt.Errorf(format, args...))}
+	return &render.Error{Origin: a.Origin, Err: fmt.Errorf("%s/%s: %s: %w", KindApplication, a.App.Name, at, fmt.Errorf(format, args...))}
 }

@@ -11,7 +11,7 @@ import (
 
 // The kinds of [Document].
 const (
-	KindApplication    = applicationKind
+	KindApplication    = "Application"
 	KindApplicationSet = "ApplicationSet"
 	KindProject        = "AppProject"
 )

@@ -20,8 +20,8 @@ const (
 	timeToRecord = 5 * time.Second
 )
 
-// SeenClaim is the claim of someone else's operation, as [Decide] has last seen it.
-type SeenClaim struct {
+// seenClaim is the claim of someone else's operation, as [Decide] has last seen it.
+type seenClaim struct {
 	// Operation and RenewedAt are the claim's. They are zero once the operation has ended or paused.
 	Operation string           `json:"operation,omitempty"`
 	RenewedAt metav1.MicroTime `json:"renewedAt,omitzero"`
@@ -38,10 +38,10 @@ func (d *decider) learnClaim() {
 	case d.Status.Digest == "": // nothing was compared
 	case claim.Operation == "" || claim.Paused || claim.Operation == d.Operation.ID || claim.Operation == d.Memory.Operation:
 		if seen.Operation != "" {
-			*seen = SeenClaim{ChangedAt: stamp(d.Now)}
+			*seen = seenClaim{ChangedAt: stamp(d.Now)}
 		}
 	case claim.Operation != seen.Operation:
-		*seen = SeenClaim{Operation: claim.Operation, RenewedAt: renewed, ChangedAt: stamp(earliest(d.Now, claim.RenewedAt))}
+		*seen = seenClaim{Operation: claim.Operation, RenewedAt: renewed, ChangedAt: stamp(earliest(d.Now, claim.RenewedAt))}
 	case !renewed.Equal(&seen.RenewedAt):
 		seen.RenewedAt, seen.ChangedAt = renewed, stamp(d.Now)
 	}

@@ -17,8 +17,8 @@ import (
 // rollbackPause follows a rollback that could not be started for a reason that may pass.
 const rollbackPause = 30 * time.Second
 
-// RollbackAttempt is the latest rollback on failure that [Decide] has asked for.
-type RollbackAttempt struct {
+// rollbackAttempt is the latest rollback on failure that [Decide] has asked for.
+type rollbackAttempt struct {
 	// Failed is the ID of the operation that it follows, and At when it was asked for.
 	Failed string           `json:"failed,omitempty"`
 	At     metav1.MicroTime `json:"at,omitzero"`
@@ -141,7 +141,7 @@ func (d *decider) rollBack() (decision Decision, refusal string) {
 	case asked && again.After(d.Now):
 		return wait(ReasonFailed, again, "%s; the rollback is tried again at %s", why, again.UTC().Format(time.RFC3339)), ""
 	}
-	m.Rollback = RollbackAttempt{Failed: failure.Operation, At: stamp(d.Now)}
+	m.Rollback = rollbackAttempt{Failed: failure.Operation, At: stamp(d.Now)}
 	request := d.syncFor(ReasonFailed, why).Request
 	request.Revision = ""
 	return Decision{Action: ActionRollback, Reason: ReasonFailed, Message: why, Rollback: RollbackRequest{Failed: failure.Operation, Request: request}}, ""

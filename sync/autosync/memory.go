@@ -68,12 +68,12 @@ type Memory struct {
 	// Partial is set if the latest attempt was made although some objects could not be compared.
 	Partial bool `json:"partial,omitempty"`
 	// Claim is zero until someone else's operation has been seen.
-	Claim SeenClaim `json:"claim,omitzero"`
+	Claim seenClaim `json:"claim,omitzero"`
 	// Entry and Hold are the operations of the latest history entry and rollback that have been seen.
 	Entry string `json:"entry,omitempty"`
 	Hold  string `json:"hold,omitempty"`
 	// Rollback is zero until a rollback on failure has been asked for.
-	Rollback RollbackAttempt `json:"rollback,omitzero"`
+	Rollback rollbackAttempt `json:"rollback,omitzero"`
 }
 
 // DeepCopyInto copies m into out, so that a Memory can sit in a Kubernetes API type.

@@ -99,7 +99,8 @@ func (b ByPhase) Judge(obj Field) Result {
 		result.Message = path + " is " + phase
 	}
 	// An explanation of the wrong type is left out, and does not make the object Unknown.
-	if obj = obj.Lenient(); b.MessagePath != "" {
+	obj = obj.Lenient()
+	if b.MessagePath != "" {
 		return result.Because(obj.At(b.MessagePath).Text())
 	}
 	return result.Because(obj.At("status.reason").Text(), obj.At("status.message").Text())

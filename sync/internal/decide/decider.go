@@ -63,7 +63,8 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 		c.leaveAsCreated(d)
 	case o.Spec.Hook && !c.admitHook(d):
 	default:
-		if c.compare(ctx, d); d.Unknown == nil {
+		c.compare(ctx, d)
+		if d.Unknown == nil {
 			c.chooseAction(d)
 			c.markIfWaiting(ctx, d)
 			d.markToDisown()
@@ -83,7 +84,8 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 func (c Decider) markIfWaiting(ctx context.Context, d *Decision) {
 	if c.waits(d) && (d.Action == Mark || d.Action == Replace) && !d.Diff().Modified() {
 		*d = Decision{Object: d.Object, Observation: d.Observation, marksRun: true}
-		if c.compare(ctx, d); d.Unknown == nil {
+		c.compare(ctx, d)
+		if d.Unknown == nil {
 			c.chooseAction(d)
 		}
 	}

@@ -45,7 +45,8 @@ func (j *Judge) findHolds() map[cluster.Key]Verdict {
 		if len(object.DependsOn(obj)) == 0 {
 			continue
 		}
-		if dependents = append(dependents, obj); j.set.Get(cluster.KeyOf(obj)) == nil {
+		dependents = append(dependents, obj)
+		if j.set.Get(cluster.KeyOf(obj)) == nil {
 			h.undesired[cluster.KeyOf(obj)] = obj
 		}
 	}

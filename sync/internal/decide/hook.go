@@ -131,7 +131,8 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 		return &Decision{Object: d.Object, Action: Unchanged, Reason: onlyCreated, Skipped: true}
 	}
 	again := Decision{Object: d.Object}
-	if again.set(Update, applyCommand(d.Object), why); d.Object.Is(options.Replace) {
+	again.set(Update, applyCommand(d.Object), why)
+	if d.Object.Is(options.Replace) {
 		again.set(Replace, ByReplace, why)
 	}
 	// A protection that only the live object has outlasts an earlier run that is applied in place, unless that removes it.

@@ -123,7 +123,8 @@ func (j *Judge) Disowned(found Removals) (objects []*unstructured.Unstructured) 
 	}
 	judged := map[cluster.Key]bool{}
 	for _, r := range found.All {
-		if judged[r.Key] = true; r.Disown {
+		judged[r.Key] = true
+		if r.Disown {
 			objects = append(objects, r.Live)
 		}
 	}

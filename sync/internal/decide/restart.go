@@ -68,7 +68,8 @@ func (d *Decision) attributeRestart() {
 		return
 	}
 	if change := d.configChange(); change != nil && change.Type != diff.Added && change.Cause == diff.CauseManifest {
-		if change.Cause, change.Owner = diff.CauseLive, nil; d.Anticipates() {
+		change.Cause, change.Owner = diff.CauseLive, nil
+		if d.Anticipates() {
 			change.Cause = "" // nothing in the cluster need have changed
 		}
 	}
@@ -86,7 +87,8 @@ func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
 		if state.err != nil {
 			return fault.OfRequest(fault.Observe, fmt.Errorf("RestartOnChange=true needs to read %s: %w", used.Key, state.err))
 		}
-		if found.add(used, state, c.Writing); state.pending && !c.Writing {
+		found.add(used, state, c.Writing)
+		if state.pending && !c.Writing {
 			d.restart.awaited, d.restart.byHook = append(d.restart.awaited, used.Key), d.restart.byHook || state.hook
 		}
 	}

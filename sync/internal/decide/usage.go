@@ -241,13 +241,15 @@ func (u *usage) read(namespace string) runningUse {
 	seen := map[*unstructured.Unstructured]bool{}
 	for i := range pods {
 		for _, workload := range makers.of(&pods[i]) {
-			if seen[workload] = true; !object.HasFinished(&pods[i]) {
+			seen[workload] = true
+			if !object.HasFinished(&pods[i]) {
 				note(&pods[i], workload)
 			}
 		}
 	}
 	for _, workload := range workloads {
-		if note(workload, workload); !seen[workload] && object.IsRollingOut(workload) {
+		note(workload, workload)
+		if !seen[workload] && object.IsRollingOut(workload) {
 			running.unseen = append(running.unseen, workload)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 func (m *Manifest) readAnnotations() {
 	annotations := object.Annotations(m.Written)
 	spec, err := hooks.Parse(annotations)
-	if m.Spec = spec; m.noteSlips(err, "") && spec.Hook {
+	m.Spec = spec
+	if m.noteSlips(err, "") && spec.Hook {
 		m.restrainHook(annotations)
 	}
 	own, err := options.ParseResource(annotations)

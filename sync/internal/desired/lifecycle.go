@@ -42,7 +42,8 @@ func (o *Object) RestartsFor() (used []Reference) {
 		if kind := reference.Key.GroupKind(); kind != object.ConfigMap && kind != object.Secret {
 			continue
 		}
-		if used = append(used, Reference{Key: reference.Key}); !reference.Optional {
+		used = append(used, Reference{Key: reference.Key})
+		if !reference.Optional {
 			required[reference.Key]++
 		}
 	}

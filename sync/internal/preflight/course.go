@@ -65,7 +65,8 @@ func NewCourse(tasks []schedule.Task) *Course {
 		if !task.Sends() {
 			continue
 		}
-		if c.changes++; c.changes == 1 {
+		c.changes++
+		if c.changes == 1 {
 			firstStage = task.Position
 		} else if task.Position != firstStage {
 			c.secondStage = min(c.secondStage, i)

@@ -56,7 +56,8 @@ func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, o
 	for _, round := range [][]int{first, others} {
 		round = lists.Filter(round, func(i int) bool { return !hasAll(cleared, uses[i]) })
 		for n, t := range lists.InParallel(c.Concurrency, round, func(i int) trial { return c.try(ctx, tasks[i].Decision) }) {
-			if trials[round[n]] = t; t.clears(tasks[round[n]].Decision.Object) {
+			trials[round[n]] = t
+			if t.clears(tasks[round[n]].Decision.Object) {
 				maps.Copy(cleared, uses[round[n]])
 			}
 		}

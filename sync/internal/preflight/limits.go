@@ -140,7 +140,8 @@ func (p *problems) checkData(obj *unstructured.Unstructured) {
 	for _, field := range []string{"data", "binaryData", "stringData"} { // a key of stringData replaces that of data
 		for key, value := range object.Field[map[string]any](obj.Object, field) {
 			text, _ := value.(string)
-			if sizes[key] = len(text); field == encoded {
+			sizes[key] = len(text)
+			if field == encoded {
 				sizes[key] = base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(text, "=\n")) - strings.Count(text, "\n"))
 			}
 			if reasons := validation.IsConfigMapKey(key); len(reasons) > 0 {

@@ -99,7 +99,8 @@ func (c Checker) taskRights(ctx context.Context, tasks []schedule.Task) (rights 
 			rights = append(rights, byRequest[request])
 		}
 		r := byRequest[request]
-		if r.names = append(r.names, n.name); r.first.Name == "" && n.key.Name != "" {
+		r.names = append(r.names, n.name)
+		if r.first.Name == "" && n.key.Name != "" {
 			r.first = n.key
 		}
 	}

@@ -76,7 +76,8 @@ func (l *linker) linkStage(stage []placement) {
 				g[i] = append(g[i], edge{to, referred})
 			}
 		}
-		if g.imply(i, p.object.Body, definition, index); holdsHome && i != home { // the inventory precedes every other object
+		g.imply(i, p.object.Body, definition, index)
+		if holdsHome && i != home { // the inventory precedes every other object
 			g[i] = append(g[i], edge{home, contained})
 		}
 	}
@@ -171,7 +172,8 @@ func removalGraph(removals []*decide.Removal) graph {
 				g[i] = append(g[i], edge{to, stated})
 			}
 		}
-		if g.imply(i, r.Live, definitions[r.Key.GroupKind()], index); needsController(r) {
+		g.imply(i, r.Live, definitions[r.Key.GroupKind()], index)
+		if needsController(r) {
 			g[i] = append(g[i], edge{controllers, contained})
 		} else if mayBeController(r) {
 			g[controllers] = append(g[controllers], edge{i, referred})

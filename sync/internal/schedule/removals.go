@@ -202,3 +202,25 @@ func (s *Schedule) lastNeeds(removals []*decide.Removal) map[cluster.Key]Positio
 	}
 	return neededUntil
 }
+
+// StillNeeded returns the objects that must not be pruned yet, because one that depends on them stays and is in none of
+// the pending batches. Their verdicts count on the dependent's going first, but that may have fallen out of use, or
+// lost its protection, only after its batch had run.
+func (s *Schedule) StillNeeded(all []*decide.Removal, pending []Batch) map[cluster.Key]bool {
+	dependents := lists.Filter(all, func(r *decide.Removal) bool { return len(r.DependsOn) > 0 && !r.Hook && !r.Release })
+	if s.deleting || len(dependents) == 0 {
+		return nil
+	}
+	needed, toCome := map[cluster.Key]bool{}, map[cluster.Key]bool{}
+	for _, batch := range pending {
+		for _, r := range batch.Removals {
+			toCome[r.Key] = true
+		}
+	}
+	for _, r := range dependents {
+		for _, key := range r.DependsOn {
+			needed[key] = needed[key] || !toCome[r.Key]
+		}
+	}
+	return needed
+}

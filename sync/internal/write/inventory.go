@@ -28,7 +28,8 @@ func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
 	}
 	current, _ := t.reader.Inventory(ctx) // look has read it
 	claim := current.Claim
-	if t.obstacle = NoObstacle; claim.Sequence != t.standing.Seen || t.standing.SeenBy != t.Holder { // another holder has another clock
+	t.obstacle = NoObstacle
+	if claim.Sequence != t.standing.Seen || t.standing.SeenBy != t.Holder { // another holder has another clock
 		t.standing.Seen, t.standing.SeenAt, t.standing.SeenBy = claim.Sequence, t.now(), t.Holder
 	}
 	if !claim.Unfinished() {
@@ -84,7 +85,8 @@ func (t *Turn) Remember(ctx context.Context, amend func(inventory.Outcomes)) *fa
 	}
 	t.amend = amend
 	err = t.tolerate(t.write(ctx, inventory.Running, inventory.Contents{}, inventory.Contents{}))
-	if t.amend = nil; t.obstacle != NoObstacle {
+	t.amend = nil
+	if t.obstacle != NoObstacle {
 		return nil
 	}
 	return err
@@ -230,7 +232,8 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	t.reader.NoteInventory(written)
 	t.standing.Inventory, t.standing.Seen, t.standing.SeenAt = written.UID(), written.Claim.Sequence, now
 	t.standing.Begun, t.checked, t.readsThen, t.appliedSince = true, true, reads, false
-	if t.standing.RenewedAt = now; as != inventory.Running {
+	t.standing.RenewedAt = now
+	if as != inventory.Running {
 		t.standing.RenewedAt = metav1.MicroTime{}
 	}
 	return nil

@@ -34,7 +34,7 @@ func (a Archive) describe() string {
 	return "the archive of version " + a.Version
 }
 
-func verify(archive []byte, found Release) error {
+func verify(archive []byte, found ChartVersion) error {
 	sum := sha256.Sum256(archive)
 	if found.Digest == "" || strings.EqualFold(strings.TrimPrefix(found.Digest, "sha256:"), hex.EncodeToString(sum[:])) {
 		return nil

@@ -25,10 +25,10 @@ const (
 )
 
 // Index lists the versions of each chart in a Helm repository.
-type Index map[string][]Release
+type Index map[string][]ChartVersion
 
-// Release is a version of a chart, as an [Index] lists it.
-type Release struct {
+// ChartVersion is a version of a chart, as an [Index] lists it.
+type ChartVersion struct {
 	Version string `yaml:"version"`
 	// URLs lead to the archive, and may be relative to the repository. Only the first is used.
 	URLs []string `yaml:"urls"`
@@ -53,17 +53,17 @@ func (r Repository) Index(ctx context.Context) (Index, error) {
 
 // Find returns the chart's release of that version, or the highest in that range. Empty means the highest that is no
 // pre-release.
-func (i Index) Find(chart, version string) (Release, error) {
+func (i Index) Find(chart, version string) (ChartVersion, error) {
 	if len(i[chart]) == 0 {
-		return Release{}, errors.New("the repository has no such chart")
+		return ChartVersion{}, errors.New("the repository has no such chart")
 	}
 	return highest(i[chart], cmp.Or(version, "*"))
 }
 
-func highest(releases []Release, wanted string) (best Release, err error) {
+func highest(releases []ChartVersion, wanted string) (best ChartVersion, err error) {
 	constraint, err := semver.NewConstraint(wanted)
 	if err != nil {
-		return Release{}, fmt.Errorf("%q is neither a version nor a range", wanted)
+		return ChartVersion{}, fmt.Errorf("%q is neither a version nor a range", wanted)
 	}
 	var bestVersion *semver.Version
 	for _, candidate := range releases {
@@ -76,14 +76,14 @@ func highest(releases []Release, wanted string) (best Release, err error) {
 		}
 	}
 	if bestVersion == nil {
-		return Release{}, fmt.Errorf("the repository has no version %q", wanted)
+		return ChartVersion{}, fmt.Errorf("the repository has no version %q", wanted)
 	}
 	return best, nil
 }
 
 // Download returns the archive of a release, of at most [render.DefaultMaxFileSize] bytes, if it has the release's
 // digest. It does not use Chart and Version.
-func (r Repository) Download(ctx context.Context, release Release) ([]byte, error) {
+func (r Repository) Download(ctx context.Context, release ChartVersion) ([]byte, error) {
 	if len(release.URLs) == 0 {
 		return nil, fmt.Errorf("the repository's index has no URL for version %s", release.Version)
 	}

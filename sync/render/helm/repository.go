@@ -55,7 +55,7 @@ type remote struct {
 }
 
 type download struct {
-	Release
+	ChartVersion
 	data []byte
 }
 
@@ -71,7 +71,7 @@ func (r *remote) Render(ctx context.Context, req render.Request) (render.Result,
 	}
 	last := r.last.Load()
 	if last == nil || last.Version != found.Version || last.Digest != found.Digest || req.HardRefresh {
-		last = &download{Release: found}
+		last = &download{ChartVersion: found}
 		if last.data, err = r.repo.Download(ctx, found); err != nil {
 			return render.Result{}, fault(r.repo.Chart, err)
 		}
@@ -83,14 +83,14 @@ func (r *remote) Render(ctx context.Context, req render.Request) (render.Result,
 	return result, err
 }
 
-func (r *remote) find(ctx context.Context, req render.Request) (Release, error) {
+func (r *remote) find(ctx context.Context, req render.Request) (ChartVersion, error) {
 	wanted := cmp.Or(req.Revision, r.repo.Version)
 	if last := r.last.Load(); last != nil && last.Version == wanted && !req.HardRefresh {
-		return last.Release, nil
+		return last.ChartVersion, nil
 	}
 	index, err := r.repo.Index(ctx)
 	if err != nil {
-		return Release{}, err
+		return ChartVersion{}, err
 	}
 	return index.Find(r.repo.Chart, wanted)
 }

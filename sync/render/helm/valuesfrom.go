@@ -15,6 +15,7 @@ import (
 
 func (r ValuesReference) key() string { return cmp.Or(r.ValuesKey, "values.yaml") }
 
+// String returns a phrase such as "the key values.yaml of Secret shop".
 func (r ValuesReference) String() string {
 	return fmt.Sprintf("the key %s of %s %s", r.key(), r.Kind, r.Name)
 }

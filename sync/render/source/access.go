@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/syncline-io/syncline/internal/renderscope"
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/render/git"
 )
@@ -112,7 +113,7 @@ func (a access) guardingGit(ctx context.Context) context.Context {
 	if !a.opts.FetchDependencies {
 		return ctx
 	}
-	return git.WithRedirectCheck(ctx, func(target *url.URL) error { return a.follow(ctx, target, false) })
+	return renderscope.WithRedirectCheck(ctx, func(target *url.URL) error { return a.follow(ctx, target, false) })
 }
 
 func (a access) repository() (*git.Repository, error) { return a.opts.Cache.repository(a.key, a.reach) }

@@ -99,11 +99,11 @@ func (g *gate) ask(ctx context.Context, s *settlement) (meaning string, err erro
 }
 
 // release reads each repository's index once in a render.
-func (g *gate) release(ctx context.Context, s *settlement, version string) (_ helm.Release, err error) {
+func (g *gate) release(ctx context.Context, s *settlement, version string) (_ helm.ChartVersion, err error) {
 	index, known := g.indexes[s.access]
 	if !known {
 		if index, err = s.via.charts(g.fresh).Index(ctx); err != nil {
-			return helm.Release{}, err
+			return helm.ChartVersion{}, err
 		}
 		g.indexes[s.access] = index
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // download returns the archive of a release of a Helm repository, whose index may say that it is in a registry.
-func (o Options) download(ctx context.Context, repository helm.Repository, release helm.Release) (found helm.Archive, err error) {
+func (o Options) download(ctx context.Context, repository helm.Repository, release helm.ChartVersion) (found helm.Archive, err error) {
 	if found.Version = release.Version; len(release.URLs) == 0 || schemeOf(release.URLs[0]) != "oci" {
 		found.Data, err = repository.Download(ctx, release)
 	} else if found.Data, err = o.pullRelease(ctx, release); err != nil {
@@ -23,7 +23,7 @@ func (o Options) download(ctx context.Context, repository helm.Repository, relea
 }
 
 // pullRelease reads a URL of the form oci://HOST/NAME, which may end in :TAG, in @DIGEST or in both.
-func (o Options) pullRelease(ctx context.Context, release helm.Release) ([]byte, error) {
+func (o Options) pullRelease(ctx context.Context, release helm.ChartVersion) ([]byte, error) {
 	location := strings.TrimSpace(release.URLs[0])
 	end := strings.LastIndex(location, "/")
 	chart, digest, _ := strings.Cut(location[end+1:], "@")
