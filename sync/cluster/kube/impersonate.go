@@ -25,6 +25,6 @@ func (c *Cluster) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, 
 		return nil, fmt.Errorf("kube: configuring the client for %s: %w", req.User, err)
 	}
 	as := *c
-	as.objects, as.metadata, as.watches = clients.Dynamic, clients.Metadata, watches
+	as.objects, as.metadata, as.logs, as.watches = clients.Dynamic, clients.Metadata, clients.Discovery.RESTClient(), watches
 	return &as, nil
 }

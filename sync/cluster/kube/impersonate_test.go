@@ -1,11 +1,14 @@
 package kube_test
 
 import (
+	"context"
+	"maps"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -31,7 +34,15 @@ func headerServer() (*server, <-chan http.Header) {
 }
 
 func TestEveryVerbImpersonatesAndTheOriginalDoesNot(t *testing.T) {
-	for name, send := range verbs {
+	all := maps.Clone(verbs)
+	all["read log"] = func(ctx context.Context, c *kube.Cluster, o *unstructured.Unstructured) error {
+		if _, err := c.Discover(ctx, cluster.DiscoverRequest{}); err != nil {
+			return err
+		}
+		_, err := c.ReadLog(ctx, cluster.LogRequest{Namespace: o.GetNamespace(), Pod: o.GetName()})
+		return err
+	}
+	for name, send := range all {
 		t.Run(name, func(t *testing.T) {
 			s, headers := headerServer()
 			config := configFor(s)

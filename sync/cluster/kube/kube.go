@@ -63,9 +63,11 @@ type Clients struct {
 
 // Cluster is a Kubernetes API server. It is safe for concurrent use and needs no closing.
 type Cluster struct {
-	objects   dynamic.Interface
-	watches   dynamic.Interface
-	metadata  metadata.Interface
+	objects  dynamic.Interface
+	watches  dynamic.Interface
+	metadata metadata.Interface
+	// logs is nil for client-go's fake discovery, which has no REST client.
+	logs      rest.Interface
 	discovery discoverer
 	kinds     *kindCache
 	slots     slots
@@ -131,6 +133,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		objects:   clients.Dynamic,
 		watches:   clients.Dynamic,
 		metadata:  clients.Metadata,
+		logs:      clients.Discovery.RESTClient(),
 		discovery: source,
 		kinds:     &kindCache{discover: source.discover},
 		slots:     inFlight,

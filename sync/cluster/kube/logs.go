@@ -11,11 +11,10 @@ import (
 
 // ReadLog implements [cluster.LogReader]. It is not tried again: a server error most likely comes from the pod's node.
 func (c *Cluster) ReadLog(ctx context.Context, req cluster.LogRequest) (string, error) {
-	client := c.documents.client
-	if client == nil { // client-go's fake
+	if c.logs == nil {
 		return "", errors.ErrUnsupported
 	}
-	request := client.Get().AbsPath("/api/v1").Namespace(req.Namespace).Resource("pods").Name(req.Pod).SubResource("log").
+	request := c.logs.Get().AbsPath("/api/v1").Namespace(req.Namespace).Resource("pods").Name(req.Pod).SubResource("log").
 		SetHeader("Accept", "application/json, */*").Param("previous", strconv.FormatBool(req.Previous)).MaxRetries(0)
 	if req.Container != "" {
 		request.Param("container", req.Container)
