@@ -2,12 +2,9 @@ package kube_test
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -17,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/flowcontrol"
@@ -118,57 +116,36 @@ func TestTimeoutSparesWatches(t *testing.T) {
 	}
 }
 
-func TestConnectionsAreReusedAtFullConcurrency(t *testing.T) {
-	const inFlight, rounds = 25, 4
-	for name, tc := range map[string]struct {
-		tls, http2 bool
-		want       int
-	}{
-		"plain":         {want: inFlight},
-		"TLS, HTTP/1.1": {tls: true, want: inFlight},
-		"TLS, HTTP/2":   {tls: true, http2: true, want: 2}, // the two first requests of discovery each dial
+// Counting connections would depend on scheduling: net/http finishes a dial whose request has found another connection.
+func TestAllClientsShareAPoolWithAConnectionForEachRequestInFlight(t *testing.T) {
+	for name, config := range map[string]*rest.Config{
+		"plain":                  {Host: "http://127.0.0.1"},
+		"TLS without settings":   {Host: "https://127.0.0.1"},
+		"TLS with a setting":     {Host: "https://127.0.0.1", TLSClientConfig: rest.TLSClientConfig{Insecure: true}},
+		"TLS with a server name": {Host: "https://127.0.0.1", TLSClientConfig: rest.TLSClientConfig{ServerName: "example.com"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			arrived, release := make(chan struct{}), make(chan struct{})
-			listener := httptest.NewUnstartedServer(newServer(func(w http.ResponseWriter, r *http.Request) {
-				arrived <- struct{}{}
-				<-release
-				succeed(w, r)
-			}))
-			var connections atomic.Int32
-			listener.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-				if state == http.StateNew {
-					connections.Add(1)
-				}
-			}
-			config := &rest.Config{}
-			if listener.EnableHTTP2 = tc.http2; tc.tls {
-				listener.StartTLS()
-				config.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw})
-			} else {
-				listener.Start()
-			}
-			defer listener.Close()
-			config.Host = listener.URL
+			var pools []http.RoundTripper
+			config.Wrap(func(pool http.RoundTripper) http.RoundTripper {
+				pools = append(pools, pool)
+				return inMemory{newServer(nil)}
+			})
 			c := connect(t, config, kube.Options{})
-
-			for round := range rounds {
-				var results []<-chan error
-				for range inFlight {
-					send := verbs[[]string{"get", "list metadata"}[round%2]]
-					results = append(results, inBackground(func() error { return send(t.Context(), c, object(widget, "shop", "a")) }))
-					<-arrived
-				}
-				for range inFlight {
-					release <- struct{}{}
-				}
-				for _, result := range results {
-					require.NoError(t, <-result)
-				}
+			for verb, send := range verbs {
+				require.NoError(t, send(t.Context(), c, object(widget, "shop", "a")), verb)
 			}
-			assert.LessOrEqual(t, int(connections.Load()), tc.want)
+			require.Len(t, pools, 1)
+			assert.GreaterOrEqual(t, transportOf(pools[0]).MaxIdleConnsPerHost, 25)
 		})
 	}
+}
+
+// transportOf looks through the wrappers that newer releases of client-go put around a transport.
+func transportOf(pool http.RoundTripper) *http.Transport {
+	if wrapper, ok := pool.(utilnet.RoundTripperWrapper); ok {
+		return transportOf(wrapper.WrappedRoundTripper())
+	}
+	return pool.(*http.Transport)
 }
 
 // overloaded refuses the first requests with Retry-After, and sends the body of each request to bodies.

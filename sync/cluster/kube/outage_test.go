@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"strings"
 	"sync"
@@ -142,16 +141,18 @@ func TestNothingIsHeldBackFromAServerThatIsWell(t *testing.T) {
 			return well(r)
 		}
 	}
-	var mu sync.Mutex
-	random := rand.New(rand.NewPCG(1, 1))
+	var requests, probes atomic.Int32
 	scattered := func(r *http.Request) (*http.Response, error) {
-		mu.Lock()
-		lot := random.IntN(20)
-		mu.Unlock()
-		if faults := []trouble{answering(500), answering(503), answering(504), failing(io.EOF)}; lot < len(faults) {
-			return faults[lot](r)
+		if count := requests.Add(1); count%5 == 0 {
+			return []trouble{answering(500), answering(503), answering(504), failing(io.EOF)}[count%4](r)
 		}
 		return well(r)
+	}
+	unluckyProbes := func(r *http.Request) (*http.Response, error) {
+		if r.URL.Path == "/version" && probes.Add(1)%3 == 0 {
+			return well(r)
+		}
+		return answering(http.StatusInternalServerError)(r)
 	}
 	for name, meets := range map[string]trouble{
 		"a broken webhook":         onlyWidgets(answering(http.StatusInternalServerError)),
@@ -162,6 +163,7 @@ func TestNothingIsHeldBackFromAServerThatIsWell(t *testing.T) {
 		"expired credentials":      answering(http.StatusUnauthorized),
 		"too many requests":        answering(http.StatusTooManyRequests),
 		"one request in five lost": scattered,
+		"two probes in three lost": unluckyProbes,
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -193,20 +195,22 @@ func TestCancelledRequestsSayNothingAboutTheServer(t *testing.T) {
 }
 
 func TestTheProbeGoesWhereRequestsGoWithTheirCredentials(t *testing.T) {
-	var probes atomic.Int32
-	config := listen(t, http.StripPrefix("/clusters/one", newServer(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/version" {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		} else if r.Method == http.MethodGet && r.Header.Get("Authorization") == "Bearer token" {
-			probes.Add(1)
+	synctest.Test(t, func(t *testing.T) {
+		var probes atomic.Int32
+		config := configFor(http.StripPrefix("/clusters/one", newServer(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/version" {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			} else if r.Method == http.MethodGet && r.Header.Get("Authorization") == "Bearer token" {
+				probes.Add(1)
+			}
+		})))
+		config.Host, config.BearerToken = config.Host+"/clusters/one", "token"
+		c := connect(t, config, kube.Options{})
+		var errs []error
+		for range 6 {
+			errs = append(errs, verbs["create"](t.Context(), c, object(widget, "shop", "a")))
 		}
-	})))
-	config.Host, config.BearerToken = config.Host+"/clusters/one", "token"
-	c := connect(t, config, kube.Options{})
-	var errs []error
-	for range 6 {
-		errs = append(errs, verbs["create"](t.Context(), c, object(widget, "shop", "a")))
-	}
-	assert.NotContains(t, errors.Join(errs...).Error(), heldBack)
-	assert.EqualValues(t, 1, probes.Load())
+		assert.NotContains(t, errors.Join(errs...).Error(), heldBack)
+		assert.EqualValues(t, 1, probes.Load())
+	})
 }
