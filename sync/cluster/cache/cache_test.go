@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/syncline-io/syncline/internal/testkit/flaky"
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -228,6 +229,34 @@ func TestAWatchThatHangsIsReplaced(t *testing.T) {
 		r.pass(3 * time.Minute)
 		r.remembers("x", shop)
 	})
+}
+
+// mute is a server whose watches bring nothing, and end after a while. client-go returns such a watch, and no error,
+// if its connection breaks or times out before the server answers.
+type mute struct {
+	cluster.Wrapper
+	after time.Duration
+}
+
+func (m mute) Watch(context.Context, cluster.WatchRequest) (watch.Interface, error) {
+	stream := watch.NewFake()
+	time.AfterFunc(m.after, stream.Stop)
+	return stream, nil
+}
+
+func TestWatchesThatEndEarlyAndBringNothingHideNoChange(t *testing.T) {
+	for _, after := range []time.Duration{0, time.Minute, 80 * time.Second, 110 * time.Second} {
+		t.Run(after.String(), func(t *testing.T) {
+			withRig(t, func(r *rig) {
+				r.replaceCache(mute{cluster.Wrapper{Cluster: r.server}, after})
+				stream := r.watch(shop)
+				r.addToShop("x")
+				r.pass(3 * time.Minute)
+				assert.Equal(r, []string{"ADDED x"}, arrived(stream))
+				assert.Equal(r, "x", r.names(shop))
+			})
+		})
+	}
 }
 
 func TestAFailingServerIsAskedLessAndLess(t *testing.T) {

@@ -22,7 +22,10 @@ const (
 	// after watchGrace beyond that hangs.
 	watchLifetime = 2 * time.Minute
 	watchGrace    = 20 * time.Second
-	listTimeout   = 2 * time.Minute
+	// longestSilence is how long watches that end early may bring nothing before the feed lists again. The server sends
+	// a bookmark every minute.
+	longestSilence = 90 * time.Second
+	listTimeout    = 2 * time.Minute
 	// objectsPerPage bounds how many objects are in memory before they are packed.
 	objectsPerPage = 500
 
@@ -44,6 +47,8 @@ type follower struct {
 	*feed
 	// at is the resource version to go on from, and zero if the feed must list first.
 	at revision
+	// heard is when a list or an event last came from the server.
+	heard time.Time
 	// last is how the last round ended.
 	last error
 }
@@ -60,8 +65,7 @@ func (f *feed) run() {
 			continue
 		}
 		f.closed(w.last)
-		// The server ends the watches of a custom kind when its CRD changes, and the objects may then read differently.
-		if !errors.Is(w.last, errEarly) || builtin.IsCustom(f.gvk) {
+		if !w.canResume() {
 			w.at = 0
 		}
 		if f.shared.ctx.Err() == nil {
@@ -77,6 +81,14 @@ func (f *feed) run() {
 			pause = min(2*pause, longestPause)
 		}
 	}
+}
+
+// canResume reports whether the watch that follows a failure may go on without a list.
+//
+// The server ends the watches of a custom kind when its CRD changes, and the objects may then read differently. And
+// a watch that has brought nothing may never have reached the server: client-go then returns an empty one, and no error.
+func (w *follower) canResume() bool {
+	return errors.Is(w.last, errEarly) && !builtin.IsCustom(w.gvk) && time.Since(w.heard) < longestSilence
 }
 
 func (f *feed) sleep(d time.Duration) {
@@ -126,7 +138,7 @@ func (w *follower) list(ctx context.Context) error {
 		}
 		switch next := page.GetContinue(); next {
 		case "":
-			w.at = at
+			w.at, w.heard = at, time.Now()
 			w.update(func(s *store) {
 				before := s.at
 				w.relisted(before, at, s.replace(objects, at, began))
@@ -259,7 +271,7 @@ func (w *follower) take(event watch.Event) (err error) {
 			w.publish(s.advance(nameOf(obj), after))
 		}
 		s.at = max(s.at, after.rv)
-		w.at = s.at
+		w.at, w.heard = s.at, time.Now()
 	})
 	return nil
 }
