@@ -165,7 +165,7 @@ func (p *pass) setCondition(name string, status metav1.ConditionStatus, reason, 
 	message = strings.Replace(message, "terminal error: ", "", 1) // from reconcile.TerminalError; it tells a reader nothing
 
 	const longest = 1000 // the server refuses an event's note above 1 KiB
-	if len(message) > longest {
+	if message = strings.ToValidUTF8(message, "\ufffd"); len(message) > longest {
 		message = strings.ToValidUTF8(message[:longest], "") + "..."
 	}
 	meta.SetStatusCondition(&p.status.Conditions, metav1.Condition{

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
+	"unicode/utf8"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -55,6 +57,9 @@ func (s *Syncer) newPass(resource, stored client.Object, app App) (p *pass, err 
 
 func (p *pass) currentInputs() inputs {
 	current := inputs{stored: cmp.Or(p.app.Inputs, fmt.Sprint("generation ", p.resource.GetGeneration()))}
+	if !utf8.ValidString(current.stored) { // a raw hash would be stored as other text, and look new in every pass
+		current.stored = strconv.Quote(current.stored)
+	}
 	if p.deleting() {
 		current.deletion = p.deletionPolicy()
 		if p.app.Inputs == "" || p.app.Deletion == "" { // an App that sets both says itself what a new policy supersedes

@@ -60,9 +60,15 @@ func (p *pass) writeStatus(ctx context.Context) error {
 
 // sameJSON compares two values as they would be stored, where a time has less precision and an empty list is none.
 func sameJSON(a, b any) bool {
-	first, firstErr := json.Marshal(a)
-	second, secondErr := json.Marshal(b)
+	first, firstErr := asStored(a)
+	second, secondErr := asStored(b)
 	return firstErr == nil && secondErr == nil && bytes.Equal(first, second)
+}
+
+// asStored encodes a value. A byte that is not UTF-8 is sent as an escape, and comes back as the replacement character.
+func asStored(value any) ([]byte, error) {
+	text, err := json.Marshal(value)
+	return bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), err
 }
 
 // setFinalizer patches a copy, since the server's answer would overwrite the status that this pass has changed.

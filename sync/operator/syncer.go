@@ -174,10 +174,10 @@ func (s *Syncer) Source() source.Source {
 		started := &running{ctx: ctx, queue: queue, recorder: s.options.Recorder}
 		if s.ownEvents != nil {
 			broadcaster := events.NewBroadcaster(s.ownEvents)
-			context.AfterFunc(ctx, broadcaster.Shutdown)
 			if err := broadcaster.StartRecordingToSinkWithContext(ctx); err != nil {
 				return err
 			}
+			context.AfterFunc(ctx, broadcaster.Shutdown) // not sooner, as a broadcaster that is shut down refuses to start
 			started.recorder = broadcaster.NewRecorder(s.mgr.GetScheme(), s.kind.qualified("operator"))
 		}
 		if s.ownCache != nil {
@@ -241,7 +241,7 @@ func (s *Syncer) reconcile(ctx context.Context, resource, stored client.Object, 
 	if p == nil {
 		return reconcile.Result{}, err
 	}
-	bounded, cancel := context.WithTimeout(ctx, passTimeout)
+	bounded, cancel := context.WithTimeout(ctx, timeForEngine(ctx))
 	defer cancel()
 	after, err := p.run(bounded)
 	if p.released {
@@ -249,7 +249,9 @@ func (s *Syncer) reconcile(ctx context.Context, resource, stored client.Object, 
 		return reconcile.Result{}, nil
 	}
 	if !errors.Is(err, errOvertaken) {
-		err = errors.Join(err, p.store(ctx)) // also after an error, as the State has the progress that was made before it
+		// The State has the progress that was made before an error. A failed write takes that error's place: joined to a
+		// TerminalError, it would never be tried again.
+		err = cmp.Or(p.store(ctx), err)
 	}
 	switch {
 	case errors.Is(err, errOvertaken):
@@ -260,4 +262,12 @@ func (s *Syncer) reconcile(ctx context.Context, resource, stored client.Object, 
 		p.wake(renewEvery) // after an error, controller-runtime ignores RequeueAfter and backs off for longer
 	}
 	return reconcile.Result{}, err
+}
+
+// timeForEngine keeps a fifth of a controller's ReconciliationTimeout for storing the status, and with it the progress.
+func timeForEngine(ctx context.Context) time.Duration {
+	if deadline, limited := ctx.Deadline(); limited {
+		return min(passTimeout, time.Until(deadline)/5*4)
+	}
+	return passTimeout
 }
