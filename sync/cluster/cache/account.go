@@ -55,6 +55,7 @@ type reply struct {
 	whole, brief bool
 }
 
+// begin returns the moment of a request, or zero if it names a resource version or a page, and so may read the past.
 func (a account) begin(resourceVersion string) tick {
 	if resourceVersion != "" {
 		return 0

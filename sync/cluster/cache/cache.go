@@ -71,8 +71,8 @@ func (c *Cluster) Get(ctx context.Context, req cluster.GetRequest) (*unstructure
 	return obj, err
 }
 
-// List implements [cluster.Cluster]. A Cached list is answered from memory if it selects by one of the two labels,
-// and at most by name beside that. It is then complete, whatever its Limit.
+// List implements [cluster.Cluster]. A Cached list is answered from memory if it selects by the label of an ApplySet's
+// members, of inventories or of histories, and at most by name beside that. It is then complete, whatever its Limit.
 func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
 	if !req.Cached || req.Options.ResourceVersion != "" || req.Options.Continue != "" || ctx.Err() != nil {
 		return c.account.List(ctx, req)
@@ -92,7 +92,7 @@ func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructu
 	return list, err
 }
 
-// mostSettled bounds the requests that one read spends on the writes of others.
+// mostSettled is how many writes of unknown outcome one read looks up. If there are more, the read goes to the server.
 const mostSettled = 3
 
 // read answers from a feed, if it can. First it asks the server what became of writes whose outcome is unknown.

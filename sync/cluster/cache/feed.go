@@ -150,7 +150,7 @@ func (f *feed) closed(failure error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.live, f.failure = false, failure
-	if isRefused(failure) || apierrors.IsNotFound(failure) {
+	if isUnwatchable(failure) || apierrors.IsNotFound(failure) {
 		f.store = nil
 		f.dismiss(failure)
 	}
@@ -164,8 +164,8 @@ func (f *feed) started() {
 	}
 }
 
-// isRefused reports whether a kind cannot be watched until someone changes rights or servers.
-func isRefused(err error) bool {
+// isUnwatchable reports whether a kind cannot be watched until someone changes rights or servers.
+func isUnwatchable(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) || errors.Is(err, errors.ErrUnsupported)
 }
 

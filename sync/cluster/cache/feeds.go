@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -149,7 +148,7 @@ func (fs *feeds) concerned(kind schema.GroupKind, namespace string) (all []*feed
 	return all
 }
 
-// unserve follows a list that has found a kind gone.
+// unserve restarts the feeds of a kind that the server has answered a list of with NotFound.
 func (fs *feeds) unserve(gvk schema.GroupVersionKind) {
 	for _, f := range fs.concerned(gvk.GroupKind(), "") {
 		if f.gvk == gvk {
@@ -158,8 +157,8 @@ func (fs *feeds) unserve(gvk schema.GroupVersionKind) {
 	}
 }
 
-// redefine follows a write to a CRD. That can end its kind, or change how objects read while their resource versions
-// stay.
+// redefine restarts the feeds of a CRD that has been written to. The write can remove the kind, or change its objects'
+// defaults and pruned fields while their resource versions stay.
 func (fs *feeds) redefine(definition string) {
 	plural, group, _ := strings.Cut(definition, ".")
 	fs.mu.RLock()
@@ -172,35 +171,4 @@ func (fs *feeds) redefine(definition string) {
 			}
 		}
 	}
-}
-
-// tick is a moment in the order of this process's requests and replies. Zero is before all others.
-type tick uint64
-
-type ticker struct{ last atomic.Uint64 }
-
-func (t *ticker) next() tick { return tick(t.last.Add(1)) }
-
-// workers runs goroutines until it is closed.
-type workers struct {
-	mu      sync.Mutex
-	closed  bool
-	running sync.WaitGroup
-}
-
-// start reports whether it has started the work.
-func (w *workers) start(work func()) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.closed {
-		w.running.Go(work)
-	}
-	return !w.closed
-}
-
-func (w *workers) close() {
-	w.mu.Lock()
-	w.closed = true
-	w.mu.Unlock()
-	w.running.Wait()
 }

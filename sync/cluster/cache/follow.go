@@ -30,9 +30,9 @@ const (
 	objectsPerPage = 500
 
 	// A pause follows each watch that ends early. It doubles while they keep doing so.
-	firstPause   = 100 * time.Millisecond
-	longestPause = 30 * time.Second
-	refusedPause = 5 * time.Minute
+	firstPause       = 100 * time.Millisecond
+	longestPause     = 30 * time.Second
+	unwatchablePause = 5 * time.Minute
 )
 
 var (
@@ -72,8 +72,8 @@ func (f *feed) run() {
 			log.Info("a shared watch is down, so reads go to the server", "reason", w.last.Error())
 		}
 		switch {
-		case isRefused(w.last):
-			f.sleep(refusedPause)
+		case isUnwatchable(w.last):
+			f.sleep(unwatchablePause)
 		case time.Since(began) > longestPause:
 			pause = firstPause
 		default:
@@ -160,7 +160,7 @@ func (w *follower) prepare(ctx context.Context) error {
 	if _, canWatch := w.shared.server.Cluster.(cluster.Watcher); !canWatch {
 		return errors.ErrUnsupported
 	}
-	if isRefused(w.last) { // an account that may only list must not download everything at each attempt
+	if isUnwatchable(w.last) { // an account that may only list must not download everything at each attempt
 		stream, err := w.open(ctx, metav1.ListOptions{})
 		if err != nil {
 			return err
@@ -276,8 +276,8 @@ func (w *follower) take(event watch.Event) (err error) {
 	return nil
 }
 
-// tidy runs between two watches. Open marks would stay for ever if nobody read their objects again, so
-// one small list gives them a resource version.
+// tidy frees memory between two watches. The mark of a deleted object has no resource version to wait for, and would
+// stay for ever if nobody read the object again. One empty list gives all such marks a resource version.
 func (w *follower) tidy(ctx context.Context) {
 	var open bool
 	w.update(func(s *store) {

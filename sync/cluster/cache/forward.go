@@ -8,8 +8,8 @@ type forwarding struct {
 	ended   func()
 }
 
-// Forward has the events given to deliver, one at a time, so that a reader needs no goroutine to wait for them. It
-// calls ended, which must not block, where it would close the channel. The reader calls it once, and never reads the channel.
+// Forward passes each event to deliver, one at a time, so that an idle watch costs its reader no goroutine. After the
+// last event it calls ended, which must not block. A reader calls Forward once, and then never reads ResultChan.
 func (s *subscriber) Forward(deliver func(watch.Event), ended func()) {
 	s.feed.mu.Lock()
 	defer s.feed.mu.Unlock()

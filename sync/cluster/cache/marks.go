@@ -4,12 +4,20 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
+
+// tick is a moment in the order of this process's requests and replies. Zero is before all others.
+type tick uint64
+
+type ticker struct{ last atomic.Uint64 }
+
+func (t *ticker) next() tick { return tick(t.last.Add(1)) }
 
 // mark says that an object is, or may be, newer than the watch has shown. It holds until the watch reaches its
 // resource version, or a later reply takes its place. A mark never changes.

@@ -3,6 +3,7 @@ package cache
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,6 +23,9 @@ const (
 	// historyLabel is that of the ConfigMap in which package autosync keeps a history.
 	historyLabel = "syncline.io/history"
 )
+
+// cachedLabels are the labels that have shared watches. An object with several is cached under the first.
+var cachedLabels = []string{inventoryLabel, historyLabel, memberLabel}
 
 // emptySet stands for a label whose value is empty, since "" stands for no label. No label can have this value.
 const emptySet = "="
@@ -59,7 +63,7 @@ func setOf(obj *unstructured.Unstructured, label string) string {
 
 // labelOf returns the label by which an object is cached, if it has one.
 func labelOf(obj *unstructured.Unstructured) string {
-	for _, label := range [...]string{inventoryLabel, historyLabel, memberLabel} {
+	for _, label := range cachedLabels {
 		if setOf(obj, label) != "" {
 			return label
 		}
@@ -90,7 +94,7 @@ func placesOf(n objectName, set string) iter.Seq[place] {
 // query is what a list or a watch selects.
 type query struct {
 	gvk schema.GroupVersionKind
-	// label is one of the two, if the request selects by it and no other.
+	// label is one of cachedLabels, if the request selects by it and no other.
 	label string
 	place
 	// otherLabels is the selector of a request that selects by any other label, and otherFields is set if it selects
@@ -120,7 +124,7 @@ func parseQuery(gvk schema.GroupVersionKind, namespace string, options metav1.Li
 		q.otherFields = true
 		return q
 	}
-	if all, _ := selector.Requirements(); len(all) == 1 && (all[0].Key() == memberLabel || all[0].Key() == inventoryLabel || all[0].Key() == historyLabel) {
+	if all, _ := selector.Requirements(); len(all) == 1 && slices.Contains(cachedLabels, all[0].Key()) {
 		if set, exact := selector.RequiresExactMatch(all[0].Key()); exact {
 			q.label, q.set = all[0].Key(), cmp.Or(set, emptySet)
 		} else if all[0].Operator() == selection.Exists {

@@ -30,8 +30,8 @@ type forwarder interface {
 	Forward(deliver func(watch.Event), ended func())
 }
 
-// follower watches one feed until it is dismissed, or the context of the feeds ends. Servers close every watch in time, and the next goes on where that
-// one stopped.
+// follower watches one feed until it is dismissed, or the context of the feeds ends. Servers close every watch in
+// time, and the next goes on where that one stopped.
 type follower struct {
 	*feeds
 	feed    feed
@@ -44,7 +44,8 @@ type follower struct {
 	failure error
 
 	mu sync.Mutex
-	// cancel ends the present watch or pause. A context that lasted for all of them would take more memory than the rest.
+	// cancel ends the present watch or pause. One more context, for the follower's whole life, would be the largest part
+	// of its memory.
 	cancel    context.CancelFunc
 	dismissed bool
 }
@@ -71,7 +72,7 @@ func (w *follower) dismiss() {
 	}
 }
 
-// follow returns early if it has handed a watch over to be forwarded. The end of that calls it again.
+// follow opens one watch after another. It returns as soon as one is a [forwarder], whose end calls follow again.
 func (w *follower) follow() {
 	for {
 		if forwarded := w.stream(); forwarded || !w.rest() {

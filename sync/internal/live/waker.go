@@ -75,7 +75,7 @@ func (w *Waker) Sleep(ctx context.Context, d time.Duration, interests []Interest
 	case <-ctx.Done():
 	case <-timer.C():
 	case <-changed:
-		_ = w.pace.Wait(ctx) // it fails only as ctx ends
+		_ = w.pace.Wait(ctx) // it fails only if ctx ends first, or is about to
 		woken = true
 	}
 	return woken, context.Cause(ctx)

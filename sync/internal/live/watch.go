@@ -96,7 +96,8 @@ func (w *Watcher) notify(f feed, event watch.Event) {
 // fingerprints holds, for the hash of each key that a watch has reported, a hash of all that is not the object's status.
 type fingerprints map[uint64]uint64
 
-// describe takes the claim for the status of an inventory.
+// describe turns an event into a Change. An inventory's binaryData holds the claim and the outcomes of operations, and
+// so counts as its status.
 func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 	obj, ok := event.Object.(*unstructured.Unstructured)
 	if !ok {

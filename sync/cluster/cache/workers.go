@@ -1,0 +1,27 @@
+package cache
+
+import "sync"
+
+// workers runs goroutines until it is closed.
+type workers struct {
+	mu      sync.Mutex
+	closed  bool
+	running sync.WaitGroup
+}
+
+// start reports whether it has started the work.
+func (w *workers) start(work func()) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.closed {
+		w.running.Go(work)
+	}
+	return !w.closed
+}
+
+func (w *workers) close() {
+	w.mu.Lock()
+	w.closed = true
+	w.mu.Unlock()
+	w.running.Wait()
+}
