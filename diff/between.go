@@ -32,7 +32,8 @@ func Between(base, head *unstructured.Unstructured, sensitiveAnnotations ...stri
 	return result
 }
 
-// asWritten leaves a Secret with invalid values as it is, so that the revision which corrects it can be compared.
+// asWritten returns a manifest without what no apply writes, such as its status. It leaves a Secret with invalid values as
+// it is, so that the revision which corrects them can be compared.
 func asWritten(manifest *unstructured.Unstructured) map[string]any {
 	if manifest == nil {
 		return nil

@@ -68,9 +68,9 @@ func (in *input) writers() (writers []writer) {
 	return writers
 }
 
-// withoutFalseWholes corrects a manager's fields where it has lost every member of a map or list. managedFields writes
-// that as an empty set, just as it does a value that is owned whole. If any manager owns a field inside, it cannot be
-// the latter, and the set gets the member "." instead. all is the union of all managers' fields.
+// withoutFalseWholes corrects a manager's fields where it has lost every member of a map or list. managedFields records
+// such a value as an empty set, just as it records a value that is owned whole. If any manager owns a field inside the
+// value, it cannot be owned whole, and the set gets the member "." instead. all is the union of all managers' fields.
 func withoutFalseWholes(set, all fieldSet) fieldSet {
 	out := draft{fields: orNoFields(set)}
 	if sameFields(set, all) {
@@ -93,9 +93,9 @@ type reach int
 
 const (
 	ownsNothing reach = iota
-	// ownsBelow means that it owns some of the fields inside the value.
+	// ownsBelow means that the manager owns some of the fields inside the value.
 	ownsBelow
-	// ownsAbove means that it owns, as a whole, a list or map that contains the value.
+	// ownsAbove means that the manager owns, as a whole, a list or map that contains the value.
 	ownsAbove
 	ownsExactly
 )
@@ -155,7 +155,7 @@ func (l lastApply) causeAt(find *finder, p path, desired map[string]any) Cause {
 	case l.digests.exist():
 		changed = l.digests.differAt(find, p, desired)
 	case l.manifest != nil:
-		if len(p) == 0 || len(p) <= 2 && p[0].field == "metadata" { // no other path has the name in it
+		if len(p) == 0 || len(p) <= 2 && p[0].field == "metadata" { // only these paths can include the object's name
 			desired = withoutIdentity(desired)
 		}
 		changed = !equal(find.at(l.manifest, p...), find.at(desired, p...))

@@ -104,9 +104,10 @@ func (p prediction) readAnswer(c comparison, after map[string]any, answer *unstr
 	return ignored.restore(c.before, p.edit.spared.restore(c.before, stored)), err
 }
 
-// confirmed returns the server's value where the apply changes the object, and the live value elsewhere. There the
-// answer may differ for other reasons, such as a concurrent write or a webhook that adds a timestamp to every update.
-// If removals is set, a field that the server drops counts too, because it is not known locally which it will drop.
+// confirmed returns the server's value where the apply changes the object, and the live value elsewhere. In those other
+// fields the answer may differ for unrelated reasons, such as a concurrent write or a webhook that adds a timestamp to
+// every update. If removals is set, a field that the server drops counts too, because it is not known locally which fields
+// it will drop.
 func confirmed(before, after, stored any, removals bool) any {
 	touched := !equal(before, after)
 	beforeFields, afterFields, storedFields := asFields(before), asFields(after), asFields(stored)
@@ -130,8 +131,8 @@ func confirmed(before, after, stored any, removals bool) any {
 	}
 }
 
-// confirmedItems is confirmed for a list. It goes item by item, so that a change to one item does not also show what a
-// webhook does to the others.
+// confirmedItems does for a list what [confirmed] does for a map. It compares item by item, so that a change to one item
+// does not also show what a webhook does to the others.
 func confirmedItems(before, after, stored any, removals bool) any {
 	field := keyField(asItems(before), asItems(after), asItems(stored))
 	if asItems(before) == nil || asItems(after) == nil || asItems(stored) == nil || field == "" {

@@ -17,9 +17,9 @@ import (
 // the path and three of a hash of the value.
 //
 // The depth is as many whole levels as fit in 160 entries, and a deeper change counts for everything under the same
-// recorded field. The entries are sorted, and the base64 has no padding. The hash is 64-bit FNV-1a folded to 24 bits,
-// and that of a value is salted with its path and the object's namespace and name. So one change in 16 million is put
-// down to the cluster instead of the manifest. A damaged record counts as none.
+// recorded field. The entries are sorted, and the base64 has no padding. The hash is 64-bit FNV-1a folded to 24 bits, and a
+// value's hash is salted with its path and the object's namespace and name. So one change in 16 million is attributed to
+// the cluster instead of the manifest. A damaged record counts as none.
 const DigestsAnnotation = "syncline.io/applied"
 
 const (
@@ -94,12 +94,13 @@ func saltOf(desired map[string]any) hasher {
 	return hashPart(hashPart(newHasher, keyText(lookup(desired, "metadata", "namespace"))), keyText(lookup(desired, "metadata", "name")))
 }
 
-// valueDigest is salted, so that a reader cannot tell that two objects or fields have the same value.
+// valueDigest hashes a field's value. It is salted, so that a reader cannot tell that two objects or fields have the same
+// value.
 func valueDigest(salt hasher, at digest, value []byte) digest {
 	return hashPart(hashPart(salt, []byte{byte(at >> 16), byte(at >> 8), byte(at)}), value).digest()
 }
 
-// parseDigests returns the zero value for an annotation that is missing, damaged or in another format.
+// parseDigests reads a digests annotation. It returns the zero value if that is missing, damaged or in another format.
 func parseDigests(text string) digests {
 	parts := strings.Split(text, ".")
 	if len(parts) != 3 || parts[0] != digestsFormat {
@@ -117,8 +118,8 @@ func parseDigests(text string) digests {
 // lineBreakRemover drops the characters that base64 allows between any two others.
 var lineBreakRemover = strings.NewReplacer("\r", "", "\n", "")
 
-// differAt reports whether the manifest has changed at a path since the digests were written. For a path that is
-// deeper than they go, it answers for the deepest parent that they have.
+// differAt reports whether the manifest has changed at a path since the digests were written. For a path that is deeper
+// than the digests reach, it answers for the deepest parent that they record.
 func (d digests) differAt(find *finder, p path, desired map[string]any) bool {
 	p = find.inTermsOf(desired, p[:min(len(p), d.depth)])
 	hash := p.hash()
@@ -153,7 +154,7 @@ func (d documents) digestsToWrite() string {
 	}
 	record := newRecord(d.desired)
 	if live := keyText(d.liveAnnotation(d.Marks.Digests)); live == record {
-		return live // so that the prediction of an unchanged object keeps no copy
+		return live // reuse the live string, so that the prediction of an unchanged object keeps no copy
 	}
 	return record
 }

@@ -11,9 +11,9 @@ import (
 
 // emptier finds the maps and lists that a merge empties.
 type emptier struct {
-	// keep is set to leave them in place, empty. Otherwise they become null, as on the server.
+	// keep leaves the emptied maps and lists in place, empty. Otherwise they become null, as on the server.
 	keep bool
-	// members has what the manager owned in them.
+	// members collects the fields that the manager owned in the emptied maps and lists.
 	members fieldSet
 }
 

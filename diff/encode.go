@@ -55,7 +55,7 @@ func isPlainText(text string) bool {
 	return true
 }
 
-// appendName begins the field at a position in its map.
+// appendName appends a field's name and a colon, after a comma unless the field is the first in its map.
 func appendName(out []byte, position int, name string) []byte {
 	return append(appendString(appendComma(out, position), name), ':')
 }

@@ -28,8 +28,9 @@ func (e managedEntry) direct() bool { return e["subresource"] == nil }
 
 func (e managedEntry) with(name string, value any) managedEntry { return with(e, value, name) }
 
-// apartFromFinalizers splits the entry of an update in two, either of which may be missing. A tool that is also a
-// controller, as Flux is, adds finalizers that way, and needs them for as long as it runs.
+// apartFromFinalizers splits an Update entry of managedFields into its finalizers and the rest, either of which may be
+// missing. A tool that is also a controller, as Flux is, adds finalizers by an update, and needs them for as long as it
+// runs.
 func (e managedEntry) apartFromFinalizers() (rest, finalizers []managedEntry) {
 	at := []string{"f:metadata", "f:finalizers"}
 	if e.applies() || !hasMember(e.fields(), at...) {
@@ -41,7 +42,7 @@ func (e managedEntry) apartFromFinalizers() (rest, finalizers []managedEntry) {
 	return rest, []managedEntry{e.with("fieldsV1", setAt(at, asFields(lookup(e.fields(), at...))))}
 }
 
-// setAt returns the set that has inner at the end of the members, and nothing else.
+// setAt returns a set that has only one path, given by members, with inner at its end.
 func setAt(members []string, inner fieldSet) fieldSet {
 	return with(nil, orNoFields(inner), members...)
 }
@@ -57,7 +58,8 @@ func fieldMembers(names []string) []string {
 
 func hasMember(set fieldSet, members ...string) bool { return lookup(set, members...) != nil }
 
-// joined is the exact union of two sets. An empty set stands for the value itself, which beside other members is ".".
+// joined is the exact union of two sets. An empty set stands for the value itself, which is written as "." once the set has
+// other members.
 func joined(a, b fieldSet) fieldSet {
 	switch {
 	case a == nil:
@@ -76,8 +78,8 @@ func joined(a, b fieldSet) fieldSet {
 	return out.fields
 }
 
-// less returns set without the members of taken. Where taken ends, all that is below goes too. So does a map or list
-// that has lost all its members.
+// less returns set without the members of taken. Where a path of taken ends, everything below it is removed too. So is a
+// map or list that has lost all its members.
 func less(set, taken fieldSet) fieldSet {
 	out := draft{fields: set}
 	for member, inner := range taken {
@@ -97,7 +99,7 @@ func less(set, taken fieldSet) fieldSet {
 	return out.fields
 }
 
-// put adds a member to a set that is being built, and that therefore may be changed.
+// put adds a path to a set, in place. Use it only on a set that is still being built, and so is not shared.
 func put(set fieldSet, members []string, inner fieldSet) {
 	last := len(members) - 1
 	for _, member := range members[:last] {
@@ -138,7 +140,7 @@ func byMember(set fieldSet, value any) map[string]any {
 	return out
 }
 
-// namesItems reports whether a set is that of a list whose items are owned one by one.
+// namesItems reports whether a set describes a list whose items are owned one by one.
 func namesItems(set fieldSet) bool {
 	for member := range set {
 		if member != "." {

@@ -14,7 +14,7 @@ type filledField struct {
 	// at is the path of the field. It passes through every item of a list.
 	at   []string
 	rule fillRule
-	// when, if set, says whether the field is filled in for this object. live is nil where that is not known.
+	// when, if set, says whether the field is filled in for this object. live is nil if the live object is not known.
 	when func(manifest, live map[string]any) bool
 }
 
@@ -24,12 +24,13 @@ type fillRule uint8
 const (
 	// spare keeps the live value, which the server would refuse or fail to fill in again.
 	spare fillRule = iota
-	// spareIfBlank keeps the live value only if the manifest has the field with an empty value. Without it, the field goes.
+	// spareIfBlank keeps the live value only if the manifest has the field with an empty value. If the manifest lacks the
+	// field, it is removed.
 	spareIfBlank
 	// withdraw clears the field, and leaves it to the server to keep the value, allocate another, or refuse.
 	withdraw
-	// update is for a part in which an empty value has a meaning. An apply treats it like any other, and an update of the
-	// whole object keeps what an apply would: whatever admission has added there can never be changed.
+	// update is for a field in which an empty value has a meaning. An apply treats it like any other field. An update of
+	// the whole object keeps what an apply would keep, since what admission has added there can never be changed.
 	update
 )
 
@@ -196,8 +197,8 @@ func (d documents) leftEmpty() (paths []path) {
 	return paths
 }
 
-// filledPlaces selects the filled fields that an update of the whole object takes from the outcome of an apply. A
-// new object gets only the injected ones: the others belong to the live object.
+// filledPlaces selects the filled fields whose values a replacement takes from the outcome of an apply. Unless sameObject
+// is set, it selects only injected caBundles: the other fields belong to the live object.
 func (d documents) filledPlaces(sameObject bool) (selected *selection) {
 	for _, f := range d.normalizer.filledFields(d.desired, d.live) {
 		f.eachPlace(d.desired, nil, func(p path, holder map[string]any) {

@@ -6,9 +6,9 @@ import (
 	"unsafe"
 )
 
-// finder follows paths through documents. It indexes each long list when it first meets it, so that a path costs the
-// same however long its lists are. It goes by their addresses, as documents never change. The zero finder is ready to
-// use, by one goroutine.
+// finder follows paths through documents. It indexes each long list on first use, so that a path costs the same however
+// long its lists are. It recognises a list by its address, as documents never change. The zero finder is ready to use, by
+// one goroutine.
 type finder struct {
 	lists   map[listAddress]*listIndex
 	members map[unsafe.Pointer]itemMembers

@@ -11,10 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Immutable returns the error that the server should give, but does not, for a change that takes a new object. The
-// server accepts such a write and keeps the old value, as for a headless Service that is to get an address.
-// [Merge.Confirm] returns the same error in place of a dry run. The error is of the reason Invalid.
-// The other case is a new spec for a CertificateSigningRequest.
+// Immutable returns an Invalid error for a change that needs a new object, but that the server does not refuse: it accepts
+// the write and keeps the old value. The cases are a headless Service that is to get an address, and a new spec for a
+// CertificateSigningRequest. [Merge.Confirm] returns the same error in place of a dry run.
 func (m *Merge) Immutable() error {
 	kind := m.input.normalizer.gvk.GroupKind()
 	var errs field.ErrorList
@@ -29,7 +28,7 @@ func (m *Merge) Immutable() error {
 	return apierrors.NewInvalid(kind, m.input.Live.GetName(), errs)
 }
 
-// silentlyFrozen returns the fields of the live object's spec that the server would leave as they are without a word.
+// silentlyFrozen returns the fields of the live object's spec whose changes the server would ignore without an error.
 func (in *input) silentlyFrozen() []string {
 	switch {
 	case in.Live == nil || in.Desired == nil:

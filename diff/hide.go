@@ -10,8 +10,8 @@ import (
 	"github.com/syncline-io/syncline/internal/secret"
 )
 
-// hide returns the edit with the fields that are ignored or spared left at their live values. The ignore rules are
-// evaluated once, so that the diff and the write agree on what they select.
+// hide returns the edit with live values in the fields that ignore rules select, and in those of [comparison.sparedPaths].
+// The ignore rules are evaluated once, so that the diff and the write agree on what they select.
 func (c comparison) hide(e edit) (edit, error) {
 	spared := c.sparedPaths(e.after)
 	ignored, err := c.selectIgnored(e.after)
@@ -52,8 +52,8 @@ func (c comparison) selectIgnored(predicted map[string]any) (selected *selection
 
 func (c comparison) addSelected(selected *selection, s selector, subjects map[side]*subject) (*selection, error) {
 	for found, doc := range subjects {
-		// Any other error means that this document lacks a field that the expression reads. Ignore.Unused reports an
-		// expression that fails on every object.
+		// Only a limit or the end of the context is fatal. Any other error means that this document lacks a field that the
+		// expression reads. Ignore.Unused reports an expression that fails on every object.
 		paths, err := s.paths(c.ctx, doc)
 		if errors.Is(err, errTooCostly) || c.ctx.Err() != nil {
 			return nil, cmp.Or(context.Cause(c.ctx), err)

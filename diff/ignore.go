@@ -61,7 +61,7 @@ type selector interface {
 type subject struct {
 	doc  map[string]any
 	find *finder
-	// forJQ is the copy that expressions get, and size is its size. The first expression makes it.
+	// forJQ is the copy of doc that jq expressions run on, and size is its size. Both are set when the first one runs.
 	forJQ any
 	size  int
 }
@@ -159,7 +159,7 @@ func (p pointer) paths(_ context.Context, s *subject) ([]path, error) {
 	return nil, nil
 }
 
-// target is what a rule asks of an object, apart from globs. An empty field asks nothing.
+// target is the exact kind, namespace and name that a rule requires of an object. An empty field matches any object.
 type target struct{ kind, namespace, name string }
 
 func (r *compiledRule) target() target {
@@ -169,7 +169,7 @@ func (r *compiledRule) target() target {
 	return target{kind: r.Kind, namespace: r.Namespace, name: r.Name}
 }
 
-// rulesFor returns the rules that match an object, in their order. It does not look at those for other objects.
+// rulesFor returns the rules that match an object, in their order. An index saves it from scanning all the rules.
 func (i *Ignore) rulesFor(obj *unstructured.Unstructured) (rules []*compiledRule) {
 	if i == nil || obj == nil || len(i.rules) == 0 {
 		return nil

@@ -7,14 +7,16 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// inheritance is what a client-side apply withdraws although its last-applied annotation does not say so.
+// inheritance holds the fields that a client-side apply may remove although its last-applied annotation does not list them,
+// such as those that it takes over from another field manager.
 type inheritance struct {
-	// fields go if the manifest lacks them, unless they are also in theirs.
+	// fields are removed if the manifest lacks them, unless they are also in theirs, which is what other managers own.
 	fields, theirs fieldSet
 	reasons        []string
 }
 
-// predictClientSide is the three-way merge, with what the object's past adds to the record of the last apply.
+// predictClientSide predicts a client-side apply. It is the three-way merge, with the fields of the [inheritance] treated
+// as if they had been in the last-applied annotation.
 func (d documents) predictClientSide() (p prediction, v verdict, err error) {
 	former := d.recordInOtherVersion()
 	heir := d.inherit(former)
@@ -47,7 +49,8 @@ func (d documents) recordInOtherVersion() (record map[string]any) {
 	return record
 }
 
-// inherit finds the inheritance. former is the last-applied manifest if it has another API version.
+// inherit returns the fields that the apply may remove although the last-applied annotation does not list them. former is
+// the last-applied manifest if it has another API version.
 func (d documents) inherit(former map[string]any) (heir inheritance) {
 	recorded := d.lastAppliedText() != ""
 	if !recorded || len(d.TakeFieldsFrom) > 0 && !d.hasWritten() {

@@ -24,16 +24,16 @@ type Input struct {
 	// MigrateFrom names the field managers whose fields [ServerSide] takes over if they were written client-side.
 	// It always takes over those that Manager wrote client-side.
 	MigrateFrom []string
-	// TakeFieldsFrom names the field managers whose fields become Manager's however they were written, so that they go if the
-	// manifest lacks them. [ThreeWay] takes them over only with Manager's first client-side apply. The finalizers that
-	// they have added by an update stay theirs.
+	// TakeFieldsFrom names the field managers whose fields become Manager's however they were written, so that they are
+	// removed if the manifest lacks them. [ThreeWay] takes them over only with Manager's first client-side apply. The
+	// finalizers that those managers have added by an update stay theirs.
 	TakeFieldsFrom []string
-	// FormerManagers names the field managers that do not keep a field which Manager owns too, and which has left the
-	// manifest. Their other fields stay theirs. One that has applied only such fields, and changed nothing by that, has
-	// claimed them on purpose and keeps them.
+	// FormerManagers names field managers whose shared ownership does not keep a field alive: a field that Manager owns too
+	// is removed once it has left the manifest. Their other fields stay theirs. A manager that has applied only such
+	// fields, without changing a value, has taken them on purpose and keeps them.
 	FormerManagers []string
-	// ClearLeftovers removes a block that has left the manifest together with what other managers have left in it, if that
-	// is only an injected caBundle, or if [Merge.Unblock] finds the object invalid with it.
+	// ClearLeftovers removes a block that has left the manifest together with the fields that other managers own in it. It
+	// does so if those are only an injected caBundle, or if [Merge.Unblock] finds the object invalid with them.
 	ClearLeftovers bool
 	// RevertManual removes the fields that the manifest lacks and only kubectl's field managers own. See [ManualFields].
 	RevertManual bool
@@ -48,7 +48,7 @@ type Input struct {
 	Schemas    *Schemas
 }
 
-// input is an [Input] with the way of applying it, and with the normalizer and the ignore rules that fit its object.
+// input is an [Input] together with whether the apply is server-side, and the normalizer and ignore rules for its object.
 // It never changes once it is made.
 type input struct {
 	Input
@@ -72,7 +72,7 @@ func (in *input) redact(err error) error {
 	return append(secret.ValuesOf(in.Desired, in.Live), annotations...).Redact(err)
 }
 
-// liveAnnotation returns nil if the object or the annotation does not exist.
+// liveAnnotation returns an annotation of the live object, or nil if the object or the annotation does not exist.
 func (in *input) liveAnnotation(key string) any {
 	if in.Live == nil {
 		return nil
@@ -88,7 +88,7 @@ type documents struct {
 	*input
 	desired, live map[string]any
 
-	// ctx and find last as long as that call.
+	// ctx and find are valid only during the call that made these documents.
 	ctx  context.Context
 	find *finder
 }

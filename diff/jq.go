@@ -81,8 +81,8 @@ func (e jqExpression) run(ctx context.Context, s *subject) (found [][]any, err e
 	}
 }
 
-// expandJQPath turns a jq path into the tokens of JSON pointers, which it adds to at. There may be several, since jq can
-// name a slice of a list. It can also count from the end. visit must not keep the tokens.
+// expandJQPath calls visit with the tokens of each JSON pointer that a jq path stands for, appended to at. There may be
+// several, since jq can name a slice of a list. It can also count from the end. visit must not keep the tokens.
 func expandJQPath(value any, steps []any, at []string, visit func(tokens []string)) {
 	if len(steps) == 0 {
 		visit(at)

@@ -13,7 +13,7 @@ const (
 	jqTimeLimit = time.Second
 	mostJQPaths = 100_000
 
-	// The steps bound the interpreter's stacks and the arrays that it collects.
+	// The limit on steps also bounds the interpreter's stacks and the arrays that it collects.
 	freeJQSteps, jqStepsPerValue, mostJQSteps = 500_000, 32, 4_000_000
 	// A single value may have a size of freeJQSize and four times the object's, and all together eight times as much.
 	freeJQSize = 1 << 20
@@ -25,7 +25,7 @@ const (
 
 	mostJQDigits = 64
 
-	// valueSize is what any value takes, beside its content.
+	// valueSize is the bytes that every value counts for, in addition to its content.
 	valueSize = 16
 )
 
@@ -34,7 +34,7 @@ const (
 type jqMeter struct {
 	context.Context
 	stop context.CancelFunc
-	// steps and size are what is left to spend, and largest is the limit on a single value.
+	// steps and size are what the run may still use, and largest is the limit on the size of a single value.
 	steps, size, largest int
 }
 
@@ -52,7 +52,7 @@ func (m *jqMeter) Done() <-chan struct{} {
 	return m.Context.Done()
 }
 
-// require ends the run unless a limit holds. Unlike an error, that cannot be caught by the expression.
+// require ends the run if holds is false. Unlike an error, this cannot be caught by the expression.
 func (m *jqMeter) require(holds bool) {
 	if !holds {
 		m.stop()
@@ -64,20 +64,21 @@ func (m *jqMeter) spend(size int) {
 	m.require(size <= m.largest && m.size >= 0)
 }
 
-// weigh is for a value that a function is given or has made.
+// weigh counts the size of a value that a function is given or has made against the run's limit.
 func (m *jqMeter) weigh(value, _ any) { m.spend(sizeOf(value, m.largest)) }
 
-// open is for a value that is about to be iterated over, for which the interpreter lists its keys and values.
+// open counts the memory for iterating over a value, for which the interpreter lists its keys and values.
 func (m *jqMeter) open(value, _ any) {
 	m.spend(2 * valueSize * (len(asItems(value)) + len(asFields(value))))
 }
 
-// pair is for the operands of a function that may combine every part of one with every part of the other.
+// pair limits the product of two operands' sizes, for a function that may combine every part of one with every part of the
+// other.
 func (m *jqMeter) pair(a, b any) {
 	m.require(int64(sizeOf(a, m.largest))*int64(sizeOf(b, m.largest)) <= mostJQProduct)
 }
 
-// multiply is pair for the operator that also repeats a string.
+// multiply checks the operands of "*" as pair does, and also limits the size of a string that "*" repeats.
 func (m *jqMeter) multiply(a, b any) {
 	m.pair(a, b)
 	if _, isText := b.(string); isText {
@@ -96,7 +97,8 @@ func (m *jqMeter) multiply(a, b any) {
 	}
 }
 
-// search is for a string in which all matches of a regular expression are about to be found, each with its groups.
+// search limits the length of a string in which all matches of a regular expression, and their groups, are about to be
+// found.
 func (m *jqMeter) search(value, pattern any) {
 	text, _ := value.(string)
 	groups := 1
@@ -108,7 +110,7 @@ func (m *jqMeter) search(value, pattern any) {
 	m.require(len(text) <= mostJQMatches/groups)
 }
 
-// isShortNumber is false for a number that makes arithmetic costly. No field of an object has one.
+// isShortNumber reports whether a number has few enough digits to keep arithmetic cheap. Every number in an object does.
 func isShortNumber(number any) bool {
 	if whole, isWhole := number.(*big.Int); isWhole {
 		return whole.BitLen() <= 4*mostJQDigits

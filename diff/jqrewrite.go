@@ -52,7 +52,8 @@ func compileMetered(query *gojq.Query) (*gojq.Code, error) {
 	return gojq.Compile(jqCall("path", query), options...)
 }
 
-// meterBelow rewrites a syntax tree from its leaves up. It goes by reflection, so that it misses no place for a query.
+// meterBelow adds the meter's calls to a syntax tree, from its leaves up. It uses reflection, so that it misses no nested
+// query.
 func meterBelow(node reflect.Value) (err error) {
 	switch node.Kind() {
 	case reflect.Slice:
@@ -93,7 +94,8 @@ func meterNode(node any) error {
 	return nil
 }
 
-// isInternal holds for the names of gojq's own functions and the meter's. A parameter $name also defines a function.
+// isInternal reports whether a name is reserved for gojq's own functions and the meter's. A parameter $name counts too,
+// since it also defines a function.
 func isInternal(name string) bool { return strings.HasPrefix(strings.TrimPrefix(name, "$"), "_") }
 
 func meterOperator(q *gojq.Query) error {

@@ -123,7 +123,8 @@ func (m *merger) keyedItems(n node, lastItems, desiredItems, liveItems []any) []
 	return sharing(out, liveItems, desiredItems)
 }
 
-// sharing returns the first of the lists whose items are the same as items, so that no copy is kept, or else items.
+// sharing returns the first of the lists that has the same items as items, so that no copy is kept. If none has, it returns
+// items.
 func sharing(items []any, lists ...[]any) []any {
 	for _, list := range lists {
 		if list != nil && slices.EqualFunc(items, list, same) {

@@ -133,7 +133,7 @@ func (d documents) withoutManual(content map[string]any, last lastApply) (map[st
 
 // handOwners says who owns one value. Each set is nil if those managers own nothing of it.
 type handOwners struct {
-	// manual is what kubectl owns, and edited the part of that which is not from one of the creators.
+	// manual is what kubectl owns. edited is the part of manual that is not from a command that writes a whole object.
 	manual, edited fieldSet
 	others         fieldSet
 }
@@ -157,7 +157,8 @@ func holdsEntries(name string) bool {
 	return isLabelsOrAnnotations(name) || name == "data" || name == "binaryData"
 }
 
-// revertFields returns fields itself if it has nothing to remove. holder is the name of the field that has the map.
+// revertFields returns a map without the fields that were added by hand, and the same map if it has none. holder is the
+// name of the field that has the map, and wanted is the manifest's version of it.
 func (o handOwners) revertFields(holder string, fields, wanted map[string]any) map[string]any {
 	out := draft{fields: fields}
 	for name, value := range fields {
@@ -177,8 +178,8 @@ func (o handOwners) revertFields(holder string, fields, wanted map[string]any) m
 	return out.fields
 }
 
-// addedWhole reports whether kubectl has added a field with all that is in it. That is never so of metadata and the maps
-// that hold entries, in which some may have no owner, or may have to stay.
+// addedWhole reports whether kubectl has added a field with all that is in it. It is false for metadata, labels,
+// annotations and data, since some of their entries may have no owner, or may have to stay.
 func (o handOwners) addedWhole(holder, name string, value any) bool {
 	if isScalar(value) {
 		return o.edited != nil || holdsEntries(holder)
@@ -202,7 +203,8 @@ func (o handOwners) revert(name string, value, wanted any) any {
 	}
 }
 
-// revertItems leaves whole an item that is neither the manifest's nor kubectl's alone, since it may need every field.
+// revertItems returns a list without the items and fields that were added by hand. An item that is not in the manifest, and
+// that kubectl does not own alone, stays whole, since it may need every field.
 func (o handOwners) revertItems(items []any, wanted any) []any {
 	find, inManifest := itemFinder(o.manual), byMember(o.manual, wanted)
 	out := make([]any, 0, len(items))

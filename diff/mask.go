@@ -51,7 +51,7 @@ func IsMasked(obj *unstructured.Unstructured) bool {
 }
 
 type masker struct {
-	// values are collected only if there is an annotation that could repeat one.
+	// values finds the Secret's values in a text. They are collected only if there is an annotation that could repeat one.
 	values      func() secret.Finder
 	annotations []string
 	copies      secret.Fields
@@ -117,8 +117,8 @@ func (m masker) maskAnnotations(live, desired map[string]any) (_, _ map[string]a
 	return maskMetadataKeys(live, desired)
 }
 
-// shows reports whether an annotation's value may reveal the Secret. A map does: it is no valid annotation, and may be
-// data that was indented too far. So does what follows an invalid key, which may be the rest of a value.
+// shows reports whether an annotation's value may reveal the Secret. A map may: it is no valid annotation, and can be data
+// that was indented too far. So may the value of an invalid key, which can be the rest of a Secret's value.
 func (m masker) shows(key string, annotation any) bool {
 	text := keyText(annotation)
 	return asFields(annotation) != nil || !secret.IsMetadataKey(key) || secret.MayBeRecord(key, text) || text != "" && m.values().In(text)

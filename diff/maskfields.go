@@ -47,7 +47,7 @@ func maskCopy(fields secret.Fields, live, desired any) (liveMask, desiredMask an
 	return liveMask, desiredMask
 }
 
-// maskCopiesInItems pairs the items of one name in their order.
+// maskCopiesInItems is maskCopies for two lists. It pairs items by name, and items that share a name in their order.
 func maskCopiesInItems(fields secret.Fields, live, desired []any) (_, _ []any) {
 	live, desired = slices.Clone(live), slices.Clone(desired)
 	unpaired := map[string][]int{}

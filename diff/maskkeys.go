@@ -8,11 +8,11 @@ import (
 	"github.com/syncline-io/syncline/internal/secret"
 )
 
-// hiddenKey begins what stands for a key of a Secret that may be a value. It is no valid key itself, so it meets none
-// that is shown.
+// hiddenKey begins the placeholder for a Secret's key that may really be a value. The placeholder is no valid key, so it
+// cannot collide with a key that is shown.
 const hiddenKey = "(hidden key "
 
-// maskKeys gives the keys numbers in place of their names, the same in both maps.
+// maskKeys replaces the given keys with numbered placeholders. A key gets the same number in both maps.
 func maskKeys(live, desired map[string]any, keys []string) (_, _ map[string]any) {
 	if len(keys) == 0 {
 		return live, desired
@@ -47,8 +47,8 @@ func invalidKeys(live, desired map[string]any, valid func(string) bool) []string
 	return slices.DeleteFunc(fieldNames(live, desired), valid)
 }
 
-// attributeHiddenKeys gives a cause to the changes whose paths lead nowhere, because a key in them is hidden. No server
-// has stored a Secret with an invalid key, so the manifest has changed.
+// attributeHiddenKeys sets the Cause of the changes whose paths cannot be followed, because a key in them is masked. No
+// server has stored a Secret with an invalid key, so the manifest has changed.
 func (c comparison) attributeHiddenKeys(changes []Change) {
 	if !secret.Resembles(c.Desired) {
 		return

@@ -33,7 +33,8 @@ func (d documents) mergeLocally(last map[string]any, theirs fieldSet) merging {
 // by number alone, mishandles repeated keys and fails on fields that it does not know. jsonmergepatch rounds large
 // integers.
 type merger struct {
-	// lenient keeps live-only fields that an apply would clear but the server would probably fill in again.
+	// lenient keeps the fields that only the live object has, if an apply would clear them but the server would probably
+	// fill them in again.
 	lenient bool
 
 	// repeats describes the list items that the manifest has more than once.
@@ -105,7 +106,7 @@ func (m *merger) withdraw(n node, out *draft, name string, last any) {
 			out.remove(name)
 		}
 	case asItems(live) != nil && n.typeName() == "ObjectMeta":
-		// The same holds for finalizers and owners.
+		// Others add finalizers and owner references too, so only ours are removed.
 		out.set(name, m.keyedItems(inner, asItems(last), nil, asItems(live)))
 	case inner.theirs != nil:
 		out.set(name, m.sharedRest(inner, last, live))

@@ -15,15 +15,17 @@ type migration struct {
 	// ours is the entry of the manager's applies, or nil. others are all the rest.
 	ours   managedEntry
 	others []managedEntry
-	// due is set if they differ from the live entries, which must then be rewritten before the apply.
+	// due is set if these entries differ from the live managedFields, which must then be rewritten before the apply.
 	due bool
-	// restates is set if the entries of others must be rewritten before an apply, but are no reason to send one.
+	// restates is set if other managers' entries must be moved to the manifest's API version before an apply. Unlike due,
+	// it is no reason to send an apply.
 	restates bool
-	// recorded is set if some of our fields come from a client-side apply. That also owns the defaults which the server
-	// filled in, so its last-applied annotation is more exact. unrecorded are then the rest of our fields.
+	// recorded is set if some of our fields come from a client-side apply. Such an apply also owns the defaults that the
+	// server filled in, so its last-applied annotation is more exact than its entry. unrecorded are then the rest of our
+	// fields.
 	recorded   bool
 	unrecorded fieldSet
-	// from names the other managers that lose fields, and reasons says why for a plan.
+	// from names the other managers that lose fields. reasons explains why, in words for a plan.
 	from, reasons []string
 	// leftovers are the blocks that have left the manifest, and stay because others own fields in them.
 	leftovers []leftover
@@ -76,22 +78,23 @@ func (d documents) restating() string {
 	return "its managedFields are restated in " + d.normalizer.gvk.Version
 }
 
-// needsNoRewrite reports whether an entry can serve as ours. The server knows best how to convert a custom kind. But it
-// silently drops an entry in a built-in version that it no longer serves.
+// needsNoRewrite reports whether an entry can serve, unchanged, as the entry of our applies. It may be in another API
+// version only for a custom kind, which the server knows best how to convert. The server silently drops an entry in a
+// built-in version that it no longer serves.
 func (d documents) needsNoRewrite(e managedEntry) bool {
 	return e.manager() == d.Manager && e.applies() && (!d.isOtherVersion(e["apiVersion"]) || !d.normalizer.isTyped() && !d.remedy.oneVersion)
 }
 
-// areAppliedAndDefaults reports whether the entries are those of an apply of this very manifest, and of the migration
-// before it. That is an update, and so comes to own the defaults of an API version that the stored object lacked. Taking
-// those over would need another migration, which may own them again.
+// areAppliedAndDefaults reports whether the entries come from an apply of this very manifest, and from the migration before
+// it. A migration is an update, and so comes to own the defaults of an API version that the stored object lacked. Taking
+// those defaults over would need another migration, which may own them again.
 func (d documents) areAppliedAndDefaults(entries []managedEntry, marks marker) bool {
 	i := slices.IndexFunc(entries, managedEntry.applies)
 	return i >= 0 && d.lastAppliedText() == "" && d.needsNoRewrite(entries[i]) && ownsExactlyApplied(entries[i].fields(), d.desired, marks) &&
 		!slices.ContainsFunc(entries, func(e managedEntry) bool { return e.manager() != d.Manager })
 }
 
-// absorb makes one entry of ours, in the manifest's API version, out of several.
+// absorb merges several entries of managedFields into the one entry of our applies, in the manifest's API version.
 func (m *migration) absorb(d documents, entries []managedEntry) {
 	var all fieldSet
 	hasRecord := d.readLastApplied() != nil
@@ -115,7 +118,7 @@ func (m *migration) absorb(d documents, entries []managedEntry) {
 
 func takesOver(manager string) string { return fmt.Sprintf("it takes over the fields of %q", manager) }
 
-// take removes from each other manager the fields that from gives for it. It returns the managers that had any.
+// take removes from each other manager's entry the fields that from returns for it. It returns the managers that lost any.
 func (m *migration) take(from func(managedEntry) fieldSet) (losers []string) {
 	var kept []managedEntry
 	for _, e := range m.others {
@@ -185,8 +188,8 @@ func (m migration) after(d documents) documents {
 	return d
 }
 
-// before returns the documents as they are now, but with the managers that lose fields among the predecessors. An apply
-// that is to leave an ignored field alone thus does not count on them to keep it.
+// before returns the documents as they are before the migration, but with the managers that lose fields added to
+// MigrateFrom. An apply that is to leave an ignored field alone thus does not count on those managers to keep it.
 func (m migration) before(d documents) documents {
 	if len(m.from) > 0 {
 		in := *d.input

@@ -136,7 +136,8 @@ var serverMetadata = []string{
 	"resourceVersion", "selfLink", "uid",
 }
 
-// withoutServerMetadata always copies obj and its metadata, so that the caller may set a resourceVersion on the result.
+// withoutServerMetadata drops the metadata that the server sets. It always copies obj and its metadata, so that the caller
+// may set a resourceVersion on the result.
 func withoutServerMetadata(obj map[string]any) map[string]any {
 	metadata := writable(asFields(obj["metadata"]))
 	for _, name := range serverMetadata {

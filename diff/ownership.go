@@ -19,7 +19,8 @@ type ownership struct {
 	theirs fieldSet
 }
 
-// ownershipOf counts the fields of the predecessors, which the manager is about to take over, as nobody's.
+// ownershipOf splits an object's managedFields into what manager has applied and what others own. The fields of the
+// predecessors, which the manager is about to take over, count as nobody's.
 func ownershipOf(obj *unstructured.Unstructured, manager string, predecessors []string) (o ownership) {
 	for _, item := range entriesOf(obj) {
 		switch e := managedEntry(asFields(item)); {

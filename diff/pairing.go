@@ -23,7 +23,8 @@ func pairByKey(a, b []any) (field string, partners []int) {
 	return "", nil
 }
 
-// partnersIn looks up each item's key, and reports whether the field tells the items apart. It uses up positions.
+// partnersIn returns the position that positions has for each item's key, and reports whether the field tells the items
+// apart. It overwrites the entries of positions.
 func partnersIn(positions map[string]int, field string, items []any) (partners []int, told bool) {
 	partners = make([]int, len(items))
 	for i, item := range items {
@@ -40,7 +41,7 @@ func partnersIn(positions map[string]int, field string, items []any) (partners [
 	return partners, true
 }
 
-// pairedAmong says, for each item of a list of some length, whether it is one of the partners.
+// pairedAmong reports, for each position in a list of the given length, whether partners contains it.
 func pairedAmong(length int, partners []int) []bool {
 	paired := make([]bool, length)
 	for _, j := range partners {
@@ -92,12 +93,12 @@ func pairByLikeness(live, target []selectedItem) []int {
 	return partners
 }
 
-// mostRivals is with how many live items a target item is compared for each of its values.
+// mostRivals is the most live items that a target item is compared with for each of its values.
 const mostRivals = 32
 
-// rivalsOf returns, for each target item that is not paired, the positions of the free live items that it is worth
-// comparing with, in order. Those share a value with it, or its position. Of many items with one value it takes only some:
-// the nth target item with that value is compared with the live ones around the nth.
+// rivalsOf returns, for each unpaired target item, the positions of the unpaired live items that are worth comparing with
+// it, in order: those that share a value or the position with it. If many items have one value, it takes only some: the nth
+// target item with that value is compared with the live ones around the nth.
 func rivalsOf(live, target []selectedItem, partners []int, taken []bool) [][]int {
 	holders := map[trait][]int{}
 	for j, item := range live {
@@ -127,10 +128,11 @@ func rivalsOf(live, target []selectedItem, partners []int, taken []bool) [][]int
 	return rivals
 }
 
-// trait is the value of one of an item's fields as JSON, or without a field that of the whole item.
+// trait is the value of one of an item's fields, as JSON. If field is empty, it is the value of the whole item.
 type trait struct{ field, value string }
 
-// traitsOf gives all items the same trait if the live list is short enough to compare each with each.
+// traitsOf returns the values by which similar items are looked up. All items get the same trait if the live list is short
+// enough to compare every pair.
 func traitsOf(item any, liveItems int) []trait {
 	if liveItems <= mostRivals {
 		return []trait{{}}

@@ -8,7 +8,8 @@ import (
 // step is one element of a path: a field of a map, or an item of a list. An item is found by its key if the list has
 // one, so that a path means the same item in the live and in the desired object.
 type step struct {
-	// field is the name of a map's field. With isItem, it is the field whose value is key, or "" to go by index.
+	// field is the name of a map's field. With isItem, it is the item's field whose value is key, or "" if index finds the
+	// item.
 	field  string
 	isItem bool
 	key    string
@@ -51,7 +52,7 @@ func (s step) in(value any) any {
 	return nil
 }
 
-// in searches each list on the way. For more than a few paths, use a [finder].
+// in returns the value at the path, or nil. It searches each list on the way, so for more than a few paths use a [finder].
 func (p path) in(value any) any {
 	for _, s := range p {
 		value = s.in(value)
@@ -78,7 +79,7 @@ func keyField(lists ...[]any) string {
 	return ""
 }
 
-// tellsApart reports whether every item has a value of its own in the field.
+// tellsApart reports whether every item has a value in the field, and no two have the same.
 func tellsApart(field string, items []any) bool {
 	if len(items) > fewItems {
 		return indexBy(field, items) != nil
@@ -94,7 +95,7 @@ func tellsApart(field string, items []any) bool {
 	return true
 }
 
-// indexBy returns nil unless every item has a value of its own in the field.
+// indexBy maps each item's value in the field to the item's position. It returns nil if a value is missing or repeated.
 func indexBy(field string, items []any) map[string]int {
 	if len(items) > 0 && asFields(items[0])[field] == nil {
 		return nil
@@ -149,7 +150,8 @@ func differing(at path, a, b any) (paths []path) {
 	return paths
 }
 
-// differingItems returns nothing for lists whose items cannot be paired, or differ only in order.
+// differingItems returns the deepest paths at which two lists differ. It returns nothing if their items cannot be paired,
+// or differ only in order.
 func differingItems(at path, a, b []any) (paths []path) {
 	field, partners := pairByKey(a, b)
 	if field == "" {

@@ -33,7 +33,7 @@ func (s *pathSet) reserve(branches int) {
 	}
 }
 
-// put adds a branch, unless that is empty.
+// put adds the paths of inner below member. It does nothing if inner is empty.
 func (s *pathSet) put(member string, inner *pathSet) {
 	if inner.holds() || inner.hasBelow() {
 		if s.below == nil {
@@ -43,7 +43,7 @@ func (s *pathSet) put(member string, inner *pathSet) {
 	}
 }
 
-// isWithin reports whether other has every path below this one too.
+// isWithin reports whether every path below s is also in other.
 func (s *pathSet) isWithin(other *pathSet) bool {
 	for member, inner := range s.below {
 		if theirs := other.at(member); inner.has && !theirs.holds() || !inner.isWithin(theirs) {
@@ -53,7 +53,7 @@ func (s *pathSet) isWithin(other *pathSet) bool {
 	return true
 }
 
-// filter returns the paths for which keep holds, given whether they are in the two other sets.
+// filter returns the paths of s for which keep is true. keep is told whether the path is in a and in b.
 func (s *pathSet) filter(a, b *pathSet, keep func(inA, inB bool) bool) *pathSet {
 	has := s.has && keep(a.holds(), b.holds())
 	if !has && !s.hasBelow() {
@@ -107,7 +107,8 @@ func (t shape) item() shape {
 	return t.resolve(t.List.ElementType)
 }
 
-// of narrows a type that allows several forms to one: that of the value, or else a map before a scalar before a list.
+// of narrows a type that allows several forms to the value's form. Failing that, it prefers a map, then a scalar, then a
+// list.
 func (t shape) of(value any) shape {
 	switch isList := asItems(value) != nil; {
 	case isList && t.List != nil:
@@ -159,8 +160,8 @@ func keyMember(keys map[string]any) string {
 	return string(append(text, '}'))
 }
 
-// pathsOf returns the paths that applying a value would own. A field with a name in the schema counts as soon as
-// anything in it does, and of an item whose key is repeated only the key.
+// pathsOf returns the paths that applying a value would own. A field that the schema names counts as soon as anything in it
+// does. Of a list item whose key is repeated, only the item itself counts, and not its fields.
 func (t shape) pathsOf(value any) *pathSet {
 	t = t.of(value)
 	set := &pathSet{has: t.isWhole()}
@@ -185,7 +186,8 @@ func (t shape) pathsOf(value any) *pathSet {
 	return set
 }
 
-// ownedPaths reads a manager's fields. Where the schema has come to say that a value is owned whole, it drops the parts.
+// ownedPaths converts a manager's fields to a pathSet. Where the schema now says that a value is atomic, it drops the paths
+// inside that value.
 func (t shape) ownedPaths(fields fieldSet) *pathSet {
 	set := &pathSet{has: isLeaf(fields) || fields["."] != nil}
 	if isLeaf(fields) {
@@ -208,7 +210,7 @@ func (t shape) ownedPaths(fields fieldSet) *pathSet {
 	return set
 }
 
-// isUntypedMap holds for a map whose content the schema does not describe.
+// isUntypedMap reports whether the type is a map whose content the schema does not describe.
 func (t shape) isUntypedMap() bool {
 	if t.Map == nil || t.Fields != nil {
 		return false

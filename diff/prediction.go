@@ -27,7 +27,7 @@ type prediction struct {
 	history   history
 }
 
-// history is how the object's past bears on the apply.
+// history is what earlier writes, as managedFields records them, mean for a server-side apply or a takeover of fields.
 type history struct {
 	// reasons say which fields of other managers the write takes, and why.
 	reasons   []string
@@ -36,7 +36,8 @@ type history struct {
 	otherVersions bool
 	// beforeApply is the part of the migration that must precede an apply.
 	beforeApply []byte
-	// afterEmptying is set if the change empties a map or list, which takes a patch. It is the managedFields to go with that.
+	// afterEmptying is the managedFields to send with a change that empties a map or list, which takes a patch and not an
+	// apply. It is nil for any other change.
 	afterEmptying []any
 }
 
@@ -46,7 +47,8 @@ type algorithm uint8
 const (
 	// local is this package's [merger].
 	local algorithm = iota
-	// localForLackOfSchema is the merger in place of structured-merge-diff, for which no schema fits the object.
+	// localForLackOfSchema is this package's [merger], used in place of structured-merge-diff because no schema fits the
+	// object.
 	localForLackOfSchema
 	// structured is structured-merge-diff, which the server runs, or a merge that is known to give the same.
 	structured
@@ -56,11 +58,13 @@ const (
 type edit struct {
 	// live and merged are the normalised object before and after the apply. live is nil if the apply creates it.
 	live, merged map[string]any
-	// before and after are their canonical forms. In after, the hidden fields have their live values.
+	// before and after are the canonical forms of live and merged. In after, the hidden fields have their live values.
 	before, after map[string]any
-	// spared are the fields that are left as they are without an ignore rule. hidden adds those that the rules select.
+	// spared are the fields that keep their live values even without an ignore rule. hidden adds those that ignore rules
+	// select.
 	spared, hidden *selection
-	// A dry run leaves all hidden fields as they are. The write does so only if the rules are respected.
+	// write and dryRun are what the two requests are to do. A dry run leaves all hidden fields as they are. The write
+	// leaves the ignored ones only with RespectIgnore.
 	write, dryRun intent
 	// reverts is set if the edit removes fields that were added by hand, which no server-side apply can.
 	reverts bool
@@ -87,7 +91,8 @@ func (e edit) labelsPatch(keys []string) (patch map[string]any) {
 type intent struct {
 	// merged is the content of the object after the request.
 	merged map[string]any
-	// A server-side apply leaves a field as it is by omitting it, or by repeating its live value.
+	// A server-side apply leaves a field as it is by omitting it, or by repeating its live value. These select the fields
+	// for each.
 	omitted, repeated *selection
 }
 

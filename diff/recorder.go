@@ -23,7 +23,7 @@ type place struct {
 	depth, start, end int32
 }
 
-// entry is the digest of a path followed by that of its value. Entries thus sort by path, as the annotation has them.
+// entry is the digest of a path followed by the digest of its value. Entries thus sort by path, as the annotation has them.
 type entry uint64
 
 // newRecord returns the digests annotation, with as many whole levels of a manifest as fit.

@@ -65,8 +65,8 @@ func (s *selection) restoreItems(liveItems, targetItems []any) any {
 	return out
 }
 
-// putBackInPlace adds the live items that are selected whole to the others, each at its position. That suits lists of
-// one length and without keys.
+// putBackInPlace inserts the live items that are selected whole into others, each at its live position. This suits two
+// lists that have the same length and no keys.
 func putBackInPlace(live []selectedItem, others []any) []any {
 	out := make([]any, 0, len(live))
 	for j, item := range live {
@@ -78,8 +78,8 @@ func putBackInPlace(live []selectedItem, others []any) []any {
 	return append(out, others...)
 }
 
-// putBackInOrder adds the live items that are selected whole to the others, each after the item that it follows in the
-// live list. origins are the live positions of the others.
+// putBackInOrder inserts the live items that are selected whole into others, each after the item that it follows in the
+// live list. origins has the live position of each item of others.
 func putBackInOrder(live []selectedItem, others []any, origins []int) []any {
 	stays, out := pairedAmong(len(live), origins), make([]any, 0, len(others))
 	putBackFrom := func(j int) {

@@ -16,9 +16,10 @@ type selection struct {
 	// whole is set where a path ends.
 	whole bool
 	inner []subtree
-	// index has the positions in inner. It is nil while that is short enough to search.
+	// index has the position of each branch in inner. It is nil while inner is short enough to search.
 	index map[branch]int
-	// itemFields has the field of each step to an item in inner, once. It is "" for a step by position.
+	// itemFields lists, once each, the key fields of the steps in inner that lead to list items. "" stands for a step by
+	// position.
 	itemFields []string
 }
 
@@ -51,7 +52,7 @@ func (s *selection) get(b branch) *selection {
 	return nil
 }
 
-// slot returns the place for what is selected beyond a branch, which it adds if need be.
+// slot returns a pointer to what is selected beyond a branch. It adds the branch if the selection lacks it.
 func (s *selection) slot(b branch) **selection {
 	if i, found := s.position(b); found {
 		return &s.inner[i].selected
@@ -97,7 +98,7 @@ func (s *selection) addAll(paths []path) *selection {
 
 func (s *selection) isWhole() bool { return s != nil && s.whole }
 
-// union changes neither selection, and may share parts with them.
+// union returns the paths that are in either selection. It changes neither, and the result may share parts with them.
 func (s *selection) union(other *selection) *selection {
 	switch {
 	case other == nil || other == s || s.isWhole():
@@ -115,7 +116,7 @@ func (s *selection) union(other *selection) *selection {
 	return out
 }
 
-// absorb is union for a selection that shares no part with another, and so can be changed.
+// absorb adds the paths of other to s, in place. s must share no part with another selection.
 func (s *selection) absorb(other *selection) *selection {
 	if other == nil {
 		return s

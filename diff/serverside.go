@@ -65,7 +65,7 @@ func (d documents) isInDoubt(p prediction, v verdict, marks marker) bool {
 	switch {
 	case p.edit.isVisible():
 		return true
-	case p.history.otherVersions: // any write may fail for want of a conversion
+	case p.history.otherVersions: // any write may fail, if the server cannot convert the object
 		return p.unrecorded || v.needsContent(d.RespectIgnore) || len(marks.addMissing(nil, d.Live.Object)) > 0
 	default: // when ownership changes, only the server's algorithm can tell which fields are removed
 		return p.unrecorded && p.migration == nil && p.algorithm != structured
@@ -92,9 +92,9 @@ func (in *input) lastApplyBefore(m migration) lastApply {
 	return lastApply{digests: in.liveDigests()}
 }
 
-// mergeAsServer replaces the local merge with the server's algorithm. That cannot run without managedFields, where the
-// last-applied annotation stands in for them, or if the apply has to remove values that it does not own. The local merge
-// then stands.
+// mergeAsServer replaces the local merge with the result of the server's algorithm. It keeps the local merge if there are
+// no managedFields, if the last-applied annotation stands in for them, or if the apply has to remove values that it does
+// not own.
 func (d documents) mergeAsServer(m merging, p prediction, migrated migration, owners ownership) (merging, algorithm) {
 	if migrated.recorded || p.displaces || owners.applied == nil && owners.theirs == nil {
 		return m, local

@@ -45,8 +45,8 @@ func (d documents) structuredMerge(marks marker) map[string]any {
 	if err != nil {
 		return nil
 	}
-	// The merge drops a map with its last key. These two stay, since the real object may still have marks or a
-	// last-applied annotation in them, which normalising has removed.
+	// The merge drops a map with its last key. The labels and annotations maps must stay, since the real object may still
+	// have marks or a last-applied annotation in them, which normalising has removed.
 	for _, field := range []string{"labels", "annotations"} {
 		if lookup(merged, "metadata", field) == nil && lookup(d.live, "metadata", field) != nil {
 			merged = with(merged, map[string]any{}, "metadata", field)

@@ -9,15 +9,16 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// remedy is what the server has shown that an apply needs first.
+// remedy is the change to managedFields that must precede an apply, as the server's answers to dry runs have shown.
 type remedy struct {
-	// oneVersion has all of managedFields restated in the manifest's API version.
+	// oneVersion rewrites every entry of managedFields in the manifest's API version.
 	oneVersion bool
-	// cleared has the paths of the withdrawn blocks that go with all that others have left in them.
+	// cleared has the paths of the blocks that have left the manifest and are removed whole, with other managers' fields in
+	// them.
 	cleared map[string]bool
 }
 
-// mostSpared is the number of leftovers up to which each is tried by a dry run of its own.
+// mostSpared is the most leftover blocks for which a separate dry run checks whether the block can stay.
 const mostSpared = 8
 
 // Unblock returns the merge to use in place of m if the object's past would make the server refuse a server-side apply,
@@ -25,9 +26,9 @@ const mostSpared = 8
 // runs only in two cases:
 //
 //   - The managedFields of a custom object name another API version. If the server cannot convert the object to it, they
-//     are restated in the manifest's version.
+//     are rewritten in the manifest's version.
 //   - With [Input.ClearLeftovers], a block has left the manifest in which others own fields. If the object is invalid with
-//     those and valid without, the block goes whole.
+//     those fields and valid without, the whole block is removed.
 func (m *Merge) Unblock(ctx context.Context, server DryRunner) *Merge {
 	history := m.prediction.history
 	if !history.otherVersions && len(history.leftovers) == 0 {
@@ -57,8 +58,9 @@ func (m *Merge) tryApply(ctx context.Context, server DryRunner, desired map[stri
 	return err
 }
 
-// withoutInvalidLeftovers clears all leftovers, and then spares each that the server accepts. The server's error cannot
-// tell which is at fault, since it names fields by their internal names.
+// withoutInvalidLeftovers returns a merge that removes the leftover blocks which make the object invalid. It removes them
+// all, and then puts back each that the server accepts. The server's error cannot tell which is at fault, since it names
+// fields by their internal names.
 func (m *Merge) withoutInvalidLeftovers(ctx context.Context, try func(*Merge) error) *Merge {
 	if !apierrors.IsInvalid(try(m)) {
 		return m
@@ -84,7 +86,7 @@ func (m *Merge) withoutInvalidLeftovers(ctx context.Context, try func(*Merge) er
 	return best
 }
 
-// with merges again. It returns m if that fails, or is cut short.
+// with repeats the merge with a remedy. It returns m if the new merge fails, or ctx ends.
 func (m *Merge) with(ctx context.Context, r remedy) *Merge {
 	again := &Merge{input: m.input}
 	again.input.remedy = r

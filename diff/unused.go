@@ -66,7 +66,8 @@ func (t trial) String() string {
 	return "matches nothing"
 }
 
-// tryOn runs those selectors on an object whose rules match it, and that have neither selected anything nor met a limit.
+// tryOn runs the selectors of the rules that match an object, and records the outcomes in trials. It skips a selector that
+// has already selected something or met a limit.
 func (i *Ignore) tryOn(ctx context.Context, obj *unstructured.Unstructured, trials map[*compiledRule][]trial) {
 	var s *subject
 	for _, rule := range i.rulesFor(obj) {
@@ -102,7 +103,8 @@ func withFoldedStringData(obj *unstructured.Unstructured) map[string]any {
 	return obj.Object
 }
 
-// nearMiss takes the kinds whose names are the rule's, but for their case.
+// nearMiss returns a "did you mean" hint for a rule that matches nothing, or "". namesakes are the objects' kinds that have
+// the rule's kind as their name, ignoring case.
 func (r *compiledRule) nearMiss(namesakes []schema.GroupKind) string {
 	for _, kind := range namesakes {
 		if !r.groupMatch.Match(kind.Group) || kind.Kind != r.Kind {

@@ -102,7 +102,7 @@ func equal(a, b any) bool {
 	return reflect.DeepEqual(a, b)
 }
 
-// sameNumber converts both ways, because a float cannot hold every large integer.
+// sameNumber reports whether a equals b. It converts both ways, because a float cannot hold every large integer.
 func sameNumber(a int64, b float64) bool { return float64(a) == b && a == int64(b) }
 
 func equalFields(a, b map[string]any) bool {

@@ -11,8 +11,8 @@ import (
 // rename is a field that has another place in another API version.
 type rename struct{ from, to []string }
 
-// autoscalerRenames lead from autoscaling/v1 to the later versions. The server's own conversion does not withdraw these
-// fields, since it fills in a default metric on the way.
+// autoscalerRenames map fields of autoscaling/v1 to their paths in the later versions. The server's own conversion does not
+// remove these fields when they leave the manifest, since it fills in a default metric on the way.
 var autoscalerRenames = []rename{
 	{[]string{"spec", "targetCPUUtilizationPercentage"}, []string{"spec", "metrics"}},
 	{[]string{"metadata", "annotations", "autoscaling.alpha.kubernetes.io/metrics"}, []string{"spec", "metrics"}},
@@ -47,7 +47,7 @@ func (d documents) restated(e managedEntry) fieldSet {
 			set = joined(less(set, setAt(from, nil)), setAt(fieldMembers(r.to), nil))
 		}
 	}
-	// The server stores a Secret's stringData as data, which an apply of the former does not come to own.
+	// The server stores a Secret's stringData as data, but an apply of stringData does not come to own the keys in data.
 	if keys := asFields(set["f:stringData"]); len(keys) > 0 && d.normalizer.gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
 		set = joined(without(set, "f:stringData"), fieldSet{"f:data": keys})
 	}
@@ -71,8 +71,9 @@ func (d documents) inOneVersion(entries []managedEntry) (out []managedEntry) {
 	return out
 }
 
-// restatedWhereExact moves those entries to the manifest's API version whose fields are all there at the same paths. A
-// migration fills in that version's defaults, and the server discards managedFields if an entry's version has no place for them.
+// restatedWhereExact moves an entry to the manifest's API version if all its fields exist at the same paths in that
+// version. A migration fills in that version's defaults, and the server discards managedFields if an entry's version has no
+// place for them.
 func (d documents) restatedWhereExact(entries []managedEntry) (_ []managedEntry, moved bool) {
 	var exact, rest []managedEntry
 	for _, e := range entries {

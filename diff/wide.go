@@ -11,7 +11,7 @@ import (
 // structured-merge-diff keeps its sets in sorted slices, so its cost grows with the square of the keys in a map or the
 // items in a list. This file gives the same outcome with hash tables, and a property test holds it to that.
 
-// mostForLibrary is the most keys or items in one place of an object that is left to structured-merge-diff.
+// mostForLibrary is the most keys or items that any one map or list may have for structured-merge-diff to merge the object.
 const mostForLibrary = 128
 
 func isWide(value any) bool {
@@ -53,7 +53,7 @@ func (d documents) applyWide(converter managedfields.TypeConverter, config map[s
 	return orNoFields(asFields(root.prune(merged, last, owned)))
 }
 
-// prune removes what the manager has last applied, unless someone owns it now. What is inside goes along.
+// prune removes the fields that the manager last applied, with all that is inside them, unless someone owns them now.
 func (t shape) prune(merged any, last, owned *pathSet) any {
 	if last == nil || last.isWithin(owned) {
 		return merged
@@ -135,8 +135,8 @@ func (t shape) merge(live, config any) any {
 	}
 }
 
-// mergeItems gives the applied items their order. Another live item stays behind the applied one that it follows,
-// as far as those are in that order already.
+// mergeItems merges two lists, and puts the applied items in the order of config. A live item that is not applied stays
+// after the applied item that it follows, as far as the applied items are in that order already.
 func (t shape) mergeItems(live, config []any) []any {
 	applied, members := make(map[string]int, len(config)), make([]string, len(live))
 	for i, item := range config {
@@ -167,7 +167,7 @@ func (t shape) mergeItems(live, config []any) []any {
 			out = append(out, item)
 		case i == nextShared:
 			takeUpTo(i + 1)
-		case nextShared == len(config): // a repeat of an item that is done
+		case nextShared == len(config): // item repeats the key of one that is already merged
 			takeUpTo(min(done+1, len(config)))
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 // withdrawal is a field, a list item or a whole map that the manager has applied, and that has left the manifest.
 type withdrawal struct {
-	// members lead to it in a set of fields, and ours is what the manager owns of it.
+	// members is the path to the field in a fieldSet, and ours is what the manager owns of it.
 	members []string
 	ours    fieldSet
 }
@@ -30,8 +30,8 @@ func (w withdrawal) String() string {
 	return text.String()
 }
 
-// withdrawals returns what the set ours has and desired lacks. The items of a list, labels, annotations and the keys of
-// a Secret or ConfigMap have nothing to do with one another, so each is withdrawn by itself.
+// withdrawals returns the fields that are in ours but no longer in desired. The items of a list, labels, annotations and
+// the keys of a Secret or ConfigMap have nothing to do with one another, so each is returned by itself.
 func withdrawals(at []string, ours fieldSet, desired any) (found []withdrawal) {
 	wanted := byMember(ours, desired)
 	for _, member := range sortedNames(nil, ours) {
@@ -64,7 +64,8 @@ func quoted(names []string) string {
 	return `"` + strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), `" and "`) + `"`
 }
 
-// withdraw takes from other managers what would keep the apply from removing the fields that have left the manifest.
+// withdraw takes away other managers' ownership where it would stop the apply from removing fields that have left the
+// manifest.
 func (m *migration) withdraw(d documents, applied map[string]any) {
 	gone := withdrawals(nil, m.ours.fields(), applied)
 	shared, whole := fieldSet{}, fieldSet{}
@@ -105,8 +106,9 @@ func (e managedEntry) claimsOnly(fields fieldSet) bool {
 	return len(rest) == 0
 }
 
-// clearLeftovers takes the withdrawn blocks that hold nothing else than an injected caBundle, and those that the server
-// has shown to be invalid without our fields.
+// clearLeftovers takes away other managers' fields in a block that has left the manifest, so that the apply removes it
+// whole. It does so if those fields are only an injected caBundle, or if the server has shown the block to be invalid
+// without ours.
 func (m *migration) clearLeftovers(d documents, gone []withdrawal) {
 	cleared := fieldSet{}
 	for _, w := range gone {
@@ -143,7 +145,7 @@ func holdsOnlyBundles(set fieldSet) bool {
 	return true
 }
 
-// serviceBundle is the place of an APIService's caBundle, which is beside the block that it belongs to.
+// serviceBundle is the path of an APIService's caBundle. It is beside spec.service, to which it belongs, and not inside it.
 var serviceBundle = []string{"spec", "caBundle"}
 
 const strandedBundle = "its caBundle goes, since the manifest allows none"

@@ -22,12 +22,12 @@ type Write struct {
 	Migrate []byte
 	// Apply is the body of a server-side apply.
 	Apply []byte
-	// Repair, if set, is a JSON merge patch to send if the server refuses Apply as invalid. It makes the same change,
-	// and also clears the fields that an apply cannot, such as the defaulted rollingUpdate of a Deployment that changes
-	// to Recreate. After sending it, merge again. In a dry run, where Apply cannot build on Migrate, it stands in for both.
+	// Repair, if set, is a JSON merge patch to send if the server refuses Apply as invalid. It makes the same change, and
+	// also clears the fields that an apply cannot, such as the defaulted rollingUpdate of a Deployment that changes to
+	// Recreate. After sending it, merge again. In a dry run, where Apply cannot build on Migrate, it stands in for both.
 	Repair []byte
-	// RepairFirst is set if Repair is to be sent at once, in place of Migrate and Apply. The change empties a map or list,
-	// where an apply would leave null, or it removes fields that were added by hand.
+	// RepairFirst is set if Repair is to be sent at once, in place of Migrate and Apply. That is so if the change empties a
+	// map or list, where an apply would leave null, or if it removes fields that were added by hand.
 	RepairFirst bool
 }
 
