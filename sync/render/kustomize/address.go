@@ -13,26 +13,30 @@ import (
 )
 
 var (
-	// fetched and cloned match all that Kustomize would fetch or clone, and a little more.
+	// fetched matches all that Kustomize would download, and a little more.
 	fetched = regexp.MustCompile(`(?i)^https?:`)
-	cloned  = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
+	// cloned and onGitHub are for text in lower case, which Kustomize compares too: (?i) would miss that "İ" becomes "i".
+	cloned   = regexp.MustCompile(`(?s)^(git::|[a-z][a-z0-9+.-]*://|[a-z][a-z0-9-]*@.*[/:]|github\.com[/:])`)
+	onGitHub = regexp.MustCompile(`^github\.com[/:]`)
 
 	// urlSecrets are a URL's user and query.
 	urlSecrets = regexp.MustCompile(`[^/]*@|\?.*`)
 	// sshUser is no secret, and is part of what tells one form of address from another.
 	sshUser = regexp.MustCompile(`(?i)^(ssh://)?[a-z][a-z0-9-]*@`)
 
-	addressStart = regexp.MustCompile(`(?s)^(?i:git::)?((?i:ssh|https?|file)://)?([a-zA-Z][a-zA-Z0-9-]*@)?(.*)`)
-	onGitHub     = regexp.MustCompile(`(?i)^github\.com[/:]`)
+	addressStart = regexp.MustCompile(`(?s)^(?i:git::)?([a-zA-Z]+://)?([a-zA-Z][a-zA-Z0-9-]*@)?(.*)`)
 	// repositoryEnds split a path into the repository and a directory of it. The first that matches holds.
 	repositoryEnds = []*regexp.Regexp{
-		regexp.MustCompile(`^(.*?_git/[^/]*)(.*)$`),
-		regexp.MustCompile(`^(.*?)//(.*)$`),
-		regexp.MustCompile(`^(.*?\.git)(.*)$`),
+		regexp.MustCompile(`(?s)^(.*?_git/[^/]*)(.*)$`),
+		regexp.MustCompile(`(?s)^(.*?)//(.*)$`),
+		regexp.MustCompile(`(?s)^(.*?\.git)(.*)$`),
 	}
-	ownerAndName = regexp.MustCompile(`^([^/]*/[^/]*)(.*)$`)
+	ownerAndName = regexp.MustCompile(`(?s)^([^/]*/[^/]*)(.*)$`)
 	manifestFile = regexp.MustCompile(`(?i)^[^?#]*\.(ya?ml|json)(/raw)?($|[?#])|^[^?]*\?(.*&)?path=[^&]*\.(ya?ml|json)($|&)`)
 )
+
+// isCloned holds for every reference that Kustomize would clone, and a few more.
+func isCloned(reference string) bool { return cloned.MatchString(strings.ToLower(reference)) }
 
 func withoutSecrets(address string) string {
 	user := sshUser.FindString(address)
@@ -66,7 +70,7 @@ func parseRemoteBase(reference string) (remoteBase, error) {
 	base.URL = server + repository
 	switch {
 	case server == "" || repository == "":
-		return base, errors.New("is no address of a Git repository: write it as https://host/owner/repository//directory?ref=tag, or start it with ssh://, file:// or git@")
+		return base, errors.New("is not the address of a Git repository: write it as https://host/owner/repository//directory?ref=tag, or start it with ssh://, file:// or git@")
 	case !fs.ValidPath(base.dir):
 		return base, errors.New("names a directory outside its repository")
 	}
@@ -77,24 +81,24 @@ func parseRemoteBase(reference string) (remoteBase, error) {
 func cutServer(address string) (server, rest string) {
 	parts := addressStart.FindStringSubmatch(address)
 	scheme, user, rest := strings.ToLower(parts[1]), parts[2], parts[3]
-	isGitHub := onGitHub.MatchString(rest)
+	isGitHub := onGitHub.MatchString(strings.ToLower(rest))
 	separators := "/"
 	switch {
 	case scheme == "file://":
 		return scheme, user + rest
-	case scheme == "" && user == "" && !isGitHub:
-		return "", ""
-	case scheme == "":
+	case scheme == "" && (user != "" || isGitHub):
 		separators = "/:"
+	case scheme != "https://" && scheme != "http://" && scheme != "ssh://":
+		return "", ""
 	}
 	end := strings.IndexAny(rest, separators) + 1
 	switch host, rest := rest[:end], rest[end:]; {
+	case len(host) < 2:
+		return "", ""
 	case isGitHub && (user != "" || scheme == "ssh://"):
 		return user + "github.com:", rest
 	case isGitHub:
 		return "https://github.com/", rest
-	case len(host) < 2:
-		return "", ""
 	default:
 		return scheme + user + host, rest
 	}

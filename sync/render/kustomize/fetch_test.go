@@ -180,7 +180,7 @@ func TestARemoteBaseIsConfinedAndBounded(t *testing.T) {
 		{"resources: ['file:///repository']", "is on the local disk"},
 		{"components: ['" + server + "a//../b']", "outside its repository"},
 		{"components: ['" + server + "a//app/kustomization.yaml']", "is a file"},
-		{"resources: ['oci://git.invalid/a/b']", "is no address of a Git repository"},
+		{"resources: ['oci://git.invalid/a/b']", "is not the address of a Git repository"},
 		{"resources: ['" + server + "a//app/']", "cycle detected"},
 		{"resources: ['" + server + "chain?ref=0']", "more than 10 levels of remote bases"},
 		{"resources: ['" + strings.Join(many, "', '") + "']", "more than 500 repositories"},

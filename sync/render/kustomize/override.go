@@ -42,7 +42,7 @@ func (b *build) override(k *types.Kustomization) error {
 		dir := path.Join(b.root, component)
 		_, err := tree.Resolve(b.fsys, dir)
 		missing := errors.Is(err, fs.ErrNotExist) && !tree.IsBrokenLink(b.fsys, dir)
-		ignored := o.IgnoreMissingComponents && missing && !cloned.MatchString(component)
+		ignored := o.IgnoreMissingComponents && missing && !isCloned(component)
 		if !ignored && !slices.Contains(k.Components, component) {
 			k.Components = append(k.Components, component)
 		}

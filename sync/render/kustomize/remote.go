@@ -214,7 +214,7 @@ func (b *build) bringKeyed(entry *string) error {
 
 // bringBase leaves a reference alone that names no repository.
 func (b *build) bringBase(dir string, reference *string) error {
-	if !cloned.MatchString(*reference) && !fetched.MatchString(*reference) {
+	if !isCloned(*reference) && !fetched.MatchString(*reference) {
 		return nil
 	}
 	if b.opts.Fetch.Repository == nil {

@@ -12,10 +12,10 @@ import (
 // These are matched and never built, so that a mistake cannot reach a host.
 func TestWhatKustomizeWouldClone(t *testing.T) {
 	for _, remote := range []string{"github.com/org/repo", "GitHub.com:org/repo", "git@host.invalid:org/repo", "ssh://host.invalid/a/b", "file:///repo"} {
-		assert.Regexp(t, cloned, remote)
+		assert.True(t, isCloned(remote), remote)
 	}
 	for _, local := range []string{"../base", "role@team.yaml", "vendor/github.com/org/repo", "system:role.yaml"} {
-		assert.NotRegexp(t, cloned, local)
+		assert.False(t, isCloned(local), local)
 	}
 }
 
@@ -38,7 +38,7 @@ func TestReferencesAreReadAsKustomizeReadsThem(t *testing.T) {
 					assert.Empty(t, (&resource.Origin{}).Append(reference).Repo, reference)
 					continue
 				}
-				assert.Regexp(t, cloned, reference)
+				assert.True(t, isCloned(reference), reference)
 				want := (&resource.Origin{}).Append(reference)
 				if got.dir == "." { // Kustomize's origin then has the name of its placeholder for the clone.
 					want.Path = "."
