@@ -30,9 +30,12 @@ func FieldsOf(objs ...*unstructured.Unstructured) (fields Fields) {
 		if obj == nil {
 			continue
 		}
-		for pointer := range strings.SplitSeq(annotation(obj, FieldsAnnotation), ",") {
-			if steps, ok := strings.CutPrefix(strings.TrimSpace(pointer), "/"); ok && !isIdentity("/"+steps) && steps != "metadata" {
-				fields = fields.with(strings.Split(steps, "/"))
+		for written := range strings.SplitSeq(annotation(obj, FieldsAnnotation), ",") {
+			// Space at the end may be layout, or part of a key.
+			for _, pointer := range []string{written, strings.TrimSpace(written)} {
+				if steps, ok := strings.CutPrefix(pointer, "/"); ok && !isIdentity(pointer) && steps != "metadata" {
+					fields = fields.with(strings.Split(steps, "/"))
+				}
 			}
 		}
 	}
