@@ -1,4 +1,4 @@
-// Package archive unpacks a .tar.gz into memory, within the default limits of a render. It writes no file.
+// Package archive unpacks a .tar.gz or a .tar into memory, within the default limits of a render. It writes no file.
 package archive
 
 import (
@@ -19,15 +19,20 @@ import (
 // entryCost is roughly what an entry takes in memory beside its content.
 const entryCost = 256
 
-// Unpack returns the files of an archive. With withoutTop, the directory around them is left out, as for a chart.
+// Unpack returns the files of a .tar.gz. With withoutTop, the directory around them is left out, as for a chart.
 // An entry that lies outside the archive is an error, and so is following a link that leads there.
 func Unpack(data []byte, withoutTop bool) (*FS, error) {
 	unzipped, err := gzip.NewReader(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("it is not a .tar.gz archive: %w", err)
 	}
+	return UnpackTar(unzipped, withoutTop)
+}
+
+// UnpackTar is [Unpack] for an archive that is not compressed.
+func UnpackTar(archive io.Reader, withoutTop bool) (*FS, error) {
 	u := unpacker{withoutTop: withoutTop, files: &FS{entries: map[string]*entry{".": {name: ".", mode: directoryMode}}}}
-	bounded := &io.LimitedReader{R: unzipped, N: render.DefaultMaxTotalSize} // Headers count too.
+	bounded := &io.LimitedReader{R: archive, N: render.DefaultMaxTotalSize} // Headers count too.
 	for entries := tar.NewReader(bounded); ; {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) && bounded.N > 0 {
@@ -60,12 +65,18 @@ func (u unpacker) add(header *tar.Header, content io.Reader) error {
 	if err != nil {
 		return err
 	}
+	if name == "." && header.Typeflag != tar.TypeDir {
+		return errors.New("is not within a directory of the archive")
+	}
 	added := &entry{name: path.Base(name), mode: 0o444 | header.FileInfo().Mode()&0o111}
 	switch header.Typeflag {
 	case tar.TypeDir:
 		added.mode = directoryMode
 	case tar.TypeSymlink:
 		added.mode, added.data = fs.ModeSymlink|0o777, []byte(header.Linkname)
+		if header.Linkname == "" { // It would be read as an empty file.
+			err = errors.New("is a symbolic link without a target")
+		}
 	case tar.TypeLink:
 		added.data, err = u.linked(header.Linkname)
 	case tar.TypeReg:
@@ -104,7 +115,7 @@ func (u unpacker) linked(target string) ([]byte, error) {
 	if found := u.files.entries[name]; found != nil && found.mode.IsRegular() {
 		return found.data, nil
 	}
-	return nil, errors.New("is a hard link to something that is no file of the archive")
+	return nil, errors.New("is a hard link to something that is not a file of the archive")
 }
 
 // insert makes the directories around an entry. Of two files of one name the later wins, as with tar.
@@ -112,7 +123,7 @@ func (u unpacker) insert(name string, added *entry) error {
 	u.files.size += int64(len(added.data)+len(name)) + entryCost
 	if earlier := u.files.entries[name]; earlier != nil {
 		if earlier.mode.Type() != added.mode.Type() {
-			return fmt.Errorf("%.200q is in the archive as two of file, directory and link", name)
+			return fmt.Errorf("%.200q is in the archive twice, with different types, such as file and directory", name)
 		}
 		earlier.mode, earlier.data = added.mode, added.data
 		return nil

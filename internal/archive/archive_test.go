@@ -65,8 +65,10 @@ func TestABadArchiveIsRefused(t *testing.T) {
 		{sourcetest.Archive(t, map[string]string{"../a": ""}), "leads outside"},
 		{sourcetest.Archive(t, map[string]string{"/a": ""}), "leads outside"},
 		{sourcetest.Archive(t, map[string]string{strings.Repeat("a/", 300) + "a": ""}), "levels of nesting"},
-		{sourcetest.Archive(t, nil, link("a", "b"), tar.Header{Name: "a/through"}), "two of file, directory and link"},
-		{sourcetest.Archive(t, nil, tar.Header{Typeflag: tar.TypeLink, Name: "a", Linkname: "b"}), "no file of the archive"},
+		{sourcetest.Archive(t, nil, link("a", "b"), tar.Header{Name: "a/through"}), "twice, with different types"},
+		{sourcetest.Archive(t, nil, tar.Header{Typeflag: tar.TypeLink, Name: "a", Linkname: "b"}), "not a file of the archive"},
+		{sourcetest.Archive(t, nil, link("a", "")), "without a target"},
+		{sourcetest.Archive(t, map[string]string{".": ""}), "not within a directory"},
 		{sourcetest.Archive(t, nil, tar.Header{Typeflag: tar.TypeFifo, Name: "a"}), "is not a file"},
 	} {
 		_, err := archive.Unpack([]byte(tt.data), false)

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,25 +16,25 @@ import (
 	"github.com/Masterminds/semver/v3"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"oras.land/oras-go/v2/content"
-	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
-	"oras.land/oras-go/v2/registry/remote/errcode"
-
-	"github.com/syncline-io/syncline/sync/render"
 )
 
 const (
 	maxManifestSize = 4 << 20
 	maxTagPages     = 1000
 	maxTags         = 100_000
-
-	chartLayer = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 )
 
-// contentLayers are the types of a layer with files: those that Argo CD takes, and Flux's.
-var contentLayers = []string{ocispec.MediaTypeImageLayerGzip, chartLayer, "application/vnd.cncf.flux.content.v1.tar+gzip"}
+// contentLayers are the types of a layer with files: those that Argo CD and Helm take, and Flux's.
+var contentLayers = map[string]Layer{
+	ocispec.MediaTypeImageLayer:                           {IsUncompressed: true},
+	ocispec.MediaTypeImageLayerGzip:                       {},
+	"application/vnd.cncf.flux.content.v1.tar+gzip":       {},
+	"application/vnd.cncf.helm.chart.content.v1.tar+gzip": {IsChart: true},
+	"application/tar+gzip":                                {IsChart: true}, // as early releases of Helm 3 push it
+}
 
 var (
 	digestForm = regexp.MustCompile(`^(?:(\w[\w.+-]*)@)?(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128})$`)
@@ -61,6 +61,7 @@ type Options struct {
 type Repository struct {
 	remote *remote.Repository
 	opts   Options
+	login  auth.Credential
 }
 
 // Version is a manifest's digest, and the tag by which it was found if there was one.
@@ -78,16 +79,17 @@ func ParseVersion(text string) (Version, bool) {
 	return Version{Tag: parts[1], Digest: parts[2]}, true
 }
 
-// Layer is the content of an artifact, as a .tar.gz.
+// Layer is the content of an artifact, as a .tar.gz or, if it is uncompressed, a .tar.
 type Layer struct {
-	Data    []byte
-	IsChart bool
+	Data                    []byte
+	IsChart, IsUncompressed bool
 }
 
 // Locate returns the server and the repository that "HOST/NAME" means.
 func Locate(name string) (host, repository string, err error) {
-	reference, err := registry.ParseReference(strings.TrimRight(name, "/"))
-	if err != nil || reference.Reference != "" { // The library's error quotes the name, which may have a password.
+	name = strings.TrimRight(name, "/")
+	reference, err := registry.ParseReference(name)
+	if err != nil || name != reference.Registry+"/"+reference.Repository { // The library's error quotes the name, which may have a password.
 		return "", "", errors.New("is not of the form oci://HOST/NAME, with a name in lower case and no credentials, tag or digest")
 	}
 	return reference.Host(), reference.Repository, nil
@@ -99,18 +101,19 @@ func Open(host, name string, opts Options) *Repository {
 		Reference: registry.Reference{Registry: host, Repository: name},
 		PlainHTTP: opts.PlainHTTP, MaxMetadataBytes: maxManifestSize, TagListMaxPages: maxTagPages,
 	}}
-	login := auth.Credential{Username: opts.Username, Password: opts.Password}
+	r.login = auth.Credential{Username: opts.Username, Password: opts.Password}
 	if opts.Token != "" {
-		login = auth.Credential{Username: cmp.Or(opts.Username, "x-access-token"), Password: opts.Token}
+		r.login = auth.Credential{Username: cmp.Or(opts.Username, "x-access-token"), Password: opts.Token}
 	}
-	r.logIn(login)
+	r.logIn()
 	return r
 }
 
-func (r *Repository) logIn(login auth.Credential) {
+// logIn forgets the tokens that were issued for an earlier login.
+func (r *Repository) logIn() {
 	r.remote.Client = &auth.Client{
 		Client: &http.Client{Transport: r.opts.Transport}, Cache: auth.NewCache(),
-		Credential: auth.StaticCredential(r.remote.Reference.Registry, login),
+		Credential: auth.StaticCredential(r.remote.Reference.Registry, r.login),
 	}
 }
 
@@ -151,7 +154,7 @@ func (r *Repository) highest(ctx context.Context, versions *semver.Constraints) 
 			return fmt.Errorf("limit exceeded: more than %d tags", maxTags)
 		}
 		for _, tag := range tags {
-			// A tag such as "1.2" floats itself, and one such as "20240101" is no version.
+			// A tag such as "1.2" is moved from release to release, and one such as "20240101" is not a version.
 			version, err := semver.NewVersion(strings.ReplaceAll(tag, "_", "+"))
 			if err == nil && strings.Count(tag, ".") >= 2 && versions.Check(version) && (best == nil || version.GreaterThan(best)) {
 				best = version
@@ -178,7 +181,7 @@ func (r *Repository) Pull(ctx context.Context, digest string) (found Layer, err 
 		if layer.Size > r.opts.MaxSize {
 			return fmt.Errorf("limit exceeded: the layer has more than %d bytes", r.opts.MaxSize)
 		}
-		found.IsChart = layer.MediaType == chartLayer
+		found = contentLayers[layer.MediaType]
 		found.Data, err = content.FetchAll(ctx, r.remote.Blobs(), layer)
 		return err
 	})
@@ -198,52 +201,31 @@ func (r *Repository) contentLayer(ctx context.Context, digest string) (none ocis
 	if err != nil {
 		return none, fmt.Errorf("the manifest: %w", err)
 	}
-	var manifest ocispec.Manifest
+	var manifest struct{ Layers, Manifests []ocispec.Descriptor }
 	if err := json.Unmarshal(data, &manifest); err != nil {
 		return none, fmt.Errorf("the manifest: %w", err)
 	}
-	layers := slices.DeleteFunc(manifest.Layers, func(layer ocispec.Descriptor) bool { return !slices.Contains(contentLayers, layer.MediaType) })
+	if len(manifest.Manifests) > 0 {
+		return none, errors.New("it is an index of several artifacts: give the tag or the digest of one of them")
+	}
+	layers := slices.DeleteFunc(manifest.Layers, func(layer ocispec.Descriptor) bool {
+		_, hasFiles := contentLayers[layer.MediaType]
+		return !hasFiles
+	})
 	if len(layers) != 1 {
-		return none, fmt.Errorf("the artifact has %d content layers, and needs exactly one, of a type among %s", len(layers), strings.Join(contentLayers, ", "))
+		return none, fmt.Errorf("the artifact has %d content layers, and needs exactly one, of a type among %s",
+			len(layers), strings.Join(slices.Sorted(maps.Keys(contentLayers)), ", "))
 	}
 	return layers[0], layers[0].Digest.Validate()
 }
 
+// attempt repeats a call that is refused, with the token as a bearer token, if the options allow that.
 func (r *Repository) attempt(call func() error) error {
 	err := call()
-	if token := r.opts.Token; token != "" && r.opts.Username == "" && isRefusal(err) {
-		r.opts.Token = ""
-		r.logIn(auth.Credential{AccessToken: token})
-		if call() == nil {
-			return nil
-		}
+	if r.opts.Token != "" && r.opts.Username == "" && r.login.AccessToken == "" && isRefusal(err) {
+		r.login.AccessToken = r.opts.Token // A registry that asks for a password still gets one.
+		r.logIn()
+		err = call()
 	}
 	return explain(err)
-}
-
-func isRefusal(err error) bool {
-	response, ok := errors.AsType[*errcode.ErrorResponse](err)
-	return ok && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) ||
-		errors.Is(err, auth.ErrBasicCredentialNotFound)
-}
-
-// explain leaves out the server's own words and the URL, which may both repeat credentials.
-func explain(err error) error {
-	if quoting, ok := errors.AsType[*url.Error](err); ok {
-		err = quoting.Err
-	}
-	response, answered := errors.AsType[*errcode.ErrorResponse](err)
-	switch {
-	case isRefusal(err):
-		return errors.New("the registry refused: the credentials are missing, wrong or not allowed to read the repository")
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return errors.New("the registry speaks plain HTTP, which is used only when it is asked for")
-	case errors.Is(err, errdef.ErrNotFound), answered && response.StatusCode == http.StatusNotFound:
-		return errors.New("the registry does not have it")
-	case answered && (response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests):
-		return fmt.Errorf("%w: the registry answered %d %s", render.ErrUnreachable, response.StatusCode, http.StatusText(response.StatusCode))
-	case answered:
-		return fmt.Errorf("the registry answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return err
 }

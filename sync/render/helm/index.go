@@ -15,6 +15,7 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/syncline-io/syncline/internal/httpstatus"
 	"github.com/syncline-io/syncline/internal/program"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -143,7 +144,7 @@ func fetch(ctx context.Context, client *http.Client, target *url.URL, limit int6
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answered %d %s", resp.StatusCode, http.StatusText(resp.StatusCode))
+		return nil, httpstatus.Error(resp.StatusCode)
 	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
 	if int64(len(data)) > limit {

@@ -155,7 +155,7 @@ func (g *gate) settle(ctx context.Context, n need) *settlement {
 			return err
 		}
 		if n.floats() && !revision.IsValue(s.meaning) {
-			return fmt.Errorf("%.100q is no version", s.meaning)
+			return fmt.Errorf("its version %.100q cannot be pinned in a revision, as it has characters other than letters, digits and _.+:@-", s.meaning)
 		}
 		return nil
 	})

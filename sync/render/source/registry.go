@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -151,7 +152,7 @@ func (r *registry) failure(version string, err error) error {
 func pull[T any](ctx context.Context, r *registry, version, what string, keep func(oci.Layer) (T, int64, error)) (content T, err error) {
 	found, exact := oci.ParseVersion(version)
 	if r.err != nil || !exact {
-		return content, cmp.Or(r.err, r.failure(version, errors.New("it is no digest")))
+		return content, cmp.Or(r.err, r.failure(version, errors.New("the revision of an artifact must have a digest, such as sha256:4f2a…")))
 	}
 	key := download{access: r.key, what: what + " " + r.name, version: found.Digest}
 	if kept, ok := r.opts.Cache.ready().downloads.get(key).(T); ok {
@@ -178,10 +179,17 @@ func (r *registry) chart(ctx context.Context, version string) (helm.Archive, err
 
 func (r *registry) files(ctx context.Context, version string) (fs.FS, error) {
 	return pull(ctx, r, version, "files", func(layer oci.Layer) (fs.FS, int64, error) {
-		files, err := archive.Unpack(layer.Data, layer.IsChart)
+		files, err := unpackLayer(layer)
 		if err != nil {
 			return nil, 0, fmt.Errorf("its content layer: %w", err)
 		}
 		return files, files.Size(), nil
 	})
+}
+
+func unpackLayer(layer oci.Layer) (*archive.FS, error) {
+	if layer.IsUncompressed {
+		return archive.UnpackTar(bytes.NewReader(layer.Data), layer.IsChart)
+	}
+	return archive.Unpack(layer.Data, layer.IsChart)
 }

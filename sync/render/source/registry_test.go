@@ -1,8 +1,10 @@
 package source_test
 
 import (
+	"compress/gzip"
 	"context"
 	"encoding/pem"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -71,6 +73,16 @@ func TestAnArtifactIsFoundByTagRangeOrDigest(t *testing.T) {
 	for wanted, want := range (files{"3.x": "no tag is a version within", "none": "does not have it", "a/b": "is not a tag"}) {
 		assert.ErrorContains(t, failure(t, artifact(t, server.Host(), wanted, source.Options{})), want)
 	}
+}
+
+func TestALayerNeedNotBeCompressed(t *testing.T) {
+	unzipped, err := gzip.NewReader(strings.NewReader(layerWith(t, "a").Content))
+	require.NoError(t, err)
+	content, err := io.ReadAll(unzipped)
+	require.NoError(t, err)
+	server := sourcetest.New(t)
+	server.Push("shop", "latest", sourcetest.Layer{Type: "application/vnd.oci.image.layer.v1.tar", Content: string(content)})
+	assert.Equal(t, []string{"a"}, names(latest(t, artifact(t, server.Host(), "", source.Options{}))))
 }
 
 func TestATagThatMovesIsANewRevisionAndTheOldOneStays(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/syncline-io/syncline/internal/httpstatus"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
@@ -98,11 +99,8 @@ func (a access) readFile(ctx context.Context, fresh bool) ([]byte, error) {
 }
 
 func contentOf(response *http.Response) ([]byte, error) {
-	switch code := response.StatusCode; {
-	case code >= http.StatusInternalServerError || code == http.StatusTooManyRequests:
-		return nil, fmt.Errorf("%w: the server answered %d %s", render.ErrUnreachable, code, http.StatusText(code))
-	case code != http.StatusOK:
-		return nil, fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
+	if response.StatusCode != http.StatusOK {
+		return nil, httpstatus.Error(response.StatusCode)
 	}
 	data, err := io.ReadAll(io.LimitReader(response.Body, render.DefaultMaxFileSize+1))
 	switch {
