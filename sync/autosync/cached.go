@@ -13,13 +13,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// This file has what a loop does differently on a Cluster with a cache. A history from the cache may be a moment old.
-// It serves to find that there is nothing to do, and as the base of a write, which the server refuses if it is outdated.
+// This file has what a loop does differently on a Cluster with a cache. A history from the cache may be a moment old. It is
+// used only to find that there is nothing to do, and as the base of a write, which the server refuses if it is outdated.
 
 // recentStore is a clusterStore that reads from the cache where it can.
 type recentStore struct{ clusterStore }
 
-// recentLedger returns the Ledger on a recentStore, or l itself if its Store or its Cluster has no cache.
+// recentLedger returns a copy of l that reads the history from the cache. It returns l itself if its Store is not the
+// default one, or its Cluster has no cache.
 func (l *Ledger) recentLedger() *Ledger {
 	store, beside := l.cfg.Store.(clusterStore)
 	if !beside || !store.hasCache {
@@ -35,7 +36,8 @@ func (s recentStore) Load(ctx context.Context) (History, error) {
 	return r.History, err
 }
 
-// readRecent has the server confirm whatever is amiss. The two objects come from two watches, and need not fit together.
+// readRecent reads the history and the inventory from the cache. It asks the server if that fails, or if the history seems
+// to be a deleted application's: the two objects come from two watches, and one may lag behind the other.
 func (s recentStore) readRecent(ctx context.Context) (reading, error) {
 	cached := s.clusterStore
 	cached.cached = true
@@ -57,8 +59,8 @@ func (s recentStore) Save(ctx context.Context, history History) error {
 	return s.saveOver(ctx, current, history)
 }
 
-// create stores the first checkpoint. The server refuses that if there is a history. If the cache has yet to learn of
-// the inventory, the next checkpoint makes that the owner.
+// create stores the first checkpoint, which the server refuses if a history exists. If the inventory is not in the cache
+// yet, the history has no owner reference until the next checkpoint adds it.
 func (s recentStore) create(ctx context.Context, history History) error {
 	request := cluster.ListRequest{GVK: coreKind(configMapKind), Namespace: s.inventory.Namespace, Cached: true}
 	request.Options.LabelSelector, request.Options.FieldSelector = records.AnySelector, "metadata.name="+s.inventory.Name
@@ -69,7 +71,8 @@ func (s recentStore) create(ctx context.Context, history History) error {
 	return s.saveOver(ctx, reading{}, history)
 }
 
-// label lets the cache hold a history that was written without one. If that fails, it is read from the server as before.
+// label adds the history label to a stored history that lacks it, so that the cache can hold it. If the write fails, the
+// history is still read from the server.
 func (s recentStore) label(ctx context.Context) {
 	cached := s.clusterStore
 	cached.cached = true
@@ -86,11 +89,12 @@ func withHistoryLabel(obj *unstructured.Unstructured) *unstructured.Unstructured
 	return obj
 }
 
-// joinsWrites reports whether the loop writes what it has to record together with a checkpoint.
+// joinsWrites reports whether the loop writes new entries and their health in one request with the checkpoint. It does so
+// on a Cluster with a cache.
 func (r *run) joinsWrites() bool { return r.recent != r.loop.ledger }
 
-// addNews spares the writes that would follow a checkpoint at once. It leaves to them whatever could fail by itself:
-// a rollback, and a Source with a Secret.
+// addNews adds a succeeded operation's entry, and an entry's health, to the history that a checkpoint is about to write,
+// which saves a write for each. It leaves out what could fail by itself: a rollback, and a Source with a Secret.
 func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
 	op := r.operation
 	if r.joinsWrites() && op.Phase == sync.Succeeded && isRecorded(op) && !r.finished && len(r.unrecorded) == 0 &&
@@ -100,7 +104,8 @@ func (r *run) addNews(ctx context.Context, h *History) (changed bool) {
 	return r.foundHealthy != "" && h.noteHealthy(r.foundHealthy) || changed
 }
 
-// takeTurn leaves the work to a goroutine that ends with it, so that no sleeping loop keeps the stack which that needs.
+// takeTurn calls turn. On a Cluster with a cache it does so in a new goroutine, so that a sleeping loop does not keep the
+// large stack that the work needs.
 func (r *run) takeTurn(ctx context.Context) (running bool) {
 	if !live.HasCache(r.cfg.Sync.Cluster) {
 		return r.turn(ctx)

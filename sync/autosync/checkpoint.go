@@ -18,7 +18,7 @@ const timeToPark = 10 * time.Second
 // checkpoint is what a loop keeps in [History.Loop].
 type checkpoint struct {
 	Memory Memory `json:"memory"`
-	// Operation is there until its end has been recorded and counted.
+	// Operation is the State of the latest operation. It is kept until its end has been recorded and counted.
 	Operation sync.State `json:"operation,omitzero"`
 }
 
@@ -27,7 +27,8 @@ func holdsOperation(history History) bool {
 	return json.Unmarshal(history.Loop, &stored) == nil && stored.Operation.ID != ""
 }
 
-// load returns the history. Before that it takes over from an earlier run, and records an operation that has ended.
+// load returns the history. First it restores an earlier run's checkpoint, if it has not yet, and records an operation that
+// has ended.
 func (r *run) load(ctx context.Context) (History, error) {
 	history, err := r.read(ctx)
 	if err == nil && !r.restored {
@@ -54,14 +55,15 @@ func (r *run) load(ctx context.Context) (History, error) {
 	return r.recent.History(ctx)
 }
 
-// read asks the server for the checkpoint of an earlier run, and before each step of an operation.
+// read returns the history, from the cache if there is one. It asks the server instead while an operation runs, and to
+// restore the checkpoint of an earlier run.
 func (r *run) read(ctx context.Context) (History, error) {
 	store, cached := r.recent.cfg.Store.(recentStore)
 	if r.confirmed = !cached || !r.restored || r.operation.Active(); !cached || r.operation.Active() {
 		return r.loop.ledger.History(ctx)
 	}
 	history, err := r.recent.History(ctx)
-	if r.missing = err == nil && history.Token == ""; r.restored || r.missing || err != nil { // a cache confirms an absence
+	if r.missing = err == nil && history.Token == ""; r.restored || r.missing || err != nil { // the cache checks absences itself
 		return history, err
 	}
 	store.label(ctx)
@@ -77,9 +79,9 @@ func (r *run) record(ctx context.Context) error {
 	return nil
 }
 
-// unlessRepairable returns a failure to write the history, unless a broken webhook keeps the inventory from being
-// written too. The engine then runs no hook and deletes nothing, so a lost checkpoint does no harm, and the next commit
-// may repair the webhook.
+// unlessRepairable returns err, a failure to write the history, or nil if a broken webhook keeps the inventory from being
+// written too. The engine then runs no hook and deletes nothing, so a lost checkpoint does no harm, and the next commit may
+// repair the webhook.
 func (r *run) unlessRepairable(ctx context.Context, err error) error {
 	if store, beside := r.cfg.Store.(clusterStore); beside && fault.IsBrokenWebhook(err) && store.inventoryIsBlocked(ctx) {
 		r.unwritten = err
@@ -105,7 +107,7 @@ func (r *run) restore(history History) error {
 	return nil
 }
 
-// save stores the checkpoint unless the given history has it, and returns the history as it is then.
+// save stores the checkpoint unless it is stored already, and returns the resulting history.
 func (r *run) save(ctx context.Context, history History) (History, error) {
 	current := checkpoint{Memory: r.memory}
 	if !r.finished || r.memory.Awaited {

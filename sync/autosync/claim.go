@@ -10,13 +10,15 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// This file has the decisions about the operations of others. The engine would queue a sync behind them, and then run
-// its hooks although the other operation may have synced the same revision. So automated sync waits without one.
+// This file has the decisions about operations that another process runs. The engine would queue a sync behind such an
+// operation, and then run its hooks although the same revision may just have been synced. So automated sync starts no
+// operation until the other has ended.
 
 const (
-	// claimLapse is a little longer than the engine's, which goes by the server's whole seconds.
+	// claimLapse is how long a claim lasts without a renewal. It is a little longer than the engine's own limit, which is
+	// measured in the server's whole seconds.
 	claimLapse = write.Lapse + 2*time.Second
-	// timeToRecord is what another process gets to enter its sync in the history, after it has given up the claim.
+	// timeToRecord is how long another process is given to record its sync in the history, after it has given up the claim.
 	timeToRecord = 5 * time.Second
 )
 
@@ -29,8 +31,9 @@ type seenClaim struct {
 	ChangedAt metav1.MicroTime `json:"changedAt,omitzero"`
 }
 
-// learnClaim follows the claim of another operation. The holder's clock counts only until a renewal has been seen, so
-// that a claim which lapsed long ago causes no wait. If that clock is wrong, the engine still makes the sync queue.
+// learnClaim notes in the Memory when another operation's claim was last renewed. The holder's clock is trusted only until
+// a renewal has been seen, so that a claim which lapsed long ago causes no wait. If that clock is wrong, the engine still
+// makes the sync queue.
 func (d *decider) learnClaim() {
 	claim, seen := d.Status.Claim, &d.Memory.Claim
 	renewed := stamp(claim.RenewedAt)
@@ -47,7 +50,7 @@ func (d *decider) learnClaim() {
 	}
 }
 
-// waitForOther returns the wait for another operation, if that has a claim which has not lapsed.
+// waitForOther returns a decision to wait, and true, if another operation has a claim that has not lapsed.
 func (d *decider) waitForOther() (Decision, bool) {
 	claim, seen := d.Status.Claim, d.Memory.Claim
 	lapses := seen.ChangedAt.Add(claimLapse)
@@ -58,8 +61,8 @@ func (d *decider) waitForOther() (Decision, bool) {
 		claim.Operation, claim.Holder, claim.Since.UTC().Format(time.RFC3339)), true
 }
 
-// giveWay terminates an automated operation that has written nothing, if another has come between the decision to
-// start it and its turn. One that waits only for a claim to lapse goes on.
+// giveWay terminates an automated operation that has written nothing, if another operation has run or taken the claim since
+// the decision to start it. An operation that only waits for a claim to lapse continues.
 func (d *decider) giveWay(newEntry bool) (Decision, bool) {
 	op := d.Operation
 	other, busy := d.waitForOther()
@@ -75,8 +78,8 @@ func (d *decider) giveWay(newEntry bool) (Decision, bool) {
 	return Decision{Action: ActionTerminate, Reason: ReasonOtherOperation, Message: "the sync is withdrawn: " + why}, true
 }
 
-// withdraw takes back the attempt of an operation that has made way for another, so that it is no failure and causes no
-// pause. A sync that had begun to write stays owed, as its later hooks have not run, until the history shows that
+// withdraw forgets the attempt of an operation that has made way for another, so that it is no failure and causes no pause.
+// A sync that had begun to write still counts as unfinished, as its later hooks have not run, until the history shows that
 // someone has finished it. Without a history, only the comparison can tell.
 func (d *decider) withdraw() {
 	m, op := &d.Memory, d.Operation
@@ -97,7 +100,8 @@ func (d *decider) withdraw() {
 	}
 }
 
-// recordedBy is when a sync by someone else would be in the history. That is worth waiting for if only hooks are owed.
+// recordedBy returns the time by which another process's sync would be in the history. That is worth waiting for only if
+// nothing differs and just the hooks of an unfinished sync remain. Otherwise it returns zero.
 func (d *decider) recordedBy() time.Time {
 	if seen := d.Memory.Claim; seen.Operation == "" && !seen.ChangedAt.IsZero() && d.Memory.Owed && !slices.ContainsFunc(d.Status.Objects, d.fixes) {
 		return seen.ChangedAt.Add(timeToRecord)

@@ -17,7 +17,7 @@ import (
 const (
 	defaultInterval     = 3 * time.Minute
 	defaultHistoryLimit = 10
-	// largestSourcePart lets ten entries fit in a ConfigMap.
+	// largestSourcePart is the most bytes in Source.Parameters or Source.Secret. It lets ten entries fit in a ConfigMap.
 	largestSourcePart = 96 << 10
 )
 
@@ -28,11 +28,11 @@ type Config struct {
 
 	// Source describes Sync.Renderer, and is recorded with each sync.
 	Source Source
-	// RendererFor returns the Renderer for an entry's Source. Without it, a rollback to an entry whose Source is not
-	// today's is refused.
+	// RendererFor returns the Renderer for an entry's Source. Without it, a rollback to an entry whose Source differs from
+	// the current one is refused.
 	RendererFor func(ctx context.Context, source Source) (render.Renderer, error)
-	// RepositoriesOf lists the repositories that such a Renderer reads. They join Sync.App.Repositories, so a rollback
-	// is refused if the project forbids one.
+	// RepositoriesOf lists the repositories that an entry's Source reads. They are added to Sync.App.Repositories, so a
+	// rollback is refused if the project forbids one.
 	RepositoriesOf func(source Source) ([]string, error)
 	// Store keeps the history. The default is a ConfigMap beside the inventory, and a Secret if any Source has one.
 	Store Store
@@ -67,7 +67,8 @@ func (c Config) check() error {
 	return errors.Join(errs...)
 }
 
-// checkSourcePart does not say what is wrong with the JSON, as that would quote it.
+// checkSourcePart checks that a part of a Source is JSON and not too large. Its error omits the parser's, which would quote
+// the JSON.
 func checkSourcePart(name string, part []byte) error {
 	switch {
 	case len(part) > largestSourcePart:

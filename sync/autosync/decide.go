@@ -12,11 +12,13 @@ import (
 )
 
 const (
-	// soon is the pause before a look that is due only because the last may have come too early.
+	// soon is the pause before deciding again when the last comparison may have come just too early.
 	soon = time.Second
-	// longestOutagePause is shorter than the poll.
+	// longestOutagePause is the longest pause before a failed comparison, or use of the history, is tried again. It is
+	// shorter than the default poll interval.
 	longestOutagePause = 2 * time.Minute
-	// A new revision waits for another process's rollback to end, but that process may have died.
+	// rollbackPatience is how long a new revision waits for another process's rollback to end, as that process may have
+	// died. rollbackPoll is how often the history is read meanwhile.
 	rollbackPatience = 5 * time.Minute
 	rollbackPoll     = 10 * time.Second
 )
@@ -71,7 +73,7 @@ func (in Input) problem() string {
 	}
 }
 
-// decider updates its own copy of the Memory as it goes.
+// decider makes one decision. It updates its own copy of the Memory as it works.
 type decider struct{ Input }
 
 func wait(reason Reason, until time.Time, format string, args ...any) Decision {
@@ -131,8 +133,8 @@ func (d *decider) learnOutage() {
 	m.UnknownSince, m.Partial = metav1.MicroTime{}, false
 }
 
-// mayRepair reports whether a comparison that failed for some objects shows that another desired object differs. Its
-// manifest may be the repair, and the engine holds back whatever it cannot read.
+// mayRepair reports whether a comparison that failed for some objects shows that another desired object differs. That
+// object's manifest may repair the failure, and a sync is safe because the engine holds back whatever it cannot read.
 func (d *decider) mayRepair() bool {
 	return d.CompareErr != nil && slices.ContainsFunc(d.Status.Objects, func(o sync.ObjectStatus) bool { return !o.Extraneous && d.fixes(o) })
 }
@@ -141,7 +143,8 @@ func (d *decider) known() bool {
 	return d.Status.Sync == sync.Synced || d.Status.Sync == sync.OutOfSync
 }
 
-// afterOutage waits as long again as the outage has lasted. That doubles the pause however often it is asked.
+// afterOutage returns when to try again: after as long as the outage has lasted, within limits. So the pause doubles with
+// each attempt, however often this is called.
 func afterOutage(since, now time.Time) time.Time {
 	return now.Add(min(max(now.Sub(since), defaultFirstPause), longestOutagePause))
 }
@@ -178,7 +181,7 @@ func (d *decider) learnOutcome() {
 		m.succeed(op.FinishedAt.Time)
 	case awaited && errors.Is(op.Err(), sync.ErrSuperseded):
 		d.withdraw()
-	case awaited && waitedInVainForApp(op): // it is no failure of this application, and its timeout has been the pause
+	case awaited && waitedInVainForApp(op): // not this application's failure, and its timeout served as the pause
 		m.EndedAt = op.FinishedAt
 	case awaited:
 		m.fail(op.FinishedAt.Time, op.Message)
@@ -188,7 +191,7 @@ func (d *decider) learnOutcome() {
 	}
 }
 
-// learnEntry takes note of a sync by someone else, or of the last one if the Memory has been lost.
+// learnEntry takes note of a new history entry for someone else's sync, or of the latest entry if the Memory has been lost.
 func (d *decider) learnEntry() (learned bool) {
 	m, entry := &d.Memory, d.History.latest()
 	if entry.Operation == m.Entry {
@@ -222,7 +225,7 @@ func (d *decider) held(isNew bool) (Decision, bool) {
 		return Decision{}, false
 	case hold.isOn(d.Status.Revision):
 		return wait(ReasonRolledBack, time.Time{}, "%s: nothing is synced until a revision other than %s comes", d.History.describeHold(), hold.Revision), true
-	case isNew: // the compared revision may be older than the held one
+	case isNew: // the comparison may be of an older revision than the held one
 		return wait(ReasonRolledBack, d.Now.Add(soon), "rolled back to entry %d: looking for a newer revision", hold.Entry), true
 	case hold.Running && d.Now.Before(hold.Since.Add(rollbackPatience)):
 		return wait(ReasonRolledBack, d.Now.Add(rollbackPoll), "the rollback to entry %d is still running", hold.Entry), true
@@ -264,13 +267,13 @@ func (d *decider) waitForWindow(why string) Decision {
 	return wait(ReasonWindow, opens, "%s, but %v", why, &sync.WindowError{Decision: d.Window})
 }
 
-// expiry is when the clock next changes the desired state.
+// expiry returns when the render's ValidUntil calls for a new comparison, or zero if it never does.
 func (d *decider) expiry() time.Time {
 	until := d.Status.ValidUntil
 	switch {
 	case until.After(d.Now):
 		return until
-	case !until.IsZero() && d.Now.Sub(until) < longestOutagePause: // it passed during the comparison
+	case !until.IsZero() && d.Now.Sub(until) < longestOutagePause: // ValidUntil passed during the comparison
 		return d.Now.Add(soon)
 	default:
 		return time.Time{}

@@ -8,31 +8,32 @@ import (
 	"github.com/syncline-io/syncline/windows"
 )
 
-// Input is all that [Decide] goes by.
+// Input is everything that [Decide] bases its decision on.
 type Input struct {
 	Policy Policy
-	// Memory is the latest that was returned.
+	// Memory is the one that the last [Decide] or [Decision.Started] returned.
 	Memory Memory
-	// Now is required.
+	// Now is the current time. It is required.
 	Now time.Time
-	// Status is a comparison that has just been made, also one that failed.
+	// Status is the result of a comparison that has just been made, even if that failed.
 	Status sync.Status
 	// CompareErr is the error that came with Status. With it, a comparison that failed only for some objects can still
 	// lead to a sync of the others, which may be the repair.
 	CompareErr error
 	// Operation is the latest operation, running or ended, whoever asked for it. It is zero if there is none.
 	Operation sync.State
-	// Written is sc.CompareWritten for a running Operation. Without it, nothing is healed until that has ended.
+	// Written is what sc.CompareWritten returns for a running Operation. Without it, nothing is healed until the operation
+	// ends.
 	Written sync.Status
-	// History has just been read, after the comparison. It tells of rollbacks, and of syncs by other processes.
+	// History is the application's, read after the comparison. It shows rollbacks, and syncs by other processes.
 	History History
 	// Window is sc.Window(sync.Request{Automated: true}). The zero value blocks nothing.
 	Window windows.Decision
-	// Generation, if the caller has one, changes with the source parameters, as a custom resource's generation does.
-	// Another one counts as new desired state even where the comparison cannot show that, as after a failed sync.
+	// Generation, if the caller has one, changes with the source parameters, as a custom resource's generation does. A new
+	// value counts as new desired state even where the comparison cannot show that, as after a failed sync.
 	Generation int64
 
-	// doubt is known only to a Loop, which sees the renders.
+	// doubt is an empty file that may still be being written. Only a Loop sets it, as only a Loop sees the renders.
 	doubt doubt
 }
 
@@ -43,7 +44,7 @@ type Action string
 const (
 	// ActionWait starts nothing. An operation that is running is to be stepped as usual.
 	ActionWait Action = "Wait"
-	// ActionSync is to pass the Request to Start. [Decision.Started] records why that was refused, if it is.
+	// ActionSync is to pass [Decision.Request] to Start. If Start refuses it, [Decision.Started] records why.
 	ActionSync Action = "Sync"
 	// ActionTerminate is to terminate the running operation, step it to its end and decide again.
 	ActionTerminate Action = "Terminate"
@@ -52,7 +53,7 @@ const (
 	ActionRollback Action = "Rollback"
 )
 
-// Reason says why. Later releases may add reasons.
+// Reason says why a [Decision] was made. Later releases may add reasons.
 type Reason string
 
 // The reasons for a sync: now with [ActionSync], or at [Decision.At] with [ActionWait].
@@ -65,8 +66,8 @@ const (
 	// missing or was applied by hand, and a new key in a Secret that is applied server-side. A [Loop] notices them one
 	// poll later, unless they were made while it was stopped. A reconciler needs [Input.Generation] for them.
 	//
-	// A "kubectl apply" that only removes a field looks like a changed manifest. So does the next hand edit of a field
-	// whose earlier hand edit was copied into a manifest without revisions: sync once after copying.
+	// A "kubectl apply" that only removes a field looks like a changed manifest. Without revisions, so does a hand edit of
+	// a field whose previous hand edit was copied into the manifest: sync once after copying.
 	ReasonManifestChanged Reason = "ManifestChanged"
 	// ReasonExpired is a synced render whose ValidUntil has passed.
 	ReasonExpired  Reason = "Expired"
@@ -115,12 +116,13 @@ type Decision struct {
 	Request sync.Request `json:"request,omitzero"`
 	// Rollback is set for ActionRollback.
 	Rollback RollbackRequest `json:"-"`
-	// Healing is for a caller that sets Input.Written: it takes the place of the running operation's own.
+	// Healing is for a caller that sets Input.Written. Set it as the running operation's Healing before the next step.
 	Healing sync.Healing `json:"healing,omitzero"`
 	// At, unless zero, is when to compare and decide again even if nothing happens. It is after Input.Now, and takes
 	// no account of polling.
 	At time.Time `json:"at,omitzero"`
-	// Fights are the fields that self-heal has taken back three times or more, and that have not been calm since.
+	// Fights are the fields that self-heal has taken back three times or more. They end after [Policy.CalmAfter] without
+	// drift.
 	Fights []Fight `json:"fights,omitempty"`
 	// Memory is to be stored, together with the operation's State. With ActionSync it counts the attempt already.
 	Memory Memory `json:"-"`

@@ -7,13 +7,14 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-// emptyFilePause is how long a file must have been empty before a loop takes that to be meant.
+// emptyFilePause is how long a file must have been empty before a loop takes it to be empty on purpose.
 const emptyFilePause = 10 * time.Second
 
-// emptyFiles follows the files that are empty in a loop's renders. It is not stored: a loop that starts doubts every
-// empty file, since it cannot know what that held before.
+// emptyFiles tracks the files that are empty in a loop's renders, which may be in the middle of being written. It is not
+// stored: a loop that starts distrusts every empty file, since it cannot know what the file held before.
 type emptyFiles struct {
-	// doubtedUntil has the time from which a render confirms each file. It is zero for one that is confirmed.
+	// doubtedUntil has, for each file, the time from which a render confirms that it is empty on purpose. It is zero once
+	// one has.
 	doubtedUntil map[string]time.Time
 }
 
@@ -23,7 +24,7 @@ type doubt struct {
 	until time.Time
 }
 
-// observe takes note of a render that began and ended at these times. One that failed has no empty files.
+// observe notes the empty files of a render that began and ended at these times. A render that failed has none.
 func (e *emptyFiles) observe(files []string, began, ended time.Time) {
 	before := e.doubtedUntil
 	e.doubtedUntil = make(map[string]time.Time, len(files))
@@ -38,10 +39,11 @@ func (e *emptyFiles) observe(files []string, began, ended time.Time) {
 	}
 }
 
-// atRisk holds for an object that a sync may prune. One that is in use goes once the sync has updated its users.
+// atRisk reports whether a sync may prune an object. An object in use counts, as it is pruned once the sync has updated the
+// workloads that use it.
 func atRisk(o sync.ObjectStatus) bool { return o.Extraneous && !o.Kept || mayBeInUse(o) }
 
-// confirmIfHarmless confirms every file if the comparison has nothing to prune, as none of them can have had objects.
+// confirmIfHarmless accepts every empty file if the comparison has nothing to prune, as none of them can have held objects.
 func (e *emptyFiles) confirmIfHarmless(status sync.Status) {
 	if status.Sync == sync.Unknown || slices.ContainsFunc(status.Objects, atRisk) {
 		return
@@ -51,7 +53,7 @@ func (e *emptyFiles) confirmIfHarmless(status sync.Status) {
 	}
 }
 
-// longestDoubt returns the file that is the last to be confirmed.
+// longestDoubt returns the empty file whose wait for confirmation ends last.
 func (e *emptyFiles) longestDoubt() (longest doubt) {
 	for file, until := range e.doubtedUntil {
 		if until.After(longest.until) || until.Equal(longest.until) && file < longest.file {
@@ -68,7 +70,7 @@ func (d *decider) waitForFile() (Decision, bool) {
 		return Decision{}, false
 	}
 	again := d.doubt.until
-	if !again.After(d.Now) { // it passed after the last render began
+	if !again.After(d.Now) { // the file's wait ended after the last render began
 		again = d.Now.Add(soon)
 	}
 	return wait(ReasonEmptyFile, again, "%s is empty and may be in the middle of being written: it is read again before anything is pruned", d.doubt.file), true

@@ -64,11 +64,11 @@ func (r *run) emit(event Event) {
 
 func (r *run) emitError(err error) { r.emit(Event{Type: EventError, Message: err.Error(), Err: err}) }
 
-// announce takes a decision for the latest, and reports what is new in it.
+// announce stores a decision as the latest, and emits events for what is new in it.
 func (r *run) announce(decision Decision) {
 	before := r.decision
 	r.decision = decision
-	// Each comparison of an outage or of a running operation moves the time, and that is no news.
+	// During an outage or a running operation the message changes with each comparison, which deserves no event.
 	moved := decision.Reason != ReasonUnknown && decision.Reason != ReasonRunning && decision.Message != before.Message
 	if decision.Action != ActionWait || decision.Action != before.Action || decision.Reason != before.Reason || moved {
 		r.emit(Event{Type: EventDecided, Message: decision.Message})

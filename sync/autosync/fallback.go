@@ -14,15 +14,15 @@ import (
 
 // This file has the rollback on failure: its rules, which a Ledger and Decide share, and when it is due.
 
-// rollbackPause follows a rollback that could not be started for a reason that may pass.
+// rollbackPause is the wait before trying again to start a rollback, after a failure that may be temporary.
 const rollbackPause = 30 * time.Second
 
 // rollbackAttempt is the latest rollback on failure that [Decide] has asked for.
 type rollbackAttempt struct {
-	// Failed is the ID of the operation that it follows, and At when it was asked for.
+	// Failed is the ID of the failed operation, and At is when the rollback was asked for.
 	Failed string           `json:"failed,omitempty"`
 	At     metav1.MicroTime `json:"at,omitzero"`
-	// Refusal says why it was not started, if asking again would not help.
+	// Refusal says why the rollback was not started, if asking again would not help.
 	Refusal string `json:"refusal,omitempty"`
 }
 
@@ -32,7 +32,7 @@ func noRollback(format string, args ...any) error {
 
 // fallback returns the entry to go back to after a failed operation, or else why there must be no rollback.
 func (h History) fallback(operation string) (Entry, error) {
-	h.closePreSync(operation) // in a copy
+	h.closePreSync(operation) // h is a copy, so the caller's History stays as it is
 	failure, hook := h.LastFailure, h.LastPreSync
 	if err := h.excuse(operation); err != nil {
 		return Entry{}, err
@@ -51,7 +51,7 @@ func (h History) fallback(operation string) (Entry, error) {
 	return Entry{}, noRollback("no entry of the history has been seen healthy")
 }
 
-// excuse says why a failure is no reason for a rollback, whatever there is to go back to.
+// excuse returns an error that says why a failed operation must not cause a rollback to any entry, or nil if it may.
 func (h History) excuse(operation string) error {
 	switch failure, hold := h.LastFailure, h.Hold; {
 	case failure.Operation != operation || failure.After != h.latest().ID:
@@ -73,8 +73,9 @@ func (h History) excuse(operation string) error {
 	}
 }
 
-// targetAfterFailure asks the cluster whether there is anything to undo. The counts of the failed operations cannot
-// tell, as a step that is replayed finds its own writes unchanged.
+// targetAfterFailure returns the entry to roll back to after a failure, and a SyncContext that renders it. It plans the
+// rollback to see whether there is anything to undo. The counts of the failed operations cannot tell, as a step that is
+// replayed finds its own writes unchanged.
 func (l *Ledger) targetAfterFailure(ctx context.Context, history History, req RollbackRequest) (Entry, *sync.SyncContext, error) {
 	entry, err := history.fallback(req.Failed)
 	if err == nil {
@@ -83,7 +84,7 @@ func (l *Ledger) targetAfterFailure(ctx context.Context, history History, req Ro
 	if err != nil {
 		return Entry{}, nil, err
 	}
-	// A hold on the same revision would keep automated sync from the corrected parameters too.
+	// An automated rollback would put a hold on this same revision, and so keep corrected parameters from being synced too.
 	if entry.Revision == history.LastFailure.Revision && (req.Request.Automated || sameSource(entry.Source, l.cfg.Source)) {
 		return Entry{}, nil, noRollback("revision %s is itself the latest that became healthy", entry.Revision)
 	}
@@ -114,7 +115,8 @@ func isFinal(err error) bool {
 	return len(sync.Errors(err)) > 0 || slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) })
 }
 
-// rollBack returns the rollback that is due, or the wait for it. If the last retry has failed and there is none, it says why.
+// rollBack returns the decision to roll back after a failure, or to wait until that is possible. If the last retry has
+// failed and there will be no rollback, refusal says why.
 func (d *decider) rollBack() (decision Decision, refusal string) {
 	if !d.isSpent() {
 		return Decision{}, ""

@@ -14,7 +14,7 @@ import (
 
 const (
 	mostContested = 10
-	// fightAfter heals of one field make a fight.
+	// fightAfter is how many heals of one field make a fight.
 	fightAfter = 3
 )
 
@@ -70,8 +70,8 @@ func timesTakenBack(contested []Fight, o sync.ObjectStatus) (most int) {
 	return most
 }
 
-// contest counts the fields that are about to be healed. Where there is no room for all, it keeps the fights, then
-// the fields that have returned, then the newest.
+// contest adds one to the count of each field that is about to be healed. If there are more than mostContested, it keeps
+// the fights first, then the fields that have drifted again, then the newest.
 func contest(before []Fight, objects []sync.ObjectStatus) []Fight {
 	var returned, fresh []Fight
 	for _, o := range objects {
@@ -79,7 +79,7 @@ func contest(before []Fight, objects []sync.ObjectStatus) []Fight {
 			continue
 		}
 		for _, change := range o.Diff.Changes {
-			if change.Path == tracking.ConfigDigestPath { // it follows the ConfigMaps and Secrets, and is not taken back from anyone
+			if change.Path == tracking.ConfigDigestPath { // this changes with the ConfigMaps and Secrets, and is not drift
 				continue
 			}
 			path := message.ClipTo(change.Path, longestMessage)

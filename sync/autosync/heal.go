@@ -16,12 +16,12 @@ import (
 // several syncs, which counts as one heal.
 const mostHealed = 200
 
-// mindDrift decides about an application whose desired state has been synced.
+// mindDrift decides whether to heal drift or finish a prune, once the desired state has been synced.
 func (d *decider) mindDrift(differs bool) Decision {
 	m := &d.Memory
 	d.noteCalm()
 	owesPrune := d.owesPrune()
-	if differs && d.Policy.SelfHeal { // which prunes too
+	if differs && d.Policy.SelfHeal { // a heal also prunes
 		return d.heal()
 	}
 	m.forgetDrift()
@@ -53,7 +53,8 @@ func (d *decider) noteCalm() {
 	}
 }
 
-// healMeanwhile has the running operation heal what it has written, at the pace of any other heal.
+// healMeanwhile has the running operation heal drift in the objects that it has written, with the same pauses as any other
+// heal.
 func (d *decider) healMeanwhile(running Decision) Decision {
 	m, op := &d.Memory, d.Operation
 	running.Healing = op.DeepCopy().Healing
@@ -71,7 +72,7 @@ func (d *decider) healMeanwhile(running Decision) Decision {
 		return running
 	}
 	written.Memory = *m.DeepCopy()
-	written.Memory.forgetFailures() // they are those of whole syncs
+	written.Memory.forgetFailures() // failures of whole syncs must not delay this heal
 	need := written.heal()
 	m.DriftSince = written.Memory.DriftSince
 	if failure := op.Healing.Failure; failure != "" {
@@ -93,7 +94,8 @@ func (d *decider) healMeanwhile(running Decision) Decision {
 	return next
 }
 
-// driftBeside says what has drifted since a heal was started. Such an operation cannot take on more objects.
+// driftBeside names an object that has drifted since the running heal was started, or returns "". A heal cannot take on
+// more objects.
 func (d *decider) driftBeside() string {
 	selected := d.Operation.Request.Resources
 	if !d.Policy.SelfHeal || len(selected) == 0 || len(selected) >= mostHealed || d.Memory.Operation != d.Operation.ID {
@@ -139,7 +141,7 @@ func (d *decider) heal() Decision {
 
 // healPause is the time between seeing drift and healing it.
 func (d *decider) healPause(drifted []sync.ObjectStatus) time.Duration {
-	// So many heals without a calm are a fight too, although no single field may show it.
+	// This many heals without a time free of drift count as a fight too, although no single field may show one.
 	const mostAtOnce = 20
 	level := d.Memory.Heals
 	if d.Policy.HealAtOnce {
@@ -154,7 +156,8 @@ func (d *decider) healPause(drifted []sync.ObjectStatus) time.Duration {
 	return d.Policy.HealBackoff.pause(level, longestHealPause)
 }
 
-// batchFrom returns the drifted objects from a place on, and the place of the first that does not fit, or else zero.
+// batchFrom returns up to mostHealed drifted objects, from the index start on. next is the index of the first that did not
+// fit, or zero if all did.
 func (d *decider) batchFrom(start int) (batch []sync.ObjectStatus, next int) {
 	for i, o := range d.Status.Objects {
 		if i < start || !d.fixes(o) {

@@ -14,7 +14,7 @@ import (
 
 // History is an application's record of syncs. A [Store] keeps it as one JSON document.
 type History struct {
-	// Entries has the oldest first.
+	// Entries are the syncs that succeeded, oldest first.
 	Entries []Entry `json:"entries,omitempty"`
 	// Hold is zero unless the application has been rolled back and not synced since.
 	Hold Hold `json:"hold,omitzero"`
@@ -26,7 +26,8 @@ type History struct {
 	OpenPreSync PreSync `json:"openPreSync,omitzero"`
 	// Loop is where a [Loop] keeps its Memory and its running operation, to go on after a restart.
 	Loop json.RawMessage `json:"loop,omitempty"`
-	// Token is the Store's own, to tell whether the document has changed. It is empty if there is none yet.
+	// Token is an opaque version that the Store sets, to tell whether the document has changed. It is empty if none is
+	// stored yet.
 	Token string `json:"-"`
 }
 
@@ -76,7 +77,7 @@ type PreSync struct {
 	Operation string      `json:"operation"`
 	Revision  string      `json:"revision,omitempty"`
 	StartedAt time.Time   `json:"startedAt"`
-	// After is the ID of the latest entry before its operation.
+	// After is the ID of the latest entry before the hook's operation.
 	After int64 `json:"after,omitempty"`
 }
 
@@ -103,8 +104,9 @@ func (Secret) MarshalText() ([]byte, error) { return []byte("(withheld)"), nil }
 // A source that moves back to the restored revision counts as new, and ends the hold. A revision that comes during a
 // rollback waits for it to end, for up to 5 minutes from its start.
 type Hold struct {
-	// Revision was the latest when the rollback began. Nothing is synced automatically while it still is. If it
-	// lacks the pins of a source's dependencies, as when that could not be rendered, it stands for any.
+	// Revision was the source's latest when the rollback began. Nothing is synced automatically while it still is the
+	// latest. If it lacks the pins of the source's dependencies, as when the source could not be rendered, it matches any
+	// pins.
 	Revision string `json:"revision"`
 	// Entry is the ID of the entry that is restored, and Operation the ID of the operation that does it.
 	Entry       int64     `json:"entry"`

@@ -10,7 +10,8 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-// saveAttempts is generous, as every conflict means that another writer has finished.
+// saveAttempts is how often a write of the history is tried. It is generous, as every conflict means that another writer
+// has finished.
 const saveAttempts = 20
 
 // Ledger records an application's syncs, lists them and rolls back to them. It needs no [Loop], and may be used
@@ -101,7 +102,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 		StartedAt: state.StartedAt.UTC(), FinishedAt: state.FinishedAt.UTC(), InUse: state.Counts.InUse, Healthy: state.Request.Wait,
 		Automated: state.Request.Automated, InitiatedBy: message.ClipTo(req.InitiatedBy, longestMessage), Source: l.cfg.Source,
 	}
-	// An operation that began before the rollback says nothing of what is wanted after it.
+	// An operation that began before the rollback does not end its hold, as it says nothing of what is wanted now.
 	releases := !entry.StartedAt.Before(hold.Since) && (!entry.Automated || !hold.isOn(entry.Revision))
 	if hold.Operation == state.ID {
 		restored, err := l.restorable(ctx, *h, hold.Entry)
@@ -110,7 +111,7 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 		}
 		entry.Source, entry.RollbackTo, entry.InitiatedBy = restored.Source, hold.Entry, hold.InitiatedBy
 		entry.Healthy = entry.Healthy || restored.Healthy
-		releases = entry.Revision == hold.Revision && sameSource(entry.Source, l.cfg.Source) // there is nothing to undo
+		releases = entry.Revision == hold.Revision && sameSource(entry.Source, l.cfg.Source) // automated sync has nothing to undo
 		h.Hold.Running = false
 	}
 	if releases {
@@ -122,13 +123,13 @@ func (l *Ledger) append(ctx context.Context, h *History, req RecordRequest) (Ent
 	return entry, nil
 }
 
-// update changes the stored history, beginning again if someone else does so meanwhile. It starts from the given
-// reading if that has a Token, and returns the result.
+// update changes the stored history and returns the result. After a conflict it reads the history and tries again. The
+// first attempt uses the given history if that has a Token.
 func (l *Ledger) update(ctx context.Context, history History, change func(*History) (changed bool, err error)) (History, error) {
 	return l.updateFrom(ctx, history, history.Token != "", change)
 }
 
-// updateFrom is update for a caller that says whether its reading is fit to start from.
+// updateFrom is update for a caller that says, with fit, whether the first attempt may use the given history.
 func (l *Ledger) updateFrom(ctx context.Context, history History, fit bool, change func(*History) (changed bool, err error)) (History, error) {
 	for attempt := 1; ; attempt++ {
 		if !fit || attempt > 1 {
@@ -141,7 +142,7 @@ func (l *Ledger) updateFrom(ctx context.Context, history History, fit bool, chan
 			return history, err
 		}
 		err := l.cfg.Store.Save(ctx, history)
-		history.Token = "" // it is out of date either way
+		history.Token = "" // the Token is out of date whether or not the save succeeded
 		switch {
 		case err == nil:
 			return history, nil

@@ -24,7 +24,7 @@ import (
 type Loop struct {
 	ledger  *Ledger
 	running atomic.Bool
-	// wake has a token while asked may hold something.
+	// wake signals the loop's goroutine that asked may hold new requests.
 	wake chan struct{}
 
 	mu     gosync.Mutex
@@ -39,9 +39,9 @@ type requests struct {
 	drift, statusChange bool
 	// inventoryChange comes from the watch too, and may be only the renewal of a claim.
 	inventoryChange bool
-	// dependencyChange is of something outside the application that the running operation waits for.
+	// dependencyChange is set when something changes that the running operation waits for outside the application.
 	dependencyChange bool
-	// confirm is the ID of an operation.
+	// confirm is the ID of the operation whose deletions [Loop.Confirm] has approved.
 	confirm string
 }
 
@@ -88,14 +88,16 @@ func (l *Loop) Run(ctx context.Context) error {
 	return nil
 }
 
-// watch uses the SyncContext that compares, which so learns how a Job has ended that is gone by the next comparison.
+// watch passes changes to the application's objects on to the loop. sc must be the SyncContext that compares, which thus
+// learns the outcome of a Job that is deleted before the next comparison.
 func (l *Loop) watch(ctx context.Context, sc *sync.SyncContext) {
 	if err := sc.Watch(ctx, l.listener(sc)); err != nil {
 		l.logUnwatched(err)
 	}
 }
 
-// listener and logUnwatched are apart, so that the watch keeps a small stack.
+// listener returns the handler for watch events. It and logUnwatched are not inlined, so that the watch's goroutine keeps a
+// small stack.
 //
 //go:noinline
 func (l *Loop) listener(sc *sync.SyncContext) func(sync.WatchEvent) {
@@ -123,7 +125,7 @@ func (l *Loop) logUnwatched(err error) {
 // together are served as one.
 func (l *Loop) Refresh() { l.ask(func(r *requests) { r.refresh = true }) }
 
-// HardRefresh is [Loop.Refresh], passing over every cache as [sync.SyncContext.HardRefresh] does.
+// HardRefresh is [Loop.Refresh], but bypasses every cache as [sync.SyncContext.HardRefresh] does.
 func (l *Loop) HardRefresh() { l.ask(func(r *requests) { r.refresh, r.hardRefresh = true, true }) }
 
 // Confirm approves the deletions that the running operation holds back. The ID is that of [Status.Operation], so that

@@ -29,7 +29,7 @@ type Memory struct {
 	Digest     string           `json:"digest,omitempty"`
 	Generation int64            `json:"generation,omitempty"`
 	ValidUntil metav1.MicroTime `json:"validUntil,omitzero"`
-	// Owed is set from the first attempt to sync it until one succeeds.
+	// Owed is set from the first attempt to sync that desired state until an attempt succeeds.
 	Owed bool `json:"owed,omitempty"`
 	// PruneOwed is set while objects remain that a prune had to leave, because workloads used them.
 	PruneOwed bool `json:"pruneOwed,omitempty"`
@@ -43,7 +43,7 @@ type Memory struct {
 	Awaited   bool   `json:"awaited,omitempty"`
 	// Starting is set from a decision to sync until its operation, or the lack of one, has been seen.
 	Starting bool `json:"starting,omitempty"`
-	// Progress is a digest of how far it has come, and ProgressAt when that last changed.
+	// Progress is a digest of how far the running operation has come, and ProgressAt is when it last changed.
 	Progress   string           `json:"progress,omitempty"`
 	ProgressAt metav1.MicroTime `json:"progressAt,omitzero"`
 	// EndedAt is when the latest attempt ended. Failures counts those that failed in a row, and Failure is the last
@@ -58,21 +58,21 @@ type Memory struct {
 	Heals      int              `json:"heals,omitempty"`
 	// HealedAt is when drift was last taken back.
 	HealedAt metav1.MicroTime `json:"healedAt,omitzero"`
-	// HealNext is the place among the compared objects at which a heal of very many goes on.
+	// HealNext is the index among the compared objects at which the next heal starts, if too many have drifted for one.
 	HealNext int `json:"healNext,omitempty"`
 	// Contested has at most ten fields that were healed, whether or not often enough to be a fight.
 	Contested []Fight `json:"contested,omitempty"`
 
-	// UnknownSince is since when comparisons have failed.
+	// UnknownSince is when comparisons began to fail. It is zero while they succeed.
 	UnknownSince metav1.MicroTime `json:"unknownSince,omitzero"`
 	// Partial is set if the latest attempt was made although some objects could not be compared.
 	Partial bool `json:"partial,omitempty"`
-	// Claim is zero until someone else's operation has been seen.
+	// Claim is the last that was seen of another operation's claim. It is zero until there has been one.
 	Claim seenClaim `json:"claim,omitzero"`
 	// Entry and Hold are the operations of the latest history entry and rollback that have been seen.
 	Entry string `json:"entry,omitempty"`
 	Hold  string `json:"hold,omitempty"`
-	// Rollback is zero until a rollback on failure has been asked for.
+	// Rollback is the latest rollback on failure that was asked for. It is zero until there has been one.
 	Rollback rollbackAttempt `json:"rollback,omitzero"`
 }
 
@@ -92,7 +92,7 @@ func (m Memory) DeepCopy() *Memory {
 	return out
 }
 
-// await follows the operation that a decision has led to.
+// await notes the operation that a decision has started, so that its outcome is counted.
 func (m *Memory) await(op sync.State) {
 	m.Operation, m.Awaited = op.ID, true
 	if isFull(op.Request) { // a source without revisions may have changed since the comparison
@@ -109,10 +109,10 @@ func (m *Memory) forgetFailures() { m.Failures, m.Failure, m.Stopped = 0, "", fa
 
 func (m *Memory) forgetDrift() { m.DriftSince, m.HealNext = metav1.MicroTime{}, 0 }
 
-// turnTo begins on a desired state, which has not been synced yet.
+// turnTo makes a desired state the current one, and marks it as not synced yet.
 func (m *Memory) turnTo(revision, digest string, generation int64) {
 	if revision != m.Revision || digest != m.Digest || generation != m.Generation {
-		m.Heals = 0 // fights go on, as a commit seldom has to do with them
+		m.Heals = 0 // Contested stays, as a commit seldom ends a fight
 	}
 	if revision != m.Revision {
 		m.Resyncs = 0
@@ -127,7 +127,7 @@ func (m *Memory) succeed(at time.Time) {
 	m.forgetFailures()
 }
 
-// stamp has the precision of a stored time, so that a Memory means the same before and after it is stored.
+// stamp cuts a time to the precision of a stored one, so that a Memory means the same before and after it is stored.
 func stamp(t time.Time) metav1.MicroTime {
 	if t.IsZero() {
 		return metav1.MicroTime{}

@@ -26,7 +26,7 @@ func (d *decider) need() Decision {
 			reason, why = ReasonManifestChanged, fmt.Sprintf("the hook %s has changed since its last success", d.Status.ChangedHooks[0])
 		}
 	}
-	// After a failure or a rollback, hooks may be owed, which no comparison shows.
+	// After a failure or a rollback, hooks may still have to run, which no comparison shows.
 	unfinished := m.Owed || reason == ReasonNewRevision && d.History.Hold.Operation != ""
 	unmarked := slices.ContainsFunc(d.Status.Objects, func(o sync.ObjectStatus) bool { return o.Unmarked })
 	switch {
@@ -45,7 +45,7 @@ func (d *decider) need() Decision {
 	return d.mindDrift(differs)
 }
 
-// fixes reports whether an object calls for a sync, which would also put it right.
+// fixes reports whether an object is out of sync in a way that calls for a sync, and that a sync would correct.
 func (d *decider) fixes(o sync.ObjectStatus) bool {
 	return o.Sync == sync.OutOfSync && !o.Tolerated && (!o.Extraneous || d.Policy.Prune && !o.Kept)
 }
@@ -79,8 +79,8 @@ func (d *decider) returnedToRestored() bool {
 		d.Status.Revision == rollback.Revision && !m.Owed && m.SyncedAt.Time.Equal(stamp(rollback.FinishedAt).Time)
 }
 
-// manifestChanged reports whether an object differs because its manifest is not the one that was last applied.
-// A "kubectl apply" by hand looks the same, as it rewrites the record of that, but it leaves its name behind.
+// manifestChanged reports whether an object differs because its manifest is not the one that was last applied. A "kubectl
+// apply" by hand looks the same, as it rewrites the last-applied annotation, but its field manager gives it away.
 func (d *decider) manifestChanged(o sync.ObjectStatus) bool {
 	since := d.Memory.SyncedAt.Truncate(time.Second)
 	byManifest := func(c diff.Change) bool {
@@ -93,8 +93,9 @@ func (d *decider) manifestChanged(o sync.ObjectStatus) bool {
 	return d.fixes(o) && !o.Extraneous && slices.ContainsFunc(o.Diff.Changes, byManifest) && !slices.ContainsFunc(o.Diff.Changes, appliedByHand)
 }
 
-// neverApplied reports whether the revision was found in the cluster, as when a hand edit is committed. The objects'
-// records are then of an older one, and blame the manifest for the next hand edit too.
+// neverApplied reports whether the revision was found to match the cluster without a sync, as when a hand edit is
+// committed. The objects' records of the last apply are then of an older revision, and blame the manifest for the next hand
+// edit too.
 func (d *decider) neverApplied() bool {
 	applied := cmp.Or(d.History.latest().Revision, d.Operation.Revision)
 	return !d.Memory.Owed && applied != "" && d.Status.Revision != "" && applied != d.Status.Revision
@@ -114,7 +115,8 @@ func (d *decider) syncNews(reason Reason, why string) Decision {
 	return need
 }
 
-// retry repeats the whole sync, also for self-heal: a selective one would pass over the hook that failed.
+// retry decides whether and when a failed or unfinished sync is repeated. It repeats the whole sync, even for self-heal, as
+// a selective one would skip the hook that failed.
 func (d *decider) retry(differs bool) Decision {
 	m := d.Memory
 	if m.Failures == 0 {
@@ -131,7 +133,7 @@ func (d *decider) retry(differs bool) Decision {
 
 func (d *decider) retryAt() time.Time {
 	earlier := d.Memory.Failures - 1
-	if d.Memory.Stopped { // whoever terminated it wants time
+	if d.Memory.Stopped { // someone terminated the sync, so wait the longest pause
 		earlier = math.MaxInt
 	}
 	return d.Memory.EndedAt.Add(d.Policy.Retry.Backoff.pause(earlier, longestRetryPause))

@@ -45,7 +45,8 @@ func (r *run) operate(ctx context.Context, history History, call func(*sync.Sync
 	return call(r.sc)
 }
 
-// compareWritten follows each comparison that is made while an operation runs, unless that has shown there is no drift.
+// compareWritten checks the objects that the running operation has written for drift, once after each comparison. It reuses
+// that comparison if it showed no drift.
 func (r *run) compareWritten(ctx context.Context, history History) {
 	op, due := r.operation, r.writtenDue
 	if r.writtenDue = false; due || !op.Active() {

@@ -16,7 +16,7 @@ import (
 
 func isRecorded(op sync.State) bool { return op.Done() && isFull(op.Request) }
 
-// notePreSync is for an operation that has ended.
+// notePreSync records the last PreSync hook that an ended operation ran with success or left running, as LastPreSync.
 func (h *History) notePreSync(op sync.State) (changed bool) {
 	changed = h.closePreSync(op.ID)
 	for _, run := range slices.Backward(op.Hooks) {
@@ -27,7 +27,7 @@ func (h *History) notePreSync(op sync.State) (changed bool) {
 	return changed
 }
 
-// openPreSync is for an operation that is running.
+// openPreSync records that a running operation has started a PreSync hook, as OpenPreSync.
 func (h *History) openPreSync(op sync.State) (changed bool) {
 	i := slices.IndexFunc(op.Hooks, func(run sync.HookRun) bool { return run.Phase == hooks.PreSync })
 	if i < 0 || h.OpenPreSync.Operation == op.ID {
@@ -38,7 +38,8 @@ func (h *History) openPreSync(op sync.State) (changed bool) {
 	return true
 }
 
-// closePreSync takes the open hook to have succeeded, unless it is of the given operation, which knows its outcome.
+// closePreSync clears OpenPreSync. It assumes that the hook succeeded, unless the hook belongs to the given operation,
+// whose State has the real outcome.
 func (h *History) closePreSync(operation string) (changed bool) {
 	open := h.OpenPreSync
 	if open.Operation != "" && open.Operation != operation {
@@ -60,7 +61,8 @@ func (h History) preSyncOf(op sync.State, run sync.HookRun) PreSync {
 	return PreSync{Hook: run.Object, Operation: op.ID, Revision: op.Revision, StartedAt: run.StartedAt.UTC(), After: h.latest().ID}
 }
 
-// noteFailure passes over an operation that has only made way for another, unless it is a rollback.
+// noteFailure records a failed operation as LastFailure. It skips one that has only made way for another, unless it is a
+// rollback.
 func (h *History) noteFailure(req RecordRequest) (changed bool) {
 	op := req.State
 	failure := Failure{
@@ -95,7 +97,7 @@ func codeOf(op sync.State) sync.Code {
 }
 
 // RecordHealth sets [Entry.Healthy] on the latest entry if its objects are in sync and healthy now. A sync without Wait
-// returns before that is known. It goes by the given comparison if that is of the entry's revision. Otherwise, as for
+// returns before that is known. RecordHealth uses the given comparison if it is of the entry's revision. Otherwise, as for
 // the zero Status, it renders and compares the entry.
 func (l *Ledger) RecordHealth(ctx context.Context, status sync.Status) error {
 	history, err := l.History(ctx)
@@ -124,7 +126,7 @@ func (l *Ledger) recordHealth(ctx context.Context, history History, status sync.
 func (h *History) noteHealthy(operation string) (changed bool) {
 	i := slices.IndexFunc(h.Entries, func(e Entry) bool { return e.Operation == operation && !e.Healthy })
 	if i >= 0 {
-		h.Entries = slices.Clone(h.Entries) // they may be the Store's own
+		h.Entries = slices.Clone(h.Entries) // the loaded entries may be the Store's own
 		h.Entries[i].Healthy = true
 	}
 	return i >= 0
@@ -137,7 +139,7 @@ func (l *Ledger) compareEntry(ctx context.Context, history History, id int64) (s
 	}
 	sc, err := l.contextOf(ctx, entry)
 	switch {
-	case errors.Is(err, ErrSourceChanged): // nor could it be rolled back to
+	case errors.Is(err, ErrSourceChanged): // the entry cannot be rolled back to, so its health does not matter
 		return sync.Status{}, nil
 	case err != nil:
 		return sync.Status{}, err
@@ -162,8 +164,8 @@ func isHealthy(status sync.Status) bool {
 	return compared && !slices.ContainsFunc(status.Unmet(), func(w sync.Wait) bool { return !extraneous[w.Object] })
 }
 
-// recordHealth notes that the latest entry has become healthy. A failure to do so holds up nothing. Where the source has
-// moved on, finding out takes a render and a comparison, which are spent only if a rollback may need the answer.
+// recordHealth notes that the latest entry has become healthy. A failure to do so does not stop the loop. If the source has
+// a newer revision, finding out costs a render and a comparison, which are made only if a rollback may need the answer.
 func (r *run) recordHealth(ctx context.Context, history History, decision Decision) History {
 	entry := history.latest()
 	if entry.ID == 0 || entry.Healthy || r.operation.Active() || r.unwritten != nil {
@@ -174,7 +176,7 @@ func (r *run) recordHealth(ctx context.Context, history History, decision Decisi
 	lastChance := decision.Action == ActionSync && decision.Reason == ReasonNewRevision
 	switch {
 	case entry.isOf(r.comparison) && healthy && r.joinsWrites() && decision.Action == ActionWait && r.memory.Awaited && !decision.Memory.Awaited:
-		r.foundHealthy = entry.Operation // the checkpoint is about to change
+		r.foundHealthy = entry.Operation // written with the checkpoint, which is about to change
 		return history
 	case entry.isOf(r.comparison):
 	case r.cfg.Policy.RollbackOnFailure && (lastChance || healthy && occasion != r.healthSeen):

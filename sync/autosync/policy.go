@@ -45,7 +45,7 @@ type Policy struct {
 	// HealBackoff is the pause between seeing drift and healing it, which grows while drift returns. Its longest
 	// pause is 5 minutes by default.
 	HealBackoff Backoff `json:"healBackoff,omitzero"`
-	// HealAtOnce keeps HealBackoff for fights: other drift is healed without a pause.
+	// HealAtOnce limits HealBackoff to fights: other drift is healed without a pause.
 	HealAtOnce bool `json:"healAtOnce,omitempty"`
 	// CalmAfter is the time without drift that resets HealBackoff and ends fights. The default is 10 minutes.
 	CalmAfter metav1.Duration `json:"calmAfter,omitzero"`
@@ -67,7 +67,7 @@ type Policy struct {
 type Retry struct {
 	// Limit is the most retries after the first attempt. Nil means 5, and a negative number no limit.
 	Limit *int `json:"limit,omitempty"`
-	// Backoff has a longest pause of 3 minutes by default.
+	// Backoff is the pause before each retry. Its longest pause is 3 minutes by default.
 	Backoff Backoff `json:"backoff,omitzero"`
 }
 
@@ -81,8 +81,8 @@ type Backoff struct {
 	MaxDuration metav1.Duration `json:"maxDuration,omitzero"`
 }
 
-// Validate reports every negative duration and factor, in whose place [Decide] takes the default, and a rollback that
-// could never come.
+// Validate reports every negative duration and factor, which [Decide] would replace with the default. It also reports
+// RollbackOnFailure with unlimited retries, which would never roll back.
 func (p Policy) Validate() error {
 	var errs []error
 	for _, field := range []struct {
@@ -134,7 +134,7 @@ func (r Retry) allows(failures int) bool {
 	return *r.Limit < 0 || failures <= *r.Limit
 }
 
-// pause returns the pause that follows so many earlier ones.
+// pause returns the length of the next pause, given the number of earlier ones.
 func (b Backoff) pause(earlier int, defaultLongest time.Duration) time.Duration {
 	first := cmp.Or(max(b.Duration.Duration, 0), defaultFirstPause)
 	longest := cmp.Or(max(b.MaxDuration.Duration, 0), max(defaultLongest, first))

@@ -10,28 +10,30 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// renders stands between a loop and its Renderer, so that looking for drift and stepping an operation cost no render.
-// Only the loop's own goroutine uses it.
+// renders caches the results of a loop's Renderer, so that looking for drift and stepping an operation cost no render. Only
+// the loop's own goroutine uses it.
 type renders struct {
 	renderer render.Renderer
 	clock    clock.PassiveClock
 
-	// latest and err are the answer for comparisons, which is asked for again unless it is kept.
+	// latest and err are the outcome of the last render for a comparison. They are reused while kept is set.
 	latest desired.KeptRender
 	err    error
 	kept   bool
 	// changed is set when the latest manifests are not those of the render before.
 	changed bool
-	// moved is set when objects without a revision are not those of the render before, and edited once the next render
-	// has repeated them, which random values would not.
+	// moved is set when a source without revisions has rendered other objects than before. edited is set once the next
+	// render has repeated those objects, which shows a real edit and not random values.
 	moved, edited bool
 	rendered      bool
 	empty         emptyFiles
-	// upgrade is set if latest is an upgrade's render, and other is then the last one of an install, or the other way round.
+	// upgrade is set if latest was rendered as an upgrade and not as an install. other is the last render of the other
+	// sort.
 	upgrade bool
 	other   *desired.KeptRender
 
-	// operating sends requests to pinned, the render of the running operation.
+	// operating is set during a call for the running operation. Render then returns pinned, which is that operation's
+	// render.
 	operating     bool
 	pinned        *render.Result
 	pinnedUpgrade bool
@@ -55,8 +57,8 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 	return r.latest.Unpack(), nil
 }
 
-// turnTo has an install compared with the last install and an upgrade with the last upgrade, as a comparison asks for both
-// until a takeover has begun.
+// turnTo swaps latest and other when the request changes between install and upgrade, so that a render is compared with the
+// last of its own sort. A comparison asks for both until a takeover has begun.
 func (r *renders) turnTo(upgrade bool) {
 	if upgrade == r.upgrade {
 		return
@@ -88,7 +90,7 @@ func (r *renders) expired(now time.Time) bool {
 }
 
 func (r *renders) renderPinned(ctx context.Context, req render.Request) (render.Result, error) {
-	if r.pinned != nil && r.pinnedUpgrade && !req.Upgrade { // Start looks for a takeover
+	if r.pinned != nil && r.pinnedUpgrade && !req.Upgrade { // Start renders an install to look for a takeover
 		return r.renderer.Render(ctx, req)
 	}
 	if r.pinned == nil || r.pinnedUpgrade != req.Upgrade {
@@ -101,7 +103,7 @@ func (r *renders) renderPinned(ctx context.Context, req render.Request) (render.
 	return *r.pinned, nil
 }
 
-// pin has the next operation sync exactly what was compared, if that still holds.
+// pin makes the next operation sync exactly the render that was compared, unless that has expired.
 func (r *renders) pin(now time.Time) {
 	if r.pinned, r.pinnedUpgrade = new(r.latest.Unpack()), r.upgrade; r.expired(now) {
 		r.pinned = nil

@@ -17,7 +17,8 @@ import (
 
 // RollbackRequest says what to roll back to.
 type RollbackRequest struct {
-	// ID is the entry's. Zero means the newest whose revision or source differs from the latest entry's.
+	// ID is that of the entry to restore. Zero means the newest entry whose revision or source differs from the latest
+	// entry's.
 	ID int64
 	// Failed, in place of an ID, names the operation that is [History.LastFailure]. The rollback then goes to the latest
 	// entry that became healthy, and holds the revision that failed. It is refused with [ErrNoRollback] after a timeout,
@@ -51,10 +52,11 @@ func (l *Ledger) StartRollback(ctx context.Context, req RollbackRequest) (sync.S
 	return state, err
 }
 
-// ContextFor returns the SyncContext that advances an operation. It has today's Renderer, except for a rollback to an
-// entry with other source parameters.
+// ContextFor returns the SyncContext that advances an operation. It has the configured Renderer, except for a rollback to
+// an entry with other source parameters.
 func (l *Ledger) ContextFor(ctx context.Context, state sync.State) (*sync.SyncContext, error) {
-	// A rollback names its revision. One that is terminated renders nothing more.
+	// Skip reading the history where it cannot matter: a rollback always names its revision, and renders nothing once
+	// terminated.
 	if state.Request.Automated && l.cfg.RendererFor == nil || state.Request.Revision == "" || state.Phase != sync.Running {
 		return l.sc, nil
 	}
@@ -86,7 +88,7 @@ func (l *Ledger) startRollback(ctx context.Context, req RollbackRequest) (*sync.
 	}
 	request.Revision = entry.Revision
 	state, err := sc.Start(ctx, request)
-	// A dependency that cannot be had again changes only a pin, and the Renderer warns of it.
+	// Compare without pins: a dependency whose old version is unavailable changes only a pin, and the Renderer warns of it.
 	if err == nil && revision.Bare(state.Revision) != revision.Bare(entry.Revision) {
 		return nil, sync.State{}, fmt.Errorf("%w: asked for %s, the Renderer gave %q", ErrNoRevisions, entry.Revision, state.Revision)
 	}
@@ -111,7 +113,7 @@ func (l *Ledger) hold(ctx context.Context, req RollbackRequest, entry Entry, sta
 	}
 	_, err = l.update(ctx, History{}, func(h *History) (bool, error) {
 		if req.Failed != "" {
-			if _, err := h.fallback(req.Failed); err != nil { // someone may have come in between
+			if _, err := h.fallback(req.Failed); err != nil { // another operation may have been recorded meanwhile
 				return false, err
 			}
 			hold.Revision, hold.Cause = h.LastFailure.Revision, h.LastFailure.Message
@@ -145,7 +147,8 @@ func (l *Ledger) target(ctx context.Context, req RollbackRequest) (Entry, *sync.
 	return entry, sc, err
 }
 
-// previous passes over the entries that only repeat the latest, as those of syncs by the clock do.
+// previous returns the ID of the newest entry whose revision or source differs from the latest entry's. It thus skips
+// entries that only repeat the latest, as those of syncs after a render has expired do.
 func (l *Ledger) previous(ctx context.Context, history History) (int64, error) {
 	latest := history.latest()
 	for _, entry := range slices.Backward(history.Entries[:max(len(history.Entries)-1, 0)]) {
@@ -197,19 +200,20 @@ func (l *Ledger) contextOf(ctx context.Context, entry Entry) (*sync.SyncContext,
 	return sync.NewSyncContext(cfg)
 }
 
-// restoring returns the application with a recorded source in place of today's.
+// restoring returns the application's Config with a recorded source in place of the current one.
 func (c Config) restoring(ctx context.Context, source Source) (cfg sync.Config, err error) {
 	cfg = c.Sync
 	if cfg.Renderer, err = c.RendererFor(ctx, source); err != nil || c.RepositoriesOf == nil {
 		return cfg, err
 	}
 	recorded, err := c.RepositoriesOf(source)
-	// Today's stay listed, as a rollback asks them for the latest revision.
+	// The current repositories stay listed, as a rollback asks them for the latest revision.
 	cfg.App.Repositories = slices.Compact(slices.Sorted(slices.Values(slices.Concat(cfg.App.Repositories, recorded))))
 	return cfg, err
 }
 
-// latestRevision passes over caches: a hold on a revision that is no longer the latest would hold nothing.
+// latestRevision asks the source for its latest revision. It bypasses caches, since a hold on an outdated revision would
+// not stop automated sync.
 func (l *Ledger) latestRevision(ctx context.Context) (revision string, err error) {
 	req := render.Request{Time: l.cfg.Sync.Clock.Now(), HardRefresh: true}
 	if resolver, ok := l.cfg.Sync.Renderer.(render.Resolver); ok {
@@ -233,7 +237,8 @@ func sameSource(a, b Source) bool {
 	return sameJSON(a.Parameters, b.Parameters) && sameJSON(a.Secret, b.Secret)
 }
 
-// sameJSON disregards spacing, escapes and the order of keys, which storage does not keep.
+// sameJSON reports whether two texts are the same JSON, apart from spacing, escapes and key order, which storage does not
+// keep.
 func sameJSON(a, b []byte) bool {
 	decode := func(data []byte) (value any) {
 		decoder := json.NewDecoder(bytes.NewReader(data))

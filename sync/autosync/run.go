@@ -16,8 +16,8 @@ type run struct {
 	cfg     *Config
 	sc      *sync.SyncContext
 	renders *renders
-	// recent is the loop's Ledger with reads from the cache, if there is one. confirmed is set if the turn's history is
-	// the server's, and missing from finding none until the next checkpoint.
+	// recent is the loop's Ledger with reads from the cache, if there is one. confirmed is set if this turn's history was
+	// read from the server. missing is set from when no history was found until the next checkpoint.
 	recent             *Ledger
 	confirmed, missing bool
 	at                 schedule
@@ -29,17 +29,18 @@ type run struct {
 	restored, finished bool
 	saved              []byte
 	stepFailingSince   time.Time
-	// unrecorded are the operations that have ended and are not in the history yet, and unwritten is why, if the loop
-	// goes on all the same.
+	// unrecorded are the operations that have ended and are not in the history yet. unwritten is the error from writing the
+	// history, if the loop continues in spite of it.
 	unrecorded []sync.State
 	unwritten  error
 
 	// rollback steps the running operation, if that is a rollback.
 	rollback rollbackContext
-	// written is the comparison of what the running operation has written, unless that is due.
+	// written is the comparison of the objects that the running operation has written. writtenDue is set if it must be made
+	// again.
 	written    sync.Status
 	writtenDue bool
-	// healthSeen says for what the health of the latest entry was last looked into.
+	// healthSeen identifies the entry, desired state and poll interval for which the entry's health was last checked.
 	healthSeen string
 	// foundHealthy is the operation whose entry the next checkpoint marks as healthy.
 	foundHealthy string
@@ -83,7 +84,7 @@ func (r *run) publish() Status {
 func (r *run) turn(ctx context.Context) (running bool) {
 	now := r.now()
 	fresh := due(r.at.poll, now) || due(r.at.decide, now) || due(r.at.resume, now)
-	// The step of a queued operation may be the one in which its turn comes, and by then it may be needless.
+	// Compare before each step of a queued operation: it may get the claim in that step, and by then it may be needless.
 	compares := fresh || due(r.at.compare, now) || waitsFor(r.operation, sync.WaitForOperation)
 	if compares {
 		r.compare(ctx, fresh)
@@ -100,7 +101,8 @@ func (r *run) turn(ctx context.Context) (running bool) {
 	return r.operation.Active()
 }
 
-// noteStoreError schedules the next use of a history that has failed. Only an error of advance stops the loop till then.
+// noteStoreError reports a failure to read or write the history, and schedules the next attempt. Only stopping, the error
+// of advance, keeps the loop from deciding and stepping until then.
 func (r *run) noteStoreError(stopping error, began time.Time) {
 	if r.storeErr, r.at.resume = cmp.Or(stopping, r.unwritten), (time.Time{}); r.storeErr == nil {
 		r.at.troubleSince = time.Time{}
@@ -115,7 +117,8 @@ func (r *run) noteStoreError(stopping error, began time.Time) {
 	r.emitError(r.storeErr)
 }
 
-// releaseHooks frees the hooks that a killed operation has left. An operation of the loop's own does that by itself.
+// releaseHooks releases the hooks that a killed operation has left behind. The loop's own operations release their hooks
+// themselves.
 func (r *run) releaseHooks(ctx context.Context) {
 	if !r.comparison.HoldsHooks || r.operation.Active() || r.operation.Done() && !r.finished || r.decision.Reason == ReasonOtherOperation {
 		return
@@ -143,7 +146,8 @@ func (r *run) compare(ctx context.Context, fresh bool) {
 	}
 }
 
-// advance decides, stores that, and steps. Its error is the store's: without the history it could undo a rollback.
+// advance decides, stores the checkpoint, and steps the operation. It stops at an error of the Store, since without the
+// history it could undo a rollback.
 func (r *run) advance(ctx context.Context, fresh bool) error {
 	history, err := r.load(ctx)
 	if err != nil {
@@ -152,7 +156,8 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	r.compareWritten(ctx, history)
 	decision := r.decide(history)
 	if !fresh && (decision.Action != ActionWait || decision.Memory.Revision != r.memory.Revision) {
-		// Someone may have synced a commit that the last render does not know, and that must not be undone.
+		// Render again first: someone may have synced a newer commit than the last render's, and that sync must not be
+		// undone.
 		r.at.decide = r.now()
 		return nil
 	}
@@ -167,12 +172,12 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	}
 	history = r.recordHealth(ctx, history, decision)
 	r.act(ctx, decision)
-	if decision.Action == ActionRollback { // which has stored its hold
+	if decision.Action == ActionRollback { // the rollback has stored its hold, so read the history again
 		if history, err = r.loop.ledger.History(ctx); err != nil {
 			return err
 		}
 	}
-	if decision.Action == ActionSync || decision.Action == ActionRollback { // on to the retry after a refusal, or to Running
+	if decision.Action == ActionSync || decision.Action == ActionRollback { // decide again: retry if refused, or else wait
 		r.act(ctx, r.decide(history))
 	}
 	if history, err = r.save(ctx, history); err != nil {
@@ -191,7 +196,8 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 func (r *run) decide(history History) Decision {
 	generation := r.memory.Generation
 	failed := r.memory.Owed && r.memory.Failures > 0 && !r.operation.Active() && r.comparison.Revision == r.memory.Revision
-	// No comparison can tell corrected manifests from those that failed, or shows an edit to a hook or a missing object.
+	// Count an edit that no comparison shows as a new generation: a correction of the manifests that failed, or an edit to
+	// a hook or to a missing object.
 	if failed && r.renders.changed || r.renders.edited {
 		generation++
 	}
@@ -209,7 +215,7 @@ func (r *run) act(ctx context.Context, decision Decision) {
 		r.renders.forgetEdit()
 	}
 	r.memory = decision.Memory
-	if r.comparison.Sync == sync.Unknown { // comparisons that make do with the last render must not put off the next
+	if r.comparison.Sync == sync.Unknown { // a comparison that reuses the last render must not put off the next render
 		r.at.decide = earliest(r.at.decide, decision.At)
 	} else {
 		r.at.decide = decision.At
@@ -235,7 +241,7 @@ func (r *run) start(ctx context.Context, decision Decision) {
 	if err != nil && ctx.Err() != nil {
 		return
 	}
-	decision.now = r.now() // the pause after a refusal that was slow to come begins now
+	decision.now = r.now() // Start may have been slow, and the pause after a refusal begins now
 	r.memory, r.renders.changed = decision.Started(state, err), false
 	if err != nil {
 		r.emitError(err)
@@ -263,7 +269,7 @@ func (r *run) step(ctx context.Context, history History) error {
 		r.at.step = now.Add(min(max(now.Sub(r.stepFailingSince), soon), statusGap))
 	case r.operation.Done():
 		r.stepFailingSince, r.at.step, r.at.compare, r.renders.pinned = time.Time{}, time.Time{}, now, nil
-	case len(r.operation.Waiting) == 0: // it paused only to have its State stored
+	case len(r.operation.Waiting) == 0: // the step returned only to have its State stored
 		r.stepFailingSince, r.at.step = time.Time{}, now
 	default:
 		r.stepFailingSince, r.at.step = time.Time{}, now.Add(result.RequeueAfter)

@@ -41,7 +41,7 @@ func (d *decider) whileRunning(newHold, newEntry bool) Decision {
 		return reread
 	case stuckAt.After(d.Now):
 		return wait(ReasonRunning, stuckAt, "%s, and follows when the running operation ends or is stuck: %s", why, op.Message)
-	case d.windowClosed() && !waitsFor(op, sync.WaitForWindow): // it may overrun, and its successor may not start
+	case d.windowClosed() && !waitsFor(op, sync.WaitForWindow): // a new sync could not start, so let this one run
 		return d.waitForWindow(why)
 	default:
 		return d.terminate(ReasonReplaced, fmt.Sprintf("%s, and the running operation is stuck: %s", why, op.Message))
@@ -49,7 +49,7 @@ func (d *decider) whileRunning(newHold, newEntry bool) Decision {
 }
 
 func (d *decider) terminate(reason Reason, why string) Decision {
-	d.Memory.Operation, d.Memory.Awaited = d.Operation.ID, false // its failure is not the desired state's
+	d.Memory.Operation, d.Memory.Awaited = d.Operation.ID, false // the termination is no failure of the desired state
 	d.Memory.EndedAt = stamp(d.Now)
 	return Decision{Action: ActionTerminate, Reason: reason, Message: why}
 }
@@ -68,7 +68,8 @@ func (d *decider) successor() string {
 	} else if d.Status.Digest != op.Digest {
 		return "the desired state has changed"
 	}
-	// Changed manifests of later waves are only what the operation has yet to apply.
+	// Only objects that the operation has written count. Those of later waves differ simply because it has yet to apply
+	// them.
 	for _, w := range op.Waiting {
 		written := w.For == sync.WaitForHealth || w.For == sync.WaitForDependency
 		if o, ok := d.Status.Object(w.Object); ok && written && d.manifestChanged(o) {
@@ -90,8 +91,8 @@ func (d *decider) noteProgress() {
 	}
 }
 
-// stuckAt is when the operation counts as stuck, unless it moves before. Termination deletes a running hook, and
-// otherwise loses nothing.
+// stuckAt returns when the operation counts as stuck, unless it makes progress first. A running hook gets longer, because
+// termination deletes it. Otherwise termination loses nothing.
 func (d *decider) stuckAt() time.Time {
 	op := d.Operation
 	atWork := func(run sync.HookRun) bool {
@@ -112,7 +113,8 @@ func waitsFor(op sync.State, what sync.WaitFor) bool {
 	return slices.ContainsFunc(op.Waiting, func(w sync.Wait) bool { return w.For == what })
 }
 
-// waitedInVainForApp holds for an operation that timed out before its turn, while it waited for another application's inventory.
+// waitedInVainForApp reports whether an operation timed out before it began to write, while it waited for another
+// application.
 func waitedInVainForApp(op sync.State) bool {
 	return !op.Turn.Begun && len(op.Failures) > 0 && !slices.ContainsFunc(op.Failures, func(f sync.Failure) bool {
 		return f.Code != sync.ErrTimedOut || f.Layer != sync.LayerHealth || f.Object.Kind != configMapKind || !strings.HasPrefix(f.Object.Name, inventoryPrefix)

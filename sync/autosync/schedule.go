@@ -8,23 +8,24 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// What the watch reports is acted on after a pause, in which the rest of a burst arrives, and no sooner than a gap
-// after the last time.
+// The loop acts on a watch event after burstPause, in which related events can arrive, and no sooner than one of these gaps
+// after the last comparison.
 const (
 	burstPause = 200 * time.Millisecond
 	driftGap   = time.Second
-	// cachedDriftGap is for comparisons that cost no request.
+	// cachedDriftGap replaces driftGap on a Cluster with a cache, where a comparison costs no request.
 	cachedDriftGap = 400 * time.Millisecond
-	// statusGap is for changes that can bear only on health, and for all while an operation makes them.
+	// statusGap is the gap for changes to an object's status alone, and for all changes while an operation runs.
 	statusGap = 10 * time.Second
 )
 
 // schedule has the times at which a loop has work. A zero time is never.
 type schedule struct {
-	// poll and decide render and compare; compare makes do with the last render.
+	// At poll and at decide, the loop renders and compares. At compare, it compares with the last render.
 	poll, decide, compare time.Time
 	step                  time.Time
-	// While the history is out of reach, nothing but comparing is done before resume.
+	// While the history cannot be read or written, the loop only compares until resume. troubleSince is when the failures
+	// began.
 	resume, troubleSince time.Time
 }
 
@@ -62,12 +63,13 @@ func (r *run) sleep(ctx context.Context, running bool) {
 	}
 }
 
-// confirm is apart, so that a sleeping loop needs no stack for copies of a State.
+// confirm approves the running operation's deletions. It is not inlined, so that a sleeping loop needs no stack for copies
+// of a State.
 //
 //go:noinline
 func (r *run) confirm(now time.Time) { r.operation, r.at.step = r.sc.Confirm(r.operation), now }
 
-// note turns requests into times.
+// note schedules the work that the requests call for.
 func (r *run) note(asked requests, running bool) {
 	now := r.now()
 	if asked.hardRefresh {
@@ -79,7 +81,8 @@ func (r *run) note(asked requests, running bool) {
 	if running && asked.confirm == r.operation.ID {
 		r.confirm(now)
 	}
-	// An operation that holds the claim writes the inventory itself, and looks at it with every renewal.
+	// An inventory change counts as drift, unless our operation holds the claim: that operation writes the inventory
+	// itself, and checks it with every renewal.
 	if holdsClaim := running && !r.operation.Turn.RenewedAt.IsZero(); asked.inventoryChange && !holdsClaim {
 		asked.drift, asked.statusChange = true, true
 	}

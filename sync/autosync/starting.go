@@ -9,15 +9,17 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// The loops of one Cluster take their first turns a few at a time. Thousands at once would only wait for the server,
-// each with all that it has rendered and read. Those of another Cluster do not wait for them, as their server may be down.
+// The loops of one Cluster make their first comparison a few at a time. Thousands at once would only wait for the server,
+// each holding all that it has rendered and read. Loops of another Cluster do not wait for them, as this Cluster's server
+// may be down.
 const (
 	mostStarting = 16
-	// longestStart keeps a source that hangs from holding up the other loops for good.
+	// longestStart is how long a starting loop may count against mostStarting, so that a source that hangs cannot block the
+	// others.
 	longestStart = 10 * time.Second
 )
 
-// startQueue lasts while any loop has one of its places, or waits for one.
+// startQueue is the semaphore for the starting loops of one Cluster. It exists while any loop holds it or waits for it.
 type startQueue struct {
 	places chan struct{}
 	loops  int
@@ -50,7 +52,7 @@ func joinStartQueue(c cluster.Cluster) (places chan struct{}, leave func()) {
 	}
 }
 
-// awaitStart returns when the loop may take its first turn, or ctx ends. The result gives its place to the next.
+// awaitStart blocks until the loop may start, or ctx ends. Call done to let the next loop start.
 func awaitStart(ctx context.Context, c cluster.Cluster) (done func()) {
 	places, leaveQueue := joinStartQueue(c)
 	select {

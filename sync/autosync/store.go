@@ -36,13 +36,14 @@ type document struct {
 	History
 }
 
-// clusterStore keeps a History in a ConfigMap that the inventory owns, so that it goes with the application.
+// clusterStore keeps a History in a ConfigMap that the inventory owns, so that it is deleted with the application.
 type clusterStore struct {
 	cluster   cluster.Cluster
 	inventory cluster.Key
 	name      string
 	manager   string
-	// hasCache is set if the cluster has one, and cached to read from that. What is read is then not to be changed.
+	// hasCache is set if the cluster has a cache. cached makes reads use it, and the objects that they return must not be
+	// changed.
 	hasCache, cached bool
 }
 
@@ -74,7 +75,8 @@ func (s clusterStore) Load(ctx context.Context) (History, error) {
 	return r.History, err
 }
 
-// read leaves out the inventory if it reads from the cache and finds no history.
+// read returns the stored history with the inventory. It skips the inventory if it reads from the cache and finds no
+// history.
 func (s clusterStore) read(ctx context.Context) (r reading, err error) {
 	if r.stored, err = s.get(ctx, configMapKind, s.name); err != nil || r.stored == nil && s.cached {
 		return reading{}, err
@@ -92,7 +94,7 @@ func (s clusterStore) read(ctx context.Context) (r reading, err error) {
 	return r, nil
 }
 
-// isLeftOver holds for an object of a deleted application, which the garbage collector has yet to find.
+// isLeftOver reports whether obj belongs to a deleted inventory, and has yet to be removed by the garbage collector.
 func (s clusterStore) isLeftOver(obj, inventory *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(obj.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 		return s.isInventory(owner) && (inventory == nil || owner.UID != inventory.GetUID())
@@ -107,7 +109,7 @@ func decodeHistory(obj *unstructured.Unstructured) (History, error) {
 	text, _, _ := unstructured.NestedString(obj.Object, "data", documentKey)
 	var doc document
 	err := json.Unmarshal([]byte(text), &doc)
-	if doc.Version > documentVersion { // its other fields need not decode
+	if doc.Version > documentVersion { // a newer format may not decode, so check this first
 		return History{}, fmt.Errorf("it has format %d and this release reads %d; upgrade", doc.Version, documentVersion)
 	}
 	if err = cmp.Or(err, doc.check()); err != nil {
@@ -138,7 +140,8 @@ func (s clusterStore) Save(ctx context.Context, history History) error {
 	return s.saveOver(ctx, current, history)
 }
 
-// saveOver writes new Secrets before the document and removes old ones after it, so that no entry ever lacks its own.
+// saveOver replaces the history that was read as current. It writes the entries' new Secrets before the document and
+// removes old ones after it, so that no entry ever lacks its Secret.
 func (s clusterStore) saveOver(ctx context.Context, current reading, history History) error {
 	switch {
 	case current.Token != history.Token:

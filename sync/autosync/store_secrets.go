@@ -14,7 +14,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// The Secret has a key for each entry's operation. Two writers may reach for one entry ID, but not for one of those.
+// The history's Secret has a key for each entry, which is the ID of its operation. Two writers may pick the same entry ID,
+// but never the same operation ID.
 const (
 	secretKind = "Secret"
 	secretType = "syncline.io/history"

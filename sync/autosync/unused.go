@@ -8,8 +8,8 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-// mayBeInUse holds for an object that is no longer desired, and is kept because workloads still use it. A protected
-// object under IgnoreExtraneous looks the same, and is never pruned.
+// mayBeInUse reports whether an object is no longer desired, but is kept because workloads still use it. It is also true of
+// a protected object under IgnoreExtraneous, which is never pruned.
 func mayBeInUse(o sync.ObjectStatus) bool { return o.Extraneous && o.Kept && o.Tolerated }
 
 func (d *decider) prunes(o sync.ObjectStatus) bool { return o.Extraneous && d.fixes(o) }
@@ -47,7 +47,8 @@ func (d *decider) pruneUnused() Decision {
 	return need
 }
 
-// owesPrune reports whether a prune that left objects in use can go on. It forgets one that has nothing left.
+// owesPrune reports whether objects that a prune left because they were in use can be pruned now. It clears
+// Memory.PruneOwed if none remain, or pruning is off.
 func (d *decider) owesPrune() bool {
 	due := slices.ContainsFunc(d.Status.Objects, d.prunes)
 	if !d.Policy.Prune || d.known() && !due && !slices.ContainsFunc(d.Status.Objects, mayBeInUse) {
