@@ -41,7 +41,7 @@ type Application struct {
 
 // Project is what an Argo CD AppProject permits.
 type Project struct {
-	// Permissions has the project's name too.
+	// Permissions are the project's rules, and include its name.
 	Permissions permissions.Project
 	Windows     []windows.Window
 	// SourceNamespaces are where Applications may live besides the control-plane namespace: globs, or "/regexp/".

@@ -59,8 +59,9 @@ func (s Setup) Autosync() autosync.Config {
 // Of base.App it keeps what no document can say: InventoryNamespace, Adopt and AdoptNamespaces, and Namespace if the
 // destination has none.
 //
-// Unless base has a Renderer, it makes one of the sources. Give base its Cluster first then, as charts and plugins
-// are told what the cluster serves. What a source asks for and cannot have, such as Jsonnet, is an error only then.
+// Unless base has a Renderer, Configure builds one from the Application's sources. In that case set base.Cluster first, as
+// charts and plugins are told what the cluster serves. Only in that case is it an error if a source needs something that is
+// not available, such as Jsonnet.
 func Configure(base sync.Config, app Application, project *Project, opts Options) (Setup, error) {
 	setup := Setup{Config: base, Source: opts.Source, Warnings: slices.Concat(app.Warnings, app.doubts(project, opts))}
 	setup.Config.App = app.completed(base.App, opts)
@@ -90,7 +91,8 @@ func Configure(base sync.Config, app Application, project *Project, opts Options
 	return setup, nil
 }
 
-// compiled permits nothing for a project that is invalid, which [sync.NewSyncContext] reports.
+// compiled returns a project's policy. An invalid project gets one that permits nothing, and [sync.NewSyncContext] reports
+// the error.
 func compiled(project permissions.Project) *permissions.Policy {
 	policy, err := permissions.Compile(project)
 	if err != nil {
@@ -121,7 +123,7 @@ func (a Application) outsideControlPlane(opts Options) bool {
 	return a.Namespace != "" && a.Namespace != cmp.Or(opts.ControlPlaneNamespace, defaultControlPlane)
 }
 
-// conflicts lists what the Application asks for and the caller does not provide.
+// conflicts returns an error for each way in which the Application's destination contradicts Options.Cluster.
 func (a Application) conflicts(opts Options) (errs []error) {
 	differ := func(x, y string) bool {
 		return x != "" && y != "" && strings.TrimRight(x, "/") != strings.TrimRight(y, "/")
@@ -151,7 +153,7 @@ func (a Application) checkMembership(project *Project, opts Options) error {
 	return nil
 }
 
-// doubts warns of what the caller may have forgotten to give.
+// doubts warns about a project or a control-plane namespace that the caller may have forgotten to give.
 func (a Application) doubts(project *Project, opts Options) (warnings []string) {
 	if project != nil {
 		return nil

@@ -73,8 +73,8 @@ func (d *document) checkMapping(at field, mapping map[string]any, want reflect.T
 	}
 }
 
-// checkWriting refuses two things that a manifest forgives and that would silently lose a rule: a repeated key, and
-// a negation without quotes, which YAML takes for the tag of an empty value.
+// checkWriting refuses two mistakes that are tolerated in a manifest but would silently lose a rule: a repeated key, and a
+// negation such as !name without quotes, which YAML takes for the tag of an empty value.
 func (d *document) checkWriting(at field, node *yaml.Node) {
 	if node == nil || at == "status" {
 		return

@@ -79,7 +79,7 @@ func documentsOf(name string, data []byte, wanted func(render.Manifest) bool) (d
 	return documents, nil
 }
 
-// isKind leaves out other products' kinds of the same name.
+// isKind reports whether m is Argo CD's kind of that name, and not another product's.
 func isKind(m render.Manifest, kind string) bool {
 	return m.Object.GetKind() == kind && m.Object.GroupVersionKind().Group == apiGroup
 }
@@ -136,10 +136,10 @@ func (d *document) failEach(err error, locate func(message string) field) {
 	}
 }
 
-// isSet is false for what a dump has in place of nothing.
+// isSet reports whether a field has content. It is false for null, {} and [], which exported objects have for unset fields.
 func isSet(value unread) bool {
 	return !slices.Contains([]string{"", "null", "{}", "[]"}, strings.TrimSpace(string(value)))
 }
 
-// isGiven is true for an empty block too.
+// isGiven reports whether a field is present and not null. An empty block counts.
 func isGiven(value unread) bool { return len(value) > 0 && string(value) != "null" }

@@ -16,8 +16,8 @@ const (
 	KindProject        = "AppProject"
 )
 
-// Document is one of Argo CD's objects that has not been read yet, so that its faults need not keep others from being
-// read. One that a renderer has given is Document{Manifest: m}.
+// Document is one of Argo CD's objects that has not been interpreted yet, so that its errors need not keep others from
+// being read. To make one from a rendered manifest, write Document{Manifest: m}.
 type Document struct {
 	render.Manifest
 	node *yaml.Node

@@ -75,14 +75,14 @@ func textAt(root *yaml.Node, at field) string {
 	return ""
 }
 
-// objectPlace tells apart objects, also those that share a line.
+// objectPlace identifies an object in a file by its line, kind and name, since several objects may share a line.
 type objectPlace struct {
 	line       int
 	kind, name string
 }
 
-// objectNodes parses a file once more, for the lines of fields, since a render has only those of objects.
-// It stops at what is JSON but not YAML; errors in the objects that it lacks name the object's first line.
+// objectNodes parses a file once more to get the lines of fields, since a render has only the lines of objects. It stops at
+// text that is JSON but not YAML. Errors in the objects after that name only the object's first line.
 func objectNodes(data []byte) map[objectPlace]*yaml.Node {
 	nodes := map[objectPlace]*yaml.Node{}
 	var add func(*yaml.Node)

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// Merge returns p as Argo CD has it where global projects match it: with their resource lists, windows, repositories,
-// destinations and service accounts after its own. An entry that is already there is not repeated. Nothing else of
-// theirs counts, but for their warnings.
+// Merge returns p combined with the global projects that match it, as Argo CD does: with their resource lists, windows,
+// repositories, destinations and service accounts after its own. An entry that is already there is not repeated. Of the
+// rest of a global project, only its warnings are taken.
 //
 // Merging can permit more, and also less: a project without a namespaceResourceWhitelist permits every kind only until
 // it is given entries.
@@ -28,7 +28,8 @@ func (p Project) Merge(global ...Project) Project {
 	return p
 }
 
-// extend never writes to the array of the list that it is given, which the caller's Project shares.
+// extend appends the entries of more that the list lacks. It never writes to the list's array, which the caller's Project
+// shares.
 func extend[T any](list *[]T, more []T) {
 	*list = slices.Clip(*list)
 	for _, entry := range more {

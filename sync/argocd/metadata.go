@@ -17,11 +17,12 @@ import (
 const (
 	annotationPrefix   = "argocd.argoproj.io/"
 	resourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
-	// deleteHooksFinalizer follows "pre" or "post".
+	// deleteHooksFinalizer ends the names of Argo CD's finalizers for delete hooks, which begin with "pre" or "post".
 	deleteHooksFinalizer = "-delete-finalizer.argocd.argoproj.io"
 )
 
-// harmlessAnnotations speak to Argo CD's caches, or to a parent application that has this one among its objects.
+// harmlessAnnotations are ignored without a warning. They concern Argo CD's caches, or a parent application that deploys
+// this one.
 var harmlessAnnotations = []string{
 	"refresh", "hydrate", "manifest-generate-paths", "application-set-refresh",
 	"sync-wave", "hook", "hook-delete-policy", "tracking-id", "installation-id", "ignore-healthcheck",
@@ -90,14 +91,15 @@ func (d *document) readCompareOptions(at field, value string, app *sync.App) {
 				d.warn(at, "%s does nothing without ServerSideDiff=true", item)
 			}
 		case "ServerSideDiff=true", "ServerSideDiff=false", "IncludeMutationWebhook=false":
-		case string(options.IgnoreExtraneous): // for a parent application
+		case string(options.IgnoreExtraneous): // meant for a parent application
 		default:
 			d.warn(at, "%q is ignored: the options are ServerSideDiff=true and IncludeMutationWebhook=true", item)
 		}
 	}
 }
 
-// readOwnSyncOptions honours the one option that is harmless if it was meant for a parent application instead.
+// readOwnSyncOptions reads the sync-options annotation of the Application itself. It honours only
+// SkipDryRunOnMissingResource, which is harmless if it was meant for a parent application instead.
 func (d *document) readOwnSyncOptions(at field, value string, app *sync.App) {
 	const name = options.SkipDryRunOnMissingResource
 	for _, item := range splitList(value) {

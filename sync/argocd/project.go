@@ -70,7 +70,7 @@ func (d *document) project() Project {
 	}
 }
 
-// How the faults of permissions and windows name an entry. They serve only to find its line.
+// These match how the errors of permissions and windows name an entry. They serve only to find its line.
 var (
 	permissionEntry = regexp.MustCompile(`\w+\[\d+\]`)
 	windowNumber    = regexp.MustCompile(`window (\d+)`)

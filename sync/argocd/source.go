@@ -47,7 +47,7 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 		dropEmptyBlocks(&app.Sources[i])
 	}
 	for _, err := range each(source.Validate(app.Sources)) {
-		// What is unsupported waits for Configure: the caller may have a Renderer for it, or want another
+		// Leave unsupported features for Configure to report: the caller may have its own Renderer, or want only another
 		// Application of the file.
 		if fault, ok := errors.AsType[*source.FieldError](err); !ok {
 			d.fail("spec.sources", "%w", err)
@@ -66,8 +66,8 @@ func (d *document) dropBlankParameters(helm *source.Helm, at field) {
 	}
 }
 
-// dropEmptyBlocks keeps a block with only zero values from choosing the tool. Argo CD's user interface and many
-// templates write such blocks.
+// dropEmptyBlocks removes a source's directory, helm or kustomize block if it has only zero values, so that it does not
+// choose the tool. Argo CD's user interface and many templates write such blocks.
 func dropEmptyBlocks(spec *source.Spec) {
 	if d := spec.Directory; d != nil && *d == (source.Directory{Jsonnet: d.Jsonnet}) && isHollow(d.Jsonnet) {
 		spec.Directory = nil
@@ -80,7 +80,7 @@ func dropEmptyBlocks(spec *source.Spec) {
 	}
 }
 
-// isHollow reports whether no field of a block has a value but an empty list or mapping.
+// isHollow reports whether every field of a block is unset, or an empty list or mapping.
 func isHollow(block any) bool {
 	var fields map[string]unread
 	data, err := json.Marshal(block) // It leaves out the zero values of a struct.
@@ -99,7 +99,7 @@ func each(err error) []error {
 
 func (s *Setup) addRenderer(app Application) (errs []error) {
 	opts := s.Source
-	if opts.Cache == nil { // A rollback's renderer is made anew for each step.
+	if opts.Cache == nil { // A rollback makes a new renderer for each step, so they need a shared cache.
 		opts.Cache = source.NewCache(source.CacheOptions{})
 	}
 	renderer, err := source.New(app.Sources, opts)

@@ -33,7 +33,7 @@ type syncPolicySpec struct {
 
 type retrySpec struct {
 	Limit   int  `json:"limit"`
-	Refresh bool `json:"refresh"` // A retry always takes the latest revision.
+	Refresh bool `json:"refresh"` // Unused, since a retry always takes the latest revision.
 	Backoff struct {
 		Duration    duration `json:"duration"`
 		Factor      *int     `json:"factor"`
@@ -66,7 +66,7 @@ func (d *duration) UnmarshalJSON(data []byte) error {
 func (d *document) readSyncPolicy(policy syncPolicySpec, app *Application) {
 	const at field = "spec.syncPolicy"
 	app.App.Options = d.syncOptions(at.key("syncOptions"), policy.SyncOptions)
-	set, _ := options.ParseApplication(app.App.Options) // The bad ones are left out.
+	set, _ := options.ParseApplication(app.App.Options) // syncOptions has left out the invalid options.
 
 	if metadata := policy.ManagedNamespaceMetadata; metadata != nil {
 		app.App.NamespaceMetadata = &sync.NamespaceMetadata{Labels: metadata.Labels, Annotations: metadata.Annotations}
@@ -90,7 +90,8 @@ var protections = []options.Name{
 	options.RespectIgnoreDifferences, options.CreateOnly, options.TakeOver,
 }
 
-// syncOptions leaves out those with a bad value, which Argo CD ignores. One that may be a misspelt protection is an error.
+// syncOptions returns the valid options. One with a bad value is left out, as Argo CD ignores it, but is an error if it may
+// be a misspelt protection.
 func (d *document) syncOptions(at field, list []string) (usable []string) {
 	for i, item := range list {
 		name, _, _ := strings.Cut(strings.Join(strings.Fields(item), ""), "=")

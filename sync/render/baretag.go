@@ -11,12 +11,12 @@ import (
 // position is a line and a column, counted from 1 as the YAML library does.
 type position struct{ line, column int }
 
-// bareTags holds the positions of what looks like the tag "!". To kubectl that makes a string of any scalar, as in "!
-// 1", but version 3 of the YAML library keeps no trace of it, and version 4, which does, refuses YAML that kubectl
+// bareTags holds the positions of what looks like the tag "!". kubectl reads any scalar with that tag as a string, as in "!
+// 1". Version 3 of the YAML library keeps no trace of the tag, and version 4, which does, refuses YAML that kubectl
 // accepts, such as [apply, -f, -].
 type bareTags map[position]bool
 
-// bareTag includes an anchor before the tag, since the node then starts there.
+// bareTag matches the tag "!", with any anchor before it, since the node then starts at the anchor.
 var bareTag = regexp.MustCompile(`(&[\w-]+\s+)?!\s`)
 
 func findBareTags(text []byte) bareTags {
@@ -31,7 +31,7 @@ func findBareTags(text []byte) bareTags {
 	return found
 }
 
-// mayHaveBareTag spares nearly all files the regular expression.
+// mayHaveBareTag is a quick check that saves running the regular expression on nearly all files.
 func mayHaveBareTag(text []byte) bool {
 	for {
 		_, rest, found := bytes.Cut(text, []byte("!"))
@@ -57,8 +57,8 @@ func (p position) after(text []byte) position {
 	return p
 }
 
-// restore tags the scalars below node that start at one of the positions. Of several nodes at one position the last
-// has the tag: the others are a value that was left out before it, or a mapping whose first key it is.
+// restore tags as strings the scalars below node that start at one of the positions. If several nodes share a position, the
+// last has the tag: the others are an omitted value before it, or a mapping whose first key it is.
 func (b bareTags) restore(node *yaml.Node) {
 	if len(b) == 0 {
 		return

@@ -26,7 +26,7 @@ type Cache struct {
 
 	mu      sync.Mutex
 	entries map[cacheID]*list.Element
-	recent  list.List // of *rendering, the latest first
+	recent  list.List // of *rendering, the most recently used first
 	size    int64
 	running map[cacheID]*rendering
 	started uint64
@@ -44,7 +44,7 @@ type rendering struct {
 	order   uint64
 	at      time.Time
 	done    chan struct{}
-	// operation is the ID of the operation that has asked, if one has.
+	// operation is the ID of the operation that asked for the render, or "".
 	operation string
 
 	// answered is false if the caller was cancelled or panicked, which says nothing about the source.
@@ -57,11 +57,11 @@ type rendering struct {
 // Wrap returns source with its results kept under key. Renderers may share a key only if they render each revision
 // alike, so it should name the repository, the path and every option. It is a [Resolver] if source is.
 //
-// A [Resolver] is asked which revision a request means. Any other source is spared only those requests that name a
-// revision as it returned it. Errors are not kept, nor results that have, or join a part that has, no revision. One
-// with a ValidUntil serves requests from the Time it was rendered for until then. A hard refresh replaces what was
-// kept. Concurrent requests for a revision share one render, and each gets its own copy. An install and an upgrade are
-// kept apart. A result with ReadsCluster serves only the operation that it was rendered for.
+// A [Resolver] is asked which revision a request means. For any other source, the cache answers only requests that name a
+// revision exactly as the source returned it. Errors are not kept, nor results that have no revision or join a part without
+// one. A result with a ValidUntil serves requests from the Time it was rendered for until then. A hard refresh replaces
+// what was kept. Concurrent requests for a revision share one render, and each gets its own copy. An install and an upgrade
+// are kept apart. A result with ReadsCluster serves only the operation that it was rendered for.
 func (c *Cache) Wrap(key string, source Renderer) Renderer {
 	if c == nil || source == nil {
 		return failing("Wrap needs a cache and a renderer, and one is nil")
@@ -72,7 +72,8 @@ func (c *Cache) Wrap(key string, source Renderer) Renderer {
 			if err != nil {
 				return Result{}, err
 			}
-			// Pinned, a branch that moves meanwhile cannot put its objects under the earlier revision.
+			// Render the resolved revision, so that a branch that moves meanwhile cannot have its new objects cached under
+			// the old one.
 			if revision != "" {
 				req.Revision = revision
 			}
@@ -85,7 +86,7 @@ func (c *Cache) Wrap(key string, source Renderer) Renderer {
 	return shared
 }
 
-// cached is a function that returns a Result which the Cache keeps.
+// cached is a Renderer whose function returns the Cache's own Result, which callers must not change.
 type cached Func
 
 func (f cached) Render(ctx context.Context, req Request) (Result, error) {
@@ -146,7 +147,8 @@ func (c *Cache) claim(key, operation string, req Request) (r *rendering, mine bo
 	}
 	c.started++
 	r = &rendering{key: key, upgrade: req.Upgrade, order: c.started, at: req.Time, operation: operation, done: make(chan struct{})}
-	// A render of "the latest" is not shared: it may have read the source before the change that the next one is for.
+	// A render of "the latest" is not shared: it may have read the source before the change that a later request is meant
+	// to see.
 	if pinsEverything(req.Revision) {
 		c.running[id] = r
 	}

@@ -15,8 +15,9 @@ func isBodyKey(key string) bool {
 
 func isEmpty(root *yaml.Node) bool { return root.Kind == yaml.ScalarNode && root.Tag == "!!null" }
 
-// looksLikeManifest is the rule for skipping. It errs towards manifests, since a skipped one would be pruned, but
-// one header key among foreign keys is not enough: Chart.yaml has an apiVersion, and a values.yaml may have a kind.
+// looksLikeManifest reports whether a document is meant as a manifest, and so must not be skipped. It errs towards yes,
+// since a skipped manifest would be pruned. But one of apiVersion, kind and metadata among unrelated keys is not enough:
+// Chart.yaml has an apiVersion, and a values.yaml may have a kind.
 func looksLikeManifest(object map[string]any) bool {
 	var header, body int
 	for key := range object {
@@ -31,7 +32,8 @@ func looksLikeManifest(object map[string]any) bool {
 	return header > 1 || header == 1 && (body > 0 || len(object) == 1 || strings.Contains(apiVersion, "/") || nameOf(object) != "")
 }
 
-// mayBeManifest spares foreign documents the conversion, which could fail on YAML that is fine for their own readers.
+// mayBeManifest reports whether a document could have an apiVersion, kind or metadata. Other documents are not converted,
+// since that could fail on YAML that is fine for the tools that read them.
 func mayBeManifest(root *yaml.Node) bool {
 	for key := range entries(root) {
 		if isHeaderKey(key.Value) || isMergeKey(key) || key.Kind == yaml.AliasNode {
@@ -41,7 +43,7 @@ func mayBeManifest(root *yaml.Node) bool {
 	return false
 }
 
-// misshapen finds the mistakes that are valid YAML, and would lose manifests without a word.
+// misshapen finds the mistakes that are valid YAML, and would silently lose manifests.
 func misshapen(root *yaml.Node) *fault {
 	switch root.Kind {
 	case yaml.ScalarNode:

@@ -14,7 +14,7 @@ type converter struct {
 	budget    *budget
 	firstLine int
 	depth     int
-	aliasLine int // of the outermost alias that is being expanded, or zero
+	aliasLine int // the line of the outermost alias that is being expanded, or zero
 }
 
 func convert(root *yaml.Node, b *budget) (map[string]any, *fault) {
@@ -38,7 +38,7 @@ func (c *converter) value(node *yaml.Node) (any, *fault) {
 	}
 	c.depth++
 	defer func() { c.depth-- }()
-	// This also ends an alias that contains itself.
+	// The limit on depth also stops an alias that contains itself.
 	if err := c.budget.checkDepth(c.depth); err != nil {
 		return nil, &fault{line: node.Line, err: err}
 	}
@@ -71,7 +71,8 @@ func (c *converter) sequence(node *yaml.Node) ([]any, *fault) {
 	return items, nil
 }
 
-// mapping lets the later entry win, whether it is written out or merged in, as kubectl does.
+// mapping converts a YAML mapping. For a repeated key the later entry wins, whether it is written out or merged in, as in
+// kubectl.
 func (c *converter) mapping(node *yaml.Node) (map[string]any, *fault) {
 	object := make(map[string]any, len(node.Content)/2)
 	for keyNode, valueNode := range entries(node) {

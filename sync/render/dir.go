@@ -33,7 +33,7 @@ type DirOptions struct {
 	Limits
 }
 
-// skipMarker, anywhere in a file, has the file skipped.
+// skipMarker is the text that makes Dir skip a file, wherever in the file it stands.
 const skipMarker = "+argocd:skip-file-rendering"
 
 // Dir renders the .yaml, .yml and .json files of fsys in lexical order, reading them anew each time and
@@ -193,8 +193,8 @@ func (w *walker) visit(ctx context.Context, file string, entry fs.DirEntry) {
 	}
 }
 
-// mayEnter is false for a link that is not followed if it leads to a directory. A ConfigMap volume has only links
-// where it was given directories, so those are always followed.
+// mayEnter reports whether the walk may enter an entry if that is a directory. It is false for a symbolic link under
+// SkipLinkedDirectories, except in a ConfigMap volume, where every directory is a link.
 func (w *walker) mayEnter(file string, entry fs.DirEntry) bool {
 	if !w.opts.SkipLinkedDirectories || entry.Type()&fs.ModeSymlink == 0 {
 		return true
@@ -203,7 +203,8 @@ func (w *walker) mayEnter(file string, entry fs.DirEntry) bool {
 	return strings.HasPrefix(target, "..data/")
 }
 
-// withholdLinked finds the objects that only the skipped links lead to. Faults there are none of this render's.
+// withholdLinked adds to Result.Withheld the objects that only the skipped links lead to. Errors in those files are
+// ignored.
 func (w *walker) withholdLinked(ctx context.Context) {
 	if !w.unfollowed || len(w.errs) > 0 {
 		return
@@ -219,15 +220,15 @@ func (w *walker) withholdLinked(ctx context.Context) {
 	}
 }
 
-// fileExtension tells a broken link to another sort of file from one that may have been a directory of manifests, such
-// as "base", "v1.2" or "conf.d".
+// fileExtension matches an ordinary file extension. It tells a broken link to some other file from one that may have led to
+// a directory of manifests, such as "base", "v1.2" or "conf.d".
 var fileExtension = regexp.MustCompile(`^\.[a-z][a-z0-9]+$`)
 
 func hasSourceExtension(file string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json", ".jsonnet"}, extension(file))
 }
 
-// typeOf follows a symbolic link.
+// typeOf returns the type of an entry or, for a symbolic link, of its target.
 func (w *walker) typeOf(file string, entry fs.DirEntry) (fs.FileMode, error) {
 	if entry.Type()&fs.ModeSymlink == 0 {
 		return entry.Type(), nil
@@ -260,7 +261,8 @@ func (w *walker) loadFile(ctx context.Context, file string) {
 	}
 }
 
-// settle skips a file as a whole or not at all: beside manifests, any other document is probably a damaged one.
+// settle lists a file without manifests as skipped. In a file with manifests, any other document is an error, since it is
+// probably a damaged manifest.
 func (w *walker) settle(name string, found contents) {
 	switch {
 	case found.hasManifests:
@@ -274,7 +276,7 @@ func (w *walker) settle(name string, found contents) {
 	w.result.Empty = append(w.result.Empty, name)
 }
 
-// largestFirstRead bounds the memory that is taken on a file's word.
+// largestFirstRead is the most memory that is allocated in advance for the size that a file reports.
 const largestFirstRead = 16 << 20
 
 // readFile reads at most one byte beyond the limit, whatever size the file claims to have.

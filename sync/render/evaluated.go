@@ -8,7 +8,8 @@ import (
 	"github.com/syncline-io/syncline/internal/tree"
 )
 
-// loadJsonnet adds the objects of a Jsonnet file. Where nothing evaluates it, it fails: its objects would be pruned.
+// loadJsonnet adds the objects of a Jsonnet file. It fails if Jsonnet is not switched on, since skipping the file would
+// prune them.
 func (w *walker) loadJsonnet(ctx context.Context, file string) {
 	dir, ok := w.fsys.(tree.Evaluating)
 	if !ok {
@@ -17,7 +18,7 @@ func (w *walker) loadJsonnet(ctx context.Context, file string) {
 	}
 	output, err := dir.Evaluate(ctx, file)
 	if located, ok := errors.AsType[*Error](err); ok {
-		// A fault in a library is that of every file that imports it.
+		// An error in a library recurs for every file that imports it, so report it once.
 		if !slices.ContainsFunc(w.errs, func(known *Error) bool { return known.Error() == located.Error() }) {
 			w.fail(located.Origin, located.Err)
 		}
@@ -26,7 +27,7 @@ func (w *walker) loadJsonnet(ctx context.Context, file string) {
 		w.failAt(file, err)
 		return
 	}
-	// The lines of the output are not those of the file.
+	// Line numbers in the output do not match the Jsonnet file, so the origins name only the file.
 	origin := Origin{File: w.displayName(file)}
 	manifests, warnings, errs := len(w.result.Manifests), len(w.result.Warnings), len(w.errs)
 	w.loadAll(ctx, origin.File, output)
@@ -39,5 +40,5 @@ func (w *walker) loadJsonnet(ctx context.Context, file string) {
 	for _, err := range w.errs[errs:] {
 		err.Origin = origin
 	}
-	w.memo.current[origin.File] = &parsedFile{} // It has been rendered, and there is nothing to keep.
+	w.memo.current[origin.File] = &parsedFile{} // Mark the file as rendered, with nothing to reuse.
 }

@@ -36,7 +36,8 @@ func (f *filter) selects(file string) bool {
 	return !f.excludes(file) && matches
 }
 
-// excludesAllIn holds for a pattern such as "dir/*". Only a trailing star matches both of these impossible paths.
+// excludesAllIn reports whether the exclude pattern covers everything in dir, as "dir/*" does. It tries two impossible
+// paths, which only a trailing star can both match.
 func (f *filter) excludesAllIn(dir string) bool {
 	return f.excludes(dir+"/") && f.excludes(dir+"/\x00/\x00")
 }

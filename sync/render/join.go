@@ -12,10 +12,10 @@ import (
 // Join renders several sources as one, in order. If any fails, it returns the errors of all and no objects.
 // ValidUntil is the earliest of the parts'. It is a [Resolver] if every part is.
 //
-// Its revision is those of the parts with commas between, such as "4f2a,,1.2.0" where the second has none, and is
-// empty if none has one. A request may name any revision that a part accepts in its place, or leave the place empty
-// for the latest. Within a part's revision, "," and "%" are written "%2C" and "%25". One part alone is returned as
-// it is.
+// Its revision is the parts' revisions with commas between, such as "4f2a,,1.2.0" where the second has none, and is empty
+// if none has one. In each position, a request may name any revision that the part accepts, or leave it empty for the
+// latest. Within a part's revision, "," and "%" are written "%2C" and "%25". Given only one part, Join returns that
+// Renderer.
 func Join(parts ...Renderer) Renderer {
 	switch {
 	case len(parts) == 0:
@@ -121,7 +121,8 @@ func splitRevision(revision string) []string {
 	return revisions
 }
 
-// pinsEverything is false for no revision, and for a joined one with a part that can change without it.
+// pinsEverything reports whether a revision fixes all that is rendered. An empty one does not, nor a joined one with an
+// empty part.
 func pinsEverything(revision string) bool {
 	if !strings.Contains(revision, ",") {
 		return revision != ""

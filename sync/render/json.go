@@ -14,7 +14,8 @@ import (
 
 const jsonSpace = " \t\r\n"
 
-// isJSON tells JSON from YAML in flow style: it opens with a whole JSON object, and then ends or opens another.
+// isJSON reports whether text is JSON and not YAML in flow style: it opens with a whole JSON object, and then ends or opens
+// another.
 func isJSON(ctx context.Context, text []byte) bool {
 	if !bytes.HasPrefix(bytes.TrimLeft(text, jsonSpace), []byte("{")) {
 		return false
@@ -50,7 +51,7 @@ type jsonParser struct {
 	decoder      *json.Decoder
 	text         []byte
 	limits       Limits
-	offset, line int // of the end of the last token
+	offset, line int // where the last token ended
 }
 
 func (p *jsonParser) next() (json.Token, error) {

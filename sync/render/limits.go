@@ -79,7 +79,7 @@ func (b *budget) spendSize(size int64) error {
 	return b.checkFileSize(size)
 }
 
-// aliasOverhead stands for the memory that even an empty value takes.
+// aliasOverhead is the bytes that each repeated value counts for beside its text, since even an empty value takes memory.
 const aliasOverhead = 32
 
 func (b *budget) spendAlias(text string) error {
@@ -89,7 +89,7 @@ func (b *budget) spendAlias(text string) error {
 	return nil
 }
 
-// spendIfLeft spends both amounts, or neither.
+// spendIfLeft counts both amounts against the limits and returns true, unless either would exceed its limit.
 func (b *budget) spendIfLeft(objects int, aliasSize int64) bool {
 	if b.objects+objects > b.MaxObjects || b.aliasSize+aliasSize > b.MaxAliasSize {
 		return false

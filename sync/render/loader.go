@@ -72,7 +72,7 @@ type contents struct {
 	strays       []Origin // documents that are plainly not manifests
 }
 
-// load adds the manifests of a file, and leaves it to the caller what the other documents mean.
+// load adds the manifests of a file. It reports the documents that are not manifests, for the caller to skip or refuse.
 func (l *loader) load(ctx context.Context, file string, text []byte) contents {
 	var found contents
 	for root, broken := range documents(ctx, file, text, l.budget.Limits) {
@@ -121,7 +121,8 @@ func (l *loader) count(origin Origin) bool {
 	return err == nil
 }
 
-// reject counts what could not be read as an object too, which bounds the number of errors.
+// reject records an error for a document or item that cannot be read. It counts against MaxObjects, which bounds the number
+// of errors.
 func (l *loader) reject(origin Origin, err error) {
 	if l.count(origin) {
 		l.fail(origin, err)

@@ -19,7 +19,7 @@ type parsedFile struct {
 	manifests []keptManifest
 	warnings  []Warning
 	found     contents
-	// What the file takes of the limits.
+	// objects and aliasSize are what the file counts against MaxObjects and MaxAliasSize.
 	objects   int
 	aliasSize int64
 }
@@ -29,7 +29,7 @@ type keptManifest struct {
 	origin Origin
 }
 
-// fileMemo is a render's use of the one before.
+// fileMemo lets a render reuse the files that the previous render parsed, and collects its own for the next.
 type fileMemo struct {
 	previous, current parsedFiles
 }
@@ -56,7 +56,7 @@ func (m *fileMemo) load(ctx context.Context, l *loader, file string, text []byte
 		objects: l.budget.objects - before.objects, aliasSize: l.budget.aliasSize - before.aliasSize,
 	}
 	if slices.ContainsFunc(parsed.manifests, func(kept keptManifest) bool { return kept.object.IsZero() }) {
-		parsed.sum = [sha256.Size]byte{} // so that it is parsed again
+		parsed.sum = [sha256.Size]byte{} // an object could not be packed, so parse the file again next time
 	}
 	m.current[file] = parsed
 	return found

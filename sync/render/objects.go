@@ -118,7 +118,8 @@ func throughJSON(value any) (map[string]any, error) {
 	return object, nil
 }
 
-// dropZeroValues removes what would otherwise be applied, and then differ from what the server fills in.
+// dropZeroValues removes the fields that a Go struct cannot leave out, such as an empty status. They would otherwise be
+// applied, and then differ from what the server fills in.
 func dropZeroValues(object map[string]any) {
 	if isZero(object["status"]) {
 		delete(object, "status")

@@ -55,7 +55,7 @@ func yamlDocuments(ctx context.Context, text []byte) stream {
 
 func extension(file string) string { return strings.ToLower(path.Ext(file)) }
 
-// firstLineWhere returns zero if no line matches.
+// firstLineWhere returns the number of the first line that matches, or zero if none does.
 func firstLineWhere(text []byte, matches func(line []byte) bool) int {
 	number := 0
 	for line := range bytes.Lines(text) {

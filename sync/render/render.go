@@ -37,10 +37,10 @@ type Request struct {
 	Pins string
 	// Time is the clock's reading, for desired state that depends on it.
 	Time time.Time
-	// HardRefresh passes over every cache.
+	// HardRefresh bypasses every cache.
 	HardRefresh bool
-	// Upgrade has a chart rendered as an upgrade, and not as an install. The engine sets it only with HelmHooks=helm.
-	// Whatever keeps results must tell the two apart.
+	// Upgrade renders a chart as an upgrade, and not as an install. The engine sets it only with HelmHooks=helm. A cache of
+	// results must tell the two apart.
 	Upgrade bool
 }
 
@@ -51,8 +51,8 @@ type Result struct {
 	// source without revisions. It is stored and logged, so it must not be a digest of the manifests alone,
 	// which may hold Secrets.
 	Revision string
-	// Pins is for a source without revisions whose dependencies float. It says what they meant, so that an operation
-	// can ask for the same. It is stored, and those of several sources can be concatenated.
+	// Pins is for a source without revisions whose dependencies have no fixed version. It records the versions that were
+	// used, so that an operation can ask for the same. It is stored, and the Pins of several sources can be concatenated.
 	Pins string
 	// ValidUntil, unless zero, is when the same revision will render differently.
 	ValidUntil time.Time
@@ -61,17 +61,17 @@ type Result struct {
 	// Withheld are objects that the source has and does not deploy, such as those behind a link that is not followed. They
 	// are not written, and not pruned either: a render with other options may have deployed them.
 	Withheld []Manifest
-	// Empty names the input that had no content, or no manifests where it could have had some. A file is like that
-	// for a moment while it is being written, so a loop renders again before it prunes.
+	// Empty names the input that had no content, or no manifests where it could have had some. A file looks empty for a
+	// moment while it is being written, so a loop renders again before it prunes.
 	Empty []string
-	// Warnings describe what was forgiven in the source, or may not mean what its author meant. The engine shows
-	// them among its own.
+	// Warnings describe mistakes in the source that were tolerated, and what may not mean what its author meant. The engine
+	// shows them among its own.
 	Warnings []Warning
 	// ReadsCluster is set if the objects depend on live ones, so that the same revision may render differently at any
 	// time. A [Cache] keeps such a result only for the steps of one operation.
 	ReadsCluster bool
-	// Placeholders are values in the data or stringData of Secrets that were drawn at random by a chart that would have
-	// looked for the live ones. The engine refuses a sync that would replace a live value with one of them.
+	// Placeholders are values in the data or stringData of Secrets that a chart generated at random, because it could not
+	// look up the live ones. The engine refuses a sync that would replace a live value with one of them.
 	Placeholders []string
 }
 

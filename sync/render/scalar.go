@@ -29,7 +29,8 @@ func scalar(node *yaml.Node) (any, *fault) {
 
 func isFinite(f float64) bool { return !math.IsInf(f, 0) && !math.IsNaN(f) }
 
-// tagged can fail only for YAML's own tags. Like kubectl, it reads past any other.
+// tagged converts a scalar with an explicit tag. It can fail only for YAML's own tags: like kubectl, it takes any other as
+// a string.
 func tagged(tag, text string) (value any, ok bool) {
 	value = plain(text)
 	switch tag {

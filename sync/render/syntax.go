@@ -11,8 +11,8 @@ import (
 	yamlv2 "go.yaml.in/yaml/v2"
 )
 
-// yamlFault turns the parser's error into one with the right line and without any of the file's text.
-// All of the parser's messages are fixed but the one about an unknown anchor.
+// yamlFault turns the parser's error into one with the right line and without any of the file's text. Only the parser's
+// message about an unknown anchor quotes the file.
 func yamlFault(ctx context.Context, text []byte, err error) *fault {
 	line, problem := splitYAMLError(err)
 	if rest, ok := strings.CutPrefix(problem, "unknown anchor '"); ok {
@@ -73,7 +73,8 @@ func splitYAMLError(err error) (line int, problem string) {
 	return line, problem
 }
 
-// countsFromZero knows the problems that the library's parser finds. Its scanner counts lines from one.
+// countsFromZero reports whether the library numbers a problem's line from zero. Its parser does, and its scanner counts
+// from one.
 func countsFromZero(problem string) bool {
 	switch problem {
 	case "did not find expected key", "did not find expected '-' indicator", "did not find expected node content",

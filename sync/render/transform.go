@@ -55,14 +55,14 @@ func resolvingLike(source, wrapper Renderer) Renderer {
 	return wrapper
 }
 
-// failing reports a constructor's bad argument at the first render.
+// failing returns a Renderer whose every render fails with message. Constructors use it to report a bad argument.
 func failing(message string) Renderer {
 	return Func(func(context.Context, Request) (Result, error) {
 		return Result{}, errors.Join(&Error{Err: errors.New(message)})
 	})
 }
 
-// earliest takes the zero time to mean never.
+// earliest returns the earlier of two times, where the zero time means never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -101,7 +101,8 @@ func cloneFields(fields map[string]any) map[string]any {
 	return clone
 }
 
-// cloneValue leaves a type that JSON lacks for Validate to report, where DeepCopy would panic.
+// cloneValue makes a deep copy. A value of a type that JSON lacks stays as it is, for Validate to report, where DeepCopy
+// would panic.
 func cloneValue(value any) any {
 	switch value := value.(type) {
 	case map[string]any:

@@ -144,7 +144,8 @@ func optionalMapping(object map[string]any, path ...string) []flaw {
 // maxNamedKeys keeps the errors about one mapping, and the search for their lines, within bounds.
 const maxNamedKeys = 20
 
-// checkValues matters because Unstructured's getters drop a whole mapping for one value that is not a string.
+// checkValues reports the labels or annotations at path whose values are not strings. For one such value, Unstructured's
+// getters drop the whole mapping.
 func checkValues(object map[string]any, path []string) []flaw {
 	values, _ := valueAt(object, path...).(map[string]any)
 	var keys []string
