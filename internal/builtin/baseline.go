@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// baselineText lists the fields that every supported server knows and stores: those of the stable API versions of the
-// oldest, less those behind a feature gate and those that were removed later. TestBaseline in internal/e2e writes it,
-// and holds it to each server. A line has a type and its fields, each as name, name=Type or, for a map, name=*Type.
+// baselineText lists the fields that every supported server knows and stores: those in the stable API versions of the
+// oldest supported Kubernetes, less those behind a feature gate or removed later. TestBaseline in internal/e2e writes it,
+// and checks it against each server. A line has a type and its fields, each as name, name=Type or, for a map, name=*Type.
 //
 //go:embed baseline.txt
 var baselineText string
@@ -44,7 +44,8 @@ var baseline = sync.OnceValue(func() map[string]baseType {
 	return types
 })
 
-// baseTypeOf returns the type of a kind. Of a kind that the baseline lacks, only what all objects have is certain.
+// baseTypeOf returns a kind's type in the baseline. For a kind that the baseline lacks, it has only the fields that all
+// objects have.
 func baseTypeOf(gvk schema.GroupVersionKind) baseType {
 	group, _, _ := strings.Cut(gvk.Group, ".")
 	name := gvk.Kind

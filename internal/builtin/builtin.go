@@ -47,8 +47,8 @@ func decode(t reflect.Type, obj map[string]any) (unknownFields []error, err erro
 	return kjson.UnmarshalStrict(data, reflect.New(t).Interface(), kjson.DisallowUnknownFields)
 }
 
-// Canonical returns obj as the API server would spell it: 1000m becomes 1, and empty optional values go. Fields
-// that t lacks are kept, and nothing is added. The result shares with obj whatever is already spelt so.
+// Canonical returns obj as the API server would store it: 1000m becomes 1, and empty optional values are dropped. Fields
+// that t lacks are kept, and nothing is added. The result shares with obj whatever needs no change.
 func Canonical(t reflect.Type, obj map[string]any) (map[string]any, error) {
 	if spelt, result := shapeOf(t).spell(obj); result != undecided {
 		if fields, ok := spelt.(map[string]any); ok {
@@ -58,7 +58,8 @@ func Canonical(t reflect.Type, obj map[string]any) (map[string]any, error) {
 	return convert(t, obj)
 }
 
-// convert passes obj through its Go type. That defines what is canonical, but takes many times longer than a shape.
+// convert makes obj canonical by passing it through its Go type. That is the reference, but is many times slower than
+// [shape.spell].
 func convert(t reflect.Type, obj map[string]any) (map[string]any, error) {
 	typed := reflect.New(t).Interface()
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(obj, typed); err != nil {
@@ -114,7 +115,7 @@ func respell(t reflect.Type, written, stored any) any {
 	return stored
 }
 
-// isNothing holds for what storage cannot tell from an absent field.
+// isNothing reports whether a value is null or an empty list, which the server stores as an absent field.
 func isNothing(value any) bool {
 	items, isList := value.([]any)
 	return value == nil || isList && len(items) == 0

@@ -16,7 +16,8 @@ type Use struct {
 	Kind schema.GroupVersionKind
 	// Path is a JSON pointer with * for the items of a list.
 	Path string
-	// Word is the value if that is one word, since a server may put its default in the place of a word that is gated.
+	// Word is the field's value if that is a single word, since a server may replace a value behind a feature gate with its
+	// default.
 	Word string
 }
 
@@ -32,8 +33,9 @@ var ownGroups = sync.OnceValue(func() map[string]bool {
 	return groups
 })
 
-// Doubtful returns the uses of fields about which only the server at hand can tell, in an object of one of Kubernetes' own
-// API groups. Most objects have none. Neither has a Secret, in which a misplaced key may be confidential.
+// Doubtful returns the fields that an object uses and that some supported servers may not store, so that the actual server
+// must be asked. It covers only Kubernetes' own API groups, and most objects have none. A Secret never has any, as a
+// misplaced key in it may be confidential.
 func Doubtful(obj *unstructured.Unstructured) Uses {
 	gvk := obj.GroupVersionKind()
 	if IsCustom(gvk) && !ownGroups()[gvk.Group] || gvk.GroupKind() == (schema.GroupKind{Kind: "Secret"}) {
@@ -74,7 +76,7 @@ func Dropped(manifest, stored *unstructured.Unstructured) (paths []string) {
 	return paths
 }
 
-// finder walks an object beside its type in the baseline.
+// finder walks an object together with its type in the baseline, and collects the fields that the baseline lacks.
 type finder struct {
 	kind schema.GroupVersionKind
 	// typed is set if the kind has a Go type. Without one, nothing tells whether a server stores false or 0.

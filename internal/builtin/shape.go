@@ -16,7 +16,7 @@ import (
 type form int
 
 const (
-	// opaque is every type that only the converter can spell.
+	// opaque is any type whose canonical form only the unstructured converter can give.
 	opaque form = iota
 	text
 	boolean
@@ -30,7 +30,7 @@ const (
 	structure
 )
 
-// shape is what spelling needs to know of a type, worked out once instead of by reflection on every value.
+// shape describes a Go type for [shape.spell]. It is worked out once, which saves reflection on every value.
 type shape struct {
 	form    form
 	element *shape
@@ -55,7 +55,7 @@ func shapeOf(t reflect.Type) *shape {
 	return known.(*shape)
 }
 
-// shapeBuilder holds the shapes begun so far, as a type may contain itself.
+// shapeBuilder builds shapes. It remembers those that it has begun, as a type may contain itself.
 type shapeBuilder map[reflect.Type]*shape
 
 func (b shapeBuilder) build(t reflect.Type) *shape {
@@ -111,7 +111,7 @@ func formOf(t reflect.Type) form {
 	return opaque
 }
 
-// addMembers reports whether every field of t is tagged in the usual way.
+// addMembers adds the fields of the struct t to members. It returns false if one lacks a JSON name, or repeats another's.
 func (b shapeBuilder) addMembers(members map[string]member, t reflect.Type) bool {
 	for field := range t.Fields() {
 		tag := strings.Split(field.Tag.Get("json"), ",")

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// outcome is what became of a value. Of a map or a list it is the greatest among its parts.
+// outcome says what [shape.spell] did with a value. The outcome of a map or list is the greatest among its parts.
 type outcome int
 
 const (
@@ -68,7 +68,7 @@ func (s *shape) spellFields(fields map[string]any) (map[string]any, outcome) {
 	return out, overall
 }
 
-// spellField gives nil for a field that is not stored.
+// spellField returns a field's value as the server stores it, or nil if the field is not stored.
 func (s *shape) spellField(name string, value any) (any, outcome) {
 	if s.form == dictionary {
 		return s.element.spell(value)
@@ -145,7 +145,7 @@ func spellQuantity(value any) (any, outcome) {
 	case string:
 		written = value
 	case int64, float64:
-		number, _ := json.Marshal(value) // nothing, which is no quantity, if it is not finite
+		number, _ := json.Marshal(value) // NaN and infinity give "", which fails to parse below
 		written = string(number)
 	}
 	parsed, err := resource.ParseQuantity(written)

@@ -9,11 +9,12 @@ import (
 	"syscall"
 )
 
-// kernelSlack is for the stacks of threads, and for address space that Go has mapped and does not use.
+// kernelSlack is the memory that the kernel's limit allows in addition, for thread stacks and for address space that Go has
+// mapped and does not use.
 const kernelSlack = 512 << 20
 
-// limitInKernel refuses a single allocation that is far past the limit, and has the kernel kill this process before
-// its parent when memory runs out. Both only add to the periodic check, so a system may deny them.
+// limitInKernel has the kernel refuse a single allocation that is far past the limit, and kill this process before its
+// parent when memory runs out. Both only back up the periodic check of limitMemory, so errors are ignored.
 func limitInKernel(limit int64) {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0)
 	statm, _ := os.ReadFile("/proc/self/statm")

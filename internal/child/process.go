@@ -18,7 +18,8 @@ import (
 	"time"
 )
 
-// places bounds the children that run at once. A few that run away leave room for the others.
+// places is a semaphore for the child processes that run at once. It is large enough that a few runaway children do not
+// block the rest.
 var places = make(chan struct{}, max(8, runtime.GOMAXPROCS(0)))
 
 // process is the parent's side of a child.
@@ -129,7 +130,8 @@ func (p *process) exchange(message, question, result any) (done bool, err error)
 	return done, err
 }
 
-// await runs talk against the clock. If that fails, the child is stopped, and the error says why it has ended.
+// await runs talk, an exchange with the child, within what is left of the timeout. If talk fails, the child is stopped, and
+// the error says why it has ended.
 func (p *process) await(talk func() error) error {
 	if p.ended != nil {
 		return p.ended
@@ -155,7 +157,7 @@ var (
 	noMemory       = regexp.MustCompile(`out of memory|cannot allocate memory|pthread_create failed`)
 )
 
-// crash describes an end that the parent has not brought about.
+// crash returns an error that says why the child ended, when the parent did not kill it.
 func (p *process) crash() error {
 	said := string(p.stderr.text)
 	failure := runtimeFailure.FindString(said)
@@ -168,7 +170,8 @@ func (p *process) crash() error {
 	return fmt.Errorf("the build ended its process: %s", cmp.Or(failure, p.cmd.ProcessState.String()))
 }
 
-// maxLastWords is more than the Go runtime prints after the cause of a crash.
+// maxLastWords is how much of a child's standard error is kept. It is more than the Go runtime prints after the cause of a
+// crash.
 const maxLastWords = 256 << 10
 
 // lastWords keeps the end of what is written to it.

@@ -17,13 +17,15 @@ import (
 )
 
 const (
-	// argument marks a child. It looks like a flag, so that a program that does not get to Main refuses to run.
+	// argument is the command-line argument that marks a child process. It looks like a flag, so that a program that does
+	// not reach Main refuses to run.
 	argument = "--syncline-isolated-build"
-	// greeting follows whatever the program's packages print as they are initialized.
+	// greeting starts the child's messages. The parent skips all before it, which packages may print as they are
+	// initialized.
 	greeting = "\x00syncline build 1\x00"
 	// logMark starts each entry of the child's log. The last says why log.Fatal was called.
 	logMark = "\x1e"
-	// outOfMemory is how the Go runtime says so too.
+	// outOfMemory is what the child prints at its memory limit. The Go runtime prints the same when it runs out.
 	outOfMemory = "fatal error: out of memory"
 
 	memoryCheckInterval = 5 * time.Millisecond
@@ -33,13 +35,14 @@ const (
 // mayStart is never set in a child, so no child can start another.
 var mayStart atomic.Bool
 
-// Main does not return in a child. In any other process it allows children to be started.
+// Main serves the parent and never returns, if this process is a child. In any other process it allows children to be
+// started.
 func Main() {
 	if len(os.Args) != 2 || os.Args[1] != argument {
 		mayStart.Store(true)
 		return
 	}
-	// A terminal or a service manager signals the whole group, and it is for the parent to say what ends.
+	// A terminal or a service manager signals the whole process group. Only the parent decides when a child ends.
 	signal.Ignore(os.Interrupt, syscall.SIGTERM)
 	stdout := os.Stdout
 	os.Stdout = os.Stderr
@@ -61,14 +64,14 @@ func Main() {
 	serve(in, gob.NewEncoder(stdout))
 }
 
-// must exits, because a worker would recover from a panic.
+// must exits the child on an error. It does not panic, because a worker would recover from that.
 func must(err error) {
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-// offline stands behind the checks that keep URLs from Kustomize.
+// offline is an HTTP transport that refuses every request. It backs up the checks that keep Kustomize from fetching URLs.
 type offline struct{}
 
 func (offline) RoundTrip(*http.Request) (*http.Response, error) {
@@ -80,13 +83,14 @@ func (offline) RoundTrip(*http.Request) (*http.Response, error) {
 func untilParentEnds() io.Reader {
 	r, w := io.Pipe()
 	go func() {
-		_, _ = io.Copy(w, os.Stdin) // An error is an end too.
+		_, _ = io.Copy(w, os.Stdin) // A read error also means that the parent is gone.
 		os.Exit(0)
 	}()
 	return r
 }
 
-// limitMemory has the garbage collector stay well below the limit, and exits where it cannot.
+// limitMemory tells the garbage collector to stay well below the limit, and exits the process if its memory exceeds the
+// limit.
 func limitMemory(limit int64) {
 	debug.SetMemoryLimit(limit / 4 * 3)
 	debug.SetMaxStack(maxStack)

@@ -40,8 +40,8 @@ type Task[Order, Question, Answer, Result any] struct {
 // servers has the child's side of each task. It does not change once packages are initialized.
 var servers = map[string]func(*gob.Decoder, *gob.Encoder){}
 
-// NewTask must be called while packages are initialized, so that a child knows the task too. Each session has a worker
-// of its own, which may keep state between orders.
+// NewTask registers a task. Call it while packages are initialized, so that a child knows the task too. Each session has a
+// worker of its own, which may keep state between orders.
 func NewTask[O, Q, A, R any](name string, newWorker func() Worker[O, Q, A, R]) Task[O, Q, A, R] {
 	servers[name] = func(in *gob.Decoder, out *gob.Encoder) {
 		ask := func(question Q) (answer A) {
@@ -80,7 +80,8 @@ func (t Task[O, Q, A, R]) Open(ctx context.Context, limits *Limits) (*Session[O,
 	return &Session[O, Q, A, R]{process: p}, nil
 }
 
-// Run has an order carried out. An error means that the child has ended, and may quote its input.
+// Run sends an order to the worker, answers its questions and returns the result. An error means that the child has ended,
+// and may quote the child's input.
 func (s *Session[O, Q, A, R]) Run(order O, answer func(Q) A) (result R, err error) {
 	if s.process == nil {
 		return s.local(order, answer), nil

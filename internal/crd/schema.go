@@ -17,7 +17,7 @@ const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 // Schema is the structural schema of one version of a custom kind.
 type Schema struct{ root *spec.Schema }
 
-// SchemaOf returns nil if the CRD has no schema for the version.
+// SchemaOf returns the schema of one version of a CRD, or nil if the CRD has none for that version.
 func SchemaOf(crd *unstructured.Unstructured, version string) (*Schema, error) {
 	value, _, _ := unstructured.NestedFieldNoCopy(findVersion(crd, version), "schema", "openAPIV3Schema")
 	if value == nil {
@@ -42,8 +42,8 @@ func newSchema(root *spec.Schema, version string) (*Schema, error) {
 	return &Schema{root: root}, nil
 }
 
-// adapt spells out what the extensions imply. It returns false for a schema that could hold a reference, on which
-// the validator panics.
+// adapt rewrites a schema in place with what its x-kubernetes extensions imply. It returns false for a schema that could
+// hold a $ref, on which the validator panics.
 func adapt(s *spec.Schema) bool {
 	if s == nil {
 		return true
@@ -66,11 +66,12 @@ func adapt(s *spec.Schema) bool {
 	return usable && adapt(s.Not) && adapt(itemSchema(s)) && adapt(valueSchema(s))
 }
 
-// Findings are what a server would hold against an object.
+// Findings are the reasons why a server would refuse an object.
 type Findings struct {
 	// UnknownFields are refused as the object is decoded.
 	UnknownFields []string
-	// Violations are refused later, so a webhook or the live object's other fields may yet mend them.
+	// Violations break the schema. The server checks them later, so a webhook or the live object's other fields may still
+	// fix them.
 	Violations []string
 }
 

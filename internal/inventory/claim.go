@@ -11,8 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// claimKey is in binaryData, so that data, labels and annotations go on saying only where the objects are. They stay
-// the same from one operation to the next, for the tools that compare or back up inventories.
+// claimKey is the claim's key in binaryData. The claim is kept there so that data, labels and annotations say only where
+// the objects are, and stay the same from one operation to the next for the tools that compare or back up inventories.
 const claimKey = "claim.json"
 
 // Activity is how far the operation of a claim has come.
@@ -34,7 +34,8 @@ type Claim struct {
 	Rank      Rank     `json:"rank"`
 	Holder    string   `json:"holder"`
 	Activity  Activity `json:"activity"`
-	// Since and RenewedAt are by the holder's clock. They are for people: whether a claim has lapsed does not rest on them.
+	// Since and RenewedAt are by the holder's clock. They are for people: whether a claim has lapsed does not depend on
+	// them.
 	Since     metav1.MicroTime `json:"since"`
 	RenewedAt metav1.MicroTime `json:"renewedAt"`
 	// Incomplete is set from the first write of a whole sync or a deletion until a whole sync has succeeded.
@@ -50,7 +51,8 @@ func (c Claim) Unfinished() bool { return c.Operation != "" && c.Activity != End
 type Rank struct {
 	// After is the Sequence of the claim that the operation found when it started.
 	After int64 `json:"after"`
-	// StartedAt decides between operations that found the same, and Serial between those of one process and instant.
+	// StartedAt orders operations that found the same claim. Serial orders those that one process started at the same
+	// instant.
 	StartedAt metav1.MicroTime `json:"startedAt"`
 	Serial    int64            `json:"serial,omitempty"`
 }

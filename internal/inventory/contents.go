@@ -11,7 +11,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Pair is a kind in a namespace, which is what one LIST covers.
+// Pair is a kind and a namespace, which is what one LIST request covers.
 type Pair struct {
 	Group string `json:"group,omitempty"`
 	Kind  string `json:"kind"`
@@ -19,7 +19,7 @@ type Pair struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// PairOf returns the pair that holds an object.
+// PairOf returns the kind and namespace of an object.
 func PairOf(key cluster.Key) Pair {
 	return Pair{Group: key.Group, Kind: key.Kind, Namespace: key.Namespace}
 }
@@ -42,7 +42,7 @@ func (p Pair) String() string {
 
 // Contents is what an inventory records.
 type Contents struct {
-	// Pairs may hold marked objects.
+	// Pairs are the kinds and namespaces in which the application may have objects.
 	Pairs []Pair `json:"kinds,omitempty"`
 	// Namespaces are those that the application defines, whether or not it has objects in them.
 	Namespaces []string `json:"namespaces,omitempty"`

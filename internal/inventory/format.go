@@ -67,7 +67,7 @@ func parse(obj *unstructured.Unstructured) (doc document, err error) {
 	return doc, err
 }
 
-// encode keeps whatever others have added to the stored ConfigMap, which may be nil.
+// encode returns the ConfigMap that records contents. It keeps whatever others have added to stored, which may be nil.
 func (s Store) encode(stored *unstructured.Unstructured, contents Contents) (*unstructured.Unstructured, error) {
 	text, err := json.Marshal(document{Version: formatVersion, App: s.App, Destination: s.Destination, Contents: contents})
 	if err != nil {

@@ -34,7 +34,7 @@ func List(ctx context.Context, c cluster.Cluster, namespace string) ([]Listed, e
 			continue
 		}
 		store := Store{App: name, Destination: obj.GetNamespace(), Namespace: obj.GetNamespace()}
-		if doc, _ := parse(obj); doc.App != "" { // read reports what is wrong with it
+		if doc, _ := parse(obj); doc.App != "" { // store.read reports a parse error below
 			store.App, store.Destination = doc.App, doc.Destination
 		}
 		if store.Key() == cluster.KeyOf(obj) {

@@ -9,7 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// outcomesKey is in binaryData for the same reason as the claim. A release that does not know it leaves it alone.
+// outcomesKey is the key of the Outcomes. They are in binaryData, so that data stays the same from one operation to the
+// next. A release that does not know the key leaves it alone.
 const outcomesKey = "outcomes.json"
 
 // Outcomes is what an inventory remembers of objects that run once, and may be gone afterwards.
@@ -24,7 +25,7 @@ type Outcomes struct {
 type HookSuccess struct {
 	// Digest is that of the manifest, without the values of a Secret.
 	Digest string `json:"digest"`
-	// Name is that of the object that ran. It is empty for an upgrade hook that an install has only passed over.
+	// Name is the name of the object that ran. It is empty for an upgrade hook that an install has skipped.
 	Name string `json:"name,omitempty"`
 }
 
@@ -32,16 +33,16 @@ type HookSuccess struct {
 type JobRun struct {
 	Digest string    `json:"digest"`
 	UID    types.UID `json:"uid"`
-	// Operation is the one that recorded it.
+	// Operation is the ID of the operation that recorded the Job.
 	Operation string `json:"operation"`
-	// Attempt is the State's digest of that operation, until a whole sync has succeeded. A retry has the same.
+	// Attempt is the Digest in that operation's State, which a retry shares. It is cleared once a whole sync has succeeded.
 	Attempt string `json:"attempt,omitempty"`
 	JobSighting
 }
 
 // JobSighting is how far a Job is known to have come.
 type JobSighting struct {
-	// UnfinishedAt is the latest time at which it had not finished, by the clock of whoever looked.
+	// UnfinishedAt is the last time at which the Job was seen unfinished, by the clock of the process that looked.
 	UnfinishedAt metav1.MicroTime `json:"unfinishedAt,omitzero"`
 	End          JobEnd           `json:"end,omitempty"`
 }
@@ -53,7 +54,7 @@ type JobEnd string
 const (
 	JobCompleted JobEnd = "Completed"
 	JobFailed    JobEnd = "Failed"
-	// JobDeleted is for one that someone has deleted before its time to live could run out.
+	// JobDeleted is for a Job that someone deleted before its time to live could run out.
 	JobDeleted JobEnd = "Deleted"
 )
 

@@ -11,7 +11,7 @@ import (
 // HistoryPrefix begins the names of the ConfigMap and the Secret that hold an application's history.
 const HistoryPrefix = "syncline.history-"
 
-// HistoryLabel is on the ConfigMap of a history that a cache is to hold.
+// HistoryLabel is set on a history's ConfigMap, so that a cache can select and hold it.
 const HistoryLabel = "syncline.io/history"
 
 // AnySelector selects the inventories of all applications.

@@ -26,14 +26,14 @@ type Store struct {
 	FieldManager                string
 	// Controller, if set, gets an owner reference in every write, where its scope allows.
 	Controller *tracking.Controller
-	// Claim, if set, is given each reading that Change is about to write over. It returns the claim to store, or an
+	// Claim, if set, is called with the stored inventory before each write by Change. It returns the claim to store, or an
 	// error that ends the change.
 	Claim func(Inventory) (Claim, error)
-	// Amend, if set, changes the outcomes of each reading that Change writes over.
+	// Amend, if set, is called before each write by Change, to edit a copy of the stored Outcomes.
 	Amend func(Outcomes)
 }
 
-// Inventory is a reading of the ConfigMap.
+// Inventory is the content of the ConfigMap at the time when it was read.
 type Inventory struct {
 	Contents
 	Claim    Claim
@@ -48,7 +48,7 @@ func (i Inventory) Exists() bool { return i.stored != nil }
 // release, which did not record that, counts as such.
 func (i Inventory) Installed() bool { return i.Exists() && !i.Claim.Installing }
 
-// UID is empty if there was no ConfigMap.
+// UID returns the ConfigMap's UID, or "" if there was no ConfigMap.
 func (i Inventory) UID() types.UID {
 	if i.stored == nil {
 		return ""
@@ -56,7 +56,8 @@ func (i Inventory) UID() types.UID {
 	return i.stored.GetUID()
 }
 
-// Key identifies the ConfigMap. Away from the destination, its name tells apart applications of one name.
+// Key identifies the ConfigMap. If that is outside the destination namespace, its name includes the destination, to tell
+// apart applications of the same name.
 func (s Store) Key() cluster.Key {
 	name := "syncline-" + s.shortName()
 	if s.Namespace != s.Destination {
@@ -95,8 +96,8 @@ func (s Store) read(obj *unstructured.Unstructured) (Inventory, error) {
 	return loaded, nil
 }
 
-// Change adds and removes entries, starting from a reading. It keeps what others have written since.
-// Unless the Store has a Claim, it writes only if that alters something.
+// Change adds and removes entries, starting from current. It keeps what others have written since current was read. Unless
+// the Store has a Claim, it writes only if the entries change.
 func (s Store) Change(ctx context.Context, current Inventory, add, remove Contents) (Inventory, error) {
 	for attempt := 1; ; attempt++ {
 		next := current.Minus(remove).Union(add)
@@ -143,7 +144,7 @@ func (s Store) write(ctx context.Context, current Inventory, contents Contents) 
 	return next, err
 }
 
-// Delete removes the ConfigMap, unless it has changed since the reading.
+// Delete removes the ConfigMap, unless it has changed since current was read.
 func (s Store) Delete(ctx context.Context, current Inventory) error {
 	if !current.Exists() {
 		return nil

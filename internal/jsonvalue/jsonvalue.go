@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// deepest ends the copying of a value that contains itself.
+// deepest is the most levels of nesting that are copied or packed. It stops at a value that contains itself.
 const deepest = 1000
 
 // Copy returns a deep copy. It is false if the object holds anything that would not come back the same from JSON.
@@ -80,11 +80,11 @@ func equalValues(value, other any) bool {
 	}
 }
 
-// Share makes object use the memory of like wherever the two are equal. Objects of one kind mostly are, in their
-// defaults and managedFields above all. Nobody else may hold object yet, and neither may be changed afterwards.
+// Share makes object use the memory of like wherever the two are equal. Objects of one kind are largely equal, above all in
+// their defaults and managedFields. Nobody else may hold object yet, and neither may be changed afterwards.
 func Share(object, like map[string]any) { shareFields(object, like) }
 
-// share reports whether the two are equal.
+// share is [Share] for any two values. It reports whether they are equal.
 func share(value, like any) bool {
 	switch v := value.(type) {
 	case map[string]any:

@@ -7,10 +7,11 @@ import (
 	"unique"
 )
 
-// Kept is a packed object that takes memory once in a process, however many keep it. Two are equal if their objects are.
+// Kept is a packed object that is interned: a process holds one copy, however many keep it. Two are equal if their objects
+// are.
 type Kept struct{ handle unique.Handle[Packed] }
 
-// Keep returns the zero Kept for an object that cannot be packed.
+// Keep packs and interns an object. It returns the zero Kept for an object that cannot be packed.
 func Keep(object map[string]any) Kept {
 	packed, ok := Pack(object)
 	if !ok {
@@ -28,7 +29,7 @@ func (k Kept) Unpack() map[string]any { return k.handle.Value().Unpack() }
 // Holds is [Packed.Holds].
 func (k Kept) Holds(object map[string]any) bool { return !k.IsZero() && k.handle.Value().Holds(object) }
 
-// Hash tells a decoded value from another within one process.
+// Hash returns a hash of a decoded value. It is valid only within one process.
 func Hash(value any) (hash uint64) {
 	switch v := value.(type) {
 	case map[string]any:

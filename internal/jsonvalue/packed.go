@@ -11,7 +11,8 @@ import (
 // nothing to scan. Equal objects give equal strings. The format is never stored.
 type Packed string
 
-// A value is a tag and then, for the last five, a number: the value itself, or the length of what follows.
+// A packed value begins with a tag. The last five tags are followed by a number: the value itself, or the length of what
+// follows.
 const (
 	tagNull = iota
 	tagFalse
@@ -25,7 +26,7 @@ const (
 	tagMap
 )
 
-// largestBuffer keeps one huge object from leaving its buffer behind.
+// largestBuffer is the largest buffer that is reused, so that one huge object does not keep its memory for good.
 const largestBuffer = 1 << 20
 
 type packer struct {
@@ -36,7 +37,8 @@ type packer struct {
 
 var packers = sync.Pool{New: func() any { return &packer{} }}
 
-// Pack is false if the object holds a type that decoding JSON does not give, or is nested too deeply.
+// Pack returns the object as one string. ok is false if it holds a type that decoding JSON does not give, or is nested too
+// deeply.
 func Pack(object map[string]any) (packed Packed, ok bool) {
 	p := packers.Get().(*packer)
 	if ok = p.value(object, 0); ok {
@@ -155,7 +157,7 @@ func (r *unpacker) value() any {
 	case tagNilList:
 		return []any(nil)
 	case tagInteger:
-		return int64(r.number()) // It was one before it was packed.
+		return int64(r.number()) // The number was an int64 before it was packed.
 	case tagFloat:
 		return math.Float64frombits(r.number())
 	case tagString:
@@ -187,7 +189,7 @@ func (r *unpacker) holds(value any) bool {
 	case bool:
 		return v && tag == tagTrue || !v && tag == tagFalse
 	case int64:
-		return tag == tagInteger && r.number() == uint64(v) // So it was packed.
+		return tag == tagInteger && r.number() == uint64(v) // Pack converts it in the same way.
 	case float64:
 		return tag == tagFloat && r.number() == math.Float64bits(v)
 	case string:

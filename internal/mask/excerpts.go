@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	// shortestExcerpt keeps a few letters, which nearly any value has, from counting as part of one.
+	// shortestExcerpt is the fewest bytes that count as a part of a value. Nearly any value would contain a shorter text.
 	shortestExcerpt = 4
-	// searchBudget is how many bytes of values are searched for one message. Whatever is left to look up is then hidden.
+	// searchBudget is how many bytes of values are searched for one message. After that, every remaining candidate is
+	// hidden unchecked.
 	searchBudget = 1 << 30
 )
 
@@ -19,8 +20,8 @@ var (
 	unescaper  = strings.NewReplacer(`\"`, `"`, `\'`, `'`, `\\`, `\`, `\n`, "\n", `\t`, "\t")
 )
 
-// hideExcerpts hides the parts of values, as when a parser quotes where it stopped. A part counts if it is in quotes,
-// or if it is a long word out of a value that has no spaces. Any word of a value in prose could be the message's own.
+// hideExcerpts hides the parts of values, as when a parser quotes where it stopped. A part counts if it is in quotes, or if
+// it is a long word out of a value that has no spaces. Words of other values do not, as they could be the message's own.
 func (s *Set) hideExcerpts(m *message) {
 	var all, unspaced strings.Builder
 	for value := range s.values {
@@ -45,7 +46,7 @@ func (s *Set) hideExcerpts(m *message) {
 			m.hide(at[0], at[1])
 		}
 	}
-	// Base64 of "user:password" does not contain that of the password.
+	// Hide any text in base64: the encoding of "user:password" does not contain the encoding of the password alone.
 	for _, at := range base64Word.FindAllStringIndex(m.text, -1) {
 		if plain, err := base64.StdEncoding.DecodeString(m.text[at[0]:at[1]]); err == nil && isText(plain) {
 			m.hide(at[0], at[1])
@@ -53,8 +54,8 @@ func (s *Set) hideExcerpts(m *message) {
 	}
 }
 
-// betweenQuotes returns what lies between each quotation mark and the next of its kind. It does not pair them, as an
-// apostrophe would throw that out.
+// betweenQuotes returns the spans between each quotation mark and the next of its kind. It does not try to tell opening
+// marks from closing ones, as an apostrophe would upset that.
 func betweenQuotes(text string) (parts [][2]int) {
 	after := map[byte]int{}
 	for i := 0; i < len(text); i++ {

@@ -14,7 +14,8 @@ import (
 // Mark stands where a value was.
 const Mark = "***"
 
-// A value shorter than this is hidden only where it is a whole word, or it would shred the message.
+// distinctLength is the length from which a value is hidden wherever it stands. A shorter one is hidden only as a whole
+// word, or the message would become unreadable.
 const distinctLength = 8
 
 var (
@@ -80,7 +81,7 @@ func spellingsOf(value string) []string {
 		spellings = append(spellings, form, escape(form))
 	}
 	spellings = append(spellings, url.QueryEscape(value))
-	if len(value) < distinctLength-2 { // "error" is not to take "Error" with it
+	if len(value) < distinctLength-2 { // a short value such as "error" must not hide "Error" too
 		return spellings
 	}
 	if plain, err := base64.StdEncoding.DecodeString(value); err == nil {
@@ -130,7 +131,7 @@ func (m *message) hideAll(part string) {
 	}
 }
 
-// String has one Mark for parts that overlap.
+// String returns the text with a Mark for each hidden part. Parts that overlap share one Mark.
 func (m *message) String() string {
 	var out strings.Builder
 	until := 0

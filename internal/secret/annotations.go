@@ -10,8 +10,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// longAnnotation is the length from which an annotation has room for a record: {"data":{"k":"…"}} around twelve bytes
-// takes 33, and an MD5 digest 32.
+// longAnnotation is the length from which an annotation has room for a copy or digest of a Secret's data:
+// {"data":{"k":"…"}} around twelve bytes takes 33, and an MD5 digest 32.
 const longAnnotation = 32
 
 // plainAnnotations may be long, but their tools put only names and settings in them.
@@ -24,8 +24,8 @@ var plainAnnotations = []string{
 
 var base64Word = regexp.MustCompile(`[A-Za-z0-9+/]{6,}={0,2}`)
 
-// MayBeRecord reports whether an annotation of a Secret may be another tool's record of it. That can hold old values,
-// which nothing is left to recognise by. So it goes by form: the text is long, is structured, or has text in base64.
+// MayBeRecord reports whether an annotation of a Secret may be another tool's copy of it. Such a copy can hold old values,
+// which can no longer be recognised. So it judges by form: the text is long, is structured, or has text in base64.
 func MayBeRecord(key, text string) bool {
 	return !slices.Contains(plainAnnotations, key) &&
 		(len(text) >= longAnnotation || strings.ContainsAny(text, "{\n") || slices.ContainsFunc(base64Word.FindAllString(text, -1), encodesText))
@@ -36,8 +36,8 @@ func encodesText(word string) bool {
 	return err == nil && !slices.ContainsFunc(plain, func(b byte) bool { return b < ' ' && b != '\n' || b > '~' })
 }
 
-// addRecords collects the old values in other tools' records. Their other words, such as "Secret" and the object's
-// name, are in every error.
+// addRecords collects the old values from annotations in which other tools have recorded the Secret. It leaves out the
+// other words there, such as "Secret" and the object's name, which are in every error.
 func (v *Values) addRecords(obj *unstructured.Unstructured) {
 	metadata, _ := obj.Object["metadata"].(map[string]any)
 	annotations, _ := metadata["annotations"].(map[string]any)

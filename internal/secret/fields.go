@@ -11,9 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// FieldsAnnotation lists the fields of an object that hold a copy of a Secret's value, with commas between. Each is a
-// JSON pointer, in which a list's item goes by its name and a comma is "~2". As it stays on the live object, a value
-// is still known for what it is after the Secret has changed or the manifest has gone. It is a stored format.
+// FieldsAnnotation lists the fields of an object that hold a copy of a Secret's value, with commas between. Each is a JSON
+// pointer, in which a list item is given by its name and a comma is "~2". The annotation stays on the live object, so the
+// fields are still masked after the Secret has changed or the manifest is gone. It is a stored format.
 const FieldsAnnotation = "syncline.io/sensitive-fields"
 
 var (
@@ -94,7 +94,8 @@ func (v *Values) addCopies(obj *unstructured.Unstructured) {
 	}
 }
 
-// shortestInName keeps a value such as "data" from hiding every map with that key.
+// shortestInName is the shortest value that is looked for in keys and item names. A value such as "data" would hide every
+// map with that key.
 const shortestInName = 8
 
 // Copies finds the values of Secrets in other objects.
@@ -131,14 +132,15 @@ func (c Copies) Mark(obj *unstructured.Unstructured) {
 	if metadata != nil && metadata["annotations"] == nil {
 		delete(metadata, "annotations")
 	}
-	// It fails only for metadata that is refused anyway.
+	// This fails only for metadata that the server refuses anyway.
 	_ = unstructured.SetNestedField(obj.Object, listWithinLimit(pointers), "metadata", "annotations", FieldsAnnotation)
 }
 
-// longestFieldList leaves most of the room for annotations to others.
+// longestFieldList is the most bytes in the FieldsAnnotation. It leaves most of an object's room for annotations to others.
 const longestFieldList = 16 << 10
 
-// listWithinLimit takes the parents of the deepest fields in their place until the list is short enough.
+// listWithinLimit joins the pointers with commas. While the list is too long, it replaces the deepest pointers with their
+// parents.
 func listWithinLimit(pointers []string) string {
 	for {
 		slices.Sort(pointers)
@@ -189,7 +191,8 @@ func (c Copies) findInMap(pointer string, fields map[string]any) (pointers []str
 	return pointers
 }
 
-// findInList takes the whole list unless its items can be told apart by their names, since an index may shift.
+// findInList returns the pointers to the fields in a list that show a value. It returns the whole list if such an item
+// cannot be given by its name, since an index may shift.
 func (c Copies) findInList(pointer string, items []any) (pointers []string) {
 	whole := false
 	for _, item := range items {

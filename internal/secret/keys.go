@@ -12,8 +12,8 @@ import (
 // keyMark stands in a message where an invalid key was.
 const keyMark = "***"
 
-// IsKey reports whether a Secret's data can have the key. The name of every field is one too. Any other text in the
-// place of a key may be a value, as when a line of an env file has ": " for "=".
+// IsKey reports whether key is valid in a Secret's data, as the name of every field also is. Any other text in the place of
+// a key may be a value, as when a line of an env file has ": " for "=".
 func IsKey(key string) bool { return len(validation.IsConfigMapKey(key)) == 0 }
 
 // IsMetadataKey reports whether key is fit to show as that of a Secret's label or annotation.
@@ -21,8 +21,8 @@ func IsMetadataKey(key string) bool {
 	return IsKey(key) || len(validation.IsQualifiedName(strings.ToLower(key))) == 0
 }
 
-// UnsafeKeys returns those keys of a Secret's data that may be values. Beside an invalid key, so may any that has no
-// value: each line of a value that runs over several becomes a key, and some of those happen to be valid.
+// UnsafeKeys returns those keys of a Secret's data that may be values: the invalid ones and, if there are any, those
+// without a value. Each line of a value that runs over several becomes such a key, and some of them happen to be valid.
 func UnsafeKeys(data map[string]any) []string {
 	var invalid, bare []string
 	for key, value := range data {
@@ -86,7 +86,8 @@ func (v *Values) addDataKeys(value any) {
 	}
 }
 
-// addKey recognises a short key only in quotes or brackets, or it would match nearly every text.
+// addKey adds the spellings of a key that may be a value. A short key counts only in quotes or brackets, or it would match
+// nearly every text.
 func (v *Values) addKey(key string) {
 	whole := append(quotedForms(key), key)
 	switch {

@@ -20,7 +20,8 @@ import (
 	"github.com/syncline-io/syncline/internal/builtin"
 )
 
-// shortestFragment keeps a value such as "1" from matching nearly every text. Its base64 form still matches.
+// shortestFragment is the shortest text that is searched for, since a value such as "1" would match nearly every text. The
+// base64 form of a short value still matches.
 const shortestFragment = 4
 
 // Is reports whether obj is a core Secret.
@@ -49,7 +50,8 @@ func Resembles(obj *unstructured.Unstructured) bool {
 	return obj != nil && strings.EqualFold(obj.GetKind(), "Secret")
 }
 
-// IsStrayMetadata reports whether metadata has no such field. In a Secret it may be data that is indented too far.
+// IsStrayMetadata reports whether a field under metadata is not one of ObjectMeta's. In a Secret it may be data that is
+// indented too far.
 func IsStrayMetadata(field string) bool {
 	_, known := builtin.Fields(reflect.TypeFor[metav1.ObjectMeta]())[field]
 	return !known
@@ -60,14 +62,15 @@ type Values []spelling
 
 type spelling struct {
 	text string
-	// shown takes the place of an invalid key. It is empty for a value, which withholds the whole text.
+	// shown is the placeholder that replaces an invalid key in a message. It is empty for a value, for which the whole
+	// message is withheld.
 	shown string
 }
 
 func (s spelling) isValue() bool { return s.shown == "" }
 
-// ValuesOf collects the values of those objs that are Secrets, with those in the records that their annotations hold,
-// and the keys that may be values. Of any object it collects the fields that its [FieldsAnnotation] lists.
+// ValuesOf collects the values of those objs that are Secrets, the values that their annotations record, and the keys that
+// may be values. Of any object it collects the fields that its [FieldsAnnotation] lists.
 func ValuesOf(objs ...*unstructured.Unstructured) Values {
 	var values Values
 	for _, obj := range objs {
@@ -100,7 +103,7 @@ func AnnotationsOf(keys []string, objs ...*unstructured.Unstructured) Values {
 	return values
 }
 
-// annotation still works when another annotation is not a string.
+// annotation returns one annotation. Unlike GetAnnotations, it still works when another annotation is not a string.
 func annotation(obj *unstructured.Unstructured, key string) string {
 	text, _, _ := unstructured.NestedString(obj.Object, "metadata", "annotations", key)
 	return text
@@ -142,8 +145,8 @@ func (v *Values) addLeaves(value any) {
 	}
 }
 
-// add splits at what quoting rewrites, so that a value is recognised however often it was escaped. A value with no
-// long part is recognised as it is, and quoted once.
+// add adds the spellings of a value. It splits the value at the characters that quoting escapes, so that it is recognised
+// however often it was quoted. A value with no long part is recognised as it is, and quoted once.
 func (v *Values) add(text string) {
 	spellings := fragmentsOf(text)
 	if len(spellings) == 0 && len(text) >= shortestFragment {

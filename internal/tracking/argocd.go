@@ -13,13 +13,13 @@ import (
 
 // What Argo CD leaves on an object, beside the tracking id.
 const (
-	// InstanceLabel is its default tracking label.
+	// InstanceLabel is Argo CD's default tracking label.
 	InstanceLabel          = "app.kubernetes.io/instance"
 	InstallationAnnotation = "argocd.argoproj.io/installation-id"
 	ArgoManager            = "argocd-controller"
 )
 
-// Predecessor is how Argo CD knew an application.
+// Predecessor says how Argo CD marked the objects of an application.
 type Predecessor struct {
 	// Instance is the application's name in tracking ids and labels, and Label the key of that label.
 	Instance, Label string
@@ -54,9 +54,9 @@ func (p Predecessor) Labelled(obj *unstructured.Unstructured) bool {
 	return cut != "" && Label(obj, p.Label) == cut
 }
 
-// trackedByLabel judges an object without a tracking id. The label alone proves little: charts set it, and Endpoints
-// and a StatefulSet's claims copy it. So Argo CD must have written the object, and without an id although it is of a
-// kind that gets one under the other methods.
+// trackedByLabel reports whether Argo CD tracked an object without a tracking id by its label. The label alone proves
+// little: charts set it, and Endpoints and a StatefulSet's PersistentVolumeClaims copy it. So Argo CD must have written the
+// object, and without an id although its kind gets one under the other tracking methods.
 func (p Predecessor) trackedByLabel(obj *unstructured.Unstructured) bool {
 	mayLackID := obj.GetKind() == "CustomResourceDefinition" || obj.GetKind() == "Namespace"
 	hadID := strings.Contains(Annotation(obj, corev1.LastAppliedConfigAnnotation), IDAnnotation)

@@ -11,7 +11,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Controller is the object that owns an application. Its methods take nil for an application that has none.
+// Controller is the object that owns an application. Its methods accept a nil receiver, for an application without one.
 type Controller struct {
 	APIVersion, Kind string
 	// Namespace is empty for a cluster-scoped object.
@@ -43,7 +43,8 @@ func (c *Controller) Reaches(key cluster.Key) bool {
 	return !itself && (c.Namespace == "" || c.Namespace == key.Namespace)
 }
 
-// names reports whether a reference in an object is to the controller, or to an earlier object of its kind and name.
+// names reports whether an owner reference of the object in is to the controller, or to an earlier object of its kind and
+// name.
 func (c *Controller) names(in cluster.Key, reference metav1.OwnerReference) bool {
 	return c != nil && (reference.UID == c.UID || c.Reaches(in) && reference.Name == c.Name &&
 		schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind() == c.groupKind())
@@ -62,8 +63,8 @@ func (c *Controller) Others(obj *unstructured.Unstructured) []metav1.OwnerRefere
 	return c.References(obj, false)
 }
 
-// References returns the owner references that obj is to have: those to other owners and, if it is to be owned, one to
-// the controller. One that obj has already stays as it is. None is added beside another controller's.
+// References returns the owner references that obj should have: those to other owners and, if owned is set, one to the
+// controller. An existing one to the controller stays as it is. None is added if obj has another controller.
 //
 // A new reference does not set blockOwnerDeletion, for which a cluster may demand the right to update the owner's finalizers.
 func (c *Controller) References(obj *unstructured.Unstructured, owned bool) []metav1.OwnerReference {
@@ -78,7 +79,7 @@ func (c *Controller) References(obj *unstructured.Unstructured, owned bool) []me
 	return append(references, metav1.OwnerReference{APIVersion: c.APIVersion, Kind: c.Kind, Name: c.Name, UID: c.UID, Controller: new(true)})
 }
 
-// Amend returns the result of References, and whether that differs from what obj has. It is nil in place of empty.
+// Amend returns the result of References, or nil if that is empty, and whether it differs from what obj has.
 func (c *Controller) Amend(obj *unstructured.Unstructured, owned bool) (references []metav1.OwnerReference, differs bool) {
 	if references = c.References(obj, owned); len(references) == 0 {
 		references = nil

@@ -12,11 +12,12 @@ import (
 
 // The marks. They are a stored format.
 const (
-	// IDAnnotation is Argo CD's. It names the application and the object, so a copy on another object is void.
+	// IDAnnotation is Argo CD's tracking id. It names the application and the object, so a copy on another object does not
+	// count.
 	IDAnnotation = "argocd.argoproj.io/tracking-id"
-	// SetLabel is the ApplySet's. It makes members listable and tells apart applications of one name.
+	// SetLabel is the ApplySet's membership label. It makes members listable and tells apart applications of the same name.
 	SetLabel = "applyset.kubernetes.io/part-of"
-	// RunAnnotation holds "<operation>/<phase>" on an object whose write must be recognised in a replay.
+	// RunAnnotation holds "<operation>/<phase>" on an object whose write must be recognised when a step is repeated.
 	RunAnnotation = "syncline.io/operation"
 	// HookDigestAnnotation holds the digest of the manifest on a hook that runs only when that has changed.
 	HookDigestAnnotation = "syncline.io/hook-digest"
@@ -24,7 +25,7 @@ const (
 	ConfigDigestPath = "/spec/template/metadata/annotations/syncline.io~1config-digest"
 )
 
-// Owner is an application.
+// Owner identifies an application, as the marks on its objects name it.
 type Owner struct {
 	App string
 	// Namespace is the destination, which the id of a cluster-scoped object carries.

@@ -14,7 +14,7 @@ const (
 	maxLFSPointerSize = 1024
 )
 
-// The reasons why a part of a checkout is named but not there.
+// The errors for a file or directory that a checkout lists, but whose content is missing.
 var (
 	ErrBrokenLink = errors.New("is a symbolic link to something that does not exist: restore its target, or remove it")
 	ErrLFSPointer = errors.New("is a Git LFS pointer in place of the file: run `git lfs pull`, or commit the file itself")
@@ -52,7 +52,8 @@ func List(fsys fs.FS, dir string) ([]fs.DirEntry, error) {
 	return Part{FS: fsys, Whole: fsys, Dir: "."}.ReadDir(dir)
 }
 
-// Part is the directory Dir of the file system Whole. It reads FS, and asks Whole only where its submodules are.
+// Part is the directory Dir of the file system Whole. It reads from FS, and uses Whole only to find out which directories
+// are submodules.
 type Part struct {
 	fs.FS
 	Whole fs.FS
@@ -68,16 +69,17 @@ func (p Part) ReadDir(dir string) ([]fs.DirEntry, error) {
 	return entries, err
 }
 
-// Stat is that of FS.
+// Stat calls [fs.Stat] on FS.
 func (p Part) Stat(name string) (fs.FileInfo, error) { return fs.Stat(p.FS, name) }
 
-// Lstat is that of FS.
+// Lstat calls [fs.Lstat] on FS.
 func (p Part) Lstat(name string) (fs.FileInfo, error) { return fs.Lstat(p.FS, name) }
 
-// ReadLink is that of FS.
+// ReadLink calls [fs.ReadLink] on FS.
 func (p Part) ReadLink(name string) (string, error) { return fs.ReadLink(p.FS, name) }
 
-// submodulePath matches a path in quotes or without, which may follow its section's name and come before a comment.
+// submodulePath matches a "path =" setting in .gitmodules, quoted or not. It may follow its section's name and precede a
+// comment.
 var submodulePath = regexp.MustCompile(`(?mi)(?:^|\])\s*path\s*=\s*(?:"(.*?)"|(.*?))\s*(?:[#;].*)?$`)
 
 // isSubmodule looks for dir in the .gitmodules of each directory around it, since submodules may be nested.

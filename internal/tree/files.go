@@ -58,8 +58,8 @@ func (f File) write(root *os.Root, name string) error {
 	if err := root.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return err
 	}
-	if f.IsBrokenLink() { // A program that reads it fails, where it would not miss a file that is left out.
-		return root.Symlink(".git/missing", name) // No copy has a .git.
+	if f.IsBrokenLink() { // Keep it broken, so that a program fails on it and does not silently miss a file.
+		return root.Symlink(".git/missing", name) // .git is never copied, so the target is missing.
 	}
 	return root.WriteFile(name, f.Data, 0o600|f.Mode&0o100)
 }

@@ -2,8 +2,8 @@ package tree
 
 import "context"
 
-// Evaluating is a directory whose Jsonnet files have a value. It lets a reader of manifests take them without linking
-// the interpreter.
+// Evaluating is a directory that can evaluate its Jsonnet files. It lets package render read them without linking the
+// interpreter.
 type Evaluating struct {
 	Part
 	// Evaluate returns the objects of a file of Part, as JSON values that follow each other.

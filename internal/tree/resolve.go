@@ -47,7 +47,7 @@ func Resolve(fsys fs.FS, name string) (string, error) {
 
 func isAbsolute(name string) bool { return path.IsAbs(filepath.ToSlash(name)) || filepath.IsAbs(name) }
 
-// linkTarget is empty for anything but a link.
+// linkTarget returns the target of a symbolic link, or "" for any other file.
 func linkTarget(fsys fs.FS, name string) (string, error) {
 	info, err := fs.Lstat(fsys, name)
 	if err != nil || info.Mode()&fs.ModeSymlink == 0 {
@@ -56,7 +56,7 @@ func linkTarget(fsys fs.FS, name string) (string, error) {
 	return fs.ReadLink(fsys, name)
 }
 
-// pathError names the path that was asked for, and no other.
+// pathError returns err as an error about name. It drops any other path that err names.
 func pathError(name string, err error) error {
 	if inner, ok := errors.AsType[*fs.PathError](err); ok {
 		err = inner.Err

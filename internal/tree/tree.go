@@ -70,7 +70,7 @@ func (r *Reader) Read(content io.Reader) ([]byte, error) {
 	return data, err
 }
 
-// check reports whether one more file, of this size, is too much.
+// check returns an error if reading one more file of this size would exceed a limit.
 func (r *Reader) check(size int64) error {
 	switch {
 	case size > r.MaxFileSize:
