@@ -11,8 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
-// adopter begins an operation by recording and marking the objects that the scan has found. From then on they are
-// the application's like any other.
+// adopter begins an operation by recording and marking the objects that the scan of [App.Adopt] has found. From then on
+// they are the application's like any other.
 type adopter crew
 
 func (a adopter) run(ctx context.Context) (transition, error) {

@@ -21,9 +21,9 @@ import (
 // rootCA is the ConfigMap that Kubernetes puts in every namespace.
 const rootCA = "kube-root-ca.crt"
 
-// findAnchor returns the live object whose UID keys the digests of an application that has Secrets, and the zero Ref
-// for any other application. A UID is random, the same for every process, and known only to those who may read the
-// object. The key covers every manifest, since a workload may carry a checksum of a Secret.
+// findAnchor chooses the anchor: a live object whose UID is the HMAC key of the plan's digests, if the application has
+// Secrets. For any other application it returns the zero Ref. A UID is random, the same for every process, and known only
+// to those who may read the object. The key covers every manifest, since a workload may carry a checksum of a Secret.
 //
 // The anchor must outlast the operation, and its UID must not be in a State. That rules out hooks, the inventory and
 // the namespace kube-system.
@@ -38,7 +38,7 @@ func (pl planner) findAnchor(ctx context.Context, op prepared) (write.Ref, error
 	if i := slices.IndexFunc(known, suits); i >= 0 {
 		return write.RefOf(known[i]), nil
 	}
-	// The application has nothing yet. The plan has already looked whether the first of these exists.
+	// The application has no suitable object yet. The plan has already read the first of these candidates.
 	home := p.asked.Inventory.Namespace
 	places := []cluster.Key{object.NamespaceKey(home), object.Key(object.ConfigMap, home, rootCA), object.NamespaceKey(metav1.NamespaceDefault)}
 	if slices.ContainsFunc(op.tasks, func(task schedule.Task) bool {

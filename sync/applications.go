@@ -96,7 +96,7 @@ func (q queuer) awaitObjectsOf(ctx context.Context, other live.Config, wait func
 	return nil
 }
 
-// findApp returns how to read another application, and its inventory.
+// findApp returns the Config for reading another application, and that application's inventory.
 func (q queuer) findApp(ctx context.Context, ref AppRef) (live.Config, inventory.Inventory, *fault.Error) {
 	own := q.pass.sc.cfg.App
 	load := func(namespace string) (live.Config, inventory.Inventory, *fault.Error) {
@@ -113,7 +113,7 @@ func (q queuer) findApp(ctx context.Context, ref AppRef) (live.Config, inventory
 	return other, recorded, err
 }
 
-// missingKinds refuses the objects whose kinds only the awaited applications could have installed, and have not.
+// missingKinds refuses the objects whose kinds are still not served, and could only have been installed by [App.DependsOn].
 func (q queuer) missingKinds(op prepared) error {
 	var errs []*fault.Error
 	for _, task := range op.tasks {

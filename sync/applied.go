@@ -18,7 +18,7 @@ import (
 
 // This file has the part of the applier that deals with the outcomes of its writes.
 
-// settle reports the outcomes. It returns the errors that may pass, unless the stage has failed anyway.
+// settle reports the outcomes of a batch's writes. It returns the transient errors, unless the stage has failed anyway.
 func (a *applier) settle(ctx context.Context, outcomes []write.Outcome, repeated bool) (next transition, err error) {
 	var unsettled []write.Outcome
 	for _, outcome := range outcomes {
@@ -70,12 +70,14 @@ func (a *applier) awaitsPredecessor(ctx context.Context, outcome write.Outcome) 
 	return len(remaining) > 0
 }
 
-// isRecreated also holds where an earlier step has deleted the object, so that what is left to do is to create it.
+// isRecreated reports whether the operation deletes the object and creates it anew. That includes an object which an
+// earlier step has deleted, so that only its creation is left.
 func (a *applier) isRecreated(d *decide.Decision) bool {
 	return d.Action == decide.Recreate || slices.ContainsFunc(a.op.state.Waiting, func(w Wait) bool { return w.Recreating && w.Object == d.Object.Key })
 }
 
-// excuse takes back a refusal by the server that may be due only to the moment at which it was asked.
+// excuse turns the server's refusal of a write into a transient error, or in a dry run into an untried write, if it may
+// be due only to the moment at which the server was asked.
 func (a *applier) excuse(outcome *write.Outcome) {
 	p, o := a.pass, outcome.Decision.Object
 	switch {
@@ -123,7 +125,7 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 	d.Live = nil // the object as it was before the write is of no more use, and takes as much memory as the new one
 }
 
-// noteUnsettled tells the stage's gate of a write after which an object's status may be out of date.
+// noteUnsettled records in the cursor, for the stage's gate, that an object's status may be out of date after a write.
 func (a *applier) noteUnsettled(outcome write.Outcome) {
 	p, d := a.pass, outcome.Decision
 	if outcome.Changed && lacksGeneration(outcome.Live) {

@@ -18,13 +18,13 @@ import (
 // applier writes the objects of a stage, a batch at a time. A failed write does not stop the others.
 type applier struct {
 	crew
-	// triedNow is how far into the cursor's stage this step has sent writes.
+	// triedNow counts the objects of the cursor's stage, from its start, up to the last whose write this step has sent.
 	triedNow int
-	// changedCRDs are those that this step has written.
+	// changedCRDs are the CRDs that this step has written.
 	changedCRDs map[cluster.Key]bool
-	// cleared are the kinds whose new objects need not wait for pruned ones.
+	// cleared are the kinds whose new objects need not wait for pruned objects of the same kind to be gone.
 	cleared map[kindInStage]bool
-	// course is what a dry run knows of the writes that it only pretends to make.
+	// course tells a dry run what the earlier writes of the operation would have changed.
 	course *preflight.Course
 }
 
@@ -74,7 +74,7 @@ func (a *applier) applyStage(ctx context.Context) (transition, error) {
 	return toAwaiting, nil
 }
 
-// pretend prepares a dry run, whose writes leave no trace: it decides on each object as the tasks before it would leave it.
+// pretend prepares a dry run, whose writes are not stored: it decides on each object as the tasks before it would leave it.
 func (a *applier) pretend(ctx context.Context) error {
 	p := a.pass
 	removals, _, err := p.findRemovals(ctx)
@@ -104,7 +104,7 @@ func (a *applier) applyBatch(ctx context.Context, batch []*desired.Object) (tran
 		return stay, err
 	}
 	if repeated && len(a.op.state.Waiting) > 0 {
-		// What the step before the wait has replaced is in sync now, and needs no second write.
+		// An object that an earlier step replaced before it had to wait is in sync now, and needs no second write.
 		decisions = lists.Filter(decisions, func(d *decide.Decision) bool {
 			return d.Action != decide.Replace || d.Diff().Modified() || !p.sc.app.Owner.Owns(d.Live)
 		})
@@ -118,15 +118,15 @@ func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []wri
 	return lists.InParallel(p.sc.cfg.Concurrency, decisions, func(d *decide.Decision) write.Outcome { return p.writer.Apply(ctx, d, decider) })
 }
 
-// runAhead writes the stage's other objects while a prune or a write keeps failing, since one of them may be the repair.
-// It leaves hooks, recreations and its own failures for the stage to meet when it gets there.
+// runAhead writes the stage's other objects while a prune or a write keeps failing, since one of them may be the
+// repair. It skips hooks and recreations and ignores failures: the stage handles those when it gets there.
 func (a *applier) runAhead(ctx context.Context) {
 	p, cursor := a.pass, &a.op.state.Cursor
 	if bookkeeper(a.crew).recordPlacesOf(ctx, p.set.Targets) != nil {
 		return
 	}
 	ahead, waits := a.newBranches(), a.op.waits
-	defer func() { a.op.waits, a.op.paused = waits, false }() // it is the error that the step waits for
+	defer func() { a.op.waits, a.op.paused = waits, false }() // the step ends with the earlier error, not with these waits
 	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.mayGoOn(); {
 		batch := p.schedule.NextBatch(a.op.here(), done)
 		if batch == nil {
@@ -151,7 +151,8 @@ func isWritten(outcome write.Outcome) bool {
 	return outcome.Err == nil && outcome.Blocked == "" && !outcome.Unconfirmed
 }
 
-// prepare has the inventory name the batch's places, and waits for the pruned objects that new ones may replace.
+// prepare records the batch's kinds and namespaces in the inventory, and waits for the pruned objects
+// that new ones may replace.
 func (a *applier) prepare(ctx context.Context, decisions []*decide.Decision) error {
 	books, first := bookkeeper(a.crew), decisions[0]
 	if !books.isHome(first.Object) || first.Current() != nil {

@@ -13,11 +13,11 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// bookkeeper keeps the inventory true: it names a place before any object is written there, so that none can be
-// lost, and forgets the place when nothing is left.
+// bookkeeper keeps the inventory true: it records a kind and namespace before any object is written there, so that no
+// object can be lost, and removes the entry when no object is left.
 type bookkeeper crew
 
-// record adds places to the inventory.
+// record adds entries, such as kinds and namespaces, to the inventory.
 func (b bookkeeper) record(ctx context.Context, places inventory.Contents) error {
 	p := b.pass
 	recorded, err := p.reader.Inventory(ctx)
@@ -26,7 +26,7 @@ func (b bookkeeper) record(ctx context.Context, places inventory.Contents) error
 	}
 	if (p.request.Delete || p.request.Automated) && !recorded.Exists() {
 		// Until now the manifests have stood in for the lost inventory. A heal writes only some of them, and must not
-		// leave an inventory that seems whole and lacks the others' places.
+		// leave an inventory that seems whole and lacks the kinds and namespaces of the others.
 		places = places.Union(b.placesOf(lists.Filter(p.set.Objects, (*desired.Object).Ordinary)))
 	}
 	return fault.Join(p.writer.Turn.Record(ctx, places))
@@ -59,7 +59,8 @@ func (b bookkeeper) isHome(o *desired.Object) bool {
 	return o.Key == object.NamespaceKey(b.pass.asked.Inventory.Namespace)
 }
 
-// settle forgets the places where nothing is desired and nothing is left, and gives up the claim. A deletion deletes the inventory.
+// settle removes the inventory's entries for which nothing is desired and nothing is left, and gives up the claim. A
+// deletion deletes the inventory.
 func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault.Error {
 	p := b.pass
 	if err := p.writer.Disown(ctx, p.newJudge(ctx).Disowned(removals)); err != nil {
@@ -68,7 +69,7 @@ func (b bookkeeper) settle(ctx context.Context, removals decide.Removals) *fault
 	if p.request.Delete {
 		return p.writer.Turn.DeleteInventory(ctx)
 	}
-	// The inventory's own namespace is written before the inventory, and may be all that there is.
+	// The inventory's own Namespace is written before the inventory, and may be the application's only object.
 	var add inventory.Contents
 	if targets := p.set.Targets; len(targets) == 1 && !targets[0].Implied && b.isHome(targets[0]) {
 		add = b.placesOf(targets)

@@ -14,17 +14,18 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// branches writes the objects of a stage that have dependencies, each as soon as those are ready. They follow the
-// stage's other objects, in an order in which each comes after all that it waits for.
+// branches writes the objects of a stage that have dependencies, each as soon as its dependencies are ready. They
+// follow the stage's other objects, in an order in which each comes after all that it waits for.
 //
-// The cursor counts only the objects up to the first that still waits, so that the State does not grow. Of those beyond
-// it, a later step finds out from the cluster which are written: they are in sync, or have the operation's annotation.
+// The cursor counts only the objects up to the first that still waits, so that the State does not grow. For the objects beyond
+// the cursor, a later step finds out from the cluster which are written: they are in sync, or have the operation's annotation.
 type branches struct {
 	*applier
 	awaited *awaited
-	// passed has the objects that need no more writing. Its value is the task to report, if the step found one unchanged.
+	// passed has the objects that need no more writing. The value is the task to report if the step
+	// found the object unchanged.
 	passed map[*desired.Object]*Task
-	// waits are those of the batches so far. They are set aside, so that one batch's waits do not hold the next.
+	// waits are what the batches so far wait for. They are set aside, so that one batch's waits do not hold the next.
 	waits []Wait
 }
 
@@ -60,7 +61,8 @@ func (b *branches) run(ctx context.Context) (transition, error) {
 	}
 }
 
-// writeWhatIsDue goes on after an error, since that holds up only its own branch.
+// writeWhatIsDue writes every object whose dependencies are ready. It goes on after an error, which holds up only the
+// objects that depend on the one that failed.
 func (b *branches) writeWhatIsDue(ctx context.Context) (errs error) {
 	op, cursor := b.op, &b.op.state.Cursor
 	for done := cursor.Applied; ctx.Err() == nil && b.mayGoOn(); {
@@ -110,7 +112,8 @@ func (b *branches) write(ctx context.Context, due []*desired.Object) error {
 	return err
 }
 
-// advanceCursor reports an unchanged object only as the cursor passes it, so that no later step does so again.
+// advanceCursor moves the cursor past the objects that are done. It reports an unchanged object only then, so that no
+// later step reports it again.
 func (b *branches) advanceCursor() {
 	cursor := &b.op.state.Cursor
 	for _, o := range b.pass.schedule.Writes(b.op.here())[cursor.Applied:] {
@@ -126,7 +129,7 @@ func (b *branches) advanceCursor() {
 	}
 }
 
-// dependenciesOf returns nil for an object that is written in its turn. A dry run waits for nothing.
+// dependenciesOf returns what an object waits for inside its stage, or nil if there is nothing. A dry run waits for nothing.
 func (c crew) dependenciesOf(o *desired.Object) *schedule.Dependencies {
 	if c.pass.request.DryRun {
 		return nil

@@ -18,8 +18,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// This file and unchanged.go have all that the engine does with a Cluster's cache. What is read from that may be a moment old, so it only
-// ever leads to a Status, to more waiting, or to the end of a sync that has nothing to do.
+// This file and unchanged.go have all that the engine does with a Cluster's cache. What is read from the cache may be a
+// moment old, so it only ever leads to a Status, to more waiting, or to the end of a sync that has nothing to do.
 
 func (sc *SyncContext) readsCache() bool { return sc.live.HasCache && !sc.stale.Load() }
 
@@ -33,15 +33,17 @@ func (sc *SyncContext) fromCache() *SyncContext {
 	return &cached
 }
 
-// rehearsal is a whole operation on what the cache has. It can write nothing, and its events are held back.
+// rehearsal runs a whole operation against the cache, to see whether it has anything to do. It can write nothing, and
+// its events are held back.
 type rehearsal struct {
 	pass *pass
-	// bookkeeping and writes are the two accounts of an operation.
+	// bookkeeping is the read-only View for the account that writes the inventory, and writes for the one that writes objects.
 	bookkeeping, writes *live.View
 	events              []Event
 }
 
-// newRehearsal returns nil if there is no cache, or the request is for more than making the objects match.
+// newRehearsal prepares to run the request against the cache. It returns nil if there is no cache, or the request is
+// for more than making the objects match.
 func (p *pass) newRehearsal() *rehearsal {
 	sc, req := *p.sc.fromCache(), p.request
 	bookkeeping, cached := sc.live.Cluster.(*live.View)
@@ -57,8 +59,8 @@ func (p *pass) newRehearsal() *rehearsal {
 	return r
 }
 
-// syncFromCache ends a sync that the cache shows to have nothing to write and nothing to wait for. For any other it
-// returns false, and has done nothing but to give the pass its render. The error is the Renderer's.
+// syncFromCache ends a sync that the cache shows to have nothing to write and nothing to wait for. For any other sync
+// it returns false, and has only given the pass its rendered manifests. The error is the Renderer's.
 func (p *pass) syncFromCache(ctx context.Context) (result Result, done bool, err error) {
 	r := p.newRehearsal()
 	if r == nil {
@@ -66,7 +68,7 @@ func (p *pass) syncFromCache(ctx context.Context) (result Result, done bool, err
 	}
 	result, done, err = r.run(ctx)
 	if !done {
-		if !r.pass.asked.Upgrade { // the server may not agree that it is one
+		if !r.pass.asked.Upgrade { // the cache may be wrong that the sync is an upgrade
 			p.source = r.pass.source
 		}
 		if slices.ContainsFunc(fault.All(err), func(e *fault.Error) bool { return e.Layer == fault.Render }) && r.pass.source == nil {
@@ -94,7 +96,8 @@ func (r *rehearsal) run(ctx context.Context) (result Result, done bool, err erro
 	return result, err == nil && result.State.Phase == Succeeded && !r.bookkeeping.HasRefused() && !r.writes.HasRefused(), err
 }
 
-// seemsIdle spares a sync that has work to do the requests of a second plan.
+// seemsIdle reports whether the cache shows nothing to write or remove. This quick check keeps a sync that has work to
+// do from making the requests of a plan twice.
 func (r *rehearsal) seemsIdle(ctx context.Context) (bool, error) {
 	p := r.pass
 	if recorded, err := p.reader.Inventory(ctx); err != nil || !recorded.Exists() || recorded.Claim.Unfinished() {
@@ -118,8 +121,8 @@ func (r *rehearsal) seemsIdle(ctx context.Context) (bool, error) {
 	return !slices.ContainsFunc(p.decide(ctx, plain), func(d *decide.Decision) bool { return d.Action != decide.Unchanged }), nil
 }
 
-// stillWaits lets a gate go on waiting for what the cache shows to be on its way. That the gate opens, fails or times
-// out is for the server to show.
+// stillWaits reports whether the cache shows objects that are not ready yet, and if so pauses the step for them. The
+// gate opens, fails or times out only for what is read from the server.
 func (g gate) stillWaits(ctx context.Context, objects []*desired.Object) bool {
 	p, op, cursor := g.pass, g.op, &g.op.state.Cursor
 	waited := slices.ContainsFunc(op.state.Waiting, func(w Wait) bool { return w.For == WaitForHealth })
@@ -133,7 +136,7 @@ func (g gate) stillWaits(ctx context.Context, objects []*desired.Object) bool {
 	judge := g.readiness()
 	uids, judged := make([]string, len(objects)), make([]ready, len(objects))
 	for i, seen := range observations {
-		if _, expires := objects[i].TimeToLive(); seen.Live == nil || expires { // the gate notes when it last saw such a Job
+		if _, expires := objects[i].TimeToLive(); seen.Live == nil || expires { // the gate records when it last saw such a Job
 			return false
 		}
 		uids[i], judged[i] = string(seen.Live.GetUID()), judge.ofObject(ctx, objects[i].Body, seen.Live, p.sc.cfg.Health.Assess(seen.Live))

@@ -8,13 +8,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/preflight"
 )
 
-// findings are what the planner has asked the server about an operation that is laid out.
+// findings are the results of the planner's checks of an operation against the server.
 type findings struct {
 	refusals                      []*fault.Error
 	dropped, namespaces, stranded []fault.Warning
 }
 
-// check asks those questions at once that do not depend on each other. Together they keep to Config.Concurrency.
+// check runs the planner's checks against the server, concurrently where they do not depend on each other. Together
+// they keep to Config.Concurrency.
 func (pl planner) check(ctx context.Context, op prepared) (found findings) {
 	p := pl.pass
 	var asides []func()
@@ -22,7 +23,7 @@ func (pl planner) check(ctx context.Context, op prepared) (found findings) {
 		asides = append(asides, func() { found.stranded = pl.strandedObjects(ctx, op) })
 	}
 	if needsClusterID(p, op) {
-		asides = append(asides, func() { _, _ = p.reader.ClusterID(ctx) }) // it is remembered for firstTurn
+		asides = append(asides, func() { _, _ = p.reader.ClusterID(ctx) }) // the Reader remembers the ID for firstTurn
 	}
 	checker := preflight.Checker{
 		Request: p.asked, Set: p.set, Strays: op.strays, Reader: p.reader,

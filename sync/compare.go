@@ -55,7 +55,7 @@ func (sc *SyncContext) compareAs(ctx context.Context, id string) (Status, error)
 // comparer turns the decisions of a pass into a Status.
 type comparer struct{ pass *pass }
 
-// compare leaves status as it is if nothing at all can be compared.
+// compare fills in status. It leaves status as it is if nothing at all can be compared.
 func (c comparer) compare(ctx context.Context, status *Status) error {
 	p := c.pass
 	if denials := p.sc.policy.denials; len(denials) > 0 {

@@ -43,9 +43,9 @@ type App struct {
 	ServerSideDiff, IncludeMutationWebhook bool
 	// DeletionApproved confirms the deletions of every operation that started at or before it.
 	DeletionApproved time.Time
-	// MigrationManager is the field manager whose fields become the application's, and go if the manifests lack them, such
-	// as "helm", "kustomize-controller" or "kubectl". The default is "kubectl-client-side-apply". A client-side apply takes
-	// them over only when it first writes an object.
+	// MigrationManager is the field manager whose fields become the application's, and are removed if the manifests
+	// lack them. Examples are "helm", "kustomize-controller" and "kubectl". The default is "kubectl-client-side-apply".
+	// A client-side apply takes the fields over only when it first writes an object.
 	MigrationManager string
 	// InventoryNamespace holds the inventory. The default is Namespace.
 	// To move it, sync with pruning so that nothing extraneous is left, change this field, sync again to relabel the
@@ -92,9 +92,10 @@ type NamespaceMetadata struct {
 // Config configures a [SyncContext]. App, Cluster and Renderer are required.
 type Config struct {
 	App App
-	// Cluster's optional interfaces are all in package cluster. Without Watcher the engine polls. Without Describer it
-	// knows only the compiled-in schemas and the CRDs that it may read. Without Authorizer it finds a missing right only
-	// at the write that needs it. Without Impersonator it refuses a project that names service accounts.
+	// Cluster is the connection to the API server. Its optional interfaces are all in package cluster. Without Watcher
+	// the engine polls. Without Describer it knows only the compiled-in schemas and the CRDs that it may read. Without
+	// Authorizer it finds a missing right only at the write that needs it. Without Impersonator it refuses a project
+	// that names service accounts.
 	Cluster  cluster.Cluster
 	Renderer render.Renderer
 
@@ -119,8 +120,8 @@ type Config struct {
 
 	// FieldManager is the name under which fields are written. The default is "syncline".
 	FieldManager string
-	// Holder names the caller in the application's claim. An operation waits for those of other holders, and takes over
-	// at once from one of its own. The default is the host's name with a part that is random for each process.
+	// Holder names the caller in the application's claim. An operation waits for the operations of other holders, and takes
+	// over at once from one of the same holder. The default is the host's name with a part that is random for each process.
 	Holder string
 	// Concurrency bounds the requests that one call has in flight. The default is 16.
 	Concurrency int
@@ -129,8 +130,8 @@ type Config struct {
 	// SettleTime is how long after a change the status of a custom object is distrusted, if that status reports no
 	// observed generation. The default is 10 seconds; a negative value means none.
 	SettleTime time.Duration
-	// GraceTime is how long a wave bears with objects that are Degraded in a way that may pass, such as a
-	// certificate that is not issued yet. The default is 30 seconds; a negative value means none.
+	// GraceTime is how long a wave tolerates objects that are Degraded in a way that may pass, such as a certificate
+	// that is not issued yet. The default is 30 seconds; a negative value means none.
 	GraceTime time.Duration
 	// KnownTypes name the fields of custom kinds that have a type of Kubernetes' own, such as a pod's spec.
 	KnownTypes []diff.KnownType

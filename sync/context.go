@@ -38,9 +38,9 @@ type SyncContext struct { // The name is the one that users of gitops-engine kno
 	stale *atomic.Bool
 	// eventMu keeps calls of OnEvent from overlapping.
 	eventMu *sync.Mutex
-	// handover is what the last Step has left for the next.
+	// handover keeps what the last Step has worked out from the manifests, for the next Step.
 	handover *handover
-	// revision stands in for the latest, unless it is empty.
+	// revision, unless empty, is rendered instead of the latest revision. See [SyncContext.At].
 	revision string
 }
 
@@ -104,7 +104,7 @@ func (sc *SyncContext) At(revision string) *SyncContext {
 	return &pinned
 }
 
-// HardRefresh makes the next call pass over every cache: the Renderer's, the Cluster's memory of objects and served kinds,
+// HardRefresh makes the next call bypass every cache: the Renderer's, the Cluster's memory of objects and served kinds,
 // and what the SyncContext remembers of live objects, comparisons and dry runs. It makes no request.
 func (sc *SyncContext) HardRefresh() { sc.stale.Store(true) }
 

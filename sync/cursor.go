@@ -24,7 +24,7 @@ type transition int
 const (
 	// stay leaves the cursor where it is: the activity waits, or has met an error and is to be tried again.
 	stay transition = iota
-	// toQueue has the operation wait for its turn, and plan afresh.
+	// toQueue has the operation wait for other operations or applications, and then plan afresh.
 	toQueue
 	toAdopting
 	toFirstStage
@@ -96,8 +96,8 @@ func (c Cursor) outline() schedule.Outline {
 	return schedule.Outline{PruneWaves: c.PruneWaves, PruneIn: c.PruneIn, InUse: c.InUse, Order: c.Order}
 }
 
-// changeCourse drops the waits of a stage that has failed. Where there are hooks, it also has the State stored before
-// the operation goes on: a replay that did not fail again would not know of the hooks started or deleted since.
+// changeCourse drops the waits of a stage that has failed. Where there are hooks, it also pauses the step so that the
+// State is stored first: a replay that did not fail again would not know of the hooks started or deleted since.
 func (s *step) changeCourse() {
 	op := s.op
 	op.waits, op.watches = nil, nil

@@ -31,7 +31,7 @@ func newAwaited(c crew, isWritten func(*desired.Object) bool) *awaited {
 	return &awaited{crew: c, isWritten: isWritten, degradedSince: c.op.now(), ready: map[cluster.Key]bool{}}
 }
 
-// due returns those objects of a batch whose dependencies are met, with the failures to read one that may pass.
+// due returns the objects of a batch whose dependencies are met, and any transient errors from reading the dependencies.
 func (w *awaited) due(ctx context.Context, batch []*desired.Object) ([]*desired.Object, error) {
 	unwritten := func(o *desired.Object) bool { return !w.isWritten(o) }
 	var ordinary []*desired.Object
@@ -71,7 +71,8 @@ func (w *awaited) areReady(ctx context.Context, dependent *desired.Object, d *sc
 	return all
 }
 
-// isOwnReady is the stage's gate for one object that has been written, and so may fail the stage.
+// isOwnReady reports whether a dependency that the operation has written is ready. Like the stage's gate,
+// it may fail the stage.
 func (w *awaited) isOwnReady(ctx context.Context, o *desired.Object) bool {
 	if o.Spec.Hook {
 		return w.hasSucceeded(o)
@@ -86,20 +87,21 @@ func (w *awaited) isOwnReady(ctx context.Context, o *desired.Object) bool {
 	return gate(w.crew).judgeHealth(ctx, judge, o, seen.Live, w.degradedSince, true)
 }
 
-// hasSucceeded also holds for a hook that had no need to run.
+// hasSucceeded reports whether a hook has succeeded, or had no need to run. It pauses the step for one that is running.
 func (w *awaited) hasSucceeded(hook *desired.Object) bool {
 	runs := hookRunner(w.crew).runsWhere(func(run HookRun) bool { return run.Object == hook.Key && run.Phase == hook.Phase })
 	if len(runs) == 0 || !isRunning(*runs[0]) {
 		return len(runs) == 0 || runs[0].Outcome == HookSucceeded
 	}
 	if w.pass.decisions[hook] != nil {
-		w.op.lookAgainBy(w.op.clock.Now()) // this step has started it, and it may be one that ends at once
+		w.op.lookAgainBy(w.op.clock.Now()) // this step has started the hook, which may end at once
 	}
 	w.op.wait(Wait{Object: hook.Key, Reason: "the hook is running"}, hook.GVK().Version)
 	return false
 }
 
-// isOutsideReady never fails the stage for the object's health, which is someone else's to mend.
+// isOutsideReady reports whether a dependency that the operation does not write is ready. It never fails the stage for
+// that object's health, which is someone else's to repair.
 func (w *awaited) isOutsideReady(ctx context.Context, dependent *desired.Object, key cluster.Key) bool {
 	obj, version, err := w.pass.readOutside(ctx, key)
 	switch {

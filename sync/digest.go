@@ -20,7 +20,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// The parts of a plan's digest. The revision is none of them, so the plan of a pull request holds for its merge commit.
+// The parts of a plan's digest. The revision is in none of them, so the plan of a pull request holds for its merge commit.
 const (
 	partActions = iota
 	partContent
@@ -29,8 +29,8 @@ const (
 	partCount
 )
 
-// A plan's digest is "1-", a short hint for each part, "-", and a long digest of all parts. That one decides, and the
-// hints only say what differs.
+// A plan's digest is "1-", a short hint for each part, "-", and a long digest of all parts. The long digest decides
+// whether two plans match, and the hints only say which parts differ.
 const (
 	digestPrefix = "1-"
 	hintLength   = 4
@@ -40,10 +40,11 @@ var digestForm = regexp.MustCompile(fmt.Sprintf("^%s[0-9a-f]{%d}-[0-9a-f]{32}$",
 
 // planFacts are all that enters the digest of a plan. They are the same in every call on the same manifests and objects.
 type planFacts struct {
-	// secret keys the digests of values, so that they cannot be used to test a guess. See [planner.findAnchor].
+	// secret is the HMAC key of the digests of values, so that they cannot be used to test a guess. See [planner.findAnchor].
 	secret types.UID
 	parts  [partCount][]string
-	// deletions name each live object that the operation deletes or releases, and doomed are their keys.
+	// deletions name each live object that the operation deletes or releases, by action and UID. doomed has
+	// the same objects' keys.
 	deletions []string
 	doomed    []cluster.Key
 }
@@ -56,7 +57,7 @@ func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 	}
 	for _, task := range op.tasks {
 		if r := task.Removal; r != nil {
-			// Its stage is left out, as that depends on which pods are running.
+			// The removal's stage is left out, as that depends on which pods are running.
 			f.noteDeletion(r.Write())
 		} else if task.Decision.Action != decide.Unchanged {
 			f.noteWrite(task)
@@ -74,7 +75,7 @@ func (pl planner) factsOf(op prepared, secret types.UID) *planFacts {
 func (f *planFacts) noteWrite(task schedule.Task) {
 	d, o := task.Decision, task.Decision.Object
 	action := d.Action
-	if o.Spec.Hook && action == decide.Mark { // it differs only in whether an unfinished operation's finalizer is still on it
+	if o.Spec.Hook && action == decide.Mark { // the two differ only by an unfinished operation's finalizer
 		action = decide.Update
 	}
 	f.note(partActions, task.Position, o.WrittenKey, action, d.Command, d.Patched) // the written key has no generated name
@@ -93,7 +94,7 @@ func (f *planFacts) noteWrite(task schedule.Task) {
 	}
 }
 
-// noteDeletion passes over an object that is going anyway.
+// noteDeletion adds the removal of an object to the facts, unless the object is already being deleted.
 func (f *planFacts) noteDeletion(w decide.Write) {
 	if !object.IsTerminating(w.Live) {
 		f.note(partDeletions, w.Object, deletionName(w))
@@ -105,7 +106,7 @@ func (f *planFacts) note(part int, values ...any) {
 	f.parts[part] = append(f.parts[part], keyedDigest("", values...))
 }
 
-// deletionName stands for one way of removing one live object. A stored State depends on it.
+// deletionName identifies a removal by its action and the live object's UID. A stored State depends on this format.
 func deletionName(w decide.Write) string { return string(w.Action) + " " + string(w.Live.GetUID()) }
 
 func (f *planFacts) digest() string {

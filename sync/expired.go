@@ -20,8 +20,8 @@ type expiredJob struct{ inventory.JobRun }
 
 func jobID(key cluster.Key) string { return key.Namespace + "/" + key.Name }
 
-// expiryOf returns nil unless a Job was made from this very manifest and is gone, and nothing shows that someone has
-// deleted it. It also notes how far a Job has come that is still there.
+// expiryOf returns the record of a Job that its time to live has removed. It is nil unless the Job was made from this very
+// manifest and is gone, and nothing shows that someone has deleted it. Of a Job that is still there, it notes the state.
 func (p *pass) expiryOf(ctx context.Context, o *desired.Object, seen live.Observation) *expiredJob {
 	ttl, limited := o.TimeToLive()
 	if !limited || seen.Unreadable != nil {
@@ -33,7 +33,7 @@ func (p *pass) expiryOf(ctx context.Context, o *desired.Object, seen live.Observ
 	if seen.Current() != nil {
 		return nil
 	}
-	recorded, _ := p.reader.Inventory(ctx) // without it, the Job counts as missing
+	recorded, _ := p.reader.Inventory(ctx) // without the inventory, the Job counts as missing
 	run := recorded.Outcomes.Jobs[jobID(o.Key)]
 	if run.Digest != o.Digest() || seen.Live != nil && seen.Live.GetUID() != run.UID {
 		return nil
@@ -55,7 +55,7 @@ func (e expiredJob) String() string {
 	}
 }
 
-// standIn returns the Job as it was at its end, for whatever judges its health.
+// standIn returns an object that looks like the Job at its end, so that its health can be judged.
 func (e expiredJob) standIn(o *desired.Object) *unstructured.Unstructured {
 	condition := map[string]any{"type": "Complete", "status": "True"}
 	if e.End == inventory.JobFailed {
@@ -67,8 +67,8 @@ func (e expiredJob) standIn(o *desired.Object) *unstructured.Unstructured {
 	return job
 }
 
-// heedExpiry corrects the decision on a Job that its time to live has removed. That is no drift, so it is not healed,
-// and no operation runs it twice, nor do its retries. Any other sync runs it again.
+// heedExpiry corrects the decision on a Job that its time to live has removed. The Job's absence is no drift, so
+// self-heal leaves it, and neither the operation that ran it nor a retry runs it again. Any other sync does.
 func (p *pass) heedExpiry(ctx context.Context, d *decide.Decision) *decide.Decision {
 	switch expired := p.expiryOf(ctx, d.Object, d.Observation); {
 	case expired == nil || d.Unknown != nil:
@@ -89,7 +89,8 @@ func (e expiredJob) completedInAttemptAt(source *desired.Source) bool {
 	return e.End == inventory.JobCompleted && e.Attempt != "" && source.Matches(e.Attempt)
 }
 
-// asLastSeen is for a gate. It puts a Job that its time to live has removed back in its place, if it is known how that ended.
+// asLastSeen returns the Observation for a gate to judge. For a Job that its time to live has removed, that has a
+// stand-in, if it is known how the Job ended.
 func (p *pass) asLastSeen(ctx context.Context, o *desired.Object, seen live.Observation) live.Observation {
 	if expired := p.expiryOf(ctx, o, seen); expired != nil && expired.End != "" {
 		seen.Live = expired.standIn(o)
@@ -97,8 +98,8 @@ func (p *pass) asLastSeen(ctx context.Context, o *desired.Object, seen live.Obse
 	return seen
 }
 
-// orExpired is for a dependency that the operation does not write. It returns obj, or the Job that it was before its time
-// to live removed it.
+// orExpired returns obj or, for a Job that its time to live has removed, a stand-in for the Job. It is for a dependency
+// that the operation does not write.
 func (p *pass) orExpired(ctx context.Context, key cluster.Key, obj *unstructured.Unstructured) *unstructured.Unstructured {
 	if o := p.set.Get(key); o != nil {
 		if expired := p.expiryOf(ctx, o, live.Observation{Live: obj}); expired != nil {

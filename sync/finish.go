@@ -31,7 +31,7 @@ func (f finisher) run(ctx context.Context) error {
 	}
 	op.state.Phase, op.state.Message = Succeeded, op.state.Counts.String()
 	if len(op.state.Failures) > 0 {
-		// Whatever else has gone wrong for a superseded operation may be the later one's doing.
+		// The other failures of a superseded operation may have been caused by the later operation.
 		first := max(slices.IndexFunc(op.state.Failures, func(f Failure) bool { return f.Code == ErrSuperseded }), 0)
 		op.state.Phase, op.state.Message = Failed, message.Clip(op.state.Failures[first].err().Error())
 	} else if f.pass.request.DryRun {
@@ -80,11 +80,12 @@ func (f finisher) cleanUp(ctx context.Context) error {
 	return nil
 }
 
-// cleanUpAfterFailure does not add to the failure that the inventory cannot be read, which may well be its cause.
+// cleanUpAfterFailure cleans up the hooks of an operation that has failed. An inventory that cannot be read is not
+// reported as a further failure, as it may well be the cause of the first.
 func (f finisher) cleanUpAfterFailure(ctx context.Context) error {
 	found, unread := f.pass.reader.Snapshot(ctx, f.pass.set)
 	gaps := found.TransientError()
-	if f.op.state.Cursor.Troubled { // one kind that keeps failing must not keep the next operation waiting, which releases any hook there
+	if f.op.state.Cursor.Troubled { // a kind that keeps failing must not delay the next operation, which releases any hook of that kind
 		gaps = found.Outage()
 	}
 	err := errors.Join(fault.Join(unread), gaps)
@@ -114,7 +115,7 @@ func (f finisher) missedRemovals(removals decide.Removals) (errs []*fault.Error)
 }
 
 // reportKept reports the objects that are not desired and stay. It warns of those that the plan meant to prune, and
-// that were still in use when their turn came.
+// that were still in use when they were to be deleted.
 func (f finisher) reportKept(removals decide.Removals) {
 	p := f.pass
 	for _, r := range removals.All {

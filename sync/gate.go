@@ -81,7 +81,8 @@ func (g gate) readiness() readiness {
 	return readiness{pass: g.pass, changedBy: cursor.AppliedAt.Time, changed: cursor.Unsettled, relapse: cursor.Relapse}
 }
 
-// requirePresent returns a digest of the objects' UIDs, which is empty while the step waits for one to be healed.
+// requirePresent checks that the stage's objects exist, and returns a digest of their UIDs. The digest is empty while
+// the step waits for self-heal to create a missing object.
 func (g gate) requirePresent(objects []*desired.Object, observations []live.Observation, gated bool) (string, error) {
 	var uids []string
 	var transient []*fault.Error
@@ -107,8 +108,8 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 	return lists.Digest(uids...), fault.Join(transient...)
 }
 
-// judgeHealth reports whether an object is ready. It bears with one that is Degraded in a way that may pass, until the
-// grace time is over.
+// judgeHealth reports whether an object is ready. It tolerates an object that is Degraded in a way that may pass until
+// the grace time is over, and then fails the stage.
 func (g gate) judgeHealth(ctx context.Context, judge readiness, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) bool {
 	cfg, cursor := &g.pass.sc.cfg, &g.op.state.Cursor
 	graceEnds := degradedSince.Add(cfg.GraceTime)
@@ -127,7 +128,7 @@ func (g gate) judgeHealth(ctx context.Context, judge readiness, o *desired.Objec
 }
 
 // awaitDeletions waits for the objects that the stage has removed. A stage that is not gated still gives the garbage
-// collector a moment, as that holds even an object without dependents. The object is then gone, and out of the
+// collector a moment, as its finalizer holds even an object without dependents. The object is then gone, and out of the
 // inventory, when the sync returns.
 func (g gate) awaitDeletions(ctx context.Context, gated bool) error {
 	op := g.op
@@ -148,7 +149,8 @@ func (g gate) awaitDeletions(ctx context.Context, gated bool) error {
 	return nil
 }
 
-// stillAwaitsDeletion looks only at the objects that the last step waited for, which spares a list of every kind.
+// stillAwaitsDeletion reports whether an object that the last step waited for is still being deleted. It reads only
+// those objects, which saves a list of every kind.
 func (g gate) stillAwaitsDeletion(ctx context.Context) (still bool) {
 	p := g.pass
 	for _, w := range g.op.state.Waiting {
@@ -159,7 +161,7 @@ func (g gate) stillAwaitsDeletion(ctx context.Context) (still bool) {
 		if unserved != nil {
 			continue
 		}
-		obj, _ := p.reader.Get(ctx, w.Object, resource.GVK.Version) // after an error the lists are read, and report it
+		obj, _ := p.reader.Get(ctx, w.Object, resource.GVK.Version) // after an error the caller lists every kind, and reports it then
 		if object.IsTerminating(obj) && p.sc.app.Owner.Owns(obj) {
 			g.op.waitUntilGone(obj)
 			still = true

@@ -12,10 +12,10 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// groundwork is what takes a look at the whole application to work out. The steps of an operation hand it on, so
-// that a wave which waits, and so takes a step of its own, costs no more in a large application than in a small one.
+// groundwork caches the results that are computed from the whole application. Each step passes it to the next, so that
+// a wave which waits, and so takes a step of its own, costs no more in a large application than in a small one.
 type groundwork struct {
-	// set was resolved with these scopes of its kinds. All else in the groundwork holds only for this set.
+	// scopes say which kinds were namespaced when set was resolved. All else in the groundwork holds only for this set.
 	set    *desired.Set
 	scopes []kindScope
 
@@ -24,7 +24,7 @@ type groundwork struct {
 	permitted bool
 	// reviewed is set once the manifests have been found to be those of the expected plan.
 	reviewed bool
-	// recordedAll is set once the places of all the operation's objects have been sent to the inventory.
+	// recordedAll is set once the kinds and namespaces of all the operation's objects have been sent to the inventory.
 	recordedAll bool
 	verdicts    *recentVerdicts
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// handover keeps what one call of Step has worked out from the manifests for the next, until the operation ends, is
-// paused, or another starts. The next still renders and asks discovery, and takes it only if both say the same.
+// handover keeps what one call of Step has worked out from the manifests for the next, until the operation ends, is paused,
+// or another starts. The next step still renders and asks discovery, and reuses the work only if both answers are unchanged.
 type handover struct{ kept atomic.Pointer[heritage] }
 
-// heritage holds nothing that was read from the application's objects, so it is as good for a step that is replayed.
+// heritage is what one Step leaves for the next. It holds nothing that was read from the application's objects, so a
+// replayed step can use it too.
 type heritage struct {
 	// state is the one that the step has returned.
 	state      State
@@ -23,7 +24,8 @@ type heritage struct {
 	groundwork groundwork
 }
 
-// giveTo leaves nothing behind, so that concurrent steps share nothing.
+// giveTo moves what the last Step has left to s, if s has the same operation and request. Nothing is left behind, so
+// that concurrent steps share nothing.
 func (h *handover) giveTo(s *step) {
 	if s.pass.heritage = h.kept.Swap(nil); s.pass.heritage == nil || !asksTheSame(s.pass.heritage.state, s.op.state) {
 		s.pass.heritage = &heritage{}
@@ -34,7 +36,7 @@ func asksTheSame(a, b State) bool {
 	return a.ID == b.ID && a.Upgrade == b.Upgrade && slices.Equal(a.UnchangedHooks, b.UnchangedHooks) && reflect.DeepEqual(a.Request, b.Request)
 }
 
-// keep takes only what follows from the manifests.
+// keep stores, for the next Step, the parts of a pass that follow from the manifests alone.
 func (h *handover) keep(p *pass, state State, stepErr error) {
 	if state.Done() || p.set == nil || errors.Is(stepErr, ErrUnusableState) {
 		return

@@ -21,7 +21,7 @@ type Healing struct {
 	// Enabled promises that the caller asks for heals. The operation then waits for an object that is deleted while
 	// its wave is awaited, instead of failing.
 	Enabled bool `json:"enabled,omitempty"`
-	// Objects are applied again by the next step, which empties the list. It passes over any that
+	// Objects are applied again by the next step, which empties the list. It skips any that
 	// [SyncContext.CompareWritten] would not find to differ.
 	Objects []cluster.Key `json:"objects,omitempty"`
 	// Failure says why the last heal did not restore every object. That does not fail the operation.
@@ -48,12 +48,12 @@ func mayHeal(state State) bool {
 	return inStage && state.Phase == Running && len(state.Failures) == 0 && !state.Request.Delete && !state.Request.DryRun
 }
 
-// healer looks after the objects that an operation has left behind. It never moves the cursor, and adds nothing to the
-// counts, so that an operation which only heals is still seen to be stuck.
+// healer finds drift in the objects that a running operation has already written. It never moves the cursor, and adds
+// nothing to the counts, so that an operation which only heals is still seen to be stuck.
 type healer crew
 
 func (h healer) compare(ctx context.Context) (objects []ObjectStatus, err error) {
-	if same, err := crew(h).loadSchedule(ctx); err != nil || !same { // the next step fails for other manifests
+	if same, err := crew(h).loadSchedule(ctx); err != nil || !same { // if the manifests have changed, the next step fails
 		return nil, err
 	}
 	h.pass.confirmAll = true
@@ -80,7 +80,8 @@ func (h healer) written(ctx context.Context) (objects []*desired.Object) {
 	stage := p.schedule.Writes(here)
 	done := min(cursor.Applied, len(stage))
 	objects = append(objects, stage[:done]...)
-	// Beyond the cursor, every step applies the branches that are ready, except for objects with the operation's annotation.
+	// Beyond the cursor, every step applies the objects whose dependencies are ready anyway. It skips those with the
+	// operation's annotation, so only they need healing.
 	ahead := lists.Filter(stage[done:], func(o *desired.Object) bool { return o.Ordinary() && crew(h).dependenciesOf(o) != nil })
 	for i, seen := range p.reader.Observe(ctx, p.set, ahead) {
 		if seen.Current() != nil && decide.WrittenBy(p.asked, ahead[i], seen.Live) {
@@ -108,7 +109,8 @@ func (h healer) awaits(o *desired.Object) bool {
 	return h.op.state.Healing.Enabled && mayHeal(h.op.state) && !removesItself(o)
 }
 
-// heal applies the objects that the State names. It has one try: the caller sees what still differs, and knows the pause.
+// heal applies the objects in the State's Healing again. It tries only once: the caller sees what still differs, and
+// decides when to try again.
 func (a *applier) heal(ctx context.Context) error {
 	healing := &a.op.state.Healing
 	var failure error

@@ -53,7 +53,7 @@ func (h hookRunner) leftOver(members []*unstructured.Unstructured) []*unstructur
 }
 
 // releaseLeftOver takes the finalizer off the hooks of operations that were never finished, which would keep a
-// Namespace or a CRD from ever going.
+// Namespace or a CRD from ever being deleted.
 func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured.Unstructured) error {
 	return fault.Join(lists.InParallel(h.pass.sc.cfg.Concurrency, h.leftOver(members), func(obj *unstructured.Unstructured) *fault.Error {
 		return h.pass.writer.ReleaseHook(ctx, write.RefOf(obj))
@@ -61,8 +61,8 @@ func (h hookRunner) releaseLeftOver(ctx context.Context, members []*unstructured
 }
 
 // cleanUp carries out the delete policies, and takes the finalizer off any hook that still has it: one started by a
-// step whose State was lost, or by an operation that was never finished. When it is another operation's turn, it only
-// releases this one's own hooks.
+// step whose State was lost, or by an operation that was never finished. If another operation has taken over or comes
+// first, it only releases this operation's own hooks.
 func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstructured) error {
 	if h.pass.request.DryRun {
 		return nil
@@ -81,7 +81,7 @@ func (h hookRunner) cleanUp(ctx context.Context, members []*unstructured.Unstruc
 	isContainer := func(obj *unstructured.Unstructured) bool { return object.IsContainer(object.KindOf(obj)) }
 	containers := lists.Filter(due, isContainer)
 	errs := h.cleanUpAtOnce(ctx, slices.DeleteFunc(due, isContainer))
-	if len(containers) > 0 { // whether a Namespace or CRD may go depends on what has stayed inside it
+	if len(containers) > 0 { // whether a Namespace or CRD may be deleted depends on what has stayed inside it
 		h.pass.reader.RelistAll()
 		errs = append(errs, h.cleanUpAtOnce(ctx, containers)...)
 	}
@@ -97,8 +97,8 @@ func (h hookRunner) cleanUpAtOnce(ctx context.Context, due []*unstructured.Unstr
 	})
 }
 
-// dueDeletion returns nil unless the end of this operation deletes a hook: by one of its policies, or because the
-// application has been deleted.
+// dueDeletion returns the deletion of a hook that is due at the end of this operation, or nil. A hook is deleted by one
+// of its policies, or because the application has been deleted.
 func (h hookRunner) dueDeletion(obj *unstructured.Unstructured) *decide.Deletion {
 	project := h.pass.sc.policy
 	owed := len(h.op.state.Failures) == 0 && h.pass.standsForIdleHook(obj)
@@ -115,8 +115,8 @@ func (h hookRunner) dueDeletion(obj *unstructured.Unstructured) *decide.Deletion
 	return nil
 }
 
-// duePolicy returns the delete policy that the end of this operation makes come true for a hook, or "". A hook that
-// is terminated while it runs counts as failed, whatever its policies.
+// duePolicy returns the hook's delete policy whose condition is met at the end of this operation, or "". A hook that is
+// terminated while it runs counts as failed, whatever its policies.
 func (h hookRunner) duePolicy(obj *unstructured.Unstructured) (policy hooks.DeletePolicy) {
 	state := &h.op.state
 	var outcome HookOutcome // empty if the State that had the run was lost

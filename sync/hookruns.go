@@ -23,7 +23,7 @@ type hookRunner crew
 
 func isRunning(run HookRun) bool { return run.Outcome == HookRunning }
 
-// hasStarted is false for an object that is no hook.
+// hasStarted reports whether o is a hook that the operation has already started in o's phase.
 func (h hookRunner) hasStarted(o *desired.Object) bool {
 	return o.Spec.Hook && slices.ContainsFunc(h.op.state.Hooks, func(run HookRun) bool { return run.Object == o.Key && run.Phase == o.Phase })
 }
@@ -39,7 +39,7 @@ func (h hookRunner) start(o *desired.Object, written *unstructured.Unstructured)
 	h.op.state.Hooks = append(h.op.state.Hooks, run)
 }
 
-// runsWhere returns pointers into the State.
+// runsWhere returns the hook runs that match, as pointers into the State.
 func (h hookRunner) runsWhere(match func(HookRun) bool) (runs []*HookRun) {
 	for i, run := range h.op.state.Hooks {
 		if match(run) {
@@ -98,7 +98,7 @@ func (h hookRunner) fail(run *HookRun, code fault.Code, reason string) {
 	h.op.record(fault.Newf(fault.Hook, code, "the %s hook failed: %s", run.Phase, reason).At(run.Object, h.pass.source.OriginOf(run.Object)))
 }
 
-// end pauses the step, so that the outcome is stored before the object that proves it can go.
+// end records a hook's outcome. It pauses the step, so that the outcome is stored before the hook's object can be deleted.
 func (h hookRunner) end(run *HookRun, outcome HookOutcome, reason string) {
 	run.Outcome, run.Message, h.op.paused = outcome, message.Clip(reason), true
 	h.op.emit(Event{Type: EventHookFinished, Hook: new(*run), Message: fmt.Sprintf("hook %s: %s", run.Object, outcome)})
@@ -118,7 +118,8 @@ func (h hookRunner) drain(ctx context.Context) (transition, error) {
 	return toSyncFail, nil
 }
 
-// terminate settles the outcome of every hook. The running ones are deleted at the finish, once that is stored.
+// terminate records an outcome for every hook that has none. Running hooks are deleted at the finish,
+// once the State is stored.
 func (h hookRunner) terminate(ctx context.Context) (transition, error) {
 	if err := h.follow(ctx); err != nil {
 		return stay, err

@@ -9,8 +9,9 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// forbiddenLeases says why a Lease is left out: the project or the account may not create it. That is only a warning,
-// since Argo CD syncs no Leases, and so projects and roles that were written for it have no reason to allow them.
+// forbiddenLeases returns a function that says why a Lease is left out: the project or the account may not create
+// it. That is only a warning, since Argo CD syncs no Leases, and so projects and roles that were written for it have
+// no reason to allow them.
 func (p *pass) forbiddenLeases(ctx context.Context) func(*desired.Object) string {
 	var denied lists.Memo[string, bool]
 	return func(o *desired.Object) string {

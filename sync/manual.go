@@ -11,7 +11,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 )
 
-// ownMarks names the marks that a diff is to pass over.
+// ownMarks names the marks that a diff ignores.
 var ownMarks = diff.Marks{
 	Labels:      map[string]string{tracking.SetLabel: ""},
 	Annotations: map[string]string{tracking.IDAnnotation: "", tracking.RunAnnotation: ""},
@@ -35,7 +35,7 @@ func manualFields(ctx context.Context, app *decide.Application, d *decide.Decisi
 	for _, change := range d.Diff().Changes {
 		changed[change.Path] = true
 	}
-	return slices.DeleteFunc(found, func(field diff.Change) bool { // it goes anyway, with a value that the manifest replaces
+	return slices.DeleteFunc(found, func(field diff.Change) bool { // drop the fields inside a value that the sync replaces anyway
 		path := field.Path
 		for path != "" && !changed[path] {
 			path = path[:strings.LastIndexByte(path, '/')]
@@ -44,7 +44,7 @@ func manualFields(ctx context.Context, app *decide.Application, d *decide.Decisi
 	})
 }
 
-// mayRevert reports whether RevertManualChanges bears on a decision.
+// mayRevert reports whether the option RevertManualChanges can apply to a decision's object.
 func mayRevert(d *decide.Decision) bool {
 	o := d.Object
 	return d.Current() != nil && d.Unknown == nil && o.Ordinary() && !o.Implied && !o.CreateOnly() && !d.Patched

@@ -57,7 +57,7 @@ func (a *applier) kindIsServed(ctx context.Context, batch []*desired.Object) boo
 
 func (a *applier) waitForKind(ctx context.Context, o *desired.Object, unserved *fault.Error) *fault.Error {
 	waited := a.op.clock.Since(a.op.state.Cursor.Since.Time)
-	if a.dependenciesOf(o) != nil { // its turn has come only with its dependencies
+	if a.dependenciesOf(o) != nil { // its wait for the kind begins only once its dependencies are ready
 		waited = a.op.waitedFor(WaitForKind)
 	}
 	reason := "the cluster does not serve it yet"
@@ -75,7 +75,8 @@ func (a *applier) waitForKind(ctx context.Context, o *desired.Object, unserved *
 	return nil
 }
 
-// definitionHealth is zero if the manifests have no CRD for o, or that cannot be read just now.
+// definitionHealth returns the health of the CRD of o. It is zero if the manifests have no such CRD, or it
+// cannot be read just now.
 func (a *applier) definitionHealth(ctx context.Context, o *desired.Object) health.Result {
 	if o.Definition == nil {
 		return health.Result{}

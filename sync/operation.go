@@ -22,7 +22,7 @@ type Result struct {
 	// Warnings are what this call has sent as EventWarning. Only Sync has those of the plan among them.
 	Warnings []Warning `json:"warnings,omitempty"`
 
-	// watches are what the step waits for.
+	// watches are what to watch for a change in the objects that the step waits for.
 	watches []live.Interest
 }
 
@@ -41,7 +41,8 @@ func (sc *SyncContext) Start(ctx context.Context, req Request) (State, error) {
 	return s.op.state, nil
 }
 
-// start returns the first step, ready to run on what the plan has just read. With stored, the caller is given its State.
+// start plans an operation and returns its first step, ready to run on what the plan has just read. stored says whether
+// the caller is going to store the State.
 func (p *pass) start(ctx context.Context, stored bool) (*step, error) {
 	sc := p.sc
 	ctx, cancel := p.withinTimeout(ctx)
@@ -102,13 +103,13 @@ func (sc *SyncContext) Step(ctx context.Context, state State) (Result, error) {
 	return result, err
 }
 
-// resume prepares a step from a stored State. The pass of the step before, unless nil, hands on its render and
-// its groundwork.
+// resume prepares a step from a stored State. If before, the pass of the previous step, is not nil, the new step reuses
+// its render and what it has worked out from that.
 func (sc *SyncContext) resume(state State, before *pass) (*step, error) {
 	if err := sc.checkState(state); err != nil {
 		return nil, unusableState("%w", err)
 	}
-	if before == nil { // else the State is the call's own
+	if before == nil { // else the State is already this call's own copy
 		state = *state.DeepCopy()
 	}
 	p, err := sc.passOf(state)
@@ -147,7 +148,7 @@ func (sc *SyncContext) checkState(state State) error {
 
 func (sc *SyncContext) appID() string { return sc.cfg.App.Namespace + "/" + sc.cfg.App.trackedName() }
 
-// now has the precision of a stored time, so that a State means the same before and after it is stored.
+// now returns the time with the precision of a stored time, so that a State means the same before and after it is stored.
 func (sc *SyncContext) now() metav1.MicroTime {
 	return metav1.NewMicroTime(sc.cfg.Clock.Now().Truncate(time.Microsecond))
 }

@@ -23,7 +23,7 @@ import (
 
 func isRemembered(run HookRun) bool { return run.ID != "" && run.Outcome == HookSucceeded }
 
-// rememberHooks records the successes in the State, whatever becomes of the operation.
+// rememberHooks records the State's successful hooks in the inventory, whatever becomes of the operation.
 func (b bookkeeper) rememberHooks(ctx context.Context) *fault.Error {
 	if !slices.ContainsFunc(b.op.state.Hooks, isRemembered) {
 		return nil
@@ -57,7 +57,8 @@ func (b bookkeeper) rememberJobs(ctx context.Context, outcomes []write.Outcome) 
 	})
 }
 
-// addJob leaves the entry of the same Job and manifest as it is, so that a sync which changes nothing writes nothing.
+// addJob records the run of a Job. It leaves the entry of the same Job and manifest as it is, so that a sync which
+// changes nothing writes nothing.
 func (b bookkeeper) addJob(to inventory.Outcomes, o *desired.Object, job *unstructured.Unstructured, sighting inventory.JobSighting) {
 	run := inventory.JobRun{Digest: o.Digest(), UID: job.GetUID(), Operation: b.op.state.ID, Attempt: b.op.state.Digest, JobSighting: sighting}
 	if known := to.Jobs[jobID(o.Key)]; known.UID != run.UID || known.Digest != run.Digest {
@@ -65,8 +66,8 @@ func (b bookkeeper) addJob(to inventory.Outcomes, o *desired.Object, job *unstru
 	}
 }
 
-// settleOutcomes is for a sync that has succeeded. It adds what a lost step has left unrecorded and, after a whole sync,
-// drops the entries whose manifests are gone.
+// settleOutcomes updates the inventory's record of hooks and Jobs after a sync has succeeded. It adds what a lost step
+// has left unrecorded and, after a whole sync, drops the entries whose manifests are gone.
 func (b bookkeeper) settleOutcomes(outcomes inventory.Outcomes, members []*unstructured.Unstructured) {
 	p := b.pass
 	b.addHooks(outcomes)
@@ -97,7 +98,8 @@ func (b bookkeeper) settleOutcomes(outcomes inventory.Outcomes, members []*unstr
 	}
 }
 
-// endAttempts makes the Jobs of the earlier attempts this operation's own, so that a replayed step does not run them either.
+// endAttempts records the Jobs that earlier, unsuccessful syncs have run as this operation's own, so that a replayed
+// step does not run them either.
 func (b bookkeeper) endAttempts(outcomes inventory.Outcomes) {
 	for id, run := range outcomes.Jobs {
 		if run.Attempt != "" {

@@ -17,16 +17,16 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// This file has the clean-ups that are owed: an operation that failed has left a hook with the policy HookSucceeded,
-// and a later one, in which the hook does not run, deletes it.
+// This file is about hooks with the delete policy HookSucceeded that a failed operation has left. A later operation, in
+// which the hook does not run, deletes them. The code calls such a clean-up owed.
 
-// isSuccessOf reports whether a live hook was made from the very manifest of one that does not run.
+// isSuccessOf reports whether the live hook obj was made from the very manifest of idle, a hook that this operation skips.
 func isSuccessOf(idle *desired.Object, obj *unstructured.Unstructured) bool {
 	digest := tracking.Annotation(obj, tracking.HookDigestAnnotation)
 	return digest != "" && digest == idle.Occasion.Digest
 }
 
-// standsForIdleHook reports whether a live hook is the success that has spared the operation a run.
+// standsForIdleHook reports whether a live hook is the earlier successful run because of which this operation skips that hook.
 func (p *pass) standsForIdleHook(obj *unstructured.Unstructured) bool {
 	return p.set != nil && slices.ContainsFunc(p.set.Idle, func(o *desired.Object) bool { return isSuccessOf(o, obj) })
 }
@@ -47,7 +47,7 @@ func cleanUpOf(hook *unstructured.Unstructured) decide.Write {
 	return decide.Write{Object: cluster.KeyOf(hook), Action: decide.Delete, Live: hook}
 }
 
-// idleReason says why a hook does not run, and which of the owed clean-ups are its own.
+// idleReason says why a hook does not run, and which of its earlier runs, among owed, the operation deletes.
 func idleReason(idle *desired.Object, owed []*unstructured.Unstructured) string {
 	reason := idle.Occasion.Reason
 	for _, obj := range owed {
@@ -58,7 +58,7 @@ func idleReason(idle *desired.Object, owed []*unstructured.Unstructured) string 
 	return reason
 }
 
-// unreviewedCleanUps refuses the owed clean-ups that the expected plan did not show.
+// unreviewedCleanUps refuses the deletions of hooks from earlier operations that the expected plan did not show.
 func (p *pass) unreviewedCleanUps(ctx context.Context, members []*unstructured.Unstructured) (refusals []*fault.Error) {
 	if p.request.ExpectPlan == "" {
 		return nil

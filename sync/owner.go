@@ -19,14 +19,14 @@ import (
 // nothing. The inventory and the objects get a controller reference to it, except where its scope does not reach or an
 // object is protected from deletion. An object with no other owner is pruned and deleted like any other.
 //
-// These objects get no reference, because the garbage collector heeds no protection:
+// These objects get no reference, because the garbage collector ignores protections:
 //
 //   - those outside a namespaced owner's namespace, those with another controller, and those that are only patched;
 //   - those that a deletion keeps or asks about, and a Namespace or CRD that holds one of them;
 //   - PreDelete and PostDelete hooks, and the Namespace of CreateNamespace=true.
 //
 // The reference does not set blockOwnerDeletion, so it needs no right on the owner. If the owner is deleted in the
-// foreground, the inventory goes first, and the manifests must lead to the rest.
+// foreground, the inventory is deleted first, and the remaining objects must be found through the manifests.
 type Owner struct {
 	APIVersion, Kind string
 	// Namespace is empty for a cluster-scoped owner.

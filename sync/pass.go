@@ -34,14 +34,14 @@ type pass struct {
 	confirmAll bool
 	// startsStored is set for the pass that starts an operation whose State is going to be stored.
 	startsStored bool
-	// pins are the State's, for the Renderer.
+	// pins are the State's Pins, which the Renderer is given.
 	pins string
-	// rendersOnce is set if every step of the operation has had this pass's source.
+	// rendersOnce is set if every step of the operation so far has used the same render as this pass.
 	rendersOnce bool
-	// comparing is set for a comparison, and pastIsPinned if a State says what earlier operations mean for this one.
+	// comparing is set for a comparison. pastIsPinned is set if Upgrade and UnchangedHooks come from a State.
 	comparing, pastIsPinned bool
 	groundwork              *groundwork
-	// heritage is nil unless the pass is one of Step.
+	// heritage is what the previous Step has left for this one. It is nil unless the pass belongs to a call of Step.
 	heritage *heritage
 
 	reader *live.Reader
@@ -51,13 +51,14 @@ type pass struct {
 	set       *desired.Set
 	decisions map[*desired.Object]*decide.Decision
 	schedule  *schedule.Schedule
-	// rehearsed is set in a pass that can change nothing, and so needs to judge the application only once.
+	// rehearsed caches the removals in a pass that only reads the cache. Such a pass can change nothing, and so needs
+	// to judge the application only once.
 	rehearsed *decide.Removals
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }
 
-// newPass begins a call outside of an operation, or the first of one.
+// newPass returns the pass for a call outside of an operation, or for the first call of an operation.
 func (sc *SyncContext) newPass(id string, req Request, now time.Time) (*pass, error) {
 	req.Options, req.AddOptions, req.Resources = optionsFor(req, sc.cfg.App), nil, slices.Clone(req.Resources)
 	req.Revision = cmp.Or(req.Revision, sc.revision)
@@ -76,7 +77,7 @@ func (sc *SyncContext) passOf(state State) (*pass, error) {
 	return p, nil
 }
 
-// pinnedPass takes the request's options as final: an operation keeps those that it started with.
+// pinnedPass returns a pass that takes the request's options as final: an operation keeps those that it started with.
 func (sc *SyncContext) pinnedPass(id string, req Request, startedAt time.Time) (*pass, error) {
 	appOptions, err := parseAppOptions(sc.cfg.App.withOwnersDefaults(req.Options))
 	if err = errors.Join(err, req.check()); err != nil {

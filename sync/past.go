@@ -26,7 +26,8 @@ type past struct{ *pass }
 
 func pastOf(p *pass) past { return past{p} }
 
-// loadSetWithPast is loadSet for a call that has no State to go by.
+// loadSetWithPast is loadSet for a call without a State. It finds out from the cluster whether the sync is an upgrade,
+// and which hooks are unchanged.
 func (p past) loadSetWithPast(ctx context.Context) error {
 	if err := p.loadRelease(ctx); err != nil {
 		return err
@@ -47,7 +48,8 @@ func (p past) loadSetWithPast(ctx context.Context) error {
 	return nil
 }
 
-// loadRelease loads the set of an install or of an upgrade. Only the objects of an install can show that it is a takeover.
+// loadRelease loads the set, rendered as an install or as an upgrade. Taking over from another tool is an upgrade, but
+// that shows only once the objects have been rendered as an install and read.
 func (p past) loadRelease(ctx context.Context) error {
 	if !p.asked.FollowsHelm() || p.asked.Upgrade {
 		return p.resolveSet(ctx)
@@ -77,7 +79,8 @@ func (p past) takesOver() bool {
 	})
 }
 
-// unreadObjects keeps a moment's failure from making an install of a takeover.
+// unreadObjects returns the error of an object that could not be read just now, so that a takeover is not
+// mistaken for an install.
 func (p past) unreadObjects() error {
 	for _, o := range p.set.Objects {
 		if seen, _ := p.reader.Observed(o); seen.Unreadable != nil && seen.Unreadable.Code == fault.Unavailable && !fault.IsBrokenWebhook(seen.Unreadable) {
@@ -87,20 +90,21 @@ func (p past) unreadObjects() error {
 	return nil
 }
 
-// pinPast has a new operation store what it has found. A takeover is noted under any options, as the marks that show
-// it are about to be overwritten.
+// pinPast stores Upgrade and UnchangedHooks in a new operation's State. A takeover is noted under any options, as the
+// marks that show it are about to be overwritten.
 func (p past) pinPast(state *State, recorded inventory.Inventory) {
 	p.asked.Upgrade = p.asked.Upgrade || !recorded.Installed() && p.takesOver()
 	state.Upgrade, state.UnchangedHooks = p.asked.Upgrade, p.asked.UnchangedHooks
 }
 
-// usePinned is for the steps after the first.
+// usePinned takes Upgrade and UnchangedHooks from the State, in the steps after the first.
 func (p past) usePinned(state State) {
 	p.pastIsPinned, p.asked.Upgrade, p.asked.UnchangedHooks = true, state.Upgrade, state.UnchangedHooks
 }
 
-// repinPast is for an operation whose turn has come: the one before it may have installed the application, or run its
-// hooks. If so it pauses the step, so that the State is stored before anything is written by it.
+// repinPast works out Upgrade and UnchangedHooks again when an operation leaves the queue: the one before it may
+// have installed the application, or run its hooks. If they differ it pauses the step, so that the State is stored
+// before anything is written.
 func (q queuer) repinPast(ctx context.Context) error {
 	p, state := q.pass, &q.op.state
 	if !p.asked.FollowsHelm() && len(p.set.Idle) == 0 && !slices.ContainsFunc(p.set.Targets, runsWhenChanged) {
@@ -183,7 +187,7 @@ func (p past) isLeftAsItIs(ctx context.Context, hook *desired.Object) bool {
 	return d.Skipped || hook.CreateOnly() && d.Current() != nil
 }
 
-// showIdleHooks adds the hooks that do not run to a plan, each where it would have.
+// showIdleHooks adds the hooks that do not run to a plan, each in the stage in which it would have run.
 func (p past) showIdleHooks(plan *Plan, owed []*unstructured.Unstructured) {
 	for _, o := range p.set.Idle {
 		i, found := slices.BinarySearchFunc(plan.Stages, o.Position(), func(stage Stage, at schedule.Position) int {

@@ -36,13 +36,13 @@ func (sc *SyncContext) Plan(ctx context.Context, req Request) (Plan, error) {
 // Plan is what an operation would do. The same manifests and cluster give the same Plan.
 type Plan struct {
 	Revision string `json:"revision,omitempty"`
-	// Digest stands for the revision, the actions, the manifests to write, the live values that they overwrite, and the
-	// UIDs to delete. Pass it as [Request.ExpectPlan]. Without access to the cluster it cannot be used to test a guess at
-	// a Secret. It is empty if the application has Secrets, and no object in the cluster can be read to ensure that.
+	// Digest stands for the actions, the manifests to write, the live values that they overwrite, and the UIDs to delete, but
+	// not for the revision. Pass it as [Request.ExpectPlan]. Without access to the cluster it cannot be used to test a guess
+	// at a Secret. It is empty if the application has Secrets, and no object in the cluster can be read to ensure that.
 	Digest string `json:"digest,omitempty"`
 	// DependsOn are the applications that the operation waits for. It is planned afresh once they are ready.
 	DependsOn []AppRef `json:"dependsOn,omitempty"`
-	// Adopted are the objects that the scan found. They are marked before anything else is done.
+	// Adopted are the objects that the scan of [App.Adopt] has found. They are marked before anything else is done.
 	Adopted []Task `json:"adopted,omitempty"`
 	// Stages are in the order in which they run. Those of the phase SyncFail run only after a failure.
 	Stages []Stage `json:"stages,omitempty"`
@@ -54,15 +54,15 @@ type Plan struct {
 // Stage is one wave of one phase. The next begins when its objects are healthy, or gone.
 //
 // It prunes first, in the reverse of Argo CD's order of kinds, and then writes in that order and by name. Objects of
-// one kind go concurrently, and so may those of several custom kinds. Further:
+// one kind are sent concurrently, and objects of several custom kinds may be too. Further:
 //
-//   - If it prunes workloads, its custom objects go first, and those with finalizers must be gone before the rest, so
-//     that an operator outlives its objects.
+//   - If it prunes workloads, it prunes its custom objects first, and those with finalizers must be gone before the
+//     rest, so that an operator outlives its objects.
 //   - It creates an object once the pruned ones of its kind are gone, as it may need their port or host name. After
 //     30 seconds it tries anyway.
 //   - A desired object that is being deleted is awaited, and created anew.
-//   - A Namespace or CRD that is pruned before its content takes that along, unless that has PruneLast or is a custom
-//     object with a finalizer.
+//   - A Namespace or CRD that is pruned before an object inside it deletes that object too, unless the object has
+//     PruneLast or is a custom object with a finalizer.
 //   - An object that a manifest needs moves into an earlier stage if it must, but a hook moves only within its own.
 type Stage struct {
 	Phase hooks.Phase `json:"phase"`
@@ -122,7 +122,7 @@ type Task struct {
 	// Command is empty if nothing is sent.
 	Command Command `json:"command,omitempty"`
 	Reason  string  `json:"reason"`
-	// Options are those that were set and bear on the decision, with their levels.
+	// Options are the sync options that were set and affect the decision, with their levels.
 	Options []options.Value `json:"options,omitempty"`
 	// DependsOn are the objects that must be ready before this one is written, or that are deleted only after it.
 	DependsOn []cluster.Key `json:"dependsOn,omitempty"`

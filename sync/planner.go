@@ -25,12 +25,12 @@ type planner struct{ pass *pass }
 // prepared is an operation that may start. Its schedule is the pass's.
 type prepared struct {
 	removals decide.Removals
-	// strays are adopted first, and then come the tasks.
+	// strays are the objects that the scan of App.Adopt has found. They are adopted before the tasks run.
 	strays []*unstructured.Unstructured
 	tasks  []schedule.Task
-	// owed are the hooks that are cleaned up without having run.
+	// owed are the hooks of earlier operations that this one deletes by HookSucceeded, without running them.
 	owed []*unstructured.Unstructured
-	// takesAlong says, of a Namespace or CRD that is deleted, which objects of others go with it.
+	// takesAlong says, for a Namespace or CRD that is deleted, which objects of others are deleted with it.
 	takesAlong map[cluster.Key]string
 	warnings   []fault.Warning
 	// nothingToDelete is set for the deletion of an application that is already gone, whose delete hooks must not run again.
@@ -142,7 +142,7 @@ func (pl planner) countWhatGoesAlong(ctx context.Context, op *prepared) error {
 	return nil
 }
 
-// doomedBy returns the live object that a task deletes, if any, and what for.
+// doomedBy returns the live object that a task deletes, if any, and the purpose of the deletion.
 func doomedBy(task schedule.Task) (*unstructured.Unstructured, decide.Purpose) {
 	switch r, d := task.Removal, task.Decision; {
 	case r != nil && !r.Release:
@@ -156,7 +156,7 @@ func doomedBy(task schedule.Task) (*unstructured.Unstructured, decide.Purpose) {
 	}
 }
 
-// unassessedKinds warns, once for each, of the custom kinds that are to gate a wave and give nothing to judge by.
+// unassessedKinds warns, once for each, of the custom kinds that a wave would wait for, but whose health cannot be assessed.
 func (pl planner) unassessedKinds(tasks []schedule.Task) (warnings []fault.Warning) {
 	p, seen := pl.pass, map[schema.GroupKind]bool{}
 	for _, task := range tasks {

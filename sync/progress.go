@@ -35,9 +35,9 @@ type progress struct {
 	paused  bool
 	waits   []Wait
 	watches []live.Interest
-	// lookAgain is the latest time to look again, if that is sooner than the next poll.
+	// lookAgain, unless zero, is the latest time for the next step. It counts only if it is sooner than the next poll.
 	lookAgain time.Time
-	// windowOpens is set while a window blocks the step, and nothing sooner is worth a look.
+	// windowOpens is when the sync windows next change, while they block the step. The step does not poll before then.
 	windowOpens time.Time
 }
 
@@ -58,7 +58,7 @@ func (op *progress) warn(warning fault.Warning) {
 	op.emit(Event{Type: EventWarning, Message: Warning(warning).String()})
 }
 
-// report hands out the result for one object.
+// report adds the result for one object to the step's results and counts, and sends it as an event.
 func (op *progress) report(task Task, outcome Outcome, text string) {
 	result := ObjectResult{
 		Object: task.Object, Phase: op.state.Cursor.Phase, Wave: op.state.Cursor.Wave, Hook: task.Hook,
@@ -138,7 +138,7 @@ func (op *progress) waitForConfirmation(key cluster.Key) {
 	op.wait(Wait{For: WaitForConfirmation, Object: key, Reason: "its deletion must be confirmed"}, "")
 }
 
-// waitedFor returns for how long the steps before this one have waited for something of a sort.
+// waitedFor returns for how long the steps before this one have had a Wait of the given sort.
 func (op *progress) waitedFor(what WaitFor) (longest time.Duration) {
 	for _, w := range op.state.Waiting {
 		if w.For == what {

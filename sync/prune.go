@@ -16,20 +16,20 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// An object that only pods and workloads on their way out still use is worth a wait: a moment in any operation, and
-// the time that pods commonly take to stop in one that waits for health.
+// A prune waits for an object that only terminating pods and workloads still use: for collectorPatience in any
+// operation, and for podPatience, the time that pods commonly take to stop, in one that waits for health.
 const (
 	collectorPatience = 5 * time.Second
 	podPatience       = 2 * time.Minute
 )
 
-// predecessorPatience is how long new objects wait for the pruned ones of their kind without a sign that they need to.
+// predecessorPatience is how long new objects wait, as a precaution, for the pruned objects of their kind to be gone.
 const predecessorPatience = 30 * time.Second
 
 // gapPatience is how long a sync's stage waits for a kind that cannot be listed, and may have objects to prune in it.
 const gapPatience = 30 * time.Second
 
-// pruner begins a stage by removing the objects that go in it, a batch at a time. A failure stops the stage.
+// pruner begins a stage by removing the objects that are scheduled for it, a batch at a time. A failure stops the stage.
 type pruner crew
 
 func (pr pruner) run(ctx context.Context) (transition, error) {
@@ -126,8 +126,8 @@ func (pr pruner) awaitGone(removals []*decide.Removal) {
 // lingers holds for an object that has been deleted, and that a finalizer still holds.
 func lingers(r *decide.Removal) bool { return r.Due() && !r.Release && object.IsTerminating(r.Live) }
 
-// awaitUsers pauses the step for objects that are about to fall out of use. Any other object in use is left to a
-// later sync, and so are these when patience ends.
+// awaitUsers pauses the step for objects whose users are all being deleted. Any other object in use is left to a later
+// sync, and so are these if their users are not gone in time.
 func (pr pruner) awaitUsers(removals []*decide.Removal) {
 	patience := collectorPatience
 	if pr.pass.request.Wait {
@@ -153,8 +153,9 @@ func (pr pruner) predecessors(ctx context.Context, kind schema.GroupKind) ([]*de
 	return lists.Filter(schedule.Predecessors(here.batches, kind), lingers), err
 }
 
-// awaitPredecessors pauses the step before it creates objects of a kind. When patience ends they are tried anyway: a
-// pruned object may be stuck for good, or be held until the stage's other writes are done.
+// awaitPredecessors pauses the step, before it creates objects of a kind, until the pruned ones of that kind are gone.
+// After predecessorPatience it goes on anyway: a pruned object may be stuck for good, or be held until the stage's
+// other writes are done.
 func (pr pruner) awaitPredecessors(ctx context.Context, kind schema.GroupKind) error {
 	remaining, err := pr.predecessors(ctx, kind)
 	since := pr.op.clock.Now()
@@ -170,7 +171,7 @@ func (pr pruner) awaitPredecessors(ctx context.Context, kind schema.GroupKind) e
 	return err
 }
 
-// send removes the objects at once, and returns the errors that may pass.
+// send removes the objects concurrently, and returns the transient errors.
 func (pr pruner) send(ctx context.Context, removals []*decide.Removal, judge *decide.Judge) error {
 	type result struct {
 		removal *decide.Removal
@@ -190,7 +191,7 @@ func (pr pruner) send(ctx context.Context, removals []*decide.Removal, judge *de
 			transient = append(transient, done.err)
 		case done.err != nil:
 			pr.op.failTask(task, done.err)
-		case removals[i].PutOff(): // only a dry run comes here with one
+		case removals[i].PutOff(): // only a dry run comes here with an object that is still in use
 			pr.op.report(task, OutcomeUnverified, "it has to be out of use first: "+removals[i].Keep)
 		case done.removal.Due():
 			pr.op.done(task)

@@ -9,8 +9,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
-// queuer is the activity of an operation that finds another in its way, or depends on other applications. It waits for
-// its turn, and then plans afresh, as the others may have changed the cluster.
+// queuer is the activity of an operation that finds another in its way, or depends on other applications. It waits
+// until it may write, and then plans afresh, as the others may have changed the cluster.
 type queuer crew
 
 func (q queuer) run(ctx context.Context) (transition, error) {
@@ -46,7 +46,7 @@ func (q queuer) planAfresh(ctx context.Context) (transition, error) {
 	}
 	prepared, refusal := planner{p}.prepareAsExpected(ctx, op.state.Review)
 	if slices.ContainsFunc(fault.All(refusal), func(err *fault.Error) bool { return err.Code == fault.PlanChanged }) {
-		p.startOver() // a plan makes do without some answers, and one lost request must not end the operation
+		p.startOver() // a plan tolerates some failed requests, so one of them may be the cause, and must not end the operation
 		prepared, refusal = planner{p}.prepareAsExpected(ctx, op.state.Review)
 	}
 	if refusal == nil {
@@ -70,7 +70,7 @@ func (q queuer) begin(op prepared) transition {
 	switch {
 	case op.nothingToDelete:
 		return toFinishing
-	case q.pass.request.DryRun: // it marks nothing, so it goes on counting what the scan has found as the application's
+	case q.pass.request.DryRun: // a dry run marks nothing, so it keeps Adopt set and goes on scanning
 		return toFirstStage
 	case len(op.strays) > 0:
 		return toAdopting
@@ -80,8 +80,8 @@ func (q queuer) begin(op prepared) transition {
 	}
 }
 
-// mustQueue reports whether a new operation first has to deal with an unfinished one, with the hooks that one has left,
-// or with other applications.
+// mustQueue reports whether a new operation first has to deal with an unfinished operation, with hooks that such an
+// operation has left, or with other applications.
 func (q queuer) mustQueue(op prepared) bool {
 	return !q.pass.request.DryRun && (q.pass.asked.AwaitsApps || op.removals.Inventory.Claim.Unfinished() || len(hookRunner(q).leftOver(op.removals.Members)) > 0)
 }

@@ -14,18 +14,20 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// readiness is the one meaning of ready, for gates, hooks and [Status.Unmet]. It starts from an object's health, passes
-// what will never become Healthy by itself and is meant to be so, and distrusts a status from before the last change.
+// readiness decides whether an object is ready, for gates, hooks and [Status.Unmet] alike. It starts from the object's
+// health, accepts an object that is not meant to become Healthy by itself, such as a paused Deployment, and distrusts a
+// status from before the last change.
 type readiness struct {
 	pass *pass
-	// changedBy is when the engine has last changed the object, at the latest. With changed it is known to have done so then.
+	// changedBy is the latest time at which the engine may have changed the object. changed is set if it is
+	// known to have done so then.
 	changedBy time.Time
 	changed   bool
 	// relapse is set if the object may have been Degraded already before that change.
 	relapse bool
 }
 
-// ready is a judgement. Only the status Healthy lets an operation go on.
+// ready says whether an object is ready. Only the status Healthy lets an operation go on.
 type ready struct {
 	health.Result
 	// settles, unless zero, is when the judgement changes although the object does not.
@@ -47,7 +49,7 @@ func (r readiness) ofObject(ctx context.Context, manifest, obj *unstructured.Uns
 	return r.of(ctx, obj, result)
 }
 
-// of judges any live object, given its health. One that has no health is ready.
+// of judges any live object, given its health. An object whose health is not assessed is ready.
 func (r readiness) of(ctx context.Context, obj *unstructured.Unstructured, result health.Result) ready {
 	switch result.Status = cmp.Or(result.Status, health.Healthy); {
 	case result.Status == health.Progressing && object.KindOf(obj) == object.Claim:

@@ -24,7 +24,7 @@ func (p *pass) loadSource(ctx context.Context) error {
 	hard := p.sc.stale.Swap(false)
 	result, err := p.render(ctx, hard)
 	if err != nil {
-		if hard { // the next call must refresh in its place
+		if hard { // the next call must do the hard refresh instead
 			p.sc.stale.Store(true)
 		}
 		return err
@@ -44,7 +44,7 @@ func (p *pass) checkSource(result render.Result) (err error) {
 }
 
 // render is the only caller of the Renderer. It does not call it if the project forbids one of the application's
-// repositories, so nothing is fetched from that or run on it.
+// repositories, so nothing is fetched from that repository or run on it.
 func (p *pass) render(ctx context.Context, hard bool) (render.Result, error) {
 	if p.sc.policy.forbidsSource {
 		return render.Result{}, fault.Join(p.sc.policy.denials...)

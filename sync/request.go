@@ -13,7 +13,8 @@ type Request struct {
 	Revision string `json:"revision,omitempty"`
 	// Options, unless empty, take the place of the application's.
 	Options []string `json:"options,omitempty"`
-	// AddOptions are added to those, and replace only options of the same name. A State has the sum in Options.
+	// AddOptions are added to Options or else to the application's options, and replace only options of the same name.
+	// In a State they are already merged into Options.
 	AddOptions []string `json:"addOptions,omitempty"`
 	// Resources, unless empty, limit the sync to these objects and leave out hooks. A key without a namespace
 	// matches in every namespace.
@@ -33,7 +34,7 @@ type Request struct {
 	// Confirmed approves the deletions that Prune=confirm and Delete=confirm hold back.
 	Confirmed bool `json:"confirmed,omitempty"`
 	// Force is Force=true for every object that does not set the option, except Namespaces, CRDs, PersistentVolumes and
-	// their claims, and those that Prune=false, Delete=false or Helm's resource policy protect.
+	// PersistentVolumeClaims, and those that Prune=false, Delete=false or Helm's resource policy protect.
 	Force bool `json:"force,omitempty"`
 	// DryRun has the server try every write, and changes nothing.
 	DryRun bool `json:"dryRun,omitempty"`

@@ -20,8 +20,8 @@ import (
 
 // reviewRecord is what an operation keeps of the plan that it was expected to follow.
 type reviewRecord struct {
-	// Manifests is a digest of their content. If they have a Secret, it is keyed by the UID of Anchor, which is read in
-	// the API version AnchorVersion. That UID is not stored.
+	// Manifests is a digest of the manifests' content. If they have a Secret, its HMAC key is the UID of the live
+	// object Anchor, which is read in the API version AnchorVersion. That UID is not stored.
 	Manifests     string      `json:"manifests,omitempty"`
 	Anchor        cluster.Key `json:"anchor,omitzero"`
 	AnchorVersion string      `json:"anchorVersion,omitempty"`
@@ -56,7 +56,7 @@ func (pl planner) prepareAsExpected(ctx context.Context, earlier reviewRecord) (
 	}
 	facts := pl.factsOf(op, secret)
 	if digest := facts.digest(); digest != p.request.ExpectPlan {
-		if err := op.unseen(); err != nil { // that may be the only reason
+		if err := op.unseen(); err != nil { // a failed read may be the only reason for the difference
 			return prepared{}, err
 		}
 		return prepared{}, pl.mismatch(op, facts, differingParts(digest, p.request.ExpectPlan))
@@ -75,7 +75,8 @@ func (op prepared) unseen() error {
 	return op.removals.TransientError()
 }
 
-// digestOf returns "" if the plan's Secrets cannot be kept from a reader of its digest.
+// digestOf returns the digest of a plan. It returns "" if the plan has Secrets, and no live object can
+// supply a key to hide them.
 func (pl planner) digestOf(ctx context.Context, op prepared) string {
 	anchor, err := pl.findAnchor(ctx, op)
 	if err != nil {
@@ -119,7 +120,8 @@ func someOrNothing(keys []cluster.Key) string {
 	return someOf(keys, mostNamed)
 }
 
-// secret reads the key of the record's digests.
+// secret returns the HMAC key of the record's digests, which is the UID of the live object Anchor, or ""
+// if there is no Anchor.
 func (r reviewRecord) secret(ctx context.Context, reader *live.Reader) (types.UID, error) {
 	if r.Anchor == (cluster.Key{}) {
 		return "", nil
@@ -156,7 +158,7 @@ func (c crew) checkReviewedManifests(ctx context.Context) error {
 }
 
 // limitDeletions has the pass refuse to delete, recreate or release an object unless the expected plan showed that. An
-// object that the operation has made itself, or that is going anyway, is no loss.
+// object that the operation has made itself, or that is already being deleted, is exempt.
 func (r reviewRecord) limitDeletions(p *pass) {
 	shown, limited := lists.ParseBloom(r.Deletions), *p.sc.app
 	limited.Forbids = func(w decide.Write) *fault.Error {

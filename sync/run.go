@@ -15,7 +15,7 @@ import (
 const (
 	firstRetry   = 100 * time.Millisecond
 	longestRetry = 3 * time.Second
-	// mostRetries in a row end a run that has no timeout. They take about 12 seconds.
+	// mostRetries is how many retries in a row end a run that has no timeout. They take about 12 seconds.
 	mostRetries = 8
 )
 
@@ -175,7 +175,8 @@ func (r *run) checkpoint(ctx context.Context) error {
 	return nil
 }
 
-// outcome prefers the failures that this call saw, which are complete and have their causes, to the stored ones.
+// outcome returns the operation's failures, or nil. It prefers those that this call saw, which are complete and have
+// their causes, to the stored ones.
 func (r *run) outcome() error {
 	state := r.result.State
 	if len(state.Failures) == 0 {

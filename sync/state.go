@@ -44,13 +44,14 @@ type State struct {
 	// InventoryNamespace is where the inventory is. The operation's marks depend on it.
 	InventoryNamespace string  `json:"inventoryNamespace,omitempty"`
 	Request            Request `json:"request,omitzero"`
-	// Revision is what the Renderer resolved the request's to.
+	// Revision is the revision to which the Renderer has resolved Request.Revision.
 	Revision string `json:"revision,omitempty"`
-	// Pins says what the dependencies of a source without revisions meant when the operation began.
+	// Pins records how the Renderer resolved the dependencies of a source without revisions when the operation began.
 	Pins string `json:"pins,omitempty"`
 	// Digest covers the revision and the objects' identities, waves and hook phases, but not their contents.
 	Digest string `json:"digest,omitempty"`
-	// Upgrade is set for a takeover and, with the option HelmHooks=helm, if a sync has succeeded before.
+	// Upgrade is set if another tool had installed the application and, with the option HelmHooks=helm, if a
+	// sync has succeeded before.
 	Upgrade bool `json:"upgrade,omitempty"`
 	// UnchangedHooks are the IDs of the hooks that do not run, because their manifests are those of their last success.
 	UnchangedHooks []string `json:"unchangedHooks,omitempty"`
@@ -60,17 +61,17 @@ type State struct {
 	StartedAt  metav1.MicroTime `json:"startedAt,omitzero"`
 	FinishedAt metav1.MicroTime `json:"finishedAt,omitzero"`
 
-	// Turn and Review are the engine's own, like most of Cursor.
+	// Turn and Review are only for the engine's use, like most of Cursor.
 	Cursor Cursor       `json:"cursor,omitzero"`
 	Turn   Turn         `json:"turn,omitzero"`
 	Review reviewRecord `json:"review,omitzero"`
 	Counts Counts       `json:"counts,omitzero"`
 	Hooks  []HookRun    `json:"hooks,omitempty"`
-	// Waiting and Failures hold the first ten.
+	// Waiting and Failures hold only the first ten waits and failures.
 	Waiting  []Wait    `json:"waiting,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
 
-	// Healing is the caller's to set. It is zero once the operation has ended.
+	// Healing is set by the caller, to ask for self-heal. It is zero once the operation has ended.
 	Healing Healing `json:"healing,omitzero"`
 }
 
@@ -86,7 +87,7 @@ type Cursor struct {
 	// Applied counts the wave's objects that are done.
 	Applied int `json:"applied,omitempty"`
 
-	// Tried counts those that have had a first attempt.
+	// Tried counts the wave's objects whose write has been attempted.
 	//
 	// Deprecated: It is the engine's own. Use [State.Counts].
 	Tried int `json:"tried,omitempty"`
@@ -124,14 +125,14 @@ type Cursor struct {
 	//
 	// Deprecated: It is the engine's own. A [Plan] shows the order.
 	PruneWaves []int `json:"pruneWaves,omitempty"`
-	// PruneIn are the waves in which those objects go.
+	// PruneIn are the waves in which the objects to prune are deleted.
 	//
 	// Deprecated: It is the engine's own. A [Plan] shows the order.
 	PruneIn []int `json:"pruneIn,omitempty"`
 	// InUse are the objects that others needed at the start, and that are removed after the last wave. If there are
 	// more than twenty, it has only their kinds.
 	InUse []cluster.Key `json:"inUse,omitempty"`
-	// Order is a digest of the order of the writes, if dependencies bear on it, or an account or a class was moved ahead.
+	// Order is a digest of the order of the writes, if dependencies affect it, or a ServiceAccount or a class was moved ahead.
 	Order string `json:"order,omitempty"`
 }
 
@@ -214,7 +215,7 @@ const (
 // Wait is one thing that holds up an operation.
 type Wait struct {
 	For WaitFor `json:"for"`
-	// Object is zero for a window.
+	// Object is what is waited for. It is zero for a wait for a sync window.
 	Object cluster.Key `json:"object,omitzero"`
 	Reason string      `json:"reason"`
 	// PodTrouble is set if one of the object's pods cannot be scheduled, pull its image or stay up.

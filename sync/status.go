@@ -66,7 +66,7 @@ type ObjectStatus struct {
 	version string
 	// unwatched is set if the object's health does not count for the application.
 	unwatched bool
-	// readiness is set where a gate would judge the object otherwise than by its health.
+	// readiness is how a gate would judge the object. It is zero if that agrees with its Health.
 	readiness health.Result
 }
 
@@ -79,8 +79,8 @@ func (s Status) Object(key cluster.Key) (ObjectStatus, bool) {
 	return s.Objects[i], true
 }
 
-// Only returns the status of the objects that the keys [cluster.Key.Selects], or of all if there are no keys. Sync and
-// Health never get worse, as objects may be exempt from counting.
+// Only returns the status of the objects that the keys select (see [cluster.Key.Selects]), or of all if there are no
+// keys. Sync and Health never get worse, as objects may be exempt from counting.
 func (s Status) Only(keys []cluster.Key) Status {
 	objects := lists.Filter(s.Objects, func(o ObjectStatus) bool {
 		return len(keys) == 0 || slices.ContainsFunc(keys, func(wanted cluster.Key) bool { return wanted.Selects(o.Object) })

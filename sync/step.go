@@ -12,8 +12,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// crew is what every activity works with: what the call knows, and the operation's progress. Each activity is a type
-// of its own with these fields. Its method run does as much as it can without waiting, and returns a transition.
+// crew holds what every activity of a step works with: the call's data, and the operation's progress. Each activity is
+// a type of its own with these fields. Its method run does as much as it can without waiting, and returns a transition.
 type crew struct {
 	pass *pass
 	op   *progress
@@ -22,7 +22,7 @@ type crew struct {
 // step is one call of Step. It runs the cursor's activity and moves the cursor, until the operation waits or ends.
 type step struct {
 	crew
-	// applier is kept, as it remembers things from stage to stage.
+	// applier lasts for the whole step, as it remembers changed CRDs and more from stage to stage.
 	applier *applier
 }
 
@@ -64,7 +64,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 		op.errs = nil
 		_, err = s.heedTurn(ctx, stay, nil)
 		return Result{State: before}, publish(err)
-	case err != nil && s.pass.request.DryRun: // it begins again, since what it has tried so far has left no trace
+	case err != nil && s.pass.request.DryRun: // a dry run begins again, since nothing that it has tried so far was stored
 		op.state, op.objects, op.errs = before, nil, nil
 	case err == nil && yields(op.waits):
 		_ = s.pass.writer.Turn.Release(ctx, inventory.Paused) // else the claim lapses
@@ -82,7 +82,7 @@ func (s *step) run(ctx context.Context) (Result, error) {
 	return Result{State: op.state, Objects: op.objects, Warnings: op.warnings, RequeueAfter: s.requeueAfter(), watches: op.watches}, publish(err)
 }
 
-// requeueAfter brings an operation that holds the claim back in time to renew it.
+// requeueAfter returns when the next step is due. If the operation holds the claim, that is soon enough to renew it.
 func (s *step) requeueAfter() time.Duration {
 	after := s.op.requeueAfter(s.pass.sc.cfg.PollInterval)
 	if s.pass.writer.Turn.NextRenewal().IsZero() {
@@ -91,7 +91,7 @@ func (s *step) requeueAfter() time.Duration {
 	return min(after, write.Renewal)
 }
 
-// advanceWithin keeps a request that hangs from outlasting the operation's timeout.
+// advanceWithin is advance with a deadline, so that a request that hangs cannot outlast the operation's timeout.
 func (s *step) advanceWithin(ctx context.Context) error {
 	const timeToCleanUp = 30 * time.Second
 	if deadline := s.op.deadline(); !deadline.IsZero() {
@@ -121,7 +121,7 @@ func (s *step) advance(ctx context.Context) error {
 	return err
 }
 
-// take runs one activity, looks at what stands behind any trouble that it has met, and moves the cursor.
+// take runs one activity and moves the cursor. After a failure, it first checks whether another operation has taken over.
 func (s *step) take(ctx context.Context, activity func(context.Context) (transition, error)) error {
 	failures := len(s.op.errs)
 	next, err := activity(ctx)

@@ -56,7 +56,7 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 	return task
 }
 
-// lifeCycleOptions names those of the life-cycle options that bear on a write.
+// lifeCycleOptions names the life-cycle options, such as CreateOnly and TakeOver, that affect a write.
 func (p *pass) lifeCycleOptions(d *decide.Decision) (names []options.Name) {
 	o := d.Object
 	if !o.Spec.Hook {

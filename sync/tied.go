@@ -11,14 +11,15 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// This file has the part of the applier that writes custom objects of several kinds at once. They are tied in the order
-// of kinds and so are sorted by name, which would leave most of them in a batch of their own.
+// This file has the part of the applier that writes custom objects of several kinds at once. They have the same rank in
+// the order of kinds and so are sorted by name, which would leave most of them in a batch of their own.
 
-// tiedRounds is how many times Config.Concurrency objects are joined at most.
+// tiedRounds limits a joined batch to this many times Config.Concurrency objects.
 const tiedRounds = 4
 
-// joinTied adds to the cursor's batch the objects that are tied with it. It stops at a kind that is not served, which
-// an earlier object may install. A stage that prunes joins none, as each kind there waits for its own pruned objects.
+// joinTied adds to the cursor's batch the custom objects of other kinds that can be written with it. It stops at a kind
+// that is not served, which an earlier object may install. A stage that prunes joins none, as each kind there waits for
+// its own pruned objects.
 func (a *applier) joinTied(ctx context.Context, batch []*desired.Object) []*desired.Object {
 	p, cursor := a.pass, a.op.state.Cursor
 	limit := tiedRounds * p.sc.cfg.Concurrency
@@ -54,7 +55,7 @@ func (a *applier) whileServed(ctx context.Context, objects []*desired.Object) []
 }
 
 // retryInOrder sends the writes again that the server has refused while an earlier object of another kind was being
-// written. A webhook may insist on that object, and the order of their names has promised it.
+// written. A webhook may require that object, which the order by name would have written first.
 func (a *applier) retryInOrder(ctx context.Context, outcomes []write.Outcome) []write.Outcome {
 	overtaken := false
 	for start, end := 0, 0; start < len(outcomes) && a.mayGoOn(); start = end {

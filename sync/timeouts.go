@@ -12,7 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
-// deadline is zero for an operation without a timeout.
+// deadline returns when the operation times out. It is zero for an operation without a timeout.
 func (op *progress) deadline() time.Time {
 	if op.state.Request.Timeout == 0 {
 		return time.Time{}
@@ -20,7 +20,7 @@ func (op *progress) deadline() time.Time {
 	return op.state.StartedAt.Add(op.state.Request.Timeout)
 }
 
-// waveDeadline is zero without a wave timeout, and while no wave is under way.
+// waveDeadline returns when the present wave times out. It is zero without a wave timeout, and while no wave is under way.
 func (op *progress) waveDeadline() time.Time {
 	cursor := op.state.Cursor
 	over := cursor.Activity == queued || cursor.Activity == finishing || cursor.Activity == draining && !slices.ContainsFunc(op.state.Hooks, isRunning)
@@ -34,8 +34,8 @@ func (op *progress) passed(deadline time.Time) bool {
 	return !deadline.IsZero() && !op.clock.Now().Before(deadline)
 }
 
-// patienceEnds is for a wait that began at since and that the operation can do without. It ends after patience, or
-// half way to a timeout, so that it never makes the operation fail.
+// patienceEnds returns when to give up an optional wait that began at since. That is after patience, or half way to a
+// timeout if that is sooner, so that the wait never makes the operation fail.
 func (op *progress) patienceEnds(since time.Time, patience time.Duration) time.Time {
 	for _, deadline := range []time.Time{op.deadline(), op.waveDeadline()} {
 		if !deadline.IsZero() {
@@ -60,7 +60,7 @@ func (s *step) expiry(stepErr error) (errs []*fault.Error) {
 		return nil
 	}
 	waits := op.waits
-	if stepErr != nil { // this step did not get to look, so the last one's waits stand, but for hooks that have ended
+	if stepErr != nil { // this step failed early, so the last step's waits are used, except for hooks that have ended
 		waits = lists.Filter(op.state.Waiting, func(w Wait) bool {
 			return w.For != WaitForHook || slices.ContainsFunc(op.state.Hooks, func(run HookRun) bool { return run.Object == w.Object && isRunning(run) })
 		})

@@ -20,7 +20,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/write"
 )
 
-// Turn is an operation's place among the application's other operations, which write one at a time. Only the engine sets it.
+// Turn records where an operation stands in the order of the application's operations, which write one at a time.
+// Only the engine sets it.
 type Turn struct {
 	// After is the sequence number of the inventory's claim when the operation started. With the start time, and then
 	// Serial, it says which of two operations is the later.
@@ -29,13 +30,15 @@ type Turn struct {
 	// Cluster is the UID of the namespace kube-system, if the account may read that. Inventory is the inventory's UID.
 	Cluster   types.UID `json:"cluster,omitempty"`
 	Inventory types.UID `json:"inventory,omitempty"`
-	// Seen is the latest sequence number that the operation knows, and SeenAt when the holder SeenBy first saw that.
+	// Seen is the latest sequence number of the claim that the operation knows, and SeenAt when the
+	// holder SeenBy first saw it.
 	Seen   int64            `json:"seen,omitempty"`
 	SeenAt metav1.MicroTime `json:"seenAt,omitzero"`
 	SeenBy string           `json:"seenBy,omitempty"`
-	// Doomed is set while the inventory is one whose Namespace was being deleted when the operation started.
+	// Doomed is set if the inventory's Namespace was being deleted when the operation started, until that inventory is gone.
 	Doomed bool `json:"doomed,omitempty"`
-	// Begun is set once the operation's turn has come. RenewedAt is when it last renewed its claim, while it holds one.
+	// Begun is set once the operation has stopped waiting for others and begun to write. RenewedAt is when it last
+	// renewed its claim, while it holds one.
 	Begun     bool             `json:"begun,omitempty"`
 	RenewedAt metav1.MicroTime `json:"renewedAt,omitzero"`
 }
@@ -68,7 +71,7 @@ var thisProcess = sync.OnceValue(func() string {
 // startsInThisProcess counts operations, to order those that start in the same instant.
 var startsInThisProcess atomic.Int64
 
-// firstTurn places an operation that has just been planned.
+// firstTurn returns the initial Turn of an operation that has just been planned.
 func firstTurn(ctx context.Context, p *pass, op prepared) Turn {
 	found := op.removals.Inventory
 	turn := Turn{
@@ -80,7 +83,7 @@ func firstTurn(ctx context.Context, p *pass, op prepared) Turn {
 		return d != nil && d.Object.Key == object.NamespaceKey(p.asked.Inventory.Namespace) && object.IsTerminating(d.Live)
 	})
 	if needsClusterID(p, op) {
-		turn.Cluster, _ = p.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
+		turn.Cluster, _ = p.reader.ClusterID(ctx) // without the ID, the inventory's UID still ties the operation to its cluster
 	}
 	return turn
 }
@@ -109,12 +112,12 @@ func (sc *SyncContext) Pause(ctx context.Context, state State) (State, error) {
 		return s.op.state, nil
 	}
 	if turn := &s.op.state.Turn; turn.Cluster == "" && failure == nil {
-		turn.Cluster, _ = s.pass.reader.ClusterID(ctx) // without it, the inventory's UID still binds the operation
+		turn.Cluster, _ = s.pass.reader.ClusterID(ctx) // without the ID, the inventory's UID still ties the operation to its cluster
 	}
 	return s.op.state, publish(fault.Join(failure))
 }
 
-// storeTurn copies what the step has learned about its turn into the State.
+// storeTurn copies what the step has learned about the claim into State.Turn.
 func (c crew) storeTurn() {
 	if turn := c.pass.writer.Turn; turn != nil {
 		c.op.state.Turn = Turn(turn.Standing())
@@ -131,12 +134,13 @@ func yields(waits []Wait) bool {
 	return len(waits) > 0 && !slices.ContainsFunc(waits, func(w Wait) bool { return w.For != WaitForConfirmation && w.For != WaitForWindow })
 }
 
-// keepTurn begins a step. It renews the claim if that is due. An operation that has yielded only looks whether it is superseded.
+// keepTurn begins a step. It renews the claim if that is due. An operation that has given up its claim to wait for a
+// confirmation or a window only checks whether it is superseded.
 func (s *step) keepTurn(ctx context.Context) {
 	switch turn, state := s.pass.writer.Turn, s.op.state; {
 	case state.Cursor.Activity == queued || state.Cursor.Activity == finishing:
 	case yields(state.Waiting):
-		_ = turn.Look(ctx) // what it finds is an obstacle, and any other error is met again by the next write
+		_ = turn.Look(ctx) // the Turn remembers an obstacle, and the next write meets any other error again
 	default:
 		turn.Renew(ctx)
 	}
@@ -149,7 +153,8 @@ func (s *step) noteCleanup() {
 	}
 }
 
-// heedTurn overrules an activity's result if the activity has found that it is not the operation's turn.
+// heedTurn overrules an activity's result if the activity has found that the operation may not write: it is superseded,
+// has to queue, or began on another cluster.
 func (s *step) heedTurn(ctx context.Context, next transition, err error) (transition, error) {
 	state := &s.op.state
 	ending := len(state.Failures) > 0 && state.Cursor.Activity == finishing
@@ -159,20 +164,21 @@ func (s *step) heedTurn(ctx context.Context, next transition, err error) (transi
 	case state.Done() || ending:
 		return next, err
 	case obstacle == write.Superseded && s.mayHaveFinishedDeleting() && s.pass.writer.Turn.SkipToEnd(ctx):
-		return toFinishing, nil // which fails if anything is left
+		return toFinishing, nil // the finisher fails the operation if any object is left
 	case obstacle == write.Superseded:
 		s.op.record(why)
 		return toGivingUp, nil
 	case obstacle == write.Queued && len(state.Failures) == 0 && state.Phase == Running:
 		return toQueue, nil
-	case obstacle == write.Queued && len(state.Failures) > 0: // it has failed before its turn came, and may not run SyncFail hooks
+	case obstacle == write.Queued && len(state.Failures) > 0: // it has failed while queued, and may not run SyncFail hooks
 		return toGivingUp, nil
 	default:
 		return next, err
 	}
 }
 
-// mayHaveFinishedDeleting holds for a deletion that shows no sign of another operation's doing.
+// mayHaveFinishedDeleting reports whether the operation is a deletion that may have removed its inventory itself: no
+// hook is running, and it has no failure other than being terminated.
 func (s *step) mayHaveFinishedDeleting() bool {
 	state := s.op.state
 	return s.pass.request.Delete && !slices.ContainsFunc(state.Hooks, isRunning) &&

@@ -11,18 +11,18 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// This file spares a comparison whose outcome is known. It still renders and reads. If the render and every answer are
-// those of the last comparison, and that depended on nothing else, so is the Status.
+// This file skips a comparison whose outcome is known. It still renders and reads. If the render and every read are the
+// same as in the last comparison, and that depended on nothing else, the last Status is returned again.
 
-// lastComparison never changes.
+// lastComparison holds the render, the reads and the Status of the last comparison. It never changes once it is stored.
 type lastComparison struct {
 	render desired.KeptRender
-	// trail is nil unless the status may be given again.
+	// trail has the comparison's reads. It is nil unless the status may be returned again.
 	trail  *live.Trail
 	status Status
 }
 
-// compareCached is [comparer.compare] for a pass that reads from the cache and leaves a trail.
+// compareCached is [comparer.compare] for a pass that reads from the cache and records its reads in trail.
 func (c comparer) compareCached(ctx context.Context, trail *live.Trail, status *Status) error {
 	p := c.pass
 	// Under Helm's rules the cluster decides what is rendered. A caller's assessor may look at anything, such as the time.
@@ -56,7 +56,8 @@ func (c comparer) compareCached(ctx context.Context, trail *live.Trail, status *
 	return err
 }
 
-// wouldRepeat reports whether a comparison has found every object synced, by nothing but its render and its trail.
+// wouldRepeat reports whether a comparison has found every object synced, and depends on nothing but its render
+// and its recorded reads.
 func (c comparer) wouldRepeat(ctx context.Context, status *Status) bool {
 	p := c.pass
 	// Whether an object is ready can depend on the time, and so can the right to a Lease and the end of a Job.
@@ -73,7 +74,7 @@ func (c comparer) wouldRepeat(ctx context.Context, status *Status) bool {
 	return true
 }
 
-// copyOfSynced shares no slice with s, whose objects have no difference.
+// copyOfSynced returns a copy that shares no slice with s. The objects of s must have no difference.
 func (s Status) copyOfSynced() Status {
 	s.Objects, s.Warnings, s.ChangedHooks = slices.Clone(s.Objects), slices.Clone(s.Warnings), slices.Clone(s.ChangedHooks)
 	for i := range s.Objects {

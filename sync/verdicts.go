@@ -17,15 +17,15 @@ import (
 // This file has the part of the pruner that gets the verdicts for a stage.
 
 const (
-	// fewWaves is how many waves of removals may each list and judge all that the application has. Of more waves, only
-	// those do that remove more than such a share of its objects.
+	// fewWaves is the most waves of removals for which each wave lists and judges the whole application. If there are
+	// more, only a wave that removes more than 1/fewWaves of the application's objects does so.
 	fewWaves = 16
-	// verdictsLast is how long the other waves rely on what was found out about their objects' surroundings, such as
-	// that no pod uses them.
+	// verdictsLast is how long a wave may reuse the verdicts on the whole application, which rest on facts such as that
+	// no pod uses an object.
 	verdictsLast = 2 * time.Second
 )
 
-// stageRemovals are the removals as they were when last judged. With recent verdicts, they are only the stage's own.
+// stageRemovals are the removals as they were when last judged. After judgeStageAlone, they are only the stage's own.
 type stageRemovals struct {
 	decide.Removals
 	judge *decide.Judge
@@ -41,7 +41,7 @@ type recentVerdicts struct {
 	objects int
 }
 
-// judge gives the verdicts on the objects that the cursor's stage removes, as those are now.
+// judge fills into with the present verdicts on the objects that the cursor's stage removes.
 func (pr pruner) judge(ctx context.Context, into *stageRemovals) (err error) {
 	p, here := pr.pass, pr.op.here()
 	if pr.judgeStageAlone(ctx, into) {
@@ -62,8 +62,8 @@ func (pr pruner) judge(ctx context.Context, into *stageRemovals) (err error) {
 	return into.Outage()
 }
 
-// judgeStageAlone reads only the stage's objects, and keeps the recent verdict on each that has not changed. It reports
-// false if that will not do. Without it, the cost of an operation would grow with the square of its waves.
+// judgeStageAlone reads only the stage's objects, and keeps the recent verdict on each that has not changed. It reports false
+// if the whole application must be judged. Without it, the cost of an operation would grow with the square of its waves.
 func (pr pruner) judgeStageAlone(ctx context.Context, into *stageRemovals) bool {
 	p := pr.pass
 	earlier, usable := pr.recentRemovals()
@@ -108,11 +108,11 @@ func (pr pruner) recentRemovals() (removals []*decide.Removal, usable bool) {
 	})
 }
 
-// reread returns a removal as it is now, or nil if it is done. It is not known if the object cannot be read, or has
+// reread returns a removal as it is now, or nil if it is done. known is false if the object cannot be read, or has
 // changed in a way that its removal does not explain.
 func (pr pruner) reread(ctx context.Context, r *decide.Removal, judge *decide.Judge) (now *decide.Removal, known bool) {
 	p := pr.pass
-	if p.request.DryRun { // it has removed nothing
+	if p.request.DryRun { // a dry run has removed nothing
 		return r, true
 	}
 	obj, err := p.reader.Get(ctx, r.Key, r.Live.GroupVersionKind().Version)

@@ -15,15 +15,15 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/preflight"
 )
 
-// warnings gathers those of the manifests, the decisions and the verdicts.
+// warnings gathers the warnings of the manifests, the decisions and the verdicts.
 func (p *pass) warnings(ctx context.Context, decisions []*decide.Decision, removals decide.Removals) []fault.Warning {
 	warnings := slices.Concat(p.set.Warnings, p.sc.policy.warnings(), removals.Warnings, p.lostInventory(removals.Snapshot))
 	for _, d := range decisions {
 		warnings = append(warnings, d.Warnings...)
-		if d.Object.Ordinary() && d.Unknown == nil && !d.Diff().Modified() { // of the others, the write tells
+		if d.Object.Ordinary() && d.Unknown == nil && !d.Diff().Modified() { // others are checked when written
 			warnings = append(warnings, preflight.DroppedFields(d, d.Current())...)
 		}
-		// The server's word on an object does not count if its CRD is about to change.
+		// The server's refusal of an object does not count if its CRD is about to change.
 		if definition := p.decisions[d.Object.Definition]; d.Objection() != nil && (definition == nil || !definition.Diff().Modified()) {
 			warnings = append(warnings, d.ObjectionWarning())
 		}
@@ -58,8 +58,8 @@ func keptWarning(r *decide.Removal) fault.Warning {
 	return fault.Warning{Object: r.Key, Message: text}
 }
 
-// unusedIgnoreRules says nothing unless every object has been seen, since a rule may be about a field that only the
-// live object has.
+// unusedIgnoreRules describes the IgnoreDifferences rules that match nothing. It returns none unless every object has
+// been read, since a rule may be about a field that only the live object has.
 func (p *pass) unusedIgnoreRules(ctx context.Context) []string {
 	var objects []*unstructured.Unstructured
 	for _, o := range lists.Filter(p.set.Objects, (*desired.Object).Ordinary) {

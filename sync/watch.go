@@ -22,9 +22,9 @@ type WatchEvent struct {
 // Watch calls changed whenever one of the application's objects may have changed, in its status too, until ctx ends.
 // It then returns nil. Calls do not overlap, and must not block.
 //
-// It keeps one watch on the inventory, one for each kind and namespace in it, and one for each object that is only
-// patched. A cache serves all but the last from its own. A watch that fails is begun again, so a caller must still compare from time to time. The error is
-// [errors.ErrUnsupported] if the Cluster is no [cluster.Watcher].
+// It keeps one watch on the inventory, one for each kind and namespace in it, and one for each object that is only patched.
+// A Cluster with a cache serves all but the last from its own watches. A watch that fails is begun again, so a caller must
+// still compare from time to time. The error is [errors.ErrUnsupported] if the Cluster is no [cluster.Watcher].
 func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) error {
 	if len(sc.policy.denials) > 0 {
 		return publish(fault.Join(sc.policy.denials...))
@@ -32,7 +32,7 @@ func (sc *SyncContext) Watch(ctx context.Context, changed func(WatchEvent)) erro
 	return publish(sc.newWatcher(changed).Run(ctx))
 }
 
-// newWatcher is apart, so that the stack of a Watch holds no copy of the configuration.
+// newWatcher is a function of its own, so that the stack of a long-running Watch holds no copy of the configuration.
 //
 //go:noinline
 func (sc *SyncContext) newWatcher(changed func(WatchEvent)) *live.Watcher {

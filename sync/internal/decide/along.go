@@ -15,8 +15,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Consequence says what becomes of a StatefulSet's pods and claims, or of a claim's volume, when the verdict is
-// carried out. It is empty where there is nothing to say.
+// Consequence says what becomes of a StatefulSet's pods and PVCs, or of a PVC's volume, when the verdict is carried
+// out. It is empty where there is nothing to say.
 func (v Verdict) Consequence() string {
 	if v.permit == nil || v.Resends() {
 		return ""
@@ -38,7 +38,7 @@ func (v Verdict) Consequence() string {
 	}
 }
 
-// OwnsClaims reports whether a StatefulSet has its claims deleted along with itself.
+// OwnsClaims reports whether a StatefulSet's retention policy deletes its PersistentVolumeClaims along with it.
 func OwnsClaims(statefulSet *unstructured.Unstructured) bool {
 	return object.Field[string](statefulSet.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
@@ -68,9 +68,9 @@ func (a *Application) DescribeOthers(contents []unstructured.Unstructured, compl
 	}
 }
 
-// Unrecorded returns an error if one of a container's contents has the application's marks and has to stay, but is in a
-// place that the inventory does not name, so that no guard has seen it. That happens when an inventory is lost, or an
-// application is deleted and then created again.
+// Unrecorded returns an error if an object inside a Namespace or CRD has the application's marks and has to stay, but
+// has a kind and namespace that the inventory does not name, so that no guard has seen it. That happens when an
+// inventory is lost, or an application is deleted and then created again.
 func (j *Judge) Unrecorded(purpose Purpose, contents []unstructured.Unstructured) *fault.Error {
 	snapshot, err := j.snapshot()
 	if err != nil {

@@ -78,13 +78,14 @@ func (c Decider) mergeInput(d *Decision) diff.Input {
 	return in
 }
 
-// onlyPatches reports whether the manifest's options leave an existing object to whoever made it.
+// onlyPatches reports whether the manifest's options, ServerSideApply=true with Validate=false, mean that someone
+// else's existing object is patched and not taken over.
 func onlyPatches(o *desired.Object) bool {
 	return o.Ordinary() && !o.Implied && o.Is(options.ServerSideApply) && !o.Is(options.Validate)
 }
 
-// created reports whether the application made obj, even if that has lost one of its two marks since, or has the
-// label from before the inventory was moved.
+// created reports whether the application made obj, even if obj has lost one of its two marks since, or has the label
+// from before the inventory was moved.
 func (a *Application) created(obj *unstructured.Unstructured) bool {
 	set := tracking.Label(obj, tracking.SetLabel)
 	named := tracking.Annotation(obj, tracking.IDAnnotation) == a.Owner.ID(cluster.KeyOf(obj))
@@ -106,7 +107,7 @@ func (c Decider) marks(d *Decision) diff.Marks {
 	}
 	marks.Labels = map[string]string{tracking.SetLabel: owner.Set}
 	marks.Annotations = map[string]string{tracking.IDAnnotation: owner.ID(o.Key)}
-	// A chart may come to read a value that it has itself drawn at random. That is no difference.
+	// A chart may later look up a value that it first generated at random. That must not show as a difference.
 	if fields := tracking.Annotation(o.Body, secret.FieldsAnnotation); fields != "" {
 		marks.Annotations[secret.FieldsAnnotation] = fields
 	} else if secret.FieldsOf(d.Live) != nil {
@@ -124,8 +125,8 @@ func (c Decider) marks(d *Decision) diff.Marks {
 	return marks
 }
 
-// takeOverFromArgo makes the fields that Argo CD wrote for this application ours, so that they go when the manifest
-// drops them. Its marks are no difference.
+// takeOverFromArgo takes over the fields that Argo CD wrote for this application, so that they are removed when the
+// manifest drops them. Argo CD's marks do not count as a difference.
 func (a *Application) takeOverFromArgo(o *desired.Object, in *diff.Input) {
 	if in.Live == nil {
 		return
@@ -153,14 +154,14 @@ func (a *Application) takeOverFromArgo(o *desired.Object, in *diff.Input) {
 	case o.Is(options.ServerSideApply):
 		entries[i].Manager, entries[i].Operation = applier, metav1.ManagedFieldsOperationUpdate
 	case appliedBy(in.Manager) < 0:
-		entries[i].Manager = in.Manager // it stands in for the last-applied annotation, until there is one
+		entries[i].Manager = in.Manager // this entry stands in for the last-applied annotation, until there is one
 	}
 	in.Live = object.WithOwnMetadata(in.Live)
 	in.Live.SetManagedFields(entries)
 }
 
 // askServer sends a dry run where the local result is in doubt, or Force depends on the answer. Otherwise an operation
-// is spared the dry run of a change that it is about to write anyway.
+// skips the dry run of a change that it is about to write anyway.
 func (c Decider) askServer(ctx context.Context, d *Decision) error {
 	if d.Unserved != nil {
 		return nil // No dry run can be sent in a version that is not served yet, so the local result stands.
@@ -178,8 +179,8 @@ func (c Decider) askServer(ctx context.Context, d *Decision) error {
 	}
 }
 
-// noteAnswer keeps an object whose dry run failed from counting as Synced. Only an account that may not write at all
-// gets the local result without a word.
+// noteAnswer records the error of a dry run, so that the object does not count as Synced. Only if the account may not
+// write at all is the local result used without a warning.
 func (d *Decision) noteAnswer(err error) {
 	if err == nil {
 		return

@@ -22,15 +22,16 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Config knows the content of the ConfigMaps and Secrets that workloads use. It looks at each once, and only when asked,
-// so make a new one after any of them has been written. It is safe for concurrent use.
+// Config computes digests of the ConfigMaps and Secrets that workloads use. It looks at each once, and only when asked,
+// so make a new Config after any of them has been written. It is safe for concurrent use.
 type Config struct {
 	Set     *desired.Set
 	Request *desired.Request
 	Reader  *live.Reader
 	// Decided returns the decision that the call has made on an object, or nil.
 	Decided func(*desired.Object) *Decision
-	// Comparing is set where only differences count, and not what a sync does to an object that has none.
+	// Comparing is set for a comparison, in which a write that a sync would send to an object without a
+	// difference does not count.
 	Comparing bool
 
 	states lists.Memo[cluster.Key, configState]
@@ -41,7 +42,7 @@ const absent = "absent"
 
 // configState has the digests of one ConfigMap or Secret.
 type configState struct {
-	// now is of the live object. If pending is set, a write is to come that makes it then.
+	// now is the digest of the live object. If pending is set, a write is still to come that changes the digest to then.
 	now, then     string
 	pending, hook bool
 	// inSync is set if the object shows no difference, although a whole sync may write it, as for an ignored field.
@@ -49,8 +50,8 @@ type configState struct {
 	err    error
 }
 
-// follows is false for a hook that comes after the workload or does not stay. It is false for any hook that is a Secret,
-// since every operation may give that a new UID, and records it in its State.
+// follows reports whether RestartOnChange tracks a ConfigMap or Secret. Of hooks it tracks only PreSync ConfigMaps that
+// stay after the sync. A hook that is a Secret may get a new UID in every operation, which records that UID in its State.
 func (c *Config) follows(key cluster.Key) bool {
 	o := c.Set.Get(key)
 	return o == nil || !o.Spec.Hook || key.GroupKind() == object.ConfigMap && slices.Contains(o.Spec.Phases, hooks.PreSync) &&
@@ -83,7 +84,7 @@ func (c *Config) stateOf(ctx context.Context, key cluster.Key) configState {
 	})
 }
 
-// digestAfterWrite is empty unless the call has yet to write the object.
+// digestAfterWrite returns the digest that an object will have once the call has written it, or "" if no write is to come.
 func (c *Config) digestAfterWrite(o *desired.Object, seen live.Observation) string {
 	if o != nil && o.Spec.Hook && len(c.Request.Resources) == 0 && !c.Set.IsIdle(o.Key, hooks.PreSync) && (!o.CreateOnly() || seen.Current() == nil) {
 		return entriesOf(o.Body).digest(o.Body)
@@ -130,8 +131,8 @@ func entriesOf(obj *unstructured.Unstructured) entries {
 	return values
 }
 
-// entriesAfterApply has the manifest's values where the apply changes something, and elsewhere the live ones, such as
-// keys that someone else has added.
+// entriesAfterApply returns the values that the object will have: the manifest's where the apply changes something, and
+// elsewhere the live ones, such as keys that someone else has added.
 func (d *Decision) entriesAfterApply() entries {
 	values, wanted, changes := entriesOf(d.Live), entriesOf(d.Object.Body), d.Diff().Changes
 	if !d.Object.Is(options.RespectIgnoreDifferences) {
@@ -154,8 +155,8 @@ func (d *Decision) entriesAfterApply() entries {
 	return values
 }
 
-// digest is keyed with the UID of the object that holds the values, if that is a Secret. The server makes a UID at
-// random, so without reading the Secret nobody can test a guess at its values.
+// digest returns an HMAC of the values. For a Secret its key is the Secret's UID. The server makes a UID at random, so
+// without reading the Secret nobody can test a guess at its values.
 func (values entries) digest(holder *unstructured.Unstructured) string {
 	var key []byte
 	if holder != nil && object.KindOf(holder) == object.Secret {

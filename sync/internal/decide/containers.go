@@ -52,11 +52,11 @@ func (j *Judge) guardContents(c candidate) Verdict {
 	return Verdict{}
 }
 
-// desiredInside returns a desired object that must not go with the container, or nil. It need not exist yet.
+// desiredInside returns a desired object that must not be deleted with the Namespace or CRD, or nil. It need not exist yet.
 func (j *Judge) desiredInside(c candidate, inside func(cluster.Key) bool) *desired.Object {
 	objects, stays := j.set.Objects, func(*desired.Object) bool { return true }
 	switch c.Purpose {
-	case ToForce: // the sync creates the container again, and then what is in it
+	case ToForce: // the sync creates the Namespace or CRD again, and then what is in it
 		return nil
 	case ToUninstall:
 		objects = j.set.Targets
@@ -66,7 +66,7 @@ func (j *Judge) desiredInside(c candidate, inside func(cluster.Key) bool) *desir
 	case ToReplaceHook, ToCleanUpHook:
 		stays = func(o *desired.Object) bool { return !o.Spec.Hook }
 	}
-	if c.Purpose == ToReplaceHook { // a hook that has run earlier in the operation would go with it
+	if c.Purpose == ToReplaceHook { // a hook that has run earlier in the operation would be deleted with it
 		earlier := func(o *desired.Object) bool { return inside(o.Key) && o.Position().Compare(c.Desired.Position()) < 0 }
 		if i := slices.IndexFunc(j.set.Targets, earlier); i >= 0 {
 			return j.set.Targets[i]
@@ -80,13 +80,13 @@ func (j *Judge) desiredInside(c candidate, inside func(cluster.Key) bool) *desir
 	return nil
 }
 
-// content is the verdict on one of the application's objects inside a container.
+// content is the verdict on one of the application's objects inside a Namespace or CRD.
 type content struct {
 	key cluster.Key
 	Verdict
 }
 
-// verdictsInside judges each of the application's objects that would go with the candidate.
+// verdictsInside judges each of the application's objects that would be deleted with a Namespace or CRD.
 func (j *Judge) verdictsInside(c candidate) (verdicts []content) {
 	if !c.cascades() {
 		return nil
@@ -101,7 +101,8 @@ func (j *Judge) verdictsInside(c candidate) (verdicts []content) {
 	return verdicts
 }
 
-// purposeFor is the candidate's own, unless that is a hook which may run after the member's turn to be removed.
+// purposeFor returns the Purpose for which to judge an object inside a Namespace or CRD. That is the candidate's
+// Purpose, unless the candidate is a hook that may run after the object is due to be pruned or uninstalled.
 func (j *Judge) purposeFor(c candidate, member *unstructured.Unstructured) Purpose {
 	switch {
 	case c.Purpose != ToReplaceHook || object.HookSpec(member).Hook:

@@ -13,13 +13,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// steeringAnnotations are read from the live object once its manifest is gone. They say whether and when it is deleted.
+// steeringAnnotations say whether and when an object is deleted. They are read from the live object once its manifest is gone.
 var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, dependson.Annotation, "helm.sh/resource-policy"}
 
 const onlyCreated = "it exists, and is only ever created"
 
 // leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
-// If it is the application's and no hook, its marks and protections follow the manifest, or a later prune would not heed them.
+// If it is the application's and no hook, its marks and protections are updated from the manifest, as a later prune
+// reads them from the live object.
 func (c Decider) leaveAsCreated(d *Decision) {
 	d.set(Unchanged, "", onlyCreated)
 	adopted := c.App.Owner.Inherits(d.Live) && c.App.refusesTakeOver(d.Object.Options, d.Live) == nil

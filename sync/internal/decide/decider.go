@@ -40,9 +40,10 @@ type Decider struct {
 	Writing bool
 	// ConfirmAll has the server confirm every difference, for a call whose point is to show them.
 	ConfirmAll bool
-	// Waits reports whether an object has dependencies in its stage. Its write is then marked, for a later step to know.
+	// Waits reports whether an object has dependencies in its stage. Its write then gets the operation's annotation, by
+	// which a later step knows that it is done.
 	Waits func(*desired.Object) bool
-	// Memory, unless nil, keeps the decisions for later calls on the same Terms.
+	// Memory, unless nil, keeps the decisions for later calls that have the same Terms.
 	Memory *Memory
 	Terms  Terms
 }
@@ -52,7 +53,7 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	d := &Decision{Object: o, Observation: seen}
 	switch {
 	case o.Implied && c.Request.NamespaceMetadata == nil && (seen.Current() != nil || apierrors.IsForbidden(seen.Unreadable.Unwrap())):
-		// If the account may not read the destination namespace, that is taken to exist.
+		// If the account may not read the destination namespace, the namespace is assumed to exist.
 		d.set(Unchanged, "", "exists")
 	case seen.Unreadable != nil:
 		d.Unknown = seen.Unreadable
@@ -80,7 +81,8 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	return d
 }
 
-// markIfWaiting adds the operation's annotation to a write that would have none, because it carries no difference.
+// markIfWaiting adds the operation's annotation to the write of an object with dependencies in its stage. Without a
+// difference, the write would not have it.
 func (c Decider) markIfWaiting(ctx context.Context, d *Decision) {
 	if c.waits(d) && (d.Action == Mark || d.Action == Replace) && !d.Diff().Modified() {
 		*d = Decision{Object: d.Object, Observation: d.Observation, marksRun: true}
@@ -93,8 +95,8 @@ func (c Decider) markIfWaiting(ctx context.Context, d *Decision) {
 
 func (c Decider) waits(d *Decision) bool { return c.Waits != nil && !d.Patched && c.Waits(d.Object) }
 
-// AfterInvalid decides again, now that the server has found the write of d invalid. It returns d's action unless Force
-// lets the object be recreated.
+// AfterInvalid decides again, now that the server has rejected the write of d as invalid. The action stays the same
+// unless Force lets the object be recreated.
 func (c Decider) AfterInvalid(d *Decision) *Decision {
 	again := *d
 	if (d.Action == Update || d.Action == Replace) && c.forces(d) && c.recreate(&again, ToForce, refusedInPlace) {
@@ -167,7 +169,8 @@ func (c Decider) chooseRecreation(d *Decision, leftAlone bool) bool {
 	return d.Action == Recreate
 }
 
-// recreate asks the Judge about deleting the live object. It reports false if that is to be written in place instead.
+// recreate sets the action Recreate, after asking the Judge about deleting the live object. It reports false if the
+// Judge keeps the object, which is then to be written in place.
 func (c Decider) recreate(d *Decision, purpose Purpose, reason string) bool {
 	verdict := c.Judge.MayDelete(Deletion{Purpose: purpose, Live: d.Live, Desired: d.Object})
 	d.Deletion = &verdict

@@ -73,7 +73,7 @@ const (
 	ByDeleteAndCreate Command = "delete and create"
 )
 
-// Decision is what to do about one desired object, given what was observed in its place.
+// Decision is what to do about one desired object, given what the cluster has under its name.
 type Decision struct {
 	Object *desired.Object
 	live.Observation
@@ -84,18 +84,18 @@ type Decision struct {
 	// Merge is nil where nothing was compared, or after [Decision.Compact].
 	Merge *diff.Merge
 	Write diff.Write
-	// Disown, if set, is a merge patch to send first. It removes a reference to the application's owner that must go, which
-	// an apply would leave if another field manager has it too. After sending it, decide again.
+	// Disown, if set, is a merge patch to send first. It removes an unwanted reference to the application's owner,
+	// which an apply would leave if another field manager has it too. After sending it, decide again.
 	Disown []byte
 	// Manager is the field manager of the write, and MigrateFrom the others whose fields a server-side apply takes over.
 	Manager     string
 	MigrateFrom []string
 	// Patched is set for someone else's object, in which the application only sets fields.
 	Patched bool
-	// Skipped is set if an existing object serves in the place of a hook, or someone else's in the place of an object
-	// that is only ever created.
+	// Skipped is set if an existing object is accepted as it is: instead of a hook or, if it is someone else's, instead
+	// of an object that is only ever created.
 	Skipped bool
-	// Expired is set for a Job that its time to live has removed. Live then only stands in for it.
+	// Expired is set for a Job that its time to live has removed. Live is then a stand-in that is made from the manifest.
 	Expired bool
 	// Foreseen is set if the decision is about the object as an earlier task will leave it. It can be shown, but not sent.
 	Foreseen bool
@@ -103,7 +103,7 @@ type Decision struct {
 	StoredWhole bool
 	// Deletion is the verdict on deleting the live object first. It is nil unless that was considered.
 	Deletion *Verdict
-	// Expansions are the claims that are resized before that deletion.
+	// Expansions are the PersistentVolumeClaims that are resized before a StatefulSet is deleted and created anew.
 	Expansions []Expansion
 	DryRun     DryRun
 
@@ -111,12 +111,12 @@ type Decision struct {
 	Unknown, Refusal *fault.Error
 	Warnings         []fault.Warning
 
-	// marksRun has the write carry the operation's annotation.
+	// marksRun is set if the write is to add the operation's annotation.
 	marksRun bool
 	// shared is set if the live object is another application's.
 	shared  bool
 	restart restart
-	// shown stands in for the Merge of a decision that is remembered only to be shown.
+	// shown is the difference of a decision from the Memory, which has no Merge and can only be shown.
 	shown *diff.Result
 }
 
@@ -124,7 +124,7 @@ type Decision struct {
 type DryRun struct {
 	// Sent is set if the server was asked, and Needed if the comparison could not have done without that.
 	Sent, Needed bool
-	// Refusal is the server's answer if it was "no".
+	// Refusal is the server's error if it has rejected the dry run.
 	Refusal error
 	// failed is set if there was no answer, for a reason that may pass, such as a right that has yet to be granted.
 	failed bool
@@ -155,8 +155,8 @@ func (d *Decision) Blocker() *fault.Error {
 // Waits reports whether the object cannot be compared now for a reason that may pass, such as a webhook that is down.
 func (d *Decision) Waits() bool { return d.Unknown != nil && d.Unknown.Code == fault.Unavailable }
 
-// Objection returns the server's refusal of the very write that is to be sent, or nil. An earlier write may yet
-// change its mind.
+// Objection returns the server's refusal of a dry run of the very write that is to be sent, or nil. After an earlier
+// write of the operation, the server may yet accept it.
 func (d *Decision) Objection() error {
 	if d.Action != Update || d.DryRun.Refusal == nil {
 		return nil

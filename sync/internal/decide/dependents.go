@@ -9,7 +9,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// guardNeeds keeps an object that others use or depend on. Of two such verdicts, the one that holds longer counts.
+// guardNeeds keeps an object that others use or depend on. If both are so, it returns the verdict that keeps it longer.
 func (j *Judge) guardNeeds(c candidate) Verdict {
 	used, dependedOn := j.guardUse(c), j.guardDependents(c)
 	if used.Keep == "" || used.PutOff() && dependedOn.Keep != "" && (!dependedOn.PutOff() || used.Use.Ending) {
@@ -18,7 +18,7 @@ func (j *Judge) guardNeeds(c candidate) Verdict {
 	return used
 }
 
-// guardDependents keeps an object from being pruned while one that remains depends on it.
+// guardDependents keeps an object from being pruned while an object that stays depends on it.
 func (j *Judge) guardDependents(c candidate) Verdict {
 	if c.Purpose != ToPrune || c.Release || object.IsTerminating(c.Live) || j.dependedOn == nil {
 		return Verdict{}
@@ -29,14 +29,14 @@ func (j *Judge) guardDependents(c candidate) Verdict {
 	return j.dependedOn()[c.key]
 }
 
-// holds has the verdicts on the objects that others depend on. A hold passes on to what the held object depends on.
+// holds collects the verdicts that keep objects because others depend on them. What a kept object depends on is kept too.
 type holds struct {
 	verdicts map[cluster.Key]Verdict
 	// undesired are the live objects that are not desired.
 	undesired map[cluster.Key]*unstructured.Unstructured
 }
 
-// findHolds works out which objects stay for the sake of others. The Judge must be one that leaves dependents aside.
+// findHolds works out which objects stay because others depend on them. The Judge's dependedOn must be nil.
 func (j *Judge) findHolds() map[cluster.Key]Verdict {
 	snapshot, _ := j.snapshot() // the guard has looked at the error
 	h := holds{verdicts: map[cluster.Key]Verdict{}, undesired: map[cluster.Key]*unstructured.Unstructured{}}
@@ -65,8 +65,8 @@ func (j *Judge) findHolds() map[cluster.Key]Verdict {
 
 const stillDepends = "%s still depends on it"
 
-// remains reports whether a live object with dependencies outlasts its own wave's prunes. The Use is not Lasting if the
-// operation will yet update or prune it. A hook that has run depends on nothing any more.
+// remains reports whether a live object with dependencies is still there after its own wave's prunes. The Use is not
+// Lasting if the operation will yet update or prune it. A hook that has run depends on nothing any more.
 func (j *Judge) remains(obj *unstructured.Unstructured) (Use, bool) {
 	key := cluster.KeyOf(obj)
 	switch {
@@ -82,7 +82,8 @@ func (j *Judge) remains(obj *unstructured.Unstructured) (Use, bool) {
 	}
 }
 
-// hold visits each object at most twice: a lasting hold replaces one that is not.
+// hold keeps the objects with the given keys, and what they depend on in turn. It visits each object at most twice: a
+// Lasting use replaces one that is not.
 func (h holds) hold(keys []cluster.Key, phrase string, use Use) {
 	for _, key := range keys {
 		if earlier := h.verdicts[key].Use; earlier != nil && (earlier.Lasting || !use.Lasting) {

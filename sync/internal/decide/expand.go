@@ -19,7 +19,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Expansion is a claim that is resized before its StatefulSet is recreated.
+// Expansion is a PersistentVolumeClaim that is resized before its StatefulSet is recreated.
 type Expansion struct {
 	Claim *unstructured.Unstructured
 	Size  resource.Quantity
@@ -34,8 +34,8 @@ func changesAt(changes []diff.Change, path string) []diff.Change {
 	return lists.Filter(changes, func(c diff.Change) bool { return c.Path == path || strings.HasPrefix(c.Path, path+"/") })
 }
 
-// grownTemplates returns the new size of each claim template of a StatefulSet that has grown, by name. It is nil if the
-// templates have changed in any other way too.
+// grownTemplates returns the new size of each of a StatefulSet's volumeClaimTemplates that has grown, by name. It is
+// nil if the templates have changed in any other way too.
 func (d *Decision) grownTemplates() (grown map[string]resource.Quantity) {
 	if d.Object.Key.GroupKind() != object.StatefulSet || d.Current() == nil {
 		return nil
@@ -65,21 +65,21 @@ func templateSizes(statefulSet *unstructured.Unstructured) map[string]resource.Q
 	return sizes
 }
 
-// requestedSize is zero for a claim or template without a valid size.
+// requestedSize returns the storage that a PVC or its template requests, or zero if it has no valid size.
 func requestedSize(claim map[string]any) resource.Quantity {
 	size, _ := resource.ParseQuantity(fmt.Sprint(object.Field[any](claim, "spec", "resources", "requests", "storage")))
 	return size
 }
 
-// changesIdentity reports whether an immutable field of a StatefulSet differs, other than its claim templates.
+// changesIdentity reports whether an immutable field of a StatefulSet differs, other than its volumeClaimTemplates.
 func (d *Decision) changesIdentity() bool {
 	return slices.ContainsFunc([]string{"/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy"}, func(path string) bool {
 		return len(changesAt(d.Diff().Changes, path)) > 0
 	})
 }
 
-// expandClaims turns the change of a StatefulSet whose claim templates have only grown into a recreation that resizes
-// its claims first. A change to another immutable field still takes Force.
+// expandClaims turns the change of a StatefulSet whose volumeClaimTemplates have only grown into a recreation that
+// resizes its PVCs first. A change to another immutable field still takes Force.
 func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 	if !d.Object.Is(options.ExpandClaims) || d.Patched || !d.Object.Ordinary() {
 		return
@@ -104,7 +104,7 @@ func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 	}
 }
 
-// warnOfLostRestart is for the annotation of "kubectl rollout restart", which an update would keep.
+// warnOfLostRestart warns if a recreation drops the annotation of "kubectl rollout restart", which an update would keep.
 func (d *Decision) warnOfLostRestart() {
 	restartedAt := func(obj *unstructured.Unstructured) string {
 		return object.Field[string](object.PodTemplate(obj), "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
@@ -136,8 +136,8 @@ func (d *Decision) checkReplicasStay() *fault.Error {
 		"its claims are not expanded, because recreating it would scale it from %d to %d: set replicas: %[1]d in its manifest for this sync", now, then)
 }
 
-// findExpansions returns the claims of a StatefulSet that are smaller than their templates, including those that
-// remain from a larger count of replicas. A claim that has a manifest is left to that.
+// findExpansions returns the PVCs of a StatefulSet that are smaller than their templates, including those that remain
+// from a larger count of replicas. It leaves out a PVC that has a manifest of its own.
 func (c Decider) findExpansions(ctx context.Context, statefulSet cluster.Key, grown map[string]resource.Quantity) (found []Expansion, _ *fault.Error) {
 	unreadable := func(err error) *fault.Error {
 		return fault.OfRequest(fault.Observe, fmt.Errorf("its claims cannot be read, so they are not expanded: %w", err))
@@ -173,7 +173,8 @@ func (c Decider) findExpansions(ctx context.Context, statefulSet cluster.Key, gr
 	return found, nil
 }
 
-// sizeFor goes by a claim's name, "<template>-<StatefulSet>-<ordinal>", as the StatefulSet's controller does.
+// sizeFor returns the new size of a PVC, if it is from a grown template. Like the StatefulSet's controller, it goes by
+// the PVC's name, "<template>-<StatefulSet>-<ordinal>".
 func sizeFor(claim, statefulSet string, grown map[string]resource.Quantity) (resource.Quantity, bool) {
 	for template, size := range grown {
 		if rest, named := strings.CutPrefix(claim, template+"-"+statefulSet+"-"); named && ordinal.MatchString(rest) {
@@ -183,7 +184,7 @@ func sizeFor(claim, statefulSet string, grown map[string]resource.Quantity) (res
 	return resource.Quantity{}, false
 }
 
-// whyNotExpandable returns words that can follow "because", or "".
+// whyNotExpandable says why a PVC cannot be resized, in words that can follow "because". It is empty if the PVC can be.
 func (c Decider) whyNotExpandable(ctx context.Context, claim *unstructured.Unstructured, classes *lists.Memo[string, string]) string {
 	class, annotated := object.Annotations(claim)[corev1.BetaStorageClassAnnotation]
 	if !annotated {
@@ -201,8 +202,8 @@ func (c Decider) whyNotExpandable(ctx context.Context, claim *unstructured.Unstr
 	}
 }
 
-// whyClassRefuses goes by the class's manifest if the operation applies that. If the class cannot be read, the dry run
-// before the first resize finds out.
+// whyClassRefuses says why a StorageClass does not allow expansion, or returns "". It goes by the class's manifest if
+// the operation applies that. If the class cannot be read, the dry run before the first resize finds out.
 func (c Decider) whyClassRefuses(ctx context.Context, name string) string {
 	key := object.Key(object.StorageClass, "", name)
 	if o := c.Judge.set.Get(key); o != nil && o.Ordinary() && !o.CreateOnly() && c.Request.Selects(key) && o.Body.Object["allowVolumeExpansion"] == true {

@@ -20,15 +20,15 @@ const (
 	pruningIsOff       = "pruning is off"
 )
 
-// drift keeps an object that goes on making the application OutOfSync.
+// drift returns a Verdict that keeps an object, which goes on making the application OutOfSync.
 func drift(format string, args ...any) Verdict { return Verdict{Keep: fmt.Sprintf(format, args...)} }
 
-// expected keeps an object that no sync could remove as things are.
+// expected returns a Verdict that keeps an object which no sync could remove as things are, and so is no drift.
 func expected(format string, args ...any) Verdict {
 	return Verdict{Keep: fmt.Sprintf(format, args...), Expected: true}
 }
 
-// failed keeps an object, and has the operation stop.
+// failed returns a Verdict that keeps an object and stops the operation.
 func failed(err *fault.Error) Verdict { return Verdict{Keep: err.Err.Error(), Err: err} }
 
 func belongsTo(rival string) *fault.Error {
@@ -75,7 +75,8 @@ func (*Judge) guardAnnotations(c candidate) Verdict {
 	}
 }
 
-// guardDataOfHooks lets a hook that is a Namespace, CRD, volume or claim go only by a delete policy of its own.
+// guardDataOfHooks lets a hook that is a Namespace, CRD, PersistentVolume or PVC be deleted only by a
+// delete policy of its own.
 func (*Judge) guardDataOfHooks(c candidate) Verdict {
 	const why = "it is a hook that holds data, which only a delete policy in its own annotations deletes"
 	if !object.HoldsData(c.key.GroupKind()) {
@@ -93,8 +94,8 @@ func (*Judge) guardDataOfHooks(c candidate) Verdict {
 	}
 }
 
-// guardProtection holds Prune=false, Delete=false and Helm's resource policy. A prune answers only to the first of
-// the two options and the application's deletion to the second. Every other deletion answers to both.
+// guardProtection enforces Prune=false, Delete=false and Helm's resource policy. Of the two options, only Prune=false
+// stops a prune, and only Delete=false the application's deletion. Either stops any other deletion.
 func (*Judge) guardProtection(c candidate) Verdict {
 	if c.Purpose.removes() {
 		return c.protectionFromRemoval()
@@ -163,8 +164,8 @@ func keptByHelm(obj *unstructured.Unstructured) bool {
 	return strings.EqualFold(strings.TrimSpace(tracking.Annotation(obj, helmResourcePolicy)), "keep")
 }
 
-// guardData lets a CRD be removed, and what holds data be recreated, only by an option in its own annotation. It leaves
-// an object with an owner other than the application's to its controller.
+// guardData lets a CRD be removed, and an object that holds data be recreated, only by an option in its own annotation.
+// It also keeps an object that has an owner other than the application's, and leaves that object to its controller.
 func (j *Judge) guardData(c candidate) Verdict {
 	kind := c.key.GroupKind()
 	switch guard := c.options.Get(c.Purpose.guardOption()); {

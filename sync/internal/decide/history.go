@@ -15,14 +15,14 @@ import (
 // kubectlApply is the field manager of kubectl's client-side apply, whose last-applied annotation Syncline shares.
 const kubectlApply = "kubectl-client-side-apply"
 
-// deployTools are the field managers that write whole manifests: kubectl's verbs, Helm and Flux, and the one that the server
-// names for an object without managedFields. One that has the same field as the application has it from an earlier copy of
-// the manifest, and does not keep the field when the manifest drops it.
+// deployTools are the field managers that write whole manifests: kubectl's verbs, Helm and Flux, and the one that the
+// server names for an object without managedFields. If such a manager shares a field with the application, it got the
+// field from an earlier copy of the manifest, so the field is still removed when the manifest drops it.
 var deployTools = []string{
 	kubectlApply, "kubectl", "kubectl-create", "kubectl-replace", "helm", "helm-controller", "kustomize-controller", "before-first-apply",
 }
 
-// inherit says whose fields become the application's in one of its own objects.
+// inherit sets, in the merge's input, the field managers whose fields the application takes over in one of its own objects.
 func (a *Application) inherit(o *desired.Object, in *diff.Input) {
 	in.ClearLeftovers = o.Is(options.ForceConflicts)
 	if !o.Is(options.ClientSideApplyMigration) {
@@ -34,8 +34,8 @@ func (a *Application) inherit(o *desired.Object, in *diff.Input) {
 	}
 }
 
-// withoutRefusedNulls returns the manifest to apply. In a custom object, null means "not set" wherever the schema has no
-// place for it. The server sees to that itself, except in a server-side apply.
+// withoutRefusedNulls returns the manifest to apply. In a custom object, null means "not set" wherever the schema does
+// not allow null. The server drops such nulls itself, except in a server-side apply.
 func (c Decider) withoutRefusedNulls(ctx context.Context, o *desired.Object) *unstructured.Unstructured {
 	if !o.Is(options.ServerSideApply) || !builtin.IsCustom(o.GVK()) || !crd.HasNull(o.Body.Object) {
 		return o.Body

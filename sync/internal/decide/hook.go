@@ -21,7 +21,7 @@ const (
 	runsAlwaysInPlace = runsAlways + ", and is applied in place"
 )
 
-// FullReason is the Reason, with the occasion for a hook that does not run in every operation.
+// FullReason returns the Reason and, for a hook that does not run in every operation, why it runs in this one.
 func (d *Decision) FullReason() string {
 	switch occasion := d.Object.Occasion.Reason; {
 	case occasion == "" || d.Action == Unchanged:
@@ -73,14 +73,14 @@ func (c Decider) admitHook(d *Decision) bool {
 	}
 }
 
-// isStranger reports whether a hook has no claim to the live object of its name. It has one to the application's own
-// objects, and to a hook that belongs to no application, such as one that Helm has left.
+// isStranger reports whether the live object with a hook's name is one that the hook may not replace. A hook may
+// replace the application's own objects, and a hook that belongs to no application, such as one that Helm has left.
 func (a *Application) isStranger(current *unstructured.Unstructured) bool {
 	return a.Owner.Rival(current) != "" || !object.HookSpec(current).Hook && !a.Owner.Inherits(current) && !a.created(current)
 }
 
-// leaveToStranger refuses the hook. Only a Namespace, CRD, volume or claim is taken as it is, since such a hook asks
-// for no more than that the object exists.
+// leaveToStranger refuses a hook whose name is taken by someone else's object. Only a Namespace, CRD, PersistentVolume
+// or PVC is accepted as it is, since such a hook asks for no more than that the object exists.
 func (c Decider) leaveToStranger(d *Decision) {
 	rival := c.App.Owner.Rival(d.Live)
 	switch {
@@ -97,7 +97,7 @@ func (c Decider) leaveToStranger(d *Decision) {
 	}
 }
 
-// freeName decides whether the object of the hook's name is deleted before the hook runs. With again, an earlier
+// freeName decides whether the object of the hook's name is deleted before the hook runs. again is set if an earlier
 // phase of the operation has run the hook.
 func (c Decider) freeName(d *Decision, current *unstructured.Unstructured, again bool) {
 	o := d.Object
@@ -135,7 +135,8 @@ func (c Decider) AfterEarlierRun(d *Decision) *Decision {
 	if d.Object.Is(options.Replace) {
 		again.set(Replace, ByReplace, why)
 	}
-	// A protection that only the live object has outlasts an earlier run that is applied in place, unless that removes it.
+	// A protection that only the live object has is still there after an earlier run that is applied in place,
+	// unless that run removes it.
 	then := d.Object.Body
 	removesProtection := slices.ContainsFunc(d.Diff().Changes, func(change diff.Change) bool {
 		return change.Type != diff.Added && (strings.HasSuffix(change.Path, "resource-policy") || strings.HasSuffix(change.Path, "sync-options"))

@@ -32,7 +32,7 @@ const (
 	// ToReplaceHook frees a hook's name before it runs, and ToCleanUpHook deletes a hook when its operation ends.
 	ToReplaceHook
 	ToCleanUpHook
-	// toTakeAlong asks about an object that would go with the Namespace or CRD that holds it.
+	// toTakeAlong asks about an object that would be deleted with the Namespace or CRD that holds it.
 	toTakeAlong
 )
 
@@ -48,7 +48,7 @@ type Deletion struct {
 	Live    *unstructured.Unstructured
 	// Desired is the object that is to take Live's place, for the purposes that recreate.
 	Desired *desired.Object
-	// Policy is the delete policy that has come true, for ToCleanUpHook.
+	// Policy is the delete policy whose condition is met, for ToCleanUpHook.
 	Policy hooks.DeletePolicy
 	// Release is set for someone else's object, which loses only the application's fields and is never deleted.
 	Release bool
@@ -56,7 +56,7 @@ type Deletion struct {
 
 // Verdict is a Judge's answer.
 type Verdict struct {
-	// Keep says why the object stays, as a sentence that can follow "because". It is empty for one that is to go.
+	// Keep says why the object stays, as a sentence that can follow "because". It is empty if the object is to be removed.
 	Keep string
 	// Expected is set if the object's staying is no drift, because no sync could remove it as things are.
 	Expected bool
@@ -64,7 +64,7 @@ type Verdict struct {
 	Use *Use
 	// Err is set if the operation cannot just go on without the deletion, or the question could not be answered.
 	Err *fault.Error
-	// NeedsConfirmation is set for an object that goes only once the deletion is confirmed.
+	// NeedsConfirmation is set for an object that is deleted only after a confirmation.
 	NeedsConfirmation bool
 
 	permit *Permit
@@ -77,7 +77,7 @@ type Permit struct {
 	sparesClaims bool
 }
 
-// Permit returns nil unless a delete request is to be sent now.
+// Permit returns the permit for the delete request, or nil if no such request is to be sent now.
 func (v Verdict) Permit() *Permit {
 	if v.NeedsConfirmation {
 		return nil
@@ -88,13 +88,13 @@ func (v Verdict) Permit() *Permit {
 // Resends reports whether the object is already being deleted, and is to be deleted again with another propagation.
 func (v Verdict) Resends() bool { return v.permit != nil && object.IsTerminating(v.permit.live) }
 
-// Object returns the object as it was judged. The permit is void once that has changed.
+// Object returns the object as it was judged. The permit is void once the object has changed.
 func (p *Permit) Object() *unstructured.Unstructured { return p.live }
 
 // Propagation says what happens to the object's dependents.
 func (p *Permit) Propagation() metav1.DeletionPropagation { return p.propagation }
 
-// SparesClaims reports whether the object is a StatefulSet that must give up its claims before it is deleted.
+// SparesClaims reports whether the object is a StatefulSet that must be removed from its PVCs' owners before it is deleted.
 func (p *Permit) SparesClaims() bool { return p.sparesClaims }
 
 // Surroundings is what a Judge reads to find out what a deletion would affect. A [live.Reader] is one.
@@ -118,7 +118,7 @@ type Judge struct {
 	neighbours func() (map[string]cluster.Key, error)
 	usage      func() *usage
 	claims     *lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
-	// dependedOn is nil in the Judge that works it out.
+	// dependedOn returns the verdicts on the objects that others depend on. It is nil in the Judge that works those out.
 	dependedOn func() map[cluster.Key]Verdict
 }
 
@@ -168,7 +168,8 @@ func (j *Judge) MayDelete(d Deletion) Verdict {
 	return Verdict{NeedsConfirmation: j.needsConfirmation(c), permit: j.permit(c)}
 }
 
-// permit is nil for an object that is only released, or whose deletion is under way as it should be.
+// permit returns the Permit for a deletion that no guard objects to. It is nil for an object that is only released, or
+// that is already being deleted and needs no second request.
 func (j *Judge) permit(c candidate) *Permit {
 	p := &Permit{live: c.Live, propagation: j.propagation()}
 	switch {
@@ -207,8 +208,8 @@ func keepsPods(successor *desired.Object, current *unstructured.Unstructured) bo
 	return selector != nil && selector.Matches(object.PodLabels(current))
 }
 
-// needsConfirmation reports whether the object, or one that would go with it, asks for a confirmation that the
-// request lacks.
+// needsConfirmation reports whether the object, or one that would be deleted with it, asks for a confirmation
+// that the request lacks.
 func (j *Judge) needsConfirmation(c candidate) bool {
 	if j.request.Confirmed || object.IsTerminating(c.Live) {
 		return false
@@ -226,7 +227,7 @@ func (j *Judge) needsConfirmation(c candidate) bool {
 	return slices.ContainsFunc(j.verdictsInside(c), func(inner content) bool { return inner.NeedsConfirmation })
 }
 
-// forcesItself reports whether the object has Force=true in its own sync options. Its manifest has the last word.
+// forcesItself reports whether the object has Force=true in its own sync options. If it has a manifest, only that counts.
 func (c candidate) forcesItself() bool {
 	own := c.options.Resource
 	if c.Desired != nil {

@@ -26,7 +26,7 @@ type Memory struct {
 	kept map[cluster.Key]*remembered
 }
 
-// Terms are what a decision depends on in the call that makes it.
+// Terms are the settings of a call on which its decisions depend.
 type Terms struct {
 	// Options are the application's sync options, as text.
 	Options string
@@ -39,7 +39,7 @@ type remembered struct {
 	question
 	// custom is a hash of the live object if its kind is custom. The CRD can change what is read while the resource version stays.
 	custom uint64
-	// confirmed is set if the call had the server confirm every difference, which may have taken one back.
+	// confirmed is set if the call had the server confirm every difference, which may have shown one to be none.
 	confirmed bool
 
 	action          Action
@@ -47,11 +47,12 @@ type remembered struct {
 	migrateFrom     []string
 	patched, whole  bool
 	warnings        []fault.Warning
-	// difference is nil for an object that needs no write. Otherwise the decision is only fit to be shown.
+	// difference is nil for an object that needs no write. If it is set, the decision can be shown but not carried out.
 	difference *diff.Result
 }
 
-// question is what was compared. The origin counts, as warnings name it.
+// question identifies the inputs of a decision: the manifest, its CRD, the live object's version and the options. The
+// origin is among them, as warnings name it.
 type question struct {
 	manifest, definition jsonvalue.Kept
 	origin               render.Origin
@@ -68,17 +69,17 @@ func (c Decider) questionOf(o *desired.Object, seen live.Observation) question {
 	return q
 }
 
-// standsAlone reports whether the decision on an object depends on nothing but the question: not on the operation, on
-// other objects, or on a verdict.
+// standsAlone reports whether the decision on an object can be remembered, because it depends only on what questionOf
+// returns: not on the operation, on other objects, or on a verdict.
 func (c Decider) standsAlone(o *desired.Object, seen live.Observation) bool {
 	d := Decision{Object: o}
-	followsContents := c.App.Owner.Controller != nil && object.IsContainer(o.Key.GroupKind()) // in its owner reference
+	followsContents := c.App.Owner.Controller != nil && object.IsContainer(o.Key.GroupKind()) // contents decide its ownerReference
 	return c.Memory != nil && !followsContents && seen.Current() != nil && seen.Unserved == nil && seen.Live.GetResourceVersion() != "" &&
 		!o.Content.IsZero() && (o.Definition == nil || !o.Definition.Content.IsZero()) &&
 		o.Ordinary() && !o.Implied && !o.CreateOnly() && o.RestartsFor() == nil && !c.forces(&d) && !c.waits(&d)
 }
 
-// Recall returns what [Decider.Decide] would, if an earlier call has answered the same question. Otherwise it is nil.
+// Recall returns what [Decider.Decide] would, if an earlier call has decided on the same inputs. Otherwise it is nil.
 func (c Decider) Recall(o *desired.Object, seen live.Observation) *Decision {
 	if !c.standsAlone(o, seen) {
 		return nil
@@ -96,7 +97,7 @@ func (c Decider) Recall(o *desired.Object, seen live.Observation) *Decision {
 	}
 }
 
-// copyOf lets the caller of a comparison sort or filter what it gets.
+// copyOf copies a difference, so that the caller of a comparison may sort or filter what it gets.
 func copyOf(result *diff.Result) *diff.Result {
 	if result == nil {
 		return nil
@@ -106,7 +107,7 @@ func copyOf(result *diff.Result) *diff.Result {
 	return &own
 }
 
-// remember leaves out whatever may be due to a moment's failure.
+// remember stores a decision in the Memory, unless the decision may be due to a temporary failure.
 func (c Decider) remember(d *Decision) {
 	if !c.standsAlone(d.Object, d.Observation) || d.Blocker() != nil || d.Deletion != nil || d.DryRun.Refusal != nil || d.DryRun.failed {
 		return
@@ -125,7 +126,7 @@ func (c Decider) remember(d *Decision) {
 	if builtin.IsCustom(d.Object.GVK()) {
 		known.custom = jsonvalue.Hash(d.Live.Object)
 	}
-	// A string of a cached object would keep all of that in memory.
+	// These strings are cloned, as a string of a cached object would keep the whole object in memory.
 	known.uid, known.resourceVersion = types.UID(strings.Clone(string(known.uid))), strings.Clone(known.resourceVersion)
 	d.StoredWhole = len(builtin.Dropped(d.Object.Body, d.Live)) == 0
 	known.whole = d.StoredWhole

@@ -15,10 +15,11 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// This file is about the reference to the application's owner. The garbage collector deletes by that and heeds no
-// protection, so only an object that the application's deletion would delete without asking may have it.
+// This file is about the owner reference to the application's owner. The garbage collector deletes by that reference
+// and ignores protections, so only an object that the application's deletion would delete without asking may have it.
 
-// outlivesOwner reports whether the annotations of an object, or the application's options, keep it from going with the owner.
+// outlivesOwner reports whether an object's annotations, or the application's options, keep it from being
+// deleted with the owner.
 func outlivesOwner(obj *unstructured.Unstructured, application options.Set) bool {
 	given, kind, spec := options.Effective{Application: application, Resource: object.OwnOptions(obj)}, object.KindOf(obj), object.HookSpec(obj)
 	deletion := given.Get(options.Delete)
@@ -27,7 +28,8 @@ func outlivesOwner(obj *unstructured.Unstructured, application options.Set) bool
 		keptByHelm(obj) || spec.Skip || needsConsent && deletion.Level != options.Resource
 }
 
-// holdsSurvivor reports whether obj is a Namespace or CRD that would take along a desired object which outlives the owner.
+// holdsSurvivor reports whether obj is a Namespace or CRD that holds a desired object which must outlive
+// the application's owner.
 func (j *Judge) holdsSurvivor(obj *unstructured.Unstructured) bool {
 	if !object.IsContainer(object.KindOf(obj)) || j.set == nil {
 		return false
@@ -36,8 +38,8 @@ func (j *Judge) holdsSurvivor(obj *unstructured.Unstructured) bool {
 	return slices.ContainsFunc(j.set.Objects, func(o *desired.Object) bool { return inside(o.Key) && outlivesOwner(o.Body, j.request.Options) })
 }
 
-// goesWithOwner reports whether the object is to have the reference once it is written. The hooks of a deletion do not:
-// while the owner is deleted in the foreground, the garbage collector would delete them as they start.
+// goesWithOwner reports whether the object is to have an owner reference to the application's owner. The hooks of a
+// deletion do not: while the owner is deleted in the foreground, the garbage collector would delete them as they start.
 func (c Decider) goesWithOwner(d *Decision) bool {
 	return !c.Request.Delete && !outlivesOwner(c.withLastingProtection(d), c.Request.Options) && !c.Judge.holdsSurvivor(d.Object.Body) &&
 		!slices.ContainsFunc(c.App.Owner.Controller.Others(d.kept()), tracking.Controls)
@@ -73,8 +75,8 @@ func (c Decider) withLastingProtection(d *Decision) *unstructured.Unstructured {
 	return obj
 }
 
-// withOwner returns the manifest with the owner references that it is to have. From there on the reference is a field
-// like any other, in both ways of applying. It also notes if the live object has one that must go.
+// withOwner returns the manifest with the owner references that it is to have, which both ways of applying then treat
+// like any other field. It also sets d.Disown if the live object has a reference that must be removed.
 func (c Decider) withOwner(d *Decision, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	controller := c.App.Owner.Controller
 	if controller == nil || d.Patched || d.Object.Implied {
@@ -96,7 +98,7 @@ func (c Decider) withOwner(d *Decision, manifest *unstructured.Unstructured) *un
 	return manifest
 }
 
-// markToDisown makes a write of a reference that must go, if the apply has nothing else to do.
+// markToDisown makes the removal of an owner reference the decision's write, if the apply has nothing else to do.
 func (d *Decision) markToDisown() {
 	if d.Disown != nil && d.Action == Unchanged {
 		d.Write.Patch, d.Disown = d.Disown, nil
@@ -104,7 +106,8 @@ func (d *Decision) markToDisown() {
 	}
 }
 
-// ownersPatch is the merge patch that sets the owner references of an object, unless that has changed since it was read.
+// ownersPatch is the merge patch that sets the owner references of an object. It fails if the object has
+// changed since it was read.
 func ownersPatch(current *unstructured.Unstructured, references []metav1.OwnerReference) []byte {
 	if len(references) == 0 {
 		references = nil
@@ -115,8 +118,8 @@ func ownersPatch(current *unstructured.Unstructured, references []metav1.OwnerRe
 	return patch
 }
 
-// Disowned returns the objects that no write of the request changes, and that must not go with the owner although they
-// refer to it: kept ones, and hooks that do not run or are left from earlier runs.
+// Disowned returns the objects that must lose their reference to the application's owner, and that no write of the
+// request changes: kept objects, and hooks that do not run or are left from earlier runs.
 func (j *Judge) Disowned(found Removals) (objects []*unstructured.Unstructured) {
 	if j.app.Owner.Controller == nil {
 		return nil
@@ -136,12 +139,12 @@ func (j *Judge) Disowned(found Removals) (objects []*unstructured.Unstructured) 
 	return objects
 }
 
-// disowns reports whether an object that is not desired stays, and has to lose its reference for that.
+// disowns reports whether an object that is not desired stays, and so has to lose its reference to the application's owner.
 func (j *Judge) disowns(r *Removal) bool {
 	return !r.Scheduled() && !r.Release && j.mayDisown(r.Live) && (j.request.Delete || j.isProtected(r.Live))
 }
 
-// mayDisown reports whether a live object refers to the owner, and is the request's to change.
+// mayDisown reports whether a live object has a reference to the application's owner, and the request may change the object.
 func (j *Judge) mayDisown(obj *unstructured.Unstructured) bool {
 	controller := j.app.Owner.Controller
 	if controller == nil || object.IsTerminating(obj) || !j.request.Selects(cluster.KeyOf(obj)) {

@@ -12,8 +12,8 @@ import (
 )
 
 // InstalledByOthers reports whether the live form of a desired object shows that someone else has installed the
-// application. One that an uninstall would have left behind proves nothing, and nor does one that is only patched. One
-// that is often prepared for an install needs Helm's or Argo CD's marks.
+// application. An object that an uninstall would have left behind proves nothing, and nor does one that is only patched.
+// An object that is often created ahead of an install, such as a Secret, counts only with Helm's or Argo CD's marks.
 func (a *Application) InstalledByOthers(o *desired.Object, current *unstructured.Unstructured) bool {
 	kept := keptByHelm(current) || options.Effective{Resource: object.OwnOptions(current)}.Get(options.Delete).Value == options.False
 	if kept || a.created(current) || a.Owner.Rival(current) != "" {

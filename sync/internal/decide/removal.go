@@ -23,18 +23,18 @@ type Removal struct {
 	// Options are the application's and the live object's.
 	Options options.Effective
 	Wave    int
-	// DependsOn are the objects that it is removed before.
+	// DependsOn are the objects that this one depends on, and so is removed before.
 	DependsOn []cluster.Key
 	// Hook is set for a hook, and Last for an object that is pruned after every wave.
 	Hook, Last bool
-	// Disown is set for an object that stays, and has to lose its reference to the application's owner for that.
+	// Disown is set for an object that stays, and so has to lose its reference to the application's owner.
 	Disown bool
 }
 
-// Due reports whether the object is to go now.
+// Due reports whether the object is to be removed now.
 func (r *Removal) Due() bool { return r.Keep == "" }
 
-// Scheduled reports whether the object is to go now, or as soon as the operation has ended its use.
+// Scheduled reports whether the object is to be removed now, or as soon as the operation has made it unused.
 func (r *Removal) Scheduled() bool { return r.Due() || r.PutOff() }
 
 // NeedsPrune reports whether the object stays only because the request does not prune.
@@ -57,7 +57,7 @@ type Removals struct {
 	All []*Removal
 }
 
-// Due returns the objects that are to go now.
+// Due returns the objects that are to be removed now.
 func (s Removals) Due() []*Removal { return lists.Filter(s.All, (*Removal).Due) }
 
 // Scheduled returns the objects that the operation is to remove.
@@ -90,7 +90,7 @@ func (j *Judge) Removals() (Removals, error) {
 	return found, nil
 }
 
-// Rejudge returns the removal of one object that is not desired, as that is now. The purpose follows from the request.
+// Rejudge judges one object that is not desired, in its present state. The Purpose is ToPrune, or ToUninstall in a deletion.
 func (j *Judge) Rejudge(d Deletion) *Removal {
 	d.Purpose = ToPrune
 	if j.request.Delete {
@@ -130,15 +130,15 @@ func (j *Judge) isUndesired(obj *unstructured.Unstructured, generated map[cluste
 	}
 }
 
-// runsBeforeItsRemoval reports whether an object becomes one of the deletion's hooks before its turn to be deleted
-// comes. That of Namespaces and CRDs comes after the PostDelete hooks.
+// runsBeforeItsRemoval reports whether a deletion runs an object as a hook before it would delete that object.
+// Namespaces and CRDs are deleted after the PostDelete hooks.
 func (j *Judge) runsBeforeItsRemoval(key cluster.Key) bool {
 	manifest := j.set.Get(key)
 	return manifest != nil && (slices.Contains(manifest.Spec.Phases, hooks.PreDelete) ||
 		slices.Contains(manifest.Spec.Phases, hooks.PostDelete) && object.IsContainer(key.GroupKind()))
 }
 
-// dropAliases takes out the members that are a desired object seen through another API group.
+// dropAliases takes out of found the objects that are in fact a desired object, served through another API group.
 func (j *Judge) dropAliases(found *Removals) {
 	groupless := func(key cluster.Key) cluster.Key { key.Group = ""; return key }
 	namesakes := map[cluster.Key][]*Removal{}

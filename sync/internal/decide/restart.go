@@ -31,7 +31,7 @@ type restart struct {
 	digest string
 	// awaited are the ConfigMaps and Secrets that the digest takes as they will be once they are written.
 	awaited []cluster.Key
-	// byHook is set if a hook changes one of them, which only a whole sync runs.
+	// byHook is set if one of those ConfigMaps is changed by a hook, which only a whole sync runs.
 	byHook bool
 }
 
@@ -61,8 +61,8 @@ func (d *Decision) configChange() *diff.Change {
 	return nil
 }
 
-// attributeRestart keeps a new digest from passing for an edit of the workload's manifest, on which a loop would run a
-// whole sync even without self-heal. If a ConfigMap's manifest is the cause, its own difference says so.
+// attributeRestart keeps a new digest from counting as an edit of the workload's manifest, for which a loop would run a
+// whole sync even without self-heal. If a ConfigMap's manifest is the cause, the ConfigMap's own difference says so.
 func (d *Decision) attributeRestart() {
 	if d.restart.digest == "" || d.restart.byHook {
 		return
@@ -100,9 +100,10 @@ func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
 
 // findings sum up the ConfigMaps and Secrets of one workload.
 type findings struct {
-	// lines describe each as the workload will find it, and linesNow as it is.
+	// lines have the name and digest of each ConfigMap and Secret as the workload will find it, and linesNow as it is now.
 	lines, linesNow []string
-	// held is set if pods could not start, or would start with content that the operation has failed to replace.
+	// held is set if the workload must keep its present digest: new pods could not start, or would start with content
+	// that the operation has failed to replace.
 	held bool
 	// unknown is set if a Secret is yet to be created, and differs if a write is to come that shows as a difference.
 	unknown, differs bool
@@ -120,7 +121,7 @@ func (f *findings) add(used desired.Reference, state configState, writing bool) 
 	f.lines, f.linesNow = append(f.lines, name+digest), append(f.linesNow, name+state.now)
 }
 
-// digest takes the one that the live workload has, which may be empty.
+// digest returns the digest for the pod template. present is the live workload's digest, which may be empty.
 func (f *findings) digest(present string, comparing bool) string {
 	switch {
 	case f.held && present != "":
@@ -151,7 +152,7 @@ func (r restart) stamp(manifest *unstructured.Unstructured) *unstructured.Unstru
 	for _, name := range []string{"spec", "template", "metadata", "annotations"} {
 		inner, isMap := fields[name].(map[string]any)
 		if !isMap && fields[name] != nil {
-			return manifest // validation names the field
+			return manifest // validation reports the malformed field
 		}
 		copied := make(map[string]any, len(inner)+1)
 		maps.Copy(copied, inner)

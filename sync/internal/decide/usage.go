@@ -25,7 +25,7 @@ import (
 
 // Use says who still refers to an object that is no longer desired.
 type Use struct {
-	// By is a workload or a pod. It is zero if that is not known.
+	// By is the object that refers to it, such as a workload or a pod. It is zero if that is not known.
 	By cluster.Key
 	// Lasting is set if nothing that the operation does will end the use.
 	Lasting bool
@@ -71,8 +71,8 @@ func (j *Judge) guardUse(c candidate) Verdict {
 	return j.verdictOnUsers(users)
 }
 
-// guardVolume keeps a volume for as long as one of the application's claims that is bound to it. Deleting it sooner
-// would only leave it Terminating under that claim.
+// guardVolume keeps a PersistentVolume for as long as one of the application's PVCs is bound to it. Deleting it sooner
+// would only leave it Terminating under that PVC.
 func (j *Judge) guardVolume(c candidate) Verdict {
 	snapshot, unread := j.snapshot()
 	if unread != nil {
@@ -93,7 +93,7 @@ func (j *Judge) guardVolume(c candidate) Verdict {
 	return Verdict{Keep: fmt.Sprintf("%s is bound to it, and stays for now", key), Use: use}
 }
 
-// boundClaims maps volumes to the application's claims that name them, and that are not being deleted.
+// boundClaims maps PersistentVolumes to the application's PVCs that name them, and that are not being deleted.
 func (j *Judge) boundClaims(snapshot live.Snapshot) map[cluster.Key]*unstructured.Unstructured {
 	return j.claims.Get(struct{}{}, func() map[cluster.Key]*unstructured.Unstructured {
 		claims := map[cluster.Key]*unstructured.Unstructured{}
@@ -106,7 +106,8 @@ func (j *Judge) boundClaims(snapshot live.Snapshot) map[cluster.Key]*unstructure
 	})
 }
 
-// mayMakePods is for a kind whose live objects cannot be read. A custom kind may, unless its manifests show otherwise.
+// mayMakePods reports whether a kind whose live objects cannot be read may be a workload. A custom kind may be one,
+// unless its manifests show otherwise.
 func (j *Judge) mayMakePods(kind schema.GroupKind) bool {
 	isCustom := strings.Contains(kind.Group, ".") && !strings.HasSuffix(kind.Group, ".k8s.io")
 	return object.MakesPods(kind) || isCustom && !slices.ContainsFunc(j.set.Objects, func(o *desired.Object) bool {
@@ -114,7 +115,7 @@ func (j *Judge) mayMakePods(kind schema.GroupKind) bool {
 	})
 }
 
-// verdictOnUsers names the user that will go on longest.
+// verdictOnUsers keeps an object that has users, and names the workload or pod that will use it longest.
 func (j *Judge) verdictOnUsers(users []user) (verdict Verdict) {
 	for _, u := range users {
 		use := &Use{By: u.key, Lasting: j.staysAsItIs(u.workload), Ending: u.ending || object.IsTerminating(u.workload)}
@@ -148,15 +149,15 @@ func (j *Judge) staysAsItIs(workload *unstructured.Unstructured) bool {
 type user struct {
 	key      cluster.Key
 	workload *unstructured.Unstructured
-	// phrase says how it does so. It has one verb, for the key.
+	// phrase is a format that says how the user refers to the object. Its one %s is for the key.
 	phrase string
 	ending bool
 }
 
 // usage knows what the application's workloads refer to. It lists a namespace's pods when they are first asked about.
 type usage struct {
-	// wanted maps an object to a desired workload that needs it. Those in optional are named by desired workloads that
-	// can do without them. New pods will name those too, so an optional reference to one does not keep it.
+	// wanted maps an object to a desired workload that needs it. optional has the objects that desired workloads name but
+	// can do without. New pods will name those too, so a pod's optional reference to one does not keep it from being pruned.
 	wanted   map[cluster.Key]cluster.Key
 	optional map[cluster.Key]bool
 
@@ -197,7 +198,8 @@ func newUsage(set *desired.Set, snapshot live.Snapshot, listPods func(string) ([
 	return u
 }
 
-// usersOf looks in the object's namespace, or for a cluster-scoped one wherever the application has workloads.
+// usersOf returns the live workloads and pods that refer to an object. It looks in the object's namespace or, if the
+// object is cluster-scoped, wherever the application has workloads.
 func (u *usage) usersOf(key cluster.Key) (users []user, err error) {
 	namespaces := []string{key.Namespace}
 	if key.Namespace == "" {
@@ -210,7 +212,8 @@ func (u *usage) usersOf(key cluster.Key) (users []user, err error) {
 		}
 		users = append(users, running.users[key]...)
 		for _, workload := range running.unseen {
-			// Its old template is not known. One that refers to nothing of the kind now is unlikely to have done so.
+			// The workload's old pod template is not known. If the new one names nothing of this kind, the
+			// old one is unlikely to.
 			if running.refused || slices.ContainsFunc(desired.Uses(workload), func(r desired.Reference) bool { return r.Key.Kind == key.Kind }) {
 				users = append(users, user{key: cluster.KeyOf(workload), workload: workload, phrase: "%s has not finished its rollout, and its old pods may use it"})
 			}
@@ -256,8 +259,8 @@ func (u *usage) read(namespace string) runningUse {
 	return running
 }
 
-// podMakers finds the workloads that a pod belongs to: by its owner, or else by their selectors, as the ReplicaSets
-// between a Deployment and its pods are not read. Nor are Jobs, so the pod of any Job may be one of a CronJob's.
+// podMakers finds the workloads that a pod belongs to: by its owner, or else by their selectors, as the ReplicaSets between a
+// Deployment and its pods are not read. A CronJob's Jobs are not read either, so the pod of any Job may belong to any CronJob.
 type podMakers struct {
 	byUID     map[types.UID]*unstructured.Unstructured
 	workloads []*unstructured.Unstructured

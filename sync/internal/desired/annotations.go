@@ -10,8 +10,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// readAnnotations forgives bad values, as Argo CD and Helm do: the manifest may be from someone else's chart. Where a
-// bad value may be a misspelt protection, the reading that deletes nothing counts.
+// readAnnotations parses the manifest's hook settings and sync options. It tolerates bad values, as Argo CD and Helm do: the
+// manifest may be from someone else's chart. A bad value that may be a misspelt protection is read so that nothing is deleted.
 func (m *Manifest) readAnnotations() {
 	annotations := object.Annotations(m.Written)
 	spec, err := hooks.Parse(annotations)
@@ -35,7 +35,7 @@ func (m *Manifest) noteSlips(err error, outcome string) bool {
 	return true
 }
 
-// restrainHook is for a hook with a bad value in its annotations.
+// restrainHook makes a hook with a bad value in its annotations safe: it skips the hook, or drops an invalid delete policy.
 func (m *Manifest) restrainHook(annotations map[string]string) {
 	if len(m.Spec.Phases) == 0 { // It may be meant as Skip.
 		m.Spec = hooks.Spec{Wave: m.Spec.Wave, Skip: true}
@@ -50,7 +50,7 @@ func (m *Manifest) restrainHook(annotations map[string]string) {
 		if strings.Trim(annotations[key], ", \t\r\n") == "" {
 			continue
 		}
-		// On the live object it would pass for consent to deleting data. Written is still the engine's own copy.
+		// On the live object, the annotation would count as consent to deleting data. Written is still the engine's own copy.
 		unstructured.RemoveNestedField(m.Written.Object, "metadata", "annotations", key)
 		m.Spec.DeletePolicies = nil
 		m.slips = append(m.slips, "annotation "+key+" names no valid policy, so it is left out and the hook is applied in place")

@@ -10,7 +10,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// KeptRender is a render in little memory. It never changes. The zero KeptRender is that of the zero Result.
+// KeptRender is a render.Result that is packed to take little memory. It never changes. The zero KeptRender
+// stands for the zero Result.
 type KeptRender struct {
 	// Result has no Manifests.
 	render.Result
@@ -28,7 +29,7 @@ func (k keptManifest) holds(m render.Manifest) bool {
 	return k.origin == m.Origin && m.Object != nil && k.content.Holds(m.Object.Object)
 }
 
-// Next keeps the render that follows k, and packs only the manifests that have changed or moved.
+// Next returns result as a KeptRender. It reuses k's packed manifests, and packs only those that have changed or moved.
 func (k KeptRender) Next(result render.Result) KeptRender {
 	next := KeptRender{Result: result, manifests: k.manifests}
 	next.Manifests, next.Skipped, next.Warnings = nil, slices.Clone(result.Skipped), slices.Clone(result.Warnings)
@@ -73,7 +74,7 @@ func (k KeptRender) HasObjectsOf(other KeptRender) bool {
 	})
 }
 
-// Is reports whether result is the same in every field. It is false where that cannot be told cheaply.
+// Is reports whether result equals the kept render in every field. It is false where that cannot be told cheaply.
 func (k KeptRender) Is(result render.Result) bool {
 	manifests := result.Manifests
 	result.Manifests = nil

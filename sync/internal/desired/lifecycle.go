@@ -9,8 +9,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// CreateOnly reports whether the object is left as it is once it exists. A Lease always is: it then belongs to its
-// holder. A hook is only by its own option, and never if it runs pods, since a failed run would then pass for done.
+// CreateOnly reports whether the object is left as it is once it exists. That is always so for a Lease, which then belongs
+// to its holder. A hook must set the option itself, and must not run pods, since a failed run would then count as done.
 func (o *Object) CreateOnly() bool {
 	if o.Spec.Hook {
 		return o.setsItself(options.CreateOnly) && !object.IsWorkload(o.Body)
@@ -31,8 +31,8 @@ func (o *Object) rolls() bool {
 	return builtin.IsCustom(o.GVK()) || o.Key.Group == "apps" && o.Key.Kind != "ReplicaSet"
 }
 
-// RestartsFor returns the ConfigMaps and Secrets whose change rolls the object under RestartOnChange, each once and
-// sorted. One is Optional if pods can start without it.
+// RestartsFor returns the ConfigMaps and Secrets whose change restarts the object's pods under RestartOnChange, each
+// once and sorted. A Reference is Optional if pods can start without its object.
 func (o *Object) RestartsFor() (used []Reference) {
 	if !o.Is(options.RestartOnChange) || !o.rolls() {
 		return nil

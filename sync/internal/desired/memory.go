@@ -9,16 +9,16 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// manyManifests is from how many it pays to keep them as maps. Fewer are soon checked again, and a process may have
-// thousands of such applications.
+// manyManifests is the number of manifests from which a Memory keeps a Source. Fewer are quick to check again, and a
+// process may have thousands of such small applications.
 const manyManifests = 64
 
 // Memory keeps a large application's latest Source, so that a manifest is checked once for as long as it is rendered the
 // same. The zero Memory is empty, and it is safe for concurrent use.
 type Memory struct{ latest atomic.Pointer[Source] }
 
-// Check is the function [Check], and also sets each Manifest's Content. A nil Memory does neither that nor
-// remember anything.
+// Check is like the function [Check], but reuses the unchanged manifests of the latest Source, and sets each Manifest's
+// Content. A nil Memory only calls the function.
 func (m *Memory) Check(result render.Result) (*Source, error) {
 	if m == nil {
 		return Check(result)
@@ -32,13 +32,13 @@ func (m *Memory) Check(result render.Result) (*Source, error) {
 	return source, err
 }
 
-// precedent finds manifests in an earlier Source. Both it and the Source may be nil.
+// precedent finds unchanged manifests in an earlier Source. Both the precedent and its Source may be nil.
 type precedent struct {
 	source *Source
 	byKey  map[cluster.Key]*Manifest
 }
 
-// find looks first at the place that a manifest has if no other has come or gone.
+// find returns the earlier Manifest that equals a rendered one, or nil. It tries the same index first, and then the same key.
 func (p *precedent) find(place int, rendered render.Manifest) *Manifest {
 	if p == nil || p.source == nil || rendered.Object == nil {
 		return nil

@@ -17,7 +17,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// This file is about the objects that not every operation runs.
+// This file is about the hooks that run only in some operations, and about Jobs with a time to live.
 
 // Occasion says when a hook runs in one of its phases. It is zero for one that runs in every operation.
 type Occasion struct {
@@ -26,14 +26,14 @@ type Occasion struct {
 	ID, Digest string
 	// OtherRelease is set for one of Helm's install hooks in an upgrade, and for an upgrade hook in an install.
 	OtherRelease bool
-	// Reason says why the hook runs or, for one of a Set's Idle, why it does not.
+	// Reason says why the hook runs or, if the hook is in [Set.Idle], why it does not.
 	Reason string
 }
 
-// FollowsHelm reports whether installs and upgrades are told apart.
+// FollowsHelm reports whether HelmHooks=helm is set, so that an install and an upgrade run different hooks.
 func (r *Request) FollowsHelm() bool { return r.Option(options.HelmHooks).Value == options.Helm }
 
-// noteOccasion is for a run that has its phase, and is otherwise still as the manifest has it.
+// noteOccasion sets the Occasion of a hook's run. Call it once the run has its Phase, and before its Body is changed.
 func (o *Object) noteOccasion(req *Request, ordinal int) {
 	annotations := object.Annotations(o.Written)
 	if o.Spec.WhenChanged {
@@ -44,7 +44,8 @@ func (o *Object) noteOccasion(req *Request, ordinal int) {
 		if secret.Resembles(o.Body) {
 			o.Occasion.Reason += ", or the Secret that its values are compared with is gone"
 		}
-		// By this a run is recorded with the manifest that it was made from, even if that changes meanwhile.
+		// The annotation lets a run be recorded with the manifest that it was made from, even if the
+		// manifest changes meanwhile.
 		annotations[tracking.HookDigestAnnotation] = o.Occasion.Digest
 		o.Body.SetAnnotations(annotations)
 	}
@@ -65,7 +66,7 @@ func (o *Object) noteOccasion(req *Request, ordinal int) {
 	}
 }
 
-// runID is a stored format, such as "PreSync batch/Job shop/migrate-*".
+// runID names a hook and a phase in the inventory, such as "PreSync batch/Job shop/migrate-*". It is a stored format.
 func runID(hook *Object, phase hooks.Phase, ordinal int) string {
 	if ordinal > 1 {
 		return fmt.Sprintf("%s %s %d", phase, hook.Key, ordinal)
@@ -73,7 +74,7 @@ func runID(hook *Object, phase hooks.Phase, ordinal int) string {
 	return fmt.Sprintf("%s %s", phase, hook.Key)
 }
 
-// Digest stands for the object's manifest. It is a stored format, and leaves out the values of a Secret.
+// Digest returns a hash of the object's manifest. It is a stored format, and leaves out the values of a Secret.
 func (o *Object) Digest(sensitiveAnnotations ...string) string {
 	data, _ := json.Marshal(diff.Mask(o.Body, sensitiveAnnotations...).Object) // it is made of JSON's types
 	return lists.Digest(string(data))
@@ -100,7 +101,7 @@ func (s *Set) SetAside(req *Request) *Set {
 	return &out
 }
 
-// IsIdle reports whether the request has no occasion for a hook in one of its phases.
+// IsIdle reports whether a hook is in [Set.Idle] for a phase, and so does not run in that phase.
 func (s *Set) IsIdle(key cluster.Key, phase hooks.Phase) bool {
 	return slices.ContainsFunc(s.Idle, func(o *Object) bool { return o.Key == key && o.Phase == phase })
 }

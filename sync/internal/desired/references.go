@@ -22,7 +22,8 @@ type Reference struct {
 type referent struct {
 	kind       schema.GroupKind
 	namespaced bool
-	// prerequisite is set for accounts and classes. The server or a controller turns down an object that names a missing one.
+	// prerequisite is set for ServiceAccounts and classes, such as StorageClass. The server or a controller rejects an
+	// object that names a missing one.
 	prerequisite bool
 	// inPod are paths in a pod's spec, and inSpec paths in the spec of any object. A path passes through every item
 	// of a list. "containers" also stands for init and ephemeral containers, and "*" for any field.
@@ -62,7 +63,8 @@ func IsUsable(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(referents, func(r referent) bool { return r.kind == kind && r.inPod != nil })
 }
 
-// IsPrerequisite reports whether a kind is an account or a class, which must exist before the objects that name it.
+// IsPrerequisite reports whether a kind is ServiceAccount or a class, such as StorageClass, whose objects must exist
+// before the objects that name them.
 func IsPrerequisite(kind schema.GroupKind) bool {
 	return slices.ContainsFunc(referents, func(r referent) bool { return r.kind == kind && r.prerequisite })
 }
@@ -78,7 +80,7 @@ func Uses(obj *unstructured.Unstructured) (references []Reference) {
 	return references
 }
 
-// Needs returns the accounts and classes that an object of any kind names.
+// Needs returns the ServiceAccounts and classes, such as a StorageClass, that an object of any kind names.
 func Needs(obj *unstructured.Unstructured) (keys []cluster.Key) {
 	if obj.Object["spec"] == nil {
 		return nil

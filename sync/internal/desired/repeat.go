@@ -10,7 +10,7 @@ import (
 
 // Repeats reports whether a render has the Source's revision and objects. It copies nothing.
 func (s *Source) Repeats(result render.Result) bool {
-	if len(s.Withheld)+len(result.Withheld) > 0 { // they are too rare to be worth comparing
+	if len(s.Withheld)+len(result.Withheld) > 0 { // withheld manifests are too rare to be worth comparing
 		return false
 	}
 	rest := s.Manifests
@@ -27,15 +27,16 @@ func (s *Source) Repeats(result render.Result) bool {
 	return len(rest) == 0 && s.Revision == result.Revision && s.Pins == result.Pins
 }
 
-// Receipt recognises a revision's Result when a Renderer that has kept it returns it again. It does not keep the
-// objects in memory. The zero Receipt is for no Result.
+// Receipt identifies a render.Result, so that it is recognised when a caching Renderer returns it again. It does not
+// keep the objects in memory. The zero Receipt matches no Result.
 type Receipt struct {
 	revision string
 	first    weak.Pointer[render.Manifest]
 	count    int
 }
 
-// ReceiptFor is zero for a Result without a revision, since only a revision promises the same objects again.
+// ReceiptFor returns the Receipt of a Result. It is zero if the Result has no revision, since only a revision promises
+// the same objects again.
 func ReceiptFor(result render.Result) Receipt {
 	if result.Revision == "" || len(result.Manifests) == 0 {
 		return Receipt{}

@@ -32,7 +32,8 @@ type Request struct {
 	UnchangedHooks []string
 	// SensitiveAnnotations are kept out of the digest of a Secret, like its values.
 	SensitiveAnnotations []string
-	// Adopt has every kind scanned for objects with an older mark, in AdoptNamespaces or else those of the manifests.
+	// Adopt asks for a scan of every kind for objects that have Argo CD's marks, or that a lost inventory named. The
+	// scan covers AdoptNamespaces, or else the namespaces of the manifests.
 	Adopt           bool
 	AdoptNamespaces []string
 }

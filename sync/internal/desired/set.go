@@ -29,7 +29,7 @@ type Object struct {
 	// Phase is Sync for an ordinary object. A hook is a target once for each of its phases.
 	Phase    hooks.Phase
 	Occasion Occasion
-	// Implied is set for the destination namespace that CreateNamespace stands for. It has no manifest and gets no marks.
+	// Implied is set for the destination Namespace that the option CreateNamespace adds. It has no manifest and gets no marks.
 	Implied bool
 	// DependsOn are the objects that must be ready before this one is written.
 	DependsOn []cluster.Key
@@ -89,7 +89,7 @@ type Set struct {
 	Objects []*Object
 	// Targets are what the request writes, in no particular order.
 	Targets []*Object
-	// Idle are the runs of hooks that the request has no occasion for.
+	// Idle are the runs of hooks that the request skips: the hook is unchanged, or is only for an install or an upgrade.
 	Idle     []*Object
 	Warnings []fault.Warning
 
@@ -166,7 +166,8 @@ func (s *Set) HasHooks() bool {
 	return s != nil && slices.ContainsFunc(s.Targets, func(o *Object) bool { return o.Spec.Hook })
 }
 
-// resolveAll takes the CRDs first, because they give the scope of kinds that are not served yet.
+// resolveAll turns manifests into Objects. It takes the CRDs first, because they give the scope of kinds
+// that are not served yet.
 func resolveAll(manifests []*Manifest, req *Request, scope Scope) []*Object {
 	all := make([]*Object, len(manifests))
 	definitions := map[schema.GroupKind]*Object{}

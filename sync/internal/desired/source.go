@@ -42,7 +42,8 @@ type Source struct {
 // Manifest is a rendered object with the meaning of its annotations.
 type Manifest struct {
 	Written *unstructured.Unstructured
-	// Content stands for Written from render to render. It is zero unless a [Memory] has checked the manifest.
+	// Content is a packed copy of Written that can be compared between renders. It is zero unless a [Memory]
+	// has checked the manifest.
 	Content jsonvalue.Kept
 	// WrittenKey is the identity before a namespace is filled in. A name that is to be generated ends in "*".
 	WrittenKey cluster.Key
@@ -60,7 +61,7 @@ type Manifest struct {
 // Check reads a render. It returns all of its objects or every error in them.
 func Check(result render.Result) (*Source, error) { return check(result, nil) }
 
-// withoutManifests takes over all else that a render says.
+// withoutManifests returns a Source with everything that a render says, except for its manifests.
 func withoutManifests(result render.Result) *Source {
 	s := &Source{Revision: result.Revision, Pins: result.Pins, ValidUntil: result.ValidUntil}
 	if len(result.Placeholders) > 0 {
@@ -110,7 +111,7 @@ func check(result render.Result, earlier *precedent) (*Source, error) {
 		return nil, fault.Join(errs...)
 	}
 	for _, rendered := range result.Withheld {
-		if m, err := readManifest(rendered); err == nil { // one with a fault has never been applied
+		if m, err := readManifest(rendered); err == nil { // an invalid manifest has never been applied
 			m.Spec, m.WrittenDependsOn = hooks.Spec{Skip: true}, nil
 			s.Withheld = append(s.Withheld, m)
 		}
@@ -140,7 +141,8 @@ func Invalid(err error) error {
 	return fault.New(fault.Render, fault.InvalidInput, err)
 }
 
-// faultsIn returns nil unless err consists only of joined render.Errors. Taking any other apart would lose its words.
+// faultsIn returns a fault for each render.Error in err, or nil if err holds anything else. Taking any other error
+// apart would lose its message.
 func faultsIn(err error) (faults []*fault.Error) {
 	switch err := err.(type) { // Wrapped errors are deliberately left whole.
 	case *render.Error:

@@ -77,8 +77,8 @@ func generateName(prefix string, phase hooks.Phase, operation string, ordinal in
 	return prefix + suffix
 }
 
-// impliedNamespace returns the destination namespace as CreateNamespace has it. It is always applied on the server:
-// none of the application's options counts for it, so nothing can replace or recreate it.
+// impliedNamespace returns the destination Namespace that the option CreateNamespace adds. It always gets a server-side
+// apply, and none of the application's options counts for it, so nothing can replace or recreate it.
 func impliedNamespace(req *Request) *Object {
 	serverSide := map[string]string{options.SyncAnnotation: "ServerSideApply=true"}
 	own, _ := options.ParseResource(serverSide) // the constant is valid

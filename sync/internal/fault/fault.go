@@ -89,7 +89,7 @@ func (e *Error) Unwrap() error {
 	return e.Err
 }
 
-// At returns a copy that names an object and the place of its manifest.
+// At returns a copy that names an object and the file and line of its manifest.
 func (e *Error) At(object cluster.Key, origin render.Origin) *Error {
 	located := *e
 	located.Object, located.Origin = object, origin

@@ -30,19 +30,19 @@ func OfRequest(layer Layer, err error) *Error {
 	}
 }
 
-// lastingInternalErrors are the faults of an object that the server reports as its own: a server-side apply that does
-// not fit the schema, and an object that is too large for etcd.
+// lastingInternalErrors are the messages with which the server reports an object's own fault as an internal error: a
+// server-side apply that does not fit the schema, and an object that is too large for etcd.
 var lastingInternalErrors = []string{
 	"failed to create typed patch object", "failed to create typed live object", "request is too large", "message larger than max",
 }
 
 // IsBrokenWebhook reports whether a request has failed because the server could not call an admission or conversion
-// webhook. That may pass, but it says that the server itself is well.
+// webhook. Such a failure may be temporary, and it shows that the server itself is working.
 func IsBrokenWebhook(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook"))
 }
 
-// IsRefusal reports whether the server has answered with a "no" that it would repeat.
+// IsRefusal reports whether the server has rejected a request, and would reject it again if it were retried.
 func IsRefusal(err error) bool {
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) {
@@ -72,7 +72,7 @@ func IsByAdmission(err error) bool {
 	return strings.Contains(err.Error(), "admission webhook") || strings.Contains(err.Error(), "AdmissionPolicy")
 }
 
-// IsOwnFault reports whether the server's own validation has refused an object, for a reason that no other object bears on.
+// IsOwnFault reports whether the server's own validation has refused an object, for a reason that depends on no other object.
 func IsOwnFault(err error) bool {
 	return (apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)) && !IsByAdmission(err) && !strings.Contains(err.Error(), "already allocated")
 }

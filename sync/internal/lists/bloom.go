@@ -51,7 +51,7 @@ func ParseBloom(text string) Bloom {
 // String returns the filter in base64.
 func (b Bloom) String() string { return base64.RawStdEncoding.EncodeToString(b) }
 
-// Has is true for every item that the filter was given.
+// Has reports whether the filter may contain an item. It is always true for an item that the filter was given.
 func (b Bloom) Has(item string) bool {
 	return b != nil && !slices.ContainsFunc(b.bitsOf(item), func(bit int) bool { return b[1+bit/8]&(1<<(bit%8)) == 0 })
 }

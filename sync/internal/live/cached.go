@@ -16,8 +16,8 @@ func HasCache(c cluster.Cluster) bool {
 	return ok && cacher.Caches()
 }
 
-// FromCache returns a Config whose reads may be a moment old, and whose inventory cannot be written. Nothing may be
-// written, deleted or failed for what a Reader with it has seen. Without a cache it returns cfg.
+// FromCache returns a Config whose reads may be a moment old, and whose inventory cannot be written. What is read with
+// it must never lead to a write, a deletion or a failure. Without a cache it returns cfg.
 func (cfg Config) FromCache() Config {
 	if cfg.HasCache && !cfg.cached {
 		view := NewView(cfg.Cluster)

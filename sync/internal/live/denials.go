@@ -8,17 +8,17 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// denialLasts is how long comparisons go on without a right that may have been granted since.
+// denialLasts is how long comparisons rely on a denied access review, although the right may have been granted since.
 const denialLasts = time.Hour
 
 // reviews remembers the answers to access reviews.
 type reviews struct {
 	mu sync.Mutex
-	// deniedAt is zero for a request that is allowed.
+	// deniedAt holds when each request was denied. The time is zero for a request that is allowed.
 	deniedAt map[cluster.AuthorizeRequest]time.Time
 }
 
-// IsDenied is the function [IsDenied]. A Reader that reads from a cache makes do with the answer that an earlier call got.
+// IsDenied is like the function [IsDenied], but a Reader that reads from a cache reuses the answer of an earlier call.
 func (r *Reader) IsDenied(ctx context.Context, account cluster.Cluster, req cluster.AuthorizeRequest) bool {
 	if !r.cfg.HasCache {
 		return IsDenied(ctx, account, req)

@@ -15,8 +15,8 @@ import (
 
 const waitForFirstConsumer = "WaitForFirstConsumer"
 
-// AwaitsFirstConsumer reports whether a pending claim will be bound only once a pod uses it. That pod may be in a
-// later wave, so waiting for the claim would never end.
+// AwaitsFirstConsumer reports whether a pending PersistentVolumeClaim will be bound only once a pod uses it. That pod
+// may be in a later wave, so waiting for the PVC would never end.
 func (r *Reader) AwaitsFirstConsumer(ctx context.Context, claim *unstructured.Unstructured) (bool, error) {
 	className := object.Field[string](claim.Object, "spec", "storageClassName")
 	hasVolume := object.Field[string](claim.Object, "spec", "volumeName") != ""

@@ -28,12 +28,12 @@ func (f feed) probe() cluster.ListRequest {
 	return cluster.ListRequest{GVK: f.scope.GVK(), Namespace: f.scope.Namespace, MetadataOnly: true, Options: options}
 }
 
-// feeds keeps a set of watches going. They only save time and decide nothing, so they run on real time.
+// feeds keeps a set of watches running. Watches only shorten waits and decide nothing, so they use the system's clock.
 type feeds struct {
 	ctx     context.Context
 	cluster cluster.Cluster
 	log     logr.Logger
-	// notify is given an event without an object if anything may have changed.
+	// notify receives the events of the watches. An event without an object means that anything may have changed.
 	notify func(feed, watch.Event)
 	// unsupported gets a token if the Cluster cannot watch, and unserved if it no longer serves a feed's version.
 	unsupported, unserved chan struct{}

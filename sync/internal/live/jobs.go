@@ -63,7 +63,7 @@ func SightingOf(job *unstructured.Unstructured, readAfter time.Time) inventory.J
 	return inventory.JobSighting{UnfinishedAt: metav1.NewMicroTime(readAfter.Truncate(time.Microsecond))}
 }
 
-// Note adds a sighting to what is known of a Job, and returns the sum.
+// Note merges a newly seen state of a Job into what is remembered of it, and returns the result.
 func (j *Jobs) Note(key cluster.Key, uid types.UID, sighting inventory.JobSighting) inventory.JobSighting {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -84,7 +84,8 @@ func (j *Jobs) Note(key cluster.Key, uid types.UID, sighting inventory.JobSighti
 	return known.JobSighting
 }
 
-// NoteJob takes a Job that the Reader has read after the given time. Only the server can show that it was unfinished then.
+// NoteJob remembers the state of a Job that the Reader has read after the given time. If a cache shows the Job
+// unfinished, it is read again, as only the server can show that it was unfinished then.
 func (r JobReader) NoteJob(ctx context.Context, job *unstructured.Unstructured, readAfter time.Time) {
 	if view, cached := r.cfg.Cluster.(*View); cached && SightingOf(job, readAfter).End == "" {
 		if job, _ = get(ctx, view.Cluster, cluster.KeyOf(job), job.GroupVersionKind().Version); job == nil {
@@ -101,13 +102,13 @@ func (j *Jobs) Drop(obsolete func(cluster.Key) bool) {
 	maps.DeleteFunc(j.seen, func(key cluster.Key, _ seenJob) bool { return obsolete(key) })
 }
 
-// noteEvent takes what a watch reports. The event of a deletion has the Job as it was last.
+// noteEvent remembers the state of a Job with a time to live from a watch event. A Deleted event has the Job's last state.
 func (j *Jobs) noteEvent(event watch.Event) {
 	job, ok := event.Object.(*unstructured.Unstructured)
 	if !ok || object.KindOf(job) != object.Job || object.Field[any](job.Object, "spec", "ttlSecondsAfterFinished") == nil {
 		return
 	}
-	sighting := SightingOf(job, time.Time{}) // an event may be late by any time
+	sighting := SightingOf(job, time.Time{}) // the event may be delayed, so it says nothing about when the Job was unfinished
 	if event.Type == watch.Deleted && sighting.End == "" {
 		sighting.End = inventory.JobDeleted
 	}
@@ -130,9 +131,10 @@ func (r JobReader) EndOfJob(ctx context.Context, key cluster.Key, run inventory.
 	return jobs.Note(key, run.UID, inventory.JobSighting{End: end}).End
 }
 
-// endByEvents relies on the event of a Job's end being its last: while the cluster keeps an earlier one, it keeps that too.
+// endByEvents finds out from a Job's events how it has ended, or returns "". The event of the end is a Job's last, so
+// while the cluster keeps an earlier event, it keeps that one too.
 func (r JobReader) endByEvents(ctx context.Context, namespace string, uid types.UID) inventory.JobEnd {
-	events, _ := r.listAll(ctx, cluster.ListRequest{ // without them, the end is not known
+	events, _ := r.listAll(ctx, cluster.ListRequest{ // without the events, the end is not known
 		GVK: corev1.SchemeGroupVersion.WithKind("Event"), Namespace: namespace,
 		Options: metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("involvedObject.uid", string(uid)).String()},
 	})

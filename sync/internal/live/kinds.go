@@ -11,8 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/fault"
 )
 
-// mostRechecks is how often a group that fails discovery is asked for again before it counts as down. One bad answer,
-// as from one of several API servers, would otherwise leave a prune incomplete.
+// mostRechecks is how often discovery is repeated for an API group that fails, before the group counts as down. One bad
+// answer, as from one of several API servers, would otherwise leave a prune incomplete.
 const mostRechecks = 3
 
 // Kinds answers which kinds the cluster serves. It trusts remembered discovery where that has the kind, and asks the
@@ -24,7 +24,7 @@ type Kinds struct {
 	discovery *cluster.Discovery
 	// fresh is set if discovery came from the server during this call.
 	fresh bool
-	// rechecks counts the answers in a row that were asked for only because a group had failed.
+	// rechecks counts how often in a row discovery was repeated only because an API group had failed.
 	rechecks int
 	known    map[schema.GroupVersionKind]cluster.Resource
 }

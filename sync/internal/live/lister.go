@@ -26,9 +26,9 @@ import (
 
 const (
 	objectsPerPage = 500
-	// listedPerGet is how many listed objects cost about as much as one that is read by its name.
+	// listedPerGet is how many objects a list can return for about the cost of one get.
 	listedPerGet = 16
-	// manyObjects is from how many it pays to list only their resource versions.
+	// manyObjects is the number of objects from which it is cheaper to list only their resource versions.
 	manyObjects = 2 * listedPerGet
 )
 
@@ -53,7 +53,7 @@ type objectsByName = map[string]*unstructured.Unstructured
 type listing struct {
 	objects objectsByName
 	err     *fault.Error
-	// taken, unless nil, has the names of all other objects in the scope.
+	// taken has the names of the scope's objects that lack the label. It is nil unless the scope has none with the label.
 	taken sets.Set[string]
 }
 
@@ -61,7 +61,7 @@ type listing struct {
 type lister struct {
 	cfg Config
 	log logr.Logger
-	// reads counts the answers that had live objects.
+	// reads counts the gets and lists that have returned live objects.
 	reads atomic.Int64
 
 	mu       sync.Mutex
@@ -108,7 +108,7 @@ func (l *lister) all(scope Scope) ([]*unstructured.Unstructured, *fault.Error) {
 	return objects, listed.err
 }
 
-// note takes an object as the server has just stored it.
+// note updates the listings and the Memory with an object that the server has just stored.
 func (l *lister) note(obj *unstructured.Unstructured) {
 	scope := ScopeOf(cluster.KeyOf(obj), obj.GroupVersionKind().Version)
 	l.cfg.Memory.seen.note(scope, obj)
@@ -119,7 +119,7 @@ func (l *lister) note(obj *unstructured.Unstructured) {
 	}
 }
 
-// forget has the scopes that match listed again when they are next needed.
+// forget drops the listings of the scopes that match, so that they are listed again when they are next needed.
 func (l *lister) forget(match func(Scope) bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -137,13 +137,13 @@ func (l *lister) list(ctx context.Context, scope Scope) listing {
 	}
 	if err != nil {
 		failure := fault.OfRequest(fault.Observe, fmt.Errorf("listing %s: %w", scope.Pair, err))
-		if apierrors.IsNotFound(err) { // the kind is gone, and discovery has yet to show that
+		if apierrors.IsNotFound(err) { // the kind is gone, and discovery does not show that yet
 			failure.Code = fault.KindNotServed
 		}
 		return listing{err: failure}
 	}
 	l.log.V(1).Info("listed", "kind", scope.String(), "objects", len(objects))
-	if l.cfg.HasCache && len(objects) < manyObjects { // they would not be used, and the cache has them too
+	if l.cfg.HasCache && len(objects) < manyObjects { // listChanges would not use so few objects, and the cache has them too
 		l.cfg.Memory.seen.forget(scope)
 	} else {
 		l.cfg.Memory.seen.replace(scope, objects)
@@ -155,7 +155,7 @@ func (l *lister) request(scope Scope) cluster.ListRequest {
 	return cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, Options: metav1.ListOptions{LabelSelector: l.cfg.Owner.Selector()}}
 }
 
-// listInFull takes a page at a time, so that only one is in memory before it is compacted.
+// listInFull lists a scope's labelled objects a page at a time, so that only one page is in memory before it is compacted.
 func (l *lister) listInFull(ctx context.Context, scope Scope) (objectsByName, error) {
 	request := l.request(scope)
 	request.Options.Limit = objectsPerPage
@@ -172,7 +172,7 @@ func (l *lister) listInFull(ctx context.Context, scope Scope) (objectsByName, er
 		}
 		for _, obj := range page.Items {
 			if obj.GetNamespace() == scope.Namespace {
-				if !l.cfg.cached { // else others hold it too
+				if !l.cfg.cached { // objects from a cache are shared, and must not be changed
 					jsonvalue.Share(obj.Object, previous)
 				}
 				objects[obj.GetName()], previous = &obj, obj.Object
@@ -233,7 +233,8 @@ type reading struct {
 	err error
 }
 
-// getEach adds those of the objects that still have the label, and reports whether all could be read.
+// getEach reads each object by name, and adds those that still have the application's label to into. It reports
+// whether all could be read.
 func (l *lister) getEach(ctx context.Context, scope Scope, keys []cluster.Key, into objectsByName) bool {
 	for _, r := range lists.InParallel(l.cfg.Concurrency, keys, func(key cluster.Key) (r reading) {
 		r.obj, r.err = get(ctx, l.cfg.Cluster, key, scope.Version)

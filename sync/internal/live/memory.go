@@ -36,9 +36,9 @@ func (m *Memory) Clear() {
 // DropObjects forgets the live objects, so that the next call lists them in full.
 func (m *Memory) DropObjects() { m.seen.keepOnly(func(Scope) bool { return false }) }
 
-// seenObjects remembers the application's live objects. One is used again only after the server has listed the same
-// resource version. Custom kinds are left out: their CRD's defaults and conversion can change what is read while the
-// resource version stays.
+// seenObjects remembers the application's live objects. An object is used again only after the server has listed the
+// same resource version. Custom kinds are left out: their CRD's defaults and conversion can change what is read while
+// the resource version stays.
 type seenObjects struct {
 	mu     sync.Mutex
 	scopes map[Scope]objectsByName
@@ -70,7 +70,8 @@ func (s *seenObjects) forget(scope Scope) {
 	s.latest = nil
 }
 
-// note takes the server's answer to a write. It compacts obj in place, so nobody else may hold it yet.
+// note remembers the object that the server has returned for a write. It compacts obj in place, so
+// nobody else may hold it yet.
 func (s *seenObjects) note(scope Scope, obj *unstructured.Unstructured) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,7 +88,7 @@ func (s *seenObjects) keepOnly(keep func(Scope) bool) {
 	maps.DeleteFunc(s.scopes, func(scope Scope, _ objectsByName) bool { return !keep(scope) })
 }
 
-// DryRuns remembers the server's latest answer about each object, so that an object which only the server can judge
+// DryRuns remembers the result of each object's latest dry run, so that an object which only the server can compare
 // costs one request until the manifest or the live object changes.
 type DryRuns struct {
 	mu      sync.Mutex
@@ -99,7 +100,7 @@ type dryRunAnswer struct {
 	object   *unstructured.Unstructured
 }
 
-// Get returns the answer to the same question about the object, or nil.
+// Get returns the remembered result of an object's dry run, or nil. question is a digest of the request, and must match.
 func (c *DryRuns) Get(key cluster.Key, question string) *unstructured.Unstructured {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -8,8 +8,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
-// readMoving looks for the objects whose API version the operation has yet to add to their CRD. One that exists in a
-// version that is served already is moving, and is not missing.
+// readMoving observes the objects whose API version the operation has yet to add to their CRD. It reads each in a
+// version that is served already, so that an object which only changes its version does not count as missing.
 func (r *Reader) readMoving(ctx context.Context, objects []*desired.Object) {
 	lists.InParallel(r.cfg.Concurrency, objects, func(o *desired.Object) Observation {
 		seen, _ := r.Observed(o)

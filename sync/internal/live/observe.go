@@ -17,13 +17,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// fewMissed is how many unlabelled objects of one kind are read by name before a list of all names is cheaper.
+// fewMissed is how many objects of one scope that the list by label lacks are read by name. For more, a list
+// of all names is cheaper.
 const fewMissed = 8
 
-// manyMissed is how many of all kinds are read by name before that takes more round trips than lists do.
+// manyMissed is how many objects that the lists by label lack are read by name in all. For more, lists take fewer round trips.
 const manyMissed = 32
 
-// Observation is what the cluster has in the place of one desired object.
+// Observation is what the cluster has under the name of one desired object.
 type Observation struct {
 	// Live is nil if the object does not exist, or is Unreadable.
 	Live *unstructured.Unstructured
@@ -83,7 +84,7 @@ func (r *Reader) Reread(ctx context.Context, o *desired.Object) Observation {
 	return r.remember(o, Observation{Live: obj})
 }
 
-// NoteWritten takes the server's answer to a write of o, which nobody else may hold yet.
+// NoteWritten remembers the object that the server has returned for a write of o. Nobody else may hold stored yet.
 func (r *Reader) NoteWritten(o *desired.Object, stored *unstructured.Unstructured) {
 	r.members.note(stored)
 	r.remember(o, Observation{Live: stored})
@@ -167,13 +168,13 @@ func (r *Reader) chooseReads(ctx context.Context, set *desired.Set, objects []*d
 	return listed, single, unserved
 }
 
-// sortedScopes makes the order of the requests repeatable.
+// sortedScopes returns the map's scopes in sorted order, which makes the order of the requests repeatable.
 func sortedScopes(objects map[Scope][]*desired.Object) []Scope {
 	return slices.SortedFunc(maps.Keys(objects), func(a, b Scope) int { return cmp.Or(a.Compare(b.Pair), cmp.Compare(a.Version, b.Version)) })
 }
 
-// obstacleTo returns why an object cannot be read at all. The implied namespace needs the project's permission only
-// to be written.
+// obstacleTo returns why an object cannot be read at all, or nil. The Namespace that CreateNamespace adds needs the
+// project's permission only to be written.
 func (r *Reader) obstacleTo(ctx context.Context, o *desired.Object) *fault.Error {
 	if denial := r.cfg.Forbids(o.Key); denial != nil && !o.Implied {
 		return denial
@@ -185,7 +186,8 @@ func (r *Reader) obstacleTo(ctx context.Context, o *desired.Object) *fault.Error
 	return unserved
 }
 
-// failedRead counts an object as missing, and not as unreadable, if the operation is going to install its kind.
+// failedRead returns the Observation for a read that has failed. The object counts as missing, and not as unreadable,
+// if the operation is going to install its kind.
 func failedRead(o *desired.Object, err *fault.Error) Observation {
 	switch {
 	case err.Code != fault.KindNotServed:
@@ -198,8 +200,8 @@ func failedRead(o *desired.Object, err *fault.Error) Observation {
 	}
 }
 
-// takeListed pairs objects with those of a list, and returns the ones that the list lacks. They may still exist
-// without the application's label.
+// takeListed looks up desired objects in the scope's list by label, and returns those that the list lacks. They may
+// still exist without the application's label.
 func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*desired.Object) {
 	for _, o := range objects {
 		found, err := r.members.find(scope, o.Key.Name)
@@ -212,8 +214,8 @@ func (r *Reader) takeListed(scope Scope, objects []*desired.Object) (missed []*d
 	return missed
 }
 
-// leastToList returns how many missed objects of one scope are worth a list of names. Where reading them all by name
-// would take more round trips, a few are, and even one is if all the lists can go at once.
+// leastToList returns how many objects of a scope must be missing from the list by label before it pays to list all
+// names. If gets would take more round trips, two are enough, or even one if all the lists can be sent at once.
 func leastToList(missed map[Scope][]*desired.Object, concurrency int) int {
 	var count, most int
 	for _, objects := range missed {
@@ -229,8 +231,8 @@ func leastToList(missed map[Scope][]*desired.Object, concurrency int) int {
 	}
 }
 
-// mayExist narrows many missed objects to those whose names are taken. It returns them all where listing the names
-// would take more requests than reading each object. A few get only one short list.
+// mayExist takes the objects that the list by label lacks, and returns those whose names are taken. It returns them all
+// where listing the names would take more requests than reading each object. For a few objects it tries only one short page.
 func (r *Reader) mayExist(ctx context.Context, scope Scope, missed []*desired.Object, least int) []*desired.Object {
 	if taken := r.members.takenNames(scope); taken != nil {
 		return lists.Filter(missed, func(o *desired.Object) bool { return taken.Has(o.Key.Name) })

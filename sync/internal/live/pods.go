@@ -16,7 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// These bound what one call spends on explaining its waits.
+// These limit the pods that one call lists in order to say why a workload is not ready.
 const (
 	mostPodLookups = 3
 	podsPerLookup  = 50
@@ -30,7 +30,7 @@ type Trouble struct {
 	Container corev1.ContainerStatus
 }
 
-// PodTrouble says why a pod of a built-in workload cannot be scheduled, pull its image or stay up, or how that of a
+// PodTrouble says why a pod of a built-in workload cannot be scheduled, pull its image or stay up, or how the pod of a
 // finished Job has failed. It is empty if no such pod is found, or pods may not be listed.
 func (r *Reader) PodTrouble(ctx context.Context, workload *unstructured.Unstructured) string {
 	if !selectsPods(workload) || r.podLookups.Add(1) > mostPodLookups {
@@ -53,8 +53,8 @@ func HasPods(obj *unstructured.Unstructured) bool {
 	return object.KindOf(obj) == object.Pod || selectsPods(obj)
 }
 
-// FindTrouble returns that of a pod which cannot start or stay up. Failing that, withExits also takes the newest pod
-// that has failed, or has a container that did.
+// FindTrouble looks for a pod of obj that cannot start or stay up. If there is none and withExits is set, it takes the
+// newest pod that has failed, or has a container that did.
 func FindTrouble(ctx context.Context, r *Reader, obj *unstructured.Unstructured, withExits bool) (Trouble, bool) {
 	pods := podsOf(ctx, r, obj)
 	for _, pod := range pods {
@@ -76,7 +76,7 @@ func FindTrouble(ctx context.Context, r *Reader, obj *unstructured.Unstructured,
 func podsOf(ctx context.Context, r *Reader, obj *unstructured.Unstructured) (pods []*corev1.Pod) {
 	items := []unstructured.Unstructured{*obj}
 	if selectsPods(obj) {
-		items, _ = r.listAll(ctx, cluster.ListRequest{ // the object is reported without the explanation
+		items, _ = r.listAll(ctx, cluster.ListRequest{ // if the list fails, the object is reported without its pods' trouble
 			GVK: object.Pod.WithVersion("v1"), Namespace: obj.GetNamespace(),
 			Options: metav1.ListOptions{LabelSelector: object.PodSelector(obj).String(), Limit: podsPerLookup},
 		})
@@ -107,7 +107,8 @@ func obstacleOf(pod *corev1.Pod) Trouble {
 	return Trouble{}
 }
 
-// exitOf asks init containers last: a sidecar is killed when the others have ended.
+// exitOf returns how a pod or one of its containers has failed. It looks at init containers last, as a sidecar is
+// killed when the other containers have ended.
 func exitOf(pod *corev1.Pod) Trouble {
 	for _, container := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
 		exit := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated)

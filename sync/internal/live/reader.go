@@ -36,7 +36,7 @@ type Config struct {
 	Forbids     func(cluster.Key) *fault.Error
 	Concurrency int
 	Memory      *Memory
-	// HasCache is set if the Cluster has one. Only then is the Clock needed.
+	// HasCache is set if the Cluster can answer reads from a cache. Only then is the Clock needed.
 	HasCache bool
 	Clock    clock.PassiveClock
 
@@ -48,13 +48,13 @@ type Config struct {
 type Reader struct {
 	Kinds   *Kinds
 	Schemas *Schemas
-	// FollowsComparison is set for an operation that a comparison has just called for.
+	// FollowsComparison is set for an automated operation, which starts just after a comparison and may reuse its findings.
 	FollowsComparison bool
 
 	cfg     Config
 	request *desired.Request
 	members *lister
-	// podLookups counts the requests spent on explaining waits.
+	// podLookups counts the lookups of pods that are made to say why a workload is not ready.
 	podLookups        atomic.Int32
 	isolated          lists.Memo[Scope, bool]
 	gotten            lists.Memo[cluster.Key, answer]
@@ -64,7 +64,8 @@ type Reader struct {
 	mu           sync.Mutex
 	observations map[*desired.Object]Observation
 	inventory    *inventory.Inventory
-	// inventoryAt is what Reads was when the inventory was asked for. inventoryJudged is set once LatestInventory has returned it.
+	// inventoryAt is the value of Reads when the inventory was requested. inventoryJudged is set once LatestInventory
+	// has returned that inventory.
 	inventoryAt     int64
 	inventoryJudged bool
 	scan            *scan
@@ -82,7 +83,7 @@ func NewReader(cfg Config, req *desired.Request, log logr.Logger) *Reader {
 	}
 }
 
-// Of returns the Config for reading another application on the same cluster. The project of this one has no say in that.
+// Of returns the Config for reading another application on the same cluster. This application's project does not limit it.
 func (cfg Config) Of(app, destination, inventoryNamespace string) Config {
 	store := inventory.Store{Cluster: cfg.Cluster, App: app, Destination: destination, Namespace: inventoryNamespace}
 	return Config{
@@ -107,7 +108,7 @@ func (r *Reader) Get(ctx context.Context, key cluster.Key, version string) (*uns
 	return obj, err
 }
 
-// GetOnce is [Reader.Get] for an object of which the call needs only one look. Later callers get the first answer.
+// GetOnce is [Reader.Get] for an object that the call needs to read only once. Later callers get the first answer.
 func (r *Reader) GetOnce(ctx context.Context, key cluster.Key, version string) (*unstructured.Unstructured, error) {
 	first := r.gotten.Get(key, func() (a answer) {
 		a.obj, a.err = r.Get(ctx, key, version)
@@ -121,8 +122,8 @@ type answer struct {
 	err error
 }
 
-// Reads counts the answers with live objects that the Reader has had, so that a caller can tell whether one has come
-// since some moment.
+// Reads counts the Reader's gets and lists that have returned live objects, so that a caller can tell whether any
+// object has been read since some moment.
 func (r *Reader) Reads() int64 { return r.members.reads.Load() }
 
 // StartOver forgets the live objects that the call has read.
@@ -149,8 +150,8 @@ func (r *Reader) Inventory(ctx context.Context) (inventory.Inventory, *fault.Err
 	return r.loadInventory(ctx, false)
 }
 
-// LatestInventory returns the inventory as it is after every object that has been read so far, with the count of those
-// reads. It asks the server, unless it is the first to look at an inventory that has just been read.
+// LatestInventory returns an inventory that is at least as recent as every object read so far, and the value of Reads
+// then. It asks the server, unless the inventory has just been read and this method has not returned it yet.
 func (r *Reader) LatestInventory(ctx context.Context) (inventory.Inventory, int64, *fault.Error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -171,7 +172,7 @@ func (r *Reader) loadInventory(ctx context.Context, again bool) (inventory.Inven
 	return *r.inventory, nil
 }
 
-// NoteInventory takes the inventory as it has just been written.
+// NoteInventory remembers an inventory that has just been written.
 func (r *Reader) NoteInventory(written inventory.Inventory) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -20,7 +20,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// scan searches whole namespaces for the application's objects that its inventory does not lead to.
+// scan searches whole namespaces for the application's objects that cannot be found through its inventory.
 type scan struct {
 	reader    *Reader
 	set       *desired.Set
@@ -30,12 +30,12 @@ type scan struct {
 	strays   []*unstructured.Unstructured
 	warnings []fault.Warning
 	seen     map[types.UID]bool
-	// refused are the places that may not be listed, and shared the namespaces with other applications' objects.
+	// refused are the scopes that may not be listed, and shared the namespaces with other applications' objects.
 	refused []Scope
 	shared  map[string]bool
 }
 
-// addStrays counts as members the objects that an operation would adopt before anything else. It scans once in a call.
+// addStrays adds the objects that an operation would adopt to the Snapshot's Strays and Members. It scans once in a call.
 func (v *survey) addStrays(ctx context.Context) *fault.Error {
 	s := &v.Snapshot
 	found, err := v.reader.scanOnce(ctx, v.set, s.Inventory)
@@ -70,10 +70,10 @@ func (r *Reader) scanOnce(ctx context.Context, set *desired.Set, recorded invent
 	return s, nil
 }
 
-// RelistAll makes the Reader list every place again, as after objects have been given the application's label.
+// RelistAll makes the Reader list every scope again, as after objects have been given the application's label.
 func (r *Reader) RelistAll() { r.members.forget(func(Scope) bool { return true }) }
 
-// IsStray reports whether obj, which has just been read, is still one to adopt.
+// IsStray reports whether obj, which has just been read, still qualifies for adoption.
 func (r *Reader) IsStray(obj *unstructured.Unstructured) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -85,7 +85,7 @@ func (s *scan) run(ctx context.Context) *fault.Error {
 	if err := s.search(ctx, append([]string{""}, named...)); err != nil {
 		return err
 	}
-	// Pruning a stray Namespace deletes what is in it, so that must be known, and must be nobody else's.
+	// Pruning an adopted Namespace deletes what is in it, so its contents must be known, and must be nobody else's.
 	var inside []string
 	for _, obj := range s.strays {
 		if object.KindOf(obj) == object.Namespace && !slices.Contains(named, obj.GetName()) {
@@ -139,7 +139,7 @@ type finding struct {
 	err    error
 }
 
-// search looks at every kind in the namespaces. The empty one stands for the cluster-scoped kinds.
+// search scans every kind in the namespaces. The namespace "" stands for the cluster-scoped kinds.
 func (s *scan) search(ctx context.Context, namespaces []string) *fault.Error {
 	scopes := everyScope(s.discovery, namespaces)
 	for i, f := range lists.InParallel(s.reader.cfg.Concurrency, scopes, func(scope Scope) finding { return s.searchScope(ctx, scope) }) {
@@ -197,8 +197,8 @@ func (s *scan) searchScope(ctx context.Context, scope Scope) (f finding) {
 	return f
 }
 
-// isStray leaves out a desired object, which is adopted by being applied, and one that the project forbids, which
-// Argo CD would not have pruned either.
+// isStray reports whether the scan is to adopt obj. It leaves out a desired object, which is adopted by being applied,
+// and one that the project forbids, which Argo CD would not have pruned either.
 func (s *scan) isStray(obj *unstructured.Unstructured) bool {
 	cfg, key := s.reader.cfg, cluster.KeyOf(obj)
 	return cfg.Owner.Inherits(obj) && len(cfg.Owner.Controller.Others(obj)) == 0 && cfg.Forbids(key) == nil && !inventory.IsRecord(obj) &&
@@ -212,8 +212,8 @@ func (s *scan) mayBePatched(obj *unstructured.Unstructured) bool {
 	return !s.reader.cfg.Owner.Owns(obj) && (partial || slices.Contains(s.inventory.Patched, cluster.KeyOf(obj)))
 }
 
-// Contents lists the metadata of all that is in a Namespace, or of all objects of a CRD's kind. It is not complete if
-// some of that could not be listed.
+// Contents lists the metadata of all objects in a Namespace, or of all objects of a CRD's kind. complete is false if
+// some of them could not be listed.
 func (r *Reader) Contents(ctx context.Context, container *unstructured.Unstructured) (found []unstructured.Unstructured, complete bool) {
 	discovery, err := r.Kinds.Load(ctx, false)
 	if err != nil {

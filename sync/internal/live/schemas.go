@@ -14,8 +14,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Schemas reads the schemas of the cluster's kinds. A schema that cannot be had is no error: that only leaves more to
-// the server's dry runs and to its validation of the write.
+// Schemas reads the schemas of the cluster's kinds. A schema that cannot be read is no error: more is then left to the
+// server's dry runs and to its validation of the write.
 type Schemas struct {
 	cluster cluster.Cluster
 	kinds   *Kinds

@@ -19,16 +19,16 @@ import (
 // Snapshot is everything that the application has in the cluster, desired or not.
 type Snapshot struct {
 	Inventory inventory.Inventory
-	// Members are the objects with both of the application's marks, and the Strays. They are sorted by key.
+	// Members are the objects with both of the application's marks, and those in Strays. They are sorted by key.
 	Members []*unstructured.Unstructured
-	// Strays are the application's by an older mark, or are in a place that its inventory does not name. Only a
-	// request that adopts looks for them.
+	// Strays are the objects to adopt: they have an older mark, such as Argo CD's, or a kind and namespace that the
+	// inventory does not name. Only a request that adopts looks for them.
 	Strays []*unstructured.Unstructured
 	// Patched are other people's objects in which the application owns fields.
 	Patched []*unstructured.Unstructured
 	// Foreign are other people's objects that the application has patched, also if it has released its fields since.
 	Foreign []cluster.Key
-	// Gaps are the places that could not be read completely.
+	// Gaps are the kinds and namespaces that could not be read completely.
 	Gaps     []Gap
 	Warnings []fault.Warning
 }
@@ -39,7 +39,7 @@ type Gap struct {
 	Err  *fault.Error
 	// Lasting is set if asking again at once is pointless: the kind's group is down, or reading it is refused.
 	Lasting bool
-	// Isolated is set if the place keeps failing while the server answers other requests.
+	// Isolated is set if listing this kind and namespace keeps failing while the server answers other requests.
 	Isolated bool
 }
 
@@ -48,7 +48,8 @@ func (s Snapshot) TransientError() error {
 	return s.errorsOf(func(gap Gap) bool { return !gap.Lasting })
 }
 
-// Outage joins the transient failures that are not isolated. Without any, the rest of the Snapshot can be acted on.
+// Outage joins the errors of the Gaps that are neither Lasting nor Isolated. If it is nil, the rest of the
+// Snapshot can be acted on.
 func (s Snapshot) Outage() error {
 	return s.errorsOf(func(gap Gap) bool { return !gap.Lasting && !gap.Isolated })
 }
@@ -63,13 +64,13 @@ func (s Snapshot) errorsOf(match func(Gap) bool) error {
 	return fault.Join(errs...)
 }
 
-// HasGap reports whether a place that matches could not be read.
+// HasGap reports whether a kind and namespace that matches could not be read.
 func (s Snapshot) HasGap(match func(inventory.Pair) bool) bool {
 	return slices.ContainsFunc(s.Gaps, func(gap Gap) bool { return match(gap.Pair) })
 }
 
-// Snapshot lists every place that the inventory names, and those in which the set has objects to write. The set is
-// nil where the manifests could not be read.
+// Snapshot lists every kind and namespace that the inventory names, and those in which the set has objects to write.
+// The set is nil where the manifests could not be read.
 func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fault.Error) {
 	recorded, err := r.Inventory(ctx)
 	if err != nil {
@@ -87,7 +88,7 @@ func (r *Reader) Snapshot(ctx context.Context, set *desired.Set) (Snapshot, *fau
 	return v.Snapshot, nil
 }
 
-// survey is a Snapshot in the making.
+// survey builds a Snapshot.
 type survey struct {
 	reader *Reader
 	set    *desired.Set
@@ -111,7 +112,8 @@ func (v *survey) addMembers(ctx context.Context) {
 	}
 }
 
-// isIsolated reports whether a list has failed for a reason that is its kind's own. To tell, it may list the scope again.
+// isIsolated reports whether a scope's list has failed for a reason that affects only its kind. To tell, it
+// may list the scope again.
 func (v *survey) isIsolated(ctx context.Context, scope Scope) bool {
 	return v.reader.isolated.Get(scope, func() bool {
 		_, err := v.reader.members.find(scope, "")
@@ -128,7 +130,8 @@ func (v *survey) isIsolated(ctx context.Context, scope Scope) bool {
 	})
 }
 
-// scopesOf reads a place in the version that its manifests use, so that one list serves Observe as well.
+// scopesOf returns the scopes to list. Each has the API version that its manifests use, so that one list
+// serves Observe as well.
 func (v *survey) scopesOf(ctx context.Context) (scopes []Scope) {
 	versions := map[inventory.Pair]string{}
 	var places inventory.Contents
@@ -149,8 +152,8 @@ func (v *survey) scopesOf(ctx context.Context) (scopes []Scope) {
 	return scopes
 }
 
-// leads returns the desired objects whose places are listed even if the inventory does not name them. In the
-// deletion of an application that has lost its inventory, all the manifests stand in for it.
+// leads returns the desired objects whose kinds and namespaces are listed even if the inventory does not name them. For
+// the deletion of an application that has lost its inventory, that is every ordinary object too.
 func (v *survey) leads() []*desired.Object {
 	switch {
 	case v.set == nil:
@@ -162,7 +165,8 @@ func (v *survey) leads() []*desired.Object {
 	}
 }
 
-// preferredVersion is empty if the kind is gone, or if discovery fails for it, which it notes as a gap.
+// preferredVersion returns the API version that the server prefers for a kind. It is empty if the kind is gone, or if
+// discovery fails for it, which is recorded as a Gap.
 func (v *survey) preferredVersion(ctx context.Context, pair inventory.Pair) string {
 	resource, err := v.reader.Kinds.Find(ctx, pair.GroupKind().WithVersion(""))
 	if err != nil && err.Code != fault.KindNotServed {

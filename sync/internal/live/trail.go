@@ -17,7 +17,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Trail is the reads that a call has made, with a hash of each answer. Making them again shows whether the call would
+// Trail records the reads that a call has made, with a hash of each answer. Repeating them shows whether the call would
 // see the same, at little cost and without keeping any object. It is safe for concurrent use.
 type Trail struct {
 	discovery atomic.Pointer[cluster.Discovery]
@@ -28,7 +28,7 @@ type Trail struct {
 	reads []trailRead
 }
 
-// trailRead is a get if it has a name, and otherwise a list.
+// trailRead is one read of a Trail: a get if it has a name, and otherwise a list.
 type trailRead struct {
 	gvk                             schema.GroupVersionKind
 	namespace, name, labels, fields string
@@ -45,8 +45,7 @@ func (cfg Config) WithTrail() (Config, *Trail) {
 // IsComplete reports whether all reads have succeeded and can be made again.
 func (t *Trail) IsComplete() bool { return !t.broken.Load() && t.discovery.Load() != nil }
 
-// Holds makes the reads of a call that has ended again, from the cache where it can, and reports whether all answers
-// are the same.
+// Holds repeats the reads of a call that has ended, from the cache where it can, and reports whether all answers are the same.
 func (t *Trail) Holds(ctx context.Context, c cluster.Cluster) bool {
 	discovery, err := c.Discover(ctx, cluster.DiscoverRequest{})
 	if before := t.discovery.Load(); err != nil || discovery != before && !reflect.DeepEqual(discovery, before) {
@@ -71,7 +70,8 @@ func (r trailRead) holds(ctx context.Context, c cluster.Cluster) bool {
 
 var hashSeed = maphash.MakeSeed()
 
-// hashOfAnswer covers all of a custom object, as its CRD can change what is read while the resource version stays.
+// hashOfAnswer hashes the identities and resource versions of objects. A custom object is hashed whole, as its CRD can
+// change what is read while the resource version stays.
 func hashOfAnswer(gvk schema.GroupVersionKind, objects ...unstructured.Unstructured) (sum uint64) {
 	custom := builtin.IsCustom(gvk)
 	for i := range objects {
@@ -97,7 +97,7 @@ func (t *Trail) note(r trailRead, objects ...unstructured.Unstructured) {
 	t.reads = append(t.reads, r)
 }
 
-// trailing is a Cluster that leaves a Trail.
+// trailing is a Cluster that records its reads in a Trail.
 type trailing struct {
 	cluster.Wrapper
 	trail *Trail

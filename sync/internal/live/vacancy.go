@@ -21,7 +21,7 @@ type VacancyFinder struct{ *Reader }
 // VacanciesOf returns the VacancyFinder of a call.
 func VacanciesOf(r *Reader) VacancyFinder { return VacancyFinder{r} }
 
-// vacancyLasts is how long an automated operation relies on what the comparison before it has found.
+// vacancyLasts is how long an automated operation trusts the comparison before it that a new application's names are free.
 const vacancyLasts = 5 * time.Second
 
 // vacancies are the scopes in which the server has shown no object with the application's label, each with the names
@@ -31,7 +31,8 @@ type vacancies struct {
 	taken map[Scope]sets.Set[string]
 }
 
-// findVacancies gives the lister an empty listing for each vacant scope of the set. It acts once in a call.
+// findVacancies gives the lister an empty listing for each scope in which a new application has no object.
+// It acts once in a call.
 func (r VacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 	if !r.cfg.HasCache || set == nil || r.request.Delete || r.request.Adopt {
 		return
@@ -52,7 +53,8 @@ func (r VacancyFinder) findVacancies(ctx context.Context, set *desired.Set) {
 	})
 }
 
-// seemsNew reports whether there is no inventory. Unless that was so a call ago, it spends no request on finding out.
+// seemsNew reports whether the application has no inventory. It makes a request to find out only if wasNew is set,
+// which means that the previous call found none.
 func (r VacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -63,18 +65,18 @@ func (r VacancyFinder) seemsNew(ctx context.Context, wasNew bool) bool {
 	return err == nil && !recorded.Exists()
 }
 
-// mayRelyOn leaves it to the writes to confirm an absence: the server refuses to create an object whose name has been
-// taken since, and that is then read.
+// mayRelyOn reports whether the free names that an earlier call has found can be used without listing again. The writes
+// then confirm them: the server refuses to create an object whose name has been taken since, and that object is then read.
 func (r VacancyFinder) mayRelyOn(earlier *vacancies) bool {
 	return earlier != nil && r.FollowsComparison && r.cfg.Clock.Since(earlier.at).Abs() < vacancyLasts
 }
 
-// Presumed reports whether this call takes objects for missing that only an earlier call has found so. Their
-// creation must then fail if they exist.
+// Presumed reports whether this call treats objects as missing only because an earlier call has found them missing.
+// Their creation must then fail if they exist.
 func (r VacancyFinder) Presumed() bool { return r.presumesVacancies.Load() }
 
-// PresumeNew is for planning an operation. If the comparison before it has just found no inventory, that answer is
-// used again. The first look at the claim still asks the server.
+// PresumeNew saves the read of the inventory when an operation is planned, if the comparison before it has just found
+// no inventory. The first check of the claim still asks the server.
 func (r VacancyFinder) PresumeNew() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -101,8 +103,8 @@ func (r VacancyFinder) listVacancies(ctx context.Context, set *desired.Set) *vac
 	return found
 }
 
-// namesIfVacant returns nil unless the scope is vacant, and has so few objects that listing them costs no more than
-// asking for each that is wanted.
+// namesIfVacant returns the names of all objects in a scope. It returns nil if one has the application's label, or if
+// there are so many that listing them costs more than a get of each wanted object.
 func (r VacancyFinder) namesIfVacant(ctx context.Context, scope Scope, wanted int) sets.Set[string] {
 	request := cluster.ListRequest{GVK: scope.GVK(), Namespace: scope.Namespace, MetadataOnly: true}
 	request.Options.Limit = int64(min((wanted+1)*listedPerGet, objectsPerPage))
@@ -130,7 +132,7 @@ func (l *lister) noteVacant(scopes map[Scope]sets.Set[string]) {
 	}
 }
 
-// takenNames is nil unless the scope was found vacant.
+// takenNames returns the names of a scope's objects, if findVacancies has found none of the application's there, or else nil.
 func (l *lister) takenNames(scope Scope) sets.Set[string] {
 	l.mu.Lock()
 	defer l.mu.Unlock()

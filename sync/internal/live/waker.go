@@ -13,7 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// mostWatches bounds the connections of one wait. The poll covers the rest.
+// mostWatches is how many watches one wait may open. Any further objects are only polled.
 const mostWatches = 32
 
 // Interest is what a wait watches: the application's own objects in a scope or, with a Name, one object of anyone's.
@@ -33,14 +33,14 @@ func (cfg Config) feedOf(i Interest) feed {
 	return namedFeed(key, i.Version)
 }
 
-// Waker sleeps until something that is waited for changes. It only saves time: without it, the poll gives the same
-// outcome.
+// Waker sleeps until an awaited object changes. It only saves time: without it, polling gives the same outcome.
 type Waker struct {
 	feeds   *feeds
 	clock   clock.Clock
 	feedOf  func(Interest) feed
 	changed chan struct{}
-	// pace keeps a busy rollout from turning into a stream of steps. It decides nothing, so it runs on real time.
+	// pace limits the wake-ups, so that a busy rollout does not cause a stream of steps. It decides nothing, so it
+	// uses the system's clock.
 	pace *rate.Limiter
 }
 

@@ -40,12 +40,12 @@ func (r *Reader) ClusterID(ctx context.Context) (types.UID, *fault.Error) {
 // Sibling is another application whose inventory is in the same namespace as this one's.
 type Sibling struct {
 	App, Destination string
-	// Objects are listed only for an application of this one's name.
+	// Objects are the sibling's objects. They are listed only if it has the same name as this application.
 	Objects []cluster.Key
 }
 
-// Siblings returns the applications that the account can see beside this one. It is only for advice, so it leaves out
-// what cannot be read.
+// Siblings returns the other applications whose inventories are in the same namespace as this one's. It is only for
+// advice, so it leaves out what cannot be read.
 func (r *Reader) Siblings(ctx context.Context) (siblings []Sibling) {
 	for store, recorded := range r.cfg.FromCache().Store.Siblings(ctx) {
 		sibling := Sibling{App: store.App, Destination: store.Destination}

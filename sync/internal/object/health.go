@@ -7,7 +7,7 @@ import (
 	"github.com/syncline-io/syncline/internal/tracking"
 )
 
-// IgnoresHealth reports whether a live object asks that its health be passed over.
+// IgnoresHealth reports whether a live object has the annotation that turns off its health check.
 func IgnoresHealth(obj *unstructured.Unstructured) bool {
 	return tracking.Annotation(obj, "argocd.argoproj.io/ignore-healthcheck") == "true"
 }

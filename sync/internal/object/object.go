@@ -42,7 +42,7 @@ func HookSpec(obj *unstructured.Unstructured) hooks.Spec {
 	return spec
 }
 
-// OwnOptions returns the sync options in a live object's annotations. After a bad value they are not Understood.
+// OwnOptions returns the sync options in a live object's annotations. If a value is invalid, the Set's Understood is false.
 func OwnOptions(obj *unstructured.Unstructured) options.Set {
 	own, _ := options.ParseResource(Annotations(obj))
 	return own
@@ -78,7 +78,8 @@ func NeedsController(obj *unstructured.Unstructured) bool {
 	})
 }
 
-// AwaitsCollector reports whether obj has been deleted, and only the cluster's own controllers have yet to finish that.
+// AwaitsCollector reports whether obj is being deleted, and waits only for the cluster's own controllers, such as
+// the garbage collector.
 func AwaitsCollector(obj *unstructured.Unstructured) bool {
 	return IsTerminating(obj) && !NeedsController(obj) && !HasFinalizer(obj, hooks.Finalizer)
 }
@@ -93,7 +94,7 @@ func ContentOf(container *unstructured.Unstructured) func(cluster.Key) bool {
 	return func(key cluster.Key) bool { return key.GroupKind() == kind }
 }
 
-// VolumeOf returns the volume that obj names, if it is a claim.
+// VolumeOf returns the PersistentVolume that obj names, if obj is a PersistentVolumeClaim.
 func VolumeOf(obj *unstructured.Unstructured) (volume cluster.Key, named bool) {
 	name := Field[string](obj.Object, "spec", "volumeName")
 	return Key(Volume, "", name), name != "" && KindOf(obj) == Claim

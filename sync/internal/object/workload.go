@@ -37,7 +37,7 @@ func PodLabels(workload *unstructured.Unstructured) labels.Set {
 	return set
 }
 
-// PodSelector returns the label selector in a workload's spec, or nil if it has none that selects by anything.
+// PodSelector returns the label selector in a workload's spec, or nil if the selector is missing, empty or invalid.
 func PodSelector(workload *unstructured.Unstructured) labels.Selector {
 	var written metav1.LabelSelector
 	if runtime.DefaultUnstructuredConverter.FromUnstructured(Field[map[string]any](workload.Object, "spec", "selector"), &written) != nil {
@@ -75,7 +75,8 @@ func IsRollingOut(workload *unstructured.Unstructured) bool {
 			condition(workload, "Progressing")["reason"] == "ReplicaSetUpdated")
 }
 
-// ConditionTime returns when the conditions whose reason or message a text quotes were last set. It is zero if there are none.
+// ConditionTime returns when a status condition of obj was last set, among those whose reason or message appears in
+// text. It is zero if there is no such condition.
 func ConditionTime(obj *unstructured.Unstructured, text string) (latest time.Time) {
 	quoted := func(part string) bool { return part != "" && strings.Contains(text, part) }
 	for _, item := range Field[[]any](obj.Object, "status", "conditions") {

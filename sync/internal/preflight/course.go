@@ -30,13 +30,14 @@ type Course struct {
 	changes, secondStage int
 
 	write, deletion int
-	// rules is a change to what decides on admission, and empoweredHook a hook whose pods have a ServiceAccount, and so
-	// may change the cluster.
+	// rules is the first change to an admission webhook or policy. empoweredHook is the first hook whose pods have a
+	// ServiceAccount, and so may change the cluster.
 	rules, empoweredHook int
-	// policy is a change to what the server's own admission plugins read, or to a custom object, which may stand for anything.
+	// policy is the first change to an object that the server's own admission plugins read, or to a custom object,
+	// which may have any effect.
 	policy int
-	// shrinking is, for each kind, a deletion or an update, either of which may free a quota or a port. putOff are the
-	// kinds of which an object in use is pruned after the last wave.
+	// shrinking has, for each kind, the first deletion or update, either of which may free a quota or a port. putOff
+	// are the kinds of which an object in use is pruned after the last wave.
 	shrinking map[schema.GroupKind]int
 	putOff    map[schema.GroupKind]bool
 	// used holds what the workloads that are updated refer to.
@@ -86,7 +87,7 @@ func (c *Course) noteRemoval(i int, r *decide.Removal) {
 	c.noteChange(i, r.Live, true)
 }
 
-// noteChange takes any task that changes an object, which may be one that exists.
+// noteChange records that the task with index i creates, changes or deletes obj. exists says whether the object exists before.
 func (c *Course) noteChange(i int, obj *unstructured.Unstructured, exists bool) {
 	kind := object.KindOf(obj)
 	if _, earlier := c.shrinking[kind]; exists && !earlier {
@@ -130,22 +131,22 @@ func (c *Course) noteWrite(i int, d *decide.Decision) {
 // canFailHalfWay reports whether a failed write would leave more behind than the other writes of its own stage.
 func (c *Course) canFailHalfWay() bool { return c.deletion != never || c.secondStage != never }
 
-// isExposed reports whether a write is worth a dry run of its own. Every write is in an operation that deletes, and so is
-// one that an updated workload depends on. After an earlier stage only a change is: a new application loses nothing by
-// being installed in part.
+// isExposed reports whether a write is worth a dry run of its own. That is so for every write of an operation that
+// deletes, and for an object that an updated workload uses. In a stage after the first it is also so for a change, but
+// not for a creation: a new application loses nothing by being installed in part.
 func (c *Course) isExposed(d *decide.Decision) bool {
 	i := c.index[d.Object]
 	changesObject := d.Action == decide.Update || d.Action == decide.Replace || d.Action == decide.Recreate && !d.Object.Spec.Hook
 	return d.Action != decide.Mark && (c.deletion != never || c.used[d.Object.Key]) || changesObject && c.secondStage <= i
 }
 
-// DefinitionChanges reports whether the operation changes the CRD of an object, so that the server's present word on
-// the object does not count.
+// DefinitionChanges reports whether the operation changes the CRD of an object, so that a dry run of the object proves
+// nothing before that change.
 func (c *Course) DefinitionChanges(o *desired.Object) bool {
 	return o.Definition != nil && c.changedCRDs[o.Definition.Key]
 }
 
-// missingName matches how the server names an object that it misses, such as a namespace, an account or a class.
+// missingName matches the server's messages about a missing object, such as a namespace, a ServiceAccount or a class.
 var missingName = regexp.MustCompile(`"([^"]+)" not found|no \w+ with name (\S+) `)
 
 // Excuse says why the server's refusal of a dry run proves nothing, or returns "".
@@ -175,9 +176,9 @@ func (c *Course) mayCure(d *decide.Decision, refusal error) bool {
 		return d.Live != nil && c.empoweredHook < i && fault.NamesImmutableField(refusal)
 	case apierrors.IsNotFound(refusal): // something that has been started may create the namespace
 		return c.policy < i || c.write < i && c.secondStage <= i
-	case c.putOff[kind]: // the object in use may be in its way, and refusing would keep that in use for good
+	case c.putOff[kind]: // the object in use may block this write, and a refusal would keep that object in use for good
 		return true
-	case fault.IsByAdmission(refusal): // that may depend on any other object
+	case fault.IsByAdmission(refusal): // admission may depend on any other object
 		return c.write < i || c.policy < i || makesRoom
 	default:
 		return c.policy < i || makesRoom

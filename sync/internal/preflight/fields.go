@@ -20,13 +20,14 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/schedule"
 )
 
-// trial is the dry run of a write that has doubtful fields.
+// trial is the result of the dry run of a write with fields that not every server has.
 type trial struct {
 	answer   error
 	warnings []fault.Warning
 }
 
-// clears reports whether, after the trial of o, other objects with the same fields need none of their own.
+// clears reports whether the dry run of o has shown that the server has its fields, so that other objects with the same
+// fields need no dry run.
 func (t trial) clears(o *desired.Object) bool {
 	return isStrict(o) && len(t.warnings) == 0 && !namesUnknownField(t.answer) && !fault.LacksRight(t.answer)
 }
@@ -36,10 +37,10 @@ func isStrict(o *desired.Object) bool {
 	return o.Is(options.Validate) || o.Is(options.ServerSideApply) && !o.Is(options.Replace)
 }
 
-// tryDoubtfulFields asks the server about the fields that not every server has. It first tries only enough of the open
-// tasks to have each such field between them, and then the others that have a field which is still in doubt.
+// tryDoubtfulFields asks the server about the fields that not every server has. Of the tasks with the indexes in open, it
+// first tries only enough to cover each such field once, and then the others that have a field which is still in doubt.
 func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, open []int, course *Course) map[int]trial {
-	if course.changes < 2 && len(open) < 2 && !c.Previews { // the only write finds out by itself
+	if course.changes < 2 && len(open) < 2 && !c.Previews { // a single write fails just as its dry run would
 		return nil
 	}
 	uses, trials := map[int]builtin.Uses{}, map[int]trial{}
@@ -65,7 +66,8 @@ func (c Checker) tryDoubtfulFields(ctx context.Context, tasks []schedule.Task, o
 	return trials
 }
 
-// newDoubtfulFields returns the doubtful fields that a write sends and its live object does not have yet.
+// newDoubtfulFields returns the fields that a write sends, that not every server has, and that the live
+// object does not have yet.
 func newDoubtfulFields(d *decide.Decision) builtin.Uses {
 	if d.Action == decide.Mark || d.Unserved != nil || d.Object.Definition != nil {
 		return nil

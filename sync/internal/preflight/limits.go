@@ -71,7 +71,7 @@ func nameProblems(o *desired.Object) []string {
 	case o.Definition != nil || slices.Contains([]string{"", "apps", "batch", "autoscaling", "storage.k8s.io"}, kind.Group) &&
 		kind != object.Volume && kind.Kind != "CSIDriver":
 		return validation.IsDNS1123Subdomain(name)
-	default: // the least that any kind asks for
+	default: // the rule that the names of all kinds must meet
 		return rest.IsValidPathSegmentName(name)
 	}
 }

@@ -25,9 +25,9 @@ type Checker struct {
 	Request *desired.Request
 	Set     *desired.Set
 	Reader  *live.Reader
-	// Strays are the objects that the operation adopts before its tasks.
+	// Strays are the objects that the operation adopts before it runs its tasks.
 	Strays []*unstructured.Unstructured
-	// Writer sends the dry runs, as the account that will write. User names that if it is impersonated.
+	// Writer sends the dry runs, as the account that will write. User is that account's name, if it is impersonated.
 	Writer write.Writer
 	User   string
 	// Bookkeeper is the cluster as the account that writes the inventory sees it.
@@ -40,8 +40,8 @@ type Checker struct {
 }
 
 // Check returns every reason not to start the tasks, which are in the order of their schedule, and warns of fields that
-// the server would drop. A dry run finds out by itself what the server refuses, so for one only the fields are checked,
-// and the limits of what it cannot try.
+// the server would drop. A dry run finds out by itself what the server refuses. So with dryRun only the fields are
+// checked, and the names and sizes of the objects that a dry run cannot try.
 func (c Checker) Check(ctx context.Context, tasks []schedule.Task, dryRun bool) (refusals []*fault.Error, warnings []fault.Warning) {
 	errs := make([]*fault.Error, len(tasks))
 	course := NewCourse(tasks)
@@ -50,7 +50,7 @@ func (c Checker) Check(ctx context.Context, tasks []schedule.Task, dryRun bool) 
 		switch d := task.Decision; {
 		case d == nil:
 			errs[i] = c.Writer.App.Forbids(task.Removal.Write())
-		case d.Waits() && course.changes > 0 && !dryRun: // one of the other writes may be what repairs it
+		case d.Waits() && course.changes > 0 && !dryRun: // one of the other writes may repair what keeps it from being compared
 		case d.Blocker() != nil:
 			errs[i] = d.Blocker()
 		case d.Action != decide.Unchanged:

@@ -35,7 +35,7 @@ type right struct {
 	first cluster.Key
 }
 
-// refusal is in the words of the server's own.
+// refusal describes the missing right in the words of the server's Forbidden error.
 func (r *right) refusal() string {
 	subject, req := "the account", r.request
 	if r.user != "" {
@@ -48,7 +48,8 @@ func (r *right) refusal() string {
 	return text
 }
 
-// isMissing asks about single objects only if the account lacks the right for all of them, since a role may name them.
+// isMissing reports whether the account lacks the right for one of the objects. It asks by name only if the account
+// lacks the right for the whole kind, since a role may list resourceNames.
 func (r *right) isMissing(ctx context.Context) bool {
 	return live.IsDenied(ctx, r.account, r.request) && slices.ContainsFunc(r.names, func(name string) bool {
 		named := r.request
@@ -60,7 +61,7 @@ func (r *right) isMissing(ctx context.Context) bool {
 // missingRights returns one error that names every right which the operation needs and the account lacks, or nil.
 func (c Checker) missingRights(ctx context.Context, tasks []schedule.Task, course *Course) *fault.Error {
 	rights := c.inventoryRights(ctx, tasks)
-	everything := cluster.AuthorizeRequest{Verb: "*", Group: "*", Resource: "*"} // one question settles it for an administrator
+	everything := cluster.AuthorizeRequest{Verb: "*", Group: "*", Resource: "*"} // one access review is enough for an administrator
 	if live.IsDenied(ctx, c.Writer.Cluster, everything) && !c.mayGrantItself(ctx, tasks) {
 		rights = append(c.taskRights(ctx, tasks), rights...)
 	}
@@ -141,7 +142,8 @@ func (c Checker) needsOf(tasks []schedule.Task) (needs []need) {
 	return needs
 }
 
-// needsToSpareClaims is for a StatefulSet that has to be taken out of its claims' owners before it is recreated.
+// needsToSpareClaims returns the requests that take a StatefulSet out of its PVCs' owners before it is
+// recreated, if it needs that.
 func needsToSpareClaims(d *decide.Decision) []need {
 	if d.Action != decide.Recreate || d.Deletion.Permit() == nil || !d.Deletion.Permit().SparesClaims() || !decide.OwnsClaims(d.Live) {
 		return nil
@@ -150,7 +152,8 @@ func needsToSpareClaims(d *decide.Decision) []need {
 	return []need{{verb: "patch", name: d.Object.Key.Name, key: d.Object.Key}, {verb: "list", key: claims}, {verb: "patch", key: claims}}
 }
 
-// resourceOf is empty for a kind that is not served yet, and whose CRD is not among the manifests.
+// resourceOf returns the plural resource name of an object's kind. It is empty for a kind that is not served yet, and
+// whose CRD is not among the manifests.
 func (c Checker) resourceOf(ctx context.Context, n need) string {
 	if n.definition != nil {
 		return object.Field[string](n.definition.Body.Object, "spec", "names", "plural")

@@ -16,8 +16,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
-// checkSchema validates an object against the schema of its kind. One that looks wrong is put to the server, which
-// may know better: it may be newer or older than the compiled-in types, or have a webhook that completes the object.
+// checkSchema validates an object against the schema of its kind. If the object looks wrong, a dry run asks the server,
+// which may know better: it may be newer or older than the compiled-in types, or have a webhook that completes the object.
 func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Course) *fault.Error {
 	o := d.Object
 	if !o.Is(options.Validate) {
@@ -51,7 +51,8 @@ func (c Checker) checkSchema(ctx context.Context, d *decide.Decision, course *Co
 	return o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, "%s: %s", strings.Join(suspicions, "; "), advice))
 }
 
-// unknownToServer takes the complaints about fields that the compiled-in types lack, and keeps those that the server has too.
+// unknownToServer takes the complaints about fields that the compiled-in types lack, and returns those
+// that a dry run confirms.
 func (c Checker) unknownToServer(ctx context.Context, d *decide.Decision, complaints []string) []string {
 	if d.Unserved != nil {
 		return nil

@@ -12,8 +12,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// checkWithServer refuses a write that a dry run shows to be doomed. The only write of an operation is not checked:
-// sending it finds out just as well. With suspect, it is tried even if its failure would leave little behind.
+// checkWithServer refuses a write that a dry run shows will fail. An operation's only write is not checked: sending it
+// finds out just as well. With suspect, a write is tried even if its failure would leave little behind.
 func (c Checker) checkWithServer(ctx context.Context, d *decide.Decision, course *Course, suspect bool) *fault.Error {
 	if course.changes < 2 || !canBeTried(d) || course.DefinitionChanges(d.Object) {
 		return nil

@@ -19,9 +19,9 @@ import (
 
 // Dependencies are what one write waits for inside its stage. Earlier stages are not among them: those have passed their gates.
 type Dependencies struct {
-	// Ready must be written and ready, and Written only written.
+	// The objects in Ready must be written and ready first, and those in Written only written.
 	Ready, Written []*desired.Object
-	// Outside must be ready. The operation does not write them.
+	// The objects in Outside must be ready first. The operation does not write them.
 	Outside []cluster.Key
 
 	depth int
@@ -92,7 +92,8 @@ func (l *linker) linkStage(stage []placement) {
 	}
 }
 
-// add leaves out the implied edges to objects that wait for nothing, as those are written first anyway.
+// add sorts the targets of edges into Ready and Written. It leaves out the implied edges to objects that wait for
+// nothing, as those objects are written first anyway.
 func (d *Dependencies) add(edges []edge, stage []placement, depths []int) {
 	for _, e := range edges {
 		if e.bond == stated {
@@ -119,8 +120,8 @@ func (l *linker) statedBy(p placement, index map[cluster.Key]int) (edges []edge,
 	return edges, outside
 }
 
-// isAwaited is for an object that the operation does not write. A hook that does not run holds nothing up, and nor do
-// the application's objects hold up its deletion.
+// isAwaited reports whether a write in a phase waits for a dependency that the operation does not write. Nothing waits
+// for a hook that does not run, and the hooks of a deletion do not wait for the application's own objects.
 func (l *linker) isAwaited(key cluster.Key, by hooks.Phase) bool {
 	o := l.set.Get(key)
 	return o == nil || !o.Spec.Hook && by != hooks.PreDelete && by != hooks.PostDelete
@@ -143,7 +144,7 @@ func (l *linker) refuse(o *desired.Object, format string, args ...any) {
 	l.refusals = append(l.refusals, o.Fault(fault.Newf(fault.Validation, fault.InvalidInput, format, args...)))
 }
 
-// tiersOf splits the removals of a stage so that each object goes in an earlier tier than those it depends on.
+// tiersOf splits the removals of a stage into groups, so that each object is in an earlier group than those it depends on.
 func tiersOf(removals []*decide.Removal) (tiers [][]*decide.Removal) {
 	if !slices.ContainsFunc(removals, func(r *decide.Removal) bool { return len(r.DependsOn) > 0 }) {
 		return [][]*decide.Removal{removals}
@@ -158,8 +159,8 @@ func tiersOf(removals []*decide.Removal) (tiers [][]*decide.Removal) {
 	return slices.DeleteFunc(tiers, func(tier []*decide.Removal) bool { return tier == nil })
 }
 
-// removalGraph has one vertex more than there are removals. It stands between the custom objects that need their
-// controller and the workloads that may be one, and so saves an edge for each pair.
+// removalGraph returns the dependencies among removals. It has one extra vertex, which stands between the custom
+// objects that need their controller and the workloads that may be a controller, and so saves an edge for each pair.
 func removalGraph(removals []*decide.Removal) graph {
 	index, definitions := make(map[cluster.Key]int, len(removals)), definitionsAmong(removals)
 	for i, r := range removals {

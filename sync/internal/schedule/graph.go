@@ -16,8 +16,8 @@ type bond uint8
 const (
 	// stated is an edge that an annotation names.
 	stated bond = iota
-	// contained leads to an object's Namespace or CRD, and referred to what its spec names. The order of kinds takes
-	// care of both, unless the target itself has to wait. A referred edge gives way where it would close a cycle.
+	// A contained edge leads to an object's Namespace or CRD, and a referred edge to what its spec names. The order of kinds
+	// takes care of both, unless the target itself has to wait. A referred edge is dropped where it would close a cycle.
 	contained
 	referred
 )
@@ -30,7 +30,8 @@ type edge struct {
 // graph has, for each object of a stage, the edges to those that must exist before it.
 type graph [][]edge
 
-// imply adds the edges that follow from what an object is and names. index finds the stage's objects.
+// imply adds the edges from obj to its Namespace, its CRD and the objects that its spec names. index
+// finds the stage's objects.
 func (g graph) imply(from int, obj *unstructured.Unstructured, definition cluster.Key, index map[cluster.Key]int) {
 	add := func(key cluster.Key, b bond) {
 		if to, here := index[key]; here && to != from {

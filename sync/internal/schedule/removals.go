@@ -15,10 +15,11 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// mostInUse is how many objects an Outline names as being in use. Beyond that it names their kinds.
+// mostInUse is how many objects Outline.InUse may name. If there are more, it names their kinds instead.
 const mostInUse = 20
 
-// Batch is objects that are removed at once: those of one built-in kind, or custom objects of one rank.
+// Batch is objects that are removed at once: those of one built-in kind, or custom objects with the same rank
+// in the order of kinds.
 type Batch struct {
 	Removals []*decide.Removal
 	// After are objects of earlier batches that must be gone first.
@@ -66,7 +67,8 @@ func Predecessors(batches []Batch, kind schema.GroupKind) (removals []*decide.Re
 	return removals
 }
 
-// positionOf mirrors the waves of a prune, so that objects of the waves 1, 2 and 7 go in the waves 7, 2 and 1.
+// positionOf returns the stage in which an object is removed, if any. A prune mirrors the waves, so that objects of the
+// waves 1, 2 and 7 are pruned in the waves 7, 2 and 1.
 func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
 	waves := s.outline.PruneWaves
 	switch i, scheduled := slices.BinarySearch(waves, r.Wave); {
@@ -83,9 +85,9 @@ func (s *Schedule) positionOf(r *decide.Removal) (Position, bool) {
 	}
 }
 
-// batchesOf orders the removals of one tier the other way round from writes. If the tier deletes workloads, one of
-// which may be a controller, all else waits until the custom objects with finalizers are gone. The Namespace that
-// holds the inventory goes last, so that a failure leaves the inventory.
+// batchesOf orders the removals of one group from tiersOf in the reverse order of writes. If the group deletes
+// workloads, one of which may be a controller, all else waits until the custom objects with finalizers are gone. The
+// Namespace that holds the inventory is deleted last, so that a failure leaves the inventory.
 func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
 	const beforeControllers, home = 1 << 20, -1
 	var awaited []*decide.Removal
@@ -94,7 +96,7 @@ func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
 	}
 	ranks := ranksOf(removals)
 	for _, r := range removals {
-		if awaited != nil && isCustom(r) && !mayBeController(r) { // a finalizer may wait for other custom objects to go
+		if awaited != nil && isCustom(r) && !mayBeController(r) { // a finalizer may wait for other custom objects to be deleted
 			ranks[r] += beforeControllers
 		} else if r.Key == s.home {
 			ranks[r] = home
@@ -114,7 +116,8 @@ func (s *Schedule) batchesOf(removals []*decide.Removal) (batches []Batch) {
 	return batches
 }
 
-// goTogether is for two objects of one rank. A kind that workloads can use has a batch of its own, which may have to wait for them.
+// goTogether reports whether two objects of the same rank can be removed in one batch. A kind that workloads can use
+// has a batch of its own, which may have to wait for those workloads.
 func goTogether(a, b *decide.Removal) bool {
 	return a.Key.GroupKind() == b.Key.GroupKind() || isCustom(a) && isCustom(b) && !desired.IsUsable(a.Key.GroupKind()) && !desired.IsUsable(b.Key.GroupKind())
 }
@@ -129,7 +132,8 @@ func mayBeController(r *decide.Removal) bool {
 	return !r.Release && object.IsWorkload(r.Live) && !needsController(r)
 }
 
-// ranksOf gives each object the rank that it would have among writes: an account or a class before those that name it.
+// ranksOf gives each object the rank that it would have in the order of writes. A ServiceAccount or a class ranks
+// before the objects that name it.
 func ranksOf(removals []*decide.Removal) map[*decide.Removal]int {
 	ranks := make(map[*decide.Removal]int, len(removals))
 	first := earliest{}
@@ -154,17 +158,17 @@ func wavesOf(removals []*decide.Removal) (waves []int) {
 	return lists.SortedSet(waves)
 }
 
-// putOff finds the objects that go after the last wave. Each may take others there, which it needs. That ends soon: after
-// mostInUse objects, each round adds a whole kind.
+// putOff sets Outline.InUse to the objects that are removed after the last wave. Putting one off may put off the
+// objects that it needs, so this is repeated. It ends soon: after mostInUse objects, each round adds a whole kind.
 func (s *Schedule) putOff(removals []*decide.Removal) {
 	for keys := s.keysToPutOff(removals); !slices.Equal(keys, s.outline.InUse); keys = s.keysToPutOff(removals) {
 		s.outline.InUse = keys
 	}
 }
 
-// keysToPutOff returns the objects that are in use, and those that by their waves would go too early: before an object
-// that depends on them or names them as its account, class or volume, or a Namespace or CRD before an object inside that
-// must not simply go along, as it has PruneLast or needs its controller.
+// keysToPutOff returns the objects that are in use, and those that their waves would remove too early. That is before
+// an object that depends on them or names them as its ServiceAccount, class or volume or, for a Namespace or CRD,
+// before an object inside that has PruneLast or needs its controller.
 func (s *Schedule) keysToPutOff(removals []*decide.Removal) (keys []cluster.Key) {
 	neededUntil := s.lastNeeds(removals)
 	for _, r := range removals {
@@ -203,9 +207,9 @@ func (s *Schedule) lastNeeds(removals []*decide.Removal) map[cluster.Key]Positio
 	return neededUntil
 }
 
-// StillNeeded returns the objects that must not be pruned yet, because one that depends on them stays and is in none of
-// the pending batches. Their verdicts count on the dependent's going first, but that may have fallen out of use, or
-// lost its protection, only after its batch had run.
+// StillNeeded returns the objects that must not be pruned yet, because an object that depends on them stays and is in
+// none of the pending batches. Their verdicts assume that the dependent is deleted first, but the dependent may have
+// fallen out of use, or lost its protection, only after its batch had run.
 func (s *Schedule) StillNeeded(all []*decide.Removal, pending []Batch) map[cluster.Key]bool {
 	dependents := lists.Filter(all, func(r *decide.Removal) bool { return len(r.DependsOn) > 0 && !r.Hook && !r.Release })
 	if s.deleting || len(dependents) == 0 {

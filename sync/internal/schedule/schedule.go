@@ -22,7 +22,8 @@ type Position = desired.Position
 // Outline is what an operation stores of its schedule, so that every step lays out the same one although objects are
 // deleted and workloads updated in between. It does not grow with the number of objects.
 type Outline struct {
-	// PruneWaves are the waves of the objects to remove, and PruneIn the waves in which they go. Both are sorted.
+	// PruneWaves are the waves that the objects to remove are annotated with, and PruneIn the waves in which they are
+	// removed. Both are sorted.
 	PruneWaves, PruneIn []int
 	// InUse are the objects whose removal is put off until after the last wave, because others use them or are inside
 	// them. A key without a name stands for a kind.
@@ -159,7 +160,7 @@ func (s *Schedule) Gated(at Position) bool {
 	return hasNext || s.deleting || s.HasHooks(at) && others
 }
 
-// isOptional holds for a stage that has nothing but prunes that were put off.
+// isOptional reports whether a stage has nothing but prunes that were put off, because their objects were in use.
 func (s *Schedule) isOptional(at Position) bool {
 	return at == Position{Phase: hooks.Sync, Wave: s.lastWave} && !s.outline.prunesIn(at.Wave)
 }
@@ -180,8 +181,9 @@ func (s *Schedule) AllWrites() (objects []*desired.Object) {
 	return objects
 }
 
-// NextBatch returns the objects of a stage that are written at once, after the first done. They are of one kind, and
-// none depends on another. The Namespace that holds the inventory is written alone, since the inventory precedes any other object.
+// NextBatch returns the next objects of a stage to write at once, where done counts those written before. They are of
+// one kind, and none depends on another. The Namespace that holds the inventory is written alone, since the inventory
+// precedes any other object.
 func (s *Schedule) NextBatch(at Position, done int) []*desired.Object {
 	objects := s.writes[at]
 	if done >= len(objects) {
@@ -195,9 +197,9 @@ func (s *Schedule) NextBatch(at Position, done int) []*desired.Object {
 	return objects[done:end]
 }
 
-// Tied returns up to limit objects of a stage, after the first done, that the order of kinds does not separate: ordinary
-// custom objects of one rank, without dependencies. Built-in kinds of that rank keep their turns, as they include the
-// webhook configurations and policies that decide what else the server admits.
+// Tied returns up to limit objects of a stage, from the index done on, that the order of kinds does not separate:
+// ordinary custom objects of one rank, without dependencies. Built-in kinds of that rank are still written one after
+// another, as they include the webhook configurations and policies that decide what else the server admits.
 func (s *Schedule) Tied(at Position, done, limit int) []*desired.Object {
 	objects := s.writes[at][done:]
 	objects = objects[:min(len(objects), limit)]

@@ -22,8 +22,8 @@ var kindOrder = []string{
 	"IngressClass", "Ingress", "APIService",
 }
 
-// kindRank is an even number, which leaves room for a class just before the kind that needs it. A custom kind comes
-// after its CRD, even if it shares the name of a built-in one.
+// kindRank returns a kind's position in the order of writes. It is even, which leaves room for a class just before the
+// kind that needs it. A custom kind comes after its CRD, even if it shares the name of a built-in one.
 func kindRank(key cluster.Key, version string) int {
 	rank := slices.Index(kindOrder, key.Kind)
 	if rank < 0 || builtin.IsCustom(key.GroupKind().WithVersion(version)) {
@@ -32,7 +32,7 @@ func kindRank(key cluster.Key, version string) int {
 	return 2 * rank
 }
 
-// slot is a place in the order of the writes.
+// slot is a position in the order of the writes: a stage, and a rank within that stage.
 type slot struct {
 	at   Position
 	rank int
@@ -52,7 +52,7 @@ type placement struct {
 type arrangement struct {
 	placed       []placement
 	dependencies map[*desired.Object]*Dependencies
-	// advanced are the objects that have moved ahead of one that names them.
+	// advanced are the objects that were moved ahead of an object that names them.
 	advanced map[*desired.Object]bool
 	// refusals say why the dependencies cannot be met.
 	refusals []*fault.Error
@@ -69,8 +69,8 @@ func Sort(set *desired.Set, objects []*desired.Object, inventoryNamespace string
 	return sorted
 }
 
-// arrange orders objects by stage, kind and name, and moves what an object needs ahead of it. With byReferences that
-// includes the accounts and classes that it names, and the objects that it depends on.
+// arrange orders objects by stage, kind and name, and moves an object's Namespace and CRD ahead of it. With
+// byReferences it also moves the ServiceAccounts and classes that the object names, and the objects that it depends on.
 func arrange(set *desired.Set, objects []*desired.Object, inventoryNamespace string, byReferences bool) (a arrangement) {
 	home := object.NamespaceKey(inventoryNamespace)
 	a.placed = make([]placement, len(objects))
@@ -130,7 +130,8 @@ func (e earliest) need(key cluster.Key, by slot) {
 	}
 }
 
-// prerequisitesOf returns the accounts and classes that an object names, and the ConfigMaps and Secrets that it restarts for.
+// prerequisitesOf returns the ServiceAccounts and classes that an object names, and the ConfigMaps and Secrets
+// whose change restarts it.
 func prerequisitesOf(o *desired.Object) []cluster.Key {
 	keys := desired.Needs(o.Body)
 	for _, used := range o.RestartsFor() {
@@ -170,7 +171,7 @@ func advancePrerequisites(placed []placement) map[*desired.Object]bool {
 }
 
 // advanceContainers moves each Namespace and CRD to the stage of the first object that it is to hold. The Namespace
-// that holds the inventory, and the one that CreateNamespace stands for, move to the very first stage.
+// that holds the inventory, and the one that CreateNamespace adds, move to the very first stage.
 func advanceContainers(placed []placement, home cluster.Key) {
 	var anything cluster.Key
 	first := earliest{}

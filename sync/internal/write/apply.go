@@ -26,7 +26,7 @@ type Outcome struct {
 	Live    *unstructured.Unstructured
 	Changed bool
 
-	// Blocked says why the write has to wait for the old object to go.
+	// Blocked says why the write has to wait until the old object is gone.
 	Blocked string
 	// Unconfirmed is set if the old object would have to be deleted, and that needs a confirmation.
 	Unconfirmed bool
@@ -50,7 +50,7 @@ func (w Writer) Apply(ctx context.Context, d *decide.Decision, decider decide.De
 		case err == nil:
 			return outcome
 		case errors.Is(err, errReadAgain):
-			begun = outcome.Decision // its first request is done, and the rest will look like a plain create or update
+			begun = outcome.Decision // the decision's first request is done, and the rest will look like a plain create or update
 			fallthrough
 		case isStale(err, d.Live):
 			d = decider.Decide(ctx, d.Object, w.Reader.Reread(ctx, d.Object))
@@ -80,7 +80,7 @@ func (w Writer) attempt(ctx context.Context, d *decide.Decision) (outcome Outcom
 		outcome.Untried = "the old object has to be gone first"
 	case d.Action == decide.Recreate && d.Deletion.NeedsConfirmation:
 		outcome.Unconfirmed = true
-	case mustGo && object.HasFinalizer(d.Live, hooks.Finalizer): // an operation that was never finished has left it
+	case mustGo && object.HasFinalizer(d.Live, hooks.Finalizer): // an unfinished operation has left the finalizer
 		err = thenReadAgain(w.releaseFinalizer(ctx, d.Live))
 	case object.IsTerminating(d.Live):
 		outcome.Blocked = WhyNotGone(d.Live)
@@ -126,7 +126,8 @@ func WhyNotGone(obj *unstructured.Unstructured) string {
 func (w Writer) obstacleTo(ctx context.Context, d *decide.Decision) *fault.Error {
 	if d.Patched && !w.Dry {
 		if recorded, _ := w.Reader.Inventory(ctx); !slices.Contains(recorded.Patched, d.Object.Key) {
-			// Someone created it after the inventory was written, or that cannot be written. The next step records it first.
+			// Someone created the object after the inventory was written, or the inventory cannot be written. The next
+			// step records the object first.
 			return d.Object.Fault(fault.New(fault.Apply, fault.Unavailable, errReadAgain))
 		}
 	}
@@ -195,7 +196,8 @@ func applyServerSide(ctx context.Context, s sender, write diff.Write, migrateFro
 	return applyOrRepair(ctx, s, write)
 }
 
-// onlyIfUnchanged makes an apply fail with a conflict if someone has written the object since it was current.
+// onlyIfUnchanged adds the resourceVersion of current to an apply's body, so that the apply fails with a conflict if
+// someone has written the object since.
 func onlyIfUnchanged(body []byte, current *unstructured.Unstructured) ([]byte, error) {
 	var obj unstructured.Unstructured
 	if err := obj.UnmarshalJSON(body); err != nil {
@@ -205,8 +207,9 @@ func onlyIfUnchanged(body []byte, current *unstructured.Unstructured) ([]byte, e
 	return obj.MarshalJSON()
 }
 
-// tryBeforeMigration is the dry run of a migration and its apply. It disregards conflicts with the managers whose fields
-// a real run would have taken over by then. Where the apply fails for want of the migration, the repair stands in.
+// tryBeforeMigration is the dry run of a migration of managedFields and of the apply that follows it. It disregards
+// conflicts with the managers whose fields a real run would have taken over by then. If the apply fails for lack of the
+// migration, it tries the patch write.Repair instead.
 func tryBeforeMigration(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {
 	obj, err := s.patch(ctx, types.ApplyPatchType, write.Apply)
 	if fault.ConflictsIn(err) != nil && !conflictsWithOthers(err, s.manager, migrateFrom) {
@@ -239,8 +242,7 @@ func applyOrRepair(ctx context.Context, s sender, write diff.Write) (*unstructur
 	}
 }
 
-// repairFirst makes a change that no apply can make. A patch takes any manager's fields, so a dry run of the apply looks
-// for conflicts first.
+// contents decide its ownerReference
 func repairFirst(ctx context.Context, s sender, write diff.Write, migrateFrom []string) (*unstructured.Unstructured, error) {
 	if !s.forceConflicts {
 		_, err := s.dryly().patch(ctx, types.ApplyPatchType, write.Apply)
@@ -259,7 +261,7 @@ func repair(ctx context.Context, s sender, write diff.Write) (*unstructured.Unst
 	return nil, thenReadAgain(err)
 }
 
-// Try has the server try a decision's write by a dry run, and returns its answer. Of a recreation it tries the creation.
+// Try sends a decision's write as a dry run, and returns the server's error. For a recreation it tries the creation.
 func (w Writer) Try(ctx context.Context, d *decide.Decision) error {
 	if d.Action == decide.Recreate {
 		_, err := w.tryReplacement(ctx, d)

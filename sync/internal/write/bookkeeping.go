@@ -18,7 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// Adopt gives a stray object the application's marks.
+// Adopt gives the application's marks to an object that the scan for adoption has found.
 func (w Writer) Adopt(ctx context.Context, stray *unstructured.Unstructured) *fault.Error {
 	key, owner := cluster.KeyOf(stray), w.App.Owner
 	if denial := w.App.Forbids(decide.Write{Object: key, Action: decide.Mark, Live: stray}); denial != nil {
@@ -42,8 +42,8 @@ func (w Writer) ReleaseHook(ctx context.Context, hook Ref) *fault.Error {
 	return failure(fault.Hook, hook.Key, w.withLatest(ctx, hook, func(obj *unstructured.Unstructured) error { return w.releaseFinalizer(ctx, obj) }))
 }
 
-// ReleaseOwnHook is ReleaseHook for a run of the operation's own. A later operation may have started the same object
-// again, and the finalizer is then its to remove.
+// ReleaseOwnHook is ReleaseHook for a hook that this operation has started. If a later operation has started the same
+// object again, the finalizer is left for that operation to remove.
 func (w Writer) ReleaseOwnHook(ctx context.Context, hook Ref) *fault.Error {
 	return failure(fault.Hook, hook.Key, w.withLatest(ctx, hook, func(obj *unstructured.Unstructured) error {
 		if starter := decide.OperationOf(obj); starter != "" && starter != w.Turn.Request.Operation {
@@ -53,8 +53,9 @@ func (w Writer) ReleaseOwnHook(ctx context.Context, hook Ref) *fault.Error {
 	}))
 }
 
-// ReleaseUnneeded takes the engine's finalizer off the hooks among members, outside of any operation. It spares those
-// of the operation that has the claim, while that is live. If it is only paused, it spares those that are not being deleted.
+// ReleaseUnneeded takes the engine's finalizer off the hooks among members, outside of any operation. It skips the
+// hooks of the operation that has the claim, while the claim is live. If that operation is paused, it skips those that
+// are not being deleted.
 func (w Writer) ReleaseUnneeded(ctx context.Context, store inventory.Store, members []*unstructured.Unstructured) error {
 	held := lists.Filter(members, func(obj *unstructured.Unstructured) bool { return object.HasFinalizer(obj, hooks.Finalizer) })
 	if len(held) == 0 {
@@ -71,7 +72,7 @@ func (w Writer) ReleaseUnneeded(ctx context.Context, store inventory.Store, memb
 		if needed {
 			continue
 		}
-		// One that has changed since it was listed is left to the next call.
+		// A hook that has changed since it was listed is left to the next call.
 		if err := w.removeFinalizer(ctx, obj); !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			errs = append(errs, failure(fault.Hook, cluster.KeyOf(obj), err))
 		}
@@ -103,8 +104,9 @@ func (w Writer) CleanUpHook(ctx context.Context, hook Ref, due func(*unstructure
 	}))
 }
 
-// releaseFinalizer may always release the operation's own hooks. Another's may still be running unless it is this one's
-// turn. That needs no claim, which an inventory in a terminating namespace could not take.
+// releaseFinalizer takes the engine's finalizer off a hook. Another operation's hook may still be running, so for such
+// a hook it first checks that this operation may write. It does not take the claim, which an inventory in a terminating
+// namespace could not store.
 func (w Writer) releaseFinalizer(ctx context.Context, obj *unstructured.Unstructured) error {
 	if w.Turn != nil && object.HasFinalizer(obj, hooks.Finalizer) && !decide.StartedBy(w.Turn.Request, obj) {
 		if err := w.Turn.Look(ctx); err != nil {

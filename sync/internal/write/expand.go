@@ -7,8 +7,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/decide"
 )
 
-// expandClaims resizes the claims of a StatefulSet that is about to be recreated. Until the last is done the old
-// StatefulSet stays, so after a crash its difference leads to the claims that remain.
+// expandClaims resizes the PVCs of a StatefulSet that is about to be recreated. The old StatefulSet stays until the
+// last is done, so after a crash it still differs from its manifest, and the remaining PVCs are found again.
 func (w Writer) expandClaims(ctx context.Context, d *decide.Decision) error {
 	for _, e := range d.Expansions {
 		size := fields{"resources": fields{"requests": fields{"storage": e.Size.String()}}}

@@ -14,11 +14,11 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/live"
 )
 
-// This file has the writes of the inventory. Each of them also writes the claim, and holds only if it is still the
-// operation's turn. All do nothing for a nil Turn.
+// This file has the writes of the inventory. Each of them also writes the claim, and succeeds only if no other
+// operation has taken over. All do nothing for a nil Turn.
 
-// Await tries to end the operation's wait for its turn. It returns the claim that is still in the way, if any. An
-// unfinished operation that does not hold its claim any more is superseded at once, even if this one changes nothing.
+// Await checks whether a queued operation may begin. It returns another operation's claim that is still in the way, if any.
+// An unfinished operation that does not hold its claim any more is superseded at once, even if this one changes nothing.
 func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -57,7 +57,8 @@ func IsLive(ctx context.Context, store inventory.Store, current inventory.Invent
 	return age <= Lapse && !fault.IsBrokenWebhook(err)
 }
 
-// Record adds places to the inventory. If that cannot be written, only the objects that need it are held back.
+// Record adds entries, such as kinds and namespaces, to the inventory. If the inventory cannot be written, only the
+// objects that need a new entry are held back.
 func (t *Turn) Record(ctx context.Context, places inventory.Contents) *fault.Error {
 	if t == nil {
 		return nil
@@ -71,8 +72,8 @@ func (t *Turn) Record(ctx context.Context, places inventory.Contents) *fault.Err
 	return t.tolerate(t.write(ctx, inventory.Running, places, inventory.Contents{}))
 }
 
-// Remember changes the inventory's outcomes. It does nothing if that alters none, if there is no inventory, or if it is
-// another operation's turn.
+// Remember changes the inventory's record of how hooks and Jobs have ended. It does nothing if amend changes nothing,
+// if there is no inventory, or if another operation has the claim.
 func (t *Turn) Remember(ctx context.Context, amend func(inventory.Outcomes)) *fault.Error {
 	if t == nil {
 		return nil
@@ -110,7 +111,7 @@ func (t *Turn) Renew(ctx context.Context) {
 	}
 }
 
-// NextRenewal is zero for an operation that holds no claim.
+// NextRenewal returns when the claim must next be renewed. It is zero for an operation that holds no claim.
 func (t *Turn) NextRenewal() time.Time {
 	if t == nil {
 		return time.Time{}
@@ -156,13 +157,13 @@ func (t *Turn) Settle(ctx context.Context, add, remove inventory.Contents, amend
 	return t.write(ctx, inventory.Ended, add, remove)
 }
 
-// leave gives up the claim, and fails unless it is still the operation's turn. A claim that cannot be given up lapses.
+// leave gives up the claim, and fails if another operation has taken over. A claim that cannot be given up lapses.
 func (t *Turn) leave(ctx context.Context) *fault.Error {
 	err := t.Release(ctx, inventory.Ended)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if current, _ := t.reader.Inventory(ctx); err == nil && (current.Claim.Incomplete || t.store.LacksOwner(current)) && t.isWhole() {
-		// Without a write to any object, it has made good a failure or has met a new owner.
+		// The operation has written no object, but the inventory still records an earlier failure, or lacks the present owner.
 		err = t.write(ctx, inventory.Ended, inventory.Contents{}, inventory.Contents{})
 	}
 	if err == nil && t.obstacle == NoObstacle {
@@ -184,10 +185,11 @@ func (t *Turn) DeleteInventory(ctx context.Context) *fault.Error {
 	return nil
 }
 
-// errInventoryGone keeps a deletion from creating the inventory again after that has gone with its Namespace.
+// errInventoryGone keeps a deletion from creating the inventory again after it was deleted with its Namespace.
 var errInventoryGone = errors.New("the inventory is gone")
 
-// write stores the claim, with any change of the entries. The server takes it only if the inventory is still as it was judged.
+// write stores the claim, with any change of the entries. The server accepts that only if the inventory has not changed
+// since its claim was checked.
 func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inventory.Contents) *fault.Error {
 	if t.obstacle != NoObstacle {
 		return t.stopped()
@@ -198,11 +200,11 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	}
 	store, now, reads := t.store, t.now(), t.reader.Reads()
 	store.Amend = t.amend
-	if t.Request.Delete { // the garbage collector would take an inventory that names an owner in foreground deletion
+	if t.Request.Delete { // the garbage collector would delete an inventory whose owner is in foreground deletion
 		store.Controller = nil
 	}
 	store.Claim = func(current inventory.Inventory) (inventory.Claim, error) {
-		t.reader.NoteInventory(current) // it may be newer than the Reader's
+		t.reader.NoteInventory(current) // this inventory may be newer than the Reader's
 		if err := t.judge(ctx, current); err != nil {
 			return inventory.Claim{}, err
 		}
@@ -241,7 +243,8 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 
 func (t *Turn) isWhole() bool { return len(t.Request.Resources) == 0 }
 
-// leavesIncomplete says what the claim is to record. A selective sync says nothing about the rest of the application.
+// leavesIncomplete returns the claim's Incomplete, which only a whole sync that has succeeded clears. A selective sync
+// says nothing about the rest of the application.
 func (t *Turn) leavesIncomplete(current inventory.Inventory) bool {
 	if t.isWhole() {
 		return !t.succeeded

@@ -16,7 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// deleteToRecreate deletes the live object of a decision, unless it says what it has to wait for first.
+// deleteToRecreate deletes the live object of a decision. If it has to wait first, it deletes nothing and says why in blocked.
 func (w Writer) deleteToRecreate(ctx context.Context, d *decide.Decision) (blocked string, err error) {
 	permit := d.Deletion.Permit()
 	if !d.Object.Spec.Hook {
@@ -41,8 +41,8 @@ func (w Writer) checkReplacement(ctx context.Context, d *decide.Decision) error 
 	if err != nil || !wantsNewPorts {
 		return err
 	}
-	// A dry run does not check that a node port can be had, so this is a real update. The server allocates ports before
-	// it validates the rest, so an update that is invalid for other reasons has shown that it can.
+	// A dry run does not check that a node port is free, so this is a real update. The server allocates ports before it
+	// validates the rest, so an update that is invalid for other reasons has shown that the ports are free.
 	service, err := d.Merge.Replacement()
 	if err == nil {
 		_, err = w.senderFor(d).update(ctx, service)
@@ -56,8 +56,8 @@ func (w Writer) checkReplacement(ctx context.Context, d *decide.Decision) error 
 	return err
 }
 
-// tryReplacement creates the new object in a dry run. The server admits and validates an object before it notices
-// that the name is taken, so AlreadyExists is the answer to hope for. It also tries the resizing of its claims.
+// tryReplacement creates the new object in a dry run. The server admits and validates an object before it notices that
+// the name is taken, so AlreadyExists means success. It also tries the resizing of a StatefulSet's PVCs.
 func (w Writer) tryReplacement(ctx context.Context, d *decide.Decision) (wantsNewPorts bool, err error) {
 	obj, err := d.Merge.Replacement()
 	if err != nil {
@@ -73,7 +73,7 @@ func (w Writer) tryReplacement(ctx context.Context, d *decide.Decision) (wantsNe
 	return wantsNewPorts, err
 }
 
-// withoutHeldAllocations leaves out the addresses and ports of a Service that only its predecessor is using, and
+// withoutHeldAllocations returns a Service without the cluster IPs and node ports that the live Service holds, and
 // reports whether it asks for other node ports.
 func withoutHeldAllocations(obj, current *unstructured.Unstructured) (_ *unstructured.Unstructured, wantsNewPorts bool) {
 	if object.KindOf(obj) != object.Service {
@@ -106,8 +106,8 @@ func eachNodePort(spec fields, drop func(port int64) bool) {
 	}
 }
 
-// disownClaims takes a StatefulSet out of the owners of its claims, so that the garbage collector deletes only its
-// pods. The retention policy is changed first, or the StatefulSet's controller would put the owner back.
+// disownClaims takes a StatefulSet out of the owners of its PVCs, so that the garbage collector deletes only its pods.
+// The retention policy is changed first, or the StatefulSet's controller would put the owner back.
 func (w Writer) disownClaims(ctx context.Context, statefulSet *unstructured.Unstructured) (blocked string, err error) {
 	claims, err := w.Reader.Claims(ctx, statefulSet.GetNamespace())
 	switch owns := decide.OwnsClaims(statefulSet); {

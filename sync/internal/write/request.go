@@ -22,8 +22,8 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// longestRequest ends a write that hangs. The server gives up on one after a minute, and a client that is throttled may
-// hold it back for a while before that.
+// longestRequest is the timeout of a write. The server gives up on a request after a minute, and a client that is
+// throttled may hold it back for a while before that.
 const longestRequest = 2 * time.Minute
 
 // sender sends the requests for one object. Every write to an application's object passes through it, so this is
@@ -98,8 +98,8 @@ func (s sender) create(ctx context.Context, obj *unstructured.Unstructured) (*un
 	return created, s.redact(err)
 }
 
-// update puts obj in place of the live object as it was read. That keeps its finalizers, which controllers need in
-// order to clean up.
+// update replaces the live object with obj, unless it has changed since it was read. It keeps the live object's
+// finalizers, which controllers need in order to clean up.
 func (s sender) update(ctx context.Context, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	added := lists.Filter(obj.GetFinalizers(), func(finalizer string) bool { return !object.HasFinalizer(s.live, finalizer) })
 	obj = object.WithOwnMetadata(obj)
@@ -146,7 +146,7 @@ func (s sender) applyIfMissing(ctx context.Context, body []byte) (*unstructured.
 // fields are part of a JSON merge patch.
 type fields = map[string]any
 
-// edit merges fields into the metadata and spec of the live object, unless that has changed since it was read.
+// edit merges fields into the metadata and spec of the live object. It fails if the object has changed since it was read.
 func (s sender) edit(ctx context.Context, metadata, spec fields) error {
 	metadata["resourceVersion"] = s.live.GetResourceVersion()
 	whole := fields{"metadata": metadata}
@@ -167,7 +167,8 @@ func (w Writer) delete(ctx context.Context, permit *decide.Permit) error {
 	s := w.senderOn(judged)
 	unchanged := &metav1.Preconditions{UID: new(judged.GetUID()), ResourceVersion: new(judged.GetResourceVersion())}
 	if object.IsTerminating(judged) {
-		// The server fails this precondition whenever the request removes the last finalizer. The object is lost already.
+		// The server fails this precondition whenever the request removes the last finalizer. The object
+		// is being deleted anyway.
 		unchanged.ResourceVersion = nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestRequest)
@@ -178,7 +179,7 @@ func (w Writer) delete(ctx context.Context, permit *decide.Permit) error {
 	}))
 }
 
-// dryRunner lets package diff put its question to the server, and remembers the answer.
+// dryRunner sends the dry runs that package diff asks for, and remembers their results.
 type dryRunner struct {
 	sender  sender
 	answers *live.DryRuns

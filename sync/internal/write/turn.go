@@ -21,11 +21,12 @@ import (
 const (
 	// Lapse is how long a claim lasts without being renewed.
 	Lapse = 30 * time.Second
-	// Renewal is how often its holder renews it.
+	// Renewal is how often the holder of a claim renews it.
 	Renewal = 10 * time.Second
 )
 
-// Standing is what an operation stores of its place among the others. Package sync documents the fields.
+// Standing is what an operation stores in order to tell whether it comes before or after other operations. The type
+// Turn of package sync documents the fields.
 type Standing struct {
 	After, Serial      int64
 	Cluster, Inventory types.UID
@@ -43,7 +44,7 @@ type Obstacle int
 // The obstacles.
 const (
 	NoObstacle Obstacle = iota
-	// Queued means that an earlier operation has the inventory, or has had it since this one was planned.
+	// Queued means that an earlier operation has the claim, or has had it since this one was planned.
 	Queued
 	// Superseded means that a later operation has claimed the inventory, or has deleted it.
 	Superseded
@@ -56,9 +57,9 @@ type Candidate struct {
 	Request   *desired.Request
 	Holder    string
 	StartedAt metav1.MicroTime
-	// Preempt has it take a claim that is live.
+	// Preempt lets the operation take the claim from another that is still running.
 	Preempt bool
-	// Troubled is set if its last step has ended in an error.
+	// Troubled is set if the operation's last step has ended in an error.
 	Troubled bool
 }
 
@@ -72,22 +73,23 @@ type Turn struct {
 
 	mu       sync.Mutex
 	standing Standing
-	// obstacle, once met, holds for the rest of the step. why says what was found.
+	// obstacle, once it is found, stays set for the rest of the step. why describes it.
 	obstacle Obstacle
 	why      *fault.Error
 	// unwritable is why the inventory could not be written in this step, and blocked is set once that has stopped a write.
 	unwritable *fault.Error
 	blocked    bool
-	// succeeded is set once the operation has done all but to give up its claim.
+	// succeeded is set once the operation has done everything except give up its claim.
 	succeeded bool
 	// amend is the change to the inventory's outcomes that the next write makes.
 	amend func(inventory.Outcomes)
 	// outlivesInventory is set once a deletion may itself have removed the inventory.
 	outlivesInventory bool
-	// checked is set once the server has confirmed the turn in this step, and readsThen is the Reader's count at the time.
+	// checked is set once the server has confirmed in this step that the operation may write. readsThen is the value of
+	// Reader.Reads at that time.
 	checked   bool
 	readsThen int64
-	// appliedSince is set if an ordinary object has been written since then.
+	// appliedSince is set if an ordinary object has been written since the claim was last checked.
 	appliedSince bool
 }
 
@@ -103,8 +105,8 @@ func (t *Turn) Standing() Standing {
 	return t.standing
 }
 
-// OutliveInventory is for a deletion that has come to its Namespaces, one of which may take the inventory along. From
-// then on a missing inventory does not mean that another operation has deleted it.
+// OutliveInventory is for a deletion that has come to its Namespaces, one of which may hold the inventory. From then on
+// a missing inventory does not mean that another operation has deleted it.
 func (t *Turn) OutliveInventory() {
 	if t != nil {
 		t.mu.Lock()
@@ -134,8 +136,8 @@ func (t *Turn) StayQueued() {
 	}
 }
 
-// Obstacle returns what this step has found in the operation's way. Whoever has met it got an error that may pass, and
-// must not go on.
+// Obstacle returns why the operation may not write, if this step has found a reason. The call that found it has
+// returned a transient error, and its caller must not go on.
 func (t *Turn) Obstacle() (Obstacle, *fault.Error) {
 	if t == nil {
 		return NoObstacle, nil
@@ -165,16 +167,16 @@ type intent struct {
 	exists bool
 	// needsClaim is set for a deletion and for a hook, which must never happen without the claim.
 	needsClaim bool
-	// unrecorded is set for the namespace of CreateNamespace, whose place no inventory names.
+	// unrecorded is set for the Namespace that CreateNamespace adds, for which the inventory has no entry.
 	unrecorded bool
 }
 
 // before returns nil if the write may be sent now. It claims the inventory for the first write, and renews the claim
 // when that is due. A nil Turn allows everything, for a dry run.
 //
-// The turn is confirmed after the object was read, and the write is conditional on what was read. So an operation
-// never changes or deletes what a later one has written, however long it is frozen in between. Only a server-side
-// apply that creates its object has no such condition.
+// The claim is checked after the object was read, and the write is conditional on what was read. So an operation never
+// changes or deletes what a later one has written, however long it is frozen in between. Only a server-side apply that
+// creates its object has no such condition.
 func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 	if t == nil {
 		return nil
@@ -205,8 +207,8 @@ func (t *Turn) before(ctx context.Context, in intent) *fault.Error {
 	return nil
 }
 
-// isConfirmedFor reports whether the last look at the claim covers a write. It must have come after the object was
-// read, and for a new hook after the objects before it were written.
+// isConfirmedFor reports whether the last check of the claim is recent enough for a write. It must have come after the
+// object was read, and for a new hook after the objects before it were written.
 func (t *Turn) isConfirmedFor(in intent) bool {
 	switch {
 	case t.obstacle != NoObstacle || !t.checked:
@@ -222,8 +224,8 @@ func names(current inventory.Inventory, key cluster.Key) bool {
 	return slices.Contains(current.Pairs, inventory.PairOf(key)) || slices.Contains(current.Patched, key)
 }
 
-// tolerate lets the step go on without the inventory if a failure to write that is more than a moment's. The fault may
-// be a webhook that this very operation repairs.
+// tolerate returns nil for a failure to write the inventory that is not just momentary, so that the step goes on
+// without it. The cause may be a webhook that this very operation repairs.
 func (t *Turn) tolerate(err *fault.Error) *fault.Error {
 	if err == nil || t.obstacle != NoObstacle || err.Transient() && !t.Troubled && !fault.IsBrokenWebhook(err) {
 		return err
@@ -232,7 +234,7 @@ func (t *Turn) tolerate(err *fault.Error) *fault.Error {
 	return nil
 }
 
-// Look asks the server whether it is still the operation's turn, unless that is known for all that has been read.
+// Look checks on the server that the operation may still write, unless no object has been read since the last check.
 func (t *Turn) Look(ctx context.Context) *fault.Error {
 	if t == nil {
 		return nil
@@ -245,8 +247,8 @@ func (t *Turn) Look(ctx context.Context) *fault.Error {
 	return t.look(ctx)
 }
 
-// Confirm is Look for the end of an operation. Unless latest is set, the inventory as this step has read it will do:
-// giving up the claim is conditional on that.
+// Confirm is Look for the end of an operation. Unless latest is set, it checks the inventory as this step has read it.
+// That is enough, as giving up the claim fails if the inventory has changed since.
 func (t *Turn) Confirm(ctx context.Context, latest bool) *fault.Error {
 	if t == nil || latest {
 		return t.Look(ctx)
@@ -304,8 +306,8 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 	}
 }
 
-// isOlderThan compares clocks only between operations that started with no write of the claim in between. Even then it
-// does not trust them if this one has not looked at the inventory for long.
+// isOlderThan reports whether this operation started before the one that has the claim. It compares clocks only if the claim
+// was not written between the two starts. Even then, an operation that has not read the inventory for long counts as older.
 func (t *Turn) isOlderThan(claim inventory.Claim) bool {
 	stale := claim.Rank.After == t.standing.After && t.clock.Since(t.standing.SeenAt.Time) > 2*Lapse
 	return stale || claim.Rank.Compare(t.rank()) > 0
@@ -339,7 +341,8 @@ func (t *Turn) now() metav1.MicroTime {
 	return metav1.NewMicroTime(t.clock.Now().Truncate(time.Microsecond))
 }
 
-// isDue also holds if the clock has gone back, as when another process has taken the last step.
+// isDue reports whether the claim must be renewed. That is also so if the clock has gone back, as when another process
+// has run the last step.
 func (t *Turn) isDue() bool {
 	age := t.clock.Since(t.standing.RenewedAt.Time)
 	return age >= Renewal || age < 0

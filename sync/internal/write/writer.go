@@ -61,8 +61,8 @@ func (w Writer) DryRunner(d *decide.Decision) diff.DryRunner {
 	return dryRunner{sender: w.senderFor(d), answers: w.Answers}
 }
 
-// withLatest reads an object and acts on it, again if it changes in between. One that is gone needs nothing, and
-// neither does another object of the same name.
+// withLatest reads an object and calls act with it, and repeats that if the object changes in between. It does nothing
+// if the object is gone, or another object has its name.
 func (w Writer) withLatest(ctx context.Context, ref Ref, act func(*unstructured.Unstructured) error) error {
 	for range attempts {
 		obj, err := w.Reader.Get(ctx, ref.Key, ref.Version)
@@ -91,7 +91,8 @@ func RefOf(obj *unstructured.Unstructured) Ref {
 	return Ref{Key: cluster.KeyOf(obj), Version: obj.GroupVersionKind().Version, UID: obj.GetUID()}
 }
 
-// thenReadAgain is for a request that only prepares a write. Unless it has failed, the object must be read again.
+// thenReadAgain returns err, or errReadAgain if err is nil. It is for a request that only prepares a write, after which
+// the object must be read again.
 func thenReadAgain(err error) error {
 	if err != nil {
 		return err
