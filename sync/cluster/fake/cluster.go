@@ -33,8 +33,9 @@ type Config struct {
 	Namespaces []string
 	// Clock dates creation, deletion, status and managedFields. Nil is the real time.
 	Clock clock.PassiveClock
-	// Strict adds a server's defaults, allocated values and refusals for the kinds that operators make, such as
-	// workloads, Jobs, Services and claims, and the defaults in a CRD's schema. It binds the controls too.
+	// Strict adds a server's defaults, allocated values and validation for the kinds that operators make, such as
+	// workloads, Jobs, Services and PersistentVolumeClaims, and the defaults in a CRD's schema. It applies to [Cluster.Add]
+	// and [Cluster.Edit] too.
 	Strict bool
 	// CRDs holds manifests of CustomResourceDefinitions to install, such as os.DirFS("config/crd"). All .yaml, .yml and
 	// .json files are read, at any depth. Other documents, and Kustomize's patches of a CRD, are passed over.
@@ -43,7 +44,7 @@ type Config struct {
 	// takes any field, with the status subresource if the type has a field named Status. Such a kind is namespaced
 	// unless it is in ClusterScoped.
 	Scheme *runtime.Scheme
-	// ClusterScoped has an object of each kind in Scheme that has no namespace, which a Go type does not tell.
+	// ClusterScoped has one object of each cluster-scoped kind in Scheme, since a Go type does not tell its scope.
 	ClusterScoped []runtime.Object
 }
 
@@ -78,7 +79,8 @@ var (
 	_ cluster.LogReader    = (*Cluster)(nil)
 )
 
-// New returns a cluster that holds only namespaces and CRDs. It panics if one is invalid, or Config.CRDs has none.
+// New returns a cluster that holds only namespaces and CRDs. It panics if one of them is invalid, or if Config.CRDs holds
+// no CRD.
 func New(config Config) *Cluster {
 	c := &Cluster{
 		clock:    config.Clock,
@@ -116,14 +118,14 @@ func (c *Cluster) Discover(ctx context.Context, _ cluster.DiscoverRequest) (*clu
 	})
 }
 
-// Version implements [cluster.Versioner], with the release whose behaviour the fake is held to.
+// Version implements [cluster.Versioner]. It returns the Kubernetes release whose behaviour the fake is tested against.
 func (c *Cluster) Version(ctx context.Context, _ cluster.VersionRequest) (version.Info, error) {
 	return serve(ctx, c, Request{Verb: VerbVersion}, func() (version.Info, error) {
 		return version.Info{Major: "1", Minor: "34", GitVersion: "v1.34.0"}, nil
 	})
 }
 
-// now has the precision that survives JSON.
+// now returns the clock's time in whole seconds, which is the precision that survives JSON.
 func (c *Cluster) now() metav1.Time {
 	return metav1.NewTime(c.clock.Now()).Rfc3339Copy()
 }

@@ -20,7 +20,7 @@ const (
 	failed
 )
 
-// outcome is what the test wants of an object. The zero value is healthy.
+// outcome is the health that the test has set for an object. The zero value is healthy.
 type outcome struct {
 	state   state
 	message string
@@ -97,7 +97,7 @@ func timestamp(t time.Time) string {
 	return t.UTC().Format(time.RFC3339)
 }
 
-// condition carries the test's message, and keeps its time for as long as its value stays.
+// condition returns a status condition with the test's message. Its lastTransitionTime stays until its status changes.
 func (r report) condition(name string, holds bool, reason string) status {
 	condition := status{"type": name, "status": "False", "reason": reason, "lastTransitionTime": timestamp(r.now)}
 	if holds {

@@ -69,7 +69,8 @@ func (c *Cluster) Object(key cluster.Key) *unstructured.Unstructured {
 	return c.lookup(key)
 }
 
-// mustBePossible keeps a mistake in a test's key from passing for an object that is absent or healthy.
+// mustBePossible panics for a key that lacks its group or namespace, so that a mistake in a test does not look like an
+// object that is absent or healthy.
 func (c *Cluster) mustBePossible(key cluster.Key) {
 	versions := c.kinds.versions[key.GroupKind()]
 	if len(versions) > 0 && key.Namespace == "" && versions[0].key("any", key.Name).Namespace != "" {
@@ -144,8 +145,8 @@ func missing(key cluster.Key) error {
 	return apierrors.NewNotFound(schema.GroupResource{Group: key.Group, Resource: key.Kind}, key.Name)
 }
 
-// Hold keeps an object Progressing until it is released: a workload is not ready, a claim is Pending, a CRD is
-// neither established nor served, and a custom object is Reconciling and not Ready.
+// Hold keeps an object Progressing until it is released: a workload is not ready, a PersistentVolumeClaim is Pending, a CRD
+// is neither established nor served, and a custom object is Reconciling and not Ready.
 //
 // The object need not exist yet, and the hold outlasts its deletion. Kinds without health are not affected. A name
 // such as "migrate-", or "migrate-*" as in a plan, stands for the objects with that generateName.

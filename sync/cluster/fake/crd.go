@@ -36,7 +36,8 @@ type definition struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 
-	// malformed tells why the rest is incomplete. It is nil for a stored CRD.
+	// malformed is the error from decoding the CRD, after which the other fields are incomplete. It is nil for a stored
+	// CRD.
 	malformed error
 }
 
@@ -127,7 +128,7 @@ func (d *definition) kinds() []*kind {
 	return versions
 }
 
-// validateCRD checks what serving the kind depends on.
+// validateCRD checks the fields of a CRD that the fake needs in order to serve its kind.
 func (c *Cluster) validateCRD(obj *unstructured.Unstructured) field.ErrorList {
 	d, path := readCRD(obj), field.NewPath("spec")
 	if d.malformed != nil {

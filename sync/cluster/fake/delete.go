@@ -24,7 +24,7 @@ func (c *Cluster) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 	return err
 }
 
-// deleteOne returns the object if it is still terminating afterwards.
+// deleteOne deletes an object, and returns it if it is still terminating afterwards.
 func (c *Cluster) deleteOne(ctx context.Context, req cluster.DeleteRequest) (*unstructured.Unstructured, error) {
 	logged := Request{Verb: VerbDelete, Key: keyFor(req.GVK, req.Namespace, req.Name), DryRun: len(req.Options.DryRun) > 0}
 	return serve(ctx, c, logged, func() (*unstructured.Unstructured, error) {
@@ -66,7 +66,7 @@ func (c *Cluster) deleteAll(ctx context.Context, req cluster.ListRequest, option
 			return nil, err
 		}
 		for i := range list.Items {
-			// It may have gone with an owner that came earlier in the list.
+			// The object may have been deleted with an owner that came earlier in the list.
 			if live := c.lookup(cluster.KeyOf(&list.Items[i])); live != nil {
 				if err := c.delete(live, options); err != nil {
 					return nil, err
@@ -133,7 +133,7 @@ func (c *Cluster) terminate(key cluster.Key, policy metav1.DeletionPropagation) 
 		c.erase(next)
 		return
 	}
-	if policy == metav1.DeletePropagationOrphan && len(next.GetFinalizers()) > 0 { // a watch sees the policy's finalizer come and go
+	if policy == metav1.DeletePropagationOrphan && len(next.GetFinalizers()) > 0 { // let a watch see the orphan finalizer
 		orphaning := next.DeepCopy()
 		setFinalizer(orphaning, metav1.FinalizerOrphanDependents, true)
 		c.commit(orphaning)
@@ -186,7 +186,7 @@ func (c *Cluster) contents(obj *unstructured.Unstructured) sets.Set[cluster.Key]
 	return nil
 }
 
-// settle finishes an object's deletion, if one is under way and nothing holds it any more.
+// settle finishes an object's deletion, if one is under way and no finalizer, dependent or content blocks it any more.
 func (c *Cluster) settle(key cluster.Key) {
 	live := c.store.get(key)
 	if live == nil || !terminating(live) {
@@ -225,8 +225,9 @@ func (c *Cluster) erase(obj *unstructured.Unstructured) {
 	c.settle(definedBy)
 }
 
-// collectDependents deletes the dependents of a departing owner, but only disowns those that have another. As the
-// garbage collector does, it passes the foreground policy on only to those that have dependents themselves.
+// collectDependents deletes the dependents of an owner that is being deleted. Those with another owner only lose the
+// reference. As the garbage collector does, it passes the foreground policy on only to those that have dependents
+// themselves.
 func (c *Cluster) collectDependents(owner types.UID, policy metav1.DeletionPropagation) {
 	isAnother := func(reference metav1.OwnerReference) bool { return reference.UID != owner && c.staying(reference) }
 	for _, key := range c.store.byOwner.sorted(owner) {

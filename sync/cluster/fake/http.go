@@ -142,7 +142,7 @@ func (h httpCall) respond(code int, answer any) (*http.Response, error) {
 	}, nil
 }
 
-// refuse answers with a Status error. Any other error is the connection's.
+// refuse responds with the Status that an error carries. An error without one is returned as a failure of the connection.
 func (h httpCall) refuse(cause error) (*http.Response, error) {
 	status, ok := failureStatus(cause)
 	if !ok {
@@ -170,7 +170,8 @@ func failureStatus(err error) (metav1.Status, bool) {
 	return status, true
 }
 
-// unknownPath names no object, which is how clients tell it from an object that is missing.
+// unknownPath returns the NotFound error for a path that is not served. It names no object, which is how clients tell it
+// from a missing object.
 func (h httpCall) unknownPath() error {
 	return refusal(http.StatusNotFound, metav1.StatusReasonNotFound, fmt.Sprintf(
 		"the server could not find the requested resource: the fake cluster does not serve %s (custom kinds come from its Config.CRDs or Config.Scheme)",
@@ -182,7 +183,7 @@ func (h httpCall) methodNotAllowed() error {
 		fmt.Sprintf("the server does not allow %s on %s", h.request.Method, h.request.URL.Path))
 }
 
-// notModelled is no NotFound, which callers commonly ignore.
+// notModelled returns the error for a feature that the fake lacks. It is not a NotFound, which callers commonly ignore.
 func notModelled(what string) error {
 	return refusal(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed,
 		fmt.Sprintf("the fake cluster does not model %s; test that on a real API server", what))

@@ -70,7 +70,8 @@ func (r resourceCall) answerList(list *unstructured.UnstructuredList, err error)
 	for i := range list.Items {
 		items[i] = r.content(&list.Items[i])
 		if !r.metadataOnly && !r.kind.is(custom) {
-			// A server leaves these out, so a test must not come to rely on them.
+			// A server omits apiVersion and kind from the items of a built-in list, so a test must not come to rely on
+			// them.
 			delete(items[i], "apiVersion")
 			delete(items[i], "kind")
 		}
@@ -90,7 +91,7 @@ func (r resourceCall) watch(ctx context.Context, options metav1.ListOptions) (an
 	}
 	release()
 	if status, ok := failureStatus(err); ok && apierrors.IsResourceExpired(err) {
-		// A server finds this out only once it has begun to answer.
+		// A server reports an expired resource version as an event, since it has already begun to answer.
 		return wireEvent{Type: watch.Error, Object: status}, nil
 	}
 	return nil, err
@@ -106,7 +107,7 @@ type watchBody struct {
 	events  watch.Interface
 	content func(*unstructured.Unstructured) map[string]any
 	release context.CancelFunc
-	// unread belongs to Read, as Close may run beside it.
+	// unread is the rest of the last encoded event. Only Read may touch it, as Close can run concurrently.
 	unread bytes.Buffer
 }
 

@@ -72,7 +72,7 @@ func (h httpCall) resourceList(gv schema.GroupVersion) (any, error) {
 	}, nil
 }
 
-// groupVersions returns those that are served or broken, by group and with the preferred version first.
+// groupVersions returns the group versions that are served or broken, by group and with the preferred version first.
 func (r *registry) groupVersions() []schema.GroupVersion {
 	found := r.discover()
 	all := sets.KeySet(found.Failed).Insert(authorizationv1.SchemeGroupVersion)
@@ -133,7 +133,7 @@ func (k *kind) subresources() (names []string) {
 	return names
 }
 
-// aggregated returns groups with all their resources, which spares a client one request for each version.
+// aggregated returns groups with all their resources, which saves a client one request for each version.
 func (r *registry) aggregated(groups []metav1.APIGroup) *apidiscoveryv2.APIGroupDiscoveryList {
 	list := &apidiscoveryv2.APIGroupDiscoveryList{}
 	list.SetGroupVersionKind(aggregatedGVK)

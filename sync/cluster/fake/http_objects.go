@@ -24,7 +24,7 @@ type resourcePath struct {
 }
 
 func parseResourcePath(path []string) (p resourcePath) {
-	// A Namespace's own subresources stand where the resources in it do.
+	// In namespaces/NAME/X, X is a resource in that namespace, unless it is one of the Namespace's own subresources.
 	if len(path) > 2 && path[0] == "namespaces" && path[2] != statusSubresource && path[2] != "finalize" {
 		p.namespace, path = path[1], path[2:]
 	}
@@ -64,7 +64,8 @@ func (h httpCall) routeResource(ctx context.Context, gv schema.GroupVersion, pat
 	return r.routeObject(ctx)
 }
 
-// kindAt finds the kind that a URL leads to, also in a broken group: the request is recorded before it meets that.
+// kindAt finds the kind that a URL leads to. It does so in a broken group too, so that the request is recorded before it
+// fails.
 func (h httpCall) kindAt(gv schema.GroupVersion, at resourcePath) (*kind, error) {
 	for _, k := range h.cluster.kinds.servedIn(gv) {
 		inScope := k.is(namespaced) == (at.namespace != "") || at.namespace == "" && at.name == ""
@@ -112,7 +113,8 @@ func (r resourceCall) routeObject(ctx context.Context) (any, error) {
 	return nil, r.methodNotAllowed()
 }
 
-// missingSubresource tells one that a real server lacks too from one that only the fake may lack.
+// missingSubresource returns the error for a subresource that is not served: NotFound if a real server lacks it too, and
+// otherwise an error that says the fake does not model it.
 func (r resourceCall) missingSubresource() error {
 	if r.kind.is(custom) || r.subresource == statusSubresource || r.subresource == scaleSubresource {
 		return refusal(http.StatusNotFound, metav1.StatusReasonNotFound, fmt.Sprintf(
@@ -232,7 +234,7 @@ func (r resourceCall) readDeleteOptions() (options metav1.DeleteOptions, err err
 	return options, err
 }
 
-// delete answers with the object while something holds it, and else with a Status.
+// delete deletes the object. It answers with the object if that is still terminating, and otherwise with a Status.
 func (r resourceCall) delete(ctx context.Context) (any, error) {
 	options, err := r.readDeleteOptions()
 	if err != nil {

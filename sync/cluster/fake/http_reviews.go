@@ -44,7 +44,7 @@ func (h httpCall) review(ctx context.Context, at resourcePath) (any, error) {
 			field.Invalid(field.NewPath("spec"), field.OmitValueType{}, "needs exactly one of resourceAttributes and nonResourceAttributes"),
 		})
 	}
-	var req cluster.AuthorizeRequest // Nothing forbids a URL that is no resource.
+	var req cluster.AuthorizeRequest // A non-resource URL leaves it zero, which is always allowed.
 	if about != nil {
 		req = cluster.AuthorizeRequest{Verb: about.Verb, Group: about.Group, Resource: about.Resource, Namespace: about.Namespace, Name: about.Name}
 	}

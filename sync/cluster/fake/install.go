@@ -82,7 +82,7 @@ func (c *Cluster) installFile(files fs.FS, name string) error {
 		content, _ := document.(map[string]any)
 		// Some generators write an empty status, which would keep the CRD from being established.
 		crd := &unstructured.Unstructured{Object: without(content, "status")}
-		// One that names neither a group nor a kind is a patch for Kustomize.
+		// A CRD that names neither a group nor a kind is a patch for Kustomize.
 		if crd.GetKind() != crdKind.Kind || definedKind(crd).Empty() {
 			continue
 		}
@@ -114,7 +114,7 @@ func customKindsOf(s *runtime.Scheme) map[schema.GroupKind]goTypes {
 	return kinds
 }
 
-// openCRD returns a CRD that takes any field. A Go type tells no more, as its markers are comments.
+// openCRD returns a CRD that accepts any field. A Go type gives no schema, as its kubebuilder markers are only comments.
 func openCRD(gk schema.GroupKind, types goTypes, clusterScoped bool) *unstructured.Unstructured {
 	var versions []any
 	names := slices.SortedFunc(maps.Keys(types), func(a, b string) int { return version.CompareKubeAwareVersionStrings(b, a) })

@@ -32,14 +32,14 @@ type kind struct {
 	plural string
 	traits trait
 	served bool
-	// strict kinds have the server's defaults and refusals.
+	// strict is set if the kind gets the server's defaults and validation.
 	strict bool
 	// apiVersions holds every version of the kind.
 	apiVersions []string
 	types       managedfields.TypeConverter
-	// schema is nil for all but custom kinds that declare one.
+	// schema is the OpenAPI schema from the kind's CRD. It is nil for a built-in kind, and if the CRD declares none.
 	schema *spec.Schema
-	// scale is nil for a kind without that subresource.
+	// scale says where the fields of the scale subresource are. It is nil for a kind without that subresource.
 	scale *scalePaths
 	// selectable holds the fields that a CRD offers to field selectors.
 	selectable []string

@@ -51,7 +51,8 @@ func (w write) track(live, next *unstructured.Unstructured) *unstructured.Unstru
 		return m.Update(live, next, w.manager)
 	})
 	if err != nil {
-		// As on a server, bookkeeping fails no write: an object that does not fit its schema is left to validation.
+		// As on a server, an error in tracking fields does not fail the write. Validation refuses an object that does not
+		// fit its schema.
 		next.SetManagedFields(live.GetManagedFields())
 		return next
 	}
@@ -184,7 +185,7 @@ func (s kindScheme) ConvertToVersion(in runtime.Object, target runtime.GroupVers
 	switch {
 	case ok && slices.Contains(s.kind.apiVersions, gvk.GroupVersion().String()):
 		return inVersion(obj, gvk.GroupVersion()), nil
-	case ok && s.kind.is(custom): // unlike the error below, this one fails an apply
+	case ok && s.kind.is(custom): // an apply fails on this error, but not on the one below
 		return nil, fmt.Errorf("request to convert CR to an invalid group/version: %s", gvk.GroupVersion())
 	default:
 		return nil, runtime.NewNotRegisteredGVKErrForTarget("fake", s.kind.gvk, target)

@@ -28,7 +28,7 @@ func (c *Cluster) Patch(ctx context.Context, req cluster.PatchRequest) (*unstruc
 	return obj, err
 }
 
-// patchOne also reports whether the object is new.
+// patchOne is Patch, and also reports whether the patch created the object.
 func (c *Cluster) patchOne(ctx context.Context, req cluster.PatchRequest) (obj *unstructured.Unstructured, created bool, err error) {
 	logged := Request{
 		Verb:        VerbPatch,
@@ -70,7 +70,7 @@ func (c *Cluster) patch(w write, req cluster.PatchRequest) (*unstructured.Unstru
 	return c.replace(w, live, next)
 }
 
-// patched returns what any patch but an apply makes of live.
+// patched returns live with the request's patch applied, for any type of patch but a server-side apply.
 func (w write) patched(live *unstructured.Unstructured, req cluster.PatchRequest) (*unstructured.Unstructured, error) {
 	edit, err := w.kind.patcher(req.Type)
 	if err != nil {

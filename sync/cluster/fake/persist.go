@@ -50,7 +50,7 @@ func (c *Cluster) insert(w write, next *unstructured.Unstructured) (*unstructure
 	return next.DeepCopy(), nil
 }
 
-// admit refuses a new object whose namespace or CRD is missing or on its way out.
+// admit refuses a new object whose namespace is missing or terminating, or whose CRD is terminating.
 func (c *Cluster) admit(k *kind, next *unstructured.Unstructured) error {
 	if crd := c.store.get(crdKey(k)); crd != nil && terminating(crd) {
 		return apierrors.NewForbidden(k.resource(), next.GetName(), errors.New("its CustomResourceDefinition is terminating"))
@@ -199,7 +199,8 @@ func setOrDelete(content map[string]any, name string, value any) {
 
 // specChanged reports whether a controller has something new to act on.
 func specChanged(k *kind, live, next *unstructured.Unstructured) bool {
-	// A Deployment hands its annotations down to its ReplicaSets, so the server counts them.
+	// A Deployment hands its annotations down to its ReplicaSets, so the server counts a change to them as a new
+	// generation.
 	if k.gvk.GroupKind() == deploymentKind && !maps.Equal(live.GetAnnotations(), next.GetAnnotations()) {
 		return true
 	}

@@ -15,11 +15,11 @@ import (
 
 // registry knows the kinds of a cluster.
 type registry struct {
-	// versions lists the preferred version first. It has the kinds of CRDs that are not established, too.
+	// versions has each kind's versions, the preferred one first. It includes the kinds of CRDs that are not established.
 	versions map[schema.GroupKind][]*kind
 	broken   map[string]error
 	strict   bool
-	// discovery is nil after a change.
+	// discovery caches the result of discover. It is reset to nil by any change.
 	discovery *cluster.Discovery
 }
 
@@ -37,7 +37,7 @@ func (r *registry) find(gvk schema.GroupVersionKind) (*kind, error) {
 	return nil, cluster.KindNotServed(gvk)
 }
 
-// reach is find for requests, which a broken group refuses.
+// reach is like find, but fails if the group is broken. Requests use it.
 func (r *registry) reach(gvk schema.GroupVersionKind) (*kind, error) {
 	if err := r.outage(gvk.GroupVersion()); err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (r *registry) reach(gvk schema.GroupVersionKind) (*kind, error) {
 	return r.find(gvk)
 }
 
-// outage returns nil unless the group is broken.
+// outage returns a ServiceUnavailable error if the group is broken, and otherwise nil.
 func (r *registry) outage(gv schema.GroupVersion) error {
 	if cause := r.broken[gv.Group]; cause != nil {
 		return apierrors.NewServiceUnavailable(fmt.Sprintf("discovery of %s failed: %v", gv, cause))
@@ -87,7 +87,7 @@ func (r *registry) scope(key cluster.Key) cluster.Key {
 	return key
 }
 
-// define replaces the versions of a kind. None removes the kind.
+// define replaces the versions of a kind. With no versions, it removes the kind.
 func (r *registry) define(gk schema.GroupKind, versions []*kind) {
 	r.discovery = nil
 	if len(versions) == 0 {

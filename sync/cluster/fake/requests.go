@@ -92,7 +92,8 @@ func (c *Cluster) ResetRequests() {
 	c.requests = nil
 }
 
-// interceptor is held by pointer, because functions cannot be compared for removal.
+// interceptor is a test's function that is called for each request. It is held by pointer, because functions cannot be
+// compared for removal.
 type interceptor func(Request) error
 
 // Intercept calls fn before every request but Authorize, until remove is called. An error from fn fails the request,
@@ -110,7 +111,8 @@ func (c *Cluster) InterceptReply(fn func(Request) error) (remove func()) {
 	return c.register(&c.after, fn)
 }
 
-// register replaces the chain rather than changing it, since requests run it without the lock.
+// register adds an interceptor to a chain. It replaces the chain rather than changing it, since requests run it without the
+// lock.
 func (c *Cluster) register(chain *[]*interceptor, fn interceptor) (remove func()) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

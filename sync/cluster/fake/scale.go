@@ -34,7 +34,7 @@ type scalePaths struct {
 	Selector string `json:"labelSelectorPath"`
 }
 
-// builtinScale returns nil for a kind that has no scale subresource.
+// builtinScale returns the paths behind a built-in kind's scale subresource, or nil if it has none.
 func builtinScale(gk schema.GroupKind) *scalePaths {
 	switch gk.String() {
 	case "Deployment.apps", "ReplicaSet.apps", "StatefulSet.apps", "ReplicationController":
@@ -87,7 +87,7 @@ func (k *kind) selectorText(obj *unstructured.Unstructured) string {
 	return metav1.FormatLabelSelector(&selector)
 }
 
-// scaleEdit returns what a request makes of a Scale. Its write is one of the kind Scale.
+// scaleEdit returns the Scale as a request changes it. Its write w has the kind Scale, and not the scaled object's kind.
 type scaleEdit func(w write, live *unstructured.Unstructured) (*unstructured.Unstructured, error)
 
 func (c *Cluster) updateScale(ctx context.Context, parent schema.GroupVersionKind, req cluster.UpdateRequest) (*unstructured.Unstructured, error) {

@@ -30,8 +30,8 @@ func flagged(s *spec.Schema, extension string) bool {
 	return set
 }
 
-// adaptSchema adds the fields that every resource has without declaring them. It also stops requiring fields
-// that have a default, since only a strict cluster fills that in.
+// adaptSchema adds the fields that every resource has without declaring them. It also stops requiring fields that have a
+// default, since only a strict cluster fills in defaults.
 func adaptSchema(s *spec.Schema, resource bool) {
 	s.Required = slices.DeleteFunc(s.Required, func(name string) bool { return s.Properties[name].Default != nil })
 	for name, property := range s.Properties {
@@ -184,7 +184,8 @@ func defaultOf(s *spec.Schema) (value any) {
 	return value
 }
 
-// newViolations forgives what was already wrong, so that a stricter schema does not freeze existing objects.
+// newViolations returns the schema violations that next has and live does not, so that a stricter schema does not freeze
+// existing objects.
 func newViolations(s *spec.Schema, live, next *unstructured.Unstructured) field.ErrorList {
 	errs := violations(s, next)
 	if live == nil || len(errs) == 0 {

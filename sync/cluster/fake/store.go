@@ -183,7 +183,8 @@ func (i index[P]) remove(property P, key cluster.Key) {
 	}
 }
 
-// sorted returns a copy, so that the caller can change the store while ranging over it.
+// sorted returns the keys with a property, in order. They are a copy, so that the caller can change the store while ranging
+// over them.
 func (i index[P]) sorted(property P) []cluster.Key {
 	return slices.SortedFunc(maps.Keys(i[property]), cluster.Key.Compare)
 }

@@ -15,7 +15,8 @@ func (r *registry) makeStrict() {
 	}
 }
 
-// fillDefaults does what a server does whenever it decodes an object, from a request or from its storage.
+// fillDefaults sets a strict kind's defaults, as a server does whenever it decodes an object, from a request or from its
+// storage.
 func (k *kind) fillDefaults(obj *unstructured.Unstructured) {
 	switch {
 	case !k.strict:

@@ -19,7 +19,7 @@ import (
 
 const rbacGroup = "rbac.authorization.k8s.io"
 
-// immutableFields holds the fields that manifests most often try to change in vain.
+// immutableFields holds the immutable fields that manifests most often try to change.
 var immutableFields = map[schema.GroupKind][]string{
 	deploymentKind:                                 {"spec.selector"},
 	{Group: "apps", Kind: "DaemonSet"}:             {"spec.selector"},

@@ -11,7 +11,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Version v1 of an autoscaler carries in annotations what it has no field for.
+// autoscalerAnnotations maps the annotations of a v1 HorizontalPodAutoscaler to the v2 fields that they stand for.
 var autoscalerAnnotations = map[string][]string{
 	"autoscaling.alpha.kubernetes.io/behavior":        {"spec", "behavior"},
 	"autoscaling.alpha.kubernetes.io/metrics":         {"spec", "metrics"},

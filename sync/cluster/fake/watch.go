@@ -10,9 +10,9 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// Watch implements [cluster.Watcher]. Without a resource version, or with "0", it starts with an Added event for
-// each object. One that is more than 10,000 changes old may be refused as expired. SendInitialEvents works as on a
-// server, and brings the only bookmark.
+// Watch implements [cluster.Watcher]. Without a resource version, or with "0", it starts with an Added event for each
+// object. A resource version that is more than 10,000 changes old may be refused as expired. SendInitialEvents works as on
+// a server, and is the only case in which a bookmark is sent.
 //
 // A slow reader loses nothing and blocks no writer. The watch ends when its kind is no longer served, or the
 // spec of its CRD changes.
@@ -20,7 +20,7 @@ func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.In
 	return c.openWatch(ctx, req, false)
 }
 
-// openWatch only records metadataOnly: its events hold whole objects.
+// openWatch is Watch with metadataOnly, which is only recorded in the Request: the events hold whole objects.
 func (c *Cluster) openWatch(ctx context.Context, req cluster.WatchRequest, metadataOnly bool) (watch.Interface, error) {
 	logged := Request{
 		Verb:          VerbWatch,
@@ -34,7 +34,7 @@ func (c *Cluster) openWatch(ctx context.Context, req cluster.WatchRequest, metad
 		return opened, err
 	})
 	if err != nil && opened != nil {
-		// The reply was lost, so nobody else can stop the stream.
+		// An interceptor has dropped the reply, so the caller cannot stop the stream.
 		opened.Stop()
 	}
 	return answer, err
@@ -108,7 +108,8 @@ func (c *Cluster) endWatches(of func(*kind) bool) {
 type stream struct {
 	cluster   *Cluster
 	selection selection
-	// queue is guarded by the cluster's lock. A change of no object marks the end of the initial events.
+	// queue holds the changes to deliver, and is guarded by the cluster's lock. A change without an object marks the end of
+	// the initial events.
 	queue  []change
 	events chan watch.Event
 	wake   chan struct{}

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// loadBalancerAddress is in loopback, so that a test which dials it reaches nobody else.
+// loadBalancerAddress is the address of every load balancer. It is in loopback, so that a test which dials it reaches
+// nobody else.
 const loadBalancerAddress = "127.0.0.1"
 
 // replicas returns how many replicas the object asks for, and how many of them are ready.
@@ -17,7 +18,8 @@ func (r report) replicas() (wanted, ready int64) {
 	return wanted, wanted
 }
 
-// observed lags behind for an unhealthy object whose counts cannot show it.
+// observed returns the observedGeneration to report. It lags by one for an unhealthy object, unless countsTell says that
+// the rest of the status already shows it to be unhealthy.
 func (r report) observed(countsTell bool) int64 {
 	if r.state != healthy && !countsTell {
 		return r.object.GetGeneration() - 1
@@ -62,7 +64,7 @@ func statefulSetStatus(r report) status {
 	}
 }
 
-// daemonSetStatus describes a cluster of one node.
+// daemonSetStatus returns the status of a DaemonSet in a cluster of one node.
 func daemonSetStatus(r report) status {
 	wanted, ready := r.replicas()
 	return status{

@@ -28,7 +28,7 @@ type write struct {
 	time        time.Time
 	dryRun      bool
 	strict      bool
-	// control is a write by the test, which may set status along with the rest.
+	// control is set for a write by the test, such as Add or Edit, which may set status along with the rest.
 	control bool
 }
 

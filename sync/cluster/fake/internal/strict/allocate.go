@@ -14,7 +14,8 @@ const firstNodePort, lastNodePort = 30000, 32767
 
 var (
 	serviceKind = schema.GroupKind{Kind: "Service"}
-	// firstAddress is in loopback, so that a test which dials a Service reaches nobody else.
+	// firstAddress is the first cluster IP that is allocated. It is in loopback, so that a test which dials a Service
+	// reaches nobody else.
 	firstAddress = netip.MustParseAddr("127.64.1.1")
 )
 
@@ -23,7 +24,7 @@ type allocation struct {
 	service
 	was    service
 	dryRun bool
-	// addresses and ports are those that are taken.
+	// addresses and ports are the cluster IPs and node ports that are already in use.
 	addresses map[string]bool
 	ports     map[int64]bool
 }
@@ -111,7 +112,7 @@ func (a allocation) checkAddresses() {
 	}
 }
 
-// unconstrained is a Service that needs nothing of the cluster's network, and so may have any families.
+// unconstrained reports whether the Service is headless and has no selector, and so may have any IP families.
 func (a allocation) unconstrained() bool { return a.headless() && !a.at("selector").present() }
 
 func (a allocation) inferFamilies() {
@@ -154,7 +155,7 @@ func (a allocation) allocateAddress() {
 		return
 	}
 	if wanted := a.at("clusterIP").as(a.at("clusterIPs")); !wanted.empty() {
-		address, _ := netip.ParseAddr(wanted.text()) // checkAddresses has read it.
+		address, _ := netip.ParseAddr(wanted.text()) // checkAddresses has validated it.
 		// Any private address may be in the range of the cluster that a manifest was written for.
 		wanted.invalidIf(!address.IsPrivate() && !address.IsLoopback(), "failed to allocate IP: it is not in the range for Services")
 		wanted.invalidIf(a.addresses[wanted.text()], "failed to allocate IP: provided IP is already allocated")

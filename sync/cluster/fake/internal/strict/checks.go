@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// A check refuses what is wrong at a node. Only required, needs and format refuse an absent value.
+// A check records a validation error for what is wrong at a node. Only required, needs and format refuse an absent value.
 type check func(node)
 
 // table holds checks by the paths that [node.all] takes.
@@ -46,7 +46,7 @@ func targets(n node, path string) (found []node) {
 
 func (n node) add(errs ...*field.Error) { *n.errs = append(*n.errs, errs...) }
 
-// invalidIf shows the value only if it is a scalar.
+// invalidIf records an Invalid error if wrong is set. The error shows the value only if it is a scalar.
 func (n node) invalidIf(wrong bool, why string) {
 	if !wrong {
 		return
@@ -71,7 +71,7 @@ func (n node) requiredIf(missing bool, why string) {
 	}
 }
 
-// unique refuses a value that seen has, and adds it.
+// unique refuses a value that is already in seen, and then adds the value to seen.
 func (n node) unique(seen map[string]bool, value string) {
 	if seen[value] {
 		n.add(field.Duplicate(n.path, value))
@@ -117,7 +117,8 @@ func optional(then check) check {
 	}
 }
 
-// given lets only an absent value pass, for the fields in which a server tells that from an empty string.
+// given skips the check only for an absent value. It is for fields in which a server tells an absent value from an empty
+// string.
 func given(then check) check {
 	return func(n node) {
 		if n.present() {
@@ -154,7 +155,7 @@ func between(least, most int64) check {
 func notNegative(n node) { n.invalidIf(n.number() < 0, "must be greater than or equal to 0") }
 func positive(n node)    { n.invalidIf(n.present() && n.number() <= 0, "must be greater than 0") }
 
-// port takes a number or a name.
+// port checks that a value is a valid port number or port name.
 func port(n node) {
 	if _, named := n.value.(string); named {
 		portName(n)
@@ -180,7 +181,7 @@ func countOrPercent(n node) {
 	notNegative(n)
 }
 
-// share takes a count, or a percentage of at most 100.
+// share checks that a value is a count, or a percentage of at most 100.
 func share(n node) {
 	countOrPercent(n)
 	n.invalidIf(strings.HasSuffix(n.text(), "%") && n.count() > 100, "must not be greater than 100%")
@@ -207,7 +208,7 @@ func relativePath(n node) {
 
 func labelSet(n node) { n.add(metavalidation.ValidateLabels(n.labels(), n.path)...) }
 
-// selector returns nil for an absent label selector.
+// selector returns the label selector at the node, or nil if there is none.
 func (n node) selector() *metav1.LabelSelector {
 	selector := &metav1.LabelSelector{}
 	if !n.present() || runtime.DefaultUnstructuredConverter.FromUnstructured(n.fields(), selector) != nil {

@@ -60,7 +60,7 @@ var containerChecks = table{
 	"terminationMessagePolicy":  oneOf("File", "FallbackToLogsOnError"),
 }
 
-// checkContainers takes the pod's valid volumes by name.
+// checkContainers validates a pod's containers and init containers. volumes has the pod's valid volumes by name.
 func checkContainers(spec node, volumes map[string]node) {
 	names, hostPorts, regular := map[string]bool{}, map[string]bool{}, len(spec.at("containers").items())
 	for i, container := range containersOf(spec) {
@@ -163,7 +163,7 @@ var (
 		"metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName",
 		"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
 	}
-	// otherPodFields are known to the server, which lets neither a variable nor a volume have them.
+	// otherPodFields are fields that the server knows, but allows in neither an environment variable nor a volume.
 	otherPodFields = []string{"spec.restartPolicy", "spec.schedulerName", "status.phase"}
 	subscripted    = regexp.MustCompile(`^metadata\.(labels|annotations)\['(.*)'\]$`)
 )

@@ -31,7 +31,7 @@ func defaultJob(job node) {
 	spec.fill(object{
 		"backoffLimit": 6, "completionMode": "NonIndexed", "suspend": false, "manualSelector": false, "podReplacementPolicy": "TerminatingOrFailed",
 	})
-	// As on a server, the two share one map, so that a Job without labels of its own gets the generated ones too.
+	// As on a server, a Job without labels shares its template's map of labels, and so gets the generated ones too.
 	job.fill(object{"metadata.labels": spec.at("template.metadata.labels").value})
 }
 

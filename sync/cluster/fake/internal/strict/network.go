@@ -107,7 +107,7 @@ func checkPeer(peer node) {
 	peer.forbiddenIf(peer.at("ipBlock").present() && len(peer.fields()) > 1, "may not specify both ipBlock and another peer")
 	block, err := netip.ParsePrefix(peer.at("ipBlock.cidr").text())
 	for _, except := range peer.all("ipBlock.except[]") {
-		part, _ := netip.ParsePrefix(except.text()) // One that cannot be read is in no block.
+		part, _ := netip.ParsePrefix(except.text()) // An invalid CIDR is in no block, and so is refused below.
 		except.invalidIf(err == nil && (!block.Contains(part.Addr()) || part.Bits() <= block.Bits()), "must be a strict subset of `cidr`")
 	}
 }

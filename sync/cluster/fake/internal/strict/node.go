@@ -14,14 +14,14 @@ import (
 
 type object = map[string]any
 
-// node is a place in an object, which need not hold a value. It remembers the value that it had when it was reached.
+// node is a field or list item of an object, which may be absent. It keeps the value that was there when it was looked up.
 type node struct {
 	value any
 	path  *field.Path
 	// parent and name say where a field's value is kept.
 	parent *node
 	name   string
-	// errs gathers the refusals of the whole object.
+	// errs collects the validation errors of the whole object.
 	errs *field.ErrorList
 }
 
@@ -48,7 +48,7 @@ func (n node) child(name string, path *field.Path) node {
 	return node{value: n.fields()[name], path: path, parent: &n, name: name, errs: n.errs}
 }
 
-// as reports the node's refusals at another's path. The server names some fields otherwise than a manifest does.
+// as returns the node with other's path, for its errors. The server's errors name some fields differently from a manifest.
 func (n node) as(other node) node {
 	n.path = other.path
 	return n
@@ -120,7 +120,7 @@ func (n node) empty() bool {
 func (n node) is(values ...string) bool { return slices.Contains(values, n.text()) }
 
 func (n node) quantity() *resource.Quantity {
-	quantity, _ := resource.ParseQuantity(n.text()) // It has passed through its Go type. An absent one is zero.
+	quantity, _ := resource.ParseQuantity(n.text()) // Decoding has validated it. An absent quantity is zero.
 	return &quantity
 }
 
@@ -164,7 +164,7 @@ func (n node) fill(defaults object) {
 	}
 }
 
-// fillAll holds, by the path of objects that may be absent, the defaults of those that are present.
+// fillAll calls fill on each object that is present at a path, with the defaults for that path. It skips absent objects.
 func (n node) fillAll(defaults map[string]object) {
 	for path, fields := range defaults {
 		for _, found := range n.all(path) {

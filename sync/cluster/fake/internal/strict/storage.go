@@ -24,7 +24,7 @@ func defaultClaimSpec(spec node) {
 	roundAmounts(spec.all("resources.limits", "resources.requests"))
 }
 
-// admitClaim gives a new claim the default StorageClass, and lets a claim grow only if its class allows that.
+// admitClaim gives a new PersistentVolumeClaim the default StorageClass, and lets one grow only if its class allows that.
 func admitClaim(w Write, old, claim node) error {
 	name, expandable := claim.at("spec.storageClassName"), false
 	for _, class := range w.Stored(schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}) {
@@ -44,7 +44,8 @@ func admitClaim(w Write, old, claim node) error {
 		errors.New("a claim can be resized only if its StorageClass exists and has allowVolumeExpansion"))
 }
 
-// mirrorDataSource gives dataSource and dataSourceRef each other's value. Alone, the former must be a claim or a snapshot.
+// mirrorDataSource gives dataSource and dataSourceRef each other's value. A dataSource alone is dropped unless it is a
+// PersistentVolumeClaim or a VolumeSnapshot.
 func mirrorDataSource(was, spec node) {
 	source := spec.at("dataSource")
 	group, kind := source.at("apiGroup"), source.at("kind")
@@ -110,7 +111,7 @@ func checkClaim(old, claim node) {
 	immutable(was, spec.as(claim), "volumeMode")
 }
 
-// checkData refuses bad keys and changes to an immutable object. No refusal shows a value.
+// checkData refuses bad keys in a ConfigMap or Secret, and changes to one that is immutable. No error shows a value.
 func checkData(old, obj node, fields ...string) {
 	for _, name := range fields {
 		for _, entry := range obj.at(name).entries() {
@@ -125,7 +126,7 @@ func checkData(old, obj node, fields ...string) {
 }
 
 func (n node) bytes() []byte {
-	decoded, _ := base64.StdEncoding.DecodeString(n.text()) // It has passed through its Go type.
+	decoded, _ := base64.StdEncoding.DecodeString(n.text()) // Decoding the Go type has validated it.
 	return decoded
 }
 

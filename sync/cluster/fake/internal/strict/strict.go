@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// rules is what a server does with one kind, in the order of the fields. Any but check may be nil.
+// rules are the steps that a server takes to write one kind, in the order in which they run. Any but check may be nil.
 type rules struct {
 	defaults func(obj node)
 	prepare  func(w Write, old, obj node) error
-	// check judges every write. old is absent for a new object.
+	// check validates every write. old is absent for a new object.
 	check func(old, obj node)
 }
 
@@ -88,7 +88,7 @@ func dropDisabled(obj node) {
 	}
 }
 
-// nullEmptyLists does what a server's storage does, which cannot tell an empty list from none.
+// nullEmptyLists replaces empty lists with null, since a server's storage cannot tell an empty list from none.
 func nullEmptyLists(value any) {
 	items, _ := value.([]any)
 	for _, item := range items {

@@ -90,7 +90,7 @@ func checkSelects(spec node) bool {
 	return err == nil
 }
 
-// checkController holds the rules of every kind that keeps its pods running.
+// checkController checks the rules that all kinds share which keep their pods running, such as Deployment and DaemonSet.
 func checkController(spec, template node) {
 	selector := spec.at("selector")
 	selector.invalidIf(selector.present() && len(selector.fields()) == 0, "must not be empty")
@@ -98,7 +98,7 @@ func checkController(spec, template node) {
 	readable := checkSelects(spec)
 	daemonSet, replicaSet := spec.parent.at("kind").is("DaemonSet"), spec.parent.at("kind").is("Deployment", "ReplicaSet")
 	selector.invalidIf(!readable && !daemonSet, "invalid label selector")
-	// How much else a server reports beside a selector that it cannot read depends on the kind.
+	// If the selector is invalid, the kind decides which other errors a server still reports.
 	if readable || daemonSet {
 		checkTemplate(template)
 	} else if replicaSet {
@@ -175,8 +175,8 @@ func checkStatefulSet(old, obj node) {
 	}
 }
 
-// templateWithClaims returns a StatefulSet's template as its pods get it: with a volume for each claim, and a
-// host name and subdomain that are the controller's to set.
+// templateWithClaims returns a StatefulSet's template as its pods get it: with a volume for each volumeClaimTemplate, and
+// without a host name and subdomain, which the controller sets.
 func templateWithClaims(spec node) node {
 	template, claims := spec.at("template"), []string{}
 	for _, claim := range spec.all("volumeClaimTemplates[]") {
