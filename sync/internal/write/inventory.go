@@ -15,7 +15,7 @@ import (
 )
 
 // This file has the writes of the inventory. Each of them also writes the claim, and succeeds only if no other
-// operation has taken over. All do nothing for a nil Turn.
+// operation has taken over. All but Await do nothing for a nil Turn.
 
 // Await checks whether a queued operation may begin. It returns another operation's claim that is still in the way, if any.
 // An unfinished operation that does not hold its claim any more is superseded at once, even if this one changes nothing.
