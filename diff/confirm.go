@@ -104,10 +104,9 @@ func (p prediction) readAnswer(c comparison, after map[string]any, answer *unstr
 	return ignored.restore(c.before, p.edit.spared.restore(c.before, stored)), err
 }
 
-// confirmed returns the server's value where the apply changes the object, and the live value elsewhere. In those other
-// fields the answer may differ for unrelated reasons, such as a concurrent write or a webhook that adds a timestamp to
-// every update. If removals is set, a field that the server drops counts too, because it is not known locally which fields
-// it will drop.
+// confirmed returns the server's value where the apply changes the object, and the live value elsewhere. In those other fields
+// the answer may differ for unrelated reasons, such as a concurrent write or a webhook that adds a timestamp to every update.
+// If removals is set, a field that the server drops counts too, because it is not known locally which fields it will drop.
 func confirmed(before, after, stored any, removals bool) any {
 	touched := !equal(before, after)
 	beforeFields, afterFields, storedFields := asFields(before), asFields(after), asFields(stored)

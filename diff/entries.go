@@ -29,8 +29,7 @@ func (e managedEntry) direct() bool { return e["subresource"] == nil }
 func (e managedEntry) with(name string, value any) managedEntry { return with(e, value, name) }
 
 // apartFromFinalizers splits an Update entry of managedFields into its finalizers and the rest, either of which may be
-// missing. A tool that is also a controller, as Flux is, adds finalizers by an update, and needs them for as long as it
-// runs.
+// missing. A tool that is also a controller, as Flux is, adds finalizers by an update, and needs them for as long as it runs.
 func (e managedEntry) apartFromFinalizers() (rest, finalizers []managedEntry) {
 	at := []string{"f:metadata", "f:finalizers"}
 	if e.applies() || !hasMember(e.fields(), at...) {

@@ -97,8 +97,7 @@ func (m *jqMeter) multiply(a, b any) {
 	}
 }
 
-// search limits the length of a string in which all matches of a regular expression, and their groups, are about to be
-// found.
+// search limits the length of a string in which all matches of a regular expression, and their groups, are about to be found.
 func (m *jqMeter) search(value, pattern any) {
 	text, _ := value.(string)
 	groups := 1

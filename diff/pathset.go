@@ -107,8 +107,7 @@ func (t shape) item() shape {
 	return t.resolve(t.List.ElementType)
 }
 
-// of narrows a type that allows several forms to the value's form. Failing that, it prefers a map, then a scalar, then a
-// list.
+// of narrows a type that allows several forms to the value's form. Failing that, it prefers a map, then a scalar, then a list.
 func (t shape) of(value any) shape {
 	switch isList := asItems(value) != nil; {
 	case isList && t.List != nil:

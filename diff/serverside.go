@@ -92,9 +92,8 @@ func (in *input) lastApplyBefore(m migration) lastApply {
 	return lastApply{digests: in.liveDigests()}
 }
 
-// mergeAsServer replaces the local merge with the result of the server's algorithm. It keeps the local merge if there are
-// no managedFields, if the last-applied annotation stands in for them, or if the apply has to remove values that it does
-// not own.
+// mergeAsServer replaces the local merge with the result of the server's algorithm. It keeps the local merge if there are no
+// managedFields, if the last-applied annotation stands in for them, or if the apply has to remove values that it does not own.
 func (d documents) mergeAsServer(m merging, p prediction, migrated migration, owners ownership) (merging, algorithm) {
 	if migrated.recorded || p.displaces || owners.applied == nil && owners.theirs == nil {
 		return m, local

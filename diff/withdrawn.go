@@ -106,9 +106,8 @@ func (e managedEntry) claimsOnly(fields fieldSet) bool {
 	return len(rest) == 0
 }
 
-// clearLeftovers takes away other managers' fields in a block that has left the manifest, so that the apply removes it
-// whole. It does so if those fields are only an injected caBundle, or if the server has shown the block to be invalid
-// without ours.
+// clearLeftovers takes away other managers' fields in a block that has left the manifest, so that the apply removes it whole.
+// It does so if those fields are only an injected caBundle, or if the server has shown the block to be invalid without ours.
 func (m *migration) clearLeftovers(d documents, gone []withdrawal) {
 	cleared := fieldSet{}
 	for _, w := range gone {

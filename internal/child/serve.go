@@ -20,8 +20,7 @@ const (
 	// argument is the command-line argument that marks a child process. It looks like a flag, so that a program that does
 	// not reach Main refuses to run.
 	argument = "--syncline-isolated-build"
-	// greeting starts the child's messages. The parent skips all before it, which packages may print as they are
-	// initialized.
+	// greeting starts the child's messages. The parent skips all before it, which packages may print as they are initialized.
 	greeting = "\x00syncline build 1\x00"
 	// logMark starts each entry of the child's log. The last says why log.Fatal was called.
 	logMark = "\x1e"
@@ -35,8 +34,7 @@ const (
 // mayStart is never set in a child, so no child can start another.
 var mayStart atomic.Bool
 
-// Main serves the parent and never returns, if this process is a child. In any other process it allows children to be
-// started.
+// Main serves the parent and never returns, if this process is a child. In any other process it allows children to be started.
 func Main() {
 	if len(os.Args) != 2 || os.Args[1] != argument {
 		mayStart.Store(true)
@@ -89,8 +87,7 @@ func untilParentEnds() io.Reader {
 	return r
 }
 
-// limitMemory tells the garbage collector to stay well below the limit, and exits the process if its memory exceeds the
-// limit.
+// limitMemory tells the garbage collector to stay well below the limit, and exits the process if its memory exceeds the limit.
 func limitMemory(limit int64) {
 	debug.SetMemoryLimit(limit / 4 * 3)
 	debug.SetMaxStack(maxStack)

@@ -34,8 +34,7 @@ type Claim struct {
 	Rank      Rank     `json:"rank"`
 	Holder    string   `json:"holder"`
 	Activity  Activity `json:"activity"`
-	// Since and RenewedAt are by the holder's clock. They are for people: whether a claim has lapsed does not depend on
-	// them.
+	// Since and RenewedAt are by the holder's clock. They are for people: whether a claim has lapsed does not depend on them.
 	Since     metav1.MicroTime `json:"since"`
 	RenewedAt metav1.MicroTime `json:"renewedAt"`
 	// Incomplete is set from the first write of a whole sync or a deletion until a whole sync has succeeded.
@@ -51,8 +50,7 @@ func (c Claim) Unfinished() bool { return c.Operation != "" && c.Activity != End
 type Rank struct {
 	// After is the Sequence of the claim that the operation found when it started.
 	After int64 `json:"after"`
-	// StartedAt orders operations that found the same claim. Serial orders those that one process started at the same
-	// instant.
+	// StartedAt orders operations that found the same claim. Serial orders those that one process started at the same instant.
 	StartedAt metav1.MicroTime `json:"startedAt"`
 	Serial    int64            `json:"serial,omitempty"`
 }

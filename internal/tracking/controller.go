@@ -43,8 +43,8 @@ func (c *Controller) Reaches(key cluster.Key) bool {
 	return !itself && (c.Namespace == "" || c.Namespace == key.Namespace)
 }
 
-// names reports whether an owner reference of the object in is to the controller, or to an earlier object of its kind and
-// name.
+// names reports whether an owner reference is to the controller, or to an earlier object of its kind and name. in is the key
+// of the object that has the reference.
 func (c *Controller) names(in cluster.Key, reference metav1.OwnerReference) bool {
 	return c != nil && (reference.UID == c.UID || c.Reaches(in) && reference.Name == c.Name &&
 		schema.FromAPIVersionAndKind(reference.APIVersion, reference.Kind).GroupKind() == c.groupKind())

@@ -104,9 +104,8 @@ func (Secret) MarshalText() ([]byte, error) { return []byte("(withheld)"), nil }
 // A source that moves back to the restored revision counts as new, and ends the hold. A revision that comes during a
 // rollback waits for it to end, for up to 5 minutes from its start.
 type Hold struct {
-	// Revision was the source's latest when the rollback began. Nothing is synced automatically while it still is the
-	// latest. If it lacks the pins of the source's dependencies, as when the source could not be rendered, it matches any
-	// pins.
+	// Revision was the source's latest when the rollback began. Nothing is synced automatically while it still is the latest.
+	// If it lacks the pins of the source's dependencies, as when the source could not be rendered, it matches any pins.
 	Revision string `json:"revision"`
 	// Entry is the ID of the entry that is restored, and Operation the ID of the operation that does it.
 	Entry       int64     `json:"entry"`

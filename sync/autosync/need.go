@@ -93,9 +93,8 @@ func (d *decider) manifestChanged(o sync.ObjectStatus) bool {
 	return d.fixes(o) && !o.Extraneous && slices.ContainsFunc(o.Diff.Changes, byManifest) && !slices.ContainsFunc(o.Diff.Changes, appliedByHand)
 }
 
-// neverApplied reports whether the revision was found to match the cluster without a sync, as when a hand edit is
-// committed. The objects' records of the last apply are then of an older revision, and blame the manifest for the next hand
-// edit too.
+// neverApplied reports whether the revision was found to match the cluster without a sync, as when a hand edit is committed.
+// The objects' records of the last apply are then of an older revision, and blame the manifest for the next hand edit too.
 func (d *decider) neverApplied() bool {
 	applied := cmp.Or(d.History.latest().Revision, d.Operation.Revision)
 	return !d.Memory.Owed && applied != "" && d.Status.Revision != "" && applied != d.Status.Revision

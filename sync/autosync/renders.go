@@ -27,13 +27,11 @@ type renders struct {
 	moved, edited bool
 	rendered      bool
 	empty         emptyFiles
-	// upgrade is set if latest was rendered as an upgrade and not as an install. other is the last render of the other
-	// sort.
+	// upgrade is set if latest was rendered as an upgrade and not as an install. other is the last render of the other sort.
 	upgrade bool
 	other   *desired.KeptRender
 
-	// operating is set during a call for the running operation. Render then returns pinned, which is that operation's
-	// render.
+	// operating is set during a call for the running operation. Render then returns pinned, which is that operation's render.
 	operating     bool
 	pinned        *render.Result
 	pinnedUpgrade bool

@@ -156,8 +156,7 @@ func (r *run) advance(ctx context.Context, fresh bool) error {
 	r.compareWritten(ctx, history)
 	decision := r.decide(history)
 	if !fresh && (decision.Action != ActionWait || decision.Memory.Revision != r.memory.Revision) {
-		// Render again first: someone may have synced a newer commit than the last render's, and that sync must not be
-		// undone.
+		// Render again first: someone may have synced a newer commit than the last render's, and that sync must not be undone.
 		r.at.decide = r.now()
 		return nil
 	}

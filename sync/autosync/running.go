@@ -68,8 +68,7 @@ func (d *decider) successor() string {
 	} else if d.Status.Digest != op.Digest {
 		return "the desired state has changed"
 	}
-	// Only objects that the operation has written count. Those of later waves differ simply because it has yet to apply
-	// them.
+	// Only objects that the operation has written count. Those of later waves differ simply because it has yet to apply them.
 	for _, w := range op.Waiting {
 		written := w.For == sync.WaitForHealth || w.For == sync.WaitForDependency
 		if o, ok := d.Status.Object(w.Object); ok && written && d.manifestChanged(o) {
@@ -113,8 +112,7 @@ func waitsFor(op sync.State, what sync.WaitFor) bool {
 	return slices.ContainsFunc(op.Waiting, func(w sync.Wait) bool { return w.For == what })
 }
 
-// waitedInVainForApp reports whether an operation timed out before it began to write, while it waited for another
-// application.
+// waitedInVainForApp reports whether an operation timed out before it began to write, while it waited for another application.
 func waitedInVainForApp(op sync.State) bool {
 	return !op.Turn.Begun && len(op.Failures) > 0 && !slices.ContainsFunc(op.Failures, func(f sync.Failure) bool {
 		return f.Code != sync.ErrTimedOut || f.Layer != sync.LayerHealth || f.Object.Kind != configMapKind || !strings.HasPrefix(f.Object.Name, inventoryPrefix)

@@ -75,8 +75,7 @@ func (s clusterStore) Load(ctx context.Context) (History, error) {
 	return r.History, err
 }
 
-// read returns the stored history with the inventory. It skips the inventory if it reads from the cache and finds no
-// history.
+// read returns the stored history with the inventory. It skips the inventory if it reads from the cache and finds no history.
 func (s clusterStore) read(ctx context.Context) (r reading, err error) {
 	if r.stored, err = s.get(ctx, configMapKind, s.name); err != nil || r.stored == nil && s.cached {
 		return reading{}, err

@@ -203,8 +203,7 @@ func (w *walker) mayEnter(file string, entry fs.DirEntry) bool {
 	return strings.HasPrefix(target, "..data/")
 }
 
-// withholdLinked adds to Result.Withheld the objects that only the skipped links lead to. Errors in those files are
-// ignored.
+// withholdLinked adds to Result.Withheld the objects that only the skipped links lead to. Errors in those files are ignored.
 func (w *walker) withholdLinked(ctx context.Context) {
 	if !w.unfollowed || len(w.errs) > 0 {
 		return

@@ -12,10 +12,9 @@ import (
 // Join renders several sources as one, in order. If any fails, it returns the errors of all and no objects.
 // ValidUntil is the earliest of the parts'. It is a [Resolver] if every part is.
 //
-// Its revision is the parts' revisions with commas between, such as "4f2a,,1.2.0" where the second has none, and is empty
-// if none has one. In each position, a request may name any revision that the part accepts, or leave it empty for the
-// latest. Within a part's revision, "," and "%" are written "%2C" and "%25". Given only one part, Join returns that
-// Renderer.
+// Its revision is the parts' revisions with commas between, such as "4f2a,,1.2.0" where the second has none, and is empty if
+// none has one. In each position, a request may name any revision that the part accepts, or leave it empty for the latest.
+// Within a part's revision, "," and "%" are written "%2C" and "%25". Given only one part, Join returns that Renderer.
 func Join(parts ...Renderer) Renderer {
 	switch {
 	case len(parts) == 0:

@@ -36,8 +36,7 @@ type definition struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 
-	// malformed is the error from decoding the CRD, after which the other fields are incomplete. It is nil for a stored
-	// CRD.
+	// malformed is the error from decoding the CRD, after which the other fields are incomplete. It is nil for a stored CRD.
 	malformed error
 }
 

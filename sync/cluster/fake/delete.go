@@ -226,8 +226,7 @@ func (c *Cluster) erase(obj *unstructured.Unstructured) {
 }
 
 // collectDependents deletes the dependents of an owner that is being deleted. Those with another owner only lose the
-// reference. As the garbage collector does, it passes the foreground policy on only to those that have dependents
-// themselves.
+// reference. As the garbage collector does, it passes the foreground policy on only to those that have dependents themselves.
 func (c *Cluster) collectDependents(owner types.UID, policy metav1.DeletionPropagation) {
 	isAnother := func(reference metav1.OwnerReference) bool { return reference.UID != owner && c.staying(reference) }
 	for _, key := range c.store.byOwner.sorted(owner) {

@@ -70,8 +70,7 @@ func (r resourceCall) answerList(list *unstructured.UnstructuredList, err error)
 	for i := range list.Items {
 		items[i] = r.content(&list.Items[i])
 		if !r.metadataOnly && !r.kind.is(custom) {
-			// A server omits apiVersion and kind from the items of a built-in list, so a test must not come to rely on
-			// them.
+			// A server omits apiVersion and kind from the items of a built-in list, so a test must not come to rely on them.
 			delete(items[i], "apiVersion")
 			delete(items[i], "kind")
 		}

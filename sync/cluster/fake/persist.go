@@ -199,8 +199,7 @@ func setOrDelete(content map[string]any, name string, value any) {
 
 // specChanged reports whether a controller has something new to act on.
 func specChanged(k *kind, live, next *unstructured.Unstructured) bool {
-	// A Deployment hands its annotations down to its ReplicaSets, so the server counts a change to them as a new
-	// generation.
+	// A Deployment hands its annotations down to its ReplicaSets, so the server counts a change to them as a new generation.
 	if k.gvk.GroupKind() == deploymentKind && !maps.Equal(live.GetAnnotations(), next.GetAnnotations()) {
 		return true
 	}

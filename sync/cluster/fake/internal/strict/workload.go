@@ -90,7 +90,7 @@ func checkSelects(spec node) bool {
 	return err == nil
 }
 
-// checkController checks the rules that all kinds share which keep their pods running, such as Deployment and DaemonSet.
+// checkController checks the rules shared by the kinds that keep their pods running, such as Deployment and DaemonSet.
 func checkController(spec, template node) {
 	selector := spec.at("selector")
 	selector.invalidIf(selector.present() && len(selector.fields()) == 0, "must not be empty")
