@@ -1,5 +1,5 @@
-// Command operator looks after Databases, on the cluster of your kubeconfig. docs/operator.md explains it. Begin reading
-// at database/operator.go.
+// Command operator looks after Databases, on the cluster of your kubeconfig. docs/operator.md is the reference. Begin
+// reading at database/operator.go.
 package main
 
 import (

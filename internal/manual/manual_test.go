@@ -53,6 +53,21 @@ func TestEveryGoSampleIsCompiled(t *testing.T) {
 	}
 }
 
+// The tool's tests follow the third guide.
+func TestTheGuidesShowWholeFilesOfTheirExamples(t *testing.T) {
+	pages := files(t, ".md")
+	shownFile := regexp.MustCompile("(?s)`([\\w/.]+)`:\n\n```\\w+\n(.*?)```")
+	for guide, dir := range map[string]string{"write-an-operator": "examples/website", "unit-test-a-plan": "examples/plantest"} {
+		shown := shownFile.FindAllStringSubmatch(pages["docs/guides/"+guide+".md"], -1)
+		require.NotEmpty(t, shown, guide)
+		for _, file := range shown {
+			data, err := fs.ReadFile(project, path.Join(dir, file[1]))
+			require.NoError(t, err, guide)
+			assert.Equal(t, strings.ReplaceAll(string(data), "\r\n", "\n"), file[2], "%s shows another %s", guide, file[1])
+		}
+	}
+}
+
 func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	pages := files(t, ".md")
 	links := regexp.MustCompile(`\]\(([^)#:\s]*)(?:#([^)\s]*))?\)`)
@@ -66,7 +81,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 			assert.NoError(t, err, page)
 			assert.True(t, anchor == "" || hasHeading(pages[target], anchor), "%s: %s has no heading %q", page, target, anchor)
 		}
-		if path.Dir(page) == "docs" {
+		if strings.HasPrefix(page, "docs/") {
 			assert.True(t, strings.Contains(pages["README.md"], "("+page+")"), "the README does not lead to %s", page)
 		}
 	}

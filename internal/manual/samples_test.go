@@ -6,9 +6,7 @@ import (
 	"os"
 	"sync/atomic"
 	"testing"
-	"testing/fstest"
 
-	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
@@ -82,42 +80,6 @@ func _(c *fake.Cluster) {
 		}
 		return c.Edit(r.Key, "rival", func(obj *unstructured.Unstructured) { obj.SetLabels(nil) })
 	})
-}
-
-var (
-	before = []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: old}}")
-	after  = []byte(`
-apiVersion: batch/v1
-kind: Job
-metadata: {name: migrate, annotations: {argocd.argoproj.io/hook: PreSync}}
----
-apiVersion: v1
-kind: ConfigMap
-metadata: {name: new, annotations: {argocd.argoproj.io/sync-wave: "1"}}`)
-)
-
-func TestAFailedMigrationHoldsTheRelease(t *testing.T) {
-	c, files := fake.New(fake.Config{Namespaces: []string{"shop"}}), fstest.MapFS{"shop.yaml": {Data: before}}
-	sc, err := sync.NewSyncContext(sync.Config{
-		App: sync.App{Name: "shop", Namespace: "shop"}, Cluster: c, Renderer: render.Dir(files, render.DirOptions{}),
-	})
-	require.NoError(t, err)
-	_, err = sc.Sync(t.Context(), sync.Request{})
-	require.NoError(t, err)
-
-	files["shop.yaml"].Data = after
-	plan, err := sc.Plan(t.Context(), sync.Request{Prune: true})
-	require.NoError(t, err)
-	require.Equal(t, []string{
-		"PreSync wave 0: Create batch/Job shop/migrate",
-		"Sync wave 0: Delete ConfigMap shop/old",
-		"Sync wave 1: Create ConfigMap shop/new",
-	}, plan.Summary())
-
-	c.Fail(cluster.Key{Group: "batch", Kind: "Job", Namespace: "shop", Name: "migrate"}, "no such table")
-	_, err = sc.Sync(t.Context(), sync.Request{Prune: true})
-	require.ErrorIs(t, err, sync.ErrDegraded)
-	require.NotNil(t, c.Object(cluster.Key{Kind: "ConfigMap", Namespace: "shop", Name: "old"}))
 }
 
 type metered struct {

@@ -3,8 +3,6 @@ package manual_test
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"net/http"
 	"os"
 	"time"
 
@@ -45,27 +43,6 @@ func _(token string) error {
 	return err
 }
 
-func _(repo *git.Repository) {
-	git.New(repo, git.Options{
-		Path: "overlays/prod",
-		Inner: func(_ context.Context, src git.Source) (render.Renderer, error) {
-			return kustomize.New(src.FS, src.Path, kustomize.Options{}), nil
-		},
-	})
-}
-
-func _(repo *git.Repository, secret string, refresh func()) (http.Handler, error) {
-	hook, err := git.NewWebhook(git.WebhookOptions{
-		Secret: secret,
-		OnPush: func(_ context.Context, push git.Push) {
-			if push.Concerns(repo.URL(), "main") {
-				refresh() // should return at once
-			}
-		},
-	})
-	return hook, err
-}
-
 func _() render.Renderer {
 	renderer := kustomize.New(os.DirFS("repo"), "overlays/prod", kustomize.Options{
 		Namespace: "shop",
@@ -85,21 +62,6 @@ func _(cluster cluster.Cluster) render.Renderer {
 	return renderer
 }
 
-func _(options helm.Options) render.Renderer {
-	renderer := helm.FromRepository(helm.Repository{URL: "https://charts.example.com", Chart: "shop", Version: "1.2.*"}, options)
-	return renderer
-}
-
-func _(repository fs.FS) render.Renderer {
-	renderer := render.Command(render.CommandOptions{
-		Args: []string{"cue", "export", "--out", "yaml"},
-		FS:   repository, // optional: the program runs in a temporary copy
-		Dir:  "apps/shop",
-		Env:  []string{"STAGE=production"},
-	})
-	return renderer
-}
-
 func _(source render.Renderer, nextBoundary func(time.Time) time.Time, isNight func(time.Time) bool, scaleToZero func([]render.Manifest) error) render.Renderer {
 	renderer := render.Transform(source, func(_ context.Context, req render.Request, result *render.Result) error {
 		result.ValidUntil = nextBoundary(req.Time)
@@ -108,12 +70,6 @@ func _(source render.Renderer, nextBoundary func(time.Time) time.Time, isNight f
 		}
 		return nil
 	})
-	return renderer
-}
-
-func _(source render.Renderer) render.Renderer {
-	cache := &render.Cache{} // 256 results and about 256 MiB; share it
-	renderer := cache.Wrap("shop/prod", source)
 	return renderer
 }
 
@@ -131,10 +87,4 @@ func _(cluster cluster.Cluster) (render.Renderer, error) {
 
 func _(options *source.Options) {
 	options.Plugins = map[string]source.Command{"cue": {Args: []string{"cue", "export", "--out", "yaml"}}}
-}
-
-func _(specs []source.Spec, config *autosync.Config) error {
-	shown, whole, err := source.Record(specs)
-	config.Source = autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}
-	return err
 }

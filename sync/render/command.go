@@ -46,6 +46,9 @@ type CommandOptions struct {
 //
 // Output counts only if the program exits with status 0. Otherwise the error quotes the last 4 KiB of standard
 // error, and wraps an [*os/exec.ExitError] that has them and the status.
+//
+// After the Timeout, too much output or a cancellation, the program is killed with its children. On Unix those are its
+// process group.
 func Command(opts CommandOptions) Renderer {
 	opts.Args, opts.Env, opts.Limits = slices.Clone(opts.Args), slices.Clone(opts.Env), opts.withDefaults()
 	c := command{opts}

@@ -43,6 +43,15 @@ const skipMarker = "+argocd:skip-file-rendering"
 // [Result.Skipped]. Any other file that cannot be read as manifests fails the render, and so do a kustomization, a
 // Helm chart and Jsonnet, which package jsonnet renders. Symbolic links are followed as far as fsys allows:
 // [os.Root.FS] confines them.
+//
+// A document counts as a manifest if it has any of these:
+//
+//   - two of the keys apiVersion, kind and metadata;
+//   - one of them and no other key, or one of them with spec, data, stringData or items;
+//   - an apiVersion with a group, or a metadata.name.
+//
+// A .json file must be JSON. Manifests in a bare list are an error: put them in a List. A custom kind such as AllowList
+// that has a name of its own is an ordinary object.
 func Dir(fsys fs.FS, opts DirOptions) Renderer {
 	var latest atomic.Value
 	return Func(func(ctx context.Context, req Request) (Result, error) {

@@ -18,6 +18,8 @@ const (
 
 // Limits bounds the work of one render, which stops at the first limit that it exceeds.
 // A field that is zero or negative has its default.
+//
+// Below the limits, the cost of a render is linear in its input.
 type Limits struct {
 	// MaxFileSize is the most bytes in one file.
 	MaxFileSize int64

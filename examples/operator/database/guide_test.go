@@ -25,8 +25,6 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// This file has the samples of docs/operator.md.
-
 func TestAFailedMigrationShows(t *testing.T) {
 	c, scheme := fake.New(fake.Config{CRDs: os.DirFS("../deploy"), Strict: true}), runtime.NewScheme()
 	require.NoError(t, database.AddToScheme(scheme))
@@ -51,6 +49,7 @@ func TestAFailedMigrationShows(t *testing.T) {
 	assert.Contains(t, meta.FindStatusCondition(db.Status.Conditions, "Ready").Message, "no such table")
 }
 
+// reconciler is the sample of docs/operator.md.
 type reconciler struct {
 	client.Client
 	syncer *operator.Syncer

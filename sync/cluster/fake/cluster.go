@@ -32,10 +32,15 @@ type Config struct {
 	// Namespaces exist from the start, beside default, kube-system, kube-public and kube-node-lease.
 	Namespaces []string
 	// Clock dates creation, deletion, status and managedFields. Nil is the real time.
+	//
+	// The engine compares those times with its own clock, so give both the same one.
 	Clock clock.PassiveClock
-	// Strict adds a server's defaults, allocated values and validation for the kinds that operators make, such as
-	// workloads, Jobs, Services and PersistentVolumeClaims, and the defaults in a CRD's schema. It applies to [Cluster.Add]
-	// and [Cluster.Edit] too.
+	// Strict adds a server's defaults, allocated values and validation for the kinds that operators make, and the defaults
+	// in a CRD's schema. It applies to [Cluster.Add] and [Cluster.Edit] too.
+	//
+	// The kinds are workloads, Pods, Jobs, CronJobs, Services, PersistentVolumeClaims, disruption budgets, ConfigMaps,
+	// Secrets, Ingresses, network policies, roles and bindings. Services have only IPv4. A PersistentVolumeClaim grows only
+	// if its StorageClass exists and allows expansion.
 	Strict bool
 	// CRDs holds manifests of CustomResourceDefinitions to install, such as os.DirFS("config/crd"). All .yaml, .yml and
 	// .json files are read, at any depth. Other documents, and Kustomize's patches of a CRD, are passed over.

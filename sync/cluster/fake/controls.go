@@ -150,6 +150,9 @@ func missing(key cluster.Key) error {
 //
 // The object need not exist yet, and the hold outlasts its deletion. Kinds without health are not affected. A name
 // such as "migrate-", or "migrate-*" as in a plan, stands for the objects with that generateName.
+//
+// For a custom object, Hold, Fail and Release write observedGeneration and the conditions Ready, Reconciling and
+// Stalled, as far as the CRD's schema allows.
 func (c *Cluster) Hold(key cluster.Key) {
 	c.decide(key, outcome{state: held, message: "held by the test"})
 }

@@ -49,6 +49,9 @@ func (k *kind) requireNamespace(namespace string) error {
 }
 
 // List implements [cluster.Cluster]. All pages of a list show the moment of its first.
+//
+// Field selectors work on name and namespace, on the usual fields of Events, Pods, Secrets and Namespaces, and on a
+// CRD's selectableFields.
 func (c *Cluster) List(ctx context.Context, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
 	logged := Request{
 		Verb:          VerbList,

@@ -39,6 +39,8 @@ type RepositoryOptions struct {
 	SSHPassphrase string
 	// KnownHosts is the text of an OpenSSH known_hosts file. SSH requires that it or KnownHostsFile lists the
 	// server's key.
+	//
+	// It may have hashed hosts, wildcards, @cert-authority and @revoked.
 	KnownHosts []byte
 	// KnownHostsFile is the path of such a file. It is read for every connection, so keys can be rotated.
 	KnownHostsFile string

@@ -28,6 +28,13 @@ type origin interface {
 // Repository reads one Git repository and keeps its recently used commits in memory. It is safe for concurrent
 // use, and meant to be shared by all applications with the same URL and credentials. It holds no connection or
 // goroutine between calls, so there is nothing to close.
+//
+// It fetches one commit at a time. Its memory is at most the cache, the snapshots that callers still hold, and a few
+// times [RepositoryOptions.MaxSize] during a fetch.
+//
+// If the server refuses a commit's id, the commit is looked for in the last 50 commits of every branch and tag, and
+// then in all history, within MaxSize. A commit that a force-push has cut off can be read only while it is in memory,
+// from a local repository, or from a server with uploadpack.allowAnySHA1InWant.
 type Repository struct {
 	url      string
 	origin   origin

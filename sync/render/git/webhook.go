@@ -42,6 +42,8 @@ func (o WebhookOptions) LogValue() slog.Value { return slog.StringValue(o.String
 // NewWebhook returns a handler for the push webhooks of GitHub and GitLab. It answers 202 to a push, 200 to any
 // other authentic event such as a ping, 401 to a missing or wrong signature or token, and 400, 405, 413 or 415 to
 // a request that it cannot read. Nothing is parsed before it is authenticated.
+//
+// Serve it over HTTPS, from an [http.Server] with a ReadTimeout.
 func NewWebhook(opts WebhookOptions) (http.Handler, error) {
 	secret := []byte(strings.TrimSpace(opts.Secret))
 	if len(secret) == 0 {

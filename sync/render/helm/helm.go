@@ -26,6 +26,16 @@ const ownCacheEntries = 4
 //
 // The files are read anew each time, but Helm runs only if an input has changed or on a hard refresh, so a chart's
 // random values are no difference at every comparison.
+//
+// A chart that names a random function is run twice, so that a warning can name the fields that differ.
+//
+// A missing dependency is an error at any depth, except that a subchart may lack one that is not in use, or a library
+// chart that another part has. That check needs Helm 3.9. A broken link, a Git LFS pointer or a submodule that is not
+// checked out is an error among templates, CRDs, subcharts and values, and anywhere in a chart that uses .Files.
+//
+// An object's origin names its template but no line. Helm leaves out an object with an unknown hook, which draws a
+// warning. Messages have *** for the texts and long numbers that you gave, for what tpl fails on, and for the chart's
+// defaults under keys such as password.
 func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 	r := newRenderer(opts)
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {

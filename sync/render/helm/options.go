@@ -44,6 +44,10 @@ type Options struct {
 	// Secret's value gets the annotation syncline.io/sensitive-fields, by which the engine masks it.
 	//
 	// Without it lookup finds nothing, and the random values of the chart's Secrets are [render.Result.Placeholders].
+	//
+	// With it, a render may make 100 different calls that find 4 MiB in all, and the first render runs Helm once for each.
+	// Every render reads anew, except within one operation in one process. A hook with a copy of a Secret's value runs in
+	// every sync, even with hook-when: changed.
 	Lookup bool
 	// KubeVersion is such as "1.34.3".
 	KubeVersion string
@@ -54,6 +58,9 @@ type Options struct {
 	// Fetch supplies the dependencies that are neither in a chart's charts directory nor at a file:// path, at any depth.
 	// Without it they are an error. It is called on every Render, one call at a time, so it should keep what it
 	// downloads, and it decides for how long a range means the same version.
+	//
+	// A chart may have 500 dependencies, 10 levels deep. A Chart.lock that does not fit Chart.yaml is an error, and so is
+	// a repository alias such as @stable.
 	Fetch func(ctx context.Context, dependency Dependency) (Archive, error)
 
 	// SkipCRDs leaves out the crds directory.
@@ -110,6 +117,8 @@ type File struct {
 }
 
 // Parameter sets one value, as `helm --set` does.
+//
+// Only values that are given a type appear on Helm's command line.
 type Parameter struct {
 	// Name is a path in Helm's syntax, such as "image.tag", "hosts[0]" or `annotations.example\.com/team`.
 	Name string

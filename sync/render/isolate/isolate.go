@@ -17,6 +17,8 @@ import (
 func Main() { child.Main() }
 
 // Limits bounds the child process of one render. A field that is zero or negative has its default.
+//
+// Eight children run at once, or one for each processor if that is more. A child ends with its context or its parent.
 type Limits struct {
 	// Timeout is 90 seconds by default. The time for fetching and for Helm does not count.
 	Timeout time.Duration

@@ -39,6 +39,9 @@ type Variable struct {
 // New renders the directory dir of fsys as [render.Dir] does, but evaluates each .jsonnet file, which must yield an
 // object or an array of objects. Null stands for none. Imports may be anywhere in fsys, and nowhere else. It reads anew
 // each time, and has no revisions.
+//
+// An error names file and line. It has *** for variables, imported data, and the strings of a file that mentions a
+// secret, password or token. Calls of std.trace print nothing.
 func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 	dir = path.Clean(dir)
 	opts.Dir.Name = dir

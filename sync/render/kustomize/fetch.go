@@ -13,6 +13,9 @@ import (
 //
 // A render calls the functions one at a time, and once for each argument. Their errors are wrapped, and must show no
 // credentials. An HTTP URL among resources may be a file or a repository, so after one has failed the other is tried.
+//
+// The file is tried first if the URL ends in .yaml, .yml or .json. A remote base reads only its own repository, and one
+// from a server cannot name a file:// base. A cycle of bases, or more than 10 levels, is an error.
 type Fetch struct {
 	// Repository returns the files of a Git repository, from its root.
 	Repository func(ctx context.Context, repository Repository) (fs.FS, error)
@@ -68,4 +71,7 @@ type Values struct {
 }
 
 // Helm renders an entry of helmCharts. A render calls it once for each.
+//
+// A chart in chartHome is used whatever its version, and any other is fetched. The fields configHome and debug have no
+// effect, and lookup finds nothing.
 type Helm func(ctx context.Context, release Release) (render.Result, error)

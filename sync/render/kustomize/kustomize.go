@@ -24,6 +24,13 @@ var turn = make(chan struct{}, 1)
 // It reads only fsys, in which bases may be anywhere, and what [Options.Fetch] returns. It writes nothing. Plugins other
 // than the built-in ones are errors. Without [Options.Isolate] the builds of a process run one at a time, and a
 // cancelled one stops when it next reads a file.
+//
+// An object's origin names its file but no line, and finding it takes a second build. Messages have *** for whatever
+// may be a Secret's value. A panic in Kustomize is an error, and so is a kustomization that patches the configuration
+// of plugins.
+//
+// Deprecated fields work. Without Isolate, Kustomize itself warns on standard error of vars and of some deprecated
+// patches.
 func New(fsys fs.FS, dir string, opts Options) render.Renderer {
 	dir = path.Clean(dir)
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {

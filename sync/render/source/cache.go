@@ -43,6 +43,10 @@ type CacheOptions struct {
 // Cache holds fetched commits, downloads and rendered sources in memory, and forgets the least recently used. Any number of
 // renderers and goroutines may share one: nothing passes between those whose credentials differ. The zero value has
 // the default bounds. There is nothing to close.
+//
+// A render is kept for its credentials, application, Spec and revision, those of its refs and dependencies, and for a
+// chart or plugin the cluster's version and APIs. A chart counts as two renders. Its random values never reach an
+// application with another name, namespace, project or credentials.
 type Cache struct {
 	opts CacheOptions
 

@@ -42,6 +42,8 @@ type Options struct {
 	// server names in a redirect or an index must pass Permissions and Credentials too, as those of a registry always must.
 	FetchDependencies bool
 	// MaxDependencies is the most that one source may have, at all depths together. The default is 100.
+	//
+	// A file or a chart from a Helm repository may have 32 MiB, and a commit or a layer 256 MiB.
 	MaxDependencies int
 	// Permissions, unless nil, is the project whose sourceRepos must permit each URL before it is contacted.
 	Permissions *permissions.Policy
@@ -49,6 +51,9 @@ type Options struct {
 	// chooses the URL, so give credentials only for those that they belong to. It is asked on every Render and Resolve,
 	// possibly concurrently, so credentials may rotate. The URL in its answer is ignored. A Helm repository, a file and a
 	// registry, whose URL starts with oci://, use Username, Password, Token, CABundle, Proxy and Timeout.
+	//
+	// A registry tries the Token as a password and then, without a Username, as a bearer token. Its token service on
+	// another host, except for Docker Hub's, gets only the credentials for oci:// and that host.
 	Credentials func(ctx context.Context, repoURL string) (git.RepositoryOptions, error)
 	// AllowLocal permits repositories on this machine's disk: paths and file:// URLs.
 	AllowLocal bool
@@ -75,11 +80,16 @@ type Options struct {
 	Cache *Cache
 	// ResolveEvery spares the server: what a branch, tag or range was found to mean holds for this long, by the
 	// requests' Time. A hard refresh always asks, and so does the default of zero. Every answer is kept in Cache.
+	//
+	// To act on a webhook, render once with zero: the renderers that share the Cache then get that answer.
 	ResolveEvery time.Duration
 }
 
 // Command is a plugin: a program that prints manifests. It runs as [render.Command] does, in the source's directory
 // within a copy of the repository. Its output is kept by revision, so it should not depend on the time.
+//
+// The copy fails if the repository has, anywhere, a submodule that is not fetched, a Git LFS pointer or a link that
+// leaves it.
 type Command struct {
 	// Args is the program and its arguments. A relative path names a program in the repository.
 	Args []string
