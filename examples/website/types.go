@@ -12,6 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/operator"
 )
 
+// Website serves one page.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 type Website struct {
@@ -23,14 +24,17 @@ type Website struct {
 	Status Status `json:"status,omitempty"`
 }
 
+// Spec is what the user asks for.
 type Spec struct {
 	HTML string `json:"html"`
 }
 
+// Status can have fields of your own too.
 type Status struct {
 	operator.Status `json:",inline"`
 }
 
+// WebsiteList is a list of Websites.
 // +kubebuilder:object:root=true
 type WebsiteList struct {
 	metav1.TypeMeta `json:",inline"`

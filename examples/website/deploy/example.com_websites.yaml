@@ -17,6 +17,7 @@ spec:
   - name: v1
     schema:
       openAPIV3Schema:
+        description: Website serves one page.
         properties:
           apiVersion:
             description: |-
@@ -36,6 +37,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: Spec is what the user asks for.
             properties:
               html:
                 type: string
@@ -45,6 +47,7 @@ spec:
           status:
             default:
               observedGeneration: -1
+            description: Status can have fields of your own too.
             properties:
               automation:
                 description: Automation is what automated sync remembers.
