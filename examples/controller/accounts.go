@@ -10,8 +10,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster/cache"
 )
 
-// accounts has a cache for the deployer of each namespace with GitApps. Those of one namespace share its watches, and
-// what it holds never reaches a GitApp that acts as another account.
+// accounts has a cache for the deployer of each namespace with GitApps. The GitApps of one namespace share that cache's
+// watches, and its objects never reach a GitApp that acts as another account.
 type accounts struct {
 	cluster cluster.Impersonator
 	log     logr.Logger
@@ -50,7 +50,7 @@ func (a *accounts) open(namespace string) (as cluster.Cluster, release func(), e
 	}, nil
 }
 
-// leave reports whether the account has lost its last user.
+// leave counts one user less for a namespace's account, and reports whether that was the last.
 func (a *accounts) leave(namespace string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// deployer is the service account, beside a GitApp, whose rights the GitApp has. deploy/rbac.yaml names it too.
+// deployer is the service account, in a GitApp's namespace, whose rights the GitApp has. deploy/rbac.yaml names it too.
 const deployer = "syncline-deployer"
 
 // factory configures the engine for a GitApp, and so decides what its author can do.
@@ -22,16 +22,16 @@ type factory struct {
 	renderer func(app *GitApp, as cluster.Cluster) (render.Renderer, error)
 	// repositories are globs on the URLs that may be read.
 	repositories []string
-	// unconfined are the namespaces whose GitApps may reach beyond them.
+	// unconfined are the namespaces whose GitApps may also deploy to other namespaces, and deploy cluster-scoped objects.
 	unconfined []string
 }
 
-// configure has the Cluster impersonate for reads too, where a project's service account would cover only writes and
-// leave the controller needing to read every Secret.
+// configure fills in the engine's Config for a GitApp. Its Cluster impersonates the deployer for reads too: a project's
+// service account would cover only writes, and the controller would then need to read every Secret.
 func (f factory) configure(ctx context.Context, app *GitApp, config *sync.Config) error {
 	config.App = sync.App{ // without an owner: the objects are Git's, and may outlive the GitApp
 		Name: app.Name, Namespace: destination(app), DestinationCluster: permissions.Cluster{Name: "in-cluster"},
-		// Beside the GitApp, so that two of one name and destination do not share their objects.
+		// The inventory is in the GitApp's namespace, so that two GitApps of one name and destination do not share objects.
 		InventoryNamespace: app.Namespace,
 		Options:            app.Spec.Options,
 	}

@@ -28,8 +28,8 @@ func gitRenderers(shared source.Options) func(*GitApp, cluster.Cluster) (render.
 	}
 }
 
-// credentials reads the Secret each time, so that it can be rotated, and as the GitApp's account, so that naming a
-// Secret gives an author nothing new.
+// credentials reads the Secret each time, so that it can be rotated, and as the GitApp's account, so that an author can name
+// only a Secret which that account may read.
 func credentials(ctx context.Context, as cluster.Cluster, namespace, name string) (git.RepositoryOptions, error) {
 	var secret corev1.Secret
 	obj, err := as.Get(ctx, cluster.GetRequest{GVK: corev1.SchemeGroupVersion.WithKind("Secret"), Namespace: namespace, Name: name})

@@ -26,7 +26,7 @@ type reconciler struct {
 	handover *handover
 }
 
-// Reconcile leaves a GitApp to the Syncer, if it is this shard's turn.
+// Reconcile hands a GitApp to the Syncer, if it belongs to this shard and no other shard may still be stepping its operation.
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
 	app := &GitApp{}
 	err := r.client.Get(ctx, req.NamespacedName, app)

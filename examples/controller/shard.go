@@ -32,11 +32,11 @@ func parseShard(text string) (shard, error) {
 	return shard{selector: selector, lease: fmt.Sprintf("syncline-controller-%x", sum[:6])}, nil
 }
 
-// handover keeps two shards from stepping one operation. They hold different leases, so nothing else does.
+// handover keeps two shards from stepping one operation. Leader election cannot, as each shard has its own lease.
 type handover struct {
 	shard shard
 	clock clock.PassiveClock
-	// awaitedSince has a time.Time for each GitApp that waits for another shard.
+	// awaitedSince has, by key, the time.Time since which each GitApp has waited for another shard.
 	awaitedSince sync.Map
 }
 

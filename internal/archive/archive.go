@@ -118,7 +118,7 @@ func (u unpacker) linked(target string) ([]byte, error) {
 	return nil, errors.New("is a hard link to something that is not a file of the archive")
 }
 
-// insert makes the directories around an entry. Of two files of one name the later wins, as with tar.
+// insert adds an entry, and any missing directories above it. Of two files of one name the later wins, as with tar.
 func (u unpacker) insert(name string, added *entry) error {
 	u.files.size += int64(len(added.data)+len(name)) + entryCost
 	if earlier := u.files.entries[name]; earlier != nil {

@@ -35,7 +35,7 @@ func (f *FS) Open(name string) (fs.File, error) {
 		return nil, err
 	}
 	found := *f.entries[resolved]
-	found.name = path.Base(name) // A link lends its name to its target.
+	found.name = path.Base(name) // A link's target is opened under the link's name.
 	return &file{Reader: bytes.NewReader(found.data), entry: found}, nil
 }
 
@@ -83,7 +83,7 @@ func (e *entry) ModTime() time.Time { return time.Time{} }
 func (e *entry) IsDir() bool        { return e.mode.IsDir() }
 func (e *entry) Sys() any           { return nil }
 
-// file has its own copy of the entry, whose children are those that are yet to be read.
+// file is an open file or directory. Its copy of the entry has only the children that ReadDir has yet to return.
 type file struct {
 	*bytes.Reader
 	entry entry

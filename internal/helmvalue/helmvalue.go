@@ -9,8 +9,8 @@ import (
 
 var (
 	plainList = regexp.MustCompile(`^\{[^{}"\\]*\}$`)
-	// list ends at the first brace that is not escaped. Helm takes what follows for more parameters, and refuses it
-	// if it is none.
+	// list matches a list up to the first closing brace that is not escaped. Helm reads what follows as more parameters, and
+	// refuses anything else there.
 	list    = regexp.MustCompile(`(?s)^\{((?:[^\\}]|\\.)*)\}(|.*=.*\})$`)
 	item    = regexp.MustCompile(`(?s)(?:[^\\,]|\\.)+`)
 	escaped = regexp.MustCompile(`(?s)\\(.?)`)
@@ -31,8 +31,8 @@ func List(value string) (texts []string, ok bool) {
 	return append(texts, strings.FieldsFunc(match[2], func(r rune) bool { return strings.ContainsRune("{},=", r) })...), true
 }
 
-// Text returns what a value means that is no [List]. One that starts with a brace, such as a template, is an error to
-// Helm, and is taken as it is.
+// Text removes the escapes from a value that is not a [List]. A value that starts with a brace, such as a template, is an
+// error to Helm, and is returned as it is.
 func Text(value string) string {
 	if strings.HasPrefix(value, "{") {
 		return value
@@ -40,8 +40,8 @@ func Text(value string) string {
 	return escaped.ReplaceAllString(value, "$1")
 }
 
-// Escape returns the value for a text in which backslashes and braces have no meaning, with two exceptions: `\,` is a
-// comma unless the text starts with a brace, and a plain list is one unless asString is set.
+// Escape returns the parameter value that means text literally, backslashes and braces included. There are two exceptions:
+// `\,` means a comma unless the text starts with a brace, and a plain list stays a list unless asString is set.
 func Escape(text string, asString bool) string {
 	switch {
 	case !strings.HasPrefix(text, "{"):

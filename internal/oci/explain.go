@@ -25,7 +25,7 @@ func isRefusal(err error) bool {
 		errors.Is(err, auth.ErrBasicCredentialNotFound)
 }
 
-// explain leaves out the server's own words and the URL, which may both repeat credentials.
+// explain rewords a registry's error. It leaves out the server's message and the URL, as both may repeat credentials.
 func explain(err error) error {
 	if quoting, ok := errors.AsType[*url.Error](err); ok {
 		err = quoting.Err

@@ -95,7 +95,7 @@ func Locate(name string) (host, repository string, err error) {
 	return reference.Host(), reference.Repository, nil
 }
 
-// Open contacts nothing. The host and the name are as [Locate] returns them.
+// Open returns a client for a repository, and contacts nothing. The host and the name are as [Locate] returns them.
 func Open(host, name string, opts Options) *Repository {
 	r := &Repository{opts: opts, remote: &remote.Repository{
 		Reference: registry.Reference{Registry: host, Repository: name},
@@ -109,7 +109,7 @@ func Open(host, name string, opts Options) *Repository {
 	return r
 }
 
-// logIn forgets the tokens that were issued for an earlier login.
+// logIn makes a new client with the current credentials, which forgets the tokens that were issued for earlier ones.
 func (r *Repository) logIn() {
 	r.remote.Client = &auth.Client{
 		Client: &http.Client{Transport: r.opts.Transport}, Cache: auth.NewCache(),
@@ -171,7 +171,7 @@ func (r *Repository) highest(ctx context.Context, versions *semver.Constraints) 
 	return best.Original(), nil
 }
 
-// Pull returns the one content layer of the artifact with a digest. Manifest and layer must have their digests.
+// Pull returns the one content layer of the artifact with a digest. It verifies the digests of both the manifest and the layer.
 func (r *Repository) Pull(ctx context.Context, digest string) (found Layer, err error) {
 	err = r.attempt(func() error {
 		layer, err := r.contentLayer(ctx, digest)
@@ -219,7 +219,8 @@ func (r *Repository) contentLayer(ctx context.Context, digest string) (none ocis
 	return layers[0], layers[0].Digest.Validate()
 }
 
-// attempt repeats a call that is refused, with the token as a bearer token, if the options allow that.
+// attempt makes a call. If the registry refuses it and there is a Token but no Username, it tries again with the
+// Token as a bearer token.
 func (r *Repository) attempt(call func() error) error {
 	err := call()
 	if r.opts.Token != "" && r.opts.Username == "" && r.login.AccessToken == "" && isRefusal(err) {

@@ -23,7 +23,8 @@ const (
 	stderrKept = 2 << 20
 	// pipeGrace is how long the output may stay open after the program has ended.
 	pipeGrace = 5 * time.Second
-	// busyRetries, busyPause: a program file that was just written is busy while any forked child still holds it.
+	// busyRetries and busyPause are for ETXTBSY: a program file that was just written is busy while any forked
+	// child still has it open.
 	busyRetries = 20
 	busyPause   = 10 * time.Millisecond
 )

@@ -25,10 +25,10 @@ var (
 	isValue   = regexp.MustCompile(`^` + valueForm + `$`).MatchString
 )
 
-// Pins has what each dependency meant, by its [Key].
+// Pins has the commit, version or digest that each dependency resolved to, by its [Key].
 type Pins map[string]string
 
-// Key stands for the dependency with an identity. The name is there for people to read.
+// Key returns the key of a dependency in [Pins]: its name, for people to read, and a short hash of its identity.
 func Key(name string, identity ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", identity))
 	return fmt.Sprintf("%.*s.%x", longestName, notInName.ReplaceAllString(name, "-"), sum[:4])
@@ -46,7 +46,7 @@ func (p Pins) String() string {
 	return text.String()
 }
 
-// Cut takes the revision of one source apart.
+// Cut splits the revision of one source into the source's own revision and its pins.
 func Cut(revision string) (own string, pins Pins) {
 	suffix, pins := pinsAtEnd.FindString(revision), Pins{}
 	for _, pin := range pinForm.FindAllStringSubmatch(suffix, -1) {
@@ -58,7 +58,7 @@ func Cut(revision string) (own string, pins Pins) {
 // Bare returns the revision of one or several sources without its pins.
 func Bare(revision string) string { return pinForm.ReplaceAllString(revision, "") }
 
-// Covers reports whether revision is the one that is named. A source that is named without pins may have any.
+// Covers reports whether revision matches named, source by source. A source that is named without pins matches with any pins.
 func Covers(named, revision string) bool {
 	return slices.EqualFunc(strings.Split(named, ","), strings.Split(revision, ","), func(named, part string) bool {
 		return named == part || named == Bare(part)

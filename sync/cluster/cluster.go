@@ -82,9 +82,9 @@ type Authorizer interface {
 	Authorize(ctx context.Context, req AuthorizeRequest) (bool, error)
 }
 
-// Cacher is a [Cluster] that can answer Cached requests from memory. The engine sends them to no other.
+// Cacher is a [Cluster] that can answer Cached requests from memory. The engine sends Cached requests only to a Cacher.
 type Cacher interface {
-	// Caches is false for a wrapper around a Cluster that has no cache. The answer never changes.
+	// Caches reports whether there is a cache, as a wrapper around a Cluster may have none. The answer never changes.
 	Caches() bool
 }
 

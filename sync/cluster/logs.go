@@ -4,8 +4,8 @@ import "context"
 
 // LogReader is a [Cluster] that can read what containers have logged. It serves only to show why a pod fails.
 type LogReader interface {
-	// ReadLog returns a container's log as it is now, and does not follow it. That of a pod without a node is empty.
-	// It takes the right to get pods/log. The text is whatever the container wrote, secret values included.
+	// ReadLog returns a container's log as it is now, and does not follow it. The log of a pod without a node is empty. It
+	// needs the right to get pods/log. The text is whatever the container wrote, secret values included.
 	ReadLog(ctx context.Context, req LogRequest) (string, error)
 }
 

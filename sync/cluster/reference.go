@@ -19,7 +19,7 @@ func (k Key) Selects(object Key) bool {
 // ResolveReference returns the key that a person means by KIND[.GROUP]/[NAMESPACE/]NAME, or by Argo CD's
 // GROUP:KIND:[NAMESPACE/]NAME. The kind may be in any letter case.
 //
-// It is looked for among an application's objects and the served kinds. An object of that name decides, so that
+// The kind is looked for among an application's objects and the served kinds. An object of that name decides, so that
 // service/web is clear on a cluster with several kinds called Service. Otherwise a kind in several groups is an error.
 func ResolveReference(text string, objects []Key, served *Discovery) (Key, error) {
 	ref, err := parseReference(text)
@@ -69,7 +69,7 @@ func parseReference(text string) (reference, error) {
 	return ref, nil
 }
 
-// kinds returns those that may be meant, in order.
+// kinds returns the kinds that the reference may mean, sorted. Kinds with an object of that name win over the others.
 func (r reference) kinds(objects []Key, served *Discovery) []schema.GroupKind {
 	var named, known []schema.GroupKind
 	for _, key := range objects {

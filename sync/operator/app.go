@@ -32,7 +32,7 @@ type App struct {
 	// Policy says what is synced without being asked. Nil is [DefaultPolicy]. There is no history to roll back to.
 	Policy *autosync.Policy
 	// Deletion says what becomes of the objects when the resource is deleted. If it is empty, the resource's annotation
-	// <group>/deletion-policy does, and the default is [Delete]. With Inputs of your own, change those too.
+	// <group>/deletion-policy decides, and the default is [Delete]. If you set Inputs, change them whenever Deletion changes.
 	Deletion DeletionPolicy
 }
 
@@ -47,9 +47,9 @@ type DeletionPolicy string
 const (
 	// Delete runs the delete hooks, and deletes the objects from the highest wave down.
 	Delete DeletionPolicy = "Delete"
-	// DeleteWithoutHooks deletes what the inventory leads to, and renders nothing.
+	// DeleteWithoutHooks deletes the objects that are found through the inventory. It renders nothing, and so runs no hook.
 	DeleteWithoutHooks DeletionPolicy = "DeleteWithoutHooks"
 	// Orphan leaves the objects and the inventory, for a new resource of the same name to take over. If the resource is
-	// their owner, that takes the right to delete it.
+	// their owner, the operator needs the right to delete the resource.
 	Orphan DeletionPolicy = "Orphan"
 )

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// conditionReady is true when the application is [sync.Status.Ready], and no operation runs or is owed.
+	// conditionReady is true when the application is [sync.Status.Ready], and no operation is running or due.
 	conditionReady = "Ready"
 	// Unless it is ready, a resource has one of kstatus's two conditions: Stalled if something has gone wrong that time
 	// alone may not mend, and otherwise Reconciling.
@@ -174,8 +174,8 @@ func (p *pass) setCondition(name string, status metav1.ConditionStatus, reason, 
 	})
 }
 
-// announce records an event for each condition with a new reason. Going by the stored status, and not by the
-// engine's events, keeps a replayed step from being told twice.
+// announce records an event for each condition with a new reason. It goes by the stored status and not by the engine's
+// events, so that a replayed step is not announced twice.
 func (p *pass) announce() {
 	for _, now := range p.status.Conditions {
 		if !slices.Contains([]string{conditionReady, conditionOperation, conditionContested}, now.Type) {

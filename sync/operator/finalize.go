@@ -23,8 +23,8 @@ func (p *pass) deletionPolicy() DeletionPolicy {
 	return cmp.Or(p.app.Deletion, DeletionPolicy(p.annotation(deletionAnnotation)), Delete)
 }
 
-// finalize deletes the application with an operation like any other, and then lets the resource go. A sync that was
-// running is Terminating by now.
+// finalize deletes the application with an operation like any other, and then removes the resource's finalizer. A sync that
+// was running is Terminating by now.
 func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	last, policy := p.status.Operation, p.deletionPolicy()
 	if last.Request.Delete && last.Phase == sync.Succeeded {
@@ -50,12 +50,13 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 	return p.attemptDeletion(ctx), nil
 }
 
-// namespaceIsDoomed is false for an account that may not read the namespace.
+// namespaceIsDoomed reports whether the resource's namespace is being deleted. It is false if the account may
+// not read the namespace.
 func (p *pass) namespaceIsDoomed(ctx context.Context) (bool, error) {
 	if p.key.Namespace == "" {
 		return false, nil
 	}
-	var namespace metav1.PartialObjectMetadata // which needs no scheme
+	var namespace metav1.PartialObjectMetadata // this type needs no entry in the scheme
 	namespace.SetGroupVersionKind(namespaceKind)
 	err := p.server.Get(ctx, client.ObjectKey{Name: p.key.Namespace}, &namespace)
 	if apierrors.IsForbidden(err) {
@@ -64,8 +65,9 @@ func (p *pass) namespaceIsDoomed(ctx context.Context) (bool, error) {
 	return namespace.DeletionTimestamp != nil, err
 }
 
-// goWithNamespace never holds up a namespace that is being deleted, which accepts no hook and may lose the account's
-// rights at any moment. It takes the objects in it along. An owner makes one attempt to delete those elsewhere.
+// goWithNamespace finalizes a resource whose namespace is being deleted, without holding that deletion up. Such a namespace
+// accepts no hook, may lose the account's rights at any moment, and deletes the objects in it by itself. If the resource
+// owns its objects, one attempt is made to delete those in other namespaces.
 func (p *pass) goWithNamespace(ctx context.Context) (time.Duration, error) {
 	last := p.status.Operation
 	if !p.owned() || p.invalid != nil || last.Request.Delete && last.Done() && !wasSuperseded(last) {
@@ -88,7 +90,8 @@ func (p *pass) goWithNamespace(ctx context.Context) (time.Duration, error) {
 	return 0, p.releaseHooksAndResource(ctx)
 }
 
-// leave ends the running operation, which takes the finalizers off its hooks, and deletes nothing more.
+// leave removes the resource's finalizer without deleting any more objects. First it ends the running operation, which takes
+// the finalizers off its hooks.
 func (p *pass) leave(ctx context.Context) (time.Duration, error) {
 	if p.status.Operation.Active() {
 		p.terminate()
@@ -122,7 +125,8 @@ func (p *pass) attemptDeletion(ctx context.Context) time.Duration {
 	return atOnce
 }
 
-// startDeletion falls back on other manifests if the latest ones are refused.
+// startDeletion starts the operation that deletes the application. If the latest manifests are refused, it tries again with
+// none, or with the revision that was last synced.
 func (p *pass) startDeletion(ctx context.Context, timeout time.Duration) error {
 	req := sync.Request{Delete: true, Timeout: timeout}
 	_, err := p.start(ctx, req)
@@ -132,7 +136,7 @@ func (p *pass) startDeletion(ctx context.Context, timeout time.Duration) error {
 	case p.app.Objects != nil && (!p.status.DeleteHooks || p.doomed): // the inventory is enough
 		p.pinned = render.Objects()
 		p.source = p.pinned
-	case p.status.SyncedRevision != "" && isRenderError(err): // the manifests often leave their source before the resource goes
+	case p.status.SyncedRevision != "" && isRenderError(err): // manifests often leave their source before a deletion
 		req.Revision = p.status.SyncedRevision
 	default:
 		return err
@@ -153,7 +157,8 @@ func isRenderError(err error) bool {
 	return slices.ContainsFunc(sync.Errors(err), func(e *sync.Error) bool { return e.Layer == sync.LayerRender })
 }
 
-// releaseAfterDeletion looks for hooks once more if the garbage collector may have taken the inventory first.
+// releaseAfterDeletion removes the finalizer after a successful deletion. If the resource owns its objects, it first
+// releases the hooks once more, as the garbage collector may have deleted the inventory early.
 func (p *pass) releaseAfterDeletion(ctx context.Context) error {
 	if p.owned() {
 		return p.releaseHooksAndResource(ctx)
@@ -161,7 +166,8 @@ func (p *pass) releaseAfterDeletion(ctx context.Context) error {
 	return p.release(ctx)
 }
 
-// releaseHooksAndResource sees to the hooks that nobody would release later. Where that is forbidden, waiting is no use.
+// releaseHooksAndResource takes the finalizers off the hooks, which nobody would do later, and then off the resource. It
+// waits only for a cluster that is unavailable: if the request is forbidden, waiting is no use.
 func (p *pass) releaseHooksAndResource(ctx context.Context) error {
 	if p.source = p.fullSource(); p.deletionPolicy() == DeleteWithoutHooks {
 		p.source = render.Objects()

@@ -14,7 +14,7 @@ import (
 type kind struct {
 	schema.GroupVersionKind
 	goType reflect.Type
-	// whole leads to the resource's status, and ours to the Status in that.
+	// whole is the index path of the resource's Status field, and ours the path from there to the embedded [Status].
 	whole, ours []int
 }
 

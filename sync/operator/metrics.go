@@ -10,8 +10,8 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 )
 
-// metrics are the series of the resources that this process looks after. As in an application's identity, they name
-// a kind only if the application has an owner.
+// metrics are the series of the resources that this process reconciles. They have the label "kind" only if the application
+// has an owner, as only then is the kind part of its identity.
 type metrics struct{ owned, unowned vectors }
 
 type vectors struct {
@@ -40,7 +40,7 @@ func newVectors(identity ...string) vectors {
 	}
 }
 
-// Describe says nothing, as a registry would refuse two sets of labels for one name.
+// Describe implements prometheus.Collector. It sends nothing, as a registry would refuse two sets of labels for one name.
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
@@ -62,7 +62,7 @@ func (m *metrics) of(s *session) (vectors, prometheus.Labels) {
 	return m.owned, labels
 }
 
-// observe moves the resource's series to the status that has just been stored.
+// observe updates the resource's metrics from the status that has just been stored.
 func (p *pass) observe() {
 	v, resource := p.metrics.of(p.session)
 	standing := with(resource, prometheus.Labels{"sync": string(p.status.Sync), "health": string(p.status.Health)})

@@ -23,8 +23,8 @@ import (
 // owned reports whether the objects have owner references to the resource.
 func (s *session) owned() bool { return s.config.App.Owner != nil && s.config.App.Owner.UID == s.uid }
 
-// findOwner looks, once, for the resource in a Cluster that the user has brought. Where its kind is not served, the
-// garbage collector leaves the objects alone.
+// findOwner checks, once, that the resource exists in a Cluster that the user has given, whose garbage collector would
+// otherwise delete the objects. Where the resource's kind is not served, the garbage collector leaves them alone.
 func (p *pass) findOwner(ctx context.Context) error {
 	if p.ownerFound || !p.owned() || p.ownCache != nil && p.config.Cluster == cluster.Cluster(p.ownCache) {
 		return nil
@@ -42,7 +42,8 @@ func (p *pass) findOwner(ctx context.Context) error {
 	return nil
 }
 
-// seesOrphaning remembers the finalizer of the propagation policy Orphan, which may be gone before the next pass.
+// seesOrphaning reports whether an update is the first to show the resource being deleted with the propagation policy
+// Orphan. It remembers this, as that policy's finalizer may be gone before the next pass.
 func (s *Syncer) seesOrphaning(update event.UpdateEvent) bool {
 	resource := update.ObjectNew
 	if resource.GetDeletionTimestamp() == nil || !controllerutil.ContainsFinalizer(resource, metav1.FinalizerOrphanDependents) {
@@ -64,10 +65,11 @@ func (p *pass) noteOrphaning(ctx context.Context) (err error) {
 	return err
 }
 
-// inventoryIsOrphaned finds the garbage collector's trace, for a deletion that no replica has seen.
+// inventoryIsOrphaned reports whether the garbage collector has removed the inventory's owner reference. That reveals a
+// deletion with the propagation policy Orphan which no replica has seen.
 func (p *pass) inventoryIsOrphaned(ctx context.Context) (bool, error) {
 	key := p.sc.Inventory()
-	if p.key.Namespace != "" && p.key.Namespace != key.Namespace { // where it can have no such owner
+	if p.key.Namespace != "" && p.key.Namespace != key.Namespace { // an owner cannot be in another namespace
 		return false, nil
 	}
 	inventory, err := p.config.Cluster.Get(ctx, cluster.GetRequest{
@@ -79,13 +81,14 @@ func (p *pass) inventoryIsOrphaned(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	// A deletion in the foreground takes the inventory away. The operation then makes another, which never has an owner.
+	// A foreground deletion deletes the inventory. The operation then makes another, which never has an owner.
 	remade := p.status.Operation.Request.Delete && !inventory.GetCreationTimestamp().Time.Before(p.resource.GetDeletionTimestamp().Time)
 	return len(inventory.GetOwnerReferences()) == 0 && !remade, nil
 }
 
-// orphanAndRelease has the garbage collector take the resource out of the owners of its objects. It asks again where
-// that has been done, since a step that was under way then may have put a reference back.
+// orphanAndRelease deletes the resource with the propagation policy Orphan, so that the garbage collector removes its
+// objects' owner references, and then removes the finalizer. It does so even if the user already has, since a step that was
+// under way then may have put a reference back.
 func (p *pass) orphanAndRelease(ctx context.Context) error {
 	err := p.client.Delete(ctx, p.resource, client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &p.uid})
 	if err != nil && (!p.status.Orphaning || !apierrors.IsForbidden(err)) {

@@ -29,14 +29,14 @@ type pass struct {
 	*session
 	app    App
 	policy autosync.Policy
-	// The pass changes resource, and status within it. The other two are as they were read.
+	// resource is what the pass changes, and status points into it. storedResource and stored are both as they were read.
 	resource, storedResource client.Object
 	status, stored           *Status
-	// doomed is set if the resource's namespace is being deleted, and released once the resource is free to go.
+	// doomed is set if the resource's namespace is being deleted, and released once the finalizer has been removed.
 	doomed, released bool
 }
 
-// newPass returns nil for a resource that is on its way out, and that the operator does not hold.
+// newPass prepares one reconcile. It returns nil for a resource that is being deleted and lacks the operator's finalizer.
 func (s *Syncer) newPass(resource, stored client.Object, app App) (p *pass, err error) {
 	p = &pass{
 		Syncer: s, app: app, policy: *cmp.Or(app.Policy, DefaultPolicy()),
@@ -62,7 +62,7 @@ func (p *pass) currentInputs() inputs {
 	}
 	if p.deleting() {
 		current.deletion = p.deletionPolicy()
-		if p.app.Inputs == "" || p.app.Deletion == "" { // an App that sets both says itself what a new policy supersedes
+		if p.app.Inputs == "" || p.app.Deletion == "" { // an App that sets both changes its own Inputs with the policy
 			current.stored += ", deleted by the policy " + string(current.deletion)
 		}
 	}
@@ -75,7 +75,7 @@ func (p *pass) annotation(name string) string {
 	return p.resource.GetAnnotations()[p.kind.qualified(name)]
 }
 
-// run changes the status in memory, and returns when to come again.
+// run does the work of the pass and changes the status in memory. It returns the time until the next reconcile.
 func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	status := p.status
 	status.ObservedGeneration = p.resource.GetGeneration()
@@ -84,8 +84,9 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	}
 	if status.Inputs != p.inputs.stored {
 		status.Inputs, status.InputsGeneration = p.inputs.stored, max(status.ObservedGeneration, status.InputsGeneration+1)
-		status.Automation.Resyncs = 0 // that pause is for manifests that change by themselves
-		// It would go on with objects that it was not planned for, such as a new migration after an old workload.
+		status.Automation.Resyncs = 0 // the back-off between resyncs is for manifests that change by themselves
+		// The running operation would go on with objects that it was not planned for, such as a new migration
+		// after an old workload.
 		p.terminate()
 	}
 	invalid := errors.Join(p.invalid, p.policy.Validate())
@@ -108,7 +109,7 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	return p.review(ctx)
 }
 
-// terminate leaves an operation that has ended as it is.
+// terminate marks the running operation as Terminating. It leaves one that has ended as it is.
 func (p *pass) terminate() {
 	if p.sc != nil {
 		p.status.Operation = p.sc.Terminate(p.status.Operation)
@@ -132,7 +133,7 @@ func (p *pass) step(ctx context.Context) (time.Duration, error) {
 	if p.annotation(confirmAnnotation) == state.ID {
 		*state = p.sc.Confirm(*state)
 	}
-	// When its turn comes, the other operation may have made an automated one needless.
+	// An automated operation that waits for another one's claim may have been made needless by that operation.
 	if state.Request.Automated && waitsFor(*state, sync.WaitForOperation) && p.mustEnd(ctx) {
 		p.terminate()
 	}
@@ -162,12 +163,13 @@ func (p *pass) reviewIsDue() bool {
 	return p.options.Clock.Since(p.comparedAt) >= reviewEvery || p.selfHeals() && p.policy.HealAtOnce && p.touched.Load()
 }
 
-// mustEnd decides about the running operation. One that may go on is told what to heal.
+// mustEnd compares, and reports whether the running operation must be terminated. It also records in the State which objects
+// the operation is to heal if it goes on.
 func (p *pass) mustEnd(ctx context.Context) bool {
 	comparison, compareErr := p.compare(ctx)
 	var written sync.Status
 	if p.selfHeals() {
-		written, _ = p.sc.CompareWritten(ctx, p.status.Operation) // it has the objects that could be compared
+		written, _ = p.sc.CompareWritten(ctx, p.status.Operation) // after an error, it has what could be compared
 	}
 	decision := p.decide(comparison, compareErr, written)
 	p.status.Operation.Healing = decision.Healing
@@ -252,7 +254,8 @@ func (p *pass) decide(comparison sync.Status, compareErr error, written sync.Sta
 	return decision
 }
 
-// start writes nothing to the cluster. If its State is not stored, the operation never was.
+// start begins an operation in the status. It writes nothing to the cluster, so the operation has no effect unless
+// its State is stored.
 func (p *pass) start(ctx context.Context, req sync.Request) (sync.State, error) {
 	state, err := p.sc.Start(ctx, req)
 	if err != nil {

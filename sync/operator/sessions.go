@@ -26,7 +26,8 @@ const (
 	statusWakeDelay = time.Second
 )
 
-// session is what is kept of a resource between reconciles, until its inputs change. Losing it costs time, and nothing else.
+// session is the memory that the Syncer keeps of a resource between reconciles, until its inputs change.
+// Losing it only costs time.
 type session struct {
 	*running
 	key    types.NamespacedName
@@ -35,32 +36,34 @@ type session struct {
 
 	// config is as App.Configure has left it.
 	config sync.Config
-	// sc remembers schemas, live objects and dry runs. If invalid is set, it is nil or only fit to end an operation.
+	// sc is the engine, which remembers schemas, live objects and dry runs. invalid is the error in the Config, if any: sc
+	// is then nil, or only fit to end an operation.
 	sc      *sync.SyncContext
 	invalid error
 	// source is what sc renders. Each pass sets it.
 	source render.Renderer
-	// pinned is what the function returned when the running deletion began.
+	// pinned renders the objects that App.Objects returned when the running deletion began.
 	pinned render.Renderer
-	// ownerFound is set once the Cluster is known not to lack the resource.
+	// ownerFound is set once findOwner has seen the resource in the Cluster, or has learned that it cannot look there.
 	ownerFound bool
 	// shown are the labels of the resource's series of syncline_app_status.
 	shown prometheus.Labels
-	// stop ends the watch and waits for that.
+	// stop ends the watch, and waits until it has ended.
 	stop func()
 
-	// atRest is the resource as it was last stored, unless it is being deleted or has a running operation.
+	// atRest is the resource as it was last stored. It is nil while the resource is being deleted or an operation runs.
 	atRest     client.Object
 	comparedAt time.Time
-	// operating tells the watch that an operation is running. The watch sets touched for more than a change of status.
+	// operating tells the watch that an operation is running. touched is set by the watch when more than an object's status
+	// has changed since the last comparison.
 	operating, touched atomic.Bool
 }
 
-// inputs are what a session's Config is made for.
+// inputs identify what a session's Config was made from. When they change, the session is replaced.
 type inputs struct {
-	// stored goes into the status.
+	// stored is the text for Status.Inputs.
 	stored string
-	// deletion is empty unless the resource is being deleted.
+	// deletion is the deletion policy while the resource is being deleted, and otherwise empty.
 	deletion DeletionPolicy
 }
 
@@ -76,12 +79,12 @@ func (s *Syncer) sessionFor(resource client.Object, app App, inputs inputs) (*se
 	switch {
 	case started == nil:
 		return nil, errNotStarted
-	case kept != nil && kept.uid != resource.GetUID(): // that of an earlier resource of the same name
+	case kept != nil && kept.uid != resource.GetUID(): // the session is for an earlier resource of this name
 		s.Forget(key)
 	case kept != nil && kept.inputs == inputs:
 		return kept, nil
 	case kept != nil:
-		defer kept.stop() // last, so that whatever the two Configs share is in use throughout
+		defer kept.stop() // stopped last, so that what the old and new Configs share stays open
 		made.shown = kept.shown
 	}
 	ctx, cancel := context.WithCancel(started.ctx)
@@ -150,7 +153,7 @@ func (s *session) open() {
 func (s *session) watch(ctx context.Context) {
 	err := s.sc.Watch(ctx, func(event sync.WatchEvent) {
 		switch operating := s.operating.Load(); {
-		case operating && event.Object == s.sc.Inventory(): // most likely its own renewal, and the next step looks anyway
+		case operating && event.Object == s.sc.Inventory(): // probably the claim's renewal; the next step checks
 		case !event.StatusOnly:
 			s.touched.Store(true)
 			s.wake(wakeDelay)

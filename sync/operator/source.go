@@ -23,7 +23,7 @@ import (
 
 // This file has the Renderers that a pass gives to the engine.
 
-// fullSource renders all that the App has.
+// fullSource returns the App's one source of objects, or a Renderer that fails if it has none or several.
 func (p *pass) fullSource() render.Renderer {
 	given := slices.DeleteFunc([]render.Renderer{p.app.Renderer, p.config.Renderer}, func(r render.Renderer) bool { return r == nil })
 	if p.app.Objects != nil {
@@ -56,7 +56,7 @@ func (p *pass) renderObjects(ctx context.Context, req render.Request) (render.Re
 	return result, nil
 }
 
-// callFunction makes an error of a panic, so that it shows in the status and does not hold up a deletion.
+// callFunction calls App.Objects. It turns a panic into an error, which shows in the status and does not hold up a deletion.
 func (p *pass) callFunction(ctx context.Context) (objects []client.Object, err error) {
 	defer p.status.restore(p.status.DeepCopy())
 	defer func() {
@@ -68,8 +68,8 @@ func (p *pass) callFunction(ctx context.Context) (objects []client.Object, err e
 	return p.app.Objects(ctx)
 }
 
-// deletionSource has one call of the function serve a whole deletion, which may remove what the function reads.
-// Only delete hooks make that call indispensable: the inventory leads to the objects.
+// deletionSource returns the Renderer for a deletion. App.Objects is called once for the whole deletion, which may remove
+// what that function reads. Its failure counts only if there are delete hooks: the inventory lists the other objects.
 func (p *pass) deletionSource(ctx context.Context) render.Renderer {
 	switch {
 	case p.deletionPolicy() == DeleteWithoutHooks:
@@ -96,8 +96,8 @@ func (p *pass) deletionSource(ctx context.Context) render.Renderer {
 
 var namespaceKind = corev1.SchemeGroupVersion.WithKind("Namespace")
 
-// hasLostNamespace reports whether a hook is in one of the application's own Namespaces, and that is gone or going.
-// Such a hook can never run, and what it was to look after has gone too.
+// hasLostNamespace reports whether a hook is in one of the application's own Namespaces that has been or is being deleted.
+// Such a hook can never run, and what it was to clean up is deleted too.
 func (p *pass) hasLostNamespace(ctx context.Context, hook render.Manifest, all []render.Manifest) bool {
 	name := cmp.Or(hook.Object.GetNamespace(), p.config.App.Namespace)
 	if !slices.ContainsFunc(all, func(m render.Manifest) bool {
@@ -129,11 +129,12 @@ func withKind(obj client.Object, scheme *runtime.Scheme) runtime.Object {
 }
 
 func isDeleteHook(m render.Manifest) bool {
-	spec, _ := hooks.Parse(m.Object.GetAnnotations()) // the engine reports what is wrong with them
+	spec, _ := hooks.Parse(m.Object.GetAnnotations()) // the engine reports malformed annotations
 	return slices.Contains(spec.Phases, hooks.PreDelete) || slices.Contains(spec.Phases, hooks.PostDelete)
 }
 
-// withoutDeleteHooks is for a namespace that accepts no more objects. Nothing then needs a source that fails.
+// withoutDeleteHooks leaves the delete hooks out of a source, for a namespace that accepts no more objects. If the source
+// fails it renders nothing, since only the hooks needed it.
 func withoutDeleteHooks(source render.Renderer) render.Renderer {
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
 		result, err := source.Render(ctx, req)
@@ -145,7 +146,7 @@ func withoutDeleteHooks(source render.Renderer) render.Renderer {
 	})
 }
 
-// renderShared has a [render.Cache] return the very Result that it keeps, as it would to the engine itself.
+// renderShared renders source. A [render.Cache] returns the Result that it keeps and not a copy, as it does for the engine.
 func renderShared(ctx context.Context, source render.Renderer, req render.Request) (render.Result, error) {
 	if cache, ok := source.(interface {
 		RenderShared(ctx context.Context, req render.Request) (render.Result, error)
@@ -155,5 +156,5 @@ func renderShared(ctx context.Context, source render.Renderer, req render.Reques
 	return source.Render(ctx, req)
 }
 
-// isTerminal reports whether the source has said that only another spec can help.
+// isTerminal reports whether err is a reconcile.TerminalError, by which a source says that only another spec can help.
 func isTerminal(err error) bool { return errors.Is(err, reconcile.TerminalError(nil)) }

@@ -14,7 +14,7 @@ import (
 
 // This file has the writes to the resource itself.
 
-// errOvertaken is a write to a resource that has changed since it was read. The next pass begins from what is stored.
+// errOvertaken says that the resource has changed or gone since it was read. The next pass begins from what is stored.
 var errOvertaken = errors.New("the resource has changed")
 
 func overtaken(err error) error {
@@ -24,8 +24,8 @@ func overtaken(err error) error {
 	return err
 }
 
-// store writes the status under the resourceVersion that the pass read, and only then tells of it. It is never
-// retried on a newer version, which could put this pass's State over a later one.
+// store writes the status under the resourceVersion that the pass read, and only then records events and metrics. The write
+// is never retried on a newer version, which could put this pass's State over a later one.
 func (p *pass) store(ctx context.Context) error {
 	if !p.kind.sameStatus(p.storedResource, p.resource) {
 		if err := p.writeStatus(ctx); err != nil {
@@ -36,14 +36,15 @@ func (p *pass) store(ctx context.Context) error {
 	if p.operating.Store(active); !active && !p.deleting() {
 		p.atRest = p.resource.DeepCopyObject().(client.Object)
 	}
-	if !p.doomed { // such a namespace accepts no event
+	if !p.doomed { // a namespace that is being deleted accepts no event
 		p.announce()
 	}
 	p.observe()
 	return nil
 }
 
-// writeStatus tells a CRD that cannot hold the status from a race, as only the latter is worth another pass at once.
+// writeStatus updates the status subresource. It tells a CRD that cannot hold the status from a conflict with another
+// writer, as only a conflict is worth another pass at once.
 func (p *pass) writeStatus(ctx context.Context) error {
 	sent := p.status.DeepCopy()
 	switch err := p.client.Status().Update(ctx, p.resource); {
@@ -71,7 +72,8 @@ func asStored(value any) ([]byte, error) {
 	return bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), err
 }
 
-// setFinalizer patches a copy, since the server's answer would overwrite the status that this pass has changed.
+// setFinalizer adds or removes the operator's finalizer. It patches a copy of the resource, since the server's answer would
+// overwrite the status that this pass has changed.
 func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 	finalizer, change := p.kind.qualified(finalizerName), controllerutil.RemoveFinalizer
 	if controllerutil.ContainsFinalizer(p.resource, finalizer) == wanted {

@@ -44,11 +44,12 @@ const (
 	renewEvery = 10 * time.Second
 )
 
-// Options hold for every resource of a kind. The zero value suits a namespaced kind.
+// Options apply to every resource of a kind. The zero value suits a namespaced kind.
 type Options struct {
-	// SyncOptions hold for all objects, such as "RestartOnChange=true".
+	// SyncOptions are sync options for all objects, such as "RestartOnChange=true".
 	SyncOptions []string
-	// Namespace is required for a cluster-scoped kind. It receives the inventories, and the objects that name no namespace.
+	// Namespace holds the inventories of a cluster-scoped kind, and its objects that name no namespace. It is
+	// required for such a kind.
 	Namespace string
 	// Workers is the number of resources that are reconciled at once. The default is 8.
 	Workers int
@@ -76,7 +77,7 @@ type Syncer struct {
 	// server reads past the manager's cache.
 	server  client.Reader
 	metrics *metrics
-	// ownCache and ownEvents are nil if the Options have brought a Cluster or a Recorder.
+	// ownCache and ownEvents are the defaults that New makes. Each is nil if the Options give a Cluster or a Recorder.
 	ownCache  *cache.Cluster
 	ownEvents events.EventSink
 
@@ -85,7 +86,7 @@ type Syncer struct {
 
 	mu       gosync.Mutex
 	sessions map[types.NamespacedName]*session
-	// running is nil until the controller has started the Source.
+	// running has the controller's context, queue and recorder. It is nil until the controller has started the Source.
 	running *running
 }
 
@@ -133,7 +134,7 @@ func New(mgr manager.Manager, kind client.Object, options Options) (*Syncer, err
 
 func (o Options) check() error {
 	set, err := options.ParseApplication(o.SyncOptions)
-	if warnings := set.Warnings(); len(warnings) > 0 { // a program's own options can be spelt right
+	if warnings := set.Warnings(); len(warnings) > 0 { // unlike a manifest's, these options must be spelt right
 		err = errors.Join(err, errors.New(strings.Join(warnings, "; ")))
 	}
 	if o.Workers < 0 || o.Interval < 0 {
@@ -154,8 +155,8 @@ func (s *Syncer) Controller(options ...builder.ForOption) *builder.Builder {
 		})
 }
 
-// byAuthors passes over changes of the status alone, so that the controller's own writes do not wake it. A deletion
-// changes the generation.
+// byAuthors is a predicate that ignores changes to the status alone, so that the controller's own writes do not wake it. A
+// deletion passes it, because it changes the generation.
 func (s *Syncer) byAuthors() predicate.Predicate {
 	finalizer := s.kind.qualified(finalizerName)
 	return predicate.Funcs{UpdateFunc: func(update event.UpdateEvent) bool {
@@ -193,8 +194,8 @@ func (s *Syncer) Source() source.Source {
 // Sync does what is due for a resource: it compares, starts or steps an operation, or tears the objects down. Call it in
 // every reconcile, also for a resource that is being deleted, and return what it returns. It never sleeps.
 //
-// It manages its finalizer and, until it has removed that, writes the status, with your changes to your own fields and conditions.
-// The resource may come from a cache: for one that is out of date, Sync does nothing but ask to be called again.
+// Sync manages its finalizer and, until it has removed it, writes the status, with your changes to your own fields and
+// conditions. The resource may come from a cache: for one that is out of date, Sync does nothing but ask to be called again.
 func (s *Syncer) Sync(ctx context.Context, resource client.Object, app App) (reconcile.Result, error) {
 	if reflect.TypeOf(resource) != reflect.PointerTo(s.kind.goType) {
 		return reconcile.Result{}, reconcile.TerminalError(fmt.Errorf("this Syncer is for a *%s, not for a %T", s.kind.goType, resource))
@@ -212,9 +213,9 @@ func (s *Syncer) Sync(ctx context.Context, resource client.Object, app App) (rec
 	}
 }
 
-// latest returns the resource as it is stored. A State older than the stored one could run a hook again, so a cache
-// is believed only for a resource at rest, with the status that this process has last stored. All that can follow from
-// that is a write under its resourceVersion.
+// latest returns the resource as it is stored. An outdated State could run a hook again, so the cache is trusted only if no
+// operation or deletion is under way and it has the status that this process last stored. At worst, such a copy leads to a
+// write that fails on its resourceVersion.
 func (s *Syncer) latest(ctx context.Context, seen client.Object) (client.Object, error) {
 	key := client.ObjectKeyFromObject(seen)
 	kept := s.session(key)
@@ -249,8 +250,8 @@ func (s *Syncer) reconcile(ctx context.Context, resource, stored client.Object, 
 		return reconcile.Result{}, nil
 	}
 	if !errors.Is(err, errOvertaken) {
-		// The State has the progress that was made before an error. A failed write takes that error's place: joined to a
-		// TerminalError, it would never be tried again.
+		// The status is stored even after an error, as the State has the progress made until then. If the write fails, its
+		// error replaces the first: joined to a TerminalError, it would never be retried.
 		err = cmp.Or(p.store(ctx), err)
 	}
 	switch {
@@ -264,7 +265,8 @@ func (s *Syncer) reconcile(ctx context.Context, resource, stored client.Object, 
 	return reconcile.Result{}, err
 }
 
-// timeForEngine keeps a fifth of a controller's ReconciliationTimeout for storing the status, and with it the progress.
+// timeForEngine returns how long the engine may work in this reconcile. It keeps a fifth of the controller's
+// ReconciliationTimeout for storing the status, and with it the progress.
 func timeForEngine(ctx context.Context) time.Duration {
 	if deadline, limited := ctx.Deadline(); limited {
 		return min(passTimeout, time.Until(deadline)/5*4)

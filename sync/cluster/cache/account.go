@@ -22,7 +22,7 @@ type server interface {
 	cluster.LogReader
 }
 
-// account sends one user's requests to the server, and tells the feeds what the replies show.
+// account sends one user's requests to the server, and passes what the replies show on to the shared watches.
 type account struct {
 	server
 	inner cluster.Cluster
@@ -45,17 +45,18 @@ func (a account) Impersonate(req cluster.ImpersonateRequest) (cluster.Cluster, e
 	return account{server: cluster.Wrapper{Cluster: as}, inner: as, feeds: a.feeds}, nil
 }
 
-// reply says how the server came to show an object.
+// reply describes the answer in which the server showed an object: when it was asked for, and how complete the object is.
 type reply struct {
 	// began is when the request was sent, or zero if the reply may show an earlier moment.
 	began tick
-	// listedAt is the resource version of the list, if it was one.
+	// listedAt is the resource version of the list, or zero if the reply was not a list.
 	listedAt revision
-	// whole is set if the object may be served as it is, and brief if it may lack its labels.
+	// whole is set if the object may be served from the cache as it is, and brief if it may lack its labels.
 	whole, brief bool
 }
 
-// begin returns the moment of a request, or zero if it names a resource version or a page, and so may read the past.
+// begin returns the tick at which a request is sent, or zero if it names a resource version or a page, and so may
+// read an earlier state.
 func (a account) begin(resourceVersion string) tick {
 	if resourceVersion != "" {
 		return 0
@@ -148,7 +149,7 @@ func (a account) wrote(key cluster.Key, began tick, obj *unstructured.Unstructur
 			s.lose(name)
 		case obj == nil || obj.GroupVersionKind().GroupKind() != key.GroupKind(): // a deletion, or a subresource such as scale
 			s.doubt(name)
-		case obj.GetDeletionTimestamp() != nil: // if its last finalizer went, it is gone although the reply shows it
+		case obj.GetDeletionTimestamp() != nil: // if the write removed its last finalizer, it is already gone
 			s.sawObject(obj, reply{began: began})
 			s.doubt(name)
 		default:

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// historyLength is how many changes a new subscriber can reach back, unless they are minutes old.
+// historyLength is how many changes a feed keeps at least for new subscribers, unless they are minutes old.
 const historyLength = 512
 
 var errNotWatching = errors.New("the feed cannot serve the watch")
@@ -27,7 +27,7 @@ type audience struct {
 	// history holds every change after the resource version since, which is zero until the feed has listed.
 	history []change
 	since   revision
-	// aged is how many of the changes were already there at the last call of age.
+	// aged is how many of the changes in history were already there at the last call of age.
 	aged int
 }
 
@@ -71,7 +71,7 @@ func (f *feed) backlog(p place, from revision) (changes []change) {
 	return changes
 }
 
-// publish records a change and delivers it.
+// publish adds a change to the history, and delivers it to the subscribers.
 func (a *audience) publish(c change) {
 	if len(a.history) == 2*historyLength {
 		a.forget(historyLength)
@@ -113,8 +113,8 @@ func (a *audience) deliver(c change) {
 	}
 }
 
-// relisted delivers the differences between the resource version that the watch had reached and that of a new list.
-// A subscriber that began between the two may know of objects that neither shows.
+// relisted delivers what has changed between the resource version that the watch had reached and that of a new list. It ends
+// the subscribers that began between the two, as they may know of objects that neither version shows.
 func (a *audience) relisted(before, at revision, changes []change) {
 	for _, s := range a.all() {
 		if at < before || before < s.from && s.from < at {

@@ -46,7 +46,7 @@ func New(inner cluster.Cluster, options Options) *Cluster {
 	return &Cluster{account{server: cluster.Wrapper{Cluster: inner}, inner: inner, feeds: newFeeds(inner, options.Logger), owner: true}}
 }
 
-// Close ends the shared watches and those that they serve, and waits for that. Later requests go to the server.
+// Close ends the shared watches and those that they serve, and waits until they have ended. Later requests go to the server.
 func (c *Cluster) Close() { c.feeds.close() }
 
 // Caches implements [cluster.Cacher].
@@ -123,10 +123,10 @@ func listOf(req cluster.ListRequest, items []unstructured.Unstructured, at revis
 	}}
 }
 
-// Watch implements [cluster.Watcher]. A shared watch serves it if it selects as a Cached list must, or names an
-// object that the cache holds. Such a watch outlasts a break of the shared one, and then gets one event for each
-// object that has changed. It fails as Expired if it starts from a resource version that the cache cannot go back
-// to, if its reader falls far behind, or if it only names an object and that leaves the cache.
+// Watch implements [cluster.Watcher]. A shared watch serves it if it has a selector that [Cluster.List] answers from memory,
+// or names an object that the cache holds. Such a watch outlasts a break of the shared one, and then gets one event for each
+// object that has changed. It fails as Expired if it starts from a resource version that the cache cannot go back to, if its
+// reader falls far behind, or if it only names an object which then leaves the cache.
 func (c *Cluster) Watch(ctx context.Context, req cluster.WatchRequest) (watch.Interface, error) {
 	q := parseQuery(req.GVK, req.Namespace, req.Options)
 	from, numeric := parseRevision(req.Options.ResourceVersion)

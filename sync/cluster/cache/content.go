@@ -13,19 +13,19 @@ import (
 
 const (
 	managedFields = "managedFields"
-	// longList is from how many objects a list leaves them unpacked, for the lists that soon follow it.
+	// longList is the number of objects from which a list leaves them unpacked, to speed up the lists that soon follow.
 	longList = 64
 )
 
 // content is an object as the cache keeps it. As maps it would take three times the memory.
 type content struct {
 	uid string
-	// packed is compressed, since the record of the last apply repeats most of an object. It lacks the managed fields,
-	// which are much alike among objects, and so stay maps and are shared.
+	// packed is the object without its managed fields, compressed because the record of the last apply repeats most of it.
+	// The managed fields are much alike among objects, so they stay maps and are shared.
 	packed  []byte
 	managed []any
-	// unpacked is set for good if the object cannot be packed. Otherwise it lasts from a long list until the next sweep,
-	// and the feed's lock guards it.
+	// unpacked is the object as maps. It is kept for good if the object cannot be packed. Otherwise it is kept from a long
+	// list until the next sweep, and the feed's lock guards it.
 	unpacked map[string]any
 }
 
@@ -63,7 +63,7 @@ func (c *content) own() map[string]any {
 }
 
 func (c *content) unpackWith(managed []any) map[string]any {
-	packed, _ := s2.Decode(nil, c.packed) // it is what Encode has returned
+	packed, _ := s2.Decode(nil, c.packed) // it cannot fail on the output of Encode
 	object := jsonvalue.Packed(packed).Unpack()
 	if managed != nil {
 		object["metadata"].(map[string]any)[managedFields] = managed
@@ -71,7 +71,7 @@ func (c *content) unpackWith(managed []any) map[string]any {
 	return object
 }
 
-// shrink drops what a long list has left. The content may be nil.
+// shrink drops the unpacked copy that a long list has left. c may be nil.
 func (c *content) shrink() {
 	if c != nil && c.packed != nil {
 		c.unpacked = nil

@@ -26,7 +26,7 @@ type feed struct {
 	wake chan struct{}
 
 	mu sync.Mutex
-	// store is nil until the kind is known to be served, and while it cannot be watched.
+	// store holds the objects. It is nil until the kind is known to be served, and while it cannot be watched.
 	store  *store
 	plural string
 	// live is set while the watch is open or is being renewed. Only then does the store answer.
@@ -91,7 +91,7 @@ func (f *feed) read(p place, brief bool) reading {
 	return f.store.read(p, brief)
 }
 
-// listRequest selects the feed's objects of a name, where either part may be empty.
+// listRequest returns a request for the feed's objects with a namespace and a name. Either may be empty, for all.
 func (f *feed) listRequest(name objectName) cluster.ListRequest {
 	req := cluster.ListRequest{GVK: f.gvk, Namespace: name.namespace, Options: metav1.ListOptions{LabelSelector: f.label}}
 	if name.name != "" {
@@ -114,7 +114,7 @@ func (f *feed) awaitStart(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// noteServed has a feed try again at once if it took its kind for one that is not served.
+// noteServed is called when a list of the kind has succeeded. A feed that had failed with NotFound then tries again at once.
 func (f *feed) noteServed() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -127,7 +127,8 @@ func (f *feed) noteServed() {
 	}
 }
 
-// restart stops the feed answering until it has listed again. A plural limits that to the feeds of that resource.
+// restart stops the feed answering until it has listed again. If plural is not empty, it does so only for a
+// feed of that resource.
 func (f *feed) restart(plural string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

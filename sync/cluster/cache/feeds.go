@@ -60,7 +60,7 @@ func (fs *feeds) serving(q query) *feed {
 	}
 }
 
-// holding returns a running feed that has the one object which a query names, or nil.
+// holding returns a running feed that has the one object which a query names, or nil if there is none.
 func (fs *feeds) holding(q query) *feed {
 	if q.name == "" {
 		return nil
@@ -128,7 +128,7 @@ func (fs *feeds) retire(f *feed) bool {
 	return true
 }
 
-// tell updates every store that a request in a namespace may concern.
+// tell calls update on the store of every feed that a request for the kind in the namespace may concern.
 func (fs *feeds) tell(kind schema.GroupKind, namespace string, update func(*store)) {
 	for _, f := range fs.concerned(kind, namespace) {
 		f.update(update)
@@ -148,7 +148,7 @@ func (fs *feeds) concerned(kind schema.GroupKind, namespace string) (all []*feed
 	return all
 }
 
-// unserve restarts the feeds of a kind that the server has answered a list of with NotFound.
+// unserve restarts the feeds of a kind, after the server has answered a list of that kind with NotFound.
 func (fs *feeds) unserve(gvk schema.GroupVersionKind) {
 	for _, f := range fs.concerned(gvk.GroupKind(), "") {
 		if f.gvk == gvk {

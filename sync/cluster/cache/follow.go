@@ -49,7 +49,7 @@ type follower struct {
 	at revision
 	// heard is when a list or an event last came from the server.
 	heard time.Time
-	// last is how the last round ended.
+	// last is the error that ended the last round of listing and watching, or nil.
 	last error
 }
 
@@ -153,7 +153,7 @@ func (w *follower) list(ctx context.Context) error {
 	}
 }
 
-// prepare gives the feed a store, so that replies from now on leave their marks.
+// prepare looks the kind up and gives the feed a store, so that replies from now on are recorded in it.
 func (w *follower) prepare(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
@@ -206,7 +206,8 @@ func revisionOf(obj interface{ GetResourceVersion() string }) (revision, error) 
 	return rv, nil
 }
 
-// stateOf reads the store's scope without the lock, since only the follower replaces the store.
+// stateOf packs an object from a list or an event for the store. It reads the store's scope without the lock, since only the
+// follower replaces the store.
 func (w *follower) stateOf(obj *unstructured.Unstructured) (state, error) {
 	if w.store.namespaced != (obj.GetNamespace() != "") {
 		return state{}, errScope
@@ -288,7 +289,7 @@ func (w *follower) tidy(ctx context.Context) {
 		return
 	}
 	began := w.shared.clock.next()
-	req := w.listRequest(objectName{namespace: w.namespace, name: "none"}) // no object is needed, only the moment
+	req := w.listRequest(objectName{namespace: w.namespace, name: "none"}) // only the resource version counts
 	req.MetadataOnly = true
 	if _, at, err := w.page(ctx, req); err == nil {
 		w.update(func(s *store) { s.bound(at, began) })

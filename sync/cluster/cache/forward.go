@@ -2,7 +2,7 @@ package cache
 
 import "k8s.io/apimachinery/pkg/watch"
 
-// forwarding takes the place of a subscriber's channel.
+// forwarding has the functions that get a subscriber's events in place of its channel.
 type forwarding struct {
 	deliver func(watch.Event)
 	ended   func()

@@ -19,17 +19,17 @@ type ticker struct{ last atomic.Uint64 }
 
 func (t *ticker) next() tick { return tick(t.last.Add(1)) }
 
-// mark says that an object is, or may be, newer than the watch has shown. It holds until the watch reaches its
-// resource version, or a later reply takes its place. A mark never changes.
+// mark records that an object is, or may be, newer than the watch has shown. It lasts until the watch reaches its resource
+// version, or a later reply replaces it. A mark never changes.
 type mark struct {
-	// state has an object only if that may be served.
+	// state is what the reply showed. Its object is nil unless the cache may serve it.
 	state
-	// seen is set if a reply showed the object in this state. Otherwise the object is in doubt, and the set is only
-	// where it was last seen.
+	// seen is set if a reply showed the object in this state. Otherwise the state is unknown, and set is only the label
+	// value that the object was last seen with.
 	seen bool
 	// open is set if the resource version to wait for is unknown, as after a deletion.
 	open bool
-	// raised is when the mark was made. The reply to a request that began later knows better.
+	// raised is when the mark was made. The reply to a request that began later overrides the mark.
 	raised tick
 }
 
@@ -47,7 +47,7 @@ func (m *mark) after(at revision) *mark {
 	}
 }
 
-// until returns a doubt that keeps what a mark, which may be nil, has to wait for, and also waits for a resource version.
+// until returns a mark of unknown state that lasts as long as m, which may be nil, and at least until the watch reaches rv.
 func (m *mark) until(rv revision, now tick) *mark {
 	if m == nil {
 		m = &mark{}
@@ -55,7 +55,7 @@ func (m *mark) until(rv revision, now tick) *mark {
 	return &mark{state: state{rv: max(rv, m.rv), set: m.set}, open: m.open, raised: now}
 }
 
-// pending returns an entry with its mark only as far as that still holds.
+// pending returns an object's entry, without the part of its mark that the watch has caught up with.
 func (s *store) pending(name objectName) entry {
 	e := s.entry(objectName{s.scoped(name.namespace), name.name})
 	e.mark = e.mark.after(s.at)
@@ -70,12 +70,12 @@ func (s *store) doubt(name objectName) {
 	s.put(e)
 }
 
-// lose notes that anything may have become of an object. It could be in any set.
+// lose notes that the outcome of a write to an object is unknown. The object could now have any value of the feed's label.
 func (s *store) lose(name objectName) {
 	s.lost[objectName{s.scoped(name.namespace), name.name}] = s.clock.next()
 }
 
-// settle notes that a request has shown what became of an object.
+// settle notes that a request has shown an object's state, which resolves any earlier write of unknown outcome.
 func (s *store) settle(name objectName, began tick) {
 	if s.lost[name] < began {
 		delete(s.lost, name)
@@ -93,7 +93,7 @@ func (s *store) sawNotFound(name objectName, began tick) {
 	s.settle(e.name, began)
 }
 
-// sawObject takes an object from a reply.
+// sawObject records an object from a reply, in a mark if it is ahead of the watch.
 func (s *store) sawObject(obj *unstructured.Unstructured, how reply) {
 	rv, numeric := parseRevision(obj.GetResourceVersion())
 	if !numeric {
@@ -143,8 +143,8 @@ func (s *store) remark(e entry, next *mark, obj *unstructured.Unstructured, how 
 	}
 }
 
-// missedByList returns the resource version of a list that has shown a place without an object which entered it
-// before. It is zero if there is none.
+// missedByList returns the resource version of the latest list that lacked the object although it selects the state
+// entering, and is newer than that state. The object has then changed again. The result is zero if there is no such list.
 func (s *store) missedByList(e *entry, entering state, began tick) (latest revision) {
 	if len(s.listed) == 0 || entering.set == "" {
 		return 0
@@ -157,7 +157,7 @@ func (s *store) missedByList(e *entry, entering state, began tick) (latest revis
 	return latest
 }
 
-// shows reports whether an object is in a place beyond doubt.
+// shows reports whether p selects an object whose state is known for certain.
 func (s *store) shows(e *entry, p place) bool {
 	_, held := s.view(e, p)
 	return held && (e.mark == nil || e.mark.seen || s.reached(e.mark))
@@ -170,13 +170,13 @@ type pageKey struct{ token, namespace, labels, fields string }
 type pagedList struct {
 	began tick
 	names sets.Set[objectName]
-	// partial is set if its first pages are not known.
+	// partial is set if the list's first pages were not seen.
 	partial bool
 	// abandoned is set by one sweep, so that the next forgets the list.
 	abandoned bool
 }
 
-// sawPage takes one page of a list. The last also tells which objects are absent.
+// sawPage records one page of a list. After the last page it also marks the objects that the list lacked.
 func (s *store) sawPage(q query, options metav1.ListOptions, page *unstructured.UnstructuredList, how reply) {
 	key := pageKey{options.Continue, q.namespace, options.LabelSelector, options.FieldSelector}
 	list := s.paging[key]
@@ -196,7 +196,7 @@ func (s *store) sawPage(q query, options metav1.ListOptions, page *unstructured.
 	}
 }
 
-// sawItem gives a brief item back the label by which it was selected.
+// sawItem records an item of a list. A brief item has no labels, so it is first given the label by which the list selected it.
 func (s *store) sawItem(q query, item *unstructured.Unstructured, how reply) {
 	if how.brief && q.label == s.label && q.set != "" {
 		how.brief = false
@@ -208,7 +208,7 @@ func (s *store) sawItem(q query, item *unstructured.Unstructured, how reply) {
 	s.sawObject(item, how)
 }
 
-// sawAllOf puts in doubt the objects that a complete list should have had.
+// sawAllOf marks the cached objects that a complete list selects but did not return.
 func (s *store) sawAllOf(q query, list *pagedList, how reply) {
 	if q.label != "" && q.label != s.label {
 		return
@@ -230,7 +230,8 @@ func (s *store) sawAllOf(q query, list *pagedList, how reply) {
 	}
 }
 
-// sawAbsent marks an object that a list of a place did not show. Only a sure list proves that it is not in that place.
+// sawAbsent marks an object that a list of p did not return. Only if sure is set does that prove that p no longer selects
+// it: the list then had no other selector, and all its pages were seen.
 func (s *store) sawAbsent(e entry, p place, sure bool, how reply) {
 	next := &mark{state: state{rv: how.listedAt}, raised: s.clock.next()}
 	if old := e.mark; old != nil {
@@ -246,7 +247,8 @@ func (s *store) sawAbsent(e entry, p place, sure bool, how reply) {
 	s.put(e)
 }
 
-// sweep forgets what the watch has passed, and what long lists have unpacked. It reports whether any mark is open.
+// sweep drops the marks and lists that the watch has caught up with, and the objects that long lists have unpacked. It
+// reports whether any mark still lacks a resource version to wait for.
 func (s *store) sweep() (open bool) {
 	for _, e := range s.entries {
 		if e.watched.object.shrink(); e.mark != nil {
@@ -263,7 +265,7 @@ func (s *store) sweep() (open bool) {
 	return open
 }
 
-// bound gives the open marks a resource version to wait for: that of a list which began after them.
+// bound makes rv, the resource version of a list, the one to wait for in each mark that has none and is older than the list.
 func (s *store) bound(rv revision, began tick) {
 	for _, e := range s.entries {
 		if m := e.mark; m != nil && m.open && m.raised < began {

@@ -20,7 +20,7 @@ import (
 const (
 	memberLabel    = "applyset.kubernetes.io/part-of"
 	inventoryLabel = "applyset.kubernetes.io/id"
-	// historyLabel is that of the ConfigMap in which package autosync keeps a history.
+	// historyLabel is the label of the ConfigMap in which package autosync keeps a history.
 	historyLabel = "syncline.io/history"
 )
 
@@ -71,14 +71,15 @@ func labelOf(obj *unstructured.Unstructured) string {
 	return ""
 }
 
-// place selects among the objects of a feed. The set is the value of the feed's label. An empty field selects all.
+// place is a selection of a feed's objects, by the value of the feed's label (set), namespace and name. An
+// empty field selects all.
 type place struct{ set, namespace, name string }
 
 func (p place) holds(n objectName, set string) bool {
 	return set != "" && (p.set == "" || p.set == set) && (p.namespace == "" || p.namespace == n.namespace) && (p.name == "" || p.name == n.name)
 }
 
-// placesOf yields each place that holds an object, once.
+// placesOf yields, once each, every selection that matches an object with this name and label value.
 func placesOf(n objectName, set string) iter.Seq[place] {
 	return func(yield func(place) bool) {
 		for _, set := range [...]string{set, ""} {
@@ -137,7 +138,7 @@ func parseQuery(gvk schema.GroupVersionKind, namespace string, options metav1.Li
 	return q
 }
 
-// isPlainValue holds for a valid label value that has only the characters of an ApplySet's ID.
+// isPlainValue reports whether value is a valid label value with only the characters of an ApplySet's ID.
 func isPlainValue(value string) bool {
 	return value != "" && len(value) <= validation.LabelValueMaxLength && strings.Trim(value, "-_") == value && !strings.ContainsFunc(value, func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '-' && r != '_'

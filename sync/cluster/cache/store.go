@@ -12,8 +12,8 @@ import (
 	"github.com/syncline-io/syncline/internal/jsonvalue"
 )
 
-// store holds a feed's objects as its watch has shown them. What replies have shown beyond that is kept
-// apart, in marks, which only decide what may be served. So the store always comes to equal the server.
+// store holds the objects of one shared watch as its events have shown them. What replies to other requests show is kept
+// apart, in marks, which only decide what may be served. So the store always converges on the server's state.
 type store struct {
 	gvk                schema.GroupVersionKind
 	apiVersion, label  string
@@ -24,15 +24,16 @@ type store struct {
 	// at is the resource version that the watch has reached.
 	at      revision
 	entries map[objectName]*entry
-	// index holds the entries in order of their names: by set, and by namespace.
+	// index holds the entries in order of their names, both by the value of the feed's label and by namespace.
 	index map[place][]*entry
 
-	// previews holds the objects that may have been served before the watch showed them, by set and name. If the watch
-	// breaks, their readers still have to hear what became of them.
+	// previews holds, by label value and name, the objects from replies that the cache may have served before the watch
+	// delivered them. If the watch breaks, subscribers must still be told whether these have changed or been deleted.
 	previews map[place]state
-	// lost holds the writes whose outcome is unknown, and since when. A generated name is empty.
+	// lost has the objects of the writes whose outcome is unknown, each with the tick since which it is. The name is empty
+	// for an object with a generated name.
 	lost map[objectName]tick
-	// listed holds the latest complete list of each place, while that is ahead of the watch.
+	// listed holds the latest complete list of each selection, until the watch reaches that list's resource version.
 	listed map[place]reply
 	// paging holds the lists that are being read in pages.
 	paging map[pageKey]*pagedList
@@ -61,7 +62,7 @@ func newStore(gvk schema.GroupVersionKind, label string, namespaced bool, shared
 	}
 }
 
-// scoped drops a namespace that was given for a cluster-scoped kind.
+// scoped returns the namespace, or "" if the kind is cluster-scoped.
 func (s *store) scoped(namespace string) string {
 	if s.namespaced {
 		return namespace
@@ -84,7 +85,7 @@ func (s *store) put(next entry) {
 		e = &entry{name: next.name}
 	}
 	if others := s.index[place{set: next.watched.set}]; len(others) > 0 && others[0].watched.set == next.watched.set {
-		next.watched.set = others[0].watched.set // the same text, in memory only once
+		next.watched.set = others[0].watched.set // entries share one copy of the string
 	}
 	before, after := e.places(), next.places()
 	for _, p := range before {
@@ -112,7 +113,8 @@ func position(entries []*entry, name objectName) int {
 	return i
 }
 
-// places returns where the index has the entry: under the set that the watch has shown, and that of its mark.
+// places returns the keys under which the index has the entry: its namespace, and its label's value as the watch and
+// as its mark show it.
 func (e entry) places() (places []place) {
 	sets := [2]string{e.watched.set}
 	if e.mark != nil {
@@ -128,7 +130,7 @@ func (e entry) places() (places []place) {
 	return places
 }
 
-// near returns the entries that may be in a place, in order. The result is valid until the next put.
+// near returns the entries that p may select, in order of their names. The result is valid until the next put.
 func (s *store) near(p place) []*entry {
 	switch {
 	case p.name != "" && (p.namespace != "" || !s.namespaced):
@@ -146,7 +148,8 @@ func (s *store) near(p place) []*entry {
 	return ofSet
 }
 
-// view returns whether an entry is or may be in a place, and its state, which has an object if that may be served.
+// view returns an entry's current state, which has an object only if the cache may serve it, and whether p selects or
+// may select the entry.
 func (s *store) view(e *entry, p place) (shown state, held bool) {
 	switch m := e.mark; {
 	case m == nil || s.reached(m):
@@ -158,16 +161,17 @@ func (s *store) view(e *entry, p place) (shown state, held bool) {
 	}
 }
 
-// reading is a store's answer.
+// reading is the result of a read from a store. Unless ok is set, the server must be asked.
 type reading struct {
 	items []unstructured.Unstructured
 	at    revision
 	ok    bool
-	// unsettled is a write of unknown outcome that stands in the way.
+	// unsettled names the object whose write has an unknown outcome, if that keeps the store from answering.
 	unsettled *objectName
 }
 
-// read leaves the objects packed if only their identities and resource versions are asked for.
+// read returns the objects that p selects, unless any is in doubt. With brief it returns only their identities and resource
+// versions, and so unpacks none.
 func (s *store) read(p place, brief bool) reading {
 	p.namespace = s.scoped(p.namespace)
 	for name := range s.lost {
@@ -210,7 +214,7 @@ type change struct {
 	before, after state
 }
 
-// advance takes an event of the watch.
+// advance applies an event of the watch to the store, and returns the change.
 func (s *store) advance(name objectName, after state) change {
 	e := s.entry(name)
 	before := e.watched
@@ -227,7 +231,7 @@ func (s *store) advance(name objectName, after state) change {
 	return change{name, before, after}
 }
 
-// replace takes a complete list, and returns what has changed, in order of resource version.
+// replace sets the store to a complete list, and returns what has changed, in order of resource version.
 func (s *store) replace(objects map[objectName]state, at revision, began tick) (changes []change) {
 	s.at = at
 	maps.DeleteFunc(s.lost, func(_ objectName, since tick) bool { return since < began })
@@ -247,7 +251,7 @@ func (s *store) replace(objects map[objectName]state, at revision, began tick) (
 			changes = append(changes, change{name, before, after})
 		}
 	}
-	for p, preview := range s.previews { // those that are still in their set have just been removed
+	for p, preview := range s.previews { // advance has removed those whose label is unchanged
 		if name := (objectName{p.namespace, p.name}); preview.rv <= at {
 			after := objects[name]
 			after.rv = cmp.Or(after.rv, at)

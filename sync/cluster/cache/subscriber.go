@@ -12,13 +12,14 @@ import (
 // longestQueue is how many events may wait for a subscriber, beyond one for each object of the feed.
 const longestQueue = 10_000
 
-// subscriber is a watch that a feed serves. It has a goroutine only while events wait for its reader.
+// subscriber is a caller's watch that is served from a shared one. It has a goroutine only while events wait for its reader.
 type subscriber struct {
 	feed  *feed
 	place place
-	// from is the resource version after which it wants changes.
+	// from is the resource version after which the subscriber gets changes.
 	from revision
-	// byNameOnly is set if it asks for an object with or without the label.
+	// byNameOnly is set if the watch selects one object by name, whether or not that has the feed's label. bookmarks is set
+	// if it allows bookmarks.
 	byNameOnly, bookmarks bool
 	events                chan watch.Event
 	stopped               chan struct{}
@@ -33,7 +34,7 @@ type subscriber struct {
 	timer          *time.Timer
 }
 
-// queued is an event whose object is still shared, or an error.
+// queued is an event that waits for its reader, or an error. Its object has not been copied yet.
 type queued struct {
 	kind watch.EventType
 	state
@@ -69,7 +70,8 @@ func (s *subscriber) timeOut() {
 	s.end(nil)
 }
 
-// offer queues a change as the subscriber sees it: entering its place is a creation, and leaving it a deletion.
+// offer queues a change as the subscriber sees it: an object that begins to match its selection is added, and one that
+// ceases to is deleted.
 func (s *subscriber) offer(c change) {
 	was, is := s.place.holds(c.name, c.before.set), s.place.holds(c.name, c.after.set)
 	switch {
@@ -88,7 +90,7 @@ func (s *subscriber) offer(c change) {
 	}
 }
 
-// end closes the channel once the queue has been read. An error is the last event.
+// end closes the channel once the queue has been read. err, unless nil, is sent as the last event.
 func (s *subscriber) end(err error) {
 	if s.ended {
 		return
@@ -148,7 +150,7 @@ func (s *subscriber) next() (q queued, ok bool) {
 	return q, false
 }
 
-// event copies the object, since that of an event belongs to its reader.
+// event returns the watch event, with a copy of the object that its reader may change.
 func (q queued) event() watch.Event {
 	if q.err != nil {
 		var known apierrors.APIStatus

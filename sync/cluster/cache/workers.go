@@ -9,7 +9,7 @@ type workers struct {
 	running sync.WaitGroup
 }
 
-// start reports whether it has started the work.
+// start runs work in a goroutine unless w is closed, and reports whether it did.
 func (w *workers) start(work func()) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

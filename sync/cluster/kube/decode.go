@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// newDynamicClient returns client-go's dynamic client, with a decoder that parses each answer once. Its own parses an
-// object three times and a list five, which is most of what reading an application costs.
+// newDynamicClient returns client-go's dynamic client, with a decoder that parses each answer once. client-go's own decoder
+// parses an object three times and a list five, which is most of what reading an application costs.
 func newDynamicClient(config *rest.Config, httpClient *http.Client) (dynamic.Interface, error) {
 	config = dynamic.ConfigFor(config)
 	config.GroupVersion = nil

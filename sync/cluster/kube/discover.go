@@ -43,12 +43,13 @@ type discoverer struct {
 	client discovery.DiscoveryInterface
 	// cache is the client's own cache, if it has one.
 	cache discovery.CachedDiscoveryInterface
-	// roots is nil for a client that has a cache or settings of its own, and so must do the asking itself.
+	// roots reads /api and /apis directly. It is nil if the discovery client has a cache or settings of its own, and so must
+	// send the requests itself.
 	roots rest.Interface
 	slots slots
 }
 
-// listing is discovery as the server words it.
+// listing is the server's answers to discovery, before they become a [cluster.Discovery].
 type listing struct {
 	groups    []metav1.APIGroup
 	resources map[schema.GroupVersion]*metav1.APIResourceList
@@ -117,7 +118,7 @@ func (d discoverer) readVersion(ctx context.Context, gv schema.GroupVersion) (*m
 	return list, d.roots.Get().AbsPath(pathOf(gv)).Do(ctx).Into(list)
 }
 
-// pathOf is where the server has a group version, without the first slash.
+// pathOf returns the URL path of a group version, without the first slash.
 func pathOf(gv schema.GroupVersion) string {
 	if gv.Group == "" {
 		return path.Join("api", gv.Version)

@@ -49,7 +49,7 @@ func (c *Cluster) writer(ctx context.Context, at endpoint, dryRun []string) dyna
 	return at.on(c.objects)
 }
 
-// rehearsal works out the answer to a write from the stored object, and sends only that read.
+// rehearsal stands in for a dry run on client-go's fakes: it reads the stored object, and works out the write's answer from it.
 type rehearsal struct {
 	dynamic.ResourceInterface
 	resource schema.GroupResource
@@ -99,7 +99,7 @@ func (r rehearsal) Patch(
 	return answer, nil
 }
 
-// patched takes a server-side apply for a merge patch, as the fakes record no field managers.
+// patched applies a patch to doc. It treats a server-side apply as a merge patch, as the fakes record no field managers.
 func patched(doc []byte, patchType types.PatchType, patch []byte) ([]byte, error) {
 	switch patchType {
 	case types.JSONPatchType:

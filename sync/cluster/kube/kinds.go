@@ -11,8 +11,8 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// failureLifetime is how long an answer is remembered in which a group failed. A caller that gives up on seeing the
-// failure sends no request that would bring a newer one.
+// failureLifetime is how long a discovery result with a failed group is remembered. It must expire, because a caller that
+// gives up on seeing the failure sends no request that would refresh it.
 const failureLifetime = 30 * time.Second
 
 // kindIndex is one answer from discovery, indexed for lookup. It never changes.
@@ -84,7 +84,7 @@ func (c *kindCache) findAnew(ctx context.Context, gvk schema.GroupVersionKind) (
 	return index.discovery.Find(gvk)
 }
 
-// load returns a complete answer of any age, or a recent one.
+// load returns the remembered discovery, and fetches it if there is none or it has a failed group and is too old.
 func (c *kindCache) load(ctx context.Context) (*kindIndex, error) {
 	if index := c.latest.Load(); index != nil && (len(index.discovery.Failed) == 0 || time.Since(index.at) < failureLifetime) {
 		return index, ctx.Err()
@@ -99,7 +99,7 @@ func (c *kindCache) refresh(ctx context.Context) (*kindIndex, error) {
 	return index, err
 }
 
-// await waits for a fetch, and reports whether that began after the call did.
+// await waits for a round of discovery, and reports whether that round began after the call did.
 func (c *kindCache) await(ctx context.Context, acceptRunning bool) (index *kindIndex, current bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, false, err

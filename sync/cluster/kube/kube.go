@@ -66,7 +66,7 @@ type Cluster struct {
 	objects  dynamic.Interface
 	watches  dynamic.Interface
 	metadata metadata.Interface
-	// logs is nil for client-go's fake discovery, which has no REST client.
+	// logs reads pods' logs. It is nil for client-go's fake discovery, which has no REST client.
 	logs      rest.Interface
 	discovery discoverer
 	kinds     *kindCache
@@ -74,7 +74,7 @@ type Cluster struct {
 	pageSize  int64
 	documents *documents
 	isFake    func(context.Context) bool
-	// config is nil for given clients.
+	// config is kept for impersonating. It is nil for a Cluster from NewFromClients.
 	config *rest.Config
 }
 

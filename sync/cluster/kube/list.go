@@ -58,7 +58,7 @@ func (c *Cluster) readAll(ctx context.Context, at endpoint, req cluster.ListRequ
 func (c *Cluster) appendRemainingPages(
 	ctx context.Context, at endpoint, req cluster.ListRequest, list *unstructured.UnstructuredList,
 ) error {
-	// A token holds its own version, and the server refuses a second one.
+	// A continue token has its own resource version, and the server refuses a second one.
 	req.Options.ResourceVersion, req.Options.ResourceVersionMatch = "", ""
 	for req.Options.Continue = list.GetContinue(); req.Options.Continue != ""; {
 		page, err := c.readPage(ctx, at, req)
@@ -76,7 +76,7 @@ func (c *Cluster) appendRemainingPages(
 	return nil
 }
 
-// readPage holds a slot for one page only, so that a long list takes turns with other requests.
+// readPage reads one page of a list. It counts as in flight for that page only, so a long list takes turns with other requests.
 func (c *Cluster) readPage(ctx context.Context, at endpoint, req cluster.ListRequest) (*unstructured.UnstructuredList, error) {
 	var page *unstructured.UnstructuredList
 	err := c.slots.doHarmless(ctx, func() (err error) {

@@ -32,7 +32,7 @@ func (c *Cluster) Create(ctx context.Context, req cluster.CreateRequest) (*unstr
 		missing := field.Required(field.NewPath("metadata", "name"), "give the object a name or a generateName")
 		return nil, apierrors.NewInvalid(t.gvk.GroupKind(), "", field.ErrorList{missing})
 	}
-	t.name = "" // It is no part of the URL, and the server knows best which names a kind allows.
+	t.name = "" // The name is not in the URL, and the server knows best which names a kind allows.
 	return c.exchange(ctx, t, len(req.Options.DryRun) > 0, func(at endpoint) (*unstructured.Unstructured, error) {
 		return c.writer(ctx, at, req.Options.DryRun).Create(sending(ctx, req.Object), at.body(req.Object), req.Options)
 	})
@@ -75,7 +75,8 @@ func (c *Cluster) Delete(ctx context.Context, req cluster.DeleteRequest) error {
 	})
 }
 
-// exchange routes a request that returns one object, and holds a slot while it is under way.
+// exchange sends a request that returns one object, within the bound on requests in flight. A harmless one, which changes
+// nothing, is tried again after a transient failure.
 func (c *Cluster) exchange(
 	ctx context.Context, t target, harmless bool, request func(endpoint) (*unstructured.Unstructured, error),
 ) (*unstructured.Unstructured, error) {

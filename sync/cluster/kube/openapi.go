@@ -20,7 +20,7 @@ const documentRoot = "/openapi/v3"
 
 // documents remembers the latest OpenAPI document of each group version that was asked for.
 type documents struct {
-	// client is nil for client-go's fake discovery, which has no documents.
+	// client fetches the documents. It is nil for client-go's fake discovery, which has none.
 	client rest.Interface
 	mu     sync.Mutex
 	latest map[schema.GroupVersion]cluster.Description
@@ -45,7 +45,7 @@ func (d *documents) fetch(ctx context.Context, gv schema.GroupVersion) (cluster.
 	description := d.latest[gv]
 	d.mu.Unlock()
 	if id := address.String(); description.ID != id { // the URL holds a hash of the content
-		// The path is made here, since the server's own does not know of a proxy's prefix.
+		// The path is built here, since the one in the server's index lacks a proxy's prefix.
 		request := d.client.Get().AbsPath(documentRoot, pathOf(gv)).SetHeader("Accept", runtime.ContentTypeJSON)
 		if hash := address.Query().Get("hash"); hash != "" {
 			request.Param("hash", hash)

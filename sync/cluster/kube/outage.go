@@ -29,17 +29,17 @@ const (
 // outage decides whether the server is down, for all the clients of a Cluster. Only requests set off probes, so an
 // idle Cluster sends none.
 type outage struct {
-	// probeURL is that of the server's version, which no webhook or aggregated API has a part in. /readyz would not do:
-	// it also fails on a server that could take the write that repairs it.
+	// probeURL is the server's /version, which depends on no webhook or aggregated API. /readyz would not do: it also fails
+	// on a server that could accept the write that repairs it.
 	probeURL string
 
 	mu sync.Mutex
-	// failures counts from the server's last answer.
+	// failures counts the requests that have failed since the server last answered.
 	failures int
-	// cause is nil unless the server is down.
+	// cause is the last probe's error while the server is down, and otherwise nil.
 	cause     error
 	nextProbe time.Time
-	// probing is nil unless probing is under way. It is closed when that ends, or after probePatience.
+	// probing is closed when the probes under way end, or after probePatience. It is nil while there are none.
 	probing <-chan struct{}
 }
 
@@ -65,7 +65,7 @@ func (t outageTransport) WrappedRoundTripper() http.RoundTripper { return t.next
 func (t outageTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := t.outage.admit(req, t.next); err != nil {
 		if req.Body != nil {
-			_ = req.Body.Close() // A RoundTripper must, and nothing has been read from it.
+			_ = req.Body.Close() // A RoundTripper must close the body, even if it is unread.
 		}
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (o *outage) investigate(probe func() error) {
 	}
 }
 
-// conclude reports whether the outcome of a probe, the last of count in a row, settles the matter.
+// conclude records the outcome of a probe, the last of count in a row, and reports whether probing can stop.
 func (o *outage) conclude(failure error, count int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -153,7 +153,8 @@ func (o *outage) conclude(failure error, count int) bool {
 	return true
 }
 
-// probe takes a request's header for its credentials, without which a proxy might answer in the server's place.
+// probe asks for the server's version. It reuses a request's header for its credentials, without which a proxy might answer
+// in the server's place.
 func (o *outage) probe(ctx context.Context, transport http.RoundTripper, header http.Header) error {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()

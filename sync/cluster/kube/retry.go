@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// doHarmless is do for a request that changes nothing, and so can be sent again after a passing failure. A comparison
-// needs many, and would fail with any one of them.
+// doHarmless runs a request that changes nothing, and tries it twice more after a transient failure. A comparison makes many
+// such requests, and would otherwise fail with any one of them.
 func (s slots) doHarmless(ctx context.Context, request func() error) error {
 	err := s.do(ctx, request)
 	for _, pause := range []time.Duration{20 * time.Millisecond, 200 * time.Millisecond} {
@@ -29,7 +29,8 @@ func (s slots) doHarmless(ctx context.Context, request func() error) error {
 	return err
 }
 
-// isPassing leaves out the answers with Retry-After, which client-go has repeated already.
+// isPassing reports whether err is a transient failure: a broken connection or a server error. An answer with Retry-After
+// does not count, as client-go has retried it already.
 func isPassing(err error) bool {
 	var answer apierrors.APIStatus
 	if !errors.As(err, &answer) {

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-// readRoots is readGroups in one round trip: client-go asks for /apis only once it has the answer for /api.
+// readRoots does what readGroups does, but asks for /api and /apis at once, where client-go asks for one after the other.
 func (d discoverer) readRoots(ctx context.Context, into *listing) error {
 	var core, named listing
 	var coreErr error

@@ -22,7 +22,7 @@ type target struct {
 	collection bool
 }
 
-// endpoint is where the server keeps a target.
+// endpoint is the resource and namespace that make up a target's URL.
 type endpoint struct {
 	resource cluster.Resource
 	// namespace is empty for a cluster-scoped kind, and for all namespaces.

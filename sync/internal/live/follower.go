@@ -21,7 +21,7 @@ const (
 	longestFeedPause = 30 * time.Second
 )
 
-// watchLifetime is the shortest timeout of a watch. It ends one that a proxy holds open but no longer feeds.
+// watchLifetime is the shortest timeout of a watch. The timeout ends a watch that a proxy holds open without passing on events.
 const watchLifetime = 5 * time.Minute
 
 // forwarder is a watch that needs no goroutine to wait for its events, as those of package cache. It calls ended, which
@@ -30,8 +30,8 @@ type forwarder interface {
 	Forward(deliver func(watch.Event), ended func())
 }
 
-// follower watches one feed until it is dismissed, or the context of the feeds ends. Servers close every watch in
-// time, and the next goes on where that one stopped.
+// follower keeps one watch going until it is dismissed, or the context of its feeds ends. Servers close every watch after a
+// while, so it opens the next at the resource version where the last one stopped.
 type follower struct {
 	*feeds
 	feed    feed
@@ -39,13 +39,13 @@ type follower struct {
 	// version is the resource version to go on from, and empty to begin anew.
 	version string
 	pause   time.Duration
-	// began is when the present watch did, and failure is why it has ended.
+	// began is when the present watch was opened, and failure is the error that ended it.
 	began   time.Time
 	failure error
 
 	mu sync.Mutex
-	// cancel ends the present watch or pause. One more context, for the follower's whole life, would be the largest part
-	// of its memory.
+	// cancel ends the present watch or pause. The follower has no context for its whole life, which would be the
+	// largest part of its memory.
 	cancel    context.CancelFunc
 	dismissed bool
 }
@@ -81,7 +81,7 @@ func (w *follower) follow() {
 	}
 }
 
-// stream is one watch. It reports whether that is forwarded, and so is still going on.
+// stream opens one watch and relays its events until it ends. For a [forwarder] it returns true at once, and the watch goes on.
 func (w *follower) stream() (forwarded bool) {
 	w.began = time.Now()
 	streaming, cancel := w.next()
@@ -155,7 +155,7 @@ func (w *follower) take(event watch.Event) {
 	w.version = obj.GetResourceVersion()
 }
 
-// rest follows a watch that has ended, and reports whether to begin another.
+// rest pauses after a watch has ended, and reports whether to begin another.
 func (w *follower) rest() bool {
 	ctx, cancel := w.next()
 	defer cancel()

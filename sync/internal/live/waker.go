@@ -16,7 +16,8 @@ import (
 // mostWatches is how many watches one wait may open. Any further objects are only polled.
 const mostWatches = 32
 
-// Interest is what a wait watches: the application's own objects in a scope or, with a Name, one object of anyone's.
+// Interest is what a waiting operation watches: the application's objects of one kind and namespace or, with a Name, one
+// object, whoever owns it.
 type Interest struct {
 	Scope
 	Name string

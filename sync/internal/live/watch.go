@@ -28,7 +28,8 @@ type Change struct {
 	StatusOnly bool
 }
 
-// Watcher follows the inventory and every place that it names.
+// Watcher watches the inventory, the application's objects in every kind and namespace that it records, and the objects that
+// the application patches.
 type Watcher struct {
 	cfg     Config
 	clock   clock.Clock
@@ -37,7 +38,7 @@ type Watcher struct {
 	own     feed
 	feeds   *feeds
 	reload  chan struct{}
-	// again is set while a part of the inventory could not be followed.
+	// again fires when it is time to retry, if the inventory could not be read or one of its kinds could not be found.
 	again <-chan time.Time
 
 	oneAtATime sync.Mutex
@@ -50,8 +51,8 @@ func NewWatcher(cfg Config, clock clock.Clock, log logr.Logger, changed func(Cha
 	return &Watcher{cfg: cfg, clock: clock, log: log, changed: changed, own: cfg.inventoryFeed(), reload: make(chan struct{}, 1), known: fingerprints{}}
 }
 
-// Run returns nil when ctx ends, and an error if the Cluster cannot watch. A process may have thousands of these calls,
-// so it leaves all work to other goroutines, and keeps a small stack.
+// Run watches until ctx ends, and then returns nil. It fails if the Cluster cannot watch. A process may have thousands of
+// these calls, so it leaves all work to other goroutines, and keeps a small stack.
 func (w *Watcher) Run(ctx context.Context) error {
 	w.feeds = newFeeds(ctx, w.cfg.Cluster, w.log, w.notify)
 	defer w.feeds.stop()
@@ -93,7 +94,7 @@ func (w *Watcher) notify(f feed, event watch.Event) {
 	w.changed(change)
 }
 
-// fingerprints holds, for the hash of each key that a watch has reported, a hash of all that is not the object's status.
+// fingerprints has a hash of each object that a watch has reported, without its status, by the hash of the object's key.
 type fingerprints map[uint64]uint64
 
 // describe turns an event into a Change. An inventory's binaryData holds the claim and the outcomes of operations, and
@@ -120,7 +121,7 @@ func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 	return Change{Object: key, StatusOnly: known[id] == before}
 }
 
-// inventoryFeeds returns the feeds that cover the inventory, and whether all of them could be found.
+// inventoryFeeds returns the watches for all that the inventory records, and whether it and all its kinds could be read.
 func (cfg Config) inventoryFeeds(ctx context.Context) (feeds []feed, complete bool) {
 	recorded, err := cfg.loadWatched(ctx)
 	complete = err == nil
@@ -143,7 +144,8 @@ func (cfg Config) inventoryFeeds(ctx context.Context) (feeds []feed, complete bo
 	return feeds, complete
 }
 
-// inventoryFeed selects by the label too where that lets a cache serve it before the inventory exists.
+// inventoryFeed returns the watch of the inventory. With a cache it selects by label as well as by name, so that the cache
+// can serve it before the inventory exists.
 func (cfg Config) inventoryFeed() feed {
 	f := namedFeed(cfg.Store.Key(), "v1")
 	if cfg.HasCache {
@@ -152,7 +154,7 @@ func (cfg Config) inventoryFeed() feed {
 	return f
 }
 
-// loadWatched reads the inventory. It takes a cache's word that there is none, as the watch tells when one comes.
+// loadWatched reads the inventory. It believes a cache that has none, since the watch reports when one is created.
 func (cfg Config) loadWatched(ctx context.Context) (inventory.Inventory, error) {
 	if cfg.cached {
 		if list, err := cfg.Cluster.List(ctx, cfg.inventoryFeed().probe()); err == nil && len(list.Items) == 0 {

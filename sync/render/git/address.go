@@ -26,7 +26,8 @@ type address struct {
 
 var scpForm = regexp.MustCompile(`^(?:([^@:/]+)@)?(\[[0-9A-Fa-f:.]+\]|[^@:/\[\]]+):([^@]+)$`)
 
-// parseAddress never quotes its input in an error: there is no telling where a malformed URL has its password.
+// parseAddress parses a repository's URL or path. Its errors never quote the input: there is no telling where a malformed
+// URL has its password.
 func parseAddress(raw string) (address, error) {
 	raw = strings.TrimSpace(raw)
 	firstElement, _, _ := strings.Cut(raw, "/")
@@ -88,7 +89,7 @@ func checkURL(u *url.URL) error {
 	return nil
 }
 
-// identity is the same for the HTTPS, SSH and scp forms of one repository, whose ports and users differ.
+// identity returns a text that is the same for the HTTPS, SSH and scp forms of one repository, whose ports and users differ.
 func (a address) identity() string {
 	// GitHub and GitLab serve SSH on port 443 under these names.
 	host := strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(a.host), "ssh."), "altssh.")

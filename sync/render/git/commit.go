@@ -36,7 +36,7 @@ type node struct {
 	mode     fs.FileMode
 	data     string  // a file's content or a link's target
 	children []*node // by name
-	// commit is set for a submodule, and modules for the root of a repository whose submodules are looked for.
+	// commit is a submodule's commit id. modules is set on the root of a repository whose submodules can be fetched.
 	commit  string
 	modules *modules
 }
@@ -85,8 +85,8 @@ func readCommit(ctx context.Context, objects storer.EncodedObjectStorer, id stri
 	return &commit{id: hash.String(), loadedAs: id, root: root, size: reader.budget.spent}, nil
 }
 
-// treeReader pays for an object each time that it appears: a few trees that repeat each other can spell billions
-// of files.
+// treeReader reads a commit's tree within the size limit. An object counts each time that it appears, since a few trees that
+// repeat each other can describe billions of files.
 type treeReader struct {
 	objects storer.EncodedObjectStorer
 	budget  budget
@@ -165,7 +165,7 @@ func (r *treeReader) readBlob(hash plumbing.Hash) (string, error) {
 	return data.String(), err
 }
 
-// admit pays for an object before it is read.
+// admit counts an object's size against the limit before the object is read.
 func (r *treeReader) admit(hash plumbing.Hash) error {
 	size, err := r.objects.EncodedObjectSize(hash)
 	if err != nil {

@@ -30,7 +30,7 @@ func (c *connections) dial(hostPort string) (net.Conn, error) {
 	return conn, nil
 }
 
-// begin counts a connection, unless wait may have begun.
+// begin counts a new connection. It fails once the context has ended, as wait may then be running.
 func (c *connections) begin() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -57,7 +57,7 @@ func (t treeFS) open(name string) (fs.File, error) {
 	}
 }
 
-// Stat succeeds for a submodule and an LFS pointer, so that they fail only those who read them.
+// Stat implements [fs.StatFS]. It succeeds for a submodule and an LFS pointer, so that only reading them fails.
 func (t treeFS) Stat(name string) (fs.FileInfo, error) {
 	l, err := t.find(name)
 	if err != nil {
@@ -74,7 +74,8 @@ func (t treeFS) Lstat(name string) (fs.FileInfo, error) {
 	return fileInfo{name: entry.name, node: entry}, nil
 }
 
-// ReadLink refuses a link that cannot be followed, so that a copy of the tree on disk has no way out either.
+// ReadLink returns a link's target. It refuses a link that cannot be followed, so that no link in a copy of the tree on
+// disk leads outside it.
 func (t treeFS) ReadLink(name string) (string, error) {
 	entry, err := t.entry(name)
 	if err == nil && entry.mode&fs.ModeSymlink == 0 {
@@ -110,7 +111,7 @@ func (t treeFS) entry(name string) (*node, error) {
 	return nil, fs.ErrNotExist
 }
 
-// fileInfo has a name of its own because a link lends its name to its target.
+// fileInfo describes a node. It has its own name, because a link's target is reported under the name of the link.
 type fileInfo struct {
 	name string
 	node *node

@@ -48,7 +48,7 @@ func newHTTPServer(addr address, opts RepositoryOptions, maxSize int64) (*httpSe
 	return server, nil
 }
 
-// basicAuth returns nil without credentials.
+// basicAuth returns the credentials for HTTP from the options or the URL, or nil if there are none.
 func basicAuth(addr address, opts RepositoryOptions) *githttp.BasicAuth {
 	user := cmp.Or(opts.Username, addr.user)
 	// A token that was read from a file often ends in a newline.

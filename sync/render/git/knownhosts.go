@@ -24,7 +24,7 @@ type hostKeys struct {
 	keys, authorities, revoked []ssh.PublicKey
 }
 
-// findHostKeys passes over lines that it cannot read, as OpenSSH does.
+// findHostKeys returns the keys that known_hosts texts have for a server. It skips lines that it cannot read, as OpenSSH does.
 func findHostKeys(hostPort string, texts ...[]byte) (hostKeys, error) {
 	var found hostKeys
 	host := strings.ToLower(knownhosts.Normalize(hostPort))
@@ -78,7 +78,8 @@ func matchesHost(pattern, host string) bool {
 	return err == nil && matched
 }
 
-// algorithms lists what can be verified. Left to choose, a server may show a key of a type that is not listed.
+// algorithms returns the host key algorithms that the known keys can verify. Left to choose, a server may show a key of a
+// type that known_hosts lacks.
 func (h hostKeys) algorithms() []string {
 	var names []string
 	if len(h.authorities) > 0 {

@@ -20,13 +20,13 @@ var (
 
 // lookup follows one path through a tree.
 type lookup struct {
-	trail []*node // from the root to where the lookup stands
+	trail []*node // the nodes from the root to the current one
 	links int
 }
 
 func (l *lookup) current() *node { return l.trail[len(l.trail)-1] }
 
-// pathOf names an entry of the current directory.
+// pathOf returns the path from the root to an entry of the current directory.
 func (l *lookup) pathOf(name string) string {
 	var elements []string
 	for _, n := range l.trail {
@@ -96,7 +96,7 @@ func (l *lookup) follow(link *node) error {
 	if err == nil && slices.Contains(parents, l.current()) {
 		err = errLinkLoops
 	}
-	// Compared as they are, so that only the link at fault is named.
+	// The errors are compared without unwrapping, so that only the link at fault is named.
 	if slices.Contains([]error{errLinkAbsolute, errLinkLeaves, errLinkLoops}, err) {
 		return fmt.Errorf("the symbolic link %s %w", name, err)
 	}

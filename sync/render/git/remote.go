@@ -24,7 +24,7 @@ type server interface {
 	connect(ctx context.Context) (session, error)
 }
 
-// session allows one fetch.
+// session is a connection to a server whose refs have been read. It allows one fetch.
 type session interface {
 	advertised() *packp.AdvRefs
 	uploadPack(ctx context.Context, req *packp.UploadPackRequest) (io.ReadCloser, error)

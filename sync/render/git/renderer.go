@@ -43,7 +43,7 @@ type Source struct {
 type Renderer struct {
 	repo *Repository
 	opts Options
-	// resolved is the last answer of Resolve. Its warning is repeated when that commit is rendered, as for a cache.
+	// resolved is the last answer of Resolve. Its warning is repeated when that commit is rendered by id, as a cache does next.
 	resolved atomic.Pointer[pinned]
 }
 
@@ -86,9 +86,9 @@ func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, err
 	return chosen.commit, err
 }
 
-// Pin is Resolve for a caller that goes on to read the commit itself. It also returns the warnings that Render would
-// have about the revision. It fetches a full id in [Options.Revision], which may be an annotated tag's; one in the
-// request is taken for an earlier answer.
+// Pin is Resolve for a caller that goes on to read the commit itself. It also returns the warnings that Render would have
+// about the revision. It fetches a full id in [Options.Revision], since that may be an annotated tag's. A full id in the
+// request is assumed to be a commit's, from an earlier call.
 func (r *Renderer) Pin(ctx context.Context, req render.Request) (commit string, warnings []render.Warning, err error) {
 	if err := r.check(); err != nil {
 		return "", nil, err

@@ -244,12 +244,13 @@ func (r *Repository) commit(ctx context.Context, id string) (*commit, error) {
 	return found, nil
 }
 
-// failure wraps no cause but the context's and that of a redirect's check, since others may hold credentials.
+// failure returns an error that names the repository and the revision. It wraps only the errors of the context and of a
+// redirect check. Any other cause may hold credentials, so only its redacted text is kept.
 func (r *Repository) failure(ctx context.Context, revision string, cause error) error {
 	if revision == "" {
 		revision = headRef
 	}
-	// An ended context closes the connection, which says less.
+	// An ended context closes the connection, whose error says less than the context's.
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("git repository %s: revision %q: %w", r.url, revision, err)
 	}
@@ -263,7 +264,7 @@ func (r *Repository) failure(ctx context.Context, revision string, cause error) 
 	return failure
 }
 
-// outageError is a [render.ErrUnreachable] in its own words.
+// outageError is an error that matches [render.ErrUnreachable] and keeps its own message.
 type outageError struct{ error }
 
 func (outageError) Unwrap() error { return render.ErrUnreachable }

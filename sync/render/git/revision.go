@@ -107,7 +107,8 @@ func versionWithin(versions *semver.Constraints, prefix, ref string) *semver.Ver
 	return version
 }
 
-// highest takes the last by name of equal versions, so that "v1.2.0" wins over a floating "v1.2".
+// highest returns the commit of the highest tag within a range. Of equal versions it takes the last by name, so that
+// "v1.2.0" wins over a floating "v1.2".
 func (r refs) highest(versions *semver.Constraints, prefix string) (string, error) {
 	var best *semver.Version
 	var id string

@@ -12,8 +12,8 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
-// openStorage is called anew for every use, because go-git does not notice packs that appear later. Its PlainOpen
-// refuses every extension, also the one that any use of `git sparse-checkout` leaves behind.
+// openStorage opens a repository on disk. It is called for every use, because go-git does not notice packs that appear
+// later. go-git's PlainOpen refuses every extension, even the one that any use of `git sparse-checkout` leaves behind.
 func openStorage(top string) (*filesystem.Storage, error) {
 	own := filepath.Join(top, ".git")
 	if info, err := os.Stat(own); err != nil {
@@ -38,7 +38,8 @@ func openStorage(top string) (*filesystem.Storage, error) {
 	return storage, nil
 }
 
-// pathIn returns the directory that a file of a linked worktree names. Without one, it is the file's own.
+// pathIn returns the directory that a linked worktree's file, such as .git or commondir, names after prefix. If the file is
+// missing, it returns the directory that would hold it.
 func pathIn(file, prefix string) string {
 	text, _ := os.ReadFile(file)
 	named := strings.TrimSpace(strings.TrimPrefix(string(text), prefix))

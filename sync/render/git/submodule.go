@@ -20,7 +20,7 @@ type Submodule struct {
 	Commit string
 }
 
-// WithSubmodules returns the snapshot with the files of its submodules in place. Each is asked of fetch when it is first
+// WithSubmodules returns the snapshot with the files of its submodules in place. It calls fetch for each when it is first
 // read, once and one at a time, so a submodule that nothing reads costs nothing. Nested ones are there if fetch returns a
 // snapshot that has its own. Both snapshots must be those of a [Repository].
 func (s Snapshot) WithSubmodules(fetch func(Submodule) (Snapshot, error)) Snapshot {
@@ -59,8 +59,8 @@ func (n *node) declaredModules() (map[string]string, error) {
 	return urls, nil
 }
 
-// owner returns the submodules of the repository in which the lookup stands, and the path from its root to an entry
-// of the current directory.
+// owner returns the submodules of the innermost repository around the current directory, and the path from that repository's
+// root to the directory's entry name.
 func (l *lookup) owner(name string) (*modules, string) {
 	for _, n := range slices.Backward(l.trail) {
 		if n.modules != nil {
@@ -85,7 +85,7 @@ func (l *lookup) orMounted(entry *node) *node {
 	return entry
 }
 
-// enterSubmodule puts the submodule's files in the place where the lookup stands.
+// enterSubmodule fetches the submodule that the lookup has reached, and makes its root the current directory.
 func (l *lookup) enterSubmodule() error {
 	m, name := l.owner(".")
 	if m.fetch == nil {
@@ -128,7 +128,8 @@ func (m *modules) load(name string, link *node) (*node, error) {
 	return &root, nil
 }
 
-// submoduleError is never an [fs.ErrNotExist], whatever its cause: a file that does not exist may be pruned.
+// submoduleError is the failure to fetch a submodule. It is never an [fs.ErrNotExist], whatever its cause, since the objects
+// of a file that does not exist may be pruned.
 type submoduleError struct {
 	path  string
 	cause error

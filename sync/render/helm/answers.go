@@ -23,7 +23,8 @@ import (
 
 const (
 	answersFile = "templates/_syncline-answers.tpl"
-	// answerTemplates takes the questions that have an answer, and the rewritten texts by their digests.
+	// answerTemplates is the format of the templates that stand in for lookup and tpl. Its arguments are the lookups that
+	// have an answer, and the rewritten texts by their digests.
 	answerTemplates = `
 {{- define "syncline.lookup" }}{{ $question := toJson . | b64enc }}
   {{- if not (has $question (list %s)) }}{{ fail (print "syncline-question:" $question ";") }}{{ end }}{{ $question }}
@@ -44,15 +45,15 @@ var (
 	tableInMessage = regexp.MustCompile(`(?s) \| include \\*"syncline\.lookup\\*" \| get .*?(syncline-end\\*" 0\)|$)`)
 )
 
-// question is the arguments of lookup, or the text for tpl, as a JSON list in base64. As an error, it is the end of a
-// run that lacked its answer.
+// question is the arguments of lookup, or the text for tpl, as a JSON list in base64. As an error, it says that a run of
+// Helm stopped for lack of the answer.
 type question string
 
 func (question) Error() string { return "the chart waits for the result of lookup" }
 
 func (q question) arguments() (args []any) {
 	data, _ := base64.StdEncoding.DecodeString(string(q))
-	_ = json.Unmarshal(data, &args) // Whatever is malformed is no text and no query.
+	_ = json.Unmarshal(data, &args) // Malformed data gives no arguments, which the callers refuse.
 	return args
 }
 
@@ -77,10 +78,11 @@ func (q question) query() (query, error) {
 	return query{apiVersion: texts[0], kind: texts[1], namespace: texts[2], name: texts[3]}, nil
 }
 
-// answers has the result of each lookup, and nil for each text.
+// answers has the result of each call of lookup, and nil for each text that was passed to tpl.
 type answers map[question]map[string]any
 
-// table is an expression for the results. It is not JSON, through which whole numbers would become floats.
+// table returns a template expression for a dict of the lookups' results. It is not JSON, through which whole numbers
+// would become floats.
 func (a answers) table() string {
 	var out strings.Builder
 	out.WriteString("(dict")
@@ -149,7 +151,7 @@ func (a answers) givenTo(files tree.Files, inTexts bool) (tree.Files, error) {
 	return files, nil
 }
 
-// rewriter redirects the calls in all templates, in the archives of subcharts too.
+// rewriter rewrites the calls of lookup and tpl in all templates, in the archives of subcharts too.
 type rewriter struct {
 	stages map[string]string
 	reader *tree.Reader
@@ -176,7 +178,7 @@ func (r *rewriter) files(files tree.Files, depth int) (changed bool, err error) 
 	return changed, nil
 }
 
-// template returns nil if it has nothing to change, and so does archive.
+// template returns a template with its calls rewritten. Like archive, it returns nil if there is nothing to change.
 func (r *rewriter) template(text string) ([]byte, error) {
 	before := r.added
 	for name, stages := range r.stages {

@@ -58,7 +58,7 @@ func unpack(archive []byte, dir string, reader *tree.Reader) (tree.Files, error)
 	})
 }
 
-// pack makes the same archive of the same files.
+// pack returns a .tgz of the files. The same files always give the same bytes.
 func pack(files tree.Files) []byte {
 	var packed bytes.Buffer
 	zipper, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)

@@ -51,8 +51,8 @@ func tokens(text string) iter.Seq2[int, string] {
 
 func endsAction(token string) bool { return token == "}}" || len(token) == 4 && token[0] <= ' ' }
 
-// redirect turns each call of a function that stages has into a list of its arguments, which is piped through that
-// function's stages. Lines keep their numbers.
+// redirect rewrites a template: each call of a function named in stages becomes a list of its arguments, followed by the
+// pipeline that stages has for the function. Lines keep their numbers.
 func redirect(text string, stages map[string]string) string {
 	var out strings.Builder
 	copied := 0

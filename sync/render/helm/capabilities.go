@@ -21,7 +21,8 @@ func (j *job) addCapabilities(ctx context.Context, kinds *kindMemory, refresh bo
 			return err
 		}
 	}
-	// A chart without the word need not fail with discovery, nor draw new random values when someone installs a CRD.
+	// A chart that never mentions Capabilities need not fail when discovery does, nor get new random values when
+	// someone installs a CRD.
 	if j.opts.Cluster != nil && len(apis) == 0 && j.mayMention(ctx, "Capabilities") {
 		if apis, err = j.discoverAPIs(ctx, kinds, refresh); err != nil {
 			return err
@@ -36,8 +37,8 @@ func (j *job) addCapabilities(ctx context.Context, kinds *kindMemory, refresh bo
 	return nil
 }
 
-// discoverAPIs fails with a group of unknown kinds only if the chart names it. Most charts ask for capabilities, and
-// many clusters have a metrics API that is down.
+// discoverAPIs returns the cluster's APIs for --api-versions. A group whose discovery fails is an error only if the chart
+// names it: most charts ask for capabilities, and many clusters have a metrics API that is down.
 func (j *job) discoverAPIs(ctx context.Context, kinds *kindMemory, refresh bool) ([]string, error) {
 	discovery, err := j.opts.Cluster.Discover(ctx, cluster.DiscoverRequest{Refresh: refresh})
 	if err != nil {
@@ -65,7 +66,8 @@ type kindMemory struct {
 	kinds map[schema.GroupVersion][]string
 }
 
-// apiVersions also returns the group versions that failed and were never seen.
+// apiVersions lists the group versions and their kinds, with remembered kinds for those that failed. It also returns the
+// group versions that failed and were never seen.
 func (m *kindMemory) apiVersions(discovery *cluster.Discovery) (listed []string, unknown []schema.GroupVersion) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -37,7 +37,7 @@ type chart struct {
 	fetched bool
 }
 
-// chartAt leaves it to Helm to say what is wrong with the chart's files.
+// chartAt reads the chart in dir. It ignores errors, and leaves it to Helm to say what is wrong with the chart's files.
 func chartAt(files tree.Files, dir string, entries map[string][]string) *chart {
 	c := &chart{files: files, dir: dir, entries: entries}
 	_ = yaml.Unmarshal(c.file("Chart.yaml"), &c.chartFile)
@@ -102,7 +102,7 @@ var archiveName = regexp.MustCompile(`^(.*?)(?:-(v?\d+\.\d.*))?\.tgz$`)
 func (j *job) subcharts(c *chart) (found []*chart) {
 	for _, name := range c.entries[path.Join(c.dir, "charts")] {
 		base := path.Base(name)
-		if base[0] == '.' || base[0] == '_' { // Helm passes over them.
+		if base[0] == '.' || base[0] == '_' { // Helm ignores such names.
 			continue
 		}
 		match := archiveName.FindStringSubmatch(base)

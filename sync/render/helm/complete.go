@@ -41,7 +41,8 @@ const checkOfDependencies = `
   {{- if $faults }}{{ fail (print "dependencies are missing in charts/ directory: " (join ", " $faults)) }}{{ end }}
 {{- end }}`
 
-// dependencyCheck also fails where a fetch has failed and Helm, before 3.9, cannot tell whether that matters.
+// dependencyCheck returns the template that checks for missing dependencies. After a failed fetch it also fails on Helm
+// before 3.9, which cannot tell whether the dependency is in use.
 func (j *job) dependencyCheck() []byte {
 	if len(j.supplies.unmet) == 0 {
 		return []byte(checkOfDependencies)
@@ -52,7 +53,8 @@ func (j *job) dependencyCheck() []byte {
 const dependencyCheckFile = "templates/syncline-dependencies.yaml"
 
 var (
-	// dependencyCheckPlace is how Helm's message begins. It names a file that the user does not have.
+	// dependencyCheckPlace matches the start of Helm's message for a failed check, which names a file that
+	// the user does not have.
 	dependencyCheckPlace = regexp.MustCompile(`execution error at \([^()]*` + dependencyCheckFile + `[^()]*\): `)
 	// loadedByHelm matches the paths in a chart that Helm makes objects from, though no template names them.
 	loadedByHelm = regexp.MustCompile(`^(charts/[^/]+/)*(charts(/[^/]+)?|(templates|crds)(/.+)?|(Chart|values|requirements)\.yaml)$`)
@@ -61,11 +63,11 @@ var (
 // chartPart is a file of a chart, by its path in the source and by that in the chart.
 type chartPart struct {
 	file, inChart string
-	// absent says why its content is not there, if it is not.
+	// absent is set if the file is a broken link or a Git LFS pointer, and says which.
 	absent error
 }
 
-// notePartsOf takes note of the files of a copied chart that are blank, or that stand in for one that is not there.
+// notePartsOf records the files of a copied chart that are blank, broken links or Git LFS pointers.
 func (j *job) notePartsOf(copied tree.Files, dir, as string) {
 	for _, name := range slices.Sorted(maps.Keys(copied)) {
 		inChart, inside := strings.CutPrefix(name, as+"/")
@@ -86,7 +88,8 @@ func (j *job) notePartsOf(copied tree.Files, dir, as string) {
 	}
 }
 
-// checkParts refuses the absent files that the output may depend on. A template can read any file through .Files.
+// checkParts refuses the broken links and Git LFS pointers that the output may depend on. A template can read any
+// file through .Files.
 func (j *job) checkParts(ctx context.Context) (errs []error) {
 	readsFiles := len(j.absent) > 0 && j.mayMention(ctx, ".Files")
 	for _, part := range j.absent {
@@ -101,7 +104,8 @@ func (j *job) checkParts(ctx context.Context) (errs []error) {
 // unknownHook matches what Helm 3 and 4 say when they leave out an object, and the annotation's value.
 var unknownHook = regexp.MustCompile(`skipping unknown hook(?:: |s" hookTypes=)(.*)`)
 
-// noteDroppedHooks reads the standard error of a run that has succeeded. Helm does not say which object it means.
+// noteDroppedHooks warns of the objects that Helm has left out for an unknown hook, from the standard error of a run that
+// has succeeded. Helm does not say which objects they are.
 func (j *job) noteDroppedHooks(remarks string) {
 	for _, match := range unknownHook.FindAllStringSubmatch(remarks, -1) {
 		warning := render.Warning{Origin: render.Origin{File: j.dir}, Message: fmt.Sprintf(

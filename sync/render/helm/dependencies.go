@@ -15,7 +15,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// maxDependencies is the most that one render fetches or packages, at all depths.
+// maxDependencies is the most dependencies that one render fetches or packages, at all depths.
 const maxDependencies = 500
 
 var (
@@ -28,16 +28,16 @@ var (
 // supplies keeps track of the dependencies of one render.
 type supplies struct {
 	count int
-	// libraries names the library charts so far. Their definitions are global, so a subchart can do with another's copy.
+	// libraries names the library charts found so far. Their definitions are global, so a subchart can use another's copy.
 	libraries map[string]bool
 	// unmet says why subcharts lack dependencies. Only Helm can tell if those are needed: a condition or a tag may switch
 	// them off, or the whole subchart.
 	unmet []error
 }
 
-// complete gives a chart, and with Options.Fetch its subcharts too, the dependencies that it lacks. It reports whether
-// there were any. trail names the charts from the top down to c. Helm demands all dependencies of a chart that it is
-// given, which is what whole says, and of a subchart only those that are in use.
+// complete adds the dependencies that a chart lacks, and with Options.Fetch those of its subcharts, and reports whether
+// there were any. trail names the charts from the top down to c. whole is set for a chart that is given to Helm, which then
+// demands all its dependencies. Of a subchart, Helm demands only those in use.
 func (j *job) complete(ctx context.Context, c *chart, trail []string, whole bool) (changed bool, err error) {
 	if len(trail) > maxArchiveDepth {
 		return false, fmt.Errorf("limit exceeded: more than %d charts within each other", maxArchiveDepth)
@@ -87,7 +87,8 @@ func (j *job) noteLibraries(charts []*chart) {
 	}
 }
 
-// mustSupply leaves it to Helm to report a dependency that has no repository, or one that there is no way to fetch.
+// mustSupply reports whether a dependency is missing from subs and is to be fetched or packaged. It leaves it to Helm to
+// report one that has no repository, or that there is no way to fetch.
 func (j *job) mustSupply(dep dependency, subs []*chart, whole bool) bool {
 	if dep.Repository == "" || j.opts.Fetch == nil && remoteRepository.MatchString(dep.Repository) || !whole && j.supplies.libraries[dep.Name] {
 		return false
@@ -125,7 +126,8 @@ func (j *job) build(ctx context.Context, c *chart, subs []*chart, trail []string
 	return subs, nil
 }
 
-// lacks returns the failure of a chart that must be whole. It keeps that of a subchart for when Helm fails.
+// lacks handles a dependency that could not be supplied. With whole it returns err. For a subchart, which may not need the
+// dependency, it keeps err to report in case Helm fails.
 func (j *job) lacks(c *chart, whole bool, err error) error {
 	if whole {
 		return err
@@ -134,7 +136,8 @@ func (j *job) lacks(c *chart, whole bool, err error) error {
 	return nil
 }
 
-// wantedDependencies blames an alias in place of a URL before the lock, since no digest can fit then.
+// wantedDependencies returns the chart's dependencies with their locked versions. If the lock does not fit and a repository
+// is an alias such as @stable, it reports the alias, since no lock's digest can fit then.
 func (c *chart) wantedDependencies() ([]dependency, error) {
 	wanted, err := c.lockedDependencies()
 	for _, dep := range c.Dependencies {
@@ -232,7 +235,7 @@ func (j *job) addFetched(ctx context.Context, c *chart, dep dependency) (*chart,
 	return sub, nil
 }
 
-// locatedAt puts an error at a chart, unless it is about a place of its own.
+// locatedAt gives an error the chart's directory as its origin, unless it has an origin already.
 func locatedAt(dir string, err error) error {
 	if located, ok := errors.AsType[*render.Error](err); ok {
 		return located

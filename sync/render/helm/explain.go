@@ -15,25 +15,25 @@ import (
 
 var (
 	secretKey = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|credential`)
-	// place is where a message says that the fault is: in a template, or in the values.
+	// place matches the part of a message that says where the fault is: in a template, or in the values.
 	place = regexp.MustCompile(`\btemplates/[\w./-]+(:\d+)*|\bgotpl(:\d+)+|\bat '/[\w./-]*'`)
-	// schemaNumber is a value that is out of a schema's bounds, in a notation of the validator's own.
+	// schemaNumber matches a number that is out of a schema's bounds, which the validator prints in a notation of its own.
 	schemaNumber = regexp.MustCompile(`((?i:minimum|maximum|multipleOf): got )\S+(, want)`)
 
 	// tplText is how Helm quotes the text that tpl failed on.
 	tplText = regexp.MustCompile(`(cannot parse template|tpl function execution for) ("(?:[^"\\]|\\.)*")`)
 	// action is a template's action, which may be left open.
 	action = regexp.MustCompile(`(?s)\{\{.*?(\}\}|$)`)
-	// stringInAction is what a function such as fail or required may repeat.
+	// stringInAction matches a string literal in an action, which a function such as fail or required may repeat.
 	stringInAction = regexp.MustCompile("\"([^\"]*)\"|`([^`]*)`")
 	// tplExcerpt is how Go's templates quote a token or an action, and otherwise matches any word.
 	tplExcerpt = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|at <.*?>:|<[^<>]*>|U\+[0-9A-F]+( '.+?')?|gotpl(:\d+)+|[\pL\pN_]+`)
 	word       = regexp.MustCompile(`[\pL\pN_]+`)
-	// tplWords are in actions, but are also words of the messages.
+	// tplWords are not hidden although actions have them, since they are also words of Helm's messages.
 	tplWords = []string{"if", "else", "end", "range", "with", "template", "define", "include", "tpl", "nil", "not", "and", "or", "index"}
 )
 
-// longNumber is the least that is taken for a secret, such as a PIN.
+// longNumber is the smallest number that is treated as a possible secret, such as a PIN.
 const longNumber = 1000
 
 // hideValues takes out of Helm's message every text that the user gave, since any may end up in a Secret, and those
@@ -91,8 +91,8 @@ func hideTemplatedText(message string) string {
 	})
 }
 
-// addLeaves hides the texts and long numbers in value: all, or those under a key that is named like a secret. A key that
-// no object could have counts as a text, since "{password:abc}" makes one of a value.
+// addLeaves hides the texts and long numbers in value: all, or those under a key that is named like a secret. A key that no
+// object could have is hidden too, since the slip "{password:abc}" turns a value into a key.
 func addLeaves(hidden *mask.Set, value any, all bool) {
 	switch value := value.(type) {
 	case map[string]any:

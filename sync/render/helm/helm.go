@@ -18,7 +18,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// ownCacheEntries lets an operation on one revision and comparisons with another take turns.
+// ownCacheEntries is the size of a renderer's own cache: enough for an operation on one revision to alternate with
+// comparisons with another.
 const ownCacheEntries = 4
 
 // New renders the chart in the directory dir of fsys, within the default [render.Limits]. Its dependencies must be
@@ -82,21 +83,21 @@ type job struct {
 	// packages are the commands that put local dependencies in place, and flags are those of `helm template`.
 	packages [][]string
 	flags    []string
-	// values holds the documents of values and texts the single ones, which errors must not quote.
+	// values holds the documents of values, and texts the values of single parameters. Errors must quote neither.
 	values [][]byte
 	texts  []string
 	// inputNames has the user's name for each file under inputDir.
 	inputNames map[string]string
-	// absent has the files of charts that are named but not there, and empty the inputs that are blank.
+	// absent has the charts' broken links and Git LFS pointers, and empty the input files that are blank.
 	absent []chartPart
 	empty  []string
 	// reserved has the input file of each of ValuesFrom that is a document.
 	reserved []string
-	// answers is nil unless calls of lookup are to be answered.
+	// answers has the results of lookup so far. It is nil unless calls of lookup are to be answered.
 	answers answers
 	// sensitive has the texts that were read from Secrets.
 	sensitive []string
-	// droppedHooks are about the objects that Helm has left out of its output.
+	// droppedHooks are the warnings about objects that Helm has left out because it does not know their hook.
 	droppedHooks []render.Warning
 }
 
@@ -145,7 +146,8 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	return result, nil
 }
 
-// renderOncePerOperation keeps the writes of an operation from changing what its later steps apply.
+// renderOncePerOperation renders a chart that reads the cluster, and reuses the result throughout an operation. The
+// operation's own writes then cannot change what its later steps apply.
 func (r *renderer) renderOncePerOperation(ctx context.Context, j *job, req render.Request) (render.Result, error) {
 	req.Revision = j.digest()
 	return r.opts.Cache.Wrap("helm operation", render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {

@@ -159,7 +159,7 @@ type authorizing struct {
 	origins []string
 }
 
-// originOf spells out a default port, as some servers do in their index.
+// originOf returns a URL's scheme, host and port. It spells out a default port, as some servers do in their index.
 func originOf(u *url.URL) string {
 	port := map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	return u.Scheme + "://" + net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))

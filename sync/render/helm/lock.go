@@ -24,7 +24,7 @@ type dependency struct {
 	ImportValues []any    `json:"import-values,omitempty"`
 	Alias        string   `json:"alias,omitempty"`
 
-	// locked is set if Version is that of a lock.
+	// locked is set if Version comes from the chart's lock file.
 	locked bool
 }
 

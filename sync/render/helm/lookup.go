@@ -18,15 +18,15 @@ const (
 	maxRememberedCharts = 1024
 )
 
-// askedBefore has the questions of the charts that were rendered last, by the digest of their inputs. It holds no
-// answers, and only saves runs: renderers are often made anew for each render.
+// askedBefore has the calls of lookup and tpl made by the charts that were rendered last, by the digest of their inputs. It
+// holds no answers, and only saves runs: renderers are often made anew for each render.
 var askedBefore = lru.New(maxRememberedCharts)
 
-// renderWithLookups reads the cluster each time, and runs Helm only if that has brought something new.
+// renderWithLookups renders a chart that calls lookup. It reads the cluster each time, and runs Helm only if an answer is new.
 func (j *job) renderWithLookups(ctx context.Context, req render.Request) (render.Result, error) {
 	inputs := j.digest()
 	j.answers = answers{}
-	// What can no longer be read is a fault only if the chart still asks for it.
+	// A failure to repeat an earlier lookup is an error only if the chart still makes that call.
 	failures := map[question]error{}
 	if before, ok := askedBefore.Get(inputs); ok {
 		for _, q := range before.([]question) {
@@ -69,8 +69,8 @@ func (j *job) answer(ctx context.Context, q question) error {
 	return err
 }
 
-// probe finds out whether the chart comes to a call of lookup, which a library's helpers often only offer. If it does
-// not, the output is as good as any other.
+// probe runs Helm to find out whether the chart really calls lookup, which is often only in a library's unused helpers. If
+// it does not, the output is that of an ordinary run.
 func (j job) probe(ctx context.Context) (output []byte, looksUp bool) {
 	j.answers = answers{}
 	for range maxQuestions {
@@ -88,7 +88,7 @@ func (j job) probe(ctx context.Context) (output []byte, looksUp bool) {
 func (j *job) lookedUp(manifests []render.Manifest) (asked []render.Manifest, allExist bool) {
 	allExist = true
 	for q, found := range j.answers {
-		wanted, _ := q.query() // A text matches nothing.
+		wanted, _ := q.query() // A text for tpl gives an empty query, which matches nothing.
 		for _, m := range manifests {
 			if obj := m.Object; obj.GetKind() == wanted.kind && obj.GetName() == wanted.name && (obj.GetNamespace() == "" || obj.GetNamespace() == wanted.namespace) {
 				asked, allExist = append(asked, m), allExist && len(found) > 0

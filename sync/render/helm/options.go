@@ -49,10 +49,10 @@ type Options struct {
 	// Every render reads anew, except within one operation in one process. A hook with a copy of a Secret's value runs in
 	// every sync, even with hook-when: changed.
 	Lookup bool
-	// KubeVersion is such as "1.34.3".
+	// KubeVersion is the version of Kubernetes that the chart sees, such as "1.34.3".
 	KubeVersion string
-	// APIVersions are such as "monitoring.coreos.com/v1" and "monitoring.coreos.com/v1/ServiceMonitor". Helm adds
-	// the built-in group versions that it knows.
+	// APIVersions are the APIs that the chart sees, such as "monitoring.coreos.com/v1" and
+	// "monitoring.coreos.com/v1/ServiceMonitor". Helm adds the built-in group versions that it knows.
 	APIVersions []string
 
 	// Fetch supplies the dependencies that are neither in a chart's charts directory nor at a file:// path, at any depth.
@@ -125,7 +125,7 @@ type Parameter struct {
 	// Value is text, commas and backslashes included. Only true, false, null, a whole number and a list such as
 	// {a,b} are given those types.
 	Value string
-	// ForceString keeps those as text too.
+	// ForceString keeps Value as text even if it looks like a boolean, null, a number or a list.
 	ForceString bool
 }
 
@@ -147,8 +147,8 @@ type Repository struct {
 	Version string
 	// Username and Password go only to the scheme, host and port of URL.
 	Username, Password string
-	// PassCredentials sends them also to another host, if the index says that the chart is there. They never
-	// follow a redirect elsewhere.
+	// PassCredentials sends Username and Password also to another host, if the index says that the chart is there. They
+	// never follow a redirect elsewhere.
 	PassCredentials bool
 	// Transport, unless nil, makes the requests, as for a private certificate authority. It sees each redirect, and
 	// each URL that the index gives, and may refuse it.

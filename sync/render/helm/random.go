@@ -16,7 +16,7 @@ import (
 
 const (
 	lookupIsOff = "the chart calls lookup, which finds nothing unless it is turned on (--lookup, or the renderer's option Lookup), and never in helmCharts"
-	// mostFieldsNamed is for one object.
+	// mostFieldsNamed is how many random fields of one object a warning names.
 	mostFieldsNamed = 5
 )
 
@@ -32,7 +32,7 @@ func (j *job) noteRandomness(ctx context.Context, result *render.Result) (err er
 	if blind {
 		result.Warnings = append(result.Warnings, render.Warning{Origin: render.Origin{File: j.dir}, Message: lookupIsOff})
 	}
-	// What is random until the chart's own objects exist need not stay so.
+	// A chart may make random values only until it can look up its own objects, so there is no warning before they exist.
 	if _, installed := j.lookedUp(result.Manifests); !found.random || !installed {
 		return nil
 	}
@@ -77,7 +77,8 @@ func (j *job) compareRuns(result *render.Result, again []render.Manifest, blind 
 
 var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")
 
-// differences returns JSON pointers. They stop before a key that only one side has, or that could be a value.
+// differences returns JSON pointers to where a and b differ. A pointer stops before a key that only one side has, or that
+// could be a secret value.
 func differences(pointer string, a, b any) (pointers []string) {
 	if reflect.DeepEqual(a, b) {
 		return nil

@@ -35,7 +35,8 @@ type clusterReader struct {
 	namespace string
 }
 
-// read returns an empty map for an object or a kind that does not exist, as Helm's lookup does.
+// read returns the object or the list that q asks for. Like Helm's lookup, it returns an empty map for an object or a kind
+// that does not exist.
 func (r clusterReader) read(ctx context.Context, q query) (map[string]any, error) {
 	if r.cluster == nil {
 		return nil, fmt.Errorf("reading %s: the renderer has no Cluster", q)
@@ -101,7 +102,8 @@ func denial(ctx context.Context, gvk schema.GroupVersionKind, namespace, name st
 	return renderscope.Of(ctx).Check(permissions.Object{Group: gvk.Group, Kind: gvk.Kind, Namespace: namespace, Name: name})
 }
 
-// list leaves out the list's resourceVersion, which changes with every write to the cluster.
+// list returns the objects of a kind that the project permits. It leaves out the list's resourceVersion, which changes with
+// every write to the cluster.
 func list(ctx context.Context, account cluster.Cluster, gvk schema.GroupVersionKind, namespace string) (map[string]any, error) {
 	found, err := account.List(ctx, cluster.ListRequest{GVK: gvk, Namespace: namespace})
 	if err != nil {

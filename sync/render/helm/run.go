@@ -16,7 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// missingDependencies is in Helm's message about them, and in that of checkOfDependencies.
+// missingDependencies is part of Helm's message about missing dependencies, and of the message of checkOfDependencies.
 const missingDependencies = "missing in charts/ directory"
 
 // Render runs Helm.

@@ -60,7 +60,7 @@ func (s scan) file(ctx context.Context, name string, data []byte, depth int) err
 
 var errFound = errors.New("found")
 
-// mayMention is false if no input has the text.
+// mayMention reports whether any file or flag for Helm contains the text. It is also true if a file cannot be read.
 func (j *job) mayMention(ctx context.Context, text string) bool {
 	return strings.Contains(strings.Join(j.flags, " "), text) || j.eachFile(ctx, func(_ string, data []byte) error {
 		if bytes.Contains(data, []byte(text)) {
@@ -70,10 +70,11 @@ func (j *job) mayMention(ctx context.Context, text string) bool {
 	}) != nil
 }
 
-// upgradeUse also matches .Release as a whole, which a template may print.
+// upgradeUse matches a template's use of IsUpgrade or IsInstall, and of .Release as a whole, which it may print.
 var upgradeUse = regexp.MustCompile(`IsUpgrade|IsInstall|\.Release\b[^.]`)
 
-// mayAskForUpgrade is false for a chart that cannot tell an upgrade from an install. It then keeps the random values of its install.
+// mayAskForUpgrade reports whether the chart may tell an upgrade from an install. One that cannot is not run again for an
+// upgrade, and so keeps the random values of its install.
 func (j *job) mayAskForUpgrade(ctx context.Context) bool {
 	return upgradeUse.MatchString(strings.Join(j.flags, " ")) || j.eachFile(ctx, func(_ string, data []byte) error {
 		if upgradeUse.Match(data) {

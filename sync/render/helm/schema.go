@@ -21,7 +21,7 @@ func checkSchema(name string, data []byte) error {
 	var schema any
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	// Helm reports one that is not JSON.
+	// Helm itself reports a schema that is not JSON.
 	if decoder.Decode(&schema) == nil && refersElsewhere(schema) {
 		return errors.New("refers to another document, and none is loaded: copy that into it, or skip schema validation")
 	}

@@ -15,7 +15,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// noteSecrets takes the values of a Secret, and another object's copies of them, as sensitive. It may be given a list.
+// noteSecrets records as sensitive the values of a Secret, or another object's copies of such values. found may also
+// be a list of objects.
 func (j *job) noteSecrets(found map[string]any) {
 	items, _ := found["items"].([]any)
 	for _, item := range items {
@@ -43,7 +44,7 @@ func (j *job) noteSecrets(found map[string]any) {
 	}
 }
 
-// noteSensitive takes the texts and the long numbers in value.
+// noteSensitive records the texts and the long numbers in value, so that they are masked.
 func (j *job) noteSensitive(value any) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -65,8 +66,8 @@ func (j *job) noteSensitive(value any) {
 	}
 }
 
-// markCopies has the engine mask the fields that show a sensitive value. A value that the chart has just made for a
-// Secret that it looks up is one too, with lookup on or off: once it is applied, it is the live one.
+// markCopies annotates the fields that show a sensitive value, so that the engine masks them. A value that the chart has
+// just made for a Secret that it looks up is sensitive too, with lookup on or off: once applied, it is the live value.
 func (j job) markCopies(result render.Result) {
 	manifests := result.Manifests
 	j.sensitive = slices.Concat(j.sensitive, result.Placeholders)
@@ -88,7 +89,8 @@ func (j job) markCopies(result render.Result) {
 	}
 }
 
-// hideSensitive is for messages of our own, which quote little.
+// hideSensitive masks the values that were read from Secrets. That is enough for this package's own
+// messages, which quote little.
 func (j *job) hideSensitive(text string) string {
 	if len(j.sensitive) == 0 {
 		return text
@@ -107,7 +109,8 @@ func (j *job) withoutSecrets(err error) error {
 	return err
 }
 
-// hiddenError still tells an outage from a fault, but does not give its cause away.
+// hiddenError is an error with a masked message. errors.Is still matches its cause, such as an outage, but the cause
+// cannot be unwrapped.
 type hiddenError struct {
 	text  string
 	cause error

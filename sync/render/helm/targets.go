@@ -23,7 +23,7 @@ type target struct {
 	secret bool
 }
 
-// parameterAt follows Flux, for which quotes keep a value a string.
+// parameterAt returns the parameter that sets targetPath to text. As in Flux, quotes around the text keep it a string.
 func parameterAt(targetPath, text string) Parameter {
 	for _, quote := range []string{`"`, `'`} {
 		if strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) {
@@ -33,7 +33,8 @@ func parameterAt(targetPath, text string) Parameter {
 	return Parameter{Name: targetPath, Value: text}
 }
 
-// addTargets puts them after the documents of values and before the parameters. Of two flags of a kind, the later wins.
+// addTargets adds the flags for values with a TargetPath, after the documents of values and before the parameters. Of two
+// flags of a kind, the later wins.
 func (j *job) addTargets(targets []target) {
 	end := 0
 	for end < len(j.flags) && strings.HasPrefix(j.flags[end], "--values=") {
@@ -58,7 +59,8 @@ func (j *job) hasParameter(name string) bool {
 		slices.ContainsFunc(j.opts.FileParameters, func(p FileParameter) bool { return p.Name == name })
 }
 
-// addSecretParameter keeps the value off the command line, which every user of the machine can read.
+// addSecretParameter adds a parameter from a Secret. It keeps the value off the command line, which every user of
+// the machine can read.
 func (j *job) addSecretParameter(p Parameter) {
 	items, isList := helmvalue.List(p.Value)
 	if !isList {
@@ -73,7 +75,8 @@ func (j *job) addSecretParameter(p Parameter) {
 	}
 }
 
-// addSecretValue gives a long number in a document, where that keeps it as it is written, and else as text.
+// addSecretValue adds one value from a Secret. A long number is passed in a values file if a template would print it
+// unchanged, and otherwise as text.
 func (j *job) addSecretValue(p Parameter) {
 	j.noteSensitive(p.Value)
 	number, _ := strconv.ParseInt(p.Value, 10, 64)
@@ -90,7 +93,7 @@ func (j *job) addSecretValue(p Parameter) {
 	j.addParameter(p)
 }
 
-// documentWith returns the values in which only one is set. Its name has no index.
+// documentWith returns a document of values that sets only the named one. The name must have no list index.
 func documentWith(name string, value any) []byte {
 	for _, key := range slices.Backward(keyInName.FindAllString(name, -1)) {
 		value = map[string]any{helmvalue.Text(key): value}

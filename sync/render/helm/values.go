@@ -69,7 +69,7 @@ func (j *job) read(file File) ([]byte, error) {
 		return nil, errors.New("a URL is not fetched: put the file in the source")
 	}
 	fsys, name := j.locate(file, j.dir)
-	if tree.IsBrokenLink(fsys, name) { // It is there, so it is no file that may be left out as missing.
+	if tree.IsBrokenLink(fsys, name) { // The link exists, so the file must not be ignored as missing.
 		return nil, fmt.Errorf("%s %w", name, tree.ErrBrokenLink)
 	}
 	data, err := j.reader.ReadFile(fsys, name)
@@ -81,7 +81,7 @@ func (j *job) read(file File) ([]byte, error) {
 
 func (j *job) addParameters() (errs []error) {
 	parameters := slices.Clone(j.opts.Parameters)
-	if j.opts.AsArgoCD { // Of two of a name, Helm takes that of --set-string.
+	if j.opts.AsArgoCD { // Of two parameters with one name, Helm takes that of --set-string.
 		parameters = slices.Concat(slices.DeleteFunc(slices.Clone(parameters), Parameter.isString), slices.DeleteFunc(parameters, Parameter.isTyped))
 	}
 	for _, p := range j.opts.FileParameters {
@@ -91,7 +91,7 @@ func (j *job) addParameters() (errs []error) {
 		}
 		parameters = append(parameters, Parameter{Name: p.Name, Value: string(data), ForceString: true})
 	}
-	// Helm orders its flags by kind, so the last of a name wins only if it is alone.
+	// Helm orders its flags by kind, so only the last parameter of each name is passed, to make sure that it wins.
 	last := map[string]int{}
 	for i, p := range parameters {
 		last[p.Name] = i
@@ -114,7 +114,8 @@ func (j *job) addParameters() (errs []error) {
 func (p Parameter) isString() bool { return p.ForceString }
 func (p Parameter) isTyped() bool  { return !p.ForceString }
 
-// addEscapedParameter leaves a list to Helm. It reads any other value itself, to keep it off the command line.
+// addEscapedParameter adds a parameter whose value is in the syntax of `helm --set`. A list is passed to Helm as it is. Any
+// other value is unescaped here, to keep it off the command line.
 func (j *job) addEscapedParameter(p Parameter) {
 	items, isList := helmvalue.List(p.Value)
 	if !isList {
@@ -145,7 +146,7 @@ func (j *job) addParameter(p Parameter) {
 	j.texts = append(j.texts, p.Value)
 }
 
-// isWholeNumber follows Helm, for which "007" is text.
+// isWholeNumber reports whether `helm --set` reads value as an integer. To Helm, "007" is text.
 func isWholeNumber(value string) bool {
 	_, err := strconv.ParseInt(value, 10, 64)
 	return err == nil && (value == "0" || value[0] != '0')

@@ -20,7 +20,8 @@ func (r ValuesReference) String() string {
 	return fmt.Sprintf("the key %s of %s %s", r.key(), r.Kind, r.Name)
 }
 
-// reserveValuesFrom gives each document its place among the values. It is read later, and once for an operation.
+// reserveValuesFrom adds an empty values file for each document of ValuesFrom, to fix its order among the values. The
+// content is read from the cluster later, and once for an operation.
 func (j *job) reserveValuesFrom() (errs []error) {
 	j.reserved = make([]string, len(j.opts.ValuesFrom))
 	for i, ref := range j.opts.ValuesFrom {
@@ -60,7 +61,7 @@ func (j *job) readValuesFrom(ctx context.Context) error {
 	return nil
 }
 
-// readReference reads each object once, so that its keys are of one version.
+// readReference returns the text that ref names. It reads each object once, so that its keys are of one version.
 func (j *job) readReference(ctx context.Context, ref ValuesReference, objects map[query]map[string]any) (text string, found bool, err error) {
 	reader := j.clusterReader()
 	q := query{apiVersion: "v1", kind: ref.Kind, namespace: cmp.Or(ref.Namespace, reader.namespace), name: ref.Name}

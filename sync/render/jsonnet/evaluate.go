@@ -28,10 +28,10 @@ type order struct {
 	MaxOutput     int64
 }
 
-// question is an import. Dir is that of the importing file, and empty for the code of a variable.
+// question asks for an imported file. Dir is the importing file's directory, and empty for the code of a variable.
 type question struct{ Dir, Path string }
 
-// answer has the content of a file only the first time that it is found.
+// answer is the file that an import leads to, or an error. It has the content only the first time that the file is found.
 type answer struct {
 	File    string
 	Content []byte
@@ -129,7 +129,8 @@ func failure(err error) outcome {
 	return result
 }
 
-// objectsIn leaves out null, which is the value of an "if" without "else".
+// objectsIn returns the objects that a file has yielded, one JSON value a line. It leaves out null, which is the value of an
+// "if" without "else".
 func objectsIn(value []byte) ([]byte, error) {
 	items := []json.RawMessage{bytes.TrimSpace(value)}
 	if value[0] == '[' {

@@ -20,7 +20,7 @@ const (
 )
 
 var (
-	// syntaxPlace starts the message for a file that cannot be parsed.
+	// syntaxPlace matches the file and line that start the message for a file that cannot be parsed.
 	syntaxPlace = regexp.MustCompile(`^(.+?):\(?(\d+):[\d:()-]+ +`)
 	// stringToken is how the parser quotes a string that it did not expect.
 	stringToken = regexp.MustCompile(`(?s)\(\w*STRING\w*, ".*"\)`)

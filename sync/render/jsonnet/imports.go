@@ -18,12 +18,12 @@ import (
 type imports struct {
 	fsys   fs.FS
 	reader tree.Reader
-	// searched are the directories that come after the importing file's own.
+	// searched are the directories in which an import is looked for, after the importing file's own.
 	searched []string
 
 	read  map[string][]byte
 	blank []string
-	// refusals are the errors that have been answered.
+	// refusals are the messages of the imports that have failed. They are not masked in errors.
 	refusals []string
 }
 

@@ -21,7 +21,7 @@ var (
 
 	// urlSecrets are a URL's user and query.
 	urlSecrets = regexp.MustCompile(`[^/]*@|\?.*`)
-	// sshUser is no secret, and is part of what tells one form of address from another.
+	// sshUser matches the user in an SSH address. It is no secret, and helps to tell one form of address from another.
 	sshUser = regexp.MustCompile(`(?i)^(ssh://)?[a-z][a-z0-9-]*@`)
 
 	addressStart = regexp.MustCompile(`(?s)^(?i:git::)?([a-zA-Z]+://)?([a-zA-Z][a-zA-Z0-9-]*@)?(.*)`)
@@ -35,7 +35,7 @@ var (
 	manifestFile = regexp.MustCompile(`(?i)^[^?#]*\.(ya?ml|json)(/raw)?($|[?#])|^[^?]*\?(.*&)?path=[^&]*\.(ya?ml|json)($|&)`)
 )
 
-// isCloned holds for every reference that Kustomize would clone, and a few more.
+// isCloned is true for every reference that Kustomize would clone, and a few more.
 func isCloned(reference string) bool { return cloned.MatchString(strings.ToLower(reference)) }
 
 func withoutSecrets(address string) string {
@@ -119,7 +119,7 @@ func cutRepository(whole string, isLocal bool) (repository, dir string) {
 	return "", ""
 }
 
-// repositoryOptions passes over what it cannot read, as Kustomize does.
+// repositoryOptions reads ref, submodules and timeout from a reference's query. Like Kustomize, it ignores what it cannot read.
 func repositoryOptions(query string) Repository {
 	values, err := url.ParseQuery(query)
 	if err != nil {

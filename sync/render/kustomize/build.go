@@ -20,10 +20,11 @@ import (
 // build is one run of Kustomize. All that it learns or changes, it does as Kustomize reads files.
 type build struct {
 	*job
-	// forOrigins: of the objects, only their identities and origins will be used.
+	// forOrigins is set for the extra build that finds origins. Only its objects' identities and origins are used.
 	forOrigins bool
 
-	// mounts and brought are by token.
+	// sourceToken is the random name of the source's mount. mounts and brought have the repositories and the fetched
+	// files by such tokens.
 	sourceToken string
 	mounts      map[string]*mount
 	brought     map[string]*broughtFile
@@ -31,7 +32,7 @@ type build struct {
 	pulled map[string]fs.FS
 	// overlays are the kustomizations that are being built, outermost first.
 	overlays []overlay
-	// addresses are those that messages may show.
+	// addresses are the URLs and chart names that messages may show unmasked.
 	addresses []string
 
 	root   string // dir without symbolic links
@@ -40,19 +41,21 @@ type build struct {
 	read, virtual map[string][]byte
 	// empty has the files that were blank.
 	empty []string
-	// kustomizations has the directory that each is for, which a symbolic link makes another than its own.
+	// kustomizations maps each kustomization file to the directory that it builds, which is not its own if a
+	// symbolic link leads to it.
 	kustomizations map[string]string
-	// pluginDirs are those whose output configures plugins.
+	// pluginDirs are the directories whose output configures plugins.
 	pluginDirs map[string]bool
-	// crds are the files that a kustomization names in that field.
+	// crds are the files that a kustomization lists under crds.
 	crds map[string]bool
 
-	// emptyKey becomes the refusal once a generator merges.
+	// emptyKey is the error for an empty key of data. It fails the build only once merges is set, by a generator
+	// with "behavior: merge".
 	emptyKey error
 	merges   bool
 
-	// images are the kustomization's entries that the options have set. idleReplica is the name in the options on
-	// which the build has failed, and idlePatches describes the patches that select nothing.
+	// images are the kustomization's entries that the options have set. idleReplica is the name in Options.Replicas that has
+	// failed the build because no workload has it, and idlePatches describes the patches that select nothing.
 	images      []types.Image
 	idleReplica string
 	idlePatches []string
@@ -150,7 +153,8 @@ func (b *build) content(name string) (_ []byte, err error) {
 	return data, nil
 }
 
-// load counts a file against the limits each time, which also ends a build whose bases multiply.
+// load reads a file and checks it for what Kustomize must not be given. Each read counts against the limits, which also ends
+// a build whose bases multiply.
 func (b *build) load(name string) (data []byte, err error) {
 	if file := b.brought[path.Base(name)]; file != nil {
 		data, err = b.reader.Read(bytes.NewReader(file.content))

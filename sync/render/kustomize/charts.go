@@ -37,8 +37,8 @@ type overlay struct {
 	awaited map[string]int
 }
 
-// enter returns the default namespace of a kustomization's charts. Kustomize reads depth first, so the one that has named
-// dir is the innermost that still awaits it.
+// enter records that Kustomize is reading the kustomization in dir, and returns the default namespace of its charts.
+// Kustomize reads depth first, so its parent is the innermost kustomization that still awaits dir.
 func (b *build) enter(dir string, k *types.Kustomization) (namespace string) {
 	if b.opts.Helm == nil {
 		return ""
@@ -64,7 +64,7 @@ func (b *build) enter(dir string, k *types.Kustomization) (namespace string) {
 type chartEntry struct {
 	types.HelmGlobals
 	types.HelmChart
-	// Metadata is a generator's. file configures the chart, and starts at the kustomization's directory.
+	// Metadata is set for a generator. file is the file that configures the chart, relative to the kustomization's directory.
 	Metadata types.ObjectMeta `json:"metadata"`
 	file     string
 }
@@ -159,7 +159,7 @@ func (b *build) inflate(dir string, entry chartEntry) ([]byte, error) {
 		if entry.SkipHooks && isHook(m, release.Dir) {
 			continue
 		}
-		// The mark keeps a kustomization's namespace off the object. Kustomize removes it.
+		// This annotation keeps a kustomization's namespace off the object. Kustomize removes it.
 		object, annotations := m.Object.DeepCopy(), map[string]string{konfig.HelmGeneratedAnnotation: "true"}
 		maps.Copy(annotations, object.GetAnnotations())
 		object.SetAnnotations(annotations)
@@ -203,7 +203,7 @@ func (b *build) releaseOf(dir string, entry chartEntry) (release Release, err er
 	return release, err
 }
 
-// findChart takes a chart that is in its place whatever its version, as Kustomize does, and else fetches it.
+// findChart returns a chart's files: those in chartDir whatever their version, as Kustomize does, or else fetched ones.
 func (b *build) findChart(dir, chartDir string, entry chartEntry) (fsys fs.FS, inside string, err error) {
 	place := b.mountedFrom(dir, chartDir)
 	name, isDir, err := b.locate(place)
@@ -230,7 +230,7 @@ func (b *build) findChart(dir, chartDir string, entry chartEntry) (fsys fs.FS, i
 	return fsys, ".", err
 }
 
-// nameChart has Helm expand a nameTemplate, which may use any of its functions.
+// nameChart is the template of a tiny chart through which Helm expands a nameTemplate, which may use any of Helm's functions.
 const nameChart = "{apiVersion: v1, kind: ConfigMap, metadata: {name: name}, data: {name: {{ tpl .Values.template . | quote }} }}"
 
 func (b *build) releaseName(entry chartEntry) (string, error) {

@@ -20,7 +20,8 @@ var quotations = []struct {
 	{regexp.MustCompile(`accumulation err='accumulating resources from '[^']*': '[^']*' must resolve to a file': `), ""},
 }
 
-// explain makes a message of Kustomize's fit to show. It quotes freely, so the values of Secrets are taken out.
+// explain makes a message of Kustomize's fit to show. Kustomize quotes its input freely, so the values of
+// Secrets are taken out.
 func (b *build) explain(message string) string {
 	s := b.gatherSecrets()
 	message = b.explainSources(message, s)

@@ -31,14 +31,14 @@ func newToken() string { return "syncline-" + rand.Text() }
 // mount is the source, or the repository of one reference to a remote base.
 type mount struct {
 	fsys fs.FS
-	// base is zero for the source, and referrer nil.
+	// base is the remote base, and referrer the mount that names it. Both are zero for the source.
 	base     remoteBase
 	referrer *mount
 	// prefix starts the names of its files.
 	prefix string
 }
 
-// mountOf splits a name.
+// mountOf returns the mount that has the named file, and the file's path inside it.
 func (b *build) mountOf(name string) (m *mount, inside string) {
 	first, _, _ := strings.Cut(name, "/")
 	if m = b.mounts[first]; m == nil {
@@ -63,7 +63,8 @@ func (b *build) mountedFrom(dir, file string) string {
 	return path.Join(b.mounted(dir), file)
 }
 
-// lastMount finds the last mount in a path. That a token counts anywhere lets a relative path name a remote base.
+// lastMount returns the last mount in a path, and the path inside it. A mount's token counts anywhere in the path, so that a
+// relative path can name a remote base.
 func (b *build) lastMount(mountedPath string) (m *mount, inside string) {
 	elements := strings.Split(path.Clean(filepath.ToSlash(mountedPath)), "/")
 	for i := len(elements) - 2; i >= 0; i-- {
@@ -102,7 +103,7 @@ func (b *build) locate(mountedPath string) (name string, isDir bool, err error) 
 	return resolved, info.IsDir(), nil
 }
 
-// named has an error say in which repository its file is.
+// named puts the mount's prefix before the path in an error, so that it says which repository the file is in.
 func (m *mount) named(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: pathErr.Op, Path: path.Join(m.prefix, pathErr.Path), Err: pathErr.Err}
@@ -110,7 +111,7 @@ func (m *mount) named(err error) error {
 	return err
 }
 
-// restrict is Kustomize's rule for files, for those that are read in its place.
+// restrict applies Kustomize's load restriction to a file that this package reads for it: the file must be in or below dir.
 func (b *build) restrict(dir, mountedPath, reference string) error {
 	if b.opts.LoadRestrictionsNone || strings.HasPrefix(mountedPath, b.mounted(dir)+"/") {
 		return nil

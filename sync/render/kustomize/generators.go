@@ -71,7 +71,7 @@ func (b *build) sourceOf(g generator, field, entry string) (name string, exists 
 	return name, err == nil && !isDir
 }
 
-// addSources adds all that a generator's files hold, whatever it looks like, and the entries that name no file.
+// addSources adds to the secrets all that a generator's files hold, whatever it looks like, and the entries that name no file.
 func (b *build) addSources(s *secrets, g generator) {
 	for _, node := range g.entries("literals") {
 		s.keepKeys(textOf(node))
@@ -93,7 +93,8 @@ func (b *build) addSources(s *secrets, g generator) {
 	}
 }
 
-// keepKeys lets a message name the key that is repeated, if that is valid and has a value.
+// keepKeys keeps the keys of "key=value" pairs unmasked in Kustomize's message about a repeated key, if they are
+// valid and have a value.
 func (s *secrets) keepKeys(pairs ...string) {
 	for _, pair := range pairs {
 		if key, value, _ := strings.Cut(strings.TrimSpace(pair), "="); secret.IsKey(key) && strings.Trim(value, "=") != "" {
@@ -102,8 +103,8 @@ func (s *secrets) keepKeys(pairs ...string) {
 	}
 }
 
-// explainSources puts the place and fault of one entry where Kustomize quotes them all. An entry that is at fault may
-// be a value: "password=abc" under files, or "password: abc" in quotes under literals.
+// explainSources rewrites a message that quotes all of a generator's entries, to give only the line and the fault of the bad
+// one. That entry may be a secret value: "password=abc" under files, or "password: abc" in quotes under literals.
 func (b *build) explainSources(message string, s *secrets) string {
 	match := failedSources.FindStringSubmatch(message)
 	if match == nil {

@@ -45,8 +45,8 @@ const tracePrefix = "syncline.io/selected-by-patch-"
 
 func traceAnnotation(patch int) string { return fmt.Sprint(tracePrefix, patch) }
 
-// traced returns a patch of the options. In the build for origins, whose objects are not used, it comes between two
-// that mark what its target selects: it may itself rename an object, or replace its annotations.
+// traced returns the options' patch i. In the build for origins, whose objects are not used, it is put between two patches
+// that annotate what its target selects. It takes two, as the patch may rename an object or replace its annotations.
 func (b *build) traced(i int, p Patch) []types.Patch {
 	patch := p.converted()
 	if !b.forOrigins || patch.Target == nil {
@@ -60,7 +60,7 @@ func (b *build) traced(i int, p Patch) []types.Patch {
 }
 
 func (b *build) noteIdlePatches(traces map[string]bool) {
-	deletes := func(p Patch) bool { // What such a patch selects is gone, with its marks.
+	deletes := func(p Patch) bool { // A patch that deletes an object also deletes the annotation that traces it.
 		return strings.Contains(p.Patch+string(b.read[path.Join(b.root, p.Path)])+string(b.files[p.Path].value), "$patch")
 	}
 	if slices.ContainsFunc(b.opts.Patches, deletes) {

@@ -14,8 +14,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// turn is held during a build in this process, because Kustomize keeps the OpenAPI schema of the current one in global
-// variables.
+// turn is a lock that is held during a build in this process, because Kustomize keeps the current build's OpenAPI schema
+// in global variables.
 var turn = make(chan struct{}, 1)
 
 // New renders the kustomization in the directory dir of fsys, anew each time and within the default [render.Limits].
@@ -83,7 +83,8 @@ type job struct {
 	releases     memo[string, render.Result]
 }
 
-// buildInTurn returns the build whose documents count.
+// buildInTurn runs the builds of one render, and returns the one that has the final objects. Without Isolate it first waits
+// until no other render of the process is building.
 func (j *job) buildInTurn() (b *build, err error) {
 	if j.opts.Isolate == nil {
 		select {
@@ -122,8 +123,9 @@ func (j *job) buildInTurn() (b *build, err error) {
 	return b, nil
 }
 
-// addOrigins learns them from a build of their own, because Kustomize tracks them in annotations, which changes what
-// some patches and replacements do. Where that build differs or fails, the origin stays the directory.
+// addOrigins finds the file that each document comes from. It takes a separate build, because Kustomize tracks origins
+// in annotations, which changes what some patches and replacements do. Where that build differs or fails, the origin
+// stays the directory.
 func addOrigins(documents []document, b *build) {
 	b.forOrigins = true
 	_ = b.run()
@@ -135,7 +137,8 @@ func addOrigins(documents []document, b *build) {
 	}
 }
 
-// parse reads what the program would print. Origins have no line, since those of the output are not the source's.
+// parse makes manifests of the documents, as `kustomize build` would print them. Origins have no line, since those of the
+// output are not the source's.
 func parse(ctx context.Context, documents []document) (render.Result, error) {
 	var output []byte
 	starts, line := make([]int, len(documents)), 1

@@ -20,7 +20,7 @@ func (b *build) modernize(dir string, k *types.Kustomization) error {
 		k.Labels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true})
 		k.CommonLabels = nil
 	}
-	// These annotations would tell of the move.
+	// The annotations that name transformers would show that the patches have been moved.
 	if dir == b.root {
 		b.namesTransformers = slices.Contains(k.BuildMetadata, types.TransformerAnnotations)
 	}
@@ -54,7 +54,8 @@ func (p builtinPlugin) inline(kind, name string) (string, error) {
 	return string(text), err
 }
 
-// moveJSONPatches makes them the first of transformers, which only replicas, images and replacements come before.
+// moveJSONPatches turns patchesJson6902 into the first entries of transformers. Only replicas, images and replacements then
+// run in another order relative to them.
 func moveJSONPatches(k *types.Kustomization) error {
 	moved := make([]string, len(k.PatchesJson6902))
 	for i, patch := range k.PatchesJson6902 {
@@ -68,7 +69,8 @@ func moveJSONPatches(k *types.Kustomization) error {
 	return nil
 }
 
-// moveMergePatches makes them the last component, which runs just before the first transformer, as they do.
+// moveMergePatches turns patchesStrategicMerge into the last component, which runs just before the first
+// transformer, as those patches do.
 func (b *build) moveMergePatches(dir string, k *types.Kustomization) error {
 	if len(k.PatchesStrategicMerge) == 0 {
 		return nil

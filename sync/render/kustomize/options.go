@@ -25,7 +25,7 @@ type Options struct {
 	ForceCommonLabels bool
 	// LabelWithoutSelector keeps CommonLabels out of selectors and templates.
 	LabelWithoutSelector bool
-	// LabelIncludeTemplates puts them in templates all the same.
+	// LabelIncludeTemplates puts CommonLabels in templates even with LabelWithoutSelector.
 	LabelIncludeTemplates bool
 
 	// CommonAnnotations are added to objects and their templates.

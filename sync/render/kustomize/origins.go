@@ -15,7 +15,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// This file turns tokens back into what they stand for.
+// This file turns the random tokens in paths back into the repositories, URLs and charts that they stand for.
 
 const (
 	originAnnotation          = "config.kubernetes.io/origin"
@@ -25,7 +25,7 @@ const (
 // tokenPath is a path up to and including its last token.
 var tokenPath = regexp.MustCompile(`(?:[^\s'"\[=]*[/\\])?(` + tokenPattern + `)(?:[/\\]` + mountDir + `[/\\]?)?`)
 
-// shown replaces the tokens in a name or a message.
+// shown replaces the random tokens in a path or a message by the names that the user knows.
 func (b *build) shown(text string) string {
 	return tokenPath.ReplaceAllStringFunc(text, func(match string) string {
 		key := tokenPath.FindStringSubmatch(match)[1]
@@ -65,8 +65,8 @@ func (b *build) fileOf(origin resource.Origin) string {
 	return b.shownFile(name)
 }
 
-// restoreOrigins makes the annotations that buildMetadata asks for say what the program's do.
-// A token anywhere else would be a wrong value, and another at each render.
+// restoreOrigins makes the annotations that buildMetadata asks for say what those of `kustomize build` do. A token anywhere
+// else would be a wrong value, and another at each render.
 func (b *build) restoreOrigins(manifests []render.Manifest) error {
 	if !slices.ContainsFunc(b.documents, func(d document) bool { return b.hasToken(string(d.YAML)) }) {
 		return nil

@@ -55,7 +55,7 @@ func (b *build) bringForPlugins(data []byte) ([]byte, error) {
 	}
 }
 
-// bringWithin visits n, which is the value of field or an item of it.
+// bringWithin fetches the files that plugins name by URL within n, which is the value of field or an item of it.
 func (b *build) bringWithin(n *yaml.Node, field string, isPlugin bool) error {
 	switch {
 	case n.Kind != yaml.ScalarNode:

@@ -27,13 +27,13 @@ func remoteError(reference string) error {
 	return fmt.Errorf("%q %w", withoutSecrets(reference), errRemote)
 }
 
-// isFetched also reads the "key=path" of a generator's files.
+// isFetched reports whether Kustomize would download a reference, which may be the "key=path" of a generator's files.
 func isFetched(reference string) bool {
 	_, afterKey, _ := strings.Cut(reference, "=")
 	return fetched.MatchString(reference) || fetched.MatchString(afterKey) && !strings.Contains(reference, "\n")
 }
 
-// memo gives every build of a render the same answers.
+// memo remembers what has been fetched, errors included, so that every build of a render gets the same answers.
 type memo[K comparable, V any] map[K]remembered[V]
 
 type remembered[V any] struct {
@@ -56,12 +56,13 @@ func (m *memo[K, V]) get(key K, ask func() (V, error)) (value V, err error) {
 	return value, err
 }
 
-// broughtFile is a remote file or the objects of a chart. Under its token as a name, it is in every directory.
+// broughtFile is a fetched file or the rendered objects of a chart. Its name is a random token, under which Kustomize finds
+// it in every directory.
 type broughtFile struct {
 	content []byte
 	// label is its name in messages.
 	label string
-	// url is set for a remote file, and chart for a chart, with the directory of its kustomization.
+	// url is set for a remote file. chart is set for a chart, and dir is then the directory of its kustomization.
 	url   string
 	chart *chartEntry
 	dir   string
@@ -73,7 +74,8 @@ func (b *build) add(file broughtFile) (name string) {
 	return name
 }
 
-// bringAll replaces each remote reference of the kustomization in dir. It stops at the first that fails.
+// bringAll fetches each remote reference of the kustomization in dir, and replaces it by a local name. It stops at
+// the first that fails.
 func (b *build) bringAll(dir string, k *types.Kustomization) (err error) {
 	each := func(references []string, bring func(*string) error) {
 		for i := 0; i < len(references) && err == nil; i++ {
@@ -131,8 +133,8 @@ func fileReferences(k *types.Kustomization) (references []*string) {
 	return references
 }
 
-// bringResource handles what may be a file or a base. Kustomize asks for an HTTP URL as a file, and clones it if that
-// gives no objects. Here the likelier is tried first, which spares the download of a repository's web page.
+// bringResource fetches a reference that may be a file or a base. Kustomize asks for an HTTP URL as a file, and clones it if
+// that gives no objects. Here the likelier is tried first, which avoids the download of a repository's web page.
 func (b *build) bringResource(dir string, reference *string) error {
 	if !fetched.MatchString(*reference) {
 		return b.bringBase(dir, reference)
@@ -176,7 +178,7 @@ func (b *build) fetchFile(url string) ([]byte, error) {
 	return b.files.get(url, func() ([]byte, error) { return b.opts.Fetch.File(b.ctx, url) })
 }
 
-// bringFile leaves a reference alone that is no URL.
+// bringFile fetches a file by URL, and replaces the reference by its local name. A reference that is no URL is left alone.
 func (b *build) bringFile(reference *string) error {
 	url := *reference
 	if !fetched.MatchString(url) {
@@ -193,7 +195,7 @@ func (b *build) bringFile(reference *string) error {
 	return nil
 }
 
-// bringKeyed handles an entry of a generator's files, whose key is by default the last element of its path.
+// bringKeyed fetches an entry of a generator's files if it is a URL. Its key is by default the last element of its path.
 func (b *build) bringKeyed(entry *string) error {
 	key, reference, hasKey := strings.Cut(*entry, "=")
 	if !hasKey {
@@ -212,7 +214,8 @@ func (b *build) bringKeyed(entry *string) error {
 	return err
 }
 
-// bringBase leaves a reference alone that names no repository.
+// bringBase fetches a remote base, and replaces the reference by its local directory. A reference that names no
+// repository is left alone.
 func (b *build) bringBase(dir string, reference *string) error {
 	if !isCloned(*reference) && !fetched.MatchString(*reference) {
 		return nil
@@ -234,8 +237,8 @@ func (b *build) bringBase(dir string, reference *string) error {
 	return nil
 }
 
-// mountBase returns the name of the base's directory. Each reference has a mount of its own, as it has a clone of its
-// own in Kustomize, which would otherwise take a base above another of that repository for a cycle.
+// mountBase fetches a base's repository, and returns the name of the base's directory. Each reference has a mount of its own,
+// as it has a clone of its own in Kustomize, which would otherwise take a base above another of that repository for a cycle.
 func (b *build) mountBase(base remoteBase, referrer *mount) (string, error) {
 	if err := referrer.mayName(base); err != nil {
 		return "", err

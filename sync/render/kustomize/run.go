@@ -29,8 +29,8 @@ type order struct {
 	Root         string
 	Unrestricted bool
 	ForOrigins   bool
-	// OwnSchema keeps a schema of the kustomization's from mixing with another build's. Parsing the usual one takes too
-	// long to start every build afresh.
+	// OwnSchema resets Kustomize's global OpenAPI schema around the build, so that a kustomization's own does not mix with
+	// another build's. Parsing the usual schema takes too long to do that for every build.
 	OwnSchema bool
 }
 
@@ -117,7 +117,7 @@ func originsOf(built resmap.ResMap) outcome {
 	return result
 }
 
-// disk is a read-only file system of Kustomize's. A build uses only CleanedAbs and ReadFile.
+// disk is the read-only file system that Kustomize is given. A build uses only CleanedAbs and ReadFile.
 type disk func(question) answer
 
 func (a answer) err() error {

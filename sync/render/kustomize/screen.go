@@ -37,7 +37,8 @@ type screening struct {
 	merges                  bool
 }
 
-// screen passes what is not YAML: it may be a generator's data, and else Kustomize reports it.
+// screen refuses a file that Kustomize must not be given. It accepts what is not YAML, which may be a generator's data, and
+// which Kustomize otherwise reports.
 func (b *build) screen(name string, data []byte) error {
 	var s screening
 	if err := s.text(data, 0); err != nil {
@@ -49,7 +50,7 @@ func (b *build) screen(name string, data []byte) error {
 	if s.inputEmptyKey > 0 {
 		b.emptyKey = errorAt(b.shownFile(name), fmt.Errorf("line %d: a key of data is empty or is no text", s.inputEmptyKey))
 	}
-	// Merging a generator into such an object calls log.Fatal.
+	// Kustomize calls log.Fatal when it merges a generator into an object with an empty key of data.
 	if b.merges = b.merges || s.merges; b.merges && b.emptyKey != nil && b.refusal == nil {
 		b.refusal = b.emptyKey
 	}

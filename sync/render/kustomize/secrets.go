@@ -27,7 +27,7 @@ type secrets struct {
 type scope int
 
 const (
-	// public has values only in sensitiveFields.
+	// public is a part in which only the sensitiveFields may have secret values.
 	public scope = iota
 	// inSecret is in a Secret or its generator, where any invalid key may be a value.
 	inSecret
@@ -77,7 +77,7 @@ func (s *secrets) addText(data []byte, depth int) {
 	}
 }
 
-// addLines takes each line for a key and a value.
+// addLines adds the values of a text whose lines are read as "key=value" or "key: value", and any keys that may be values.
 func (s *secrets) addLines(text string) {
 	const around = " \t\r\n\"'"
 	for line := range strings.Lines(text) {
@@ -149,7 +149,7 @@ func (s *secrets) addMapping(n *yaml.Node, in scope, depth int) {
 	}
 }
 
-// addField looks at a field that is not sensitive as a whole.
+// addField adds what may be secret within a field that is not sensitive as a whole.
 func (s *secrets) addField(key string, value *yaml.Node, in scope) {
 	switch match := dataPointer.FindStringSubmatch(value.Value); {
 	case match != nil:
@@ -158,7 +158,8 @@ func (s *secrets) addField(key string, value *yaml.Node, in scope) {
 		s.Add(value.Value)
 	case slices.Contains(inlineFields, strings.ToLower(key)):
 		for _, item := range value.Content {
-			// What is not valid is tried as a path, and quoted as one. Of several lines, addText has the values as written.
+			// Kustomize tries an invalid inline entry as a path, and quotes it cleaned. addText has the values of several
+			// lines as they are written.
 			if asPath := path.Clean(item.Value); strings.Contains(asPath, ":") && (asPath != item.Value || !strings.Contains(asPath, "\n")) {
 				s.addLines(asPath)
 			}
@@ -172,7 +173,7 @@ func (s *secrets) addField(key string, value *yaml.Node, in scope) {
 	}
 }
 
-// fieldOf returns an empty node for a field that is not there.
+// fieldOf returns the value of a mapping's field, in any letter case, or an empty node if there is none.
 func fieldOf(mapping *yaml.Node, name string) *yaml.Node {
 	for i := 0; mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
 		if strings.EqualFold(mapping.Content[i].Value, name) {

@@ -77,8 +77,8 @@ func (b *build) readFor(dir, reference string) ([]byte, error) {
 	return data, nil
 }
 
-// mergeValues merges as a patch does, which is not how Helm merges files: null removes a key from the other document.
-// Its errors quote nothing, since any value may be a password.
+// mergeValues merges valuesInline with a values file as a patch does, which is not how Helm merges files: null removes a key
+// from the other document. Its errors quote nothing, since any value may be a password.
 func mergeValues(file []byte, entry chartEntry) ([]byte, error) {
 	if tree.IsBlank(file) {
 		return yaml.Marshal(entry.ValuesInline)

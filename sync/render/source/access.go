@@ -23,14 +23,14 @@ const defaultTimeout = 2 * time.Minute
 type access struct {
 	opts  Options
 	reach git.RepositoryOptions
-	// key stands for the URL and the credentials.
+	// key is a hash of the URL and the credentials.
 	key string
-	// vouches is set for the Git or Helm repository that a Spec itself names. As in Argo CD, its server may lead to a
-	// host of which sourceRepos says nothing, such as the one that stores its archives.
+	// vouches is set for the Git or Helm repository that a Spec itself names. As in Argo CD, its server may redirect or link
+	// to a host that sourceRepos does not mention, such as the one that stores its archives.
 	vouches bool
 }
 
-// open asks the project and then Credentials. It contacts nothing.
+// open checks that the project permits a URL, and then gets its credentials. It contacts nothing.
 func (o Options) open(ctx context.Context, location string) (access, error) {
 	if err := o.permit(location); err != nil {
 		return access{}, err
@@ -75,8 +75,8 @@ func isSeparator(r rune) bool { return r == '/' || r == '\\' || r == ':' }
 
 var errMalformedURL = errors.New("the URL is malformed")
 
-// follow asks about a URL that the server has named, in a redirect, an index or a challenge. A chart's repository may
-// stand for the files in its directory, unless an entry forbids either.
+// follow checks that a URL which the server has named, in a redirect, an index or an authentication challenge, may be
+// contacted. With inDirectory it is enough that sourceRepos permits the URL's directory, unless an entry forbids either.
 func (a access) follow(ctx context.Context, target *url.URL, inDirectory bool) error {
 	place := placeOf(target)
 	err := a.opts.permit(place)
@@ -102,13 +102,13 @@ func (a access) follow(ctx context.Context, target *url.URL, inDirectory bool) e
 	return nil
 }
 
-// isUnlisted holds if no entry of sourceRepos speaks of a URL.
+// isUnlisted reports whether err denies a URL only because no entry of sourceRepos matches it.
 func isUnlisted(err error) bool {
 	denial, ok := errors.AsType[*permissions.Denial](err)
 	return ok && denial.Entry == ""
 }
 
-// guardingGit has the redirects of a Git server checked.
+// guardingGit returns a context in which a Git server's redirects must be permitted, if dependencies are fetched.
 func (a access) guardingGit(ctx context.Context) context.Context {
 	if !a.opts.FetchDependencies {
 		return ctx
@@ -134,7 +134,7 @@ func originOf(u *url.URL) string {
 	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
 }
 
-// placeOf leaves out the login and the query, and spells the path as the server will read it.
+// placeOf returns a URL without its login and query, and with the path spelt as the server will read it.
 func placeOf(u *url.URL) string {
 	dirs := u.Path
 	for strings.Contains(dirs, "//") {

@@ -89,10 +89,10 @@ func (c *Cache) repository(access string, opts git.RepositoryOptions) (*git.Repo
 	return repository, err
 }
 
-// question is all that the meaning of a revision depends on.
+// question is the cache key for resolving a revision. It has all that the answer depends on.
 type question struct {
 	access, chart, tagPrefix, revision string
-	// kind is empty for a source's own revision, which follows other rules than a dependency's.
+	// kind is a dependency's kind. It is empty for a source's own revision, which is resolved by other rules.
 	kind kind
 }
 
@@ -114,8 +114,8 @@ func (c *Cache) resolved(q question, now time.Time, maxAge time.Duration) (answe
 
 func (c *Cache) remember(q question, found resolution) { c.ready().resolutions.Add(q, found) }
 
-// accessKey stands for a URL with all that is used to reach it. It is made from the whole struct, so that a new kind
-// of credential cannot be forgotten.
+// accessKey returns a hash of a URL and all that is used to reach it. It hashes the whole struct, so that a new kind of
+// credential cannot be forgotten.
 func accessKey(opts git.RepositoryOptions) (string, error) {
 	var proxy *url.URL
 	location := strings.Replace(opts.URL, ociPrefix, "https://", 1)

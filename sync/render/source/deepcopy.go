@@ -27,7 +27,7 @@ func copySpecs(specs []Spec) []Spec {
 	return copies
 }
 
-// cloned makes a shallow copy, and has detach replace what that shares with the original.
+// cloned makes a shallow copy, and calls detach to replace the parts that the copy shares with the original.
 func cloned[T any](original *T, detach func(*T)) *T {
 	if original == nil {
 		return nil

@@ -21,7 +21,8 @@ import (
 
 var isCommitID = regexp.MustCompile(`^[0-9a-fA-F]{40}$`).MatchString
 
-// floats is false for a commit id, a digest, and an exact version in a Helm repository. Those need no pin.
+// floats reports whether a dependency may resolve to something else another time, and so needs a pin. It is false for a
+// commit id, a digest, and an exact version in a Helm repository.
 func (n need) floats() bool {
 	switch {
 	case n.kind == aRepository:
@@ -36,7 +37,8 @@ func (n need) floats() bool {
 	return true
 }
 
-// resolve finds a need's meaning: in the need itself, in the request's pins, in a recent answer, or at the server.
+// resolve finds the commit, version or digest of a dependency: in the dependency itself, in the request's pins, in a recent
+// answer, or by asking the server.
 func (g *gate) resolve(ctx context.Context, s *settlement) (err error) {
 	if !s.floats() {
 		s.meaning = s.version
@@ -64,7 +66,8 @@ func (s *settlement) warn(message string) {
 	s.warnings = append(s.warnings, render.Warning{Message: s.String() + " " + message})
 }
 
-// canLoad is false for a file whose content is no longer in memory: no server is asked for an earlier one.
+// canLoad reports whether the resolved content can still be had, and takes a file's from the cache. It is false for a file
+// that is no longer there, since a server cannot be asked for a URL's earlier content.
 func (g *gate) canLoad(s *settlement) bool {
 	if s.kind != aFile {
 		return true
@@ -91,14 +94,14 @@ func (g *gate) ask(ctx context.Context, s *settlement) (meaning string, err erro
 	if s.content, err = s.via.readFile(ctx, g.fresh); err != nil {
 		return "", err
 	}
-	// The mark is short and made with the URL, as the file may hold a password and revisions are logged.
+	// The hash is short and salted with the URL, as the file may hold a password and revisions are logged.
 	sum := sha256.Sum256(append([]byte(s.pinKey()), s.content...))
 	meaning = fmt.Sprintf("%x", sum[:8])
 	g.opts.Cache.downloads.add(download{access: s.access, what: "file", version: meaning}, s.content, int64(len(s.content)))
 	return meaning, nil
 }
 
-// release reads each repository's index once in a render.
+// release finds a chart's version in the index of its repository. Each index is read once in a render.
 func (g *gate) release(ctx context.Context, s *settlement, version string) (_ helm.ChartVersion, err error) {
 	index, known := g.indexes[s.access]
 	if !known {
@@ -130,7 +133,8 @@ func (g *gate) chart(ctx context.Context, wanted helm.Dependency) (helm.Archive,
 	})
 }
 
-// download takes it that a version in a Helm repository never changes, except in a hard refresh.
+// download returns a chart from a Helm repository. A version is assumed never to change, so it comes from the cache
+// except in a hard refresh.
 func (g *gate) download(ctx context.Context, s *settlement) (helm.Archive, error) {
 	key := download{access: s.access, what: "chart " + s.name, version: s.meaning}
 	if kept, ok := g.opts.Cache.ready().downloads.get(key).(helm.Archive); ok && !g.fresh {
@@ -159,7 +163,7 @@ func (g *gate) commit(ctx context.Context, url, ref string) (git.Snapshot, error
 	})
 }
 
-// forHelm is [helm.Options.Fetch].
+// forHelm returns the function for [helm.Options.Fetch], or nil if dependencies are not fetched.
 func (g *gate) forHelm() func(context.Context, helm.Dependency) (helm.Archive, error) {
 	if !g.opts.FetchDependencies {
 		return nil
@@ -167,7 +171,7 @@ func (g *gate) forHelm() func(context.Context, helm.Dependency) (helm.Archive, e
 	return g.chart
 }
 
-// forKustomize is [kustomize.Options.Fetch].
+// forKustomize returns the functions for [kustomize.Options.Fetch], or none if dependencies are not fetched.
 func (g *gate) forKustomize() kustomize.Fetch {
 	if !g.opts.FetchDependencies {
 		return kustomize.Fetch{}

@@ -11,7 +11,7 @@ const (
 	maxDownloads        = 4096
 )
 
-// download names content by the URL and credentials that fetched it.
+// download is the key of cached content: the hash of the URL and credentials that fetched it, what it is, and its version.
 type download struct{ access, what, version string }
 
 // downloads keeps charts, artifacts and files up to a size, and forgets the least recently used.
@@ -33,7 +33,7 @@ func newDownloads(maxSize int64) *downloads {
 	return d
 }
 
-// get returns nil for what is not kept.
+// get returns the content that is kept under key, or nil.
 func (d *downloads) get(key download) any {
 	if found, ok := d.kept.Get(key); ok {
 		return found.(sized).content

@@ -28,7 +28,7 @@ const (
 
 var errFetchingIsOff = errors.New("it is outside the source, and the fetching of dependencies is switched off")
 
-// kind is what sort of thing a source needs. It is part of a pin's key, which is stored.
+// kind is the type of a dependency. It is part of a pin's key, which is stored, so its values must not change.
 type kind string
 
 const (
@@ -41,7 +41,7 @@ const (
 type need struct {
 	kind kind
 	url  string
-	// name is a chart's, and version its version or range, or a Git ref.
+	// name is a chart's name. version is a chart's version or range, or a Git ref.
 	name, version string
 }
 
@@ -52,7 +52,7 @@ func (n need) String() string {
 	return fmt.Sprintf("the %s %s", n.kind, redact.URL(n.url))
 }
 
-// pinKey is made of no password.
+// pinKey returns the dependency's key among a revision's pins. The URL's user and password are no part of it.
 func (n need) pinKey() string {
 	location := n.url
 	if parsed, err := url.Parse(n.url); err == nil {
@@ -63,32 +63,33 @@ func (n need) pinKey() string {
 	return revision.Key(cmp.Or(n.name, strings.TrimSuffix(name, path.Ext(name))), string(n.kind), location, n.name, n.version)
 }
 
-// step is a need with what it was found to mean: a commit, a version, a digest, or a mark of a file's content.
+// step is a dependency with what it resolved to: a commit, a version, a digest, or a hash of a file's content.
 type step struct {
 	need
-	// access is the key of the credentials that were used.
+	// access is the hash of the URL and credentials that were used.
 	access  string
 	meaning string
 }
 
-// settlement is a render's one answer to a need.
+// settlement is the outcome of resolving a dependency, which is done once in a render.
 type settlement struct {
 	step
 	via access
-	// content is a file's, which is fetched to learn its meaning.
+	// content is set for a file, which must be fetched to learn its hash.
 	content  []byte
 	warnings []render.Warning
 	err      error
 }
 
-// gate is the only way in which one render of one source reaches anything outside that source. It has each URL
-// permitted, holds what floats at one meaning, keeps the limits, and notes the steps that it takes.
+// gate is the only way in which one render of one source fetches anything outside that source. It checks that each URL is
+// permitted, resolves each branch or range only once, enforces the limits, and records what it has fetched.
 type gate struct {
 	opts Options
 	// at and fresh are the request's Time and HardRefresh.
 	at    time.Time
 	fresh bool
-	// pinned has the meanings that the request asks for. With restoring it should have all.
+	// pinned has what the request wants each dependency to resolve to. restoring is set if the request names a revision,
+	// which should then pin them all.
 	pinned    revision.Pins
 	restoring bool
 
@@ -99,10 +100,10 @@ type gate struct {
 	trail    []step
 	size     atomic.Int64
 	timeUsed time.Duration
-	// fromServer is set if the source has come from a server, or once a submodule has: no tool can tell its files from
-	// those around it. What a remote base may lead to is for package kustomize to see to.
+	// fromServer forbids dependencies on the local disk. It is set if the source has come from a server, or once a submodule
+	// has, as no tool can tell a submodule's files from the rest. Package kustomize does this check for remote bases.
 	fromServer bool
-	// unread is why a submodule is missing. A tool may take that for a file that does not exist.
+	// unread is why a submodule could not be fetched. It is kept because a tool may take the failure for a missing file.
 	unread error
 }
 
@@ -114,7 +115,7 @@ func newGate(opts Options, req render.Request, of pin) *gate {
 	}
 }
 
-// through answers a need: it settles its meaning, and has load get the content of that meaning, with its size.
+// through fetches a dependency, once in a render: it resolves the dependency, and calls load for the content and its size.
 func through[T any](ctx context.Context, g *gate, n need, load func(context.Context, *settlement) (T, int64, error)) (content T, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -137,7 +138,7 @@ func through[T any](ctx context.Context, g *gate, n need, load func(context.Cont
 	return content, nil
 }
 
-// settle asks at most once what a need means.
+// settle checks that a dependency is permitted, and resolves it. The server is asked at most once in a render.
 func (g *gate) settle(ctx context.Context, n need) *settlement {
 	s := &settlement{step: step{need: n}}
 	if s.err = g.admit(n); s.err != nil {
@@ -191,7 +192,7 @@ func (g *gate) spend(size int64) error {
 	return nil
 }
 
-// inTime counts only the time of fetches, and not that of the tool between them.
+// inTime runs fetch within what is left of maxFetchingTime. Only fetches count, and not the tool's time between them.
 func (g *gate) inTime(ctx context.Context, fetch func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, maxFetchingTime-g.timeUsed)
 	defer cancel()
@@ -199,9 +200,9 @@ func (g *gate) inTime(ctx context.Context, fetch func(context.Context) error) er
 	return fetch(ctx)
 }
 
-// retrace takes the steps of an earlier render without their content, and reports whether each is still permitted and
-// means the same. The tool would then take no others. It stops at the first that differs, as the later ones may have
-// come from that.
+// retrace resolves the dependencies of an earlier render again without loading them, and reports whether each is still
+// permitted and unchanged. The tool would then ask for no others. It stops at the first that differs, as the later ones may
+// have been named by that one.
 func (g *gate) retrace(ctx context.Context, steps []step) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -233,7 +234,7 @@ func (g *gate) whyUnread() error {
 	return g.unread
 }
 
-// warningsOf returns what there is to say about steps that this gate has settled.
+// warningsOf returns the warnings that arose when this gate resolved the given dependencies.
 func (g *gate) warningsOf(steps []step) (warnings []render.Warning) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -245,7 +246,7 @@ func (g *gate) warningsOf(steps []step) (warnings []render.Warning) {
 	return warnings
 }
 
-// pinsOf has the steps that could mean something else another time.
+// pinsOf returns the pins of those dependencies that could resolve to something else another time.
 func pinsOf(steps []step) revision.Pins {
 	pins := revision.Pins{}
 	for _, s := range steps {

@@ -24,8 +24,9 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 		IgnoreMissingValueFiles: h.IgnoreMissingValueFiles, Values: h.Values, AsArgoCD: true,
 		SkipCRDs: h.SkipCRDs, SkipTests: h.SkipTests, SkipSchemaValidation: h.SkipSchemaValidation,
 		Program: j.opts.HelmProgram, Cache: &j.opts.Cache.ready().renders, Fetch: j.gate.forHelm(),
-		// Helm's renderer keeps its output by content, so random values outlast a commit that leaves the chart
-		// alone. This comment is content too: it keeps those values, often passwords, from other applications.
+		// Helm's renderer caches its output by content, so random values outlast a commit that leaves the chart alone.
+		// This file has only a YAML comment with the application's identity, which keeps those values, often passwords,
+		// from other applications.
 		ValueFiles: []helm.File{{Path: "owner", Content: fmt.Appendf(nil, "# %s\n", j.owner())}},
 	}
 	if h.ValuesObject != nil {
@@ -63,7 +64,8 @@ func (j *job) helm(ctx context.Context) (render.Renderer, error) {
 	return helm.New(j.files, j.dir(), opts), nil
 }
 
-// fromRepository keeps the chart's archive, since a chart that reads the cluster is rendered at every poll.
+// fromRepository returns a renderer for a chart in a Helm repository. The archive is cached, since a chart that reads the
+// cluster is rendered at every poll.
 func (j *job) fromRepository(ctx context.Context, opts helm.Options) (render.Renderer, error) {
 	downloads, key := j.opts.Cache.ready().downloads, download{access: j.access, what: "chart " + j.spec.Chart, version: j.revision}
 	packaged, kept := downloads.get(key).(helm.Archive)
@@ -112,7 +114,7 @@ func (j *job) file(ctx context.Context, name string, vars variables) (helm.File,
 	return helm.File{FS: files, Path: vars.expand(rest)}, err
 }
 
-// files lists those that h names. It may be nil.
+// files returns the paths of the values files and file parameters. h may be nil.
 func (h *Helm) files() []string {
 	if h == nil {
 		return nil

@@ -19,7 +19,7 @@ type job struct {
 	spec Spec
 	opts Options
 
-	// A local directory has no pin, and no other sources.
+	// pin is this source's resolved revision, and all and pins cover every source. They are zero for a local directory.
 	pin
 	all  []Spec
 	pins []pin
@@ -62,7 +62,7 @@ func (j *job) renderLoaded(ctx context.Context, req render.Request) (render.Resu
 	return j.renderKept(ctx, req, key)
 }
 
-// cacheKey covers all that the output depends on but the source's own revision.
+// cacheKey returns a hash of all that the output depends on, except the source's own revision.
 func (j *job) cacheKey() (string, error) {
 	var command Command
 	if j.spec.Plugin != nil {
@@ -79,7 +79,7 @@ func (j *job) cacheKey() (string, error) {
 		j.opts.SkipLinkedDirectories, len(j.all) > 1, j.opts.FetchDependencies, j.opts.LoadRestrictionsNone, j.opts.Isolate != nil)
 }
 
-// owner stands for the application and its credentials.
+// owner returns a text that identifies the application and its credentials.
 func (j *job) owner() string {
 	return fmt.Sprintf("%s %q %q %q", j.access, j.opts.App, j.opts.Namespace, j.opts.Project)
 }
@@ -96,7 +96,7 @@ func (j *job) prepare(ctx context.Context, req render.Request) error {
 		j.spec.Helm = &Helm{}
 	}
 	if j.spec.Kustomize != nil && j.opts.FetchDependencies && j.revision != "" {
-		_ = j.observe(ctx, req.HardRefresh) // For the cache's key. It matters only to a chart, which asks again.
+		_ = j.observe(ctx, req.HardRefresh) // For the cache's key. An error matters only to a chart, which asks again.
 	}
 	if j.spec.Helm == nil && j.spec.Plugin == nil {
 		return nil
@@ -164,7 +164,7 @@ func (j *job) run(ctx context.Context, req render.Request) (render.Result, error
 		return render.Result{}, err
 	}
 	result.Empty = slices.Compact(slices.Sorted(slices.Values(slices.Concat(result.Empty, j.empty))))
-	if len(result.Manifests) == 0 && len(j.all) > 1 { // The others keep the engine from noticing.
+	if len(result.Manifests) == 0 && len(j.all) > 1 { // The other sources would hide that this one is empty.
 		name := cmp.Or(j.spec.Chart, j.dir())
 		result.Skipped = append(result.Skipped, render.Skipped{File: name, Reason: "this source has no manifests"})
 		result.Empty = append(result.Empty, name)

@@ -28,13 +28,13 @@ type jsonnetVariable struct {
 	Code  bool   `json:"code,omitempty"`
 }
 
-// jsonnet is empty for a directory that is nil or has no such block.
+// jsonnet decodes the Jsonnet options. They are empty if d is nil or has none.
 func (d *Directory) jsonnet() (block jsonnetBlock, err error) {
 	if d == nil || d.Jsonnet == nil {
 		return block, nil
 	}
 	data, err := json.Marshal(d.Jsonnet)
-	if err != nil { // It may quote a value.
+	if err != nil { // The error may quote a value.
 		return block, errors.New("is not JSON")
 	}
 	return block, decodeStrictly(data, &block)
@@ -54,9 +54,10 @@ func (c *checker) jsonnet(d *Directory) {
 	}
 }
 
-// jsonnetIsOn refuses options for Jsonnet where none is evaluated. Nothing could stop an evaluation in this process.
+// jsonnetIsOn refuses Jsonnet options without Options.Isolate. Jsonnet is evaluated only in a child process, since nothing
+// could stop an evaluation in this one.
 func (c *checker) jsonnetIsOn(s Spec, opts Options) {
-	block, _ := s.Directory.jsonnet() // An error has been reported.
+	block, _ := s.Directory.jsonnet() // checker.jsonnet reports the error.
 	c.refuse(opts.Isolate == nil && len(block.ExtVars)+len(block.TLAs)+len(block.Libs) > 0,
 		"directory.jsonnet", "Jsonnet is evaluated only in a child process, which Options.Isolate switches on")
 }
@@ -85,7 +86,7 @@ func (j *job) directory() (render.Renderer, error) {
 	}), err
 }
 
-// hide takes out the values of variables, and all of a block that cannot be read.
+// hide masks the values of Jsonnet's variables, or all the Jsonnet options if they cannot be decoded.
 func (d *Directory) hide() {
 	block, err := d.jsonnet()
 	if err != nil {

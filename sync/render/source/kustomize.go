@@ -113,8 +113,8 @@ func (j *job) kustomize(req render.Request) render.Renderer {
 	return kustomize.New(j.files, j.dir(), opts)
 }
 
-// renderRelease renders an entry of helmCharts. It never has lookup, since a kustomization could copy what that reads to
-// where nothing masks it.
+// renderRelease renders an entry of helmCharts. Helm's lookup is always off, since a kustomization could copy a Secret's
+// value to a field that is not masked.
 func (j *job) renderRelease(ctx context.Context, r kustomize.Release, hardRefresh bool) (render.Result, error) {
 	if !j.server.observed {
 		if err := j.observe(ctx, hardRefresh); err != nil {

@@ -81,7 +81,7 @@ func readPatch(fsys fs.FS, file string) ([]byte, error) {
 	if data, err = yamlv2.Marshal(document); err != nil {
 		return nil, err
 	}
-	if data, err = yaml.YAMLToJSON(data); err != nil { // It may quote a value.
+	if data, err = yaml.YAMLToJSON(data); err != nil { // The error may quote a value.
 		return nil, errors.New("has a key or a number that JSON cannot hold")
 	}
 	return data, nil
@@ -107,7 +107,8 @@ func onlyMapping(data []byte) (mapping map[any]any, err error) {
 	}
 }
 
-// patched takes only the tools' blocks from the outcome: a commit must not lead past the project's repositories.
+// patched applies an override file to spec as a merge patch. Only the blocks directory, helm, kustomize and plugin can
+// change, so that a commit cannot point the source at a repository that the project forbids.
 func patched(spec Spec, patch []byte) (Spec, error) {
 	data, err := json.Marshal(spec)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
 
-// answer is what a revision has been found to mean.
+// answer is the commit, version or digest that a revision has resolved to, with any warnings.
 type answer struct {
 	revision string
 	warnings []render.Warning
@@ -24,7 +24,7 @@ type pin struct {
 	access string
 	via    access
 	answer
-	// dependencies are the pins that were asked for. With restoring, they come from an earlier render.
+	// dependencies are the pins in the revision that was asked for. restoring is set if they come from an earlier render.
 	dependencies revision.Pins
 	restoring    bool
 
@@ -34,7 +34,7 @@ type pin struct {
 	registry *registry
 }
 
-// snapshot returns the files of a commit or an artifact. Submodules come through the gate.
+// snapshot returns the files of a commit or an artifact. Submodules are fetched through g.
 func (p pin) snapshot(ctx context.Context, g *gate) (fs.FS, error) {
 	if p.registry != nil {
 		return p.registry.files(ctx, p.revision)
@@ -58,7 +58,8 @@ func (r *Renderer) pin(ctx context.Context, req render.Request) ([]pin, string, 
 	return pins, result.Revision, err
 }
 
-// pinner serves one request. Sources on the same branch get the same commit, even if a push comes between them.
+// pinner resolves the sources of one request. Sources on the same branch get the same commit, even if a
+// push comes between them.
 type pinner struct {
 	opts    Options
 	answers map[question]answer
@@ -115,7 +116,7 @@ func (p pinner) open(ctx context.Context, spec Spec, fresh bool) (found pin, err
 	return found, err
 }
 
-// askRegistry returns an artifact's digest, and a chart's with its version before it.
+// askRegistry resolves a revision in a registry: to DIGEST for an artifact, and to VERSION@DIGEST for a chart.
 func (p pin) askRegistry(ctx context.Context, q question) (answer, error) {
 	if q.revision == "" || q.revision == "HEAD" {
 		q.revision = "latest"

@@ -23,7 +23,7 @@ func (j *job) plugin() (render.Renderer, error) {
 	}), nil
 }
 
-// pluginEnv puts a prefix before each name that a Spec chose, so that it cannot set PATH or the like.
+// pluginEnv returns a plugin's environment. Each name that a Spec chose gets a prefix, so that it cannot set PATH or the like.
 func (j *job) pluginEnv() ([]string, error) {
 	env := j.variables()
 	env["KUBE_VERSION"], env["KUBE_API_VERSIONS"] = j.server.release, strings.Join(j.server.apis(), ",")

@@ -14,7 +14,7 @@ import (
 
 const hiddenText = "(hidden)"
 
-// record is the JSON of both parts. Histories hold it, so it can only grow.
+// record is the JSON of each of the two parts that [Record] returns. Histories store it, so fields may only be added.
 type record struct {
 	Sources []Spec `json:"sources"`
 	// Hidden says that Sources lacks something, and must not be rendered.
@@ -38,7 +38,7 @@ func Record(specs []Spec) (shown, whole json.RawMessage, err error) {
 	if shown, err = json.Marshal(record{Sources: safe, Hidden: hidden}); err == nil && hidden {
 		whole, err = json.Marshal(record{Sources: original, HelmEscapes: escapeParameters(copySpecs(specs))})
 	}
-	if err != nil { // It may quote a value.
+	if err != nil { // The error may quote a value.
 		return nil, nil, errors.New("the sources cannot be recorded: valuesObject or jsonnet is not JSON")
 	}
 	return shown, whole, nil
@@ -68,7 +68,8 @@ func Restore(shown, whole json.RawMessage) ([]Spec, error) {
 	return r.Sources, nil
 }
 
-// escapeParameters rewrites parameters that are text in the syntax of [Parameter], and reports whether any has changed.
+// escapeParameters converts Helm parameters from literal text to the syntax of [Parameter], and reports
+// whether any has changed.
 func escapeParameters(specs []Spec) (changed bool) {
 	for _, spec := range specs {
 		if spec.Helm == nil {
@@ -89,7 +90,7 @@ func (s *Spec) hide() {
 		s.Helm.hide()
 	}
 	if s.Kustomize != nil {
-		for i := range s.Kustomize.Patches { // One may patch a Secret.
+		for i := range s.Kustomize.Patches { // A patch may hold a Secret's value.
 			hideText(&s.Kustomize.Patches[i].Patch)
 		}
 	}

@@ -28,7 +28,8 @@ const (
 	dockerHubTokens = "auth.docker.io"
 )
 
-// inRegistry holds for an artifact, and for a chart whose RepoURL has no scheme.
+// inRegistry reports whether the source is in an OCI registry: its RepoURL starts with oci://, or is a
+// chart's and has no scheme.
 func (s Spec) inRegistry() bool {
 	return schemeOf(s.RepoURL) == "oci" || s.Chart != "" && s.RepoURL != "" && schemeOf(s.RepoURL) == ""
 }
@@ -59,7 +60,7 @@ type registry struct {
 	isChart bool
 	client  *oci.Repository
 	err     error
-	// withheld is a token service that has been asked without the registry's credentials.
+	// withheld is the host of a token service that was asked without the registry's credentials. Errors mention it.
 	withheld string
 }
 
@@ -89,7 +90,8 @@ func (o Options) speaksPlainHTTP(host string) bool {
 // registryEndpoint finds the repository in the path of a request to a registry.
 var registryEndpoint = regexp.MustCompile(`^/v2/(.+)/(?:manifests|blobs|tags)/[^/]+$`)
 
-// RoundTrip lets the registry's own server be asked for this repository and for a token. Anything else must be permitted.
+// RoundTrip sends a request to the registry's own server if it is for this repository or for a token. A request to another
+// server or repository must be permitted by the project.
 func (r *registry) RoundTrip(req *http.Request) (_ *http.Response, err error) {
 	own := &url.URL{Scheme: req.URL.Scheme, Host: r.host}
 	endpoint := registryEndpoint.FindStringSubmatch(path.Clean(req.URL.Path))
@@ -148,7 +150,8 @@ func (r *registry) failure(version string, err error) error {
 	return fmt.Errorf("%s%s/%s: %q: %w", ociPrefix, r.host, r.name, version, err)
 }
 
-// pull returns what keep makes of the content of a version that resolve has found. That is kept under the name what.
+// pull downloads the layer of a version that resolve has found, and returns what keep makes of it. The result is cached, and
+// the argument what is part of its key.
 func pull[T any](ctx context.Context, r *registry, version, what string, keep func(oci.Layer) (T, int64, error)) (content T, err error) {
 	found, exact := oci.ParseVersion(version)
 	if r.err != nil || !exact {

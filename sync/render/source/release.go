@@ -12,7 +12,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
 
-// download returns the archive of a release of a Helm repository, whose index may say that it is in a registry.
+// download returns the archive of a chart's version in a Helm repository, or in the OCI registry that its index points to.
 func (o Options) download(ctx context.Context, repository helm.Repository, release helm.ChartVersion) (found helm.Archive, err error) {
 	if found.Version = release.Version; len(release.URLs) == 0 || schemeOf(release.URLs[0]) != "oci" {
 		found.Data, err = repository.Download(ctx, release)
@@ -22,7 +22,7 @@ func (o Options) download(ctx context.Context, repository helm.Repository, relea
 	return found, err
 }
 
-// pullRelease reads a URL of the form oci://HOST/NAME, which may end in :TAG, in @DIGEST or in both.
+// pullRelease pulls a chart that an index lists as oci://HOST/NAME, which may end in :TAG, in @DIGEST or in both.
 func (o Options) pullRelease(ctx context.Context, release helm.ChartVersion) ([]byte, error) {
 	location := strings.TrimSpace(release.URLs[0])
 	end := strings.LastIndex(location, "/")
@@ -31,7 +31,7 @@ func (o Options) pullRelease(ctx context.Context, release helm.ChartVersion) ([]
 	if end <= len(ociPrefix) {
 		return nil, errMalformedURL
 	}
-	// A project may list the charts' common prefix, as a dependency names it, or the one chart.
+	// A project's sourceRepos may list the charts' common prefix, as a dependency names it, or this one chart.
 	via, err := o.open(ctx, location[:end])
 	if isUnlisted(err) {
 		via, err = o.open(ctx, location[:end+1]+chart)

@@ -20,12 +20,12 @@ type server struct {
 	observed  bool
 }
 
-// Discover answers Helm's renderer.
+// Discover returns the APIs that were observed when the render began. Helm's renderer calls it.
 func (s *server) Discover(context.Context, cluster.DiscoverRequest) (*cluster.Discovery, error) {
 	return &s.discovery, nil
 }
 
-// observe asks the cluster for what the source leaves open.
+// observe asks the cluster for its version and its APIs, each unless the source gives it.
 func (j *job) observe(ctx context.Context, refresh bool) (err error) {
 	var given Helm
 	if j.spec.Helm != nil {

@@ -41,7 +41,7 @@ type Options struct {
 	// kustomization's remote bases, files and charts, and Git submodules. Without it they are errors. With it, a URL that a
 	// server names in a redirect or an index must pass Permissions and Credentials too, as those of a registry always must.
 	FetchDependencies bool
-	// MaxDependencies is the most that one source may have, at all depths together. The default is 100.
+	// MaxDependencies is the most dependencies that one source may have, at all depths together. The default is 100.
 	//
 	// A file or a chart from a Helm repository may have 32 MiB, and a commit or a layer 256 MiB.
 	MaxDependencies int
@@ -78,7 +78,7 @@ type Options struct {
 
 	// Cache is best shared by all applications. By default each Renderer has its own.
 	Cache *Cache
-	// ResolveEvery spares the server: what a branch, tag or range was found to mean holds for this long, by the
+	// ResolveEvery saves requests to the server: what a branch, tag or range resolved to is reused for this long, by the
 	// requests' Time. A hard refresh always asks, and so does the default of zero. Every answer is kept in Cache.
 	//
 	// To act on a webhook, render once with zero: the renderers that share the Cache then get that answer.
@@ -101,9 +101,9 @@ type Command struct {
 
 // Renderer renders an application's sources as one. It is safe for concurrent use.
 //
-// Its revision is a commit id, a chart's version, an artifact's digest, or VERSION@DIGEST for a chart in a registry.
-// Each dependency that floats adds what it meant, as "~name.key=meaning". That of several sources has theirs with commas
-// between, as in [render.Join], those that are only a ref included.
+// Its revision is a commit id, a chart's version, an artifact's digest, or VERSION@DIGEST for a chart in a registry. Each
+// dependency that can change, such as a branch, adds what it resolved to, as "~name.key=value". The revisions of several
+// sources are joined with commas, as in [render.Join], including those of sources that are only a ref.
 type Renderer struct {
 	specs []Spec
 	opts  Options
@@ -146,7 +146,7 @@ func (r *Renderer) Resolve(ctx context.Context, req render.Request) (string, err
 	return result.Revision, err
 }
 
-// eachSource joins what do returns for a job of each source.
+// eachSource returns a Renderer that calls do with a job for each source, and joins the results.
 func (r *Renderer) eachSource(pins []pin, do func(*job, context.Context, render.Request) (render.Result, error)) render.Renderer {
 	parts := make([]render.Renderer, len(pins))
 	for i, spec := range r.specs {
@@ -178,14 +178,14 @@ func (r *Renderer) Render(ctx context.Context, req render.Request) (render.Resul
 	return result, nil
 }
 
-// localRenders is enough to keep a chart's random values while its files stay the same.
+// localRenders is the size of Local's own cache: enough to keep a chart's random values while its files stay the same.
 const localRenders = 4
 
 // Local renders the directory spec.Path of fsys, by default its root, which it reads anew each time. The directory
 // may refer to any file of fsys; [os.Root.FS] keeps symbolic links within one.
 //
-// The renderer has no revisions, and what its dependencies meant is in [render.Result.Pins].
-// The Spec needs no RepoURL, and can have no Chart and name no ref.
+// The renderer has no revisions, and what its dependencies resolved to is in [render.Result.Pins]. The Spec needs no
+// RepoURL, and can have no Chart and name no ref.
 func Local(fsys fs.FS, spec Spec, opts Options) (render.Renderer, error) {
 	if fsys == nil {
 		return nil, errors.New("the file system is nil")

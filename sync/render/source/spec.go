@@ -112,10 +112,10 @@ type PluginParameter struct {
 	Array  []string          `json:"array,omitzero"`
 }
 
-// onlyRef holds for a source that lends its files and renders nothing.
+// onlyRef reports whether the source renders nothing, and only offers its files to other sources as "$ref/path".
 func (s Spec) onlyRef() bool { return s.Path == "" && s.Chart == "" && s.Ref != "" }
 
-// tools lists the blocks that are given.
+// tools returns which of the blocks directory, helm, kustomize and plugin the Spec has.
 func (s Spec) tools() (names []string) {
 	add := func(name string, given bool) {
 		if given {

@@ -12,7 +12,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render/git"
 )
 
-// withSubmodules has the submodules of a commit of the repository at url come through the gate when they are read.
+// withSubmodules returns a snapshot of the repository at url whose submodules are fetched, with the gate's checks and
+// limits, when they are first read.
 func (g *gate) withSubmodules(ctx context.Context, snapshot git.Snapshot, url string) git.Snapshot {
 	if !g.opts.FetchDependencies {
 		return snapshot
@@ -40,7 +41,7 @@ var serverPart = regexp.MustCompile(`^[^/]*://[^/]*|^[^/]*:`)
 func submoduleURL(parent, given string) (string, error) {
 	parent = strings.TrimSpace(parent)
 	if !strings.HasPrefix(given, "./") && !strings.HasPrefix(given, "../") {
-		if isLocal(given) && !isLocal(parent) { // The parent may be a source that only lends its files.
+		if isLocal(given) && !isLocal(parent) { // The parent may be a source that is only a ref.
 			return "", errors.New("it is on the local disk, and a repository from a server may not lead there")
 		}
 		return given, nil

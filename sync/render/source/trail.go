@@ -9,13 +9,13 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// trailID names the renders that take the same steps for as long as nothing moves.
+// trailID is the cache key for the list of dependencies that a render fetched: the source's key and its revision.
 type trailID struct{ key, revision string }
 
 // renderKept renders through the cache, under a key that covers all but the revision and the dependencies.
 //
-// What a source depends on is known only once its tool has run. So the cache remembers the steps of each render, and the
-// next one retraces them: if all are permitted and mean the same, the result is the same.
+// What a source depends on is known only once its tool has run. So the cache remembers the dependencies of each render, and
+// the next render resolves them again: if all are permitted and unchanged, the result is the same.
 func (j *job) renderKept(ctx context.Context, req render.Request, key string) (render.Result, error) {
 	cache, asked := j.opts.Cache.ready(), trailID{key, j.revision + j.dependencies.String()}
 	remembered, _ := cache.trails.Get(asked)
@@ -50,7 +50,8 @@ func (j *job) renderKept(ctx context.Context, req render.Request, key string) (r
 	return result, err
 }
 
-// renderLocal fails if a pin cannot be honoured. Without a revision, nothing else would stop the operation that asks for it.
+// renderLocal renders local files, and fails if a dependency differs from its pin in the request. Local files have no
+// revision, so nothing else would stop the running operation from applying changed content.
 func (j *job) renderLocal(ctx context.Context, req render.Request) (render.Result, error) {
 	result, err := j.run(ctx, req)
 	if err != nil {
@@ -74,10 +75,10 @@ func digestOfSteps(steps []step) string {
 	return fmt.Sprintf(" %x", hash.Sum(nil))
 }
 
-// resolvePinned returns the job's revision with the pins of its dependencies. That takes a render, unless one is kept.
-// If the source cannot be rendered, its revision has no pins: a rollback asks for it just then.
+// resolvePinned returns the job's revision with the pins of its dependencies. That takes a render, unless one is cached. A
+// source that cannot be rendered gives its revision without pins and no error, since a rollback needs it just then.
 func (j *job) resolvePinned(ctx context.Context, req render.Request) (render.Result, error) {
-	req.HardRefresh = false // The gate asks anew, and a chart keeps its random values.
+	req.HardRefresh = false // Dependencies are still resolved anew, but a chart keeps its random values.
 	mayFloat := func() bool { return !j.spec.onlyRef() && j.spec.Plugin == nil && j.spec.Directory == nil }
 	if mayFloat() && j.load(ctx, req) == nil && mayFloat() { // The files may choose the tool.
 		if result, err := j.renderLoaded(ctx, req); err == nil {

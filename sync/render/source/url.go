@@ -28,7 +28,7 @@ func schemeOf(url string) string {
 
 func isHTTP(url string) bool { return slices.Contains([]string{"http", "https"}, schemeOf(url)) }
 
-// isLocal holds for every URL that package git would look for on this machine's disk.
+// isLocal reports whether package git would look for the URL on this machine's disk.
 func isLocal(url string) bool {
 	url = strings.TrimSpace(url)
 	if strings.Contains(url, "://") {

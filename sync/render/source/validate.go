@@ -111,7 +111,7 @@ func indexOfRef(specs []Spec, ref string) int {
 	return slices.IndexFunc(specs, func(s Spec) bool { return s.Ref == ref })
 }
 
-// options checks all that a file in the repository may override.
+// options checks the blocks directory, helm, kustomize and plugin, which a file in the repository may override.
 func (c *checker) options(s Spec) {
 	if tools := s.tools(); len(tools) > 1 {
 		c.require(false, tools[1], "cannot be combined with %s", tools[0])

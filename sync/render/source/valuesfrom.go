@@ -34,7 +34,7 @@ func (c *checker) valuesFrom(refs []ValuesReference) {
 	}
 }
 
-// valuesFrom returns nil for a nil h.
+// valuesFrom returns h.ValuesFrom, or nil if h is nil.
 func (h *Helm) valuesFrom() []ValuesReference {
 	if h == nil {
 		return nil
@@ -52,7 +52,7 @@ func (j *job) valuesFrom() (refs []helm.ValuesReference) {
 	return refs
 }
 
-// chartCluster returns what a chart may read, which is nil without Options.Cluster.
+// chartCluster returns the cluster that a chart may read, or nil without Options.Cluster.
 func (j *job) chartCluster() cluster.Cluster {
 	if j.opts.Cluster == nil {
 		return nil
@@ -60,7 +60,7 @@ func (j *job) chartCluster() cluster.Cluster {
 	return readServer{server: &j.server, observed: len(j.spec.Helm.APIVersions) == 0}
 }
 
-// readServer is a server from which a chart reads objects too.
+// readServer is the cluster for a chart that may read objects as well as the version and the APIs.
 type readServer struct {
 	*server
 	// observed is false if the source has given the APIs, so that the cluster has not been asked for its own.

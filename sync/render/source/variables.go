@@ -48,8 +48,8 @@ func (v variables) expandValues(texts map[string]string) {
 	}
 }
 
-// cutRef takes apart "$ref/path". A first element that is no variable of ours counts as a ref, even if no source
-// has it: expanded to nothing, a misspelt one would name a file in the wrong repository.
+// cutRef splits "$ref/path". Any first element with a "$" but an $ARGOCD_APP_ variable counts as a ref, even if no source
+// has it: a misspelt ref would otherwise expand to nothing, and name a file in the wrong repository.
 func cutRef(file string) (ref, rest string, ok bool) {
 	first, rest, _ := strings.Cut(file, "/")
 	ref, ok = strings.CutPrefix(first, "$")

@@ -19,7 +19,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/helm"
 )
 
-// maxKeptResponse is the size of the largest index of a Helm repository.
+// maxKeptResponse is the most bytes in a cached response. It equals the limit on a Helm repository's index.
 const maxKeptResponse = 64 << 20
 
 // roundTripper makes an [http.RoundTripper] of a function. It is given each request, those after a redirect too.
@@ -122,7 +122,8 @@ type keptResponse struct {
 	body       []byte
 }
 
-// revalidate is send for a URL that is asked for at every poll. What has not changed is not downloaded again.
+// revalidate sends a conditional request for a URL that is read at every poll. If it has not changed, the
+// cached body is returned.
 func (a access) revalidate(req *http.Request, fresh bool) (*http.Response, error) {
 	key := download{access: a.key, what: "response", version: req.URL.String()}
 	kept, conditional := a.opts.Cache.ready().downloads.get(key).(keptResponse)
@@ -150,8 +151,8 @@ func (a access) revalidate(req *http.Request, fresh bool) (*http.Response, error
 	return response, nil
 }
 
-// conditionsOf returns nil if a change could go unnoticed. Last-Modified has whole seconds, so it tells of none that
-// comes later in the second of the response.
+// conditionsOf returns the headers for a conditional request, or nil if a change could go unnoticed. Last-Modified has whole
+// seconds, so it misses a change that comes later in the same second as the response.
 func conditionsOf(header http.Header) http.Header {
 	if tag := header.Get("ETag"); tag != "" {
 		return http.Header{"If-None-Match": {tag}}
