@@ -105,6 +105,9 @@ type Config struct {
 	Windows []windows.Window
 	// Check adds a rule of the caller's own to the project's.
 	Check CheckFunc
+	// Keep is asked before an object is pruned. If it gives a reason, which the plan shows, the object stays and does not
+	// make the application OutOfSync. It is not asked when the application is deleted. Calls may overlap.
+	Keep func(cluster.Key) string
 
 	// Health judges live objects. The zero value has the built-in rules, and [health.Registry.With] adds your own.
 	Health health.Registry

@@ -85,7 +85,7 @@ func newApplication(cfg Config, store inventory.Store) *decide.Application {
 		},
 		FormerSet:    atDestination.SetID(),
 		FieldManager: cfg.FieldManager, PatchManager: patchManager(cfg, store.SetID()), MigrationManager: cfg.App.MigrationManager,
-		KnownTypes: cfg.KnownTypes, SensitiveAnnotations: cfg.SensitiveAnnotations,
+		KnownTypes: cfg.KnownTypes, SensitiveAnnotations: cfg.SensitiveAnnotations, Keep: cfg.Keep,
 		ServerSideDiff: cfg.App.ServerSideDiff, IncludeMutationWebhook: cfg.App.IncludeMutationWebhook,
 	}
 }

@@ -52,7 +52,7 @@ func (c Config) withDefaults() Config {
 	if c.Sync.Clock == nil {
 		c.Sync.Clock = clock.RealClock{}
 	}
-	c.Source = Source{Parameters: slices.Clone(c.Source.Parameters), Secret: slices.Clone(c.Source.Secret)}
+	c.Source = Source{Parameters: slices.Clone(c.Source.Parameters), Secret: slices.Clone(c.Source.Secret), Withheld: slices.Clone(c.Source.Withheld)}
 	c.Policy = *c.Policy.DeepCopy()
 	c.HistoryLimit = cmp.Or(max(c.HistoryLimit, 0), defaultHistoryLimit)
 	c.Interval = cmp.Or(max(c.Interval, 0), defaultInterval)

@@ -81,13 +81,16 @@ type PreSync struct {
 	After int64 `json:"after,omitempty"`
 }
 
-// Source is what, beside the revision, it takes to render an application again. Both parts are optional JSON of the
-// caller's choosing, of at most 96 KiB each.
+// Source is what, beside the revision, it takes to render an application again. Parameters and Secret are optional
+// JSON of the caller's choosing, of at most 96 KiB each.
 type Source struct {
 	// Parameters are fit to show: a repository, a path, image overrides.
 	Parameters json.RawMessage `json:"parameters,omitempty"`
 	// Secret is for what may hold secret values, such as inline Helm values.
 	Secret Secret `json:"-"`
+	// Withheld are kinds, as in "Application.argoproj.io", whose objects the Renderer puts in [render.Result.Withheld].
+	// A rollback to the entry withholds them too, whichever program runs it.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // Secret is JSON that is neither printed nor marshalled. Convert it to []byte to read it.

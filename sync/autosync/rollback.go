@@ -11,6 +11,7 @@ import (
 
 	"github.com/syncline-io/syncline/internal/message"
 	"github.com/syncline-io/syncline/internal/revision"
+	"github.com/syncline-io/syncline/internal/withhold"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render"
 )
@@ -186,16 +187,22 @@ func (l *Ledger) restorable(ctx context.Context, history History, id int64) (Ent
 	return entry, nil
 }
 
-func (l *Ledger) contextOf(ctx context.Context, entry Entry) (*sync.SyncContext, error) {
-	if sameSource(entry.Source, l.cfg.Source) {
+// contextOf withholds what the entry's sync did, and what today's does.
+func (l *Ledger) contextOf(ctx context.Context, entry Entry) (_ *sync.SyncContext, err error) {
+	cfg, today := l.cfg.Sync, l.cfg.Source
+	switch same := sameSource(entry.Source, today); {
+	case same && slices.Equal(entry.Source.Withheld, today.Withheld):
 		return l.sc, nil
-	}
-	if l.cfg.RendererFor == nil {
+	case same:
+	case l.cfg.RendererFor == nil:
 		return nil, fmt.Errorf("%w since entry %d, and no RendererFor is configured", ErrSourceChanged, entry.ID)
+	default:
+		if cfg, err = l.cfg.restoring(ctx, entry.Source); err != nil {
+			return nil, fmt.Errorf("the source of entry %d: %w", entry.ID, err)
+		}
 	}
-	cfg, err := l.cfg.restoring(ctx, entry.Source)
-	if err != nil {
-		return nil, fmt.Errorf("the source of entry %d: %w", entry.ID, err)
+	if kinds := slices.Concat(entry.Source.Withheld, today.Withheld); len(kinds) > 0 {
+		cfg.Renderer = withhold.Renderer{Source: cfg.Renderer, Kinds: kinds}
 	}
 	return sync.NewSyncContext(cfg)
 }

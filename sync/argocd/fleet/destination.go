@@ -57,6 +57,7 @@ func (f *Fleet) connect(ctx context.Context, app *App) (Destination, error) {
 	if err != nil && len(sync.Errors(err)) == 0 {
 		err = faultIn(app.Document, "spec.destination: %w", err)
 	}
+	app.site = strings.TrimRight(cmp.Or(to.Identity.Server, wanted.Server, wanted.Name), "/")
 	to.Identity, app.remote = completed(stated, completed(wanted.Cluster, to.Identity)), to.Remote
 	return to, err
 }

@@ -3,7 +3,8 @@
 //
 // [Fleet.List] names those of the documents, and [Fleet.Render] returns the whole [Tree] with its manifests, with or
 // without clusters. [Tree.Sync] syncs it once, and [Fleet.Run] keeps it synced as applications come and go.
-// Applications, sets and projects are never sent to a cluster.
+// Applications, sets and projects are never sent to a cluster, and an object that moves from one application to
+// another is not pruned on its way.
 package fleet
 
 import (
@@ -22,6 +23,7 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/appset"
 	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -156,8 +158,12 @@ type App struct {
 	members   []*App
 	// awaited is set if a later wave waits for its objects to be healthy.
 	awaited bool
-	// remote is that of its Destination.
+	// remote is that of its Destination, and site is the server of its cluster, or else the name.
 	remote bool
+	site   string
+	// owners are those of its cluster, and callerKeeps is the Keep of the caller's configuration. Either may be nil.
+	owners      owners
+	callerKeeps func(cluster.Key) string
 	// project is nil if it is not defined, and latest is nil unless the application has been configured.
 	project *argocd.Project
 	latest  render.Renderer

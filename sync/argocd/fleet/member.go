@@ -7,8 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/syncline-io/syncline/internal/withhold"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -121,10 +123,12 @@ func (s *supervisor) start(ctx context.Context, m *member) error {
 		return err
 	}
 	name := app.Name
-	config.Sync.Renderer = withholding{source: app.latest}
+	source := app.latest
 	if app.hasOnlyMembers() && !config.Policy.AllowEmpty {
-		config.Policy.AllowEmpty, config.Sync.Renderer = true, withholding{source: neverEmpty(app.latest)}
+		config.Policy.AllowEmpty, source = true, neverEmpty(source)
 	}
+	config.Sync.Renderer = &gated{Renderer: withhold.Renderer{Source: source, Kinds: documentKinds}, polls: &s.polls, app: app}
+	config.Sync.Keep = func(key cluster.Key) string { return s.polls.latest(app).whyKeep(key) }
 	config.OnEvent = func(event autosync.Event) {
 		s.emit(name, event)
 		signal(s.progress)

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	argoGroup           = "argoproj.io"
 	defaultProject      = "default"
 	defaultControlPlane = "argocd"
 )
@@ -128,7 +129,7 @@ func (w *walk) administers(parent *App, kind, name string) error {
 }
 
 func permits(parent *App, cluster permissions.Cluster, namespace, kind, name string) error {
-	return policyOf(parent).CheckObject(cluster, permissions.Object{Group: "argoproj.io", Kind: kind, Namespace: namespace, Name: name})
+	return policyOf(parent).CheckObject(cluster, permissions.Object{Group: argoGroup, Kind: kind, Namespace: namespace, Name: name})
 }
 
 // policyOf is nil, which permits everything, at the top and without a project. An invalid project permits nothing.

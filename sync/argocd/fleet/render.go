@@ -8,10 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/syncline-io/syncline/internal/renderscope"
+	"github.com/syncline-io/syncline/internal/withhold"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
-	"github.com/syncline-io/syncline/sync/autosync"
-	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
@@ -35,8 +34,11 @@ func (s *sources) renderInto(ctx context.Context, app *App, opts source.Options)
 	if err != nil {
 		return classified(sync.LayerRender, err)
 	}
-	app.Rendered, app.documents = withhold(result)
-	app.Config.Sync.Renderer = withholding{app.latest, result.Revision}
+	own, documents := withhold.From(result, documentKinds)
+	for _, m := range documents {
+		app.documents = append(app.documents, argocd.Document{Manifest: m})
+	}
+	app.Rendered, app.Config.Sync.Renderer = own, withhold.Renderer{Source: app.latest, Kinds: documentKinds, Revision: result.Revision}
 	if len(result.Manifests) == 0 {
 		app.warn("no manifests found")
 	}
@@ -68,7 +70,7 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 	}
 	app.warn(setup.Warnings...)
 	config := setup.Autosync()
-	config.Interval, config.RendererFor = cfg.Interval, withholdingFor(config.RendererFor)
+	config.Interval, config.Source.Withheld = cfg.Interval, slices.Clone(documentKinds)
 	if cfg.Adjust != nil {
 		if err := cfg.Adjust(app.Application, &config); err != nil {
 			return source.Options{}, err
@@ -78,6 +80,7 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 	if err := policyOf(app).CheckDestination(config.Sync.App.DestinationCluster, config.Sync.App.Namespace); err != nil {
 		return source.Options{}, err
 	}
+	app.callerKeeps, config.Sync.Keep = config.Sync.Keep, app.whyKeep
 	app.Config, app.latest = config, config.Sync.Renderer
 	return setup.Source, nil
 }
@@ -95,53 +98,4 @@ func (w *walk) optionsBelow(parent *App) source.Options {
 		return spec.Path != "" && !spec.IsLocal() || spec.Chart != ""
 	})
 	return opts
-}
-
-// withhold takes Argo CD's documents out of a render. They are not pruned either, in case a plain sync has written them.
-func withhold(result render.Result) (own render.Result, documents []argocd.Document) {
-	own = result
-	own.Manifests, own.Withheld = make([]render.Manifest, 0, len(result.Manifests)), slices.Clip(result.Withheld)
-	for _, m := range result.Manifests {
-		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
-			own.Withheld, documents = append(own.Withheld, m), append(documents, doc)
-		} else {
-			own.Manifests = append(own.Manifests, m)
-		}
-	}
-	return own, documents
-}
-
-// withholding renders an application's own objects, by default at a revision.
-type withholding struct {
-	source   render.Renderer
-	revision string
-}
-
-func (w withholding) Render(ctx context.Context, req render.Request) (render.Result, error) {
-	req.Revision = cmp.Or(req.Revision, w.revision)
-	result, err := w.source.Render(ctx, req)
-	result, _ = withhold(result)
-	return result, err
-}
-
-func (w withholding) Resolve(ctx context.Context, req render.Request) (string, error) {
-	req.Revision = cmp.Or(req.Revision, w.revision)
-	if resolver, ok := w.source.(render.Resolver); ok {
-		return resolver.Resolve(ctx, req)
-	}
-	result, err := w.source.Render(ctx, req)
-	return result.Revision, err
-}
-
-type rendererFor = func(context.Context, autosync.Source) (render.Renderer, error)
-
-// withholdingFor keeps a rollback from sending the documents of an earlier revision to the cluster.
-func withholdingFor(restore rendererFor) rendererFor {
-	return func(ctx context.Context, recorded autosync.Source) (render.Renderer, error) {
-		renderer, err := restore(ctx, recorded)
-		if err != nil {
-			return nil, err
-		}
-		return withholding{source: renderer}, nil
-	}
 }

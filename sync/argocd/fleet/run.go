@@ -1,12 +1,15 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	gosync "sync"
 
+	"github.com/syncline-io/syncline/internal/redact"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/autosync"
@@ -58,7 +61,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 		return invalid(errors.New("the fleet is running already"))
 	}
 	defer f.running.Store(false)
-	s := &supervisor{fleet: f, members: map[string]*member{}, progress: make(chan struct{}, 1)}
+	s := &supervisor{fleet: f, members: map[string]*member{}, progress: make(chan struct{}, 1), polls: polls{request: f.Refresh}}
 	defer s.loops.Wait()
 	if err := s.poll(ctx); err != nil && ctx.Err() == nil {
 		return err
@@ -82,11 +85,12 @@ func (f *Fleet) Run(ctx context.Context) error {
 	}
 }
 
-// supervisor is one call of [Fleet.Run]. Other goroutines only emit, and signal progress.
+// supervisor is one call of [Fleet.Run]. Other goroutines only emit, signal progress, and use polls.
 type supervisor struct {
 	fleet   *Fleet
 	tree    *Tree
 	members map[string]*member
+	polls   polls
 	// warned has the warnings of the last poll.
 	warned   map[warning]bool
 	progress chan struct{}
@@ -116,6 +120,7 @@ func (s *supervisor) fail(application string, err error) {
 }
 
 func (s *supervisor) poll(ctx context.Context) error {
+	defer s.polls.begin()()
 	tree, err := s.fleet.Render(ctx)
 	if err != nil {
 		return err
@@ -131,6 +136,12 @@ func (s *supervisor) poll(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(s.members)) {
 		if m := s.members[name]; found[name] == nil {
 			s.miss(m, found)
+		}
+	}
+	s.polls.publish(found) // Only now have the loops stopped that must not see the new revision.
+	for _, app := range tree.Apps {
+		if loop := s.members[app.Name].loop; loop != nil && app.Err == nil && app.Rendered.Revision != loop.Status().Comparison.Revision {
+			loop.Refresh()
 		}
 	}
 	return nil
@@ -161,14 +172,22 @@ func (s *supervisor) follow(app *App) {
 		}
 	case m.started != nil && !m.goesOnAs(app):
 		// The loop must not outlast the document or the permissions that it was started with.
+		change := changeBetween(m.started, app)
 		m.stop()
-		s.tell(app.Name, EventChanged, "its Application, its project or what it renders has changed")
-	case m.loop != nil && app.Err == nil && app.Rendered.Revision != m.loop.Status().Comparison.Revision:
-		m.loop.Refresh()
+		s.tell(app.Name, EventChanged, change)
 	}
 	if m.app, m.examined = app, false; app.Err != nil {
 		s.fail(app.Name, app.Err)
 	}
+}
+
+func changeBetween(old, app *App) string {
+	was := old.Config.Sync.App
+	if app.Err == nil && (old.site != app.site || was.Namespace != app.Config.Sync.App.Namespace) {
+		return fmt.Sprintf("its destination has changed: what it has in namespace %s of %s stays until it is deleted there",
+			was.Namespace, cmp.Or(was.DestinationCluster.Name, redact.URL(was.DestinationCluster.Server)))
+	}
+	return "its Application, its project or what it renders has changed"
 }
 
 // miss deals with a member that a poll has not found.

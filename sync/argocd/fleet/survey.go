@@ -35,7 +35,9 @@ func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 			return nil, err
 		}
 		if w.isSettled() {
-			return w.tree(), nil
+			tree := w.tree()
+			shareOwners(ctx, tree.Apps)
+			return tree, nil
 		}
 		assumed = w.projects
 	}

@@ -36,6 +36,8 @@ type Application struct {
 
 	// Forbids returns the denial of a write by the project or by the caller's own check, or nil.
 	Forbids func(Write) *fault.Error
+	// Keep, unless nil, returns the caller's reason not to prune an object, or "".
+	Keep func(cluster.Key) string
 }
 
 // Write is what the engine means to do with an object. Desired is nil for a deletion, and Live for a creation.

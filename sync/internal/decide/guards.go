@@ -180,8 +180,13 @@ func (j *Judge) guardData(c candidate) Verdict {
 	return Verdict{}
 }
 
-// guardRequest keeps what the request does not ask to prune.
+// guardRequest keeps what the caller does not ask to prune.
 func (j *Judge) guardRequest(c candidate) Verdict {
+	if c.Purpose == ToPrune && !c.Release && j.app.Keep != nil {
+		if why := j.app.Keep(c.key); why != "" {
+			return expected("%s", why)
+		}
+	}
 	switch {
 	case c.Purpose == ToPrune && !j.request.Prune:
 		return drift(pruningIsOff)
