@@ -139,7 +139,7 @@ func (g gate) stillWaits(ctx context.Context, objects []*desired.Object) bool {
 		if _, expires := objects[i].TimeToLive(); seen.Live == nil || expires { // the gate records when it last saw such a Job
 			return false
 		}
-		uids[i], judged[i] = string(seen.Live.GetUID()), judge.ofObject(ctx, objects[i].Body, seen.Live, p.sc.cfg.Health.Assess(seen.Live))
+		uids[i], judged[i] = string(seen.Live.GetUID()), judge.ofObject(ctx, objects[i].Body, seen.Live, p.assess(seen.Live))
 	}
 	if lists.Digest(uids...) != cursor.UIDs || slices.ContainsFunc(judged, func(r ready) bool { return r.Status == health.Degraded }) {
 		return false

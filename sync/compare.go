@@ -140,7 +140,7 @@ func (c comparer) extraneousStatus(ctx context.Context, r *decide.Removal) Objec
 func (c comparer) liveStatus(ctx context.Context, key cluster.Key, manifest, obj *unstructured.Unstructured) ObjectStatus {
 	status := ObjectStatus{Object: key, Sync: Synced, Health: health.Result{Status: health.Missing}}
 	if obj != nil {
-		status.Health = c.pass.sc.cfg.Health.Assess(obj)
+		status.Health = c.pass.assess(obj)
 		status.unwatched = !object.CountsForHealth(obj, status.Health.Status)
 		judged := readiness{pass: c.pass, changedBy: c.pass.pinnedAt}.ofObject(ctx, manifest, obj, status.Health)
 		if judged.Status != cmp.Or(status.Health.Status, health.Healthy) {

@@ -113,7 +113,7 @@ func (g gate) requirePresent(objects []*desired.Object, observations []live.Obse
 func (g gate) judgeHealth(ctx context.Context, judge readiness, o *desired.Object, obj *unstructured.Unstructured, degradedSince metav1.MicroTime, gated bool) bool {
 	cfg, cursor := &g.pass.sc.cfg, &g.op.state.Cursor
 	graceEnds := degradedSince.Add(cfg.GraceTime)
-	result := judge.ofObject(ctx, o.Body, obj, cfg.Health.Assess(obj))
+	result := judge.ofObject(ctx, o.Body, obj, g.pass.assess(obj))
 	switch degraded := result.Status == health.Degraded; {
 	case degraded && (result.Final || g.op.passed(graceEnds)):
 		g.op.record(o.Fault(fault.New(fault.Health, fault.Degraded, errors.New(crew(g).explain(ctx, obj, result)))))

@@ -81,7 +81,7 @@ func (h hookRunner) followOne(ctx context.Context, run *HookRun, obj *unstructur
 	present := object.WithOwnMetadata(obj)
 	present.SetDeletionTimestamp(nil)
 	judge := readiness{pass: h.pass, changedBy: run.StartedAt.Time, changed: true}
-	switch result := judge.of(ctx, present, h.pass.sc.cfg.Health.Assess(present)); {
+	switch result := judge.of(ctx, present, h.pass.assess(present)); {
 	case result.Status == health.Healthy:
 		h.end(run, HookSucceeded, result.Message)
 	case result.Status == health.Degraded || result.Status == health.Unknown:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/secret"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -117,9 +118,32 @@ func (r readiness) changedAt(obj *unstructured.Unstructured) time.Time {
 	return r.changedBy
 }
 
+// assess returns the health of a live object, in words that may be shown and stored.
+func (p *pass) assess(obj *unstructured.Unstructured) health.Result {
+	result := p.sc.cfg.Health.Assess(obj)
+	if object.KindOf(obj) == object.Pod && result.Status != health.Healthy {
+		result.Message = p.withoutSecrets(result.Message)
+	}
+	return result
+}
+
+// withoutSecrets masks the application's Secrets in what a node says of a pod, which may quote a container's environment.
+func (p *pass) withoutSecrets(text string) string {
+	if text == "" || p.set == nil {
+		return text
+	}
+	var secrets []*unstructured.Unstructured
+	for _, o := range p.set.Objects {
+		if secret.Is(o.Body) {
+			secrets = append(secrets, o.Body)
+		}
+	}
+	return secret.Masker(secrets...)(text)
+}
+
 // explain says why an object is not ready, with what is wrong with its pods if they may be read.
 func (c crew) explain(ctx context.Context, obj *unstructured.Unstructured, judged ready) string {
-	return sentences(reasonOf(judged.Result), c.pass.reader.PodTrouble(ctx, obj))
+	return sentences(reasonOf(judged.Result), c.pass.withoutSecrets(c.pass.reader.PodTrouble(ctx, obj)))
 }
 
 // waitUntilReady pauses the step for an object that is not ready.

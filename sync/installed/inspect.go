@@ -65,7 +65,7 @@ func (r Reader) Inspect(ctx context.Context, ref sync.AppRef) (Status, error) {
 		status.Objects[troubled[i]].Pod = pod
 	}
 	for i, o := range status.Objects {
-		if o.Object.GroupKind() == object.Pod && o.Health.Message != "" { // It may be what a container wrote as it ended.
+		if o.Object.GroupKind() == object.Pod && o.Health.Message != "" { // A node may quote a container's environment.
 			status.Objects[i].Health.Message = pods.mask(ctx, members[i], o.Health.Message)
 		}
 	}

@@ -232,6 +232,31 @@ func TestABarePodsLastWordsAreMasked(t *testing.T) {
 	assert.NotContains(t, fmt.Sprint(status.Objects), "hunter2")
 }
 
+func TestWhatANodeSaysOfAPodIsMasked(t *testing.T) {
+	const bare = "---\n{apiVersion: v1, kind: Pod, metadata: {name: once}, spec: {restartPolicy: Never, containers: [{name: main, image: once}]}}"
+	c := newCluster()
+	install(t, c, sync.App{Name: "shop", Namespace: "shop"}, login+web+bare)
+	c.Fail(cluster.Key{Kind: "Pod", Namespace: "shop", Name: "once"}, "said hunter2/+x")
+	c.Fail(webKey, "deadline exceeded")
+	waiting := corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "RunContainerError", Message: "invalid variable P=hunter2/+x"}}
+	addPod(t, c, "web", corev1.PodPending, corev1.ContainerStatus{Name: "main", State: waiting}, "")
+
+	status, err := installed.Reader{Cluster: c}.Inspect(t.Context(), shop)
+	require.NoError(t, err)
+	assert.Equal(t, "RunContainerError: invalid variable P=***", podOf(status, webKey).Trouble)
+
+	engine, err := sync.NewSyncContext(sync.Config{
+		App: sync.App{Name: "shop", Namespace: "shop"}, Cluster: c, Renderer: render.Bytes("all.yaml", []byte(login+web+bare)), GraceTime: -1,
+	})
+	require.NoError(t, err)
+	compared, err := engine.Compare(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(compared.Objects), "said ***")
+	_, err = engine.Sync(t.Context(), sync.Request{Wait: true})
+	require.ErrorContains(t, err, "said ***")
+	require.ErrorContains(t, err, "P=***")
+}
+
 func ExampleReader() {
 	ctx, c := context.Background(), fake.New(fake.Config{Namespaces: []string{"shop"}})
 	engine, err := sync.NewSyncContext(sync.Config{App: sync.App{Name: "shop", Namespace: "shop"}, Cluster: c, Renderer: render.Bytes("web.yaml", []byte(web))})

@@ -61,10 +61,11 @@ func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) 
 	if !found {
 		return Pod{}
 	}
-	pod := Pod{Name: trouble.Pod.Name, Container: trouble.Container.Name, Trouble: trouble.Reason}
+	mask := p.masker(ctx, trouble.Pod)
+	pod := Pod{Name: trouble.Pod.Name, Container: trouble.Container.Name, Trouble: mask(trouble.Reason)}
 	if text := p.log(ctx, trouble); text != "" {
 		// Lines are shortened only now, as a part of a value would not be recognised.
-		for line := range strings.Lines(p.masker(ctx, trouble.Pod)(text)) {
+		for line := range strings.Lines(mask(text)) {
 			pod.Log = append(pod.Log, message.ClipTo(strings.TrimRight(line, "\r\n"), longestLine))
 		}
 	}
