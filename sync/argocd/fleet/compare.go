@@ -69,11 +69,25 @@ func difference(before, after *App) Difference {
 		d.Err = atBase(before.Err)
 	default:
 		d.Application = preview.Compare(before.side(), after.side(), app.Config.Sync.SensitiveAnnotations...)
+		d.explainRemovals()
 	}
 	if d.Name = app.Name; d.Err != nil {
 		d.Errors = []string{d.Err.Error()}
 	}
 	return d
+}
+
+// explainRemovals tells where a sync would not delete an object that the application no longer has.
+func (d Difference) explainRemovals() {
+	for i, o := range d.Objects {
+		switch {
+		case o.Action != sync.ActionDelete || slices.Contains(documentKinds, o.Key.GroupKind().String()):
+		case d.After == nil:
+			d.Objects[i].Reason = "its application has gone, and it stays until that is deleted"
+		case d.After.site == d.Before.site && d.After.whyKeep(o.Key) != "":
+			d.Objects[i].Action, d.Objects[i].Reason = sync.ActionKeep, d.After.whyKeep(o.Key)
+		}
+	}
 }
 
 func atBase(err error) error {

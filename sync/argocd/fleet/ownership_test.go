@@ -43,6 +43,25 @@ func TestAnObjectThatMovesToAnotherApplicationIsNotPruned(t *testing.T) {
 	assert.False(t, w.has("moved"), "its new application prunes it")
 }
 
+func TestAComparisonTellsWhatASyncWouldNotDelete(t *testing.T) {
+	w := newWorld(t, application("root"), files{
+		"root/all.yaml": application("a") + application("b") + application("c"),
+		"a/c.yaml":      configMap("a"), "a/m.yaml": configMap("moved") + configMap("dropped"), "b/c.yaml": configMap("b"), "c/c.yaml": configMap("left"),
+	})
+	base := w.render()
+	w.commit(files{"root/all.yaml": application("a") + application("b"), "a/m.yaml": "", "b/m.yaml": configMap("moved")})
+	changes := map[string]string{}
+	for _, d := range fleet.Compare(base, w.render()) {
+		for _, o := range d.Changes() {
+			changes[d.Name+"/"+o.Key.Name] = string(o.Action) + " " + o.Reason
+		}
+	}
+	assert.Equal(t, map[string]string{
+		"a/dropped": "Delete ", "a/moved": "Keep it has moved to the application b, whose sync takes it over", "b/moved": "Create ",
+		"c/c": "Delete ", "c/left": "Delete its application has gone, and it stays until that is deleted",
+	}, changes)
+}
+
 func TestOnlyAnApplicationOfTheSameClusterKeepsAnObject(t *testing.T) {
 	for destination, kept := range map[string]bool{"alias": true, "east": false} {
 		w := newWorld(t, application("a")+inWave(1, application("b", "in-cluster", destination)), files{
