@@ -187,3 +187,12 @@ func TestRunServesMetricsAndProbes(t *testing.T) {
 		r.stop()
 	}
 }
+
+func TestAParentWithoutAllDrawsAWarning(t *testing.T) {
+	w := newWholeRepository(t)
+	root := " --application " + filepath.Join(w.dir, "top", "root.yaml")
+	assert.Contains(t, w.run("", "sync"+root).stderr, "unless --all takes them as applications")
+	assert.NotContains(t, w.all(0, "sync").stderr, "unless --all")
+	assert.Contains(t, w.run("", "delete"+root).stderr, "stays until each is deleted")
+	w.all(0, "status")
+}

@@ -182,12 +182,14 @@ func (s *session) describeAll(findings []finding, verb string) (report, error) {
 		result.text = append(result.text, l.statusOfAll(findings)...)
 	}
 	if verb != "diff" || l.summed || len(result.text) > 0 {
-		result.text.add(span{bold, tally(findings, func(found finding) string {
+		applications := tally(findings, func(found finding) string {
 			if found.err != nil {
 				return "failed"
 			}
 			return choose(choose("Synced", "OutOfSync", found.differs), choose("without changes", "with changes", found.differs), verb == "plan" || s.flags.review.base != "")
-		})}, span{plain, choose("", "; objects: "+preview.Summary(result.previews...), l.summed && verb != "status" && result.differs)})
+		})
+		objects := choose("", "; objects: "+preview.Summary(result.previews...), l.summed && verb != "status" && result.differs)
+		result.text = append(result.text, l.sentence(span{bold, applications}, span{plain, objects})...)
 	}
 	return result, err
 }

@@ -132,6 +132,19 @@ func (s *session) takeApplication(app argocd.Application) error {
 	return nil
 }
 
+// warnOfMembers is for an Application that renders others, and is given without --all.
+func (s *session) warnOfMembers() {
+	isParent := slices.ContainsFunc(s.desired.Manifests, func(m render.Manifest) bool {
+		kind := argocd.Document{Manifest: m}.Kind()
+		return kind == argocd.KindApplication || kind == argocd.KindApplicationSet
+	})
+	if isParent && s.flags.applicationFile != "" {
+		s.warn(applicationWarning(s.application, "it renders Applications or sets"+choose(
+			", which are only objects for Argo CD unless --all takes them as applications",
+			": what --all has installed for those stays until each is deleted with --app", s.flags.request.Delete)))
+	}
+}
+
 func applicationWarning(app argocd.Application, message string) sync.Warning {
 	return sync.Warning{Origin: app.Origin, Message: fmt.Sprintf("Application/%s: %s", app.App.Name, message)}
 }

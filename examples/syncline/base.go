@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/syncline-io/syncline/internal/renderscope"
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/preview"
 	"github.com/syncline-io/syncline/sync/render"
@@ -33,21 +35,21 @@ func (s *session) diffRevisions(ctx context.Context) (report, error) {
 	if _, _, err := s.engine.Manifests(ctx); err != nil { // A sync would refuse them.
 		return report{}, err
 	}
-	base, err := s.renderBase(renderscope.With(ctx, s.renderScope()))
+	head := preview.Render{Result: s.desired, Namespace: s.flags.app.Namespace}
+	base, err := s.renderBase(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return report{}, abandoned(ctx, "the base revision")
 	case errors.Is(err, errNotAtBase):
-		s.warn(sync.Warning{Message: "the base revision lacks the source's path, so every object is new"})
+		s.warn(sync.Warning{Message: "the base revision lacks the source's path or the Application, so every object is new"})
 	case err != nil:
 		return report{}, s.baseError(err)
 	}
 	for _, warning := range s.desired.Warnings {
 		s.warn(sync.Warning{Origin: warning.Origin, Message: warning.Message})
 	}
-	namespace := s.flags.app.Namespace
 	s.flags.app.Name = named // A comment is not to have the name that stands in for none.
-	app := preview.Compare(preview.Render{Result: base, Namespace: namespace}, preview.Render{Result: s.desired, Namespace: namespace}, s.flags.sensitiveAnnotations...)
+	app := preview.Compare(base, head, s.flags.sensitiveAnnotations...)
 	if app.Objects, err = selected(app.Objects, func(o preview.Object) cluster.Key { return o.Key }, s.flags.request.Resources); err != nil {
 		return report{}, err
 	}
@@ -62,22 +64,64 @@ func (s *session) baseError(err error) error {
 	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: errors.Join(errs...)}
 }
 
-func (s *session) renderBase(ctx context.Context) (render.Result, error) {
-	req := render.Request{Time: s.env.clock.Now()}
-	if !s.flags.isRemote() {
-		return s.renderCheckedOutBase(ctx, req)
+// renderBase turns the session to the base revision, and renders that.
+func (s *session) renderBase(ctx context.Context) (side preview.Render, err error) {
+	var documents []argocd.Document
+	checkedOut := false
+	if s.flags.applicationFile != "" {
+		documents, checkedOut, err = s.documentsAtBase(ctx, nil)
 	}
-	specs, err := specsAt(ctx, s.specs, s.flags.review.base)
+	switch {
+	case err != nil:
+	case checkedOut:
+		err = s.goBackTo(ctx, documents)
+	case s.flags.isRemote():
+		s.specs, err = specsAt(ctx, s.specs, s.flags.review.base)
+	}
 	if err != nil {
-		return render.Result{}, err
+		return side, err
 	}
-	renderer, err := source.New(specs, s.sourceOptions())
+	read := choose(s.renderCheckedOutBase, s.renderSpecs, s.flags.isRemote())
+	side.Result, err = read(renderscope.With(ctx, s.renderScope()), render.Request{Time: s.env.clock.Now()})
+	side.Namespace = s.flags.app.Namespace
+	return side, err
+}
+
+// goBackTo takes the Application from the documents of the base revision. Charts, and sources whose revision has been
+// edited since, keep the revision that it names there. The others get the base.
+func (s *session) goBackTo(ctx context.Context, documents []argocd.Document) (err error) {
+	head := s.application
+	s.flags.credentials.tokenFor = s.tokenSite() // The base may name another server.
+	at := slices.IndexFunc(documents, func(doc argocd.Document) bool {
+		return doc.Kind() == argocd.KindApplication && doc.Object.GetName() == head.App.Name
+	})
+	if at < 0 {
+		return errNotAtBase
+	}
+	if s.application, err = documents[at].Application(); err != nil {
+		return err
+	}
+	s.flags.source.revision, s.flags.app.Namespace = "", cmp.Or(s.application.App.Namespace, s.flags.app.Namespace)
+	if err := s.applySourceFlags(); err != nil || !s.flags.isRemote() {
+		return err
+	}
+	for i, was := range s.application.Sources {
+		unedited := func(is source.Spec) bool { return is.RepoURL == was.RepoURL && is.TargetRevision == was.TargetRevision }
+		if was.Chart == "" && slices.ContainsFunc(head.Sources, unedited) {
+			s.specs[i].TargetRevision = asTyped(ctx, s.specs[i].RepoURL, s.flags.review.base)
+		}
+	}
+	return nil
+}
+
+func (s *session) renderSpecs(ctx context.Context, req render.Request) (render.Result, error) {
+	renderer, err := source.New(s.specs, s.sourceOptions())
 	if err != nil {
 		return render.Result{}, err
 	}
 	result, err := renderer.Render(ctx, req)
-	if err != nil && len(specs) == 1 {
-		if files, filesErr := renderer.Files(ctx, req); filesErr == nil && lacks(files, path.Clean(specs[0].Path)) {
+	if err != nil && len(s.specs) == 1 {
+		if files, filesErr := renderer.Files(ctx, req); filesErr == nil && lacks(files, path.Clean(s.specs[0].Path)) {
 			result.Revision, _ = renderer.Resolve(ctx, req) // It only labels the result.
 			err = errNotAtBase
 		}

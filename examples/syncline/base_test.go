@@ -104,6 +104,9 @@ func TestMarkdownAndDetailedExitCodes(t *testing.T) {
 		x.expect(code, web(2)+secret("hunter2"), verb+" --detailed-exit-code")
 	}
 	assert.Regexp(t, `(?s)Not everything could be compared.*no role`, x.expect(1, web(2)+secret("hunter2"), "diff -o markdown").stdout)
+	x.fake.Intercept(func(fake.Request) error { return errors.New("connection refused") })
+	x.expect(2, web(1), "diff")
+	x.expect(3, web(1), "diff --detailed-exit-code")
 }
 
 func TestAllApplicationsAreComparedAtTwoRevisions(t *testing.T) {
@@ -129,6 +132,26 @@ func TestAllApplicationsAreComparedAtTwoRevisions(t *testing.T) {
 	assert.NotContains(t, got, "elete", "the members of a parent that has failed are not known to be gone")
 	broken := w.repo.Head()
 	assert.Contains(t, w.all(2, "diff --revision "+first+" --base "+broken).stderr, "at the base revision")
+}
+
+func TestOneApplicationIsReadAtTheBaseToo(t *testing.T) {
+	repo := gittest.New(t)
+	app := memberApplication(repo.URL(), "a", "in-cluster", 0)
+	first := repo.Commit(map[string]string{"a/c.yaml": configMap("first"), "b/c.yaml": configMap("b")})
+	repo.Commit(map[string]string{"a/c.yaml": configMap("second")})
+	file := filepath.Join(repo.Dir(), "app.yaml")
+	for _, c := range []struct{ old, new, want string }{
+		{"path: a", "path: b", "Delete ConfigMap shop/b.*Create ConfigMap shop/second"},
+		{"namespace: shop", "namespace: old", "Delete ConfigMap old/second.*Create ConfigMap shop/second"},
+		{"targetRevision: main", "targetRevision: " + first, "Delete ConfigMap shop/first.*Create ConfigMap shop/second"},
+		{"name: a,", "name: other,", "Diff: 1 to create\n"},
+	} {
+		repo.Commit(map[string]string{"app.yaml": strings.Replace(app, c.old, c.new, 1)})
+		repo.Commit(map[string]string{"app.yaml": app})
+		got := newTool(t).run("", "diff --base HEAD~ --application "+file)
+		assert.Equal(t, 1, got.code, got.stderr)
+		assert.Regexp(t, "(?s)"+c.want, got.stdout, c.new)
+	}
 }
 
 func TestDocumentsInAWorkingTreeAreReadAtTheBaseToo(t *testing.T) {

@@ -52,13 +52,15 @@ Exit codes:
   0  success, or no difference
   1  a difference, or an operation that failed, timed out, needs confirmation or was refused
   2  bad input, or no cluster
-  3  with --detailed-exit-code, something could not be compared`
+  3  with --detailed-exit-code, something could not be compared, or the cluster did not answer`
 
 const examples = `  syncline plan ./deploy --app shop -n shop --prune
   syncline sync ./deploy --app shop -n shop --prune --wait --timeout 10m
   syncline diff ./chart --app shop -n shop --values prod.yaml --set image.tag=1.2
   syncline diff ./deploy --base origin/main -o markdown
   syncline run deploy --repo https://git.example/shop.git --app shop -n shop --prune --self-heal
+  syncline sync --application ./bootstrap --all --prune
+  syncline list -A
   syncline history --app shop -n shop
   syncline rollback 3 --app shop -n shop --prune
   kubectl get deployments -o yaml | syncline health -

@@ -38,28 +38,28 @@ func (c *console) isLive() bool { return c.progressStream().size != nil && !c.ne
 
 func (c *console) coloured(to stream) bool { return to.size != nil && !c.noColour }
 
-func (c *console) step(s style, message string) { c.write(c.progressStream(), line{{s, message}}) }
-
-func (c *console) note(message string) { c.write(c.stderr, line{{plain, message}}) }
-
-func (c *console) warn(message string) {
-	c.remark(span{yellow, "warning: "}, message)
+func (c *console) step(s style, message string) {
+	c.say(c.progressStream(), detailIndent, span{s, message})
 }
 
-func (c *console) fail(message string) {
-	c.remark(span{boldRed, "error: "}, message)
-}
+func (c *console) note(message string) { c.say(c.stderr, detailIndent, span{plain, message}) }
 
-// remark is one line, except on a terminal, which would break it within a word.
+func (c *console) warn(message string) { c.remark(span{yellow, "warning: "}, message) }
+
+func (c *console) fail(message string) { c.remark(span{boldRed, "error: "}, message) }
+
 func (c *console) remark(label span, message string) {
-	if c.stderr.size == nil {
-		c.write(c.stderr, line{label, {plain, message}})
-		return
+	c.say(c.stderr, strings.Repeat(" ", len(label.text)), label, span{plain, message})
+}
+
+// say writes one line, except on a terminal, which would break it within a word.
+func (c *console) say(to stream, indent string, spans ...span) {
+	rows := text{spans}
+	if to.size != nil {
+		columns, _ := to.size()
+		rows = rows[0].flow(columns, indent)
 	}
-	columns, _ := c.stderr.size()
-	rows := layout{columns: columns}.wrapped(plain, strings.Repeat(" ", len(label.text)), message)
-	rows[0] = line{label, {plain, rows[0][0].text[len(label.text):]}}
-	c.write(c.stderr, rows...)
+	c.write(to, rows...)
 }
 
 // write ignores failures: an operation must not stop halfway because nobody reads its progress.

@@ -103,28 +103,31 @@ func (l layout) heading(it item, subject string) text {
 const narrow = 40
 
 // wrapped breaks a message between its words.
-func (l layout) wrapped(look style, indent, message string) (out text) {
-	row := ""
-	for word := range strings.SplitSeq(message, " ") {
-		if row != "" && columnsOf(indent+row+word) > max(l.columns, narrow) {
-			out.add(span{look, indent + strings.TrimSuffix(row, " ")})
-			row = ""
-		}
-		row += word + " "
-	}
-	out.add(span{look, indent + strings.TrimSuffix(row, " ")})
-	return out
+func (l layout) wrapped(look style, indent, message string) text {
+	return line{{look, indent + message}}.flow(l.columns, indent)
 }
 
-// byKind has a line for each kind, with as many names as fit.
+// sentence is one line in a pipe, and else as many as it needs.
+func (l layout) sentence(spans ...span) text {
+	if !l.summed {
+		return text{spans}
+	}
+	return line(spans).flow(l.columns, detailIndent)
+}
+
+// byKind has a line for each kind, with as many names as fit. Only a name that is repeated has its namespace.
 func (l layout) byKind(keys []cluster.Key) (out text) {
 	var kinds []string
 	names, widest := map[string][]string{}, 0
+	namesakes := map[[2]string]int{}
+	for _, key := range keys {
+		namesakes[[2]string{key.Kind, key.Name}]++
+	}
 	for _, key := range keys {
 		if names[key.Kind] == nil {
 			kinds, widest = append(kinds, key.Kind), max(widest, columnsOf(key.Kind))
 		}
-		names[key.Kind] = append(names[key.Kind], key.Name)
+		names[key.Kind] = append(names[key.Kind], choose(key.Name, path.Join(key.Namespace, key.Name), namesakes[[2]string{key.Kind, key.Name}] > 1))
 	}
 	for _, kind := range kinds {
 		label := fmt.Sprintf("    %*d %s%s  ", len(strconv.Itoa(len(keys))), len(names[kind]), kind, strings.Repeat(" ", widest-columnsOf(kind)))
@@ -149,28 +152,35 @@ func counted(count int, noun string) string {
 	return fmt.Sprintf("%d %s%s", count, noun, choose("s", "", count == 1))
 }
 
-// errorLines gives one line to an error that is the same for many objects, and names them all.
+// errorLines gives one line to an error that is the same for many objects or applications, and names them all.
 func (l layout) errorLines(problems []problem) (lines []string) {
-	likeness := func(p problem) problem {
-		p.Object, p.Origin = cluster.Key{}, render.Origin{}
-		return p
-	}
-	objects := map[problem][]string{}
+	subjects := map[problem][]string{}
 	for _, p := range problems {
-		if l.short && p.Object.Name != "" {
-			objects[likeness(p)] = append(objects[likeness(p)], p.Object.Kind+" "+path.Join(p.Object.Namespace, p.Object.Name))
+		if like, subject := p.apart(); l.short && subject != "" {
+			subjects[like] = append(subjects[like], subject)
 		}
 	}
 	told := map[problem]bool{}
 	for _, p := range problems {
-		switch like := likeness(p); {
-		case p.Object.Name == "" || len(objects[like]) < often:
+		switch like, subject := p.apart(); {
+		case subject == "" || len(subjects[like]) < often:
 			lines = append(lines, p.String())
 		case !told[like]:
-			lines, told[like] = append(lines, p.String()+"; likewise "+strings.Join(objects[like][1:], ", ")), true
+			lines, told[like] = append(lines, p.String()+"; likewise "+strings.Join(subjects[like][1:], ", ")), true
 		}
 	}
 	return lines
+}
+
+// apart separates a problem from its object or, if it has none, from its application.
+func (p problem) apart() (rest problem, subject string) {
+	if p.Object.Name == "" {
+		subject, p.Application = p.Application, ""
+		return p, subject
+	}
+	subject = p.Object.Kind + " " + path.Join(p.Object.Namespace, p.Object.Name)
+	p.Object, p.Origin = cluster.Key{}, render.Origin{}
+	return p, subject
 }
 
 // warningLines gives one line to a warning that is the same for many objects.

@@ -15,6 +15,7 @@ import (
 	"github.com/syncline-io/syncline/health"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/installed"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -37,7 +38,7 @@ func (s *session) health(ctx context.Context) (report, error) {
 			found = append(found, assessed...)
 			switch {
 			case ctx.Err() != nil:
-				return healthReport(found), errors.Join(append(errs, abandoned(ctx, file))...)
+				return s.layout().health(found), errors.Join(append(errs, abandoned(ctx, file))...)
 			case file != argument && len(assessed) == 0 && errors.Is(err, errNoObject):
 				s.warn(sync.Warning{Origin: render.Origin{File: file}, Message: "skipped: " + err.Error()})
 			case err != nil:
@@ -47,15 +48,21 @@ func (s *session) health(ctx context.Context) (report, error) {
 			}
 		}
 	}
-	return healthReport(found), errors.Join(errs...)
+	return s.layout().health(found), errors.Join(errs...)
 }
 
-func healthReport(found []assessment) report {
+// health has a line of fields for each object in a pipe, and elsewhere names the objects as status does.
+func (l layout) health(found []assessment) report {
 	var rows text
-	for _, a := range found {
-		oneLine := strings.Join(strings.Fields(a.Health.Message), " ")
+	objects, worst := make([]installed.Object, len(found)), health.Healthy
+	for i, a := range found {
+		a.Health.Message = strings.Join(strings.Fields(a.Health.Message), " ")
 		status := cmp.Or(a.Health.Status, notAssessed)
-		rows.add(span{plain, a.Origin.File}, tab, span{healthStyles[status], string(status)}, tab, span{plain, oneLine})
+		rows.add(span{plain, a.Origin.File}, tab, span{healthStyles[status], string(status)}, tab, span{plain, a.Health.Message})
+		objects[i], worst = installed.Object{Object: a.Object, Health: a.Health}, health.Worst(worst, cmp.Or(a.Health.Status, health.Healthy))
+	}
+	if l.summed && len(found) > 0 {
+		rows = append(l.liveObjects(objects), line{{bold, "Overall: "}, {healthStyles[worst], string(worst)}})
 	}
 	return report{document: &healthDocument{Objects: found}, text: rows}
 }

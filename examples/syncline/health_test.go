@@ -94,7 +94,7 @@ func TestHealthPrintsThreeFieldsOnOneLine(t *testing.T) {
 		{"origin": {"file": "-"}, "object": {"kind": "ConfigMap", "name": "a"}}]}`,
 		x.run(widget+"\n"+configMap("a"), "health - -o json --health-rules "+rules).stdout)
 
-	assert.Equal(t, "-\tNone\t\n", x.onTerminal(80, 24).run(configMap("a"), "health -").stdout)
+	assert.Contains(t, x.onTerminal(80, 24).run(widget, "health - -v --health-rules "+rules).stdout, "a.io/Widget w", "a terminal gets the name")
 }
 
 func TestHealthNamesFilesAsGiven(t *testing.T) {

@@ -20,8 +20,7 @@ const (
 // concerns says in the help of which verbs each flag stands. Every verb still accepts every flag.
 var concerns = []struct{ verbs, flags string }{
 	{ofOneApp + " manifests windows health list version", "output"},
-	{ofOneApp, "verbose"},
-	{comparing + " delete terminate", "quiet"},
+	{ofOneApp + " health", "verbose quiet"},
 	{ofOneApp + " manifests windows", "app namespace application"},
 	{ofOneApp + " manifests", "kubeconfig context"},
 	{ofOneApp, "offline inventory-namespace timeout"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -92,7 +93,7 @@ func (s *session) history(ctx context.Context) (report, error) {
 	if len(doc.Entries) == 0 && doc.LastFailure.SyncID == "" {
 		s.console.note(fmt.Sprintf("%s in namespace %s has no history", s.flags.app.Name, s.flags.app.Namespace))
 	}
-	return report{document: doc, text: historyText(doc)}, nil
+	return report{document: doc, text: s.layout().history(doc)}, nil
 }
 
 type historyDocument struct {
@@ -151,23 +152,48 @@ func newHistoryDocument(history autosync.History) *historyDocument {
 	return doc
 }
 
-func historyText(doc *historyDocument) text {
-	out := entriesText(doc.Entries)
+func (l layout) history(doc *historyDocument) text {
+	out := l.entries(doc.Entries)
 	if failure := doc.LastFailure; failure.SyncID != "" {
 		what := choose("sync", fmt.Sprintf("rollback to entry %d", failure.RollbackTo), failure.RollbackTo != 0)
 		what += choose("", " of revision "+failure.Revision, failure.Revision != "" && failure.RollbackTo == 0)
-		out.add(span{red, fmt.Sprintf("Last failure: the %s at %s: %s", what, timeText(failure.FinishedAt), failure.Message)})
+		out = append(out, l.sentence(span{red, fmt.Sprintf("Last failure: the %s at %s: %s", what, timeText(failure.FinishedAt), failure.Message)})...)
 	}
 	if hold := doc.Hold; hold.RollbackTo != 0 {
-		out.add(span{yellow, fmt.Sprintf("Held at entry %d since %s: run syncs nothing until a revision other than %s comes", hold.RollbackTo, timeText(hold.Since), hold.Revision)})
+		held := fmt.Sprintf("Held at entry %d since %s: run syncs nothing until a revision other than %s comes", hold.RollbackTo, timeText(hold.Since), hold.Revision)
+		out = append(out, l.sentence(span{yellow, held})...)
 	}
 	return out
 }
 
-func entriesText(entries []entryDocument) text {
+// entries is a table. Where the short form has no room for that, it abbreviates commits and puts the sources below.
+func (l layout) entries(entries []entryDocument) text {
 	if len(entries) == 0 {
 		return nil
 	}
+	rows := entryRows(entries)
+	if table := aligned(rows); !l.short || !slices.ContainsFunc(table, func(row line) bool { return row.columns() > l.columns }) {
+		return table
+	}
+	const revisionColumn, sourceColumn = 2, 5
+	var sources []string
+	ids := map[string][]string{}
+	for i, row := range rows {
+		if from := row[sourceColumn].text; i > 0 && from != "" {
+			if ids[from] = append(ids[from], row[0].text); len(ids[from]) == 1 {
+				sources = append(sources, from)
+			}
+		}
+		row[revisionColumn].text, rows[i] = fullCommit.ReplaceAllString(row[revisionColumn].text, "$1"), row[:sourceColumn]
+	}
+	out := aligned(rows)
+	for _, from := range sources {
+		out = append(out, l.sentence(span{bold, "Source of " + strings.Join(ids[from], ", ") + ": "}, span{plain, from})...)
+	}
+	return out
+}
+
+func entryRows(entries []entryDocument) text {
 	rows := text{{{bold, "ID"}, {bold, "FINISHED"}, {bold, "REVISION"}, {bold, "HEALTHY"}, {bold, "BY"}, {bold, "SOURCE"}}}
 	for _, e := range entries {
 		by := choose(cmp.Or(e.InitiatedBy, "manual"), "automated", e.Automated)
@@ -177,7 +203,7 @@ func entriesText(entries []entryDocument) text {
 		rows.add(span{plain, strconv.FormatInt(e.ID, 10)}, span{plain, timeText(e.FinishedAt)},
 			span{cyan, cmp.Or(e.Revision, "-")}, span{plain, choose("-", "yes", e.Healthy)}, span{plain, by}, span{faint, sourcesText(e.Sources)})
 	}
-	return aligned(rows)
+	return rows
 }
 
 func timeText(at time.Time) string { return at.UTC().Format(time.RFC3339) }

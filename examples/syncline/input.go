@@ -52,6 +52,7 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if len(result.Manifests) == 0 {
 		s.warn(sync.Warning{Message: "no manifests found in " + s.inputName()})
 	}
+	s.warnOfMembers()
 	return nil
 }
 

@@ -153,7 +153,7 @@ func (l layout) liveObjects(objects []installed.Object) text {
 }
 
 func (l layout) installed(doc *installedDocument) text {
-	out := append(l.liveObjects(doc.Objects), podsText(failingPods(doc.Objects, nil))...)
+	out := append(l.liveObjects(doc.Objects), l.pods(failingPods(doc.Objects, nil))...)
 	if doc.Revision != "" {
 		out.add(span{bold, "Revision: "}, span{plain, doc.Revision})
 	}
@@ -162,7 +162,7 @@ func (l layout) installed(doc *installedDocument) text {
 		out.add(span{bold, "Operation: "}, span{plain, op.ID + ", " + operationName(op) + ": "},
 			span{resultStyles[op.Result], string(op.Result)}, span{plain, choose(", begun at ", " at ", ended) + timeText(op.At)})
 	}
-	out = append(out, historyText(&historyDocument{LastFailure: doc.LastFailure, Hold: newHistoryDocument(doc.History).Hold})...)
+	out = append(out, l.history(&historyDocument{LastFailure: doc.LastFailure, Hold: newHistoryDocument(doc.History).Hold})...)
 	out.add(span{bold, "Overall: "}, span{healthStyles[doc.Health], string(doc.Health)},
 		span{red, choose("", "; the last operation failed", doc.Operation.Result == installed.Failed)}, span{faint, " (give PATH to compare with the manifests)"})
 	return out
@@ -177,7 +177,7 @@ func (s *session) withFailingPods(ctx context.Context, result report) report {
 	}
 	status, _ := s.installed().Inspect(ctx, s.appRef())
 	doc.Pods = failingPods(status.Objects, s.flags.request.Resources)
-	result.text = slices.Insert(result.text, max(len(result.text)-1, 0), podsText(doc.Pods)...) // The verdict stays last.
+	result.text = slices.Insert(result.text, max(len(result.text)-1, 0), s.layout().pods(doc.Pods)...) // The verdict stays last.
 	return result
 }
 
@@ -190,10 +190,10 @@ func failingPods(objects []installed.Object, only []cluster.Key) (pods []podDocu
 	return pods
 }
 
-// podsText puts a bar before each line of a log, so that none can pass for the tool's own.
-func podsText(pods []podDocument) (out text) {
+// pods puts a bar before each line of a log, so that none can pass for the tool's own.
+func (l layout) pods(pods []podDocument) (out text) {
 	for _, pod := range pods {
-		out.add(span{bold, pod.Object.String() + ": "}, span{red, "pod " + pod.Name + ": " + pod.Trouble})
+		out = append(out, l.sentence(span{bold, pod.Object.String() + ": "}, span{red, "pod " + pod.Name + ": " + pod.Trouble})...)
 		for _, logged := range pod.Log {
 			out.add(span{faint, "  | "}, span{plain, strings.ReplaceAll(logged, "\t", "    ")})
 		}

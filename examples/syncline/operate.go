@@ -32,7 +32,7 @@ func (s *session) sync(ctx context.Context) (report, error) {
 }
 
 func (s *session) delete(ctx context.Context) (report, error) {
-	s.flags.request.Delete = true
+	s.flags.request.Delete, s.progress.uninstalls = true, true
 	if s.flags.path == "" && !s.flags.isRemote() {
 		s.warn(sync.Warning{Message: "without PATH there are no manifests, so PreDelete and PostDelete hooks cannot run"})
 	}

@@ -33,6 +33,8 @@ type progress struct {
 	// layout is that of the steps. Warnings go to standard error, which may be another kind of stream.
 	layout        layout
 	foldsWarnings bool
+	// uninstalls is set for delete, whose short form spends no second line on why an object goes.
+	uninstalls bool
 
 	mu gosync.Mutex
 	// wave is the title of the wave that is under way, if there is one.
@@ -194,6 +196,9 @@ func (p *progress) showObject(result sync.ObjectResult) {
 	it.alone = result.Action.Destructive() || result.Outcome == sync.OutcomeFailed
 	if !it.alone {
 		it.reason = applicationOptions.ReplaceAllString(it.reason, "")
+	}
+	if p.uninstalls && result.Action == sync.ActionDelete && result.Outcome == sync.OutcomeDone && len(p.layout.heading(it, it.object.String())) > 1 {
+		it.reason = ""
 	}
 	if p.done = append(p.done, it); it.alone {
 		p.printDone()

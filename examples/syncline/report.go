@@ -22,7 +22,7 @@ const (
 	exitFailure = 1
 	// exitUnusable is bad input, or no cluster.
 	exitUnusable = 2
-	// exitNotCompared takes the place of exitFailure under --detailed-exit-code, unless that stands for a difference alone.
+	// exitNotCompared is any error but bad input, under --detailed-exit-code.
 	exitNotCompared = 3
 )
 
@@ -112,10 +112,12 @@ func (s *session) conclude(result report, err error) int {
 		s.console.fail(message)
 	}
 	switch {
-	case slices.ContainsFunc(problems, func(p problem) bool { return p.Code == sync.ErrInvalidInput || p.Layer == layerCluster }):
+	case slices.ContainsFunc(problems, func(p problem) bool { return p.Code == sync.ErrInvalidInput }):
 		return exitUnusable
 	case len(problems) > 0 && s.flags.review.detailedExit:
 		return exitNotCompared
+	case slices.ContainsFunc(problems, func(p problem) bool { return p.Layer == layerCluster }):
+		return exitUnusable
 	case len(problems) > 0 || result.differs:
 		return exitFailure
 	default:

@@ -1,11 +1,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/syncline-io/syncline/internal/gittest"
+	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
 // configMaps has the ConfigMaps map-00 and so on, all with one colour.
@@ -99,7 +105,7 @@ func TestTheShortFormOfAllHasOnlyWhatNeedsAttention(t *testing.T) {
 	files := map[string]string{}
 	for i := range few {
 		name := fmt.Sprint("app-", i)
-		files["root/"+name+".yaml"], files[name+"/c.yaml"] = memberApplication(w.repo.URL(), name, "in-cluster", 0), configMap(name)
+		files["root/"+name+".yaml"], files[name+"/c.yaml"] = memberApplication(w.repo.URL(), name, "east", 0), configMap(name)
 	}
 	w.repo.Commit(files)
 	w.all(0, "sync")
@@ -107,4 +113,39 @@ func TestTheShortFormOfAllHasOnlyWhatNeedsAttention(t *testing.T) {
 	assert.Regexp(t, `^APPLICATION .*\napp-3 .*\nSynced and Healthy: 12 other applications\n13 applications: `, w.all(1, "status -q").stdout)
 	assert.Regexp(t, `^app-3: Succeeded: .*\n13 applications: 13 succeeded\n$`, w.all(0, "sync -q").stdout)
 	assert.Equal(t, "13 applications: 13 Synced\n", w.all(0, "diff -q").stdout)
+	w.east.Intercept(func(fake.Request) error { return errors.New("connection refused") })
+	assert.Regexp(t, `^error: .*connection refused; likewise .*app-9.*\n$`, w.all(2, "diff -q").stderr)
+}
+
+func TestTheShortFormTellsNamesakesApart(t *testing.T) {
+	manifests := configMaps(10, "red") + strings.Replace(configMap("map-00"), "name: map-00", "name: map-00, namespace: default", 1)
+	assert.Regexp(t, `11 ConfigMap .*default/map-00`, newTool(t).expect(1, manifests, "diff -q").stdout)
+}
+
+func TestDayTwoFitsATerminal(t *testing.T) {
+	repo, x := gittest.New(t), newTool(t)
+	long := strings.Repeat("a", 60)
+	repo.Commit(map[string]string{"a.yaml": configMap(long)})
+	from := " --app shop --repo " + repo.URL()
+	require.Equal(t, 0, x.run("", "sync ."+from).code)
+	repo.Commit(map[string]string{"a.yaml": configMap("b")})
+	x.fake.Intercept(func(r fake.Request) error {
+		return choose[error](nil, apierrors.NewBadRequest(strings.Repeat("not today, ", 30)), r.Key.Name == "b" && r.Verb != fake.VerbGet)
+	})
+	require.NotEqual(t, 0, x.run("", "sync ."+from).code)
+	x.onTerminal(100, 24)
+	for verb, want := range map[string]string{"history": repo.URL(), "status": "not today"} {
+		screen, _ := replay(x.run("", verb+" --app shop").stdout)
+		assert.Contains(t, strings.Join(screen, "\n"), want)
+		for _, row := range screen {
+			assert.LessOrEqual(t, columnsOf(row), 100, row)
+		}
+	}
+	screen, _ := replay(x.run("", "delete --app shop").stdout)
+	assert.Contains(t, screen, "! Delete ConfigMap shop/"+long)
+}
+
+func TestHealthNamesObjectsInTheShortForm(t *testing.T) {
+	got := newTool(t).run(web(1)+configMaps(20, "red"), "health - -q").stdout
+	assert.Regexp(t, `(?s)^Progressing +apps/Deployment web: .*\nHealthy +20 other objects\nOverall: Progressing\n$`, got)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // loadSources settles what is rendered, from the Application's sources and the flags. It contacts nothing.
-func (s *session) loadSources(ctx context.Context) (err error) {
+func (s *session) loadSources(ctx context.Context) error {
 	f := &s.flags
 	s.warn(f.source.warnings()...)
 	if file := f.source.inlineValuesFile; file != "" {
@@ -34,7 +34,11 @@ func (s *session) loadSources(ctx context.Context) (err error) {
 		}
 		f.source.inlineValues = string(data)
 	}
-	switch {
+	return s.applySourceFlags()
+}
+
+func (s *session) applySourceFlags() (err error) {
+	switch f := &s.flags; {
 	case f.isRemote():
 		s.specs, err = f.remoteSpecs(s.application.Sources)
 		f.app.Repositories = source.Repositories(s.specs)

@@ -81,6 +81,22 @@ func (l line) fit(columns int) line {
 	return fitted
 }
 
+// flow breaks a line between its words, and indents the rows after the first.
+func (l line) flow(columns int, indent string) (rows text) {
+	var row line
+	for _, s := range l {
+		row = append(row, span{s.style, ""})
+		for word := range strings.SplitAfterSeq(s.text, " ") {
+			if used := row.columns(); used > len(indent) && used+columnsOf(strings.TrimSuffix(word, " ")) > max(columns, narrow) {
+				row[len(row)-1].text = strings.TrimSuffix(row[len(row)-1].text, " ")
+				rows, row = append(rows, row), line{{s.style, indent}}
+			}
+			row[len(row)-1].text += word
+		}
+	}
+	return append(rows, row)
+}
+
 func runeColumns(r rune) int {
 	switch kind := width.LookupRune(r).Kind(); {
 	case unicode.In(r, unicode.Mn, unicode.Me):

@@ -42,7 +42,7 @@ func (s *session) windows(context.Context) (report, error) {
 	}
 	doc.Target.ClusterServer = withoutUserInfo(target.ClusterServer)
 	doc.Others = len(s.project.Windows) - len(doc.Windows)
-	return report{document: doc, text: windowsText(doc), differs: !doc.Automated.Allowed}, nil
+	return report{document: doc, text: s.layout().windows(doc), differs: !doc.Automated.Allowed}, nil
 }
 
 // warnOfAssumptions names the windows that might match otherwise, had the whole destination been given.
@@ -132,7 +132,7 @@ func newDecisionDocument(d windows.Decision) decisionDocument {
 	return decisionDocument{Allowed: d.Allowed, Reason: d.Reason, NextChange: d.NextChange.UTC()}
 }
 
-func windowsText(doc *windowsDocument) (out text) {
+func (l layout) windows(doc *windowsDocument) (out text) {
 	target := doc.Target
 	out.add(span{bold, fmt.Sprintf("%s in namespace %s on %s, at %s",
 		target.Application, target.Namespace, cmp.Or(target.ClusterName, target.ClusterServer), doc.At.Format(time.RFC3339))})
@@ -143,7 +143,7 @@ func windowsText(doc *windowsDocument) (out text) {
 	}
 	out = append(out, aligned(rows)...)
 	out.add(span{plain, fmt.Sprintf("Windows of project %s: %d matching, %d other", doc.Project, len(doc.Windows), doc.Others)})
-	return append(out, doc.Automated.line("Automated"), doc.Manual.line("Manual"))
+	return slices.Concat(out, l.sentence(doc.Automated.line("Automated")...), l.sentence(doc.Manual.line("Manual")...))
 }
 
 func (d decisionDocument) line(sort string) line {

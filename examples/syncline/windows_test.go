@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -112,7 +113,7 @@ func TestASyncThatAWindowPausesSaysUntilWhen(t *testing.T) {
 			x.fake.Hold(webKey)
 			time.AfterFunc(90*time.Second, func() { x.fake.Release(webKey) })
 			got := x.expect(0, web(1)+configMap("a", "sync-wave: '1'"), "sync"+flags)
-			assert.Regexp(t, `waiting for a sync window: .* from 2000-01-01T00:06:00Z`, got.stdout)
+			assert.Regexp(t, `waiting for a sync window: .* from 2000-01-01T00:06:00Z`, strings.Join(strings.Fields(got.stdout), " "))
 		})
 	}
 }
