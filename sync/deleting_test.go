@@ -314,8 +314,8 @@ func TestARecreatedStatefulSetKeepsItsClaims(t *testing.T) {
 		doc, says string
 		keepsPods bool
 	}{
-		"and its pods":                 {statefulSet("db", "two"), "its pods and claims stay", true},
-		"but not pods that it cannot ": {statefulSet("renamed", "one"), "its claims stay, but its pods go", false},
+		"and its pods":                 {statefulSet("db", "two"), "its pods and PVCs stay", true},
+		"but not pods that it cannot ": {statefulSet("renamed", "one"), "its PVCs stay, but its pods are deleted", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := running(t).desire(tt.doc)
@@ -335,21 +335,21 @@ func TestARecreatedStatefulSetKeepsItsClaims(t *testing.T) {
 		assert.Empty(t, a.writes())
 	})
 	t.Run("a pruned one does not, as the plan says", func(t *testing.T) {
-		assert.Contains(t, running(t).desire(stays).plan(prune).String(), "its claims go with it")
+		assert.Contains(t, running(t).desire(stays).plan(prune).String(), "its PVCs are deleted too")
 	})
 }
 
 func TestAPlanSaysWhatADeletionTakesAlong(t *testing.T) {
 	a := newApp(t, stays, widgetCRD("Namespaced", opts("Prune=true")), widget("ours", "{}"), namespace("team"), configMap("team/ours", ""))
 	a.sync(prune)
-	assert.NotContains(t, a.desire(stays).plan(prune).String(), "takes along")
+	assert.NotContains(t, a.desire(stays).plan(prune).String(), "also deletes")
 
 	a.add(widget("other/theirs", "{}"), widget("theirs", "{}"), configMap("team/theirs", ""))
 	plan := a.plan(prune)
 	definition, _ := plan.Task(widgetCRDKey)
 	assert.Contains(t, definition.Reason, "not the application's: 2, such as example.com/Widget other/theirs")
 	space, _ := plan.Task(namespaceKey("team"))
-	assert.Contains(t, space.Reason, "takes along ConfigMap team/theirs")
+	assert.Contains(t, space.Reason, "also deletes ConfigMap team/theirs")
 	assert.Len(t, plan.Warnings, 2)
 
 	a.fail(fake.VerbList, cluster.Key{Group: "example.com", Kind: "Widget"}, errForbidden)

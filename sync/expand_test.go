@@ -60,7 +60,7 @@ func TestExpandClaimsResizesAndRecreatesAroundThePods(t *testing.T) {
 			a.runDatabase()
 			task := a.desire(strings.Replace(claiming("2Gi"), "image: db", "image: newer", 1)).plannedTask(req, expandedKey)
 			assert.Equal(t, sync.ActionRecreate, task.Action)
-			assert.Regexp(t, "2 claims are resized first.*its pods and claims stay.*ExpandClaims=true on the application", task.String())
+			assert.Regexp(t, "2 PVCs are resized first.*its pods and PVCs stay.*ExpandClaims=true on the application", task.String())
 			a.sync(sync.Request{DryRun: true})
 			assert.Empty(t, a.writes())
 

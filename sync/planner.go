@@ -167,7 +167,7 @@ func (pl planner) unassessedKinds(tasks []schedule.Task) (warnings []fault.Warni
 		gates := p.request.Wait || d.Object.Spec.Hook || p.schedule.Gated(task.Position)
 		if kind := d.Object.Key.GroupKind(); gates && p.sc.cfg.Health.Assess(cmp.Or(d.Live, d.Object.Body)).Status == "" {
 			seen[kind] = true
-			warnings = append(warnings, d.Object.Warning("its health is not assessed: %s has no rule, so it holds its wave only if it comes to report conditions", kind))
+			warnings = append(warnings, d.Object.Warning("its health is not assessed: %s has no rule, so its wave waits for it only if it reports status conditions", kind))
 		}
 	}
 	return warnings

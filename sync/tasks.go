@@ -30,7 +30,7 @@ func (p *pass) writeTask(d *decide.Decision) Task {
 		task.Action = ActionUpdate
 	}
 	if o.Spec.Hook && p.request.Delete && !d.Skipped {
-		task.Reason = sentences(task.Reason, "it goes with the application once that is deleted, unless it is protected")
+		task.Reason = sentences(task.Reason, "it is deleted at the end of the application's deletion, unless it is protected")
 	}
 	switch {
 	case o.Implied:

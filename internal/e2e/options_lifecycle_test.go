@@ -138,7 +138,7 @@ func TestExpandClaimsKeepsPodsAndClaims(t *testing.T) {
 		require.ErrorContains(t, err, "does not allow that")
 		app.actAs(coreLimitedAccount(t, app.namespace)) // it cannot read the class, so the server's dry run tells
 		_, err = app.trySync(sync.Request{})
-		require.ErrorContains(t, err, "its claim data-db-0 cannot be expanded")
+		require.ErrorContains(t, err, "its PVC data-db-0 cannot be expanded")
 		coreRequireIntact(app, app.key("apps/StatefulSet", "db"))
 
 		app.edit(class, `{"allowVolumeExpansion": true}`)

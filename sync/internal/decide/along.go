@@ -24,15 +24,15 @@ func (v Verdict) Consequence() string {
 	obj := v.permit.live
 	switch kind := object.KindOf(obj); {
 	case kind == object.Claim && object.Field[string](obj.Object, "spec", "volumeName") != "":
-		return "its volume goes with it, unless that has the reclaim policy Retain"
+		return "its PersistentVolume is deleted too, unless that has the reclaim policy Retain"
 	case kind != object.StatefulSet:
 		return ""
 	case v.permit.propagation == metav1.DeletePropagationOrphan:
-		return "its pods and claims stay"
+		return "its pods and PVCs stay"
 	case v.permit.sparesClaims:
-		return "its claims stay, but its pods go, as the new selector does not match them"
+		return "its PVCs stay, but its pods are deleted, as the new selector does not match them"
 	case OwnsClaims(obj):
-		return "its claims go with it, by its persistentVolumeClaimRetentionPolicy"
+		return "its PVCs are deleted too, by its persistentVolumeClaimRetentionPolicy"
 	default:
 		return ""
 	}
@@ -54,15 +54,15 @@ func (a *Application) DescribeOthers(contents []unstructured.Unstructured, compl
 	}
 	switch {
 	case len(others) == 1 && complete:
-		return fmt.Sprintf("it takes along %s, which is not the application's", others[0])
+		return fmt.Sprintf("that also deletes %s, which is not the application's", others[0])
 	case len(others) > 0:
 		count := fmt.Sprint(len(others))
 		if !complete {
 			count = "at least " + count
 		}
-		return fmt.Sprintf("it takes along objects that are not the application's: %s, such as %s", count, slices.MinFunc(others, cluster.Key.Compare))
+		return fmt.Sprintf("that also deletes objects that are not the application's: %s, such as %s", count, slices.MinFunc(others, cluster.Key.Compare))
 	case !complete:
-		return "it takes along any objects of others that it holds, not all of which could be listed"
+		return "any objects of others that it holds are deleted too, not all of which could be listed"
 	default:
 		return ""
 	}
@@ -86,7 +86,7 @@ func (j *Judge) Unrecorded(purpose Purpose, contents []unstructured.Unstructured
 			continue
 		}
 		if verdict := j.mayGoAlong(purpose, obj); verdict.Keep != "" {
-			return fault.Newf(fault.Prune, fault.Incomplete, "deleting it would delete %s, which the inventory does not lead to and which stays because %s: "+
+			return fault.Newf(fault.Prune, fault.Incomplete, "deleting it would delete %s, whose kind and namespace are not in the inventory, and which must stay because %s: "+
 				"have App.Adopt (--adopt) scan its namespace, or delete that object", cluster.KeyOf(obj), verdict.Keep)
 		}
 	}

@@ -72,7 +72,7 @@ func TestDescribeOthersLeavesOutOursAndWhatKubernetesMakes(t *testing.T) {
 	assert.Empty(t, app.DescribeOthers(contents, true))
 	assert.Contains(t, app.DescribeOthers(contents, false), "not all of which could be listed")
 	add("Secret theirs; app: blog")
-	assert.Equal(t, "it takes along Secret prod/theirs, which is not the application's", app.DescribeOthers(contents, true))
+	assert.Equal(t, "that also deletes Secret prod/theirs, which is not the application's", app.DescribeOthers(contents, true))
 	add("Pod debug")
 	assert.Contains(t, app.DescribeOthers(contents, false), "at least 2, such as Pod prod/debug")
 }

@@ -88,7 +88,7 @@ func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 	if grown == nil || d.Action != Recreate && (d.changesIdentity() || !c.recreate(d, ToForce, "")) || d.Refusal != nil {
 		return
 	}
-	d.Reason = "its claim templates have grown, which the server refuses in place"
+	d.Reason = "its volumeClaimTemplates have grown, which the server refuses in an update"
 	d.warnOfLostRestart()
 	failure := d.checkReplicasStay()
 	if failure == nil {
@@ -98,9 +98,9 @@ func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 	case failure != nil:
 		d.Refusal = d.Object.Fault(failure)
 	case n == 1:
-		d.Reason += fmt.Sprintf("; the claim %s is resized first", d.Expansions[0].Claim.GetName())
+		d.Reason += fmt.Sprintf("; the PVC %s is resized first", d.Expansions[0].Claim.GetName())
 	case n > 1:
-		d.Reason += fmt.Sprintf("; %d claims are resized first, such as %s", n, d.Expansions[0].Claim.GetName())
+		d.Reason += fmt.Sprintf("; %d PVCs are resized first, such as %s", n, d.Expansions[0].Claim.GetName())
 	}
 }
 
@@ -133,14 +133,14 @@ func (d *Decision) checkReplicasStay() *fault.Error {
 		return nil
 	}
 	return fault.Newf(fault.Validation, fault.InvalidInput,
-		"its claims are not expanded, because recreating it would scale it from %d to %d: set replicas: %[1]d in its manifest for this sync", now, then)
+		"its PVCs are not expanded, because recreating it would scale it from %d to %d: set replicas: %[1]d in its manifest for this sync", now, then)
 }
 
 // findExpansions returns the PVCs of a StatefulSet that are smaller than their templates, including those that remain
 // from a larger count of replicas. It leaves out a PVC that has a manifest of its own.
 func (c Decider) findExpansions(ctx context.Context, statefulSet cluster.Key, grown map[string]resource.Quantity) (found []Expansion, _ *fault.Error) {
 	unreadable := func(err error) *fault.Error {
-		return fault.OfRequest(fault.Observe, fmt.Errorf("its claims cannot be read, so they are not expanded: %w", err))
+		return fault.OfRequest(fault.Observe, fmt.Errorf("its PVCs cannot be read, so they are not expanded: %w", err))
 	}
 	listed, err := c.Reader.Claims(ctx, statefulSet.Namespace)
 	if err != nil {
@@ -161,12 +161,12 @@ func (c Decider) findExpansions(ctx context.Context, statefulSet cluster.Key, gr
 			continue
 		}
 		if why := c.whyNotExpandable(ctx, claim, &classes); why != "" {
-			return nil, fault.Newf(fault.Validation, fault.Refused, "its claim %s cannot be expanded, because %s", key.Name, why)
+			return nil, fault.Newf(fault.Validation, fault.Refused, "its PVC %s cannot be expanded, because %s", key.Name, why)
 		}
 		resized := claim.DeepCopy()
 		_ = unstructured.SetNestedField(resized.Object, size.String(), "spec", "resources", "requests", "storage") // the server stores maps there
 		if denial := c.App.Forbids(Write{Object: key, Action: Update, Desired: resized, Live: claim}); denial != nil {
-			return nil, fault.Newf(denial.Layer, denial.Code, "its claim %s may not be expanded: %w", key.Name, denial.Err)
+			return nil, fault.Newf(denial.Layer, denial.Code, "its PVC %s may not be expanded: %w", key.Name, denial.Err)
 		}
 		found = append(found, Expansion{Claim: claim, Size: size})
 	}

@@ -171,7 +171,7 @@ func (j *Judge) guardData(c candidate) Verdict {
 	switch guard := c.options.Get(c.Purpose.guardOption()); {
 	case c.Release:
 	case c.Purpose.removes() && len(j.app.Owner.Controller.Others(c.Live)) > 0:
-		return expected("it has an owner, whose controller decides when it goes")
+		return expected("it has an owner, whose controller decides when it is deleted")
 	case c.Purpose.removes() && kind == object.CRD && guard.Level != options.Resource:
 		return expected("deleting a CRD deletes all its objects, so it needs %s=true in its own sync options", guard.Name)
 	case (c.Purpose == ToForce || c.Purpose == toTakeAlong && !c.spec.Hook) && object.HoldsData(kind) && !c.forcesItself():

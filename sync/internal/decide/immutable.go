@@ -30,7 +30,7 @@ func (d *Decision) wayPastImmutable() string {
 	o, force := d.Object, "set the sync option Force=true on it to delete it and create it anew"
 	switch {
 	case d.grownTemplates() != nil && !d.changesIdentity() && !o.Is(options.ExpandClaims):
-		return "set the sync option ExpandClaims=true to resize its claims and recreate it around its running pods"
+		return "set the sync option ExpandClaims=true to resize its PVCs and recreate it around its running pods"
 	case d.shared:
 		return "it is another application's, and so is never recreated: set the sync option " + leave
 	case o.Spec.Hook && object.IsWorkload(o.Body):

@@ -97,7 +97,7 @@ func (s *scan) run(ctx context.Context) *fault.Error {
 	}
 	s.dropSharedNamespaces()
 	if len(s.refused) > 0 {
-		s.warn(cluster.Key{}, "the scan for objects to adopt may not list %d places, such as %s", len(s.refused), s.refused[0].Pair)
+		s.warn(cluster.Key{}, "the scan for objects to adopt may not list %d pairs of kind and namespace, such as %s", len(s.refused), s.refused[0].Pair)
 	}
 	if down := len(s.discovery.Failed); down > 0 {
 		s.warn(cluster.Key{}, "the scan for objects to adopt left out %d APIs that are down", down)

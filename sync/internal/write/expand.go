@@ -13,7 +13,7 @@ func (w Writer) expandClaims(ctx context.Context, d *decide.Decision) error {
 	for _, e := range d.Expansions {
 		size := fields{"resources": fields{"requests": fields{"storage": e.Size.String()}}}
 		if err := w.senderOn(e.Claim).edit(ctx, fields{}, size); err != nil {
-			return fmt.Errorf("its claim %s cannot be expanded: %w", e.Claim.GetName(), err)
+			return fmt.Errorf("its PVC %s cannot be expanded: %w", e.Claim.GetName(), err)
 		}
 	}
 	return nil

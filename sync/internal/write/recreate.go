@@ -114,7 +114,7 @@ func (w Writer) disownClaims(ctx context.Context, statefulSet *unstructured.Unst
 	case apierrors.IsForbidden(err) && !owns:
 		return "", nil
 	case err != nil:
-		return "", fmt.Errorf("not deleted, because its claims might go with it: %w", err)
+		return "", fmt.Errorf("not deleted, because its PVCs might be deleted too: %w", err)
 	case owns:
 		retain := fields{"persistentVolumeClaimRetentionPolicy": fields{"whenDeleted": "Retain"}}
 		return "", thenReadAgain(w.senderOn(statefulSet).edit(ctx, fields{}, retain))
@@ -127,10 +127,10 @@ func (w Writer) disownClaims(ctx context.Context, statefulSet *unstructured.Unst
 			continue
 		}
 		if observed > 0 && observed < statefulSet.GetGeneration() {
-			return "its controller has yet to see that its claims are to stay", nil
+			return "its controller has yet to see that its PVCs are to stay", nil
 		}
 		if err := w.senderOn(&claims[i]).edit(ctx, fields{"ownerReferences": slices.DeleteFunc(owners, isOwner)}, nil); err != nil {
-			return "", fmt.Errorf("not deleted, because the claim %s would go with it: %w", claims[i].GetName(), err)
+			return "", fmt.Errorf("not deleted, because the PVC %s would be deleted too: %w", claims[i].GetName(), err)
 		}
 	}
 	return "", nil
