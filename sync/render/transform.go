@@ -79,15 +79,20 @@ func validateResult(result Result) error {
 }
 
 func cloneResult(result Result) Result {
-	result.Manifests, result.Skipped = slices.Clone(result.Manifests), slices.Clone(result.Skipped)
-	result.Empty, result.Warnings = slices.Clone(result.Empty), slices.Clone(result.Warnings)
-	result.Placeholders = slices.Clone(result.Placeholders)
-	for i, m := range result.Manifests {
+	result.Manifests, result.Withheld = cloneManifests(result.Manifests), cloneManifests(result.Withheld)
+	result.Skipped, result.Empty = slices.Clone(result.Skipped), slices.Clone(result.Empty)
+	result.Warnings, result.Placeholders = slices.Clone(result.Warnings), slices.Clone(result.Placeholders)
+	return result
+}
+
+func cloneManifests(manifests []Manifest) []Manifest {
+	clones := slices.Clone(manifests)
+	for i, m := range clones {
 		if m.Object != nil {
-			result.Manifests[i].Object = &unstructured.Unstructured{Object: cloneFields(m.Object.Object)}
+			clones[i].Object = &unstructured.Unstructured{Object: cloneFields(m.Object.Object)}
 		}
 	}
-	return result
+	return clones
 }
 
 func cloneFields(fields map[string]any) map[string]any {

@@ -21,13 +21,16 @@ func changing(source render.Renderer, change func(*render.Result)) render.Render
 
 func TestTransformCannotChangeWhatItsSourceKeeps(t *testing.T) {
 	kept := mustRender(t, text(configMap("a")))
+	kept.Withheld = mustRender(t, text(configMap("b"))).Manifests
 	source := render.Func(func(context.Context, render.Request) (render.Result, error) { return kept, nil })
 	r := changing(source, func(result *render.Result) {
+		result.Withheld[0].Object.SetName("changed")
 		result.Manifests[0].Object.SetName(result.Manifests[0].Object.GetName() + "x")
 		result.Manifests[0].Origin.Line++
 	})
 	mustRender(t, r)
 	assert.Equal(t, []string{"ax@in:2"}, places(mustRender(t, r)))
+	assert.Equal(t, "b", kept.Withheld[0].Object.GetName())
 	assert.NotImplements(t, (*render.Resolver)(nil), r)
 }
 
