@@ -30,7 +30,7 @@ func compileJQ(text string) (jqExpression, error) {
 	}
 	query, err := gojq.Parse(text)
 	if err == nil && strings.Contains(text, meterVariable) {
-		err = fmt.Errorf("the name %s is reserved", meterVariable)
+		err = fmt.Errorf("the name %s is reserved: choose another", meterVariable)
 	}
 	var code *gojq.Code
 	if err == nil {

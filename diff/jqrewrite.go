@@ -127,7 +127,7 @@ func meterTerm(t *gojq.Term) (err error) {
 		}
 	case gojq.TermTypeNumber:
 		if len(t.Number) > mostJQDigits {
-			return fmt.Errorf("a number has more than %d digits", mostJQDigits)
+			return fmt.Errorf("a number in the expression has more than %d digits", mostJQDigits)
 		}
 	case gojq.TermTypeRecurse:
 		metered = jqPipe(metered, report("_open", nil))

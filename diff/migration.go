@@ -75,7 +75,7 @@ func (d documents) migrate(marks marker) (m migration) {
 }
 
 func (d documents) restating() string {
-	return "its managedFields are restated in " + d.normalizer.gvk.Version
+	return "its managedFields are rewritten in the API version " + d.normalizer.gvk.Version
 }
 
 // needsNoRewrite reports whether an entry can serve, unchanged, as the entry of our applies. It may be in another API

@@ -84,7 +84,7 @@ func (m *migration) withdraw(d documents, applied map[string]any) {
 		}
 	})
 	if len(losers) > 0 {
-		m.reasons = append(m.reasons, "what has left the manifest is no longer kept for "+quoted(losers))
+		m.reasons = append(m.reasons, "fields that have left the manifest are removed, although they are also owned by "+quoted(losers))
 	}
 	if d.ClearLeftovers {
 		m.clearLeftovers(d, gone)
@@ -121,7 +121,7 @@ func (m *migration) clearLeftovers(d documents, gone []withdrawal) {
 		case len(block.managers) == 0:
 		case bundlesOnly || d.remedy.cleared[block.path]:
 			put(cleared, w.members, nil)
-			m.reasons = append(m.reasons, fmt.Sprintf("%s goes with what %s left in it", block.path, quoted(block.managers)))
+			m.reasons = append(m.reasons, fmt.Sprintf("%s is removed with what %s left in it", block.path, quoted(block.managers)))
 		default:
 			m.leftovers = append(m.leftovers, block)
 		}
@@ -147,7 +147,7 @@ func holdsOnlyBundles(set fieldSet) bool {
 // serviceBundle is the path of an APIService's caBundle. It is beside spec.service, to which it belongs, and not inside it.
 var serviceBundle = []string{"spec", "caBundle"}
 
-const strandedBundle = "its caBundle goes, since the manifest allows none"
+const strandedBundle = "its caBundle is removed, since the manifest allows none"
 
 // strandsBundle reports whether an APIService has an injected caBundle that the server would refuse after the apply: it
 // no longer has a service, or no longer verifies it.

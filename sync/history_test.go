@@ -73,17 +73,17 @@ func TestAnObjectsPastDoesNotKeepItFromItsManifest(t *testing.T) {
 		"a named manager, client-side": {
 			madeBy("old", func(a *app) { a.options().sync(prune); a.cfg.App.MigrationManager = "old" }), "{a: x}", "{a: x}", `takes over the fields of "old"`,
 		},
-		"a known tool":       {synced("{a: x, b: x}", theirs("helm", "{b: x, maybe: x}")), "{a: x}", "{a: x, maybe: x}", `no longer kept for "helm"`},
+		"a known tool":       {synced("{a: x, b: x}", theirs("helm", "{b: x, maybe: x}")), "{a: x}", "{a: x, maybe: x}", `also owned by "helm"`},
 		"an unknown manager": {synced("{a: x, b: x}", theirs("other", "{b: x}")), "{a: z}", "{a: z, b: x}", "/spec/a differs"},
 		"a dropped version": {
-			madeBy("other", func(a *app) { a.desire(versionedCRD("v1")).sync(prune) }), "{a: z}", "{a: z, b: x}", "restated in v1",
+			madeBy("other", func(a *app) { a.desire(versionedCRD("v1")).sync(prune) }), "{a: z}", "{a: z, b: x}", "rewritten in the API version v1",
 		},
 		"an invalid leftover": {
 			synced("{tls: {host: x}, plain: {a: x}}", theirs("injector", "{tls: {key: x}, plain: {b: x}}")), "{a: x}", "{a: x, plain: {b: x}}",
-			`.spec.tls goes with what "injector" left in it`,
+			`.spec.tls is removed with what "injector" left in it`,
 		},
 		"an injected bundle": {
-			synced("{plain: {url: x}}", theirs("injector", "{plain: {caBundle: x}}")), "{a: x}", "{a: x}", ".spec.plain goes with",
+			synced("{plain: {url: x}}", theirs("injector", "{plain: {caBundle: x}}")), "{a: x}", "{a: x}", ".spec.plain is removed with",
 		},
 		"null": {
 			synced("{a: x, b: x}", func(*app) {}), "{a: x, b: null, plain: null, maybe: null, free: {any: null}}", "{a: x, maybe: null, free: {any: null}}", "differ",

@@ -82,7 +82,7 @@ func TestAChildCarriesOutOrders(t *testing.T) {
 func TestTheEndOfAChildIsAnErrorOfItsOwn(t *testing.T) {
 	other := open(t.Context(), t, Limits{})
 	for order, want := range map[string]string{
-		"fatal": "the build ended its process: two\nlines", "recurse": "(MaxMemory)", "grow": "(MaxMemory)", "leap": "(MaxMemory)",
+		"fatal": "the build's process exited early: two\nlines", "recurse": "(MaxMemory)", "grow": "(MaxMemory)", "leap": "(MaxMemory)",
 	} {
 		s := open(t.Context(), t, Limits{MaxMemory: 32 << 20})
 		_, err := s.Run(order, echo)

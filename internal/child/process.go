@@ -167,7 +167,7 @@ func (p *process) crash() error {
 	if failure == "" && p.cmd.ProcessState.Exited() {
 		failure = strings.TrimSpace(said[strings.LastIndex(said, logMark)+1:])
 	}
-	return fmt.Errorf("the build ended its process: %s", cmp.Or(failure, p.cmd.ProcessState.String()))
+	return fmt.Errorf("the build's process exited early: %s", cmp.Or(failure, p.cmd.ProcessState.String()))
 }
 
 // maxLastWords is how much of a child's standard error is kept. It is more than the Go runtime prints after the cause of a

@@ -63,7 +63,7 @@ func TestHistoryOfAnAPIServiceThatBecomesLocal(t *testing.T) {
 		a.setManifests(service("service: {name: none, namespace: " + a.namespace + "}"))
 		a.sync(sync.Request{})
 		a.edit(key, fmt.Sprintf(`{"spec": {"caBundle": %q}}`, historyBundle(t)))
-		assert.Contains(t, historyStep(a, key, []string{"/spec/caBundle", "/spec/service"}, service("")), "its caBundle goes")
+		assert.Contains(t, historyStep(a, key, []string{"/spec/caBundle", "/spec/service"}, service("")), "its caBundle is removed")
 	}
 }
 
@@ -89,6 +89,6 @@ func TestHistoryOfBlocksThatOthersHaveAddedTo(t *testing.T) {
 	a.setOptions("ServerSideApply=true")
 	assert.Contains(t, optWarnings(a.plan(sync.Request{}).Warnings, key), `.securityContext has left the manifest, but what "injector" set in it stays`)
 	reason := historyStep(a, key, []string{containers + "0/livenessProbe", containers + "0/securityContext/runAsUser", containers + "1"}, slim)
-	assert.Contains(t, reason, `.livenessProbe goes with what "injector" left in it`)
+	assert.Contains(t, reason, `.livenessProbe is removed with what "injector" left in it`)
 	assert.Equal(t, `web {"runAsGroup":2}`, a.kubectl("", "get", "deployment", "web", "-o", "jsonpath={..containers[*].name} {..containers[0].securityContext}"))
 }

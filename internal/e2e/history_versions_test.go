@@ -32,7 +32,7 @@ func TestHistoryOfAVersionThatTheCRDHasDropped(t *testing.T) {
 				return nil
 			})
 
-			assert.Contains(t, historyStep(a, key, []string{"/spec/old", "/spec/size"}, w.in("v1", "{size: 2}")), "restated in v1")
+			assert.Contains(t, historyStep(a, key, []string{"/spec/old", "/spec/size"}, w.in("v1", "{size: 2}")), "rewritten in the API version v1")
 			assert.Equal(t, map[string]any{"size": int64(2), "note": "theirs"}, a.field(key, "spec"))
 			assert.Equal(t, map[string]string{"syncline": "v1", "operator": "v1"}, historyVersionsOf(a.live(key)))
 		})

@@ -49,7 +49,7 @@ func (d Document) Project() (Project, error) { return readOne(d, KindProject, (*
 
 func readOne[T any](from Document, kind string, read func(*document) T) (none T, err error) {
 	if from.Kind() != kind {
-		return none, &render.Error{Origin: from.Origin, Err: fmt.Errorf("the object is no %s of %s", kind, apiVersion)}
+		return none, &render.Error{Origin: from.Origin, Err: fmt.Errorf("the object is not an %s of %s", kind, apiVersion)}
 	}
 	d := &document{Manifest: from.Manifest, node: from.node}
 	d.checkIdentity(map[string]render.Origin{})

@@ -53,7 +53,7 @@ func TestRecurseDoesNotFollowLinksToDirectories(t *testing.T) {
 func TestAParameterWithoutANameIsIgnored(t *testing.T) {
 	app := mustApplication(t, application("", destination+"  source: {repoURL: r, path: p, helm: {parameters: [{value: a}, {name: b}]}}"))
 	assert.Equal(t, []source.Parameter{{Name: "b"}}, app.Sources[0].Helm.Parameters)
-	assert.Equal(t, []string{"in:6: Application/shop: spec.source.helm.parameters: one without a name is ignored"}, app.Warnings)
+	assert.Equal(t, []string{"in:6: Application/shop: spec.source.helm.parameters: a parameter without a name is ignored"}, app.Warnings)
 }
 
 func TestWhatIsScopedToAProjectIsPermittedByMerging(t *testing.T) {

@@ -61,7 +61,7 @@ func (d *document) readSources(spec applicationSpec, app *Application) {
 func (d *document) dropBlankParameters(helm *source.Helm, at field) {
 	isBlank := func(p source.Parameter) bool { return p.Name == "" }
 	if helm != nil && slices.ContainsFunc(helm.Parameters, isBlank) {
-		d.warn(at, "one without a name is ignored")
+		d.warn(at, "a parameter without a name is ignored")
 		helm.Parameters = slices.DeleteFunc(helm.Parameters, isBlank)
 	}
 }

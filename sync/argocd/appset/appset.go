@@ -46,7 +46,7 @@ type Expansion struct {
 // It does not change the set.
 func Expand(ctx context.Context, set render.Manifest, in Inputs) (Expansion, error) {
 	if set.Object == nil || set.Object.GetAPIVersion() != apiVersion || set.Object.GetKind() != setKind {
-		return Expansion{}, &render.Error{Origin: set.Origin, Err: fmt.Errorf("the object is no %s of %s", setKind, apiVersion)}
+		return Expansion{}, &render.Error{Origin: set.Origin, Err: fmt.Errorf("the object is not an %s of %s", setKind, apiVersion)}
 	}
 	e := &expander{set: set, in: in, budget: &budget{ctx: ctx}, repositories: map[[2]string]*repository{}, givenBy: map[string]string{}}
 	if err := e.expand(); err != nil {

@@ -26,7 +26,7 @@ func (cfg Config) FromCache() Config {
 	return cfg
 }
 
-var errReadOnly = errors.New("nothing may be written for what was read from a cache")
+var errReadOnly = errors.New("a write was refused, because it rests on objects that were read from a cache")
 
 // View is a Cluster whose every read is Cached. It sends dry runs, and refuses writes.
 type View struct {

@@ -218,6 +218,6 @@ func TestAnIsolatedBuildThatEndsItsProcessIsAnError(t *testing.T) {
 	source := merged(`patches: [{target: {name: a}, path: patch.json}]`, settings)
 	source["base/patch.json"] = `[{"op": "add", "path": "/x", "value": {"": "hunter2"}}, {"op": "move", "from": "/x", "path": "/data"}]`
 	message := failure(t, kustomize.New(source.fs(), "app", kustomize.Options{Isolate: &isolate.Limits{}}))
-	assert.Contains(t, message, "app: the build ended its process: ")
+	assert.Contains(t, message, "app: the build's process exited early: ")
 	assert.NotContains(t, message, "hunter2")
 }
