@@ -5,10 +5,10 @@ package apptest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/aymanbagabas/go-udiff"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/syncline-io/syncline/sync"
@@ -27,8 +27,9 @@ func Objects[T runtime.Object](objects []T) render.Renderer {
 // CheckPlan returns nil if the plan's changes are the wanted lines of [sync.Plan.Summary], in order, such as
 // "Sync wave 1: Create ConfigMap shop/settings". Otherwise the error shows the difference, and the plan with its reasons.
 func CheckPlan(plan sync.Plan, want ...string) error {
-	if difference := cmp.Diff(want, plan.Summary(), cmpopts.EquateEmpty()); difference != "" {
-		return fmt.Errorf("the plan is not as expected (-want +got):\n%s\nThe whole plan:\n%s", difference, plan)
+	text := func(lines []string) string { return strings.Join(slices.Concat(lines, []string{""}), "\n") }
+	if difference := udiff.Unified("want", "got", text(want), text(plan.Summary())); difference != "" {
+		return fmt.Errorf("the plan is not as expected:\n%s\nThe whole plan:\n%s", difference, plan)
 	}
 	return nil
 }
