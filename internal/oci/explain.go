@@ -38,9 +38,9 @@ func explain(err error) error {
 	case isRefusal(err):
 		return errors.New("the registry refused: the credentials are missing, wrong or not allowed to read the repository")
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return errors.New("the registry speaks plain HTTP, which is used only when it is asked for")
+		return errors.New("the registry speaks plain HTTP, which is used only when it is asked for: list the registry in PlainHTTP (--plain-http)")
 	case errors.Is(err, errdef.ErrNotFound), answered && response.StatusCode == http.StatusNotFound:
-		return errors.New("the registry does not have it")
+		return errors.New("the registry has no such repository, tag or digest")
 	case answered:
 		return httpstatus.Error(response.StatusCode)
 	case disconnected:

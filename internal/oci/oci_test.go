@@ -20,7 +20,7 @@ func TestAnAcceptedBearerTokenIsNotBlamedForAnotherFailure(t *testing.T) {
 	server := sourcetest.New(t)
 	server.RequireBearer("issued", server.TokenService("hunter2", "issued"))
 	_, err := open(server, "issued").Resolve(t.Context(), "missing", false)
-	assert.EqualError(t, err, "the registry does not have it")
+	assert.EqualError(t, err, "the registry has no such repository, tag or digest")
 }
 
 func TestAnErrorDoesNotQuoteASignedURL(t *testing.T) {

@@ -1,9 +1,10 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -37,14 +38,15 @@ func (d *Discovery) Find(gvk schema.GroupVersionKind) (Resource, error) {
 			return r, nil
 		}
 	}
-	var failures []error
+	var failures []string
 	for gv, cause := range d.Failed {
 		if covers(gvk, gv) {
-			failures = append(failures, fmt.Errorf("discovery of %s failed: %w", gv, cause))
+			failures = append(failures, fmt.Sprintf("discovery of %s failed: %v", gv, cause))
 		}
 	}
 	if len(failures) > 0 {
-		return Resource{}, apierrors.NewServiceUnavailable(errors.Join(failures...).Error())
+		slices.Sort(failures) // so that a status which quotes the error does not change with the map's order
+		return Resource{}, apierrors.NewServiceUnavailable(strings.Join(failures, "\n"))
 	}
 	return Resource{}, KindNotServed(gvk)
 }

@@ -98,6 +98,9 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	case p.deleting() && p.deletionPolicy() == Orphan:
 		return 0, p.release(ctx)
 	case invalid != nil:
+		if p.deleting() {
+			invalid = fmt.Errorf("%w; correct that to have the objects deleted, or use the deletion policy %s", invalid, Orphan)
+		}
 		status.Sync, status.Health = sync.Unknown, ""
 		p.setReady(reasonInvalidSpec, invalid.Error())
 		return 0, nil // Only a new spec can help, and that brings a reconcile of its own.

@@ -131,7 +131,8 @@ func (s *sources) open(ctx context.Context, specs []source.Spec, opts source.Opt
 			continue
 		}
 		// An outage is not waited out once for each application. The render reports any other failure in its own words.
-		if _, err := s.resolve(ctx, reference{spec.RepoURL, spec.TagPrefix, spec.TargetRevision}, opts); errors.Is(err, render.ErrUnreachable) {
+		_, err := s.resolve(ctx, reference{spec.RepoURL, spec.TagPrefix, spec.TargetRevision}, opts)
+		if errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
 			return nil, err
 		}
 	}

@@ -205,7 +205,7 @@ func (r *Repository) resolve(ctx context.Context, revision, prefix string) (choi
 		id, err := r.expand(ctx, listed, strings.ToLower(revision))
 		return choice{commit: id}, err
 	case name != revision:
-		return choice{}, fmt.Errorf("there is no tag %q: the tag prefix is put before a version", name)
+		return choice{}, fmt.Errorf("there is no tag %q, which is the tag prefix followed by the version", name)
 	}
 	return choice{}, listed.explainMissing(revision)
 }

@@ -32,7 +32,7 @@ type sshServer struct {
 func newSSHServer(addr address, opts RepositoryOptions, maxSize int64) (*sshServer, error) {
 	switch {
 	case len(opts.SSHKey) == 0:
-		return nil, errors.New("SSH needs a private key")
+		return nil, errors.New("SSH needs a private key: set SSHKey")
 	case len(opts.KnownHosts) == 0 && opts.KnownHostsFile == "":
 		return nil, errors.New("SSH needs known_hosts to verify the server")
 	case addr.path == "" || strings.HasPrefix(addr.path, "-"):

@@ -119,7 +119,7 @@ func (m *modules) load(name string, link *node) (*node, error) {
 	}
 	files, ok := snapshot.FS.(treeFS)
 	if !ok {
-		return nil, errors.New("the snapshot is not that of a Repository")
+		return nil, errors.New("WithSubmodules needs snapshots that a Repository has returned")
 	}
 	root := *files.root
 	if root.name = link.name; root.modules == nil {

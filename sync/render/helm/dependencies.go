@@ -175,7 +175,7 @@ func (j *job) supply(ctx context.Context, c *chart, dep dependency, trail []stri
 	location, local := strings.CutPrefix(dep.Repository, "file://")
 	switch {
 	case local && c.source == "":
-		return nil, errors.New("a packaged chart must bring its file:// dependencies, and this one lacks it")
+		return nil, errors.New("a packaged chart must bring its file:// dependencies, and this one lacks it: run `helm dependency build` before packaging")
 	case local:
 		return j.addLocal(ctx, c, dep, location, trail)
 	case remoteRepository.MatchString(dep.Repository):
@@ -217,7 +217,7 @@ func (j *job) addLocal(ctx context.Context, c *chart, dep dependency, location s
 
 func (j *job) addFetched(ctx context.Context, c *chart, dep dependency) (*chart, error) {
 	if !chartName.MatchString(dep.Name) {
-		return nil, errors.New("that is not the name of a chart")
+		return nil, errors.New("that is not the name of a chart: correct Chart.yaml")
 	}
 	archive, err := j.opts.Fetch(ctx, Dependency{Repository: dep.Repository, Name: dep.Name, Version: dep.Version})
 	if err != nil {

@@ -96,7 +96,7 @@ func mergeValues(file []byte, entry chartEntry) ([]byte, error) {
 	}
 	merged, err := merge2.Merge(stronger, weaker.Copy(), kyaml.MergeOptions{})
 	if err != nil {
-		return nil, errors.New("a key has a mapping or a list in one, and another kind of value in the other: use additionalValuesFiles to replace it")
+		return nil, errors.New("a key has one type in valuesInline and another in the values file: use additionalValuesFiles to replace it")
 	}
 	values, err := merged.Map()
 	if err != nil {

@@ -26,7 +26,7 @@ const (
 	maxFetchingTime        = 10 * time.Minute
 )
 
-var errFetchingIsOff = errors.New("it is outside the source, and the fetching of dependencies is switched off")
+var errFetchingIsOff = errors.New("it is outside the source, and the fetching of dependencies is switched off: switch it on, or copy this into the source")
 
 // kind is the type of a dependency. It is part of a pin's key, which is stored, so its values must not change.
 type kind string
@@ -176,9 +176,9 @@ func (g *gate) admit(n need) error {
 	case n.kind == aChart && !isHTTP(n.url) && schemeOf(n.url) != "oci":
 		return errors.New("a chart's repository must start with https://, http:// or oci://")
 	case local && !g.opts.AllowLocal:
-		return errors.New("it is on the local disk, which is not allowed")
+		return errors.New("it is on the local disk, which is not allowed: use a remote URL, or set Options.AllowLocal")
 	case local && g.fromServer:
-		return errors.New("it is on the local disk, and nothing from a server may lead there")
+		return errors.New("it is on the local disk, which a source from a server may not refer to: use a remote URL")
 	case len(g.trail) >= limit, g.settled[n] == nil && len(g.settled) >= 4*limit: // The latter counts failures too.
 		return fmt.Errorf("limit exceeded: more than %d dependencies (MaxDependencies)", limit)
 	}

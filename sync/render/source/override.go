@@ -122,7 +122,7 @@ func patched(spec Spec, patch []byte) (Spec, error) {
 		return spec, err
 	}
 	if !slices.Equal(merged.Helm.valuesFrom(), spec.Helm.valuesFrom()) {
-		return spec, errors.New("helm.valuesFrom: only the application can say what is read from the cluster")
+		return spec, errors.New("helm.valuesFrom: it cannot be set in an override file: set it in the application's source")
 	}
 	spec.Directory, spec.Helm, spec.Kustomize, spec.Plugin = merged.Directory, merged.Helm, merged.Kustomize, merged.Plugin
 	return spec, nil

@@ -52,7 +52,7 @@ func (o Options) pullRelease(ctx context.Context, release helm.ChartVersion) ([]
 	// The digest in such an index may be the archive's or the manifest's.
 	listed := "sha256:" + strings.TrimPrefix(strings.ToLower(release.Digest), "sha256:")
 	if release.Digest != "" && listed != version.Digest && listed != fmt.Sprintf("sha256:%x", sha256.Sum256(found.Data)) {
-		return nil, errors.New("the chart does not have the digest that the index gives")
+		return nil, errors.New("the downloaded chart does not have the digest that the repository's index gives")
 	}
 	return found.Data, nil
 }

@@ -42,7 +42,7 @@ func submoduleURL(parent, given string) (string, error) {
 	parent = strings.TrimSpace(parent)
 	if !strings.HasPrefix(given, "./") && !strings.HasPrefix(given, "../") {
 		if isLocal(given) && !isLocal(parent) { // The parent may be a source that is only a ref.
-			return "", errors.New("it is on the local disk, and a repository from a server may not lead there")
+			return "", errors.New("it is on the local disk, which a repository from a server may not refer to: correct .gitmodules")
 		}
 		return given, nil
 	}

@@ -60,7 +60,7 @@ func (j *job) renderLocal(ctx context.Context, req render.Request) (render.Resul
 	steps := j.gate.steps()
 	for _, s := range steps {
 		if pinned, isPinned := j.gate.pinned[s.pinKey()]; isPinned && pinned != s.meaning {
-			return render.Result{}, fmt.Errorf("%s has changed while the operation ran: terminate that, and start a new one", s.need)
+			return render.Result{}, fmt.Errorf("%s has changed while the operation ran: terminate the operation, and start a new one", s.need)
 		}
 	}
 	result.Pins = pinsOf(steps).String()
