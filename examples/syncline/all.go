@@ -84,7 +84,7 @@ func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 	if err := errors.Join(err, globalErr, clustersErr); err != nil {
 		return fleet.Config{}, err
 	}
-	s.aimToken(fleet.Follows(documents))
+	s.aimToken(fleet.References(documents))
 	options := argocd.Options{
 		ControlPlaneNamespace: f.argoNamespace, InstallationID: f.app.ArgoCD.InstallationID, TrackingLabel: f.app.ArgoCD.TrackingLabel,
 		Source: s.sourceOptions(),
@@ -96,7 +96,7 @@ func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 }
 
 // aimToken gives the token to the one Git server that the documents name, unless a flag has chosen.
-func (s *session) aimToken(followed []fleet.Followed) {
+func (s *session) aimToken(followed []fleet.Reference) {
 	if s.tokenSite() != "" || s.flags.credentials.tokenFile == "" && s.env.getenv(tokenVariable) == "" {
 		return
 	}

@@ -66,7 +66,7 @@ func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fl
 	}
 	config.Documents = func(context.Context) ([]argocd.Document, error) { return documents, nil }
 	config.Replace.To = s.flags.review.base
-	if followed := fleet.Follows(documents); len(followed) > 0 {
+	if followed := fleet.References(documents); len(followed) > 0 {
 		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
 	} else if checkedOut { // They name only charts, whose versions are in the documents.
 		config.Replace = fleet.Replacement{}

@@ -97,7 +97,7 @@ type allLog struct {
 func (l *allLog) show(event fleet.Event) {
 	name := event.Application
 	switch event.Type {
-	case fleet.EventSurveyed:
+	case fleet.EventPolled:
 		l.forgetPastFailures()
 		l.watcher.ready.Store(true)
 		return

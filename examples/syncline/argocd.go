@@ -20,7 +20,7 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
 	global, globalErr := f.globalProjects(ctx, contents)
 	if appErr != nil && hasSet(contents[f.applicationFile]) {
-		appErr = errors.Join(appErr, usageError("%s has an ApplicationSet, which needs --all", f.applicationFile))
+		appErr = usageError("%s has an ApplicationSet, which needs --all", f.applicationFile)
 	}
 	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
 		return err

@@ -23,14 +23,15 @@ func (s *session) plan(ctx context.Context) (report, error) {
 		return report{}, err
 	}
 	s.warn(plan.Warnings...)
-	if plan.Digest != "" && s.flags.output == outputText { // not on standard output, which scripts may compare
-		s.console.note("digest for --expect-plan: " + plan.Digest)
-	}
 	differs := countPrunable(plan) > 0 || slices.ContainsFunc(plan.Changes(), isDifference)
 	if s.flags.output == outputMermaid {
 		return report{document: &remarks{}, verbatim: plan.Mermaid(), differs: differs}, nil
 	}
-	return report{document: newPlanDocument(plan), text: s.layout().plan(plan), previews: []preview.Application{preview.OfPlan(plan)}, differs: differs}, nil
+	result := report{document: newPlanDocument(plan), text: s.layout().plan(plan), previews: []preview.Application{preview.OfPlan(plan)}, differs: differs}
+	if plan.Digest != "" && s.flags.output == outputText {
+		result.footnote = "digest for --expect-plan: " + plan.Digest
+	}
+	return result, nil
 }
 
 // isDifference is false for the writes that a sync makes even where the cluster matches.

@@ -59,6 +59,8 @@ type report struct {
 	// text and verbatim are printed unless the document is asked for. The latter is data for other programs.
 	text     text
 	verbatim string
+	// footnote follows the text on standard error, since scripts may compare standard output.
+	footnote string
 	// previews are printed for -o markdown.
 	previews []preview.Application
 	differs  bool
@@ -130,7 +132,11 @@ func (s *session) print(result report, problems []problem) error {
 		return s.console.result(nil, s.comment(result, problems))
 	}
 	if s.flags.output != outputJSON || result.streamed {
-		return s.console.result(result.text, result.verbatim)
+		err := s.console.result(result.text, result.verbatim)
+		if result.footnote != "" {
+			s.console.note(result.footnote)
+		}
+		return err
 	}
 	doc := result.document
 	if doc == nil {

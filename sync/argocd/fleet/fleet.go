@@ -90,7 +90,7 @@ type Fleet struct {
 // New checks cfg and fills in its defaults. It makes no request.
 func New(cfg Config) (*Fleet, error) {
 	if cfg.Documents == nil {
-		return nil, invalid(errors.New("the configuration has no Documents"))
+		return nil, invalid(errors.New("Config.Documents is required"))
 	}
 	var known clusters
 	for _, c := range cfg.Clusters {

@@ -74,10 +74,10 @@ func TestWhatRefusesTheWhole(t *testing.T) {
 		"a cycle":          {application("a"), files{"a/b.yaml": application("b"), "b/a.yaml": application("a")}, "cycle, a -> b -> a"},
 		"a cycle of a set": {set("apps"), files{"apps/a/set.yaml": set("apps")}, "cycle"},
 		"twice":            {application("a") + application("a", "name: a,", "name: a, namespace: x,"), files{"a/c.yaml": ""}, "repeated"},
-		"also of a set":    {application("a") + set("apps"), files{"apps/a/c.yaml": ""}, "by the set apps"},
+		"also of a set":    {application("a") + set("apps"), files{"apps/a/c.yaml": ""}, "by the ApplicationSet apps"},
 		"two projects":     {application("a") + project("p", "x") + project("p", "y"), files{"a/c.yaml": ""}, "another project"},
 		"too deep":         {application("a0"), line, "more than 16"},
-		"self-defeating":   {inProject("p", application("a")), files{"a/p.yaml": project("p", "shop")}, "depend on applications that they forbid"},
+		"self-defeating":   {inProject("p", application("a")), files{"a/p.yaml": project("p", "shop")}, "are rendered by applications that they forbid"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := newWorld(t, tt.top, tt.content).fleet().Render(t.Context())

@@ -17,8 +17,8 @@ import (
 
 // The types of event that [Fleet.Run] adds to those of its loops.
 const (
-	// EventSurveyed follows each poll that has found the applications. It names none.
-	EventSurveyed autosync.EventType = "Surveyed"
+	// EventPolled follows each poll that has found the applications. It names none.
+	EventPolled autosync.EventType = "Polled"
 	// EventAdded is an application that has appeared, and EventChanged one whose Application or project has changed.
 	EventAdded   autosync.EventType = "Added"
 	EventChanged autosync.EventType = "Changed"
@@ -55,7 +55,7 @@ func signal(wake chan<- struct{}) {
 // Run fails if the first [Fleet.Render] does. Later failures are events, and are tried again.
 func (f *Fleet) Run(ctx context.Context) error {
 	if f.cfg.Connect == nil {
-		return invalid(errors.New("the configuration has no Connect, so there is no cluster"))
+		return invalid(errors.New("there is no cluster to sync to: set Config.Connect"))
 	}
 	if !f.running.CompareAndSwap(false, true) {
 		return invalid(errors.New("the fleet is running already"))
@@ -126,7 +126,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 		return err
 	}
 	s.tree = tree
-	s.tell("", EventSurveyed, "the applications have been found")
+	s.tell("", EventPolled, "the applications have been found")
 	s.warn()
 	found := map[string]*App{}
 	for _, app := range tree.Apps {
@@ -168,7 +168,7 @@ func (s *supervisor) follow(app *App) {
 	case !known:
 		m = &member{}
 		if s.members[app.Name] = m; app.Document.Kind() != argocd.KindApplicationSet {
-			s.tell(app.Name, EventAdded, "it is given "+app.provenance())
+			s.tell(app.Name, EventAdded, "it is defined "+app.provenance())
 		}
 	case m.started != nil && !m.goesOnAs(app):
 		// The loop must not outlast the document or the permissions that it was started with.

@@ -29,38 +29,38 @@ type Replacement struct {
 	To string
 }
 
-// Followed is a revision of a Git repository.
-type Followed struct{ Repository, Revision string }
+// Reference is a revision of a Git repository.
+type Reference struct{ Repository, Revision string }
 
 const headRevision = "HEAD"
 
-// Follows returns what the sources and Git generators of documents name outright, the most frequent first.
-func Follows(documents []argocd.Document) []Followed {
-	counts := map[Followed]int{}
+// References returns what the sources and Git generators of documents name outright, the most frequent first.
+func References(documents []argocd.Document) []Reference {
+	counts := map[Reference]int{}
 	for _, doc := range documents {
-		countFollowed(doc.Object.Object["spec"], counts)
+		countReferences(doc.Object.Object["spec"], counts)
 	}
-	return slices.SortedFunc(maps.Keys(counts), func(a, b Followed) int {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b Reference) int {
 		return cmp.Or(counts[b]-counts[a], cmp.Compare(a.Repository, b.Repository), cmp.Compare(a.Revision, b.Revision))
 	})
 }
 
-func countFollowed(value any, counts map[Followed]int) {
+func countReferences(value any, counts map[Reference]int) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {
-			countFollowed(item, counts)
+			countReferences(item, counts)
 		}
 	case map[string]any:
 		text := func(key string) string { s, _ := value[key].(string); return strings.TrimSpace(s) }
-		found := Followed{text("repoURL"), cmp.Or(text("targetRevision"), text("revision"), headRevision)}
+		found := Reference{text("repoURL"), cmp.Or(text("targetRevision"), text("revision"), headRevision)}
 		isGit := found.Repository != "" && text("chart") == "" && !strings.HasPrefix(found.Repository, "oci://")
 		if isGit && !strings.Contains(found.Repository+found.Revision, "{{") {
 			counts[found]++
 		}
 		for key, item := range value {
 			if key != "helm" && key != "elements" { // Their fields are the user's own.
-				countFollowed(item, counts)
+				countReferences(item, counts)
 			}
 		}
 	}
@@ -75,15 +75,15 @@ func (r Replacement) completed(documents []argocd.Document) (Replacement, error)
 	if r.To == "" || r.Repository != "" && r.From != "" {
 		return r, nil
 	}
-	followed := Follows(documents)
+	followed := References(documents)
 	if r.Repository == "" && len(followed) > 0 {
 		r.Repository = followed[0].Repository
-		if i := slices.IndexFunc(followed, func(f Followed) bool { return !sameRepository(f.Repository, r.Repository) }); i >= 0 {
+		if i := slices.IndexFunc(followed, func(f Reference) bool { return !sameRepository(f.Repository, r.Repository) }); i >= 0 {
 			return r, fmt.Errorf("the documents name several Git repositories, such as %s and %s: say which has the revision %q",
 				redact.URL(r.Repository), redact.URL(followed[i].Repository), r.To)
 		}
 	}
-	i := slices.IndexFunc(followed, func(f Followed) bool { return sameRepository(f.Repository, r.Repository) })
+	i := slices.IndexFunc(followed, func(f Reference) bool { return sameRepository(f.Repository, r.Repository) })
 	if i < 0 {
 		return r, fmt.Errorf("the revision %q replaces nothing: the documents do not name the Git repository %s", r.To, cmp.Or(redact.URL(r.Repository), "of it"))
 	}

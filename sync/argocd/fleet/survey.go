@@ -41,7 +41,7 @@ func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 		}
 		assumed = w.projects
 	}
-	return nil, invalid(fmt.Errorf("the projects %s depend on applications that they forbid: give them among the first documents",
+	return nil, invalid(fmt.Errorf("the projects %s are rendered by applications that they forbid: move them to the documents that the repository starts from",
 		strings.Join(slices.Sorted(maps.Keys(w.unsettled())), ", ")))
 }
 
@@ -135,7 +135,7 @@ func (w *walk) add(app *App) {
 		w.faults = append(w.faults, faultIn(app.Document, "the applications render one another in a cycle, %s: leave this one out of the source of %s",
 			strings.Join(line[slices.Index(line, app.Name):], " -> "), app.Parent))
 	case repeated:
-		w.faults = append(w.faults, faultIn(app.Document, "the name is repeated: it is given %s, and %s", first.provenance(), app.provenance()))
+		w.faults = append(w.faults, faultIn(app.Document, "the name is repeated: it is defined %s, and %s", first.provenance(), app.provenance()))
 	case len(line) > MaxDepth:
 		w.faults = append(w.faults, faultIn(app.Document, "more than %d applications render one another in a line, from %s", MaxDepth, line[0]))
 	case len(w.byName) == MaxApplications:
@@ -161,7 +161,7 @@ func (a *App) lineage() (names []string) {
 func (a *App) provenance() string {
 	text := "at " + a.Document.Origin.String()
 	if a.Set != "" {
-		text += " by the set " + a.Set
+		text += " by the ApplicationSet " + a.Set
 	}
 	if a.Parent != "" {
 		text += " of the application " + a.Parent
