@@ -55,7 +55,8 @@ func (a *accounts) leave(namespace string) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	shared := a.byNamespace[namespace]
-	if shared.users--; shared.users == 0 {
+	shared.users--
+	if shared.users == 0 {
 		delete(a.byNamespace, namespace)
 	}
 	return shared.users == 0

@@ -221,7 +221,8 @@ func tally(findings []finding, label func(finding) string) string {
 	var labels []string
 	for _, found := range findings {
 		name := label(found)
-		if counts[name]++; counts[name] == 1 {
+		counts[name]++
+		if counts[name] == 1 {
 			labels = append(labels, name)
 		}
 	}

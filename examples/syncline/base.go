@@ -258,7 +258,8 @@ func (s *session) revisionsReport(app preview.Application) report {
 			doc.Objects = append(doc.Objects, changeDocument{o.Key, o.Origin, verdict(o.Diff.Modified()), o.Action, newDiffDocument(o.Key, o.Diff)})
 		}
 	case outputText:
-		if result.text = l.differences(changes); l.summed || result.differs {
+		result.text = l.differences(changes)
+		if l.summed || result.differs {
 			result.text.add(span{bold, "Diff: " + preview.Summary(app)})
 		}
 	}

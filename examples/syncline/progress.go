@@ -153,7 +153,8 @@ func (p *progress) printDone() {
 // warn holds back, in the short form, a warning that has been given often for other objects.
 func (p *progress) warn(warning string) {
 	message := warningSubject.ReplaceAllString(warning, "")
-	if p.warned[message]++; !p.foldsWarnings || p.warned[message] < often {
+	p.warned[message]++
+	if !p.foldsWarnings || p.warned[message] < often {
 		p.console.warn(warning)
 	}
 }
@@ -200,7 +201,8 @@ func (p *progress) showObject(result sync.ObjectResult) {
 	if p.uninstalls && result.Action == sync.ActionDelete && result.Outcome == sync.OutcomeDone && len(p.layout.heading(it, it.object.String())) > 1 {
 		it.reason = ""
 	}
-	if p.done = append(p.done, it); it.alone {
+	p.done = append(p.done, it)
+	if it.alone {
 		p.printDone()
 	}
 }
@@ -208,7 +210,8 @@ func (p *progress) showObject(result sync.ObjectResult) {
 func (p *progress) showHook(run sync.HookRun) {
 	look, message := green, fmt.Sprintf("  hook %s: %s", run.Object, run.Outcome)
 	if run.Outcome != sync.HookSucceeded {
-		if look = red; run.Message != "" {
+		look = red
+		if run.Message != "" {
 			message += ": " + run.Message
 		}
 	}

@@ -36,14 +36,17 @@ func (l layout) plan(plan sync.Plan) text {
 	section := func(title string, tasks []sync.Task) {
 		var items []item
 		for _, task := range tasks {
-			if advice.add(task.Object, task.Diff); task.Action != sync.ActionUnchanged {
+			advice.add(task.Object, task.Diff)
+			if task.Action != sync.ActionUnchanged {
 				items = append(items, l.taskItem(task, common))
 			}
 		}
-		if unchanged += len(tasks) - len(items); len(items) == 0 {
+		unchanged += len(tasks) - len(items)
+		if len(items) == 0 {
 			return
 		}
-		if out = append(append(out, line{{bold, title}}), l.fold(items)...); len(items) < len(tasks) {
+		out = append(append(out, line{{bold, title}}), l.fold(items)...)
+		if len(items) < len(tasks) {
 			out.add(span{faint, fmt.Sprintf("  %d unchanged", len(tasks)-len(items))})
 		}
 	}
@@ -67,12 +70,14 @@ func commonOf(plan sync.Plan) (common commonplace) {
 	commands, settings := map[sync.Command]int{}, map[string]int{}
 	for _, task := range plan.Changes() {
 		if task.Command == sync.CommandClientSideApply || task.Command == sync.CommandServerSideApply {
-			if commands[task.Command]++; commands[task.Command] >= max(often, commands[common.command]) {
+			commands[task.Command]++
+			if commands[task.Command] >= max(often, commands[common.command]) {
 				common.command = task.Command
 			}
 		}
 		for _, option := range task.Options {
-			if settings[option.String()]++; settings[option.String()] == often && option.Level == options.Application {
+			settings[option.String()]++
+			if settings[option.String()] == often && option.Level == options.Application {
 				common.options = append(common.options, option.String())
 			}
 		}
@@ -178,7 +183,8 @@ func (l layout) diff(status sync.Status) text {
 	var out text
 	var advice counsel
 	for _, o := range status.Objects {
-		if advice.add(o.Object, o.Diff); o.Sync == sync.Unknown {
+		advice.add(o.Object, o.Diff)
+		if o.Sync == sync.Unknown {
 			out = append(out, l.heading(item{lead: span{red, "  Unknown "}, reason: o.Reason}, o.Object.String())...)
 		}
 	}

@@ -129,7 +129,8 @@ func aligned(rows text) text {
 			row = row[:len(row)-1]
 		}
 		for i, cell := range row {
-			if table[r] = append(table[r], cell); i < len(row)-1 {
+			table[r] = append(table[r], cell)
+			if i < len(row)-1 {
 				table[r] = append(table[r], span{plain, strings.Repeat(" ", widths[i]-columnsOf(cell.text)+2)})
 			}
 		}

@@ -83,7 +83,8 @@ func (s *session) warnOfHalfKnownCluster(target windows.Target) {
 		if !usesUnknownHalf || matches(w, target) {
 			continue
 		}
-		if w.Clusters = []string{"*"}; matches(w, target) {
+		w.Clusters = []string{"*"}
+		if matches(w, target) {
 			flag := choose("--cluster-name", "--cluster-server", lacksServer)
 			s.warn(sync.Warning{Message: fmt.Sprintf("window %d is taken not to match, but it may be for this cluster: give %s", i+1, flag)})
 		}

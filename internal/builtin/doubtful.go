@@ -138,7 +138,8 @@ func (f *finder) note(path string, value any) (setsValue bool) {
 			setsValue = f.note(path+"/"+pointerEscapes.Replace(name), inner) || setsValue
 		}
 	case string:
-		if setsValue = value != ""; !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) }) {
+		setsValue = value != ""
+		if !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) }) {
 			use.Word = value
 		}
 	default:

@@ -61,7 +61,8 @@ func (s *shape) spellFields(fields map[string]any) (map[string]any, outcome) {
 		case overall == kept:
 			out, overall = maps.Clone(fields), respelt
 		}
-		if out[name] = spelt; spelt == nil {
+		out[name] = spelt
+		if spelt == nil {
 			delete(out, name)
 		}
 	}

@@ -145,7 +145,8 @@ func (p *process) await(talk func() error) error {
 	p.spent += time.Since(began)
 	if err != nil {
 		p.ended = context.Cause(p.ctx)
-		if p.stop(); p.ended == nil {
+		p.stop()
+		if p.ended == nil {
 			p.ended = p.crash()
 		}
 	}

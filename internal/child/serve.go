@@ -94,7 +94,8 @@ func limitMemory(limit int64) {
 	limitInKernel(limit)
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	check := func() {
-		if metrics.Read(samples); samples[0].Value.Uint64()-samples[1].Value.Uint64() > uint64(limit) {
+		metrics.Read(samples)
+		if samples[0].Value.Uint64()-samples[1].Value.Uint64() > uint64(limit) {
 			fmt.Fprintln(os.Stderr, "\n"+outOfMemory)
 			os.Exit(2)
 		}

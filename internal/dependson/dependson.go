@@ -48,7 +48,8 @@ func parseItem(item string) (key cluster.Key, valid bool) {
 func Format(keys ...cluster.Key) string {
 	items := make([]string, len(keys))
 	for i, key := range keys {
-		if items[i] = key.Group + "/"; key.Namespace != "" {
+		items[i] = key.Group + "/"
+		if key.Namespace != "" {
 			items[i] += "namespaces/" + key.Namespace + "/"
 		}
 		items[i] += key.Kind + "/" + key.Name

@@ -60,7 +60,8 @@ func (p *packer) value(value any, depth int) bool {
 	case nil:
 		p.text = append(p.text, tagNull)
 	case bool:
-		if p.text = append(p.text, tagFalse); v {
+		p.text = append(p.text, tagFalse)
+		if v {
 			p.text[len(p.text)-1] = tagTrue
 		}
 	case int64:
@@ -135,7 +136,8 @@ func (r *unpacker) byte() byte {
 func (r *unpacker) number() (number uint64) {
 	for shift := 0; ; shift += 7 {
 		b := r.byte()
-		if number |= uint64(b&0x7f) << shift; b < 0x80 {
+		number |= uint64(b&0x7f) << shift
+		if b < 0x80 {
 			return number
 		}
 	}

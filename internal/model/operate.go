@@ -102,7 +102,8 @@ func (r *run) play(ctx context.Context) (err error) {
 func (p *player) prepare(ctx context.Context, script *operation, dry bool) (r *run, err error) {
 	r = &run{player: p, script: script, request: script.request, clusterAt: map[stageID][]*judge.Object{}}
 	r.witness = &witness{Wrapper: cluster.Wrapper{Cluster: cmp.Or(p.cache, p.cluster)}, player: p, record: &r.record, confirmed: r.request.Confirmed}
-	if r.request.DryRun = dry; !dry {
+	r.request.DryRun = dry
+	if !dry {
 		r.witness.race, r.witness.lostReply = script.race, script.lostReply
 	}
 	if script.whenStuck == timeOut {
@@ -195,13 +196,15 @@ func (r *run) stepToEnd(ctx context.Context) error {
 			r.record.Ending = r.ending()
 			return nil
 		}
-		if idle++; progressed {
+		idle++
+		if progressed {
 			idle = 0
 		} else {
 			r.clock.Sleep(r.pause)
 		}
 		if idle > r.patience || steps == r.script.cutAfter && !r.request.DryRun {
-			if idle = 0; !r.intervene() {
+			idle = 0
+			if !r.intervene() {
 				r.record.Ending = judge.Abandoned
 				return nil
 			}

@@ -132,7 +132,8 @@ func (p *player) tick(ctx context.Context) error {
 	errs := []error{p.runControllers(ctx, live)}
 	for _, obj := range live {
 		if obj.GetDeletionTimestamp() != nil && slices.Contains(obj.GetFinalizers(), slowFinalizer) {
-			if p.departing[obj.GetUID()]++; p.departing[obj.GetUID()] > 1 {
+			p.departing[obj.GetUID()]++
+			if p.departing[obj.GetUID()] > 1 {
 				errs = append(errs, p.setFinalizer(ctx, obj, slowFinalizer, false))
 			}
 		}

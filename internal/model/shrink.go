@@ -52,7 +52,8 @@ func (o *operation) smaller() []*operation {
 	try := func(simplify func(*operation)) {
 		simpler := *o
 		simpler.manifests = slices.Clone(o.manifests)
-		if simplify(&simpler); simpler.String() != o.String() {
+		simplify(&simpler)
+		if simpler.String() != o.String() {
 			all = append(all, &simpler)
 		}
 	}

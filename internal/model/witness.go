@@ -82,7 +82,8 @@ func (w *witness) pass(ctx context.Context, write judge.Write, mayCreate bool, s
 	}
 	w.writes = append(w.writes, write)
 	if write.Effective() && w.lostReply > 0 {
-		if w.lostReply--; w.lostReply == 0 {
+		w.lostReply--
+		if w.lostReply == 0 {
 			w.disturbed = true
 			return nil, apierrors.NewInternalError(errors.New("the reply was lost"))
 		}

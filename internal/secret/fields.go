@@ -105,7 +105,8 @@ type Copies struct{ inValues, inNames Finder }
 func CopiesOf(texts []string) Copies {
 	var values Values
 	for _, text := range texts {
-		if values.addLeaves(text); len(text) >= shortestFragment {
+		values.addLeaves(text)
+		if len(text) >= shortestFragment {
 			values.add(url.QueryEscape(text))
 		}
 	}

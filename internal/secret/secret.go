@@ -74,7 +74,8 @@ func (s spelling) isValue() bool { return s.shown == "" }
 func ValuesOf(objs ...*unstructured.Unstructured) Values {
 	var values Values
 	for _, obj := range objs {
-		if values.addCopies(obj); !Resembles(obj) {
+		values.addCopies(obj)
+		if !Resembles(obj) {
 			continue
 		}
 		values.addFields(obj, obj.Object)

@@ -155,7 +155,8 @@ func (p *process) step(sc *sync.SyncContext, request sync.Request, state sync.St
 			continue
 		}
 		result, err := sc.Step(p.ctx, state)
-		if state, next = result.State, result.RequeueAfter; err != nil {
+		state, next = result.State, result.RequeueAfter
+		if err != nil {
 			next = time.Second
 		}
 	}

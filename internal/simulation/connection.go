@@ -107,7 +107,8 @@ func send[Req, Reply any](
 		if fault != ServerError {
 			reply, err = serve(context.WithoutCancel(ctx), req)
 		}
-		if r.Refusal = string(apierrors.ReasonForError(err)); writes {
+		r.Refusal = string(apierrors.ReasonForError(err))
+		if writes {
 			r.After = p.look(key)
 		}
 		j.Serve(p.seen, r)

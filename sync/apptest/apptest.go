@@ -61,10 +61,12 @@ func finish(ctx context.Context, sc *sync.SyncContext, state sync.State) (sync.S
 	for idle := 0; !state.Done(); {
 		before := state.Counts
 		result, err := sc.Step(ctx, state)
-		if state = result.State; err != nil {
+		state = result.State
+		if err != nil {
 			return state, err
 		}
-		if idle++; len(state.Waiting) == 0 || state.Counts != before {
+		idle++
+		if len(state.Waiting) == 0 || state.Counts != before {
 			idle = 0
 		}
 		if idle == mostIdleSteps {

@@ -59,7 +59,8 @@ func (r *run) load(ctx context.Context) (History, error) {
 // restore the checkpoint of an earlier run.
 func (r *run) read(ctx context.Context) (History, error) {
 	store, cached := r.recent.cfg.Store.(recentStore)
-	if r.confirmed = !cached || !r.restored || r.operation.Active(); !cached || r.operation.Active() {
+	r.confirmed = !cached || !r.restored || r.operation.Active()
+	if !cached || r.operation.Active() {
 		return r.loop.ledger.History(ctx)
 	}
 	history, err := r.recent.History(ctx)

@@ -155,7 +155,8 @@ func (d *decider) learnStart() {
 	if !m.Starting {
 		return
 	}
-	if m.Starting = false; op.Request.Automated && op.ID != m.Operation {
+	m.Starting = false
+	if op.Request.Automated && op.ID != m.Operation {
 		m.await(op)
 	} else {
 		m.fail(m.EndedAt.Time, "the sync was not started")

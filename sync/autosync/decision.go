@@ -143,7 +143,8 @@ func (d Decision) Started(state sync.State, err error) Memory {
 	if d.Action != ActionSync {
 		return m
 	}
-	if m.Starting = false; err != nil {
+	m.Starting = false
+	if err != nil {
 		m.fail(d.now, err.Error())
 	} else {
 		m.await(state)

@@ -48,7 +48,8 @@ func (d *decider) noteCalm() {
 	if !m.DriftSince.IsZero() || !calmSince(cmp.Or(m.HealedAt, m.EndedAt)) {
 		return
 	}
-	if m.Contested = nil; calmSince(m.EndedAt) {
+	m.Contested = nil
+	if calmSince(m.EndedAt) {
 		m.Heals = 0
 	}
 }
@@ -67,7 +68,8 @@ func (d *decider) healMeanwhile(running Decision) Decision {
 	written := *d
 	// A manifest that has changed since it was applied is for a new operation, with its hooks.
 	written.Status.Objects = slices.DeleteFunc(slices.Clone(d.Written.Objects), d.manifestChanged)
-	if d.noteCalm(); !slices.ContainsFunc(written.Status.Objects, d.fixes) {
+	d.noteCalm()
+	if !slices.ContainsFunc(written.Status.Objects, d.fixes) {
 		m.forgetDrift()
 		return running
 	}

@@ -21,7 +21,8 @@ func (r *run) startRollback(ctx context.Context, decision Decision) {
 	if err != nil && ctx.Err() != nil {
 		return
 	}
-	if r.memory = decision.Started(state, err); err != nil {
+	r.memory = decision.Started(state, err)
+	if err != nil {
 		r.emitError(err)
 		return
 	}
@@ -49,7 +50,8 @@ func (r *run) operate(ctx context.Context, history History, call func(*sync.Sync
 // that comparison if it showed no drift.
 func (r *run) compareWritten(ctx context.Context, history History) {
 	op, due := r.operation, r.writtenDue
-	if r.writtenDue = false; due || !op.Active() {
+	r.writtenDue = false
+	if due || !op.Active() {
 		r.written = sync.Status{}
 	}
 	if !due || !op.Active() || !r.cfg.Policy.SelfHeal || r.cfg.Policy.Paused {
@@ -102,7 +104,8 @@ func (r *run) watchDependencies(ctx context.Context, step sync.Result) {
 		return
 	}
 	w.stop()
-	if w.waits = waits; len(waits) == 0 {
+	w.waits = waits
+	if len(waits) == 0 {
 		return
 	}
 	ctx, w.cancel = context.WithCancel(ctx)

@@ -41,10 +41,12 @@ func (r *renders) Render(ctx context.Context, req render.Request) (render.Result
 	if r.operating {
 		return r.renderPinned(ctx, req)
 	}
-	if r.turnTo(req.Upgrade); !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
+	r.turnTo(req.Upgrade)
+	if !r.kept || req.HardRefresh && r.err == nil || r.expired(req.Time) {
 		result, err := r.renderer.Render(ctx, req)
 		r.empty.observe(result.Empty, req.Time, r.clock.Now())
-		if r.kept, r.err = true, err; err == nil {
+		r.kept, r.err = true, err
+		if err == nil {
 			r.take(result, req.HardRefresh)
 			return result, nil
 		}
@@ -65,7 +67,8 @@ func (r *renders) turnTo(upgrade bool) {
 	if r.other != nil {
 		r.latest = *r.other
 	}
-	if r.upgrade, r.kept = upgrade, false; r.rendered {
+	r.upgrade, r.kept = upgrade, false
+	if r.rendered {
 		r.other = &before
 	}
 }
@@ -103,7 +106,8 @@ func (r *renders) renderPinned(ctx context.Context, req render.Request) (render.
 
 // pin makes the next operation sync exactly the render that was compared, unless that has expired.
 func (r *renders) pin(now time.Time) {
-	if r.pinned, r.pinnedUpgrade = new(r.latest.Unpack()), r.upgrade; r.expired(now) {
+	r.pinned, r.pinnedUpgrade = new(r.latest.Unpack()), r.upgrade
+	if r.expired(now) {
 		r.pinned = nil
 	}
 }

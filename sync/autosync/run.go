@@ -104,7 +104,8 @@ func (r *run) turn(ctx context.Context) (running bool) {
 // noteStoreError reports a failure to read or write the history, and schedules the next attempt. Only stopping, the error
 // of advance, keeps the loop from deciding and stepping until then.
 func (r *run) noteStoreError(stopping error, began time.Time) {
-	if r.storeErr, r.at.resume = cmp.Or(stopping, r.unwritten), (time.Time{}); r.storeErr == nil {
+	r.storeErr, r.at.resume = cmp.Or(stopping, r.unwritten), (time.Time{})
+	if r.storeErr == nil {
 		r.at.troubleSince = time.Time{}
 		return
 	}
@@ -129,7 +130,8 @@ func (r *run) releaseHooks(ctx context.Context) {
 }
 
 func (r *run) compare(ctx context.Context, fresh bool) {
-	if r.at.compare = (time.Time{}); fresh {
+	r.at.compare = (time.Time{})
+	if fresh {
 		r.renders.kept, r.at.decide = false, time.Time{}
 		r.at.poll = r.now().Add(jitter(r.cfg.Interval))
 	}

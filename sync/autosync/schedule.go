@@ -94,7 +94,8 @@ func (r *run) note(asked requests, running bool) {
 	}
 	gap := statusGap
 	if asked.drift && !running {
-		if gap = driftGap; live.HasCache(r.cfg.Sync.Cluster) {
+		gap = driftGap
+		if live.HasCache(r.cfg.Sync.Cluster) {
 			gap = cachedDriftGap
 		}
 	}

@@ -46,7 +46,8 @@ func joinStartQueue(c cluster.Cluster) (places chan struct{}, leave func()) {
 	return queue.places, func() {
 		startQueues.Lock()
 		defer startQueues.Unlock()
-		if queue.loops--; queue.loops == 0 {
+		queue.loops--
+		if queue.loops == 0 {
 			delete(startQueues.byCluster, key)
 		}
 	}

@@ -63,7 +63,8 @@ func parseReference(text string) (reference, error) {
 	if ref.Kind == "" || len(names) > 2 || slices.Contains(names, "") {
 		return ref, errReferenceForm
 	}
-	if ref.Name = names[len(names)-1]; len(names) == 2 {
+	ref.Name = names[len(names)-1]
+	if len(names) == 2 {
 		ref.Namespace = names[0]
 	}
 	return ref, nil

@@ -169,7 +169,8 @@ func (p *pass) releaseAfterDeletion(ctx context.Context) error {
 // releaseHooksAndResource takes the finalizers off the hooks, which nobody would do later, and then off the resource. It
 // waits only for a cluster that is unavailable: if the request is forbidden, waiting is no use.
 func (p *pass) releaseHooksAndResource(ctx context.Context) error {
-	if p.source = p.fullSource(); p.deletionPolicy() == DeleteWithoutHooks {
+	p.source = p.fullSource()
+	if p.deletionPolicy() == DeleteWithoutHooks {
 		p.source = render.Objects()
 	}
 	if err := p.sc.ReleaseHooks(ctx); errors.Is(err, sync.ErrUnavailable) {

@@ -144,7 +144,8 @@ func (p *pass) step(ctx context.Context) (time.Duration, error) {
 		return atOnce, nil
 	}
 	result, err := p.sc.Step(ctx, stored)
-	if *state = result.State; errors.Is(err, sync.ErrUnusableState) {
+	*state = result.State
+	if errors.Is(err, sync.ErrUnusableState) {
 		return 0, err
 	}
 	if state.Phase == sync.Succeeded && !state.Request.Delete {

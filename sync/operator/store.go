@@ -33,7 +33,8 @@ func (p *pass) store(ctx context.Context) error {
 		}
 	}
 	active := p.status.Operation.Active()
-	if p.operating.Store(active); !active && !p.deleting() {
+	p.operating.Store(active)
+	if !active && !p.deleting() {
 		p.atRest = p.resource.DeepCopyObject().(client.Object)
 	}
 	if !p.doomed { // a namespace that is being deleted accepts no event

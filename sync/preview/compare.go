@@ -71,7 +71,8 @@ func (r Render) byIdentity(clusterScoped map[schema.GroupKind]bool) map[identity
 	found, generated := make(map[identity]render.Manifest, len(r.Manifests)), map[cluster.Key]int{}
 	for _, m := range r.Manifests {
 		id := identity{key: cluster.KeyOf(m.Object)}
-		if id.key.Namespace = cmp.Or(id.key.Namespace, r.Namespace); clusterScoped[id.key.GroupKind()] {
+		id.key.Namespace = cmp.Or(id.key.Namespace, r.Namespace)
+		if clusterScoped[id.key.GroupKind()] {
 			id.key.Namespace = ""
 		}
 		if id.key.Namespace != m.Object.GetNamespace() {

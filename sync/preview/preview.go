@@ -146,7 +146,8 @@ func Summary(apps ...Application) string {
 	} {
 		count(label(action))
 	}
-	if count(hook); len(parts) == 0 {
+	count(hook)
+	if len(parts) == 0 {
 		parts = []string{"no changes"}
 	}
 	count(label(sync.ActionUnchanged))

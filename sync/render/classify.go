@@ -72,7 +72,8 @@ func runTogether(root *yaml.Node) *fault {
 		if !isHeaderKey(key.Value) && key.Value != "items" {
 			continue
 		}
-		if seen[key.Value]++; seen[key.Value] == 2 && firstRepeat == 0 {
+		seen[key.Value]++
+		if seen[key.Value] == 2 && firstRepeat == 0 {
 			firstRepeat = key.Line
 		}
 	}

@@ -101,14 +101,16 @@ func (b *budget) spendIfLeft(objects int, aliasSize int64) bool {
 }
 
 func (b *budget) spendFile() error {
-	if b.files++; b.files > b.MaxFiles {
+	b.files++
+	if b.files > b.MaxFiles {
 		return overLimit("MaxFiles", b.MaxFiles, "files")
 	}
 	return nil
 }
 
 func (b *budget) spendObject() error {
-	if b.objects++; b.objects > b.MaxObjects {
+	b.objects++
+	if b.objects > b.MaxObjects {
 		return overLimit("MaxObjects", b.MaxObjects, "objects")
 	}
 	return nil

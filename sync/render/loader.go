@@ -98,7 +98,8 @@ func (l *loader) load(ctx context.Context, file string, text []byte) contents {
 func (l *loader) loadAll(ctx context.Context, name string, data []byte) {
 	if text, ok := l.admit(name, data); ok {
 		found := l.load(ctx, name, text)
-		if l.refuse(found.strays); !found.hasManifests {
+		l.refuse(found.strays)
+		if !found.hasManifests {
 			l.result.Empty = append(l.result.Empty, name)
 		}
 	}

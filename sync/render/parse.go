@@ -59,7 +59,8 @@ func extension(file string) string { return strings.ToLower(path.Ext(file)) }
 func firstLineWhere(text []byte, matches func(line []byte) bool) int {
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; matches(line) {
+		number++
+		if matches(line) {
 			return number
 		}
 	}

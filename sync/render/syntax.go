@@ -52,7 +52,8 @@ func yamlHint(text []byte, line int) string {
 
 func lineAt(text []byte, number int) string {
 	for line := range bytes.Lines(text) {
-		if number--; number == 0 {
+		number--
+		if number == 0 {
 			return string(line)
 		}
 	}

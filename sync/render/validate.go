@@ -83,7 +83,8 @@ func fillNulls(object map[string]any) (filled []flaw) {
 				values[key], keys = "", append(keys, key)
 			}
 		}
-		if slices.Sort(keys); len(keys) > 0 {
+		slices.Sort(keys)
+		if len(keys) > 0 {
 			filled = append(filled, flawAt(path, `has no value for %q, which is read as ""`, keys[:min(len(keys), maxNamedKeys)])...)
 		}
 	}

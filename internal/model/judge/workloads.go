@@ -48,7 +48,8 @@ func (op *Operation) configurationOf(workload *Object) (description string, comp
 			if live == nil {
 				return "", false
 			}
-			if description += fmt.Sprintln(kind, name, live.Object["data"]); kind == "Secret" {
+			description += fmt.Sprintln(kind, name, live.Object["data"])
+			if kind == "Secret" {
 				description += string(live.GetUID())
 			}
 		}

@@ -35,7 +35,8 @@ func (op *Operation) judgeDeletion(v *Verdict, i int) {
 		v.Violations = append(v.Violations, Violation{Rule: "it was deleted, but " + objection, Object: w.Key})
 		return
 	}
-	if v.Exercised = append(v.Exercised, ground); ground == appDeletion && !IsHook(w.Live) && !c.isHookOfOperation() {
+	v.Exercised = append(v.Exercised, ground)
+	if ground == appDeletion && !IsHook(w.Live) && !c.isHookOfOperation() {
 		c.checkDependentsAreGone(v)
 	}
 	switch {

@@ -58,7 +58,8 @@ func (j *Judge) judgeWrite(p *Process, r Request) {
 		j.Violate("live hook killed", "%s has sent the %s of %s, which %s is running", op.name, r.Verb, r.Object, old.writer.name)
 	}
 	if r.After.Run != "" && r.After.Run != r.Before.Run {
-		if op.hookRuns[r.Object]++; op.hookRuns[r.Object] > 1 {
+		op.hookRuns[r.Object]++
+		if op.hookRuns[r.Object] > 1 {
 			j.Violate("hook repeated", "%s has started %s again", op.name, r.Object)
 		}
 	}

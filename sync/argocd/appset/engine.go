@@ -129,7 +129,8 @@ func (e *engine) spend(work int) error {
 }
 
 func (e *engine) step(deeper int) error {
-	if e.steps++; e.steps > maxSteps {
+	e.steps++
+	if e.steps > maxSteps {
 		return e.stop(fmt.Errorf("the template takes more than the limit of %d steps", maxSteps))
 	}
 	if e.depth += deeper; e.depth > maxNesting {

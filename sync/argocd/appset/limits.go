@@ -73,7 +73,8 @@ func (r *ruler) add(value reflect.Value, depth int) (err error) {
 	if value.Kind() == reflect.Interface {
 		value = value.Elem()
 	}
-	if *r += itemSize; value.Kind() == reflect.String {
+	*r += itemSize
+	if value.Kind() == reflect.String {
 		*r += ruler(value.Len())
 	}
 	switch {

@@ -46,7 +46,8 @@ func (e *expander) patch(app map[string]any, p params) error {
 	project, _, _ := unstructured.NestedFieldNoCopy(app, "spec", "project")
 	mergePatch(app, patch, "")
 	if spec, ok := app["spec"].(map[string]any); ok {
-		if spec["project"] = project; project == nil {
+		spec["project"] = project
+		if project == nil {
 			delete(spec, "project")
 		}
 	}

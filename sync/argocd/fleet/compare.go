@@ -71,7 +71,8 @@ func difference(before, after *App) Difference {
 		d.Application = preview.Compare(before.side(), after.side(), app.Config.Sync.SensitiveAnnotations...)
 		d.explainRemovals()
 	}
-	if d.Name = app.Name; d.Err != nil {
+	d.Name = app.Name
+	if d.Err != nil {
 		d.Errors = []string{d.Err.Error()}
 	}
 	return d

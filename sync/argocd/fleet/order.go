@@ -43,7 +43,8 @@ func (o *ordering) waves(siblings []*App, after []string) []string {
 		for len(siblings) > 0 && siblings[0].place == at {
 			last, siblings = append(last, o.family(siblings[0], after)...), siblings[1:]
 		}
-		if after = last; len(siblings) > 0 {
+		after = last
+		if len(siblings) > 0 {
 			o.await(first)
 		}
 	}

@@ -167,7 +167,8 @@ func (s *supervisor) follow(app *App) {
 	switch {
 	case !known:
 		m = &member{}
-		if s.members[app.Name] = m; app.Document.Kind() != argocd.KindApplicationSet {
+		s.members[app.Name] = m
+		if app.Document.Kind() != argocd.KindApplicationSet {
 			s.tell(app.Name, EventAdded, "it is defined "+app.provenance())
 		}
 	case m.started != nil && !m.goesOnAs(app):
@@ -176,7 +177,8 @@ func (s *supervisor) follow(app *App) {
 		m.stop()
 		s.tell(app.Name, EventChanged, change)
 	}
-	if m.app, m.examined = app, false; app.Err != nil {
+	m.app, m.examined = app, false
+	if app.Err != nil {
 		s.fail(app.Name, app.Err)
 	}
 }
@@ -206,7 +208,8 @@ func (s *supervisor) miss(m *member, found map[string]*App) {
 		}
 	}
 	m.stop()
-	if delete(s.members, m.app.Name); m.app.Document.Kind() != argocd.KindApplicationSet {
+	delete(s.members, m.app.Name)
+	if m.app.Document.Kind() != argocd.KindApplicationSet {
 		s.tell(m.app.Name, EventGone, "the documents no longer give it, so it is no longer synced: its objects stay until it is deleted")
 	}
 }

@@ -96,11 +96,11 @@ type sources struct {
 	opts     source.Options
 	replace  Replacement
 	at       time.Time
-	resolved memo[reference, string]
+	resolved memo[revisionKey, string]
 }
 
-// reference is all that the meaning of a revision depends on.
-type reference struct{ url, tagPrefix, revision string }
+// revisionKey is all that the meaning of a revision depends on.
+type revisionKey struct{ url, tagPrefix, revision string }
 
 func (f *Fleet) newSources(documents []argocd.Document) (*sources, error) {
 	replace, err := f.cfg.Replace.completed(documents)
@@ -111,7 +111,7 @@ func (f *Fleet) newSources(documents []argocd.Document) (*sources, error) {
 }
 
 // resolve leaves its answer in the shared cache, where the renders of this moment find it.
-func (s *sources) resolve(ctx context.Context, ref reference, opts source.Options) (string, error) {
+func (s *sources) resolve(ctx context.Context, ref revisionKey, opts source.Options) (string, error) {
 	if err := opts.Permissions.CheckRepository(ref.url); err != nil {
 		return "", err
 	}
@@ -131,7 +131,7 @@ func (s *sources) open(ctx context.Context, specs []source.Spec, opts source.Opt
 			continue
 		}
 		// An outage is not waited out once for each application. The render reports any other failure in its own words.
-		_, err := s.resolve(ctx, reference{spec.RepoURL, spec.TagPrefix, spec.TargetRevision}, opts)
+		_, err := s.resolve(ctx, revisionKey{spec.RepoURL, spec.TagPrefix, spec.TargetRevision}, opts)
 		if errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
 			return nil, err
 		}
@@ -166,8 +166,8 @@ func (s *sources) replaced(ctx context.Context, url, revision string) string {
 		return r.To
 	}
 	if named == headRevision || r.From == headRevision {
-		own, ownErr := s.resolve(ctx, reference{url: r.Repository, revision: named}, s.opts)
-		from, fromErr := s.resolve(ctx, reference{url: r.Repository, revision: r.From}, s.opts)
+		own, ownErr := s.resolve(ctx, revisionKey{url: r.Repository, revision: named}, s.opts)
+		from, fromErr := s.resolve(ctx, revisionKey{url: r.Repository, revision: r.From}, s.opts)
 		if ownErr == nil && fromErr == nil && own == from && named != own {
 			return r.To
 		}

@@ -112,7 +112,8 @@ func (w *walk) take(ctx context.Context, parent *App, documents []argocd.Documen
 			found = w.expand(ctx, parent, doc)
 		}
 		for _, app := range found {
-			if app.parent, app.place, app.Wave = parent, at, at.wave; parent != nil {
+			app.parent, app.place, app.Wave = parent, at, at.wave
+			if parent != nil {
 				app.Parent = parent.Name
 			}
 			w.add(app)

@@ -96,7 +96,8 @@ func firstFailure(app *App, turns map[string]*turn) string {
 		if earlier == nil { // The caller has taken it out of the Tree.
 			continue
 		}
-		if <-earlier.done; earlier.failed != "" {
+		<-earlier.done
+		if earlier.failed != "" {
 			return earlier.failed
 		}
 	}

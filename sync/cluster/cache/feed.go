@@ -85,7 +85,8 @@ func (f *feed) has(name objectName) bool {
 func (f *feed) read(p place, brief bool) reading {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lastUsed = time.Now(); !f.live {
+	f.lastUsed = time.Now()
+	if !f.live {
 		return reading{}
 	}
 	return f.store.read(p, brief)

@@ -106,7 +106,8 @@ func (w *follower) round() error {
 	ctx, interrupt := context.WithCancelCause(w.shared.ctx)
 	defer interrupt(nil)
 	w.mu.Lock()
-	if w.interrupt = interrupt; w.outdated {
+	w.interrupt = interrupt
+	if w.outdated {
 		w.at, w.outdated = 0, false
 	}
 	w.mu.Unlock()
@@ -180,7 +181,8 @@ func (w *follower) prepare(ctx context.Context) error {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.plural = resource.Plural; w.store == nil || w.store.namespaced != resource.Namespaced {
+	w.plural = resource.Plural
+	if w.store == nil || w.store.namespaced != resource.Namespaced {
 		w.store = newStore(w.gvk, w.label, resource.Namespaced, w.shared)
 		w.dismiss(expired("the kind has been defined anew"))
 	}

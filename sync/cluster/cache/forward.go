@@ -14,7 +14,8 @@ func (s *subscriber) Forward(deliver func(watch.Event), ended func()) {
 	s.feed.mu.Lock()
 	defer s.feed.mu.Unlock()
 	s.forward = forwarding{deliver, ended}
-	if close(s.forwarded); s.ended && !s.sending {
+	close(s.forwarded)
+	if s.ended && !s.sending {
 		ended()
 	}
 }

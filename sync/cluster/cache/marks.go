@@ -138,7 +138,8 @@ func (s *store) remark(e entry, next *mark, obj *unstructured.Unstructured, how 
 		next.object = newContent(obj, s.pool)
 		s.previews[place{next.set, e.name.namespace, e.name.name}] = next.state
 	}
-	if e.mark = next; next != nil || s.entries[e.name] != nil {
+	e.mark = next
+	if next != nil || s.entries[e.name] != nil {
 		s.put(e)
 	}
 }
@@ -180,7 +181,8 @@ type pagedList struct {
 func (s *store) sawPage(q query, options metav1.ListOptions, page *unstructured.UnstructuredList, how reply) {
 	key := pageKey{options.Continue, q.namespace, options.LabelSelector, options.FieldSelector}
 	list := s.paging[key]
-	if delete(s.paging, key); list == nil {
+	delete(s.paging, key)
+	if list == nil {
 		list = &pagedList{began: how.began, partial: key.token != "", names: make(sets.Set[objectName], len(page.Items))}
 	}
 	how.began = list.began
@@ -251,7 +253,8 @@ func (s *store) sawAbsent(e entry, p place, sure bool, how reply) {
 // reports whether any mark still lacks a resource version to wait for.
 func (s *store) sweep() (open bool) {
 	for _, e := range s.entries {
-		if e.watched.object.shrink(); e.mark != nil {
+		e.watched.object.shrink()
+		if e.mark != nil {
 			open = open || e.mark.open
 			s.put(s.pending(e.name))
 		}

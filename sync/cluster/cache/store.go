@@ -101,7 +101,8 @@ func (s *store) put(next entry) {
 			s.index[p] = slices.Insert(s.index[p], position(s.index[p], e.name), e)
 		}
 	}
-	if e.watched, e.mark = next.watched, next.mark; e.watched.set == "" && e.mark == nil {
+	e.watched, e.mark = next.watched, next.mark
+	if e.watched.set == "" && e.mark == nil {
 		delete(s.entries, e.name)
 	} else {
 		s.entries[e.name] = e
@@ -247,7 +248,8 @@ func (s *store) replace(objects map[objectName]state, at revision, began tick) (
 		if e.mark != nil && e.mark.raised < began {
 			s.put(entry{name: name, watched: e.watched})
 		}
-		if s.advance(name, after); before.set != after.set || after.set != "" && before.rv != after.rv {
+		s.advance(name, after)
+		if before.set != after.set || after.set != "" && before.rv != after.rv {
 			changes = append(changes, change{name, before, after})
 		}
 	}

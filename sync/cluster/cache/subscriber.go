@@ -111,7 +111,8 @@ func (s *subscriber) end(err error) {
 func (s *subscriber) finish() {
 	s.queue = nil
 	s.unbind()
-	if close(s.events); s.forward.ended != nil {
+	close(s.events)
+	if s.forward.ended != nil {
 		s.forward.ended()
 	}
 }
@@ -144,7 +145,8 @@ func (s *subscriber) next() (q queued, ok bool) {
 		q, s.queue = s.queue[0], s.queue[1:]
 		return q, true
 	}
-	if s.queue, s.sending = nil, false; s.ended {
+	s.queue, s.sending = nil, false
+	if s.ended {
 		s.finish()
 	}
 	return q, false

@@ -64,7 +64,8 @@ func (s *scene) everyVerb(ctx context.Context, obj *object) map[string]error {
 	}
 	if watcher, ok := s.cluster.(cluster.Watcher); ok {
 		stream, err := watcher.Watch(ctx, cluster.WatchRequest{GVK: gvk, Namespace: s.namespace})
-		if errs["watch"] = err; err == nil {
+		errs["watch"] = err
+		if err == nil {
 			stream.Stop()
 		} else if errors.Is(err, errors.ErrUnsupported) {
 			delete(errs, "watch")

@@ -237,7 +237,8 @@ func duplicates(value any, s *spec.Schema, path *field.Path) (errs field.ErrorLi
 	seen := map[string]int{}
 	for i, item := range items {
 		if identity, has := identityOf(item, s); has {
-			if seen[identity]++; seen[identity] == 2 {
+			seen[identity]++
+			if seen[identity] == 2 {
 				errs = append(errs, field.Duplicate(path.Index(i), identity))
 			}
 		}

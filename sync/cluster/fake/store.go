@@ -178,7 +178,8 @@ func (i index[P]) add(property P, key cluster.Key) {
 }
 
 func (i index[P]) remove(property P, key cluster.Key) {
-	if delete(i[property], key); len(i[property]) == 0 {
+	delete(i[property], key)
+	if len(i[property]) == 0 {
 		delete(i, property)
 	}
 }

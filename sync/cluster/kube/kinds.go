@@ -134,7 +134,8 @@ func (c *kindCache) join(ctx context.Context, acceptRunning bool) (f *fetch, cur
 func (c *kindCache) leave(f *fetch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f.waiters--; f.waiters > 0 {
+	f.waiters--
+	if f.waiters > 0 {
 		return
 	}
 	f.cancel()

@@ -20,7 +20,8 @@ func (d discoverer) readRoots(ctx context.Context, into *listing) error {
 	var requests sync.WaitGroup
 	requests.Go(func() { coreErr = d.readRoot(ctx, "/api", &core) })
 	err := d.readRoot(ctx, "/apis", &named)
-	if requests.Wait(); apierrors.IsNotFound(coreErr) { // an aggregated API server has no core group
+	requests.Wait()
+	if apierrors.IsNotFound(coreErr) { // an aggregated API server has no core group
 		coreErr = nil
 	}
 	into.add(core)

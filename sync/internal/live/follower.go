@@ -58,7 +58,8 @@ func (w *follower) next() (context.Context, context.CancelFunc) {
 		w.cancel()
 	}
 	ctx, cancel := context.WithCancel(w.ctx)
-	if w.cancel = cancel; w.dismissed {
+	w.cancel = cancel
+	if w.dismissed {
 		cancel()
 	}
 	return ctx, cancel
@@ -67,7 +68,8 @@ func (w *follower) next() (context.Context, context.CancelFunc) {
 func (w *follower) dismiss() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.dismissed = true; w.cancel != nil {
+	w.dismissed = true
+	if w.cancel != nil {
 		w.cancel()
 	}
 }

@@ -75,7 +75,8 @@ func (w *Watcher) Run(ctx context.Context) error {
 func (w *Watcher) followInventory(ctx context.Context) {
 	w.feeds.add([]feed{w.own})
 	wanted, complete := w.cfg.inventoryFeeds(ctx)
-	if w.feeds.add(wanted); complete {
+	w.feeds.add(wanted)
+	if complete {
 		w.feeds.keepOnly(append(wanted, w.own))
 		w.again = nil
 	} else {
@@ -111,7 +112,8 @@ func (known fingerprints) describe(event watch.Event, isInventory bool) Change {
 		delete(known, id)
 		return Change{Object: key}
 	}
-	if delete(rest.Object, "status"); isInventory {
+	delete(rest.Object, "status")
+	if isInventory {
 		delete(rest.Object, "binaryData")
 	}
 	rest.SetResourceVersion("")

@@ -82,7 +82,8 @@ func (l *lookup) checkDirectory() error {
 func (l *lookup) follow(link *node) error {
 	name, parents := l.pathOf(link.name), slices.Clone(l.trail)
 	var err error
-	switch l.links++; {
+	l.links++
+	switch {
 	case l.links > maxLinks:
 		err = errLinkLoops
 	case path.IsAbs(link.data):

@@ -122,7 +122,8 @@ func (m *modules) load(name string, link *node) (*node, error) {
 		return nil, errors.New("WithSubmodules needs snapshots that a Repository has returned")
 	}
 	root := *files.root
-	if root.name = link.name; root.modules == nil {
+	root.name = link.name
+	if root.modules == nil {
 		root.modules = &modules{}
 	}
 	return &root, nil

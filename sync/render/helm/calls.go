@@ -68,7 +68,8 @@ func redirect(text string, stages map[string]string) string {
 			owed = append(owed, "")
 		case token == "|" || token == ")" || endsAction(token):
 			out.WriteString(text[copied:at] + owed[depth])
-			if copied, owed[depth] = at, ""; token == ")" && depth > 0 {
+			copied, owed[depth] = at, ""
+			if token == ")" && depth > 0 {
 				owed = owed[:depth]
 			}
 		}

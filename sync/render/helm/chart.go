@@ -42,7 +42,8 @@ func chartAt(files tree.Files, dir string, entries map[string][]string) *chart {
 	c := &chart{files: files, dir: dir, entries: entries}
 	_ = yaml.Unmarshal(c.file("Chart.yaml"), &c.chartFile)
 	var old chartFile
-	if _ = yaml.Unmarshal(c.file("requirements.yaml"), &old); old.Dependencies != nil {
+	_ = yaml.Unmarshal(c.file("requirements.yaml"), &old)
+	if old.Dependencies != nil {
 		c.Dependencies = old.Dependencies
 	}
 	return c

@@ -169,7 +169,8 @@ func (c *chart) dropOutdated(subs []*chart, wanted []dependency) []*chart {
 }
 
 func (j *job) supply(ctx context.Context, c *chart, dep dependency, trail []string) (*chart, error) {
-	if j.supplies.count++; j.supplies.count > maxDependencies {
+	j.supplies.count++
+	if j.supplies.count > maxDependencies {
 		return nil, fmt.Errorf("limit exceeded: more than %d dependencies", maxDependencies)
 	}
 	location, local := strings.CutPrefix(dep.Repository, "file://")

@@ -37,7 +37,8 @@ func (j *job) renderWithLookups(ctx context.Context, req render.Request) (render
 		result, err := j.renderCached(ctx, req)
 		q, asks := errors.AsType[question](err)
 		if !asks {
-			if askedBefore.Add(inputs, slices.Collect(maps.Keys(j.answers))); len(j.answers) > maxQuestions {
+			askedBefore.Add(inputs, slices.Collect(maps.Keys(j.answers)))
+			if len(j.answers) > maxQuestions {
 				askedBefore.Remove(inputs)
 			}
 			return result, err

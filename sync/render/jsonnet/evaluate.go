@@ -96,7 +96,8 @@ func (i *interpreter) evaluate(o order, ask func(question) answer) (result outco
 			result = outcome{Error: fmt.Sprintf("Jsonnet panicked on this input: %v", cause)}
 		}
 	}()
-	if i.ask = ask; i.vm == nil {
+	i.ask = ask
+	if i.vm == nil {
 		i.start(o)
 	}
 	node, _, err := i.vm.ImportAST(o.File, path.Base(o.File))

@@ -99,7 +99,8 @@ func (b *build) run() error {
 		b.noteIdleReplica(result.Error)
 		return errorAt(b.dir, errors.New(b.explain(result.Error)))
 	}
-	if b.documents = result.Documents; b.forOrigins {
+	b.documents = result.Documents
+	if b.forOrigins {
 		b.noteIdlePatches(result.Traces)
 	}
 	return nil

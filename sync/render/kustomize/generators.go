@@ -39,7 +39,8 @@ func (b *build) placeOf(g generator, entry *yaml.Node) string {
 	if shown := b.shownFile(g.file); err != nil || shown != g.file {
 		file = shown
 	}
-	if file = filepath.ToSlash(file); g.inline {
+	file = filepath.ToSlash(file)
+	if g.inline {
 		return file
 	}
 	return fmt.Sprintf("%s:%d", file, entry.Line)

@@ -101,7 +101,8 @@ func (j *job) buildInTurn() (b *build, err error) {
 
 	b = j.newBuild()
 	// A child starts with no other build's schema.
-	if err = b.run(); j.hasOwnSchema && j.opts.Isolate == nil {
+	err = b.run()
+	if j.hasOwnSchema && j.opts.Isolate == nil {
 		b = j.newBuild()
 		err = b.run()
 	}

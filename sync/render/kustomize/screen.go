@@ -139,7 +139,8 @@ func (s *screening) patchedField(n *yaml.Node) string {
 	if op == "" || !isData(field) || key != "" {
 		return ""
 	}
-	if s.isInput = true; hasKey {
+	s.isInput = true
+	if hasKey {
 		s.emptyKey = n.Line
 	}
 	return field

@@ -39,7 +39,8 @@ func (o Options) open(ctx context.Context, location string) (access, error) {
 }
 
 func (o Options) accessTo(ctx context.Context, location string) (a access, err error) {
-	if a.opts = o; o.Credentials != nil {
+	a.opts = o
+	if o.Credentials != nil {
 		if a.reach, err = o.Credentials(ctx, location); err != nil {
 			return access{}, err
 		}

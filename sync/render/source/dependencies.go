@@ -47,7 +47,8 @@ func (g *gate) resolve(ctx context.Context, s *settlement) (err error) {
 	pinned, isPinned := g.pinned[s.pinKey()]
 	q := question{access: s.access, kind: s.kind, chart: s.name, revision: s.version}
 	recent, isRecent := g.opts.Cache.resolved(q, g.at, g.opts.ResolveEvery)
-	if s.meaning = cmp.Or(pinned, recent.revision); !isPinned && (!isRecent || g.fresh) || !g.canLoad(s) {
+	s.meaning = cmp.Or(pinned, recent.revision)
+	if !isPinned && (!isRecent || g.fresh) || !g.canLoad(s) {
 		if s.meaning, err = g.ask(ctx, s); err != nil {
 			return err
 		}

@@ -44,7 +44,8 @@ func (d *downloads) get(key download) any {
 func (d *downloads) add(key download, content any, size int64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.kept.Remove(key); size > d.maxSize {
+	d.kept.Remove(key)
+	if size > d.maxSize {
 		return
 	}
 	d.kept.Add(key, sized{content, size})

@@ -71,7 +71,8 @@ func (p pinner) pin(ctx context.Context, spec Spec, req render.Request) (pin, er
 		return pin{}, err
 	}
 	found.restoring = req.Revision != ""
-	if spec.TargetRevision, found.dependencies = revision.Cut(spec.TargetRevision); found.restoring {
+	spec.TargetRevision, found.dependencies = revision.Cut(spec.TargetRevision)
+	if found.restoring {
 		req.Revision, found.dependencies = revision.Cut(req.Revision)
 	}
 	found.chart.Version = spec.TargetRevision
@@ -103,7 +104,8 @@ func (p pinner) open(ctx context.Context, spec Spec, fresh bool) (found pin, err
 		return pin{}, fmt.Errorf("repository %s: %w", redact.URL(spec.RepoURL), err)
 	}
 	found.via.vouches = !spec.inRegistry()
-	switch found.access = found.via.key; {
+	found.access = found.via.key
+	switch {
 	case spec.inRegistry():
 		found.registry = found.via.registry(chart)
 		found.registry.isChart, err = spec.Chart != "", found.registry.err

@@ -118,7 +118,8 @@ func (r *registry) withLoginFor(req *http.Request) (*http.Request, error) {
 		return req, nil
 	}
 	req = req.Clone(req.Context())
-	if req.Header.Del("Authorization"); !isChallenge {
+	req.Header.Del("Authorization")
+	if !isChallenge {
 		return req, nil
 	}
 	service, err := r.opts.accessTo(req.Context(), ociPrefix+req.URL.Host)

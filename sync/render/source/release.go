@@ -14,7 +14,8 @@ import (
 
 // download returns the archive of a chart's version in a Helm repository, or in the OCI registry that its index points to.
 func (o Options) download(ctx context.Context, repository helm.Repository, release helm.ChartVersion) (found helm.Archive, err error) {
-	if found.Version = release.Version; len(release.URLs) == 0 || schemeOf(release.URLs[0]) != "oci" {
+	found.Version = release.Version
+	if len(release.URLs) == 0 || schemeOf(release.URLs[0]) != "oci" {
 		found.Data, err = repository.Download(ctx, release)
 	} else if found.Data, err = o.pullRelease(ctx, release); err != nil {
 		err = fmt.Errorf("the index leads to %s: %w", redact.URL(release.URLs[0]), err)

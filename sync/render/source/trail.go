@@ -27,7 +27,8 @@ func (j *job) renderKept(ctx context.Context, req render.Request, key string) (r
 			return render.Result{}, err
 		}
 		steps = j.gate.steps()
-		if result.Revision = j.revision + pinsOf(steps).String(); j.opts.FetchDependencies {
+		result.Revision = j.revision + pinsOf(steps).String()
+		if j.opts.FetchDependencies {
 			cache.trails.Add(asked, steps)
 			cache.trails.Add(trailID{key, result.Revision}, steps)
 		}

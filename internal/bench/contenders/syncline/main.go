@@ -72,7 +72,8 @@ func (s *syncline) connect(job worker.Job) error {
 	if err != nil {
 		return err
 	}
-	if s.cluster = server; job.Cached {
+	s.cluster = server
+	if job.Cached {
 		s.cluster = cache.New(server, cache.Options{})
 	}
 	return nil

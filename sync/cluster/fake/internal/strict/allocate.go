@@ -41,7 +41,8 @@ func allocate(w Write, old, obj node) error {
 	a.keepAllocated()
 	// A server stops at the first step that fails, before it validates the rest.
 	for _, step := range []func(){a.checkAddresses, a.inferFamilies, a.chooseFamilies, a.allocateAddress, a.allocateNodePorts} {
-		if step(); len(*obj.errs) > 0 {
+		step()
+		if len(*obj.errs) > 0 {
 			return apierrors.NewInvalid(serviceKind, w.Next.GetName(), *obj.errs)
 		}
 	}

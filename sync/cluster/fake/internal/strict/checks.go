@@ -91,7 +91,8 @@ func required(n node) { n.requiredIf(n.empty(), "") }
 // needs refuses an empty value, and checks any other.
 func needs(then check) check {
 	return func(n node) {
-		if required(n); !n.empty() {
+		required(n)
+		if !n.empty() {
 			then(n)
 		}
 	}

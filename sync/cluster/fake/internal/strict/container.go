@@ -102,7 +102,8 @@ func checkContainerPorts(ports node) {
 			name.unique(names, name.text())
 		}
 		number := item.at("containerPort")
-		if number.requiredIf(number.number() == 0, ""); number.number() != 0 {
+		number.requiredIf(number.number() == 0, "")
+		if number.number() != 0 {
 			port(number)
 		}
 	}

@@ -37,7 +37,8 @@ func admitClaim(w Write, old, claim node) error {
 	claim.fill(object{"status.phase": "Pending"})
 	grows := old.present() && claim.at(requestedStorage).quantity().Cmp(*old.at(requestedStorage).quantity()) > 0
 	// A server asks about the class only once the update is valid.
-	if checkClaim(old, claim); !grows || expandable || len(*claim.errs) > 0 {
+	checkClaim(old, claim)
+	if !grows || expandable || len(*claim.errs) > 0 {
 		return nil
 	}
 	return apierrors.NewForbidden(corev1.Resource("persistentvolumeclaims"), w.Next.GetName(),
