@@ -33,8 +33,8 @@ type Condition struct {
 
 // ByConditions judges an object by its conditions. It tries its lists in the order of its fields.
 //
-// A status or a deciding condition of an older generation is Progressing. If no list matches, a block with Healthy
-// conditions gives Progressing, and one without passes on, so that it can lead a [Chain].
+// The object is Progressing if its status, or the condition that decides, is of an older generation. If no list matches, the
+// result is Progressing if Healthy has entries. Otherwise it is the zero Result, so that a [Chain] asks its next Assessor.
 type ByConditions struct {
 	// Path is the list of conditions, with dots between its keys. The default is "status.conditions".
 	Path string
@@ -72,12 +72,12 @@ func patterns(conditions []Condition) []check.ConditionPattern {
 
 // ByPhase judges an object by a text field that names its state. Phases are compared without regard to case.
 //
-// A status of an older generation is Progressing. If no list has the phase, a block with Healthy phases gives
-// Progressing, and one without passes on, so that it can lead a [Chain].
+// A status of an older generation is Progressing. If no list has the phase, the result is Progressing if Healthy has
+// entries. Otherwise it is the zero Result, so that a [Chain] asks its next Assessor.
 type ByPhase struct {
 	// Path is the field, with dots between its keys. The default is "status.phase".
 	Path string
-	// MessagePath is the controller's explanation. The default is "status.reason" and "status.message".
+	// MessagePath is the field with the controller's explanation. The default is "status.reason" and "status.message".
 	MessagePath string
 	// The phases that give each status.
 	Healthy, Suspended, Progressing, Degraded []string
@@ -106,11 +106,11 @@ func (b ByPhase) Assess(obj *unstructured.Unstructured) Result {
 // It gives Healthy when every count has reached the desired one. Until then it gives Progressing, as it does for no
 // status or one of an older generation.
 type ByReplicas struct {
-	// DesiredPath is the number asked for, taken as 1 if the field is absent. The default is "spec.replicas".
+	// DesiredPath is the field with the desired number, which is 1 if the field is absent. The default is "spec.replicas".
 	DesiredPath string
-	// CountPaths are the counts that must reach it. The default is "status.readyReplicas".
+	// CountPaths are the fields with counts that must reach the desired number. The default is "status.readyReplicas".
 	CountPaths []string
-	// TotalPath, if set, counts old replicas too, and must come down to the desired number.
+	// TotalPath, if set, is the field that counts old replicas too. That count must come down to the desired number.
 	TotalPath string
 }
 
@@ -119,13 +119,13 @@ func (b ByReplicas) Assess(obj *unstructured.Unstructured) Result {
 	return apply(check.ByReplicas(b).Judge, obj)
 }
 
-// BySuspended gives Suspended for an object whose flag is true, and passes on for others, so that it can lead a
-// [Chain]. A status of an older generation is Progressing.
+// BySuspended gives Suspended for an object whose flag is true. For other objects it gives the zero Result, so that a
+// [Chain] asks its next Assessor. A status of an older generation is Progressing.
 type BySuspended struct {
 	// Path is the flag, with dots between its keys. The default is "spec.suspend".
 	Path string
-	// EvenIfStale puts the flag before the generation, for a controller that does not update the status of a
-	// suspended object.
+	// EvenIfStale gives Suspended even if the status is of an older generation. It is for a controller that does not update
+	// the status of a suspended object.
 	EvenIfStale bool
 }
 

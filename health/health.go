@@ -33,7 +33,7 @@ type Result struct {
 	Status Status `json:"status,omitempty"`
 	// Message says why, for people. Its wording may change.
 	Message string `json:"message,omitempty"`
-	// Final marks a Degraded that will not mend by itself, such as a failed Job. Any other may pass.
+	// Final marks a Degraded that will not mend by itself, such as a failed Job. Any other Degraded may be temporary.
 	Final bool `json:"final,omitempty"`
 }
 

@@ -90,7 +90,7 @@ func (r Registry) ruleFor(kind schema.GroupKind) check.Rule {
 	return assessByConvention
 }
 
-// hookFinalizer keeps a deleted hook readable, so that it is judged by its outcome.
+// hookFinalizer keeps a deleted hook readable. An object with it is judged by its outcome, and not as pending deletion.
 const hookFinalizer = "argocd.argoproj.io/hook-finalizer"
 
 func assessDeletion(metadata check.Field) (result check.Result, deleting bool) {

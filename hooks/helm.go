@@ -16,7 +16,7 @@ const (
 	helmCRDInstall = "crd-install"
 )
 
-// helmPhases has no phase for the hooks of commands that a sync does not stand for.
+// helmPhases maps Helm's hook names to phases. Hooks that no operation runs, such as tests and rollbacks, map to "".
 var helmPhases = map[string]Phase{
 	"pre-install": PreSync, "pre-upgrade": PreSync,
 	"post-install": PostSync, "post-upgrade": PostSync,
@@ -40,8 +40,8 @@ func readHelmHook(annotations map[string]string) (Spec, error) {
 	return Spec{Hook: true, Phases: phases}, err
 }
 
-// RunsInRelease reports whether Helm would run a hook in one of its phases when it installs a release, and when it upgrades
-// one. Both are true unless the hook has that phase only as an install hook or only as an upgrade hook of Helm's.
+// RunsInRelease reports whether a hook runs in a phase when Helm installs a release, and when Helm upgrades it. Both are
+// true unless the hook has the phase only from a Helm install hook, or only from a Helm upgrade hook.
 func RunsInRelease(annotations map[string]string, phase Phase) (install, upgrade bool) {
 	if own, _ := readList(annotations, HookAnnotation, []Phase{phase}); len(own) > 0 {
 		return true, true

@@ -38,8 +38,8 @@ const (
 	SyncFail Phase = "SyncFail"
 )
 
-// The phases of a deletion, in order. No hook can name Delete, in which the objects go, or Cleanup, in which their
-// CRDs and Namespaces go.
+// The phases of a deletion, in order. The objects are deleted in Delete, and their CRDs and Namespaces in Cleanup. No hook
+// can name either of those two.
 const (
 	PreDelete  Phase = "PreDelete"
 	Delete     Phase = "Delete"
@@ -52,7 +52,7 @@ type DeletePolicy string
 
 // The delete policies.
 const (
-	// BeforeHookCreation deletes an earlier object of the same name when the hook's turn comes.
+	// BeforeHookCreation deletes an earlier object of the same name just before the hook is created.
 	BeforeHookCreation DeletePolicy = "BeforeHookCreation"
 	// HookSucceeded deletes the hook when the whole operation has succeeded.
 	HookSucceeded DeletePolicy = "HookSucceeded"
@@ -65,10 +65,11 @@ var deletePolicies = []DeletePolicy{BeforeHookCreation, HookSucceeded, HookFaile
 // Spec is what an object's annotations ask for. The zero Spec is an ordinary object in wave 0.
 type Spec struct {
 	Wave int
-	// Hook is set for a hook. One without Phases, such as a Helm test, never runs.
+	// Hook is set for a hook. A hook without Phases, such as a Helm test, never runs.
 	Hook   bool
 	Phases []Phase
-	// DeletePolicies is never empty for a hook. Helm's count only where Argo CD's annotation names none.
+	// DeletePolicies says when a hook is deleted, and is never empty for a hook. Helm's policies count
+	// only if Argo CD's annotation names none.
 	DeletePolicies []DeletePolicy
 	// Skip is set for an object that is neither applied nor pruned.
 	Skip bool
@@ -79,8 +80,8 @@ type Spec struct {
 // DeletesOn reports whether the hook has the policy.
 func (s Spec) DeletesOn(policy DeletePolicy) bool { return slices.Contains(s.DeletePolicies, policy) }
 
-// Parse reads an object's annotations. With an error, which names every bad value, the Spec holds the rest. That is
-// what Argo CD and Helm go on with, so the engine only warns of such an error.
+// Parse reads an object's annotations. With an error, which names every bad value, the Spec still holds the valid ones. Argo
+// CD and Helm carry on with those, so the engine only warns of such an error.
 func Parse(annotations map[string]string) (Spec, error) {
 	var spec Spec
 	err := errors.Join(spec.readWave(annotations), spec.readTypes(annotations))
@@ -144,7 +145,7 @@ func (s *Spec) readTypes(annotations map[string]string) error {
 	return errors.Join(err, helmErr, refuseEmpty(annotations, HookAnnotation), refuseEmpty(annotations, helmHookAnnotation))
 }
 
-// refuseEmpty keeps an object from silently becoming a hook that never runs.
+// refuseEmpty fails for an empty hook annotation, which would silently make the object a hook that never runs.
 func refuseEmpty(annotations map[string]string, key string) error {
 	if text, given := annotations[key]; given && strings.Trim(text, ", \t\r\n") == "" {
 		return fmt.Errorf("annotation %s is empty: name a phase, or remove it", key)

@@ -26,9 +26,10 @@ func (s Set) Warnings() []string { return slices.Clone(s.warnings) }
 // that has such a Set must not be deleted.
 func (s Set) Understood() bool { return !s.unclear }
 
-// Cautious returns the Set for going on in spite of an error, in which a misspelt protection still protects. Where Prune,
-// Delete, Replace, Force or ForceConflicts had a bad value, it is false, CreateOnly is true and TakeOver is never. A bad value
-// in one half of "ServerSideApply=true,Validate=false" is read as that half, so that the object is still only patched.
+// Cautious returns the Set to use in spite of a parse error, in which a misspelt protection still protects. Prune, Delete,
+// Replace, Force and ForceConflicts with a bad value become false, CreateOnly becomes true, and TakeOver becomes never. If
+// one option of the pair "ServerSideApply=true,Validate=false" has a bad value, it gets its value in that pair, so that the
+// object is still only patched.
 func (s Set) Cautious() Set {
 	mentions := func(name Name) bool {
 		return slices.ContainsFunc(slices.Concat(s.settings, s.garbled), func(given Setting) bool { return given.Name == name && given.Value == safest[name] })
@@ -43,7 +44,8 @@ func (s Set) Cautious() Set {
 	return s
 }
 
-// safest has, for the options that can protect an object, the value that does. The last two do so only together.
+// safest has the protective value of each option that can protect an object. ServerSideApply and Validate
+// protect only together.
 var safest = map[Name]string{
 	Prune: False, Delete: False, Replace: False, Force: False, ForceConflicts: False, CreateOnly: True, TakeOver: Never,
 	ServerSideApply: True, Validate: False,
@@ -157,7 +159,8 @@ func (p *parser) compareOption(item string) {
 	}
 }
 
-// isDiffSwitch holds for the compare options of an Application, which may itself be a resource.
+// isDiffSwitch reports whether name is a compare option of Applications. It can turn up on a resource that
+// is an Application.
 func isDiffSwitch(name string) bool {
 	return strings.EqualFold(name, "ServerSideDiff") || strings.EqualFold(name, "IncludeMutationWebhook")
 }
@@ -183,7 +186,7 @@ func (p *parser) unknown(item, name, value string) {
 	p.warn("unknown option %q is ignored: the nearest is %s", item, suggestion)
 }
 
-// add keeps the first of two values, except that propagation policies have a rank of their own.
+// add records a setting. Of two values of one option it keeps the first, except that propagation policies are ranked.
 func (p *parser) add(s Setting) {
 	i := slices.IndexFunc(p.set.settings, func(given Setting) bool { return given.Name == s.Name })
 	if i < 0 {

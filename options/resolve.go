@@ -8,7 +8,7 @@ type Effective struct {
 	Application, Resource Set
 }
 
-// Value is the setting of an option that counts.
+// Value is the setting of an option that takes effect.
 type Value struct {
 	Setting
 	// Overrides are the settings that it beat: another value of the same option, or an option that it excludes.
@@ -31,7 +31,7 @@ func (v Value) String() string {
 	return v.Setting.String() + strings.Join(beaten, " and")
 }
 
-// beats has the options over which another takes precedence.
+// beats maps an option to the options over which it takes precedence.
 var beats = map[Name][]Name{Replace: {ServerSideApply}, CreateOnly: {Replace, Force}}
 
 // Get returns an option's value. The resource wins over the application, in both directions. Replace=true wins

@@ -32,7 +32,7 @@ func (p *Policy) ServiceAccount(c Cluster, namespace string) (user string, err e
 			}
 			return "", p.undecided(a.rule, subject, "names no namespace for the account, and neither does the destination")
 		case c.Server == "":
-			// Going on could choose a later, mightier account in place of the one that was meant.
+			// Trying later entries could choose a more privileged account than the one that was meant.
 			return "", p.undecided(a.rule, subject, "cannot be matched, because the cluster's server is not given")
 		}
 	}

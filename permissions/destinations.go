@@ -60,7 +60,7 @@ func (d destinationRule) permits(c Cluster, namespace string) bool {
 	return d.matchesCluster(c) && d.namespace.holds(namespace)
 }
 
-// vetoes is asked only of an entry that does not permit.
+// vetoes reports whether a negation in the entry forbids the destination. Call it only for an entry that does not permit it.
 func (d destinationRule) vetoes(c Cluster, namespace string) bool {
 	if d.name.negated && !d.name.identifies(c.Name) {
 		return true
@@ -68,7 +68,7 @@ func (d destinationRule) vetoes(c Cluster, namespace string) bool {
 	if d.namespace.holds(namespace) {
 		return d.server.negated
 	}
-	// Every cluster has a server, so one that was not given may be the entry's.
+	// Every cluster has a server, so a server that was not given may be the one that the entry names.
 	mayMatch := d.matchesCluster(c) || (c.Server == "" && d.server.text != "")
 	return d.namespace.negated && mayMatch
 }
@@ -97,7 +97,7 @@ func (c *compiler) reviewDestination(d destinationRule, all []destinationRule) {
 	if d.server.text != "" && d.name.text != "" && (d.server.negated || d.name.negated) {
 		c.warn(d.rule, "either server or name suffices, so the cluster that one leaves out may be permitted by the other")
 	}
-	// Beside an entry that permits as much anyway, a negation does nothing but forbid.
+	// If another entry permits as much anyway, the negation only forbids, and needs no warning.
 	if slices.ContainsFunc(all, d.coveredBy) {
 		return
 	}

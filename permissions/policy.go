@@ -89,7 +89,7 @@ func (c *compiler) pattern(r rule, written string, separators ...rune) pattern {
 	return pattern{text: text, negated: negated, glob: compiled}
 }
 
-// syntaxReason leaves out the pattern, which may be a URL with a password.
+// syntaxReason says why a glob is malformed. It leaves out the pattern, which may be a URL with a password.
 func syntaxReason(err error) string {
 	if syntax, ok := errors.AsType[*glob.SyntaxError](err); ok {
 		return syntax.Reason
@@ -99,7 +99,7 @@ func syntaxReason(err error) string {
 
 func (p pattern) holds(value string) bool { return p.glob.Match(value) != p.negated }
 
-// identifies is holds for a cluster's name or server, which may be missing: then only a lone star holds.
+// identifies reports whether the pattern accepts a cluster's name or server. Only "*" accepts a missing name or server.
 func (p pattern) identifies(value string) bool {
 	if value == "" {
 		return p.text == "*"

@@ -58,9 +58,9 @@ type DestinationServiceAccount struct {
 	DefaultServiceAccount string `json:"defaultServiceAccount"`
 }
 
-// Cluster is how rules know a cluster.
+// Cluster identifies a cluster, for matching against a project's rules.
 type Cluster struct {
-	// Name is optional.
+	// Name is the cluster's name in Argo CD. It is optional.
 	Name string
 	// Server is the API server's URL. Without it, a rule that may restrict this cluster by server is taken to do so.
 	Server string
@@ -68,7 +68,7 @@ type Cluster struct {
 	Project string
 }
 
-// Object is how rules know an object. An empty Namespace means that it is cluster-scoped.
+// Object identifies an object, for matching against a project's rules. An empty Namespace means that it is cluster-scoped.
 type Object struct {
 	Group     string
 	Kind      string

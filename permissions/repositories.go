@@ -14,7 +14,8 @@ const repositoriesList = "sourceRepos"
 type repositoryRule struct {
 	rule
 	url pattern
-	// sshOnly is set for an entry that permits and names that scheme, which normalizing drops.
+	// sshOnly is set for a permitting entry that starts with ssh://. It permits only SSH URLs, although
+	// normalizing drops the scheme.
 	sshOnly bool
 }
 
@@ -26,7 +27,7 @@ func (p *Policy) CheckRepository(url string) error {
 	}
 	shown := redact.URL(strings.TrimSpace(url))
 	subject := "repository " + strconv.Quote(shown)
-	// A login or a closing slash leads to the same repository, so neither gets round a negation.
+	// A URL with a login or a trailing slash names the same repository, so neither may bypass a negated entry.
 	normal, bare := normalizeRepository(url), normalizeRepository(strings.TrimRight(shown, "/"))
 	permitted := false
 	for _, r := range p.repositories {

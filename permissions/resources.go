@@ -9,7 +9,7 @@ import (
 	"unicode"
 )
 
-// resourceRules are the two lists of one scope.
+// resourceRules are the whitelist and the blacklist for either cluster-scoped or namespaced objects.
 type resourceRules struct {
 	whitelistName string
 	permitsAll    bool

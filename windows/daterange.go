@@ -13,7 +13,7 @@ type dateRange struct{ start, end time.Time }
 
 func compileRange(w Window, zone *time.Location) (timeline, []error) {
 	var faults []error
-	// Where the clock repeats itself, the range is the widest that it can mean.
+	// If a clock change makes a local time occur twice, the range takes the widest meaning.
 	start, _, err := parseBound("start", w.Start, zone)
 	if err != nil {
 		faults = append(faults, err)
@@ -56,5 +56,5 @@ func (r dateRange) stateAt(t time.Time) (active bool, until time.Time) {
 	}
 }
 
-// shapeOfDay has nothing to offer: a day on which a range starts or ends is one of a kind.
+// shapeOfDay always reports false, as a day on which a date range starts or ends is like no other day.
 func (dateRange) shapeOfDay(time.Time) (shape, bool) { return shape{}, false }

@@ -25,7 +25,8 @@ type Decision struct {
 	// Reason is a sentence that names the deciding windows. It has no capital
 	// and no full stop, so that it can be part of an error.
 	Reason string
-	// Windows decided: the active denies, else the active allows, else the inactive allows.
+	// Windows has the windows that decided: the active deny windows, or else the active allow windows, or
+	// else the inactive allow windows.
 	Windows []Window
 	// NextChange is when Allowed next flips for the same query, in the location
 	// of Query.At. It is zero if that is not within the Horizon.
@@ -82,7 +83,7 @@ func (s *Set) Decide(q Query) Decision {
 	return decision
 }
 
-// situation is the state of the matching windows taken together. The first that holds applies.
+// situation is the state of the matching windows taken together. If windows differ, the lowest value applies.
 type situation int
 
 const (

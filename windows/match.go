@@ -59,8 +59,8 @@ func (s selector) matches(t Target) bool {
 	return hit && (!s.needsAll || !missed)
 }
 
-// clusterNames leaves out a name that is not known, but keeps one empty name
-// for a cluster that has neither, so that "*" still matches it.
+// clusterNames returns the cluster's name and server, as far as they are known. For a cluster that has neither it returns
+// one empty name, so that "*" still matches.
 func (t Target) clusterNames() []string {
 	if t.ClusterName == "" || t.ClusterServer == "" {
 		return []string{t.ClusterName + t.ClusterServer}

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// recurrence is the timeline of a window with a schedule. It has either a duration or ends.
+// recurrence is the timeline of a window with a schedule. Either duration or the schedule ends says when an occurrence ends.
 type recurrence struct {
 	starts   *schedule
 	duration time.Duration
@@ -43,7 +43,7 @@ func compileRecurrence(w Window, zone *time.Location) (timeline, []error) {
 	return &r, faults
 }
 
-// stateAt looks at the latest occurrence only, as no earlier one ends after it.
+// stateAt implements [timeline]. It looks only at the latest occurrence, as no earlier occurrence ends later.
 func (r *recurrence) stateAt(t time.Time) (active bool, until time.Time) {
 	if end := r.endOf(r.starts.last(t)); end.After(t) {
 		return true, end
@@ -59,8 +59,8 @@ func (r *recurrence) endOf(start time.Time) time.Time {
 	shown := reading(start, r.starts.zone)
 	due := r.starts.lastReading(shown)
 	if dueEnd := r.ends.nextReading(due.Add(1)); !dueEnd.After(shown) {
-		// The clock jumped over the whole occurrence. It keeps its length,
-		// rather than vanishing or lasting until the next day's end.
+		// A clock change skipped the whole occurrence. The occurrence keeps its length, rather than vanishing or lasting
+		// until the next day's end.
 		return earlier(end, start.Add(dueEnd.Sub(due)))
 	}
 	return end

@@ -13,9 +13,8 @@ import (
 // unrestricted is the bit with which the cron parser marks a field written as "*" or "?".
 const unrestricted = 1 << 63
 
-// schedule is a cron expression in a zone. The library only parses it: its
-// search passes over skipped hours, loses its way after a half-hour shift,
-// gives up after five years and cannot look back.
+// schedule is a cron expression in a zone. The cron library only parses it, because the library's search misses skipped
+// hours, goes wrong after a half-hour shift, gives up after five years and cannot look back.
 type schedule struct {
 	minutes, hours, monthDays, months, weekdays uint64
 	// eitherDay is set when both day fields are restricted, and then one suffices.
@@ -51,7 +50,7 @@ func parseSchedule(text string, zone *time.Location) (*schedule, error) {
 	return s, nil
 }
 
-// anyDate tries 28 years, in which every date falls on every day of the week.
+// anyDate reports whether holds is true of any date. It tries 28 years, in which every date falls on every day of the week.
 func anyDate(holds func(date time.Time) bool) bool {
 	for date := time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC); date.Year() < 2028; date = date.Add(day) {
 		if holds(date) {

@@ -12,12 +12,12 @@ const Horizon = 400 * day
 type timeline interface {
 	// stateAt gives the state at t, and a later time before which it cannot change.
 	stateAt(t time.Time) (active bool, until time.Time)
-	// shapeOfDay describes the 24 hours after from, if other days can be like them.
+	// shapeOfDay describes the 24 hours after from. It reports false if they cannot be compared with other days.
 	shapeOfDay(from time.Time) (shape, bool)
 }
 
-// shape holds all that determines a timeline for 24 hours. Two such days that
-// begin at the same time of day in UTC and have equal shapes run alike.
+// shape holds all that determines a timeline for 24 hours. On two days that begin at the same time of day in UTC and have
+// equal shapes, the window is active at the same times.
 type shape struct {
 	// steady marks a day without any change, for which only activeFor is set.
 	steady bool
@@ -57,8 +57,8 @@ func (all cursors) advance(t time.Time) {
 // firstWhen moves the cursors, which stand at from, to the first time within
 // the Horizon at which found holds, and returns it in from's location, or zero.
 //
-// Windows that fire every minute may never change the answer, so a day is
-// walked only if no day of the same shape has been.
+// Windows that fire every minute may never change the answer, so a day is searched only if no day of the
+// same shape has been searched already.
 func (all cursors) firstWhen(from time.Time, found func() bool) time.Time {
 	var walked [][]shape
 	shapes := make([]shape, len(all))

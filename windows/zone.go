@@ -27,8 +27,8 @@ func reading(t time.Time, zone *time.Location) time.Time {
 	return t.UTC().Add(offsetAt(t, zone))
 }
 
-// earliestReading is the first reading that falls due at t: that of t itself,
-// or the first skipped one if the clock jumps forward at t.
+// earliestReading returns what the zone's clock shows at t or, if the clock jumps forward at t, the first
+// time that it skips.
 func earliestReading(t time.Time, zone *time.Location) time.Time {
 	return t.UTC().Add(min(offsetAt(t, zone), offsetAt(t.Add(-1), zone)))
 }

@@ -30,7 +30,7 @@ var allVerbs = map[string]func(*session, context.Context, verb) (report, error){
 	"list":      (*session).listDocuments,
 }
 
-// singleFlags would mean the same objects, source or cluster for every application.
+// singleFlags are refused with --all, as they would give every application the same objects, source or cluster.
 var singleFlags = slices.Concat([]string{"app", "resource", "state", "expect-plan", "depends-on", "cluster-name", "cluster-server", "root"},
 	helmFlags, kustomizeFlags)
 
@@ -74,7 +74,7 @@ func (s *session) performAll(ctx context.Context, v verb) (report, error) {
 	return result, err
 }
 
-// fleetConfig is for the applications of --application. Its Connect is the caller's to set.
+// fleetConfig returns the configuration for all the applications of --application. The caller must set its Connect.
 func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 	f := &s.flags
 	read := s.documentReader()
@@ -113,7 +113,7 @@ func (s *session) aimToken(followed []fleet.Reference) {
 	s.warn(sync.Warning{Message: fmt.Sprintf("the token is sent nowhere, as the documents name %d Git servers: give --repo-token-for", len(sites))})
 }
 
-// adjust puts the flags over an application's settings.
+// adjust overrides an application's settings with the flags.
 func (s *session) adjust(app argocd.Application, config *autosync.Config) error {
 	f := &s.flags
 	if err := f.checkAgreement(app.App); err != nil {
@@ -195,7 +195,7 @@ func (s *session) documentReader() func(context.Context) ([]argocd.Document, err
 	}
 }
 
-// documentSession has --application as its PATH.
+// documentSession returns a session whose PATH is the value of --application, and the options to render it with.
 func (s *session) documentSession() (*session, source.Options) {
 	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
 	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
@@ -221,7 +221,7 @@ func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.
 	if hasAny(s.flags.applicationFile, toolFiles...) {
 		return documents, nil
 	}
-	// The text of plain files tells more, such as a field that is given twice.
+	// Parse plain files again from their text, which shows more faults, such as a field that is given twice.
 	documents = nil
 	for _, file := range slices.Compact(files) {
 		found, fileErr := parseFile(ctx, file, layerApplication, map[string][]byte{}, argocd.ParseDocuments)
@@ -231,6 +231,6 @@ func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.
 }
 
 func hasSet(data []byte) bool {
-	documents, _ := argocd.ParseDocuments("", data) // The caller has reported what is wrong with it.
+	documents, _ := argocd.ParseDocuments("", data) // The caller has already seen any parse error.
 	return slices.ContainsFunc(documents, func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplicationSet })
 }

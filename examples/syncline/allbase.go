@@ -54,7 +54,7 @@ func checkManifests(ctx context.Context, config sync.Config) error {
 	return err
 }
 
-// renderAllAtBase puts the base in the place of the revision that the documents follow.
+// renderAllAtBase renders every application with the base revision in place of the revision that the documents name.
 func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
 	documents, err := config.Documents(ctx)
 	if err != nil {
@@ -68,7 +68,7 @@ func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fl
 	config.Replace.To = s.flags.review.base
 	if followed := fleet.References(documents); len(followed) > 0 {
 		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
-	} else if checkedOut { // They name only charts, whose versions are in the documents.
+	} else if checkedOut { // The documents name only charts, with their versions.
 		config.Replace = fleet.Replacement{}
 	}
 	applications, err := fleet.New(config)
@@ -78,7 +78,7 @@ func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fl
 	return applications.Render(ctx)
 }
 
-// documentsAtBase reads --application as it was at the base revision, if its Git working tree has that.
+// documentsAtBase reads --application as it was at the base revision. If Git does not have it there, it returns current.
 func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document) (_ []argocd.Document, checkedOut bool, _ error) {
 	f := &s.flags
 	c, err := s.checkoutOf(ctx, f.applicationFile)
@@ -101,7 +101,7 @@ func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document
 	return documents, true, err
 }
 
-// previewOf is a finding as a comment shows it.
+// previewOf returns one application's result for -o markdown, with its warnings and errors.
 func previewOf(found finding, warnings []sync.Warning) (app preview.Application) {
 	if len(found.previews) > 0 {
 		app = found.previews[0]

@@ -23,7 +23,8 @@ func (k kubeconfig) contexts() (fleet.Contexts, error) {
 	return found, err
 }
 
-// connectAll leads each destination to its context of the kubeconfig. wrap, unless nil, is put in front of each cluster.
+// connectAll returns a function that connects to each destination through its kubeconfig context. wrap,
+// unless nil, is applied to each cluster.
 func (s *session) connectAll(wrap func(cluster.Cluster) cluster.Cluster) (fleet.ConnectFunc, error) {
 	if s.flags.offline {
 		return s.connectOffline(), nil

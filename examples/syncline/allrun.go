@@ -15,8 +15,8 @@ import (
 	"github.com/syncline-io/syncline/sync/render/git"
 )
 
-// runAll ends at its start on documents that cannot be used as a whole. What is wrong with one application or cluster
-// is logged, and tried again.
+// runAll is the verb run with --all. It fails at the start if the documents as a whole are unusable. A problem with one
+// application or cluster is logged, and tried again.
 func (s *session) runAll(ctx context.Context, _ verb) (report, error) {
 	s.console.neverLive = true
 	s.flags.request.Wait = s.flags.request.Wait || s.flags.loop.rollbackOnFailure && !s.flags.given("wait")
@@ -118,7 +118,8 @@ func (l *allLog) show(event fleet.Event) {
 	l.watcher.observe(event)
 }
 
-// forgetPastFailures has an error printed again if it returns after a poll without it.
+// forgetPastFailures forgets the errors that did not recur since the last poll, so that they are printed
+// again if they return.
 func (l *allLog) forgetPastFailures() {
 	for name, log := range l.members {
 		if !l.failing[name] {

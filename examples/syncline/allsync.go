@@ -50,7 +50,7 @@ func (s *session) showOutcome(outcome fleet.Outcome) {
 		s.console.step(red, name+"Not started")
 	case outcome.Err != nil:
 		s.console.step(red, name+"Failed: "+state.Counts.String())
-	case s.progress.layout.short && state.Counts == sync.Counts{Unchanged: state.Counts.Unchanged}: // The last line counts it.
+	case s.progress.layout.short && state.Counts == sync.Counts{Unchanged: state.Counts.Unchanged}: // Only the summary counts it.
 	case state.ID == "":
 		s.console.step(faint, name+"no objects of its own")
 	default:

@@ -22,13 +22,14 @@ import (
 	"github.com/syncline-io/syncline/sync/preview"
 )
 
-// allDocument is what a verb prints with --all. Its own remarks have those of the applications too.
+// allDocument is the JSON that a verb prints with --all. Its warnings and errors include those of every application.
 type allDocument struct {
 	Applications []memberDocument `json:"applications"`
 	remarks
 }
 
-// memberDocument names an application. Its JSON also has the fields of what the verb prints for that one alone.
+// memberDocument is one application in the JSON of --all. It also has the fields that the verb would print
+// for that application alone.
 type memberDocument struct {
 	Name        string              `json:"name"`
 	Parent      string              `json:"parent,omitempty"`
@@ -55,7 +56,7 @@ func newMemberDocument(app *fleet.App, result document) memberDocument {
 	}
 }
 
-// MarshalJSON joins two objects.
+// MarshalJSON writes the document's own fields and the fields of its result as one JSON object.
 func (d memberDocument) MarshalJSON() ([]byte, error) {
 	type own memberDocument
 	head, headErr := json.Marshal(own(d))
@@ -66,7 +67,7 @@ func (d memberDocument) MarshalJSON() ([]byte, error) {
 	return append(head[:len(head)-1], ","+rest[1:]...), nil
 }
 
-// finding is what a verb has come to for one application.
+// finding is a verb's result for one of the applications of --all.
 type finding struct {
 	app *fleet.App
 	report
@@ -140,7 +141,7 @@ type memberError struct {
 func (e memberError) Error() string { return e.application + ": " + e.err.Error() }
 func (e memberError) Unwrap() error { return e.err }
 
-// problemsOfAll is [problemsOf], with the application of each where there are many.
+// problemsOfAll is like [problemsOf], but with --all also names the application of each problem.
 func problemsOfAll(err error) (problems []problem) {
 	var others []error
 	for _, part := range parts(err) {
@@ -259,7 +260,8 @@ type itemsDocument struct {
 	remarks
 }
 
-// listDocuments names the applications of --application and of its sets. It renders none, and needs no cluster.
+// listDocuments lists the Applications in --application, and those that its ApplicationSets generate. It renders no
+// application and needs no cluster.
 func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
 	config, err := s.fleetConfig(ctx)
 	if err != nil {

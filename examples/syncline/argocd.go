@@ -105,7 +105,7 @@ func (s *session) takeProjectAlone(projects []argocd.Project) error {
 	return nil
 }
 
-// takeApplication puts the Application's settings under those of the flags.
+// takeApplication configures the session from an Application. The flags override its settings.
 func (s *session) takeApplication(app argocd.Application) error {
 	f := &s.flags
 	app.App.DestinationCluster = withInClusterTwin(app.App.DestinationCluster)
@@ -132,7 +132,7 @@ func (s *session) takeApplication(app argocd.Application) error {
 	return nil
 }
 
-// warnOfMembers is for an Application that renders others, and is given without --all.
+// warnOfMembers warns if an Application that is given without --all renders other Applications or ApplicationSets.
 func (s *session) warnOfMembers() {
 	isParent := slices.ContainsFunc(s.desired.Manifests, func(m render.Manifest) bool {
 		kind := argocd.Document{Manifest: m}.Kind()

@@ -32,7 +32,7 @@ func (s *session) diffRevisions(ctx context.Context) (report, error) {
 	if err := s.openForManifests(ctx); err != nil {
 		return report{}, err
 	}
-	if _, _, err := s.engine.Manifests(ctx); err != nil { // A sync would refuse them.
+	if _, _, err := s.engine.Manifests(ctx); err != nil { // A sync would refuse these manifests.
 		return report{}, err
 	}
 	head := preview.Render{Result: s.desired, Namespace: s.flags.app.Namespace}
@@ -48,7 +48,7 @@ func (s *session) diffRevisions(ctx context.Context) (report, error) {
 	for _, warning := range s.desired.Warnings {
 		s.warn(sync.Warning{Origin: warning.Origin, Message: warning.Message})
 	}
-	s.flags.app.Name = named // A comment is not to have the name that stands in for none.
+	s.flags.app.Name = named // The Markdown must not show the placeholder that openForManifests sets.
 	app := preview.Compare(base, head, s.flags.sensitiveAnnotations...)
 	if app.Objects, err = selected(app.Objects, func(o preview.Object) cluster.Key { return o.Key }, s.flags.request.Resources); err != nil {
 		return report{}, err
@@ -64,7 +64,7 @@ func (s *session) baseError(err error) error {
 	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: errors.Join(errs...)}
 }
 
-// renderBase turns the session to the base revision, and renders that.
+// renderBase switches the session to the base revision and renders it.
 func (s *session) renderBase(ctx context.Context) (side preview.Render, err error) {
 	var documents []argocd.Document
 	checkedOut := false
@@ -87,8 +87,9 @@ func (s *session) renderBase(ctx context.Context) (side preview.Render, err erro
 	return side, err
 }
 
-// goBackTo takes the Application from the documents of the base revision. Charts, and sources whose revision has been
-// edited since, keep the revision that it names there. The others get the base.
+// goBackTo replaces the session's Application with its version in the documents of the base revision. A
+// chart, or a source whose revision has been edited since, keeps the revision that the old Application
+// names. The other sources are set to the base revision.
 func (s *session) goBackTo(ctx context.Context, documents []argocd.Document) (err error) {
 	head := s.application
 	s.flags.credentials.tokenFor = s.tokenSite() // The base may name another server.
@@ -134,8 +135,8 @@ func lacks(files fs.FS, name string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// specsAt gives each source its revision of a list. A single one is for those sources that are no charts, which must
-// be in one repository.
+// specsAt returns the sources at base, which is a comma-separated list with a revision for each source. A single revision
+// applies to all the sources that are not charts, which must then be in one repository.
 func specsAt(ctx context.Context, head []source.Spec, base string) ([]source.Spec, error) {
 	specs, revisions := slices.Clone(head), strings.Split(base, ",")
 	var repositories []string
@@ -155,7 +156,8 @@ func specsAt(ctx context.Context, head []source.Spec, base string) ([]source.Spe
 	return specs, nil
 }
 
-// asTyped lets a revision of a repository on disk be one such as HEAD~1. The render reports one that means nothing.
+// asTyped resolves a revision such as HEAD~1 to a commit, if the repository is on disk. A revision that it cannot resolve is
+// returned unchanged, for the render to report.
 func asTyped(ctx context.Context, repository, revision string) string {
 	if dir := strings.TrimPrefix(repository, "file://"); isDirectory(dir) {
 		if commit, err := git.ResolveLocal(ctx, dir, revision); err == nil {
@@ -168,9 +170,9 @@ func asTyped(ctx context.Context, repository, revision string) string {
 // checkout is the Git working tree around a local file or directory, as it was at the base revision.
 type checkout struct {
 	git.Snapshot
-	// location has its top as root.
+	// location has the top of the working tree as its root.
 	location
-	// name is that of the file or directory in it.
+	// name is the path of the file or directory within the working tree.
 	name string
 }
 

@@ -41,7 +41,7 @@ func (b *buildFlags) check() error {
 	return c.err()
 }
 
-// withBuilds adds the flags to a source's options.
+// withBuilds adds --load-restrictor, --build-timeout and --build-memory to a source's options.
 func (s *session) withBuilds(options source.Options) source.Options {
 	b := s.flags.source.builds
 	options.LoadRestrictionsNone = b.restrictor == restrictNone
@@ -51,7 +51,7 @@ func (s *session) withBuilds(options source.Options) source.Options {
 	return options
 }
 
-// usesJsonnet reports whether a directory may import files from around it.
+// usesJsonnet reports whether a directory has Jsonnet files or options, and so may import files from outside itself.
 func usesJsonnet(dir string, spec source.Spec) bool {
 	var block struct{ ExtVars, TLAs, Libs []any }
 	if d := spec.Directory; d != nil && d.Jsonnet != nil && json.Unmarshal(d.Jsonnet.Raw, &block) == nil && len(slices.Concat(block.ExtVars, block.TLAs, block.Libs)) > 0 {

@@ -15,8 +15,8 @@ var causeWords = map[diff.Cause]string{
 	diff.CauseLive:     "changed in the cluster",
 }
 
-// changesText lists the changed paths, each with what is known of its cause. An object that comes or goes as a whole
-// has none.
+// changesText lists the changed paths, each with what is known of its cause. An object that is created or
+// deleted has no such paths.
 func changesText(result diff.Result, indent string, withIgnored bool) (out text) {
 	list := func(changes []diff.Change, look style, label string) {
 		for _, change := range changes {
@@ -79,7 +79,7 @@ func (c *counsel) add(object cluster.Key, result diff.Result) {
 	}
 }
 
-// text does not indent the rules, so that they can also be added to a list that a file has already.
+// text formats the advice. The ignore rules are not indented, so that they can be appended to a list in an existing file.
 func (c *counsel) text() text {
 	if len(c.messages) == 0 {
 		return nil
@@ -96,7 +96,8 @@ func (c *counsel) text() text {
 	return out
 }
 
-// rulesYAML goes by way of JSON for the fields' names and order. Rules hold only strings, so no step can fail.
+// rulesYAML formats rules as YAML, by way of JSON for the fields' names and order. Rules hold only
+// strings, so no step can fail.
 func rulesYAML(rules []diff.IgnoreRule) string {
 	var ordered []yaml.MapSlice
 	data, _ := json.Marshal(rules)

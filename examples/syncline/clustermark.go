@@ -20,7 +20,8 @@ type clusterMark struct {
 	Offline bool      `json:"offline,omitempty"`
 }
 
-// matches prefers the UID: a tunnel gives one cluster many addresses, and many clusters one.
+// matches reports whether two marks are of the same cluster. It prefers the UID, as tunnels can give one cluster many
+// addresses, and many clusters the same address.
 func (m clusterMark) matches(other clusterMark) bool {
 	if m.UID != "" && other.UID != "" {
 		return m.UID == other.UID

@@ -20,7 +20,7 @@ import (
 // completionTime is how long a shell is kept waiting for a cluster or a file.
 const completionTime = 2 * time.Second
 
-// offerCompletions tells the shell the flags of a verb, and the values of flags. A failure only means that there are none.
+// offerCompletions sets up shell completion of flags and their values. If a look-up fails, no values are offered.
 func (s *session) offerCompletions(ctx context.Context, root *cobra.Command) {
 	root.PersistentPreRun = func(command *cobra.Command, args []string) {
 		if command.Name() != cobra.ShellCompRequestCmd {
@@ -81,7 +81,7 @@ func (s *session) namespaceNames(ctx context.Context) (names []string, err error
 	return names, nil
 }
 
-// applicationNames are those of --application, or else those that are installed in the namespace.
+// applicationNames lists the Applications in --application, or else the applications installed in the namespace.
 func (s *session) applicationNames(ctx context.Context) (names []string, err error) {
 	f := &s.flags
 	if f.applicationFile == "" {

@@ -7,17 +7,17 @@ import (
 	"sync"
 )
 
-// console is the one way to the output streams, so that nothing reaches them unescaped or runs into the live lines.
-// It is safe for concurrent use.
+// console does all writing to the output streams, so that everything is escaped and nothing mixes with the progress lines
+// that are redrawn on a terminal. It is safe for concurrent use.
 type console struct {
 	stdout, stderr   stream
 	noColour         bool
 	progressOnStderr bool
-	// neverLive makes a log of a terminal too.
+	// neverLive turns off the redrawing of progress, so that even a terminal gets a plain log.
 	neverLive bool
 
 	mu sync.Mutex
-	// live is redrawn below all other output. drawn counts its lines on the screen.
+	// live has the progress lines that are redrawn below all other output. drawn counts those on the screen.
 	live  text
 	drawn int
 }
@@ -52,7 +52,7 @@ func (c *console) remark(label span, message string) {
 	c.say(c.stderr, strings.Repeat(" ", len(label.text)), label, span{plain, message})
 }
 
-// say writes one line, except on a terminal, which would break it within a word.
+// say writes one line. On a terminal it wraps the line between words, as the terminal would break it within a word.
 func (c *console) say(to stream, indent string, spans ...span) {
 	rows := text{spans}
 	if to.size != nil {
@@ -62,7 +62,8 @@ func (c *console) say(to stream, indent string, spans ...span) {
 	c.write(to, rows...)
 }
 
-// write ignores failures: an operation must not stop halfway because nobody reads its progress.
+// write prints lines above the redrawn progress. It ignores failures, as an operation must not stop
+// halfway because nobody reads its progress.
 func (c *console) write(to stream, lines ...line) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -95,7 +96,7 @@ func (c *console) setLive(lines text) {
 	c.draw()
 }
 
-// draw keeps the live lines from wrapping or scrolling away, where they could no longer be erased.
+// draw redraws the progress lines. It cuts them to the screen, as lines that wrap or scroll away could not be erased.
 func (c *console) draw() {
 	if !c.isLive() || c.drawn+len(c.live) == 0 {
 		return

@@ -47,7 +47,7 @@ func (f *flags) registerCredentials(set *pflag.FlagSet) {
 	set.StringVar(&c.knownHostsFile, "ssh-known-hosts-file", "", "the `FILE` that lists the server's key (default ~/.ssh/known_hosts)")
 }
 
-// hasCredentials holds for a password in a URL, and for a user name over HTTP, which is often a token.
+// hasCredentials reports whether a URL has a password or, except over SSH, a user name, which is often a token.
 func hasCredentials(repo string) bool {
 	scheme, rest, isURL := strings.Cut(repo, "://")
 	if !isURL {
@@ -59,7 +59,8 @@ func hasCredentials(repo string) bool {
 	return found && (strings.Contains(user, ":") || !strings.EqualFold(scheme, "ssh"))
 }
 
-// credentials reads the files for every render, so that they can be rotated under run.
+// credentials returns the options for logging in to a repository. It reads the files again for every render, so that they
+// can be rotated while the verb run is running.
 func (s *session) credentials(ctx context.Context, repoURL string) (git.RepositoryOptions, error) {
 	given := s.flags.credentials
 	options := git.RepositoryOptions{Proxy: http.ProxyFromEnvironment, KnownHostsFile: given.knownHostsFile, SSHPassphrase: s.env.getenv(passphraseVariable)}
@@ -91,7 +92,7 @@ func isSSH(repoURL string) bool {
 	return strings.Contains(host, ":") && !filepath.IsAbs(repoURL)
 }
 
-// warnOfWithheldToken explains a refusal to come, when only the history names the repository.
+// warnOfWithheldToken warns that the token is not sent to a repository that only the history names.
 func (s *session) warnOfWithheldToken(specs []source.Spec) {
 	hasToken := s.flags.credentials.tokenFile != "" || s.env.getenv(tokenVariable) != ""
 	if hasToken && s.tokenSite() == "" && slices.ContainsFunc(specs, func(spec source.Spec) bool { return siteOf(spec.RepoURL) != "" }) {
@@ -99,9 +100,9 @@ func (s *session) warnOfWithheldToken(specs []source.Spec) {
 	}
 }
 
-// tokenSite is the one server that gets the token: that of --repo-token-for or --repo, or else of the Application's first
-// source that is no chart, or else of its first chart. Other sources and dependencies may be anybody's,
-// and the history is only as trustworthy as its namespace.
+// tokenSite returns the only server that gets the token: the server of --repo-token-for or --repo, or else of the
+// Application's first source that is not a chart, or else of its first chart. Other sources and dependencies may belong to
+// anybody, and the history is only as trustworthy as its namespace.
 func (s *session) tokenSite() string {
 	specs := s.application.Sources
 	if given := cmp.Or(s.flags.credentials.tokenFor, s.flags.source.repo); given != "" || len(specs) == 0 {
@@ -123,7 +124,8 @@ func siteOf(repoURL string) string {
 	return parsed.Scheme + "://" + strings.ToLower(parsed.Host)
 }
 
-// secret returns the text of a flag's file, or else of a variable, without what an editor adds.
+// secret returns the text of a flag's file, or else of an environment variable, without surrounding white
+// space or the file's byte-order mark.
 func (s *session) secret(ctx context.Context, flag, file, variable string) (string, error) {
 	if file == "" {
 		return strings.TrimSpace(s.env.getenv(variable)), nil
@@ -136,13 +138,14 @@ func (s *session) secret(ctx context.Context, flag, file, variable string) (stri
 	return text, err
 }
 
-// secretFiles remembers what came from pipes, which can be read only once.
+// secretFiles reads files of credentials. It remembers what came from pipes, which can be read only once.
 type secretFiles struct {
 	mu    gosync.Mutex
 	piped map[string][]byte
 }
 
-// read names the flag and not the file, as the secret itself may have been given by mistake.
+// read returns a file's content. Its errors name the flag and not the file, as the secret itself may have
+// been given in place of a file name.
 func (f *secretFiles) read(ctx context.Context, flag, file string) ([]byte, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()

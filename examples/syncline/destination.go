@@ -9,8 +9,8 @@ import (
 	"github.com/syncline-io/syncline/permissions"
 )
 
-// checkDestination refuses a cluster if the kubeconfig knows the Application's destination as another one, unless
-// --context chose it. Where the kubeconfig cannot tell, it warns.
+// checkDestination fails if the kubeconfig shows that the Application's destination is not the cluster in use. It only warns
+// if --context chose the cluster, or if the kubeconfig does not know the destination.
 func (s *session) checkDestination(to destination, reached permissions.Cluster) error {
 	if s.flags.applicationFile == "" {
 		return nil
@@ -27,7 +27,7 @@ func (s *session) checkDestination(to destination, reached permissions.Cluster) 
 	used := fmt.Sprintf("%s at %s", reached.Name, withoutUserInfo(reached.Server))
 	switch {
 	case slices.ContainsFunc(matches, func(c permissions.Cluster) bool { return sameServer(c.Server, reached.Server) }):
-	case len(matches) == 0 && wanted.Name == inCluster.Name: // It is wherever Argo CD would run.
+	case len(matches) == 0 && wanted.Name == inCluster.Name: // in-cluster is wherever Argo CD would run.
 	case len(matches) == 0:
 		s.warn(applicationWarning(s.application, fmt.Sprintf(
 			"%s is not the %s of the kubeconfig's context or of any other, so it may not be the cluster that is used, %s",

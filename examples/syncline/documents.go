@@ -21,7 +21,7 @@ type document interface {
 	annotate(warnings []sync.Warning, errs []problem)
 }
 
-// remarks is the part that documents share, and all there is of one for a verb that came to no result.
+// remarks has the warnings and errors that every JSON document has. A verb without a result prints only these.
 type remarks struct {
 	Warnings []sync.Warning `json:"warnings"`
 	Errors   []problem      `json:"errors"`
@@ -46,7 +46,7 @@ func operationReport(result sync.Result, resumed bool, entry int64) report {
 	return report{document: doc, started: true}
 }
 
-// withoutInternals leaves out what only serves to resume an operation.
+// withoutInternals returns the State without the fields that only serve to resume an operation.
 func withoutInternals(state sync.State) sync.State {
 	var zero sync.State
 	state.Version, state.Digest, state.Turn, state.Review, state.Healing = 0, "", zero.Turn, zero.Review, zero.Healing

@@ -17,11 +17,11 @@ import (
 
 var errNoObject = errors.New("not a Kubernetes object")
 
-// syntaxFault matches the YAML parser's complaints about syntax. Its others can quote a value, which may be a Secret's.
+// syntaxFault matches the YAML parser's syntax errors. Its other errors can quote a value, which may be a Secret's.
 var syntaxFault = regexp.MustCompile(`yaml: line (\d+): ([^\n]+)$`)
 
-// readDump returns the live objects in YAML or JSON, up to the first document that is unreadable. It asks less of them
-// than package render does of manifests, as nothing is written.
+// readDump returns the live objects in YAML or JSON, up to the first document that is unreadable. It is less strict than
+// package render is with manifests, as nothing is written.
 func readDump(data []byte) ([]*unstructured.Unstructured, error) {
 	const lookAhead = 4096
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
@@ -46,7 +46,7 @@ func readDump(data []byte) ([]*unstructured.Unstructured, error) {
 	}
 }
 
-// nextDocument gives whole numbers as int64, as in an object that comes from a cluster. An empty document is nil.
+// nextDocument decodes the next document, or nil if it is empty. Whole numbers are int64, as in an object from a cluster.
 func nextDocument(decoder *utilyaml.YAMLOrJSONDecoder) (document any, err error) {
 	var raw json.RawMessage
 	if err = decoder.Decode(&raw); err == nil && len(raw) > 0 {
@@ -81,7 +81,7 @@ func (d *dump) add(value any) error {
 	case obj.GetKind() == "":
 		return fmt.Errorf("it has no kind: %w", errNoObject)
 	}
-	// A custom kind such as AllowList has a name of its own.
+	// A custom kind such as AllowList also ends in "List", but its objects have a metadata.name.
 	itemKind, endsInList := strings.CutSuffix(obj.GetKind(), "List")
 	if endsInList && (itemKind == "" || obj.GetName() == "") {
 		listed, present := fields["items"]

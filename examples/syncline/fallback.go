@@ -19,7 +19,8 @@ type rollbackDocument struct {
 	HistoryID int64               `json:"historyID,omitempty"`
 }
 
-// heedRollbackFlag turns --wait on unless that is given, since a sync that does not wait never sees a rollout fail.
+// heedRollbackFlag makes --rollback-on-failure imply --wait, as a sync that does not wait never sees a rollout fail. An
+// explicit --wait stays as given, and a local PATH only gets a warning.
 func (s *session) heedRollbackFlag() {
 	if !s.flags.isRemote() {
 		s.warn(sync.Warning{Message: "--rollback-on-failure has no effect, as a local PATH has no revisions to go back to: use --repo"})
@@ -37,7 +38,7 @@ func (s *session) recordPreSync(state sync.State) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
 	defer cancel()
 	_, err := s.appendEntry(ctx, state)
-	s.recordsPreSync = err != nil // the next step tries again, and the record of the end reports a failure
+	s.recordsPreSync = err != nil // The next step tries again. Only the final record warns of a failure.
 }
 
 func (s *session) syncOrRollBack(ctx context.Context) (report, error) {
@@ -46,7 +47,7 @@ func (s *session) syncOrRollBack(ctx context.Context) (report, error) {
 	}
 	s.heedRollbackFlag()
 	s.recordsPreSync = s.flags.isRemote()
-	s.checkpoint = func(_ context.Context, state sync.State) error { // a state file replaces it with one that records too
+	s.checkpoint = func(_ context.Context, state sync.State) error { // With --state, openStateFile replaces this.
 		s.record(state)
 		return nil
 	}
@@ -59,7 +60,8 @@ func (s *session) syncOrRollBack(ctx context.Context) (report, error) {
 	return result, err
 }
 
-// prepareFallback looks whether the last sync has become healthy since it returned, before this one changes that.
+// prepareFallback prepares the sync. It also records whether the previous sync has become healthy since it ended, before the
+// new sync changes the objects.
 func (s *session) prepareFallback(ctx context.Context, file *stateFile, stored sync.State) error {
 	if err := s.prepareSync(ctx, file, stored); err != nil || stored.Active() || !s.flags.isRemote() {
 		return err
@@ -74,7 +76,7 @@ func (s *session) prepareFallback(ctx context.Context, file *stateFile, stored s
 	return nil
 }
 
-// fallbackLedger has the command line's source as today's.
+// fallbackLedger returns the Ledger for --rollback-on-failure, with the command line's source as the current source.
 func (s *session) fallbackLedger() (_ *autosync.Ledger, err error) {
 	config := s.rollbackConfig()
 	if config.Source, err = s.recordedSource(); err != nil {
@@ -86,15 +88,16 @@ func (s *session) fallbackLedger() (_ *autosync.Ledger, err error) {
 	return autosync.NewLedger(config)
 }
 
-// rollBackFrom only warns of what goes wrong, so that the errors and the exit code stay those of the sync.
+// rollBackFrom rolls back after a failed sync. Its own failures are only warnings, so that the errors and
+// the exit code stay those of the sync.
 func (s *session) rollBackFrom(failed sync.State) *rollbackDocument {
 	var result sync.Result
 	var err error
 	if s.ledger, err = s.fallbackLedger(); err == nil {
-		s.began, s.recorded, s.historyID = s.env.clock.Now(), false, 0 // it has a --timeout of its own
+		s.began, s.recorded, s.historyID = s.env.clock.Now(), false, 0 // The rollback gets a full --timeout.
 		s.console.step(yellow, "Looking for a healthy revision to roll back to")
 		result, err = s.drive(operation{start: func(ctx context.Context, given sync.Request) (sync.Result, error) {
-			// What --confirm, --force and --preempt allow was meant for the sync, and so was a --wait that is only implied.
+			// The rollback gets no --confirm, --force, --preempt or implied --wait, as those were meant for the sync.
 			return s.runRollback(ctx, autosync.RollbackRequest{Failed: failed.ID, InitiatedBy: s.user(), Request: sync.Request{
 				Prune: given.Prune, AllowEmpty: given.AllowEmpty, Automated: given.Automated,
 				Wait: given.Wait && s.flags.given("wait"), Timeout: given.Timeout, WaveTimeout: given.WaveTimeout,
@@ -137,7 +140,7 @@ func (s *session) resumeRollback(ctx context.Context, stored sync.State) (report
 		return report{}, err
 	}
 	hold := history.Hold
-	if hold.Operation != stored.ID || hold.Cause == "" { // it is someone's own, so the sync refuses the file
+	if hold.Operation != stored.ID || hold.Cause == "" { // A manual rollback: the sync will refuse the file.
 		return s.operate(ctx, operation{prepare: s.prepareSync, start: s.startSync})
 	}
 	s.flags.entry, s.flags.request.ExpectPlan = hold.Entry, ""
@@ -147,7 +150,7 @@ func (s *session) resumeRollback(ctx context.Context, stored sync.State) (report
 	return result, errors.Join(&sync.Error{Layer: sync.LayerOperation, Code: history.LastFailure.Code, Err: failure}, err)
 }
 
-// awaitsConfirmation holds once an earlier run has shown the deletions that --confirm would approve.
+// awaitsConfirmation reports whether the operation waits for --confirm, so that an earlier run has shown the deletions.
 func awaitsConfirmation(state sync.State) bool {
 	return len(state.Waiting) > 0 && state.Waiting[0].For == sync.WaitForConfirmation
 }

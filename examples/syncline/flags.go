@@ -28,7 +28,7 @@ const (
 // flags is the command line. Most of it lands directly in the library's own types.
 type flags struct {
 	path string
-	// files are the arguments of the verb that takes several.
+	// files are the FILE arguments of the verb health.
 	files []string
 	// entry is the ID that rollback restores.
 	entry int64
@@ -51,7 +51,7 @@ type flags struct {
 	knownTypeTexts           []string
 	knownTypes               []diff.KnownType
 
-	// These two are set by the flag or by --option, and then override an Application's compare options.
+	// These record whether the setting was given, by its flag or by --option. It then overrides the Application's.
 	serverSideDiffGiven, mutationWebhookGiven bool
 
 	applicationFile, projectFile string
@@ -135,7 +135,7 @@ func (f *flags) check(v verb) error {
 	c.require(f.settleTime >= 0, "--settle-time must not be negative")
 	c.require(f.graceTime >= 0, "--grace-time must not be negative")
 
-	// They join the application's options and not the request's, so that comparisons and the loop go by them too.
+	// --add-option extends the application's options and not the request's, so that comparisons and the loop use it too.
 	f.app.Options = append(withoutOptions(f.app.Options, f.addedOptions), f.addedOptions...)
 
 	for _, text := range f.dependsOn {
@@ -167,8 +167,8 @@ func (f *flags) createsNamespace() bool {
 	return options.Effective{Application: set}.Get(options.CreateNamespace).IsTrue()
 }
 
-// patience translates a flag's time to the library, where zero is the default and a negative time is none. Offline
-// there is no controller to wait for.
+// patience converts a duration flag for the library, where zero means the default and a negative value means no wait.
+// Offline the default is no wait, as there is no controller to wait for.
 func (f *flags) patience(flag string, value time.Duration) time.Duration {
 	if value == 0 && (f.given(flag) || f.offline) {
 		return -1

@@ -14,9 +14,9 @@ import (
 const (
 	// few is the most lines that are easier to read as they are than folded.
 	few = 10
-	// often is the fewest times that make a thing a repetition.
+	// often is how many times something must be repeated before it is folded.
 	often = 3
-	// pipeColumns is the width of the short form off a terminal.
+	// pipeColumns is the width of the short form when the output is not a terminal.
 	pipeColumns = 100
 )
 
@@ -39,19 +39,20 @@ func (s *session) layoutOf(to stream) layout {
 
 func (s *session) layout() layout { return s.layoutOf(s.env.stdout) }
 
-// item is what is said of one object: a line of lead, object and reason, and details below it.
+// item is the output for one object: a line with a lead (its action or status), the object and a reason, and details below.
 type item struct {
 	lead   span
 	object cluster.Key
-	// note follows the object at once, as " (hook)" does.
+	// note comes directly after the object's name, as " (hook)" does.
 	note, reason string
 	details      text
-	// change tells apart the items whose lines are the same. One that is alone is never folded.
+	// change identifies the object's changes: only items with the same change are folded together. An item
+	// with alone set is never folded.
 	change string
 	alone  bool
 }
 
-// fold says once what holds for many objects, and names those by kind.
+// fold formats items. It prints a group of many similar items once, with their objects listed by kind.
 func (l layout) fold(items []item) (out text) {
 	type likeness struct {
 		lead                 span
@@ -86,7 +87,7 @@ func (l layout) fold(items []item) (out text) {
 	return out
 }
 
-// heading gives the reason a line of its own if there is no room beside the subject.
+// heading returns an item's first line. The reason goes below it if there is no room beside the subject.
 func (l layout) heading(it item, subject string) text {
 	subject += it.note
 	switch {
@@ -107,7 +108,7 @@ func (l layout) wrapped(look style, indent, message string) text {
 	return line{{look, indent + message}}.flow(l.columns, indent)
 }
 
-// sentence is one line in a pipe, and else as many as it needs.
+// sentence returns the spans as one line for a pipe, and wrapped to the width for a terminal or -q.
 func (l layout) sentence(spans ...span) text {
 	if !l.summed {
 		return text{spans}
@@ -115,7 +116,7 @@ func (l layout) sentence(spans ...span) text {
 	return line(spans).flow(l.columns, detailIndent)
 }
 
-// byKind has a line for each kind, with as many names as fit. Only a name that is repeated has its namespace.
+// byKind returns a line for each kind, with as many names as fit. A name shows its namespace only if it is repeated.
 func (l layout) byKind(keys []cluster.Key) (out text) {
 	var kinds []string
 	names, widest := map[string][]string{}, 0
@@ -152,7 +153,8 @@ func counted(count int, noun string) string {
 	return fmt.Sprintf("%d %s%s", count, noun, choose("s", "", count == 1))
 }
 
-// errorLines gives one line to an error that is the same for many objects or applications, and names them all.
+// errorLines returns a line for each problem. In the short form, an error that many objects or applications share gets one
+// line that names them all.
 func (l layout) errorLines(problems []problem) (lines []string) {
 	subjects := map[problem][]string{}
 	for _, p := range problems {
@@ -183,7 +185,7 @@ func (p problem) apart() (rest problem, subject string) {
 	return p, subject
 }
 
-// warningLines gives one line to a warning that is the same for many objects.
+// warningLines returns a line for each warning. In the short form, a warning that many objects share gets only one.
 func (l layout) warningLines(warnings []sync.Warning) []string {
 	lines, messages := make([]string, len(warnings)), make([]string, len(warnings))
 	for i, warning := range warnings {

@@ -51,7 +51,8 @@ func (s *session) health(ctx context.Context) (report, error) {
 	return s.layout().health(found), errors.Join(errs...)
 }
 
-// health has a line of fields for each object in a pipe, and elsewhere names the objects as status does.
+// health formats the assessments. A pipe gets a line of tab-separated fields for each object. A terminal, or -q, gets the
+// objects as status shows them.
 func (l layout) health(found []assessment) report {
 	var rows text
 	objects, worst := make([]installed.Object, len(found)), health.Healthy
@@ -71,7 +72,7 @@ func badFile(file string, err error) error {
 	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Origin: render.Origin{File: file}, Err: err}
 }
 
-// assessFile returns what it could judge, also with an error.
+// assessFile judges the health of the objects in a file. With an error, it still returns the objects read before it.
 func (s *session) assessFile(ctx context.Context, file string) ([]assessment, error) {
 	return unlessCancelled(ctx, func() (found []assessment, err error) {
 		var data []byte

@@ -17,7 +17,7 @@ const (
 	ofOneApp  = comparing + " history delete terminate"
 )
 
-// concerns says in the help of which verbs each flag stands. Every verb still accepts every flag.
+// concerns lists the verbs whose help shows each flag. Every verb still accepts every flag.
 var concerns = []struct{ verbs, flags string }{
 	{ofOneApp + " manifests windows health list version", "output"},
 	{ofOneApp + " health", "verbose quiet"},
@@ -64,7 +64,7 @@ func concernsVerb(flag, verb string) bool {
 	})
 }
 
-// register gives every verb every flag. Its help lists those that concern it, in groups.
+// register adds every flag to every verb. A verb's help lists only the flags that matter to it, in groups.
 func (f *flags) register(root *cobra.Command) {
 	var groups []*pflag.FlagSet
 	f.parsed = root.PersistentFlags()

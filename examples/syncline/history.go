@@ -16,7 +16,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
-// ledgerConfig is for the history of the application that has been connected to.
+// ledgerConfig returns the configuration for reading and writing the application's history. Call it after connect.
 func (s *session) ledgerConfig() autosync.Config {
 	return autosync.Config{Sync: s.config, HistoryLimit: s.application.HistoryLimit}
 }
@@ -47,8 +47,8 @@ func historyError(err error) error {
 	return errors.Join(errs...)
 }
 
-// record enters an operation that has ended in the history, once. It has happened whether or not that can be noted,
-// so a failure is only a warning.
+// record adds an operation that has ended to the history, once. A failure to do so is only a warning, as
+// the operation has happened all the same.
 func (s *session) record(state sync.State) {
 	if state.Active() {
 		s.recordPreSync(state)
@@ -166,7 +166,8 @@ func (l layout) history(doc *historyDocument) text {
 	return out
 }
 
-// entries is a table. Where the short form has no room for that, it abbreviates commits and puts the sources below.
+// entries formats the history as a table. If that is too wide for the short form, it abbreviates commits
+// and puts the sources below.
 func (l layout) entries(entries []entryDocument) text {
 	if len(entries) == 0 {
 		return nil

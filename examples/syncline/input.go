@@ -56,13 +56,15 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	return nil
 }
 
-// forEngine leaves out the skipped files, of which the tool warns by itself, and what only a loop heeds.
+// forEngine returns a render without its skipped files, which the tool warns of itself, and without the
+// fields that only the loop uses.
 func forEngine(result render.Result) render.Result {
 	result.Skipped, result.Empty, result.ValidUntil = nil, nil, time.Time{}
 	return result
 }
 
-// renderOnceAsUpgrade is for HelmHooks=helm, under which only the engine knows whether a chart is installed or upgraded.
+// renderOnceAsUpgrade returns a function that renders the revision as a Helm upgrade, and caches the result. It is for
+// HelmHooks=helm, under which only the engine knows whether a chart is installed or upgraded.
 func renderOnceAsUpgrade(renderer render.Renderer, revision, pins string) render.Func {
 	var kept *render.Result
 	return func(ctx context.Context, req render.Request) (render.Result, error) {
@@ -129,7 +131,7 @@ func isRegular(name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
-// readFileUpTo gives errors that leave naming the file to the caller.
+// readFileUpTo reads a file of at most limit bytes. Its errors do not name the file, so the caller must.
 func readFileUpTo(path string, limit int64) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -34,7 +34,8 @@ func (s *session) plan(ctx context.Context) (report, error) {
 	return result, nil
 }
 
-// isDifference is false for the writes that a sync makes even where the cluster matches.
+// isDifference reports whether a task counts as a difference. Hooks and marks do not, as a sync writes
+// them even if the cluster matches.
 func isDifference(task sync.Task) bool { return !task.Hook && task.Action != sync.ActionMark }
 
 // countPrunable counts the objects that a plan keeps only because pruning is off.
@@ -79,7 +80,7 @@ func (s *session) compare(ctx context.Context, describe func(sync.Status) text) 
 	return report{document: newStatusDocument(status), text: describe(status), previews: previews, differs: status.Sync != sync.Synced}, err
 }
 
-// narrowed limits a status to some objects. A key that names none is an error.
+// narrowed limits a status to the objects that the keys select. A key that selects no object is an error.
 func narrowed(status sync.Status, keys []cluster.Key) (sync.Status, error) {
 	_, err := selected(status.Objects, func(o sync.ObjectStatus) cluster.Key { return o.Object }, keys)
 	return status.Only(keys), err
@@ -89,7 +90,7 @@ func (s *session) wait(ctx context.Context) (report, error) {
 	if len(s.flags.resources) > 0 {
 		s.warn(sync.Warning{Message: "wait is for the whole application: --resource has no effect"})
 	}
-	if s.flags.offline && s.flags.request.Timeout == 0 { // nothing will ever change that cluster
+	if s.flags.offline && s.flags.request.Timeout == 0 { // Nothing will ever change the in-memory cluster.
 		s.flags.resources = nil
 		return s.status(ctx)
 	}
@@ -109,7 +110,7 @@ func (s *session) wait(ctx context.Context) (report, error) {
 	return report{document: newStatusDocument(status), text: s.layout().status(status)}, err
 }
 
-// openForManifests is open with an in-memory cluster, unless a chart reads the real one.
+// openForManifests is like open, but uses an in-memory cluster unless a chart reads from the real cluster.
 func (s *session) openForManifests(ctx context.Context) error {
 	app := &s.flags.app
 	app.Name = cmp.Or(app.Name, "release-name") // Helm's default; it shows nowhere else

@@ -39,7 +39,8 @@ type podDocument struct {
 	installed.Pod
 }
 
-// connectToRead takes any --app, since the name of an application with an owner would be no valid one for the engine.
+// connectToRead connects for a verb that only reads. It hides --app from the engine, which would reject a name such as
+// "Database.example.com/orders", as an application with an owner has.
 func (s *session) connectToRead(ctx context.Context) error {
 	defer func(name string) { s.flags.app.Name = name }(s.flags.app.Name)
 	s.flags.app.Name = "any"
@@ -72,7 +73,7 @@ func (s *session) list(ctx context.Context) (report, error) {
 	if len(apps) == 0 {
 		s.console.note("no application is installed" + choose(" in namespace "+namespace+": -A looks in all", "", f.allNamespaces))
 	}
-	for _, p := range problemsOf(err) { // One that is damaged does not spoil the list.
+	for _, p := range problemsOf(err) { // A damaged application does not fail the whole list.
 		s.warn(sync.Warning{Object: p.Object, Message: p.Message})
 	}
 	return report{document: &applicationsDocument{Applications: orEmpty(apps)}, text: applicationsText(apps, s.env.clock.Now())}, nil
@@ -168,10 +169,11 @@ func (l layout) installed(doc *installedDocument) text {
 	return out
 }
 
-// withFailingPods adds to the report of a comparison. That stands without them, so nothing here is an error.
+// withFailingPods adds the failing pods to the report of a comparison. The report is valid without them,
+// so errors are ignored.
 func (s *session) withFailingPods(ctx context.Context, result report) report {
 	doc, compared := result.document.(*statusDocument)
-	// Looking reads every object again, which is too much for each of many healthy applications.
+	// Finding the pods reads every object again, so --all skips it for healthy applications.
 	if !compared || s.flags.offline || s.flags.all && doc.Health == health.Healthy {
 		return result
 	}
@@ -190,7 +192,7 @@ func failingPods(objects []installed.Object, only []cluster.Key) (pods []podDocu
 	return pods
 }
 
-// pods puts a bar before each line of a log, so that none can pass for the tool's own.
+// pods formats failing pods. A bar precedes each line of a log, so that it cannot be mistaken for the tool's own output.
 func (l layout) pods(pods []podDocument) (out text) {
 	for _, pod := range pods {
 		out = append(out, l.sentence(span{bold, pod.Object.String() + ": "}, span{red, "pod " + pod.Name + ": " + pod.Trouble})...)

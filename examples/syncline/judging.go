@@ -39,7 +39,7 @@ func (f *flags) checkJudging() error {
 		f.knownTypes = append(f.knownTypes, known)
 	}
 	for _, key := range f.sensitiveAnnotations {
-		// A key that can match nothing would let the value show.
+		// An invalid key would match no annotation, and leave the sensitive value unmasked.
 		if len(validation.IsQualifiedName(strings.ToLower(key))) > 0 {
 			errs = append(errs, usageError("--sensitive-annotation takes the key of one annotation, such as example.com/token"))
 		}
@@ -61,7 +61,7 @@ func (f *flags) takeCompareOptions() error {
 	var errs []error
 	var others []string
 	for _, list := range f.app.Options {
-		// Argo CD's annotation separates them by commas.
+		// Argo CD's annotation separates options by commas.
 		rest := slices.DeleteFunc(strings.Split(list, ","), func(item string) bool {
 			name, value, _ := strings.Cut(item, "=")
 			for _, s := range []*compareSwitch{serverSide, mutations} {

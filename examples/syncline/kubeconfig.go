@@ -24,7 +24,7 @@ var errNoConfiguration = errors.New(
 type destination interface {
 	namespace() (string, error)
 	identity() (permissions.Cluster, error)
-	// known lists every cluster of the kubeconfig under its own name, and under that of each of its contexts.
+	// known lists every cluster of the kubeconfig under its own name, and under the name of each context that uses it.
 	known() ([]permissions.Cluster, error)
 	contexts() (fleet.Contexts, error)
 	cluster(onWarning func(string)) (cluster.Cluster, error)
@@ -35,7 +35,7 @@ type kubeconfig struct {
 	context string
 }
 
-// loadKubeconfig follows kubectl, except that it has no default server on localhost.
+// loadKubeconfig finds the kubeconfig as kubectl does, except that it has no default server on localhost.
 func loadKubeconfig(file, context string) destination {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = file
@@ -52,7 +52,7 @@ func (k kubeconfig) namespace() (string, error) {
 	return namespace, err
 }
 
-// identity is the context's cluster. Without one, the tool is using the service account of its pod.
+// identity returns the name and server of the context's cluster, or in-cluster if the tool uses its pod's service account.
 func (k kubeconfig) identity() (permissions.Cluster, error) {
 	raw, err := k.loader.RawConfig()
 	if err != nil {

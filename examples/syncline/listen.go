@@ -19,7 +19,7 @@ const (
 	webhookMaxHeaderSize  = 32 << 10
 )
 
-// port has been opened for a purpose, such as "webhooks".
+// port is an open listener and its HTTP server. purpose names it in the log, as in "webhooks".
 type port struct {
 	purpose  string
 	listener net.Listener

@@ -39,13 +39,14 @@ func (s *session) localRenderer() render.Renderer {
 	})
 }
 
-// renderDirectory finds the directory anew each time, as a link to it may have been turned to another checkout.
+// renderDirectory renders a local PATH. It resolves the path each time, as a symbolic link may now point
+// to another checkout.
 func (s *session) renderDirectory(ctx context.Context, req render.Request, options source.Options) (render.Result, error) {
 	at, err := s.locateDirectory()
 	if err != nil {
 		return render.Result{}, err
 	}
-	files := os.DirFS(at.root) // There is nothing to confine links to at the top, and os.Root must be able to list each parent.
+	files := os.DirFS(at.root) // At "/" no link can escape, and os.Root would need to list every parent.
 	if filepath.Dir(at.root) != at.root {
 		root, err := os.OpenRoot(at.root)
 		if err != nil {
@@ -67,13 +68,14 @@ func (s *session) renderFiles(ctx context.Context, at location, files fs.FS, req
 		return render.Result{}, errors.Join(sourceFaults(err)...)
 	}
 	result, err := renderer.Render(ctx, req)
-	if spec.Plugin != nil { // Its output is no file.
+	if spec.Plugin != nil { // A plugin's output has no file names to adjust.
 		return result, err
 	}
 	return at.renamed(result, err)
 }
 
-// inCheckout lets the files of a directory tell a submodule of the Git checkout around it from an empty directory.
+// inCheckout attaches the surrounding Git checkout to a directory's files, so that a renderer can tell a
+// submodule from an empty directory.
 func inCheckout(files fs.FS, dir string) fs.FS {
 	checkout := location{root: workingTree(dir)}
 	return tree.Part{FS: files, Whole: os.DirFS(checkout.root), Dir: checkout.within(dir)}
@@ -83,9 +85,9 @@ func inCheckout(files fs.FS, dir string) fs.FS {
 type location struct {
 	// given is PATH as it was typed.
 	given, dir string
-	// top stands for the top of a repository. root is above it only if a flag's file is.
+	// top acts as the top of a repository. root is the same, or a parent of it if a flag names a file outside top.
 	top, root string
-	// files are those of the flags, by the name that was typed.
+	// files maps each file name that was typed in a flag to its real path.
 	files map[string]string
 }
 
@@ -140,7 +142,7 @@ func (l *location) within(file string) string {
 	return filepath.ToSlash(relative)
 }
 
-// rebased keeps a leading "/" in an Application's files meaning the top of the repository.
+// rebased rewrites the Helm file paths that start with "/", so that they still start at top when root is above it.
 func (l *location) rebased(base source.Spec) source.Spec {
 	spec := *base.DeepCopy()
 	rebase := func(file *string) {

@@ -18,7 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
-// shortestInterval keeps a slip such as 3ms for 3m from flooding the Git server.
+// shortestInterval is the least --interval. It keeps a typo such as 3ms for 3m from flooding the Git server.
 const shortestInterval = time.Second
 
 type loopFlags struct {
@@ -38,7 +38,7 @@ func (f *flags) registerLoop(set *pflag.FlagSet) {
 	set.String("metrics-listen", "", "serve Prometheus's /metrics and the probes /healthz and /readyz at `HOST:PORT`")
 }
 
-// checkLoop refuses the flags that it would be unsafe to ignore.
+// checkLoop validates the loop's flags, and refuses the flags that it would be unsafe for a verb to ignore.
 func (f *flags) checkLoop(v verb) error {
 	var c usageCheck
 	c.require(f.loop.interval >= shortestInterval, "--interval must be at least %s", shortestInterval)
@@ -61,7 +61,8 @@ func (f *flags) checkLoop(v verb) error {
 	return c.err()
 }
 
-// runLoop ends well on a signal. A failure of the source or the cluster after the start is logged, and tried again.
+// runLoop is the verb run. A signal ends it without an error. A failure of the source or the cluster after
+// the start is logged, and tried again.
 func (s *session) runLoop(ctx context.Context) (report, error) {
 	s.console.neverLive = true
 	if err := s.connect(ctx); err != nil {
@@ -117,7 +118,7 @@ func (s *session) newLoop(ctx context.Context, target cluster.Cluster, onEvent f
 	config.Sync.Cluster = target
 	config.Policy, config.Interval, config.OnEvent = s.loopPolicy(), s.flags.loop.interval, onEvent
 	config.Sync.OnEvent = func(event sync.Event) {
-		if event.Type != sync.EventWarning { // The log has those of the comparison.
+		if event.Type != sync.EventWarning { // The log already has the comparison's warnings.
 			s.progress.show(event)
 		}
 	}
@@ -141,7 +142,7 @@ func (s *session) loopPolicy() autosync.Policy {
 	return policy
 }
 
-// policyOver returns an Application's policy with the flags in the place of its parts.
+// policyOver returns an Application's sync policy, overridden by the flags.
 func (f *flags) policyOver(policy autosync.Policy) autosync.Policy {
 	if policy.Paused {
 		policy = autosync.Policy{Paused: !f.request.Automated, Retry: policy.Retry}

@@ -38,7 +38,7 @@ type logLine struct {
 	Errors      []problem          `json:"errors,omitempty"`
 }
 
-// decisionLine has a code where the library has a Reason, as "reason" is free text everywhere else.
+// decisionLine is the loop's decision in the log. Its Reason is called "code", as "reason" is free text in all other JSON.
 type decisionLine struct {
 	Action autosync.Action `json:"action"`
 	Code   autosync.Reason `json:"code"`
@@ -50,7 +50,7 @@ type loopLog struct {
 	console *console
 	clock   clock.PassiveClock
 	asJSON  bool
-	// application is set where the log is one of many.
+	// application names the application that the log is for. It is set only with --all.
 	application string
 	// compared is the last comparison that was printed, and failure the last error since.
 	compared logLine
@@ -89,7 +89,7 @@ func (l *loopLog) show(event autosync.Event) {
 	l.write(entry)
 }
 
-// isNews takes note of a comparison, and shows the warnings that the last one did not have.
+// isNews reports whether a comparison differs from the last one logged. If so, it remembers it and prints its new warnings.
 func (l *loopLog) isNews(now logLine) bool {
 	last := l.compared
 	if now.Sync == last.Sync && now.Health == last.Health && now.Revision == last.Revision && slices.Equal(now.Warnings, last.Warnings) {

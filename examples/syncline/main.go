@@ -1,5 +1,5 @@
 // Command syncline makes a Kubernetes cluster match manifests, a kustomization or a chart, on disk or in Git.
-// It uses only Syncline's public API.
+// It drives the engine only through Syncline's public API.
 //
 // See docs/cli.md for its verbs, flags, exit codes and JSON.
 package main
@@ -39,17 +39,17 @@ type environment struct {
 // stream is an output that may be a terminal.
 type stream struct {
 	io.Writer
-	// size is nil unless the stream is a terminal.
+	// size returns the terminal's size. It is nil unless the stream is a terminal.
 	size func() (columns, rows int)
 }
 
 func main() {
 	isolate.Main()
-	// client-go logs what it also returns as an error, and when verbose the bodies of requests.
+	// Discard client-go's log: it repeats errors that are also returned, and when verbose has the bodies of requests.
 	klog.SetLogger(logr.Discard())
-	// Kustomize logs names from its input.
+	// Kustomize logs names from its input, so control characters in its log are escaped.
 	log.SetOutput(escaping{os.Stderr})
-	// An operation must not die halfway because the reader of its progress has, as tee does on Ctrl-C.
+	// Survive SIGPIPE: an operation must not die halfway because the reader of its progress exits, as tee does on Ctrl-C.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	os.Exit(run(untilSignal(), os.Args[1:], environment{
 		stdin:       os.Stdin,

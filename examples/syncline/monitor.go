@@ -33,7 +33,7 @@ func (m *monitor) observe(event fleet.Event) {
 	case fleet.EventGone:
 		m.loops.Forget(name)
 		m.gone.WithLabelValues(name).Set(1)
-	case fleet.EventChanged: // Its last status must not stand if no new loop starts.
+	case fleet.EventChanged: // The old loop's metrics must not remain if no new loop starts.
 		m.loops.Forget(name)
 	case fleet.EventAdded:
 		m.gone.DeleteLabelValues(name)

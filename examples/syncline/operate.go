@@ -11,10 +11,10 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-// cleanUpTime is what an operation gets for ending in order, after --timeout or a signal.
+// cleanUpTime is how long an operation gets to end cleanly, after --timeout or a signal.
 const cleanUpTime = 10 * time.Second
 
-// operation is what tells a rollback from a sync or a deletion.
+// operation has the parts in which a rollback differs from a sync or a deletion.
 type operation struct {
 	// prepare readies the engine, for the stored operation if that is unfinished. The file is nil without --state.
 	prepare func(ctx context.Context, file *stateFile, stored sync.State) error
@@ -79,13 +79,13 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 		stored = s.adopt(stored)
 	}
 	result, err := s.drive(op, stored)
-	if s.ledger == nil { // A rollback has collected them from its events.
-		s.warnings = append(s.warnings, result.Warnings...) // progress has shown them
+	if s.ledger == nil { // A rollback has already collected its warnings from events.
+		s.warnings = append(s.warnings, result.Warnings...) // They have been printed already.
 	}
 	switch {
 	case result.State.ID == "":
 		return report{}, err
-	case file != nil && file.written == nil: // nothing has been sent either
+	case file != nil && file.written == nil: // No State was stored, so nothing was written to the cluster.
 		return report{}, file.refusal(err)
 	case !result.State.Done():
 		result, err = s.unfinished(result, err)
@@ -95,8 +95,8 @@ func (s *session) operate(ctx context.Context, op operation) (report, error) {
 	return operationReport(result, resumed, s.historyID), err
 }
 
-// timeLeft is what reading the manifests and reaching the cluster have left of --timeout, or zero without one. It
-// takes off whole seconds only, because messages quote it.
+// timeLeft returns what remains of --timeout after reading the manifests and reaching the cluster, or zero without
+// --timeout. It subtracts whole seconds only, because messages quote the result.
 func (s *session) timeLeft() time.Duration {
 	if s.flags.request.Timeout == 0 {
 		return 0
@@ -104,7 +104,8 @@ func (s *session) timeLeft() time.Duration {
 	return max(s.flags.request.Timeout-s.env.clock.Since(s.began).Truncate(time.Second), time.Millisecond)
 }
 
-// drive lets the engine enforce --timeout, so that the operation ends as Failed instead of being cut off.
+// drive starts or resumes the operation. The engine enforces --timeout, so that the operation ends as
+// Failed instead of being cut off.
 func (s *session) drive(op operation, stored sync.State) (sync.Result, error) {
 	ctx, request := s.interruptible, s.flags.request
 	if request.Timeout = s.timeLeft(); request.Timeout > 0 {
@@ -120,7 +121,8 @@ func (s *session) drive(op operation, stored sync.State) (sync.Result, error) {
 	return op.start(ctx, request)
 }
 
-// unfinished deals with an operation that stopped short of its end.
+// unfinished handles an operation that stopped before its end. After a signal it is terminated, unless a
+// state file lets it be resumed.
 func (s *session) unfinished(result sync.Result, err error) (sync.Result, error) {
 	interrupted := s.interruptible.Err() != nil
 	switch {

@@ -53,7 +53,7 @@ func (f *flags) over(app sync.App) sync.App {
 	return app
 }
 
-// withoutOptions leaves out the options that overrides set too, in whatever spelling. The engine reports bad ones.
+// withoutOptions returns list without the options that overrides also sets, however spelt. The engine reports bad options.
 func withoutOptions(list, overrides []string) []string {
 	given, _ := options.ParseApplication(overrides)
 	return slices.DeleteFunc(slices.Clone(list), func(item string) bool {

@@ -56,7 +56,7 @@ func (f *flags) checkPolicy(v verb) error {
 	return c.err()
 }
 
-// withInClusterTwin completes a cluster that has only one half of [inCluster].
+// withInClusterTwin fills in the missing name or server of a cluster that has the name or the server of [inCluster].
 func withInClusterTwin(c permissions.Cluster) permissions.Cluster {
 	if c.Name == inCluster.Name || sameServer(c.Server, inCluster.Server) {
 		return completedBy(c, inCluster)
@@ -68,8 +68,8 @@ func completedBy(c, fallback permissions.Cluster) permissions.Cluster {
 	return permissions.Cluster{Name: cmp.Or(c.Name, fallback.Name), Server: cmp.Or(c.Server, fallback.Server)}
 }
 
-// identifyCluster settles how the project knows the cluster. What is actually reached never completes an
-// Application's destination, so that a sync and the verb windows come to the same answer.
+// identifyCluster completes the cluster's name and server, which the project's rules match, from the cluster that was
+// reached. It never does so for an Application, so that a sync and the verb windows come to the same answer.
 func (s *session) identifyCluster(reached permissions.Cluster) {
 	if s.flags.applicationFile == "" {
 		s.flags.app.DestinationCluster = completedBy(s.flags.app.DestinationCluster, reached)

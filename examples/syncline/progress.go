@@ -30,20 +30,21 @@ var warningSubject = regexp.MustCompile(`^(\S+: )?(\S+/)?[A-Z]\w* \S+: `)
 type progress struct {
 	console *console
 	clock   clock.WithTicker
-	// layout is that of the steps. Warnings go to standard error, which may be another kind of stream.
+	// layout is for the progress stream. Warnings have foldsWarnings instead, as standard error may be
+	// another kind of stream.
 	layout        layout
 	foldsWarnings bool
-	// uninstalls is set for delete, whose short form spends no second line on why an object goes.
+	// uninstalls is set for the verb delete. Its short form omits the reason for a deletion if that needs a second line.
 	uninstalls bool
 
 	mu gosync.Mutex
 	// wave is the title of the wave that is under way, if there is one.
 	wave  string
 	since time.Time
-	// unchanged counts the wave's objects that the short form sums up, and done has those that it has yet to fold.
+	// unchanged counts the wave's unchanged objects in the short form. done has the other objects, until they are printed.
 	unchanged int
 	done      []item
-	// warned counts the warnings by what they say of their objects.
+	// warned counts the warnings by their text, without the origin and the object.
 	warned map[string]int
 	waits  []sync.Wait
 	retry  string
@@ -135,7 +136,7 @@ func (p *progress) startWave(title string, at time.Time) {
 	p.console.step(bold, title)
 }
 
-// flush prints what an operation that has stopped within a wave has left.
+// flush prints the objects and warnings that are still held back, as when an operation stops within a wave.
 func (p *progress) flush() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -150,7 +151,7 @@ func (p *progress) printDone() {
 	p.done = nil
 }
 
-// warn holds back, in the short form, a warning that has been given often for other objects.
+// warn prints a warning. The short form only counts a warning that has already been printed for several other objects.
 func (p *progress) warn(warning string) {
 	message := warningSubject.ReplaceAllString(warning, "")
 	p.warned[message]++
@@ -224,7 +225,7 @@ func (p *progress) showWaits(waits []sync.Wait) {
 		known := slices.ContainsFunc(p.waits, func(old sync.Wait) bool {
 			return old.String() == w.String() || p.layout.short && old.For == w.For && old.Object == w.Object && w.For != sync.WaitForWindow
 		})
-		// A live line is cut to the screen, and the time at which a window opens comes last.
+		// The wait for a window is printed even on a terminal, where the redrawn line could cut off the opening time.
 		if !known && (!p.console.isLive() || w.For == sync.WaitForWindow) {
 			p.console.step(plain, "  waiting for "+w.String())
 		}

@@ -41,7 +41,7 @@ func (s *session) addDockerLogin(ctx context.Context, site string, options *git.
 	if file == "" {
 		return err
 	}
-	// The library's errors may quote a login.
+	// The errors of package credentials may quote a login, so they are not passed on.
 	store, err := credentials.NewStore(file, credentials.StoreOptions{})
 	if errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("%s %w", file, unreadable(err))

@@ -56,7 +56,7 @@ func hintFor(failure sync.Failure) string {
 // report is what a verb has to show. The zero report is that of a verb that came to no result.
 type report struct {
 	document document
-	// text and verbatim are printed unless the document is asked for. The latter is data for other programs.
+	// text and verbatim are printed unless -o json asks for the document. verbatim is data for other programs.
 	text     text
 	verbatim string
 	// footnote follows the text on standard error, since scripts may compare standard output.
@@ -66,7 +66,7 @@ type report struct {
 	differs  bool
 	// started is set once there is an operation. Losing the cluster is then a failure of that operation.
 	started bool
-	// streamed is set if the verb has printed all that it has, line by line.
+	// streamed is set if the verb has already printed all of its output, line by line.
 	streamed bool
 }
 
@@ -74,7 +74,7 @@ type report struct {
 type problem struct {
 	sync.Failure
 	Hint string `json:"hint,omitempty"`
-	// Application is set with --all.
+	// Application names the application that failed. It is set only with --all.
 	Application string `json:"application,omitempty"`
 }
 
@@ -128,7 +128,7 @@ func (s *session) conclude(result report, err error) int {
 }
 
 func (s *session) print(result report, problems []problem) error {
-	if s.flags.output == outputMarkdown && s.progress != nil { // The command line is in order.
+	if s.flags.output == outputMarkdown && s.progress != nil { // progress is nil after a usage error.
 		return s.console.result(nil, s.comment(result, problems))
 	}
 	if s.flags.output != outputJSON || result.streamed {
@@ -150,7 +150,7 @@ func (s *session) print(result report, problems []problem) error {
 	return s.console.result(nil, encoded)
 }
 
-// failuresOf is [sync.Errors], but loses no error of another type.
+// failuresOf is like [sync.Errors], but wraps an error of another type as Unavailable instead of dropping it.
 func failuresOf(err error) []*sync.Error {
 	var failures []*sync.Error
 	for _, part := range parts(err) {
@@ -163,7 +163,7 @@ func failuresOf(err error) []*sync.Error {
 	return failures
 }
 
-// problemsOf gives each cause a problem of its own, once.
+// problemsOf returns one problem for each distinct cause in err.
 func problemsOf(err error) []problem {
 	var problems []problem
 	seen := map[problem]bool{}
@@ -197,8 +197,8 @@ func parts(err error) []error {
 	return all
 }
 
-// explainUnavailable tells apart what the library calls Unavailable when there is no operation: a signal, --timeout,
-// a cluster that is gone or no longer knows the user, and the failure of just one of its APIs.
+// explainUnavailable reclassifies the Unavailable errors that occur outside an operation. It tells apart a signal,
+// --timeout, a cluster that is unreachable or rejects the credentials, and the failure of just one of its APIs.
 func explainUnavailable(ctx context.Context, err error) error {
 	var errs []error
 	for _, found := range failuresOf(err) {

@@ -15,7 +15,7 @@ func (s *session) resolveResources(served *cluster.Discovery) ([]cluster.Key, er
 	return s.flags.resourcesAmong(desired, served)
 }
 
-// resourcesAmong resolves --resource by an application's objects.
+// resourcesAmong resolves each --resource to a key, by matching it against an application's objects.
 func (f *flags) resourcesAmong(objects []cluster.Key, served *cluster.Discovery) (keys []cluster.Key, err error) {
 	for _, text := range f.resources {
 		key, fault := cluster.ResolveReference(text, objects, served)

@@ -17,14 +17,14 @@ func (s *session) openStateFile() (*stateFile, sync.State, error) {
 	}
 	file := newStateFile(s.flags.stateFile)
 	s.checkpoint = func(ctx context.Context, state sync.State) error {
-		s.record(state) // first, as a file that says "finished" is never resumed to make up for it
+		s.record(state) // Record first: once the file says "finished", no later run would record it.
 		return file.store(ctx, state)
 	}
 	stored, err := file.load()
 	return file, stored, err
 }
 
-// refusal blames the file for an operation that ended before its first checkpoint.
+// refusal reports err as a problem with the state file. It is for an operation that ended before its first checkpoint.
 func (f *stateFile) refusal(err error) error {
 	if failure, ok := errors.AsType[*sync.Error](err); ok {
 		err = failure.Err
@@ -51,7 +51,7 @@ func (s *session) checkStored(file *stateFile, stored sync.State) error {
 	return nil
 }
 
-// checkInventory names the flag that a stored operation needs again.
+// checkInventory fails if an unfinished operation began with another --inventory-namespace than is given now.
 func (s *session) checkInventory(file *stateFile, stored sync.State) error {
 	if given := s.engine.Inventory().Namespace; stored.Active() && stored.InventoryNamespace != given {
 		return file.unusable("its %s began with the inventory in %[2]s, not in %[3]s: give --inventory-namespace %[2]s",
@@ -60,7 +60,7 @@ func (s *session) checkInventory(file *stateFile, stored sync.State) error {
 	return nil
 }
 
-// adopt applies the flags that may change a stored operation.
+// adopt returns a stored operation with --confirm, --preempt and --timeout applied, and announces that it is resumed.
 func (s *session) adopt(stored sync.State) sync.State {
 	given := s.flags.request
 	given.Revision = stored.Request.Revision

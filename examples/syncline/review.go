@@ -41,7 +41,7 @@ func (s *session) comment(result report, problems []problem) string {
 	if len(apps) == 0 {
 		apps = []preview.Application{{}}
 	}
-	if apps[0].Name == "" { // With --all, each has its name and its remarks.
+	if apps[0].Name == "" { // With --all, each preview already has its name, warnings and errors.
 		apps[0].Name = s.flags.app.Name
 		apps[0] = withRemarks(apps[0], s.warnings, problems)
 	}

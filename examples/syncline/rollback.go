@@ -10,7 +10,7 @@ import (
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
-// rollback never renders the latest revision, which may be what is broken.
+// rollback restores an entry of the history. It never renders the latest revision, which may be what is broken.
 func (s *session) rollback(ctx context.Context) (report, error) {
 	return s.operate(ctx, operation{prepare: s.prepareRollback, start: s.startRollback})
 }
@@ -43,13 +43,14 @@ func (s *session) startRollback(ctx context.Context, request sync.Request) (sync
 
 func (s *session) runRollback(ctx context.Context, request autosync.RollbackRequest) (sync.Result, error) {
 	result, err := s.ledger.Rollback(ctx, request)
-	if result.State.Phase == sync.Succeeded { // Only recording can have failed. That is tried again, and is a warning.
+	if result.State.Phase == sync.Succeeded { // Only recording can have failed, and session.record retries it.
 		return result, nil
 	}
 	return result, historyError(err)
 }
 
-// rollbackLedger has the source that automated sync follows as today's, since the hold names its latest revision.
+// rollbackLedger returns the Ledger for a rollback. Its current source is the one that automated sync follows, because the
+// hold names that source's latest revision.
 func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, error) {
 	config := s.rollbackConfig()
 	followed, err := s.followedSource(history)
@@ -57,7 +58,8 @@ func (s *session) rollbackLedger(history autosync.History) (*autosync.Ledger, er
 		s.warnOfWithheldToken(followed.Specs)
 		config.Source, config.Sync.App.Repositories = followed.Source, source.Repositories(followed.Specs)
 		options := s.sourceOptions()
-		// Without its options a source may have other dependencies, so the hold is then on its revision with any.
+		// Without its options a source may have other dependencies. The hold then names only its revision, and applies
+		// whatever the dependencies are.
 		options.FetchDependencies = options.FetchDependencies && !followed.PlacesOnly
 		config.Sync.Renderer, err = s.remoteRenderer(followed.Specs, options)
 	}
@@ -71,7 +73,7 @@ func (s *session) rollbackConfig() autosync.Config {
 	config := s.ledgerConfig()
 	s.restoreSourcesIn(&config)
 	config.Sync.OnEvent = func(event sync.Event) {
-		if event.Type == sync.EventWarning { // A rollback's Result lacks those of its plan.
+		if event.Type == sync.EventWarning { // A rollback's Result lacks the warnings of its plan.
 			s.warnings = append(s.warnings, sync.Warning{Message: event.Message})
 		}
 		s.progress.show(event)
@@ -84,7 +86,7 @@ func (s *session) restoreSourcesIn(config *autosync.Config) {
 	recorded.Restore(config, func(specs []source.Spec) (render.Renderer, error) { return s.remoteRenderer(specs, s.sourceOptions()) })
 }
 
-// followedSource is the Application's, or else that which the history shows.
+// followedSource returns the source that automated sync follows, from the Application or else from the history.
 func (s *session) followedSource(history autosync.History) (followed recorded.Followed, err error) {
 	if s.flags.applicationFile != "" && s.flags.isRemote() {
 		followed.Specs = s.specs

@@ -49,7 +49,7 @@ func (s *session) addIgnoreRules(data []byte) (int, error) {
 	if err != nil {
 		return 0, oneLineEach(err)
 	}
-	// The engine checks them too, but cannot say which file a bad rule is in.
+	// The engine checks the rules too, but cannot say which file a bad rule is in.
 	if _, err := diff.CompileIgnore(rules); err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (s *session) addIgnoreRules(data []byte) (int, error) {
 	return len(rules), nil
 }
 
-// oneLineEach keeps the several faults of one rule on the line that names it.
+// oneLineEach puts each of the joined errors on one line, so that all faults of a rule stand beside its name.
 func oneLineEach(err error) error {
 	var errs []error
 	for _, part := range parts(err) {
@@ -66,7 +66,7 @@ func oneLineEach(err error) error {
 	return errors.Join(errs...)
 }
 
-// addHealthRules puts a file's rules before those of earlier files.
+// addHealthRules registers a file's health rules, which take precedence over the rules of earlier files.
 func (s *session) addHealthRules(data []byte) (int, error) {
 	rules, err := cel.Parse(data)
 	if err != nil {

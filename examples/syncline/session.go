@@ -39,19 +39,19 @@ type session struct {
 	// interruptible ends on a signal but not at --timeout, which an operation enforces itself.
 	interruptible context.Context
 
-	// isMember is set for one application of --all, which comes with its engine.
+	// isMember is set if the session is for one of the applications of --all. Its engine has then been made already.
 	isMember bool
-	// application is zero without --application.
+	// application is the Argo CD Application of --application. It is zero without that flag.
 	application argocd.Application
 	project     *argocd.Project
 	registry    health.Registry
 
-	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a
-	// local directory, without them.
+	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a local
+	// directory, with the flags not applied yet.
 	specs     []source.Spec
 	localSpec source.Spec
 	cache     *source.Cache
-	// pins are those of the operation that is resumed.
+	// pins are the versions of dependencies that the resumed operation began with.
 	pins        string
 	secretFiles secretFiles
 	desired     render.Result
@@ -69,7 +69,7 @@ type session struct {
 	engine         *sync.SyncContext
 	// ledger is set for a rollback.
 	ledger *autosync.Ledger
-	// historyID is the operation's entry, if recording it gave one.
+	// recorded is set once the operation's end has been recorded. historyID is its history entry, if it got one.
 	recorded  bool
 	historyID int64
 }
@@ -106,7 +106,7 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	return result, err
 }
 
-// open makes the engine for a cluster that has answered, and renders the latest manifests.
+// open connects to the cluster, makes the engine, and renders the latest manifests.
 func (s *session) open(ctx context.Context) error {
 	if s.isMember {
 		return nil
@@ -117,7 +117,7 @@ func (s *session) open(ctx context.Context) error {
 	return s.load(ctx, "")
 }
 
-// load renders a revision, which may depend on the cluster as a chart does, and resolves --resource by it.
+// load renders a revision and resolves --resource against its objects. It needs the cluster, which a chart may read.
 func (s *session) load(ctx context.Context, revision string) (err error) {
 	if err := s.readInput(ctx, revision); err != nil {
 		return err
@@ -129,7 +129,7 @@ func (s *session) load(ctx context.Context, revision string) (err error) {
 	return err
 }
 
-// connect makes the engine for a cluster that has answered. It has no manifests yet.
+// connect makes the engine and checks that the cluster answers. The engine has no manifests yet.
 func (s *session) connect(ctx context.Context) error {
 	if s.flags.offline {
 		s.identifyCluster(inCluster)
@@ -207,7 +207,7 @@ func (s *session) makeEngine(target cluster.Cluster) (err error) {
 	return err
 }
 
-// baseConfig has what the flags alone say.
+// baseConfig returns the part of the engine's configuration that comes from the flags alone.
 func (s *session) baseConfig() sync.Config {
 	return sync.Config{
 		App:          s.flags.app,
@@ -223,8 +223,8 @@ func (s *session) baseConfig() sync.Config {
 	}
 }
 
-// contact checks the settings, and then that there is a cluster. The engine needs the same answer, which the Cluster
-// remembers.
+// contact makes the engine, which validates the settings, and then checks that the cluster answers a discovery request. The
+// Cluster caches the answer, which the engine needs too.
 func (s *session) contact(ctx context.Context, target cluster.Cluster) (err error) {
 	if err := s.makeEngine(target); err != nil {
 		return err

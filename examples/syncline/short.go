@@ -14,7 +14,7 @@ import (
 	"github.com/syncline-io/syncline/sync/preview"
 )
 
-// wholeLines is the most lines of objects that come or go which the short form of a diff prints.
+// wholeLines limits the short form of a diff: if created and deleted objects take more lines than this, they are only named.
 const wholeLines = 60
 
 // plan is [planText], or its short form.
@@ -60,7 +60,7 @@ func (l layout) plan(plan sync.Plan) text {
 	return out
 }
 
-// commonplace is what a plan says once, in place of under each of its tasks.
+// commonplace has the apply command and the options that many tasks share, which the short form of a plan prints only once.
 type commonplace struct {
 	command sync.Command
 	options []string
@@ -118,12 +118,12 @@ func (l layout) taskItem(task sync.Task, common commonplace) item {
 	return it
 }
 
-// onlyNamesPaths holds for a reason such as "/spec/replicas differs", which the changes below it repeat.
+// onlyNamesPaths reports whether a reason, such as "/spec/replicas differs", only repeats the list of changes.
 func onlyNamesPaths(reason string, result diff.Result) bool {
 	return result.Modified() && result.Changes[0].Path != "" && strings.HasPrefix(reason, result.Changes[0].Path) && strings.HasSuffix(strings.TrimSuffix(reason, "s"), " differ")
 }
 
-// changeOf is the same for objects whose same fields change between the same values.
+// changeOf returns a key that is equal for objects in which the same fields change between the same values.
 func changeOf(result diff.Result) string {
 	var all strings.Builder
 	for _, change := range result.Changes {
@@ -191,8 +191,8 @@ func (l layout) diff(status sync.Status) text {
 	return slices.Concat(out, l.differences(app.Changes()), advice.text(), text{summary})
 }
 
-// differences has the unified diff of each object. The short form only names the objects that come or go, if they are
-// long, and has a change once however many objects it is in.
+// differences formats the unified diff of each object. The short form only names created and deleted objects if they are
+// long, and prints a change that many objects share only once.
 func (l layout) differences(objects []preview.Object) text {
 	items, whole := make([]item, len(objects)), 0
 	for i, o := range objects {

@@ -13,7 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync"
 )
 
-// The flags that choose a tool by being given.
+// The flags of each rendering tool. Giving any of a tool's flags selects that tool.
 var (
 	helmFlags      = []string{"values", "inline-values", "set", "set-string", "set-file", "release-name", "kube-version", "api-versions", "skip-crds"}
 	kustomizeFlags = []string{"image", "replicas", "name-prefix", "name-suffix", "common-label", "common-annotation"}
@@ -87,17 +87,17 @@ func (f *flags) firstGiven(names ...string) string {
 	return ""
 }
 
-// toolFlags has one given flag for each tool that is asked for.
+// toolFlags returns, for each rendering tool with flags on the command line, the name of one of those flags.
 func (f *flags) toolFlags() []string {
 	given := []string{f.firstGiven(helmFlags...), f.firstGiven(kustomizeFlags...), f.firstGiven(pluginFlags...)}
 	return slices.DeleteFunc(given, func(name string) bool { return name == "" })
 }
 
-// checkSource quotes no value that may be secret.
+// checkSource validates the source flags. Its errors quote no value that may be secret.
 func (f *flags) checkSource(v verb) error {
 	var c usageCheck
 	s := &f.source
-	// An unset shell variable must not turn a run to other manifests.
+	// An empty value, as from an unset shell variable, must not silently select other manifests.
 	for _, name := range []string{"repo", "revision", "root", "plugin", "inline-values"} {
 		c.require(!f.given(name) || f.text(name) != "", "--%s needs a value", name)
 	}

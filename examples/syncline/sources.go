@@ -29,7 +29,7 @@ func (s *session) loadSources(ctx context.Context) error {
 			return abandoned(ctx, file)
 		}
 		if err != nil {
-			// A name with these characters is likely the values themselves.
+			// A name with these characters is probably the values themselves, which may be secret.
 			return badFile(choose(file, "the FILE of --inline-values", strings.ContainsAny(file, ":=")), err)
 		}
 		f.source.inlineValues = string(data)
@@ -76,7 +76,7 @@ func (s *session) standIn() (source.Spec, error) {
 	return options, nil
 }
 
-// sourceOptions are for the cluster that has been reached.
+// sourceOptions returns the options for rendering sources, from the flags and the cluster that has been reached.
 func (s *session) sourceOptions() source.Options {
 	app := s.flags.app
 	return s.withBuilds(source.Options{
@@ -87,7 +87,8 @@ func (s *session) sourceOptions() source.Options {
 	})
 }
 
-// permissions is nil without a project. One that is invalid, which the engine reports, permits nothing.
+// permissions returns the project's policy, or nil without a project. An invalid project permits nothing,
+// and the engine reports it.
 func (s *session) permissions() *permissions.Policy {
 	if s.project == nil {
 		return nil
@@ -96,7 +97,8 @@ func (s *session) permissions() *permissions.Policy {
 	return choose(policy, &permissions.Policy{}, err != nil)
 }
 
-// renderScope confines a render that the engine does not ask for, as it would its own.
+// renderScope returns the project's limits for a render that the tool starts itself. The engine sets the
+// same for its renders.
 func (s *session) renderScope() renderscope.Scope {
 	return renderscope.Scope{Project: s.permissions(), Cluster: s.flags.app.DestinationCluster, Namespace: s.flags.app.Namespace}
 }
@@ -108,7 +110,8 @@ func (s *session) readsCluster() bool {
 	})
 }
 
-// plugins gives --plugin its program's name, and the first name that a source asks for.
+// plugins registers the command of --plugin under its program's name, and under the first plugin name that
+// a source asks for.
 func (s *session) plugins() map[string]source.Command {
 	given := s.flags.source
 	if given.plugin == "" {
@@ -125,12 +128,12 @@ func (s *session) plugins() map[string]source.Command {
 	return plugins
 }
 
-// renderer reads the source anew each time, unless that is a pipe.
+// renderer returns the Renderer of the source. It reads the source again for every render, unless the source is a pipe.
 func (s *session) renderer(ctx context.Context) (render.Renderer, error) {
 	if !s.flags.isRemote() {
 		return s.localRenderer(), nil
 	}
-	// The engine has no manifests yet, so this only asks whether it would render the repositories.
+	// The engine has no manifests yet, so this only checks that the project permits the repositories.
 	if _, _, err := s.engine.Manifests(ctx); errors.Is(err, sync.ErrNotPermitted) {
 		return nil, err
 	}
@@ -152,7 +155,8 @@ func sourceError(err error) error {
 	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: errors.Join(sourceFaults(err)...)}
 }
 
-// sourceFaults speaks of the command line where a field comes from there.
+// sourceFaults splits an error into its parts, and rewords those about a source's path or plugin in terms
+// of PATH and --plugin.
 func sourceFaults(err error) (errs []error) {
 	for _, part := range parts(err) {
 		if fault, ok := errors.AsType[*source.FieldError](part); ok && fault.Field == "plugin.name" {
@@ -173,8 +177,8 @@ func (u uncached) Render(ctx context.Context, req render.Request) (render.Result
 	return u.Renderer.Render(ctx, req)
 }
 
-// recordedSource is what the history keeps of the source. That of a local directory cannot be rendered again, so
-// its secret values are not kept.
+// recordedSource returns what the history keeps of the source. A local directory cannot be rendered again from the history,
+// so its secret values are not kept.
 func (s *session) recordedSource() (autosync.Source, error) {
 	switch path := s.flags.path; {
 	case s.flags.isRemote():

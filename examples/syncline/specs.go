@@ -13,11 +13,11 @@ import (
 	"github.com/syncline-io/syncline/sync/render/source"
 )
 
-// literal keeps a flag's text from being read as Argo CD's variables.
+// literal escapes "$", so that a flag's text is not expanded as one of Argo CD's variables.
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
-// overridden returns a source with the flags' options added, or in the place of its own. locate gives the name by
-// which a source knows a flag's file.
+// overridden returns a copy of a source with the flags' options added, or replacing its own. locate turns the name of a file
+// in a flag into the path that the source uses for it.
 func (f *flags) overridden(base source.Spec, locate func(file string) string) source.Spec {
 	spec, s := *base.DeepCopy(), &f.source
 	switch {
@@ -49,7 +49,7 @@ func needsTool(spec source.Spec) bool {
 	return spec.Chart != "" || spec.Helm != nil || spec.Kustomize != nil || spec.Plugin != nil
 }
 
-// onlyLends holds for a source that renders nothing, and has files for the others.
+// onlyLends reports whether a source renders nothing, and only provides files to other sources through its ref.
 func onlyLends(spec source.Spec) bool { return spec.Path == "" && spec.Chart == "" }
 
 func (s *sourceFlags) overrideHelm(helm *source.Helm, dir string, locate func(string) string) {
@@ -60,7 +60,7 @@ func (s *sourceFlags) overrideHelm(helm *source.Helm, dir string, locate func(st
 		helm.Values, helm.ValuesObject = s.inlineValues, nil
 	}
 	for _, file := range s.valueFiles {
-		// A source reads a file at its first place, and a flag's is to win over those before it.
+		// A repeated values file counts only at its first position. The flag's file must win, so it is moved to the end.
 		located := locateUnlessURL(file, locate)
 		isSame := func(named string) bool {
 			return named == located || !path.IsAbs(named) && path.Join("/", dir, named) == located
@@ -95,7 +95,7 @@ func locateUnlessURL(file string, locate func(string) string) string {
 	return locate(file)
 }
 
-// files lists those that the flags name for Helm, without URLs.
+// files lists the files of --values and --set-file, without URLs.
 func (s *sourceFlags) files() []string {
 	files := slices.Clone(s.valueFiles)
 	for _, pair := range s.setFile {
@@ -125,7 +125,8 @@ func (s *sourceFlags) overrideKustomize(k *source.Kustomize) {
 	}
 }
 
-// inRepository locates a flag's file from the top of the repository, as PATH is, or by another source's "$ref/".
+// inRepository makes a flag's file relative to the top of the repository, like PATH, unless it starts with
+// another source's "$ref/".
 func inRepository(file string) string {
 	if strings.HasPrefix(file, "$") {
 		return file
@@ -133,7 +134,7 @@ func inRepository(file string) string {
 	return "/" + literal(strings.TrimPrefix(filepath.ToSlash(file), "/"))
 }
 
-// remoteSpecs returns an Application's sources, or else that of --repo, with the flags applied.
+// remoteSpecs returns an Application's sources, or else the source that --repo names, with the flags applied.
 func (f *flags) remoteSpecs(stated []source.Spec) ([]source.Spec, error) {
 	specs := slices.Clone(stated)
 	if len(specs) == 0 {
@@ -160,7 +161,7 @@ func (f *flags) remoteSpecs(stated []source.Spec) ([]source.Spec, error) {
 	return f.atRevision(specs)
 }
 
-// atRevision applies --revision. For several sources it has the form in which their revision is printed.
+// atRevision applies --revision to the sources. For several sources it is a comma-separated list, as the tool prints it.
 func (f *flags) atRevision(specs []source.Spec) ([]source.Spec, error) {
 	if f.source.revision == "" {
 		return specs, nil
@@ -178,7 +179,7 @@ func (f *flags) atRevision(specs []source.Spec) ([]source.Spec, error) {
 	return specs, nil
 }
 
-// absoluteIfLocal lets the history find a repository on disk again from another working directory.
+// absoluteIfLocal makes the path of a repository on disk absolute, so that a history entry works from any working directory.
 func absoluteIfLocal(repo string) string {
 	if absolute, err := filepath.Abs(repo); err == nil && isDirectory(repo) {
 		return absolute

@@ -79,7 +79,7 @@ func (f *stateFile) checkWritable() error {
 	return nil
 }
 
-// store is a [sync.CheckpointFunc].
+// store writes the State to the file, unless it is unchanged. It is a [sync.CheckpointFunc].
 func (f *stateFile) store(_ context.Context, state sync.State) error {
 	data, err := json.MarshalIndent(stateDocument{state, f.cluster}, "", "  ")
 	if err != nil {
@@ -95,7 +95,8 @@ func (f *stateFile) store(_ context.Context, state sync.State) error {
 	return nil
 }
 
-// replaceFile leaves either the old or the new content, whenever the process or the machine stops. The mode is 0600.
+// replaceFile writes a file atomically, with mode 0600. A crash of the process or the machine leaves
+// either the old or the new content.
 func replaceFile(path string, data []byte) error {
 	dir := filepath.Dir(path)
 	temp, err := os.CreateTemp(dir, "."+filepath.Base(path)+".*.tmp")

@@ -50,8 +50,9 @@ func (s *session) terminate(ctx context.Context) (report, error) {
 	return operationReport(result, true, s.historyID), err
 }
 
-// failuresOfTerminating leaves out the operation's earlier failures, and its ending as it was asked to. One that was
-// already cleaning up ends by missing its manifests, and one that has been superseded ends for that.
+// failuresOfTerminating returns the errors of terminating an operation. It leaves out earlier failures and
+// the expected endings: Terminated, Superseded, and InputChanged, which an operation that was already
+// cleaning up gets for lack of its manifests.
 func failuresOfTerminating(before sync.State, err error) error {
 	var errs []error
 	for i, failure := range sync.Errors(err) {

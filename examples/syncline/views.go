@@ -87,7 +87,7 @@ func taskText(task sync.Task, withIgnored bool) text {
 	if task.Reason != "" {
 		subject += ": " + task.Reason
 	}
-	// A write may set ignored fields too, so they are part of what it does.
+	// A write may set ignored fields too, so they are listed for every task that writes.
 	writes := task.Command != "" && isDifference(task)
 	return slices.Concat(text{{{look, mark + string(task.Action) + " "}, {plain, subject}}}, conditionsText(task),
 		changesText(task.Diff, detailIndent, withIgnored || writes), manualText(task.Diff, detailIndent, withIgnored))
@@ -138,7 +138,7 @@ func planSummary(changes []sync.Task, prunable int) string {
 	return strings.Join(labels, ", ")
 }
 
-// diffText is empty if there is no difference to show.
+// diffText formats the differences of each object in full. It is empty if there are none to show.
 func diffText(status sync.Status, withIgnored bool) (out text) {
 	var advice counsel
 	for _, o := range status.Objects {

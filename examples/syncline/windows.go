@@ -45,14 +45,14 @@ func (s *session) windows(context.Context) (report, error) {
 	return report{document: doc, text: s.layout().windows(doc), differs: !doc.Automated.Allowed}, nil
 }
 
-// warnOfAssumptions names the windows that might match otherwise, had the whole destination been given.
+// warnOfAssumptions warns of each sync window whose match depends on a namespace or cluster that was not given.
 func (s *session) warnOfAssumptions(target windows.Target) {
 	app := s.flags.app
 	noNamespace, noCluster := app.Namespace == "", app.DestinationCluster == permissions.Cluster{}
 	for i, w := range s.project.Windows {
 		openNamespace := noNamespace && isSelective(w.Namespaces)
 		openCluster := noCluster && isSelective(w.Clusters)
-		// matchesIf pretends that the open lists all match, or that none does.
+		// matchesIf reports whether the window matches with glob as its list for the namespace or cluster not given.
 		matchesIf := func(glob string) bool {
 			w.Namespaces = choose(w.Namespaces, []string{glob}, openNamespace)
 			w.Clusters = choose(w.Clusters, []string{glob}, openCluster)
@@ -72,7 +72,8 @@ func (s *session) warnOfAssumptions(target windows.Target) {
 	}
 }
 
-// warnOfHalfKnownCluster names the windows that may miss the cluster only because they know it the other way.
+// warnOfHalfKnownCluster warns of each sync window that may fail to match only because it lists clusters by name and just
+// the server is known, or the other way round.
 func (s *session) warnOfHalfKnownCluster(target windows.Target) {
 	if target.ClusterName != "" && target.ClusterServer != "" {
 		return

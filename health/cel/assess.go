@@ -55,7 +55,8 @@ func (r compiledRule) assess(obj *unstructured.Unstructured) health.Result {
 	return r.explain(obj, health.Progressing, "current is not true yet")
 }
 
-// assessOutdated still asks about suspension, because a suspended controller may never observe the generation.
+// assessOutdated judges an object whose status is of another generation. It still evaluates Suspended, because a suspended
+// controller may never observe the generation.
 func (r compiledRule) assessOutdated(obj *unstructured.Unstructured, generation int64) health.Result {
 	withoutStatus := maps.Clone(obj.Object)
 	delete(withoutStatus, "status")
@@ -83,14 +84,14 @@ func (r compiledRule) explain(obj *unstructured.Unstructured, status health.Stat
 
 func (r compiledRule) failure(obj *unstructured.Unstructured, failed expression, err error) health.Result {
 	detail := fmt.Sprintf("%v, in %.200q", err, failed.source)
-	// No search for the values would do: the expression may have cut or encoded them.
+	// Masking the Secret's values in the error would not be enough, as the expression may have cut or encoded them.
 	if secret.Resembles(obj) {
 		detail = "the cause is withheld because it could show a value of the Secret"
 	}
 	return health.Result{Status: health.Unknown, Message: fmt.Sprintf("%s: evaluating %s: %s", r.name, failed.key, detail)}
 }
 
-// holds is false for an expression that the rule leaves out.
+// holds evaluates a boolean expression. It is false if the rule leaves the expression out.
 func (e expression) holds(fields map[string]any) (bool, error) {
 	if e.program == nil {
 		return false, nil
@@ -106,7 +107,8 @@ func (e expression) holds(fields map[string]any) (bool, error) {
 	return bool(holds), nil
 }
 
-// text is empty for an expression that the rule leaves out, for null and for an optional without a value.
+// text evaluates a string expression. It is empty if the rule leaves the expression out, for null, and for
+// an optional without a value.
 func (e expression) text(fields map[string]any) (string, error) {
 	if e.program == nil {
 		return "", nil
@@ -134,7 +136,7 @@ func wrongType(value ref.Val, wanted string) error {
 	return fmt.Errorf("the result is of type %s, not %s", value.Type().TypeName(), wanted)
 }
 
-// integerAt accepts whole numbers as decoders and Go literals give them.
+// integerAt reads the whole number at a path, whichever numeric type a decoder or a Go literal has given it.
 func integerAt(obj *unstructured.Unstructured, path ...string) (int64, bool) {
 	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
 	switch n := types.DefaultTypeAdapter.NativeToValue(value).(type) {

@@ -53,7 +53,7 @@ func Compile(rules []Rule) (health.Assessor, error) {
 	return compiled, nil
 }
 
-// assessor holds kinds in lower case, and a rule for a whole group under the empty kind.
+// assessor maps each kind, in lower case, to its rule. A rule for a whole group is under the empty kind.
 type assessor map[schema.GroupKind]compiledRule
 
 type compiledRule struct {
@@ -61,7 +61,7 @@ type compiledRule struct {
 	suspended, inProgress, failed, current, message expression
 }
 
-// expression has no program if the rule leaves it out.
+// expression is one compiled expression of a rule. Its program is nil if the rule leaves the expression out.
 type expression struct {
 	key, source string
 	program     celgo.Program
@@ -94,7 +94,7 @@ func compileRule(env *celgo.Env, rule Rule) (compiled compiledRule, faults []err
 func compileExpression(env *celgo.Env, source string) (celgo.Program, error) {
 	ast, issues := env.Parse(source)
 	if found := issues.Errors(); len(found) > 0 {
-		// The later ones mostly follow from the first.
+		// Only the first error is reported, as later errors mostly follow from it.
 		first := found[0]
 		if at := first.Location; at.Line() > 0 {
 			return nil, fmt.Errorf("at %d:%d: %s", at.Line(), at.Column()+1, first.Message)

@@ -139,7 +139,8 @@ func (p *parser) readRule(node *yaml.Node) (rule Rule) {
 	return rule
 }
 
-// losesNegation looks at the text because the decoder keeps no trace of the ! in "! status.ready".
+// losesNegation reports whether YAML has taken an expression's leading "!" for a tag. It looks at the file's text, because
+// the decoder keeps no trace of the ! in "! status.ready".
 func (p *parser) losesNegation(value *yaml.Node) bool {
 	if value.Style&yaml.TaggedStyle != 0 {
 		return value.Tag != "!!str"
@@ -157,7 +158,7 @@ func (p *parser) losesNegation(value *yaml.Node) bool {
 	return false
 }
 
-// entries returns nil for anything but a well-formed mapping.
+// entries returns the values of a mapping by key, or nil if the node is not a well-formed mapping.
 func (p *parser) entries(node *yaml.Node) map[string]*yaml.Node {
 	if node == nil || node.Kind != yaml.MappingNode {
 		return nil

@@ -51,7 +51,7 @@ const (
 	keyMessage    = "message"
 )
 
-// name tells the rule at an index of a list from the others.
+// name returns the rule's name in messages, given its index in the list.
 func (r Rule) name(index int) string {
 	if subject := strings.TrimSpace(r.APIVersion + " " + r.Kind); subject != "" {
 		return fmt.Sprintf("health rule %d (%s)", index+1, subject)

@@ -26,7 +26,7 @@ type Object interface {
 	runtime.Object
 }
 
-// Setting is one thing to say about an object.
+// Setting changes an object's annotations, for example to set its wave. Pass it to [Set].
 type Setting func(annotations map[string]string) error
 
 // Set adds the settings to an object's annotations. If any of them is invalid, it changes nothing and names them all.
@@ -62,7 +62,7 @@ func DeletePolicy(policy hooks.DeletePolicy, more ...hooks.DeletePolicy) Setting
 	return hookList(hooks.DeletePolicyAnnotation, append([]hooks.DeletePolicy{policy}, more...))
 }
 
-// WhenChanged has a hook run only if its manifest differs from that of its last success.
+// WhenChanged makes a hook run only if its manifest has changed since its last successful run.
 func WhenChanged() Setting {
 	return func(annotations map[string]string) error {
 		annotations[hooks.WhenAnnotation] = hooks.WhenChanged
@@ -104,8 +104,8 @@ func Option(name options.Name, value string) Setting {
 	}
 }
 
-// DependsOn has the object written only once the others are ready, and deleted before them. One without a namespace
-// is in the destination. A typed object of a custom kind needs its apiVersion and kind set.
+// DependsOn makes the object be written only once the others are ready, and deleted before them. A dependency without a
+// namespace is in the destination namespace. A typed object of a custom kind needs its apiVersion and kind set.
 func DependsOn(others ...Object) Setting {
 	return func(annotations map[string]string) error {
 		keys, err := dependson.Parse(annotations[dependson.Annotation])

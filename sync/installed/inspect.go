@@ -21,22 +21,22 @@ import (
 // mostExplained bounds the objects whose pods one inspection looks at.
 const mostExplained = 10
 
-// Status is an application with its live objects. One that is missing cannot be known without the manifests.
+// Status is an application with its live objects. Missing objects are not listed, as only the manifests could name them.
 type Status struct {
 	Application
-	// Health is the worst among the objects that count, as in [sync.Status]. Hooks do not.
+	// Health is the worst health among the objects that count for it, as in [sync.Status]. Hooks do not count.
 	Health health.Status `json:"health"`
 	// Objects are in the order of their keys.
 	Objects []Object `json:"objects"`
 }
 
-// Object is one that has the application's marks.
+// Object is a live object that has the application's marks.
 type Object struct {
 	Object cluster.Key   `json:"object"`
 	Hook   bool          `json:"hook,omitempty"`
 	Health health.Result `json:"health,omitzero"`
-	// Pod is set for at most ten objects that are not healthy, as far as pods may be listed. It is not for a hook
-	// from before the latest sync that succeeded.
+	// Pod is a failing pod of the object. It is set for at most ten unhealthy objects, if pods may be listed, and never for
+	// a hook from before the latest successful sync.
 	Pod Pod `json:"pod,omitzero"`
 }
 

@@ -36,14 +36,14 @@ type Reader struct {
 	Clock clock.PassiveClock
 }
 
-// Application is what the inventory and the history say of one.
+// Application is what the inventory and the history say about an application.
 type Application struct {
 	sync.AppRef
 	// Revision is that of the latest sync that succeeded. It is empty for a source without revisions, and without a history.
 	Revision string `json:"revision,omitempty"`
-	// Operation is the one that has not ended, or else the latest on the whole application.
+	// Operation is the unfinished operation, or else the latest operation on the whole application.
 	Operation Operation `json:"operation,omitzero"`
-	// History is zero for an application whose syncs nobody records, such as an operator's.
+	// History lists past syncs. It is zero for an application whose syncs nobody records, such as an operator's.
 	History autosync.History `json:"-"`
 }
 

@@ -17,9 +17,9 @@ const (
 	Succeeded Result = "Succeeded"
 	Failed    Result = "Failed"
 	Running   Result = "Running"
-	// Paused is for one that was interrupted in order, or waits for a confirmation or a sync window.
+	// Paused is an operation that was interrupted cleanly, or waits for a confirmation or a sync window.
 	Paused Result = "Paused"
-	// Lapsed is for one whose holder has not renewed its claim in time, as after a crash.
+	// Lapsed is an operation whose holder has not renewed its claim in time, as after a crash.
 	Lapsed Result = "Lapsed"
 )
 
@@ -27,18 +27,19 @@ const (
 type Operation struct {
 	ID     string `json:"syncID"`
 	Result Result `json:"result"`
-	// At is when it ended or, if it has not, when it took the claim.
+	// At is when the operation ended or, if it has not ended, when it took the claim.
 	At time.Time `json:"at"`
-	// Holder is the process that last stepped it. It is set unless the history has the operation.
+	// Holder is the process that ran the operation's last step. It is set unless the history has the operation.
 	Holder string `json:"holder,omitempty"`
-	// Automated, InitiatedBy and RollbackTo are set only if the history has it, as in an [autosync.Entry].
+	// Automated, InitiatedBy and RollbackTo are as in an [autosync.Entry]. They are set only if the
+	// history has the operation.
 	Automated   bool   `json:"automated,omitempty"`
 	InitiatedBy string `json:"initiatedBy,omitempty"`
 	RollbackTo  int64  `json:"rollbackTo,omitempty"`
 }
 
-// lastOperation joins two records. The history lacks deletions and the syncs that nobody recorded, and the claim lacks
-// the operations that wrote nothing.
+// lastOperation finds the latest operation from both the claim and the history. The history lacks deletions and the syncs
+// that nobody recorded, and the claim lacks the operations that wrote nothing.
 func lastOperation(claim inventory.Claim, history autosync.History, now time.Time) Operation {
 	recorded := lastRecorded(history)
 	claimed := Operation{ID: claim.Operation, Holder: claim.Holder, At: claim.RenewedAt.UTC()}

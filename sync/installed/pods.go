@@ -21,18 +21,18 @@ const (
 	logLines    = 20
 	logBytes    = 64 << 10
 	longestLine = 500
-	// logPatience keeps a node that does not answer from holding up the rest.
+	// logPatience is the timeout for reading a log, so that a node that does not answer cannot hold up the inspection.
 	logPatience = 5 * time.Second
 	// mostSecrets bounds the Secrets of one pod that are read in order to mask them.
 	mostSecrets = 20
 )
 
-// Pod is one that cannot be scheduled, pull its image or stay up, or that has failed.
+// Pod describes a pod that cannot be scheduled, pull its image or stay up, or that has failed.
 type Pod struct {
 	Name string `json:"name"`
-	// Container is empty if the trouble is the whole pod's.
+	// Container names the failing container. It is empty if the trouble concerns the whole pod.
 	Container string `json:"container,omitempty"`
-	// Trouble is as in the reason of a wait.
+	// Trouble says what is wrong, in the same words as [sync.Wait.Reason].
 	Trouble string `json:"trouble"`
 	// Log has the container's last 20 lines before it failed, if the Cluster is a [cluster.LogReader] and the account may
 	// read both the log and the application's Secrets. Their values are masked, and so are those of other Secrets that the
@@ -45,7 +45,7 @@ type podReader struct {
 	logs    cluster.LogReader
 	reader  *live.Reader
 	objects []*unstructured.Unstructured
-	// knowsSecrets is set if objects has all of the application's.
+	// knowsSecrets is set if objects includes all of the application's Secrets.
 	knowsSecrets bool
 }
 
@@ -64,7 +64,7 @@ func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) 
 	mask := p.masker(ctx, trouble.Pod)
 	pod := Pod{Name: trouble.Pod.Name, Container: trouble.Container.Name, Trouble: mask(trouble.Reason)}
 	if text := p.log(ctx, trouble); text != "" {
-		// Lines are shortened only now, as a part of a value would not be recognised.
+		// Lines are shortened only after masking, as a part of a Secret's value would not be recognised.
 		for line := range strings.Lines(mask(text)) {
 			pod.Log = append(pod.Log, message.ClipTo(strings.TrimRight(line, "\r\n"), longestLine))
 		}
@@ -72,7 +72,8 @@ func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) 
 	return pod
 }
 
-// log is empty if the container has not ended yet, or its log cannot be read for whatever reason.
+// log returns the end of the failing container's log. It is empty if the container has never terminated, if the
+// application's Secrets are not all known, or if the log cannot be read.
 func (p podReader) log(ctx context.Context, trouble live.Trouble) string {
 	container := trouble.Container
 	previous := container.State.Terminated == nil
@@ -106,7 +107,7 @@ func (p podReader) mask(ctx context.Context, obj *unstructured.Unstructured, tex
 func (p podReader) masker(ctx context.Context, pod *corev1.Pod) func(string) string {
 	objects, names := slices.Clip(p.objects), secretsOf(pod.Spec)
 	for _, name := range names[:min(len(names), mostSecrets)] {
-		// One that cannot be read is not the application's.
+		// A Secret that cannot be read is skipped. If knowsSecrets is set, it is not one of the application's.
 		if used, _ := p.reader.GetOnce(ctx, cluster.Key{Kind: "Secret", Namespace: pod.Namespace, Name: name}, "v1"); used != nil {
 			objects = append(objects, used)
 		}
@@ -114,7 +115,7 @@ func (p podReader) masker(ctx context.Context, pod *corev1.Pod) func(string) str
 	return secret.Masker(objects...)
 }
 
-// secretsOf names those whose values a pod's containers see.
+// secretsOf names the Secrets that a pod's containers get through their environment or volumes.
 func secretsOf(spec corev1.PodSpec) (names []string) {
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 		names = append(names, secretsInEnvironment(container)...)

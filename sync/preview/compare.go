@@ -23,7 +23,7 @@ import (
 // Render is one side of a comparison. The zero Render is an application that does not exist.
 type Render struct {
 	render.Result
-	// Namespace is the destination, which the objects get that name none.
+	// Namespace is the destination namespace, which is used for the objects that name no namespace.
 	Namespace string
 }
 
@@ -57,7 +57,8 @@ func reasonOf(changes []diff.Change) string {
 	return fmt.Sprintf("%s and %d more differ", changes[0].Path, len(changes)-1)
 }
 
-// identity tells apart the objects that only share a generateName, by their order.
+// identity identifies an object across two renders. Objects that only have the same generateName are told
+// apart by their order.
 type identity struct {
 	key    cluster.Key
 	repeat int
@@ -126,7 +127,8 @@ func setOf(values []string) map[string]bool {
 	return set
 }
 
-// withSameDraw returns base with the random values that head has drawn in the place of its own.
+// withSameDraw returns the Secret base with its randomly generated values replaced by those of head, so
+// that they do not show as a change.
 func withSameDraw(base, head *unstructured.Unstructured, drawnBefore, drawnAfter map[string]bool) *unstructured.Unstructured {
 	if len(drawnBefore) == 0 || base == nil || head == nil || !secret.Is(base) {
 		return base

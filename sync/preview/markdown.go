@@ -26,16 +26,16 @@ const (
 	openRows = 20
 	// leastDiff is the least room in which a part of a diff is worth showing.
 	leastDiff = 1500
-	// noteRoom is kept for saying what is left out.
+	// noteRoom is the bytes that are reserved for the note on what was left out.
 	noteRoom = 200
 )
 
 // Markdown returns a comment in GitHub's Markdown: a summary, the errors, tables of what changes, and each diff, folded.
 // Applications without changes are only counted.
 //
-// What exceeds [MaxMarkdown] is cut, and the comment says so. The summary counts everything, and errors, destructive
-// changes and updates get room first. All text of the applications stands in code, where it can be no markup, link or
-// mention, and its control and invisible characters are escaped.
+// What exceeds [MaxMarkdown] is cut, and the comment says so. The summary counts everything, and errors, destructive changes
+// and updates get room first. All text from the applications is formatted as code, so that it cannot act as markup, a link
+// or a mention, and its control and invisible characters are escaped.
 func Markdown(apps ...Application) string {
 	c := comment{many: len(apps) > 1}
 	var changes []change
@@ -168,7 +168,7 @@ func (c *comment) objects(changes []change) {
 	c.block(listing)
 }
 
-// action puts a destructive one between the two marks.
+// action returns the name of the change's action. A destructive action is wrapped in before and after, for emphasis.
 func (c change) action(before, after string) string {
 	switch {
 	case c.Hook:
@@ -193,7 +193,7 @@ func (c *comment) diffs(changes []change) {
 		if c.many {
 			title = htmlCode(change.app) + ": " + title
 		}
-		const headerLines = 2 // They only repeat the title.
+		const headerLines = 2 // The diff's header only repeats the title.
 		body := strings.Split(strings.TrimSuffix(unified, "\n"), "\n")[headerLines:]
 		titles, bodies = append(titles, title), append(bodies, body)
 		sizes = append(sizes, len(folded(title, fenced("diff", body, MaxMarkdown)))+noteRoom)

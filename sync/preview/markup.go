@@ -16,7 +16,8 @@ const (
 )
 
 var (
-	// A backtick would end a code span and a bar its cell. A "<" is harmless there only for a reader that follows CommonMark.
+	// A backtick would end a code span, and a bar would end a table cell. A "<" is escaped too, as it is harmless in a code
+	// span only if the Markdown renderer follows CommonMark.
 	inCodeSpan = strings.NewReplacer("`", `\x60`, "|", `\x7c`, "<", `\x3c`)
 	inHTML     = strings.NewReplacer("`", "&#96;", "@", "&#64;")
 )
@@ -41,12 +42,13 @@ func code(raw string) string {
 	return "`" + inCodeSpan.Replace(shown(raw, longestName)) + "`"
 }
 
-// htmlCode is [code] for a line of HTML, in which Markdown does not count.
+// htmlCode is like [code], but for a line of HTML, in which Markdown is not interpreted.
 func htmlCode(raw string) string {
 	return "<code>" + inHTML.Replace(html.EscapeString(shown(raw, longestName))) + "</code>"
 }
 
-// fenced returns as many untrusted lines as there is room for, in a fence that is longer than any of their own.
+// fenced returns a code block with as many of the untrusted lines as fit in room bytes. Its fence is longer than any run of
+// backticks in those lines.
 func fenced(language string, lines []string, room int) string {
 	var body strings.Builder
 	fence, note := "```", ""

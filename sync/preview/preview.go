@@ -18,13 +18,13 @@ import (
 
 // Application is what would happen to one application. It holds no value of a Secret.
 type Application struct {
-	// Name is the caller's to set.
+	// Name is the application's name, which the caller must set.
 	Name string
 	// Base is the revision that Revision is compared with, and is empty for a cluster. Sources may have no revisions.
 	Base, Revision string
-	// Digest is that of a plan.
+	// Digest is the digest of the plan, if the Application was made from a plan.
 	Digest string
-	// Objects has the unchanged ones too.
+	// Objects lists the application's objects, including the unchanged ones.
 	Objects []Object
 	// Errors say what could not be compared. Objects may then be incomplete.
 	Errors   []string
@@ -33,10 +33,11 @@ type Application struct {
 
 // Object is what would happen to one object.
 type Object struct {
-	// Key has a name ending in "*" for an object whose name is generated.
+	// Key identifies the object. Its name ends in "*" if the object has only a generateName.
 	Key    cluster.Key
 	Origin render.Origin
-	// Action is [sync.ActionDelete] for an object that is no longer desired, unless it is known that a sync would keep it.
+	// Action is what a sync would do. It is [sync.ActionDelete] for an object that is no longer desired, unless it is known
+	// that a sync would keep the object.
 	Action sync.Action
 	// Hook is set for the run of a hook in a plan.
 	Hook   bool

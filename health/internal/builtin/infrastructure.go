@@ -2,7 +2,7 @@ package builtin
 
 import "github.com/syncline-io/syncline/health/internal/check"
 
-// What workloads rely on: Services, Ingresses, claims, APIServices and CRDs.
+// The rules for what workloads rely on: Services, Ingresses, PersistentVolumeClaims, APIServices and CRDs.
 
 func assessService(obj check.Field) check.Result {
 	if obj.Get("spec", "type").Text() == "LoadBalancer" {

@@ -14,7 +14,7 @@ func assessJob(obj check.Field) check.Result {
 	if all.Find("Complete").IsTrue() {
 		return check.Resultf(check.Healthy, "the job has completed")
 	}
-	// A Job reports no generation, and keeps the condition for a moment after it is resumed.
+	// A Job reports no generation, and keeps its Suspended condition for a moment after it is resumed.
 	suspend := obj.Get("spec", "suspend")
 	if resumed := suspend.Present() && !suspend.IsTrue(); !resumed && all.Find("Suspended").IsTrue() {
 		return check.Resultf(check.Suspended, "the job is suspended")

@@ -12,7 +12,8 @@ func assessPod(obj check.Field) check.Result {
 	status := obj.Get("status")
 	containers := status.Get("containerStatuses").Items()
 	longRunning := isLongRunning(obj)
-	// This is only for a long-running pod. For one that runs to completion, Degraded would fail a hook that may yet succeed.
+	// Only a long-running pod is Degraded by a container that fails to start. For a pod that runs to completion, Degraded
+	// would fail a hook that may yet succeed.
 	if failing := describeEach(containers, failingToStart); longRunning && failing != "" {
 		return check.Result{Status: check.Degraded, Message: failing}
 	}
@@ -112,7 +113,8 @@ func restarted(container check.Field) string {
 	return exit("restarted after exiting", state)
 }
 
-// exit leaves out the termination message, which is the program's own output and may hold anything.
+// exit describes how a container ended. It leaves out the termination message, which is the program's own
+// output and may hold anything.
 func exit(verb string, terminated check.Field) string {
 	code, _ := terminated.Get("exitCode").Integer()
 	return check.Join(fmt.Sprintf("%s with code %d", verb, code), terminated.Get("reason").Text())

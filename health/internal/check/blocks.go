@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// ByConditions is the twin of health.ByConditions, which documents the fields.
+// ByConditions judges an object by its conditions. It mirrors health.ByConditions, which documents the fields.
 type ByConditions struct {
 	Path        string
 	Suspended   []ConditionPattern
@@ -16,7 +16,7 @@ type ByConditions struct {
 	Healthy     []ConditionPattern
 }
 
-// Judge is the block as a [Rule].
+// Judge assesses obj as b describes. It can be used as a [Rule].
 func (b ByConditions) Judge(obj Field) Result {
 	if result, stale := ReportedBehind(obj); stale {
 		return result
@@ -73,7 +73,7 @@ func ifCurrent(obj Field, generation int64, result Result) Result {
 	return result
 }
 
-// ByPhase is the twin of health.ByPhase, which documents the fields.
+// ByPhase judges an object by a field that names its state. It mirrors health.ByPhase, which documents the fields.
 type ByPhase struct {
 	Path                                      string
 	MessagePath                               string
@@ -82,7 +82,7 @@ type ByPhase struct {
 	Otherwise                                 Status
 }
 
-// Judge is the block as a [Rule].
+// Judge assesses obj as b describes. It can be used as a [Rule].
 func (b ByPhase) Judge(obj Field) Result {
 	if result, stale := ReportedBehind(obj); stale {
 		return result
@@ -130,14 +130,14 @@ func (b ByPhase) Verdict(phase string) Result {
 	return Result{}
 }
 
-// ByReplicas is the twin of health.ByReplicas, which documents the fields.
+// ByReplicas judges an object by counts of its replicas. It mirrors health.ByReplicas, which documents the fields.
 type ByReplicas struct {
 	DesiredPath string
 	CountPaths  []string
 	TotalPath   string
 }
 
-// Judge is the block as a [Rule].
+// Judge assesses obj as b describes. It can be used as a [Rule].
 func (b ByReplicas) Judge(obj Field) Result {
 	if result := First(NeedsStatus, Staleness)(obj); result.Status != "" {
 		return result
@@ -180,13 +180,13 @@ func explanation(obj Field) string {
 	return Join(obj.At("status.reason").Text(), obj.At("status.message").Text())
 }
 
-// BySuspended is the twin of health.BySuspended, which documents the fields.
+// BySuspended judges an object by a flag that suspends it. It mirrors health.BySuspended, which documents the fields.
 type BySuspended struct {
 	Path        string
 	EvenIfStale bool
 }
 
-// Judge is the block as a [Rule].
+// Judge assesses obj as b describes. It can be used as a [Rule].
 func (b BySuspended) Judge(obj Field) Result {
 	path := cmp.Or(b.Path, "spec.suspend")
 	result, stale := ReportedBehind(obj)

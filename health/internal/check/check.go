@@ -1,8 +1,8 @@
 // Package check is what health rules are written with: fields that need no error handling, conditions, generations and
 // blocks for the common shapes of a status.
 //
-// Package health imports the rules, so they cannot use its types. Status, Result and the blocks have twins here, and
-// health converts between the two.
+// Package health imports the rules, so they cannot use its types. Status, Result and the blocks, such as ByPhase, are
+// therefore declared here too, and package health converts between the two.
 package check
 
 import (
@@ -31,7 +31,7 @@ func First(rules ...Rule) Rule {
 	}
 }
 
-// Status is the twin of health.Status.
+// Status is the health of an object. It mirrors health.Status.
 type Status string
 
 // The statuses, from best to worst.
@@ -44,7 +44,7 @@ const (
 	Unknown     Status = "Unknown"
 )
 
-// Result is the twin of health.Result. The zero Result means that the object was not assessed.
+// Result is a judgement of one object, and mirrors health.Result. The zero Result means that the object was not assessed.
 type Result struct {
 	Status  Status
 	Message string

@@ -70,8 +70,7 @@ func (all Conditions) Match(wanted ...ConditionPattern) (c Condition, found bool
 	return Condition{}, false
 }
 
-// ConditionPattern is the twin of health.Condition: it describes conditions to look for. In each field, "*" stands for
-// any text.
+// ConditionPattern mirrors health.Condition: it describes conditions to look for. In each field, "*" stands for any text.
 type ConditionPattern struct {
 	Type    string
 	Status  string

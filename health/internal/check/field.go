@@ -11,9 +11,9 @@ import (
 	"time"
 )
 
-// Field is a place in an object. An absent or null field reads as the zero value. So does one of the wrong type, but
-// reading it also records a [Field.Problem], which makes the object Unknown whatever its rule returns. So rules need no
-// error handling of their own.
+// Field is a value at some path in an object. An absent or null field reads as the zero value. So does a field of the wrong
+// type, but reading it also records a [Field.Problem], which makes the object Unknown whatever its rule returns. So rules
+// need no error handling of their own.
 type Field struct {
 	// Value is what the field holds, or nil.
 	Value any
@@ -95,7 +95,7 @@ func (f Field) Items() []Field {
 	return items
 }
 
-// Lenient returns the same field, except that a wrong type in it or below it is no problem of the object.
+// Lenient returns the same field, except that a wrong type in it or below it does not make the object Unknown.
 func (f Field) Lenient() Field {
 	f.reading = &reading{generationOf: f.generationOf}
 	return f

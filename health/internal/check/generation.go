@@ -17,7 +17,7 @@ func conventionalGeneration(obj Field) (generation int64, reported bool) {
 	if ready > 0 {
 		return ready, true
 	}
-	// The newest counts, because controllers set some conditions once and never update them.
+	// The newest generation counts, because controllers set some conditions once and never update them.
 	return newest, newest > 0
 }
 
@@ -73,7 +73,7 @@ func ReportedBehind(obj Field) (result Result, stale bool) {
 	return Behind(obj, observed)
 }
 
-// Staleness is [ReportedBehind] as a [Rule]: it passes on unless the status is of an older generation.
+// Staleness is [ReportedBehind] as a [Rule]. It gives the zero Result unless the status is of an older generation.
 func Staleness(obj Field) Result {
 	result, _ := ReportedBehind(obj)
 	return result
@@ -94,7 +94,7 @@ func AwaitingStatus() Result {
 	return Resultf(Progressing, "waiting for the controller to report a status")
 }
 
-// NeedsStatus is a [Rule] that gives Progressing while the status is empty, and otherwise passes on.
+// NeedsStatus is a [Rule] that gives Progressing while the status is empty, and otherwise the zero Result.
 func NeedsStatus(obj Field) Result {
 	if len(obj.Get("status").Mapping()) == 0 {
 		return AwaitingStatus()

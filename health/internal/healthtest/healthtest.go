@@ -30,7 +30,7 @@ func Object(t require.TestingT, header, fields string) *unstructured.Unstructure
 // Conditions returns the fields of an object whose status has only the listed conditions.
 func Conditions(list string) string { return "status: {conditions: [" + list + "]}" }
 
-// Become makes obj an object of a kind of the catalogue, which may have "*" in its group and its name.
+// Become sets the apiVersion and kind of obj to a kind of the catalogue. A "*" in the group or kind becomes a fixed word.
 func Become(obj *unstructured.Unstructured, kind schema.GroupKind) *unstructured.Unstructured {
 	obj.SetAPIVersion(strings.ReplaceAll(kind.Group, "*", "any") + "/v1")
 	obj.SetKind(strings.ReplaceAll(kind.Kind, "*", "Any"))

@@ -25,25 +25,25 @@ const (
 
 // Inputs is what the generators read.
 type Inputs struct {
-	// Repository returns the files of a Git repository at a revision, which is "HEAD" if the set gives none. It is
-	// called once for each pair, and decides which repositories may be read. Only the git generator needs it.
+	// Repository returns the files of a Git repository at a revision, which is "HEAD" if the ApplicationSet gives none. It
+	// is called once for each URL and revision, and decides which repositories may be read. Only the git generator needs it.
 	Repository func(ctx context.Context, url, revision string) (fs.FS, error)
 	// Clusters stand for Argo CD's cluster Secrets. As in Argo CD, a generator without a selector adds in-cluster,
 	// unless one of these has its name or its server.
 	Clusters []Cluster
 }
 
-// Expansion is what a set gives.
+// Expansion is the result of expanding an ApplicationSet.
 type Expansion struct {
-	// Applications are in the order of the generators. Each has the set's namespace and Origin, and a valid name of
-	// its own. The rest of a document is checked when package argocd reads it.
+	// Applications are in the order of the generators. Each has the ApplicationSet's namespace and Origin, and a valid,
+	// unique name. The rest of a document is checked when package argocd reads it.
 	Applications []render.Manifest
 	// Warnings name what was ignored, and each generator that gives nothing.
 	Warnings []string
 }
 
-// Expand returns all of a set's Applications, or none and a [*render.Error] that names file, set and generator.
-// It does not change the set.
+// Expand returns all Applications of an ApplicationSet, or none and a [*render.Error] that names the file, the
+// ApplicationSet and the generator. It does not change set.
 func Expand(ctx context.Context, set render.Manifest, in Inputs) (Expansion, error) {
 	if set.Object == nil || set.Object.GetAPIVersion() != apiVersion || set.Object.GetKind() != setKind {
 		return Expansion{}, &render.Error{Origin: set.Origin, Err: fmt.Errorf("the object is not an %s of %s", setKind, apiVersion)}

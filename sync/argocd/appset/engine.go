@@ -13,7 +13,7 @@ import (
 
 const (
 	maxTemplate = 1 << 20 // bytes in one Go template
-	maxSteps    = 100_000 // actions and turns of loops in one run of a template
+	maxSteps    = 100_000 // actions and loop iterations in one run of a template
 	maxNesting  = 32      // blocks within blocks, and templates within templates
 	// stepCost and parseCost are the work of one step, and of parsing one byte.
 	stepCost  = 64
@@ -28,8 +28,8 @@ const (
 	limitedFunc = "_limited"
 )
 
-// engine runs Go templates within limits. Package text/template has none, so each template is made to report its steps
-// and to show its values.
+// engine runs Go templates within limits. Package text/template has no limits, so each template is rewritten to call
+// functions that count its steps and measure its values.
 type engine struct {
 	budget    *budget
 	options   []string
@@ -76,7 +76,7 @@ func (e *engine) execute(text string, p params) (string, error) {
 	return e.out.String(), nil
 }
 
-// plainly takes out of an error what the author of the template did not write.
+// plainly removes from a template's error the parts that its author did not write, such as the inserted function calls.
 var plainly = strings.NewReplacer("template: :", "line ", `executing "" `, "", " | "+limitedFunc, "")
 
 func (e *engine) parse(text string) (*template.Template, error) {
@@ -101,7 +101,7 @@ func (e *engine) parse(text string) (*template.Template, error) {
 			return nil, err
 		}
 	}
-	e.parsed[text] = t.Funcs(e.guards) // They are added after parsing, so that the author cannot call them.
+	e.parsed[text] = t.Funcs(e.guards) // Added after parsing, so that the template's author cannot call them.
 	return t, e.spend((len(text) + stepCost) * parseCost)
 }
 
@@ -113,7 +113,8 @@ func (e *engine) Write(data []byte) (int, error) {
 	return e.out.Write(data)
 }
 
-// stop keeps an error from being worded as a failed call of a function that the author did not write.
+// stop records that a limit was exceeded, so that the error is reported as it is, and not as a failed call
+// of an inserted function.
 func (e *engine) stop(err error) error {
 	if err != nil {
 		e.exceeded = err
@@ -139,7 +140,8 @@ func (e *engine) step(deeper int) error {
 	return e.spend(stepCost)
 }
 
-// limited passes a value on, unless it is too large. A value can grow after it was made, when "set" changes a part.
+// limited returns its argument, or fails if it is too large. A value can grow after it was made, when the template function
+// "set" changes a part of it.
 func (e *engine) limited(value any) (any, error) {
 	size, err := measure(value)
 	if err != nil {
@@ -148,7 +150,7 @@ func (e *engine) limited(value any) (any, error) {
 	return value, e.spend(itemSize + size/4)
 }
 
-// guard makes a block report that it runs, and each step within it.
+// guard inserts calls into a block of a template, which count each run of the block and each step within it.
 func guard(list *parse.ListNode, depth int) error {
 	if list == nil {
 		return nil

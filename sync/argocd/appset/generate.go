@@ -10,7 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// generate returns the sets of parameters that pass a generator's selector. An error starts with the generator's kind.
+// generate runs a generator, and returns the parameter sets that pass its selector. An error starts with
+// the generator's kind.
 func (e *expander) generate(g generator, outer scope) (sets []params, err error) {
 	switch {
 	case g.List != nil:
@@ -167,7 +168,7 @@ func (e *expander) matrix(g *matrixGenerator, outer scope) ([]params, error) {
 	return sets, nil
 }
 
-// row pairs one result of a matrix's first generator with each that the second then gives.
+// row pairs one result of a matrix's first generator with each result that the second generator gives for it.
 func (e *expander) row(g *matrixGenerator, first params, outer scope) ([]params, error) {
 	inner, err := e.within(outer, first)
 	if err != nil {
@@ -188,7 +189,8 @@ func (e *expander) row(g *matrixGenerator, first params, outer scope) ([]params,
 	return row, nil
 }
 
-// clash returns the first parameter on which two flat sets differ. Nested ones do not clash: the first wins.
+// clash returns the first parameter to which two flat parameter sets give different values. Nested parameters never clash,
+// as the first set's value wins.
 func clash(first, second params, nested bool) (key string, found bool) {
 	if nested {
 		return "", false

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// MaxApplications is the most applications that a set may give, and the most results of any generator within it.
+// MaxApplications is the most applications that an ApplicationSet may generate, and the most results of
+// any of its generators.
 const MaxApplications = 10_000
 
 const (
@@ -20,7 +21,7 @@ const (
 	maxOutput = 64 << 20
 	// maxWork is the most bytes that generators and templates may handle in all.
 	maxWork = 512 << 20
-	// maxTime is how long the templates of a set may run in all. The other limits normally come first.
+	// maxTime is how long all templates of an ApplicationSet may run together. The other limits are normally reached first.
 	maxTime = 30 * time.Second
 )
 
@@ -43,7 +44,7 @@ func (b *budget) spend(work int) error {
 	return b.ctx.Err()
 }
 
-// handle spends the size of a value, which is then known to be safe to copy or print.
+// handle charges a value's size to the budget. If it succeeds, the value is small enough to copy or print.
 func (b *budget) handle(value any) error {
 	size, err := measure(value)
 	if err != nil {

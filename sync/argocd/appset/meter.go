@@ -13,8 +13,8 @@ import (
 // maxCall is the most work that one call of a function may be expected to do.
 const maxCall = 4 * maxValue
 
-// metered returns a function of the same type that first pays for its call. It refuses by a panic, which package
-// text/template turns into an error.
+// metered wraps a template function, so that each call is first charged to the budget. It refuses a call by a panic, which
+// package text/template turns into an error.
 func (e *engine) metered(name string, function any) any {
 	f := reflect.ValueOf(function)
 	call := f.Call

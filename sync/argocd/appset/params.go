@@ -17,11 +17,11 @@ import (
 // labels, annotations and values are a map[string]string, in which a missing key is "".
 type params = map[string]any
 
-// scope is the parameters that fill a string, once for each member. The second generator of a matrix has one member
-// for each matrix around it, outermost first, and each member holds the later ones' parameters too.
+// scope lists the parameter sets that fill a string, which is filled once with each. The second generator of a matrix has
+// one for each matrix around it, outermost first, and each also holds the parameters of the later ones.
 type scope []params
 
-// within returns the scope with one more set of parameters, over which those that it has win.
+// within returns the scope extended by p. Where p and the outer scope have the same parameter, the outer value wins.
 func (e *expander) within(outer scope, p params) (scope, error) {
 	inner := make(scope, 0, len(outer)+1)
 	for _, earlier := range append(slices.Clip(outer), nil) {
@@ -78,7 +78,7 @@ func asMapping(value any) (map[string]any, bool) {
 	return fields, ok
 }
 
-// clone copies what a template function could change.
+// clone returns a deep copy of the maps and lists in a value, which a template function could change.
 func clone(value any) any {
 	switch value := value.(type) {
 	case map[string]string:
@@ -129,7 +129,7 @@ func (e *expander) flattenInto(flat params, prefix string, value any) error {
 	return nil
 }
 
-// shaped returns nested parameters in the form that the set's templates take.
+// shaped returns nested parameters as they are for Go templates, and otherwise flattened to dotted names.
 func (e *expander) shaped(p params) (params, error) {
 	if e.spec.GoTemplate {
 		return p, e.budget.handle(p)

@@ -13,7 +13,8 @@ import (
 // helmValues is the one mapping that a generator's template replaces as a whole.
 const helmValues = "valuesObject"
 
-// withDefaults returns a generator's own template, with the set's wherever its own is empty. It shares parts of both.
+// withDefaults returns a generator's own template, with its empty fields taken from the ApplicationSet's template. The
+// result shares memory with both.
 func withDefaults(own, defaults map[string]any) map[string]any {
 	merged := map[string]any{}
 	maps.Copy(merged, defaults)

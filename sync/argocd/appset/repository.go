@@ -15,7 +15,7 @@ const (
 	maxPattern      = 1024 // bytes
 )
 
-// repository is one revision's files. It reads each once, since a matrix asks for them again and again.
+// repository is one revision's files. It caches what it reads, since a matrix asks for the same files again and again.
 type repository struct {
 	fsys     fs.FS
 	budget   *budget
@@ -72,7 +72,7 @@ func mayLeadTo(dir, pattern string) bool {
 	return strings.HasPrefix(pattern, dir+"/") || strings.HasPrefix(dir+"/", pattern)
 }
 
-// directories returns those that match as in [path.Match]. Hidden ones, and what is in them, are left out.
+// directories returns the directories that match as in [path.Match]. Hidden directories and their contents are left out.
 func (r *repository) directories(pattern string) (found []string, err error) {
 	if _, err := path.Match(pattern, ""); err != nil || len(pattern) > maxPattern {
 		return nil, errBadPattern
@@ -89,7 +89,8 @@ func (r *repository) directories(pattern string) (found []string, err error) {
 	return found, err
 }
 
-// files returns those that "git ls-files" does: "*" also crosses "/", and a directory stands for all that is in it.
+// files returns the files that match as in "git ls-files": "*" also crosses "/", and a directory stands
+// for all that is in it.
 func (r *repository) files(pattern string) (found []string, err error) {
 	if pattern == "" || strings.HasPrefix(pattern, ":") || !fs.ValidPath(path.Clean(pattern)) {
 		return nil, errors.New("is not a path within the repository")

@@ -12,7 +12,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 )
 
-// unread is a field that may hold anything.
+// unread is the type of a field that is accepted with any value, and ignored.
 type unread = json.RawMessage
 
 type setSpec struct {
@@ -124,7 +124,8 @@ func (g generator) kindAndTemplate() (string, map[string]any) {
 	return "", nil
 }
 
-// readSpec checks all that it can before any generator runs, so that a fault does not depend on what the others give.
+// readSpec decodes an ApplicationSet's spec. It checks all that it can before any generator runs, so that finding a fault
+// does not depend on the results of other generators.
 func readSpec(value any) (spec setSpec, err error) {
 	if _, err := measure(value); err != nil {
 		return spec, fmt.Errorf("spec: %w", err)

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// templater fills strings in the syntax of one set.
+// templater fills strings with parameters, by Go templates or plain {{name}} substitution, as the ApplicationSet chooses.
 type templater struct {
 	budget *budget
 	engine *engine // nil without goTemplate
@@ -67,7 +67,7 @@ func (t *templater) fillMapping(fields map[string]any, s scope) (map[string]any,
 	return filled, nil
 }
 
-// fillValue returns errors that continue the path of a field.
+// fillValue fills every string in a value. Its errors start with the rest of the field's path, for the caller to prefix.
 func (t *templater) fillValue(value any, s scope) (filled any, err error) {
 	switch value := value.(type) {
 	case map[string]any:

@@ -13,18 +13,20 @@ import (
 
 // Difference is what changes in one application from one [Tree] to another.
 type Difference struct {
-	// Before and After are the application in each Tree, or nil if that lacks it.
+	// Before and After are the application in the base Tree and the head Tree, or nil where the Tree lacks it.
 	Before, After *App
-	// Application has its objects, its own Application, and the sets and projects that it renders.
+	// Application has the changes to the objects, to the Application itself, and to the ApplicationSets
+	// and AppProjects that it renders.
 	preview.Application
 	// Err is the Err of either side. There are no objects then, and its text is among the Errors.
 	Err error
 }
 
-// Compare returns a Difference for every application of head, and then for those that only base has. Both Trees are
-// from [Fleet.Render], as a rule of two Fleets with different [Config.Replace].
+// Compare returns a Difference for every application of head, and then for those that only base has. Both Trees come from
+// [Fleet.Render], usually of two Fleets with different [Config.Replace].
 //
-// An application is left out if it is not known whether the other Tree has it, because its parent or set has failed there.
+// An application is left out if its parent or ApplicationSet has failed in the other Tree, as it is then unknown whether
+// that Tree has the application.
 func Compare(base, head *Tree) []Difference {
 	before, after := base.byName(), head.byName()
 	var all []Difference
@@ -78,7 +80,7 @@ func difference(before, after *App) Difference {
 	return d
 }
 
-// explainRemovals tells where a sync would not delete an object that the application no longer has.
+// explainRemovals adds a reason to each object that has left the application but that a sync would not delete.
 func (d Difference) explainRemovals() {
 	for i, o := range d.Objects {
 		switch {
@@ -101,7 +103,8 @@ func atBase(err error) error {
 	return errors.Join(errs...)
 }
 
-// side has no Application that it renders, since each is compared as a part of itself.
+// side returns the application as one side of a comparison. The Applications that it renders are left out, as each is
+// compared in its own Difference.
 func (a *App) side() preview.Render {
 	if a == nil {
 		return preview.Render{}
@@ -110,7 +113,7 @@ func (a *App) side() preview.Render {
 	side.Manifests = slices.Clip(side.Manifests)
 	others := slices.DeleteFunc(slices.Clone(a.documents), func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplication })
 	for _, doc := range append(others, a.Document) {
-		if doc.Object.GetNamespace() == "" { // It is not in the destination, which may change.
+		if doc.Object.GetNamespace() == "" { // Do not default to the destination, which may change.
 			doc.Object = doc.Object.DeepCopy()
 			doc.Object.SetNamespace("argocd")
 		}

@@ -19,7 +19,7 @@ import (
 // inCluster is how Argo CD knows the cluster that it runs in.
 var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kubernetes.default.svc"}
 
-// ConnectFunc leads to the cluster that an Application names.
+// ConnectFunc connects to the cluster that an Application names as its destination.
 type ConnectFunc func(ctx context.Context, wanted Wanted) (Destination, error)
 
 // Wanted is an Application's destination.
@@ -32,11 +32,11 @@ type Wanted struct {
 
 // Destination is a cluster that has been reached.
 type Destination struct {
-	// Cluster is shared by its applications. For [Fleet.Run], put a cache in front of it.
+	// Cluster is shared by all applications with this destination. For [Fleet.Run], put a cache in front of it.
 	Cluster cluster.Cluster
 	// Identity supplies the name or server that is still unknown, so that a project's rules match by both.
 	Identity permissions.Cluster
-	// Namespace is for the applications that name none. The default is "default".
+	// Namespace is used for the applications that name no destination namespace. The default is "default".
 	Namespace string
 	// Remote is set if the cluster is known to be another than in-cluster.
 	Remote bool
@@ -48,7 +48,7 @@ func (f *Fleet) connect(ctx context.Context, app *App) (Destination, error) {
 	if f.cfg.Connect == nil {
 		return Destination{Identity: completed(stated, wanted.Cluster)}, nil
 	}
-	// Argo CD would send the Application to its parent's cluster, where in-cluster means that one.
+	// Argo CD would write the Application to its parent's cluster, and in-cluster would then mean the parent's cluster.
 	if app.parent != nil && app.parent.remote && serverurl.Same(wanted.Server, inCluster.Server) {
 		return Destination{}, faultIn(app.Document, "spec.destination: in-cluster is ambiguous, as its parent %s is for another cluster "+
 			"than the current one: name the cluster", app.Parent)
@@ -66,7 +66,7 @@ func completed(c, by permissions.Cluster) permissions.Cluster {
 	return permissions.Cluster{Name: cmp.Or(c.Name, by.Name), Server: cmp.Or(c.Server, by.Server), Project: cmp.Or(c.Project, by.Project)}
 }
 
-// clusters are those of the Secrets.
+// clusters are the clusters that Argo CD's cluster Secrets describe.
 type clusters []permissions.Cluster
 
 // complete returns the one cluster that a name or a server stands for, or else what it was given.
@@ -84,7 +84,7 @@ func (all clusters) complete(stated permissions.Cluster) permissions.Cluster {
 	}
 }
 
-// Contexts are those of a kubeconfig.
+// Contexts describes the contexts of a kubeconfig.
 type Contexts struct {
 	// Current stands for in-cluster. It is empty where a pod's service account is used.
 	Current string
@@ -92,8 +92,8 @@ type Contexts struct {
 	Servers map[string]string
 }
 
-// Connect returns a [ConnectFunc] that takes a destination for the context of that name or server, and in-cluster for
-// the current one. Any other is an error. It calls open once for each context, until that succeeds.
+// Connect returns a [ConnectFunc] that maps a destination to the context with its name or server, and in-cluster to the
+// current context. Any other destination is an error. It calls open for each context only until a call succeeds.
 func (c Contexts) Connect(open func(ctx context.Context, name string) (Destination, error)) ConnectFunc {
 	var opened memo[string, Destination]
 	return func(ctx context.Context, wanted Wanted) (Destination, error) {

@@ -3,8 +3,8 @@
 //
 // [Fleet.List] names those of the documents, and [Fleet.Render] returns the whole [Tree] with its manifests, with or
 // without clusters. [Tree.Sync] syncs it once, and [Fleet.Run] keeps it synced as applications come and go.
-// Applications, sets and projects are never sent to a cluster, and an object that moves from one application to
-// another is not pruned on its way.
+// Applications, ApplicationSets and AppProjects are never sent to a cluster, and an object that moves from one application
+// to another is not pruned on its way.
 package fleet
 
 import (
@@ -30,9 +30,9 @@ import (
 
 // The limits of a [Tree].
 const (
-	// MaxApplications is the most applications.
+	// MaxApplications is the most applications that a Tree may have.
 	MaxApplications = 10000
-	// MaxDepth is the most applications that render one another in a line.
+	// MaxDepth is the longest chain of applications in which each renders the next.
 	MaxDepth = 16
 )
 
@@ -46,14 +46,15 @@ const (
 
 // Config configures a [Fleet]. Only Documents is required.
 type Config struct {
-	// Documents returns the Applications, sets and projects to begin with. It is asked anew for each Tree.
+	// Documents returns the Applications, ApplicationSets and AppProjects to begin with. It is called for each Tree.
 	Documents func(ctx context.Context) ([]argocd.Document, error)
 	// GlobalProjects are merged into every project.
 	GlobalProjects []argocd.Project
-	// Clusters stand for Argo CD's cluster Secrets. They feed the sets, and pair the names and servers of destinations.
+	// Clusters stand for Argo CD's cluster Secrets. ApplicationSets generate from them, and they pair the
+	// names and servers of destinations.
 	Clusters []appset.Cluster
-	// Connect leads to a destination. It is asked once for each, until it succeeds. Without it, applications can only be
-	// listed and rendered. [Contexts.Connect] makes one of a kubeconfig.
+	// Connect connects to a destination. It is called for each destination only until it succeeds. Without it, applications
+	// can only be listed and rendered. [Contexts.Connect] makes a ConnectFunc from a kubeconfig.
 	Connect ConnectFunc
 
 	// Sync and Options are the base of every application, as for [argocd.Configure]. Sync's Cluster and Renderer and
@@ -62,7 +63,7 @@ type Config struct {
 	Options argocd.Options
 	// Adjust may change an application's configuration before it is rendered, or refuse it. Calls may overlap.
 	Adjust func(app argocd.Application, config *autosync.Config) error
-	// Replace puts another revision in the place of one, in all sources and Git generators.
+	// Replace substitutes one revision for another, in all sources and Git generators.
 	Replace Replacement
 
 	// Concurrency is the most applications that are rendered, compared or written at a time by a Tree. The default is 8.
@@ -73,7 +74,7 @@ type Config struct {
 	OnEvent func(Event)
 }
 
-// Fleet is the applications of some documents. It is safe for concurrent use.
+// Fleet is all the applications that a collection of Argo CD's documents defines. It is safe for concurrent use.
 type Fleet struct {
 	cfg          Config
 	clusters     clusters
@@ -83,7 +84,7 @@ type Fleet struct {
 	running atomic.Bool
 
 	mu gosync.Mutex
-	// defined has every project that a Tree has had, so that losing its document cannot lift its limits.
+	// defined has the name of every project that any Tree has had, so that removing an AppProject cannot lift its limits.
 	defined map[string]bool
 }
 
@@ -107,21 +108,22 @@ func New(cfg Config) (*Fleet, error) {
 	return &Fleet{cfg: cfg, clusters: known, refresh: make(chan struct{}, 1), defined: map[string]bool{}}, nil
 }
 
-// List returns the applications that the documents and their sets give. It renders none, and contacts no cluster.
+// List returns the Applications among the documents, and those that the ApplicationSets generate. It
+// renders no application and contacts no cluster.
 func (f *Fleet) List(ctx context.Context) (*Tree, error) { return f.survey(ctx, false) }
 
 // Render returns every application with its manifests. It renders them side by side, and all sources that follow one
 // branch get the same commit.
 //
-// What is wrong with one application is its Err. The error is for the whole: documents that cannot be read, a cycle,
-// a repeated name, or a limit.
+// A problem with one application is in that application's Err. The returned error concerns the whole: documents that cannot
+// be read, a cycle, a repeated name, or a limit.
 func (f *Fleet) Render(ctx context.Context) (*Tree, error) { return f.survey(ctx, true) }
 
 // Tree is the applications at one moment.
 type Tree struct {
-	// Apps has each application after those that it waits for.
+	// Apps lists the applications, each after the applications that it waits for.
 	Apps []*App
-	// Warnings are those that concern no one application.
+	// Warnings has the warnings that concern no single application.
 	Warnings []sync.Warning
 
 	concurrency int
@@ -129,11 +131,12 @@ type Tree struct {
 
 // App is one application of a [Tree].
 type App struct {
-	// Name is "ApplicationSet/NAME" for a set that could not be expanded, which stands for its unknown applications.
+	// Name is the Application's name. An ApplicationSet that could not be expanded appears in place of its applications,
+	// with the name "ApplicationSet/NAME".
 	Name string
-	// Parent is the application that renders it, and Set the set that generates it. Either may be empty.
+	// Parent names the application that renders this one, and Set the ApplicationSet that generates it. Either may be empty.
 	Parent, Set string
-	// Wave is its own, or its set's.
+	// Wave is the sync wave of the Application, or of the ApplicationSet that generates it.
 	Wave int
 	// After names the applications that must have been synced before it. They may wait for others in turn.
 	After []string
@@ -141,33 +144,36 @@ type App struct {
 	// Document is the Application as it is written or generated, and Application what has been read of it.
 	Document    argocd.Document
 	Application argocd.Application
-	// Config is its configuration. The Renderer withholds Applications, sets and projects, and gives the revision of
-	// Rendered unless it is asked for another. Both are zero after [Fleet.List].
+	// Config is the application's configuration. Its Renderer withholds Applications, ApplicationSets and AppProjects, and
+	// renders the revision of Rendered unless asked for another. Config and Rendered are zero after [Fleet.List].
 	Config autosync.Config
-	// Rendered has its own objects, with the values of Secrets.
+	// Rendered has the application's own objects. The values of Secrets are not masked.
 	Rendered render.Result
 
 	Warnings []sync.Warning
-	// Err says why it cannot be used. It holds [*sync.Error] values.
+	// Err says why the application cannot be used. It holds [*sync.Error] values.
 	Err error
 
 	parent *App
 	place  place
-	// documents are the Applications, sets and projects that it renders, and members the applications that they give.
+	// documents are the Applications, ApplicationSets and AppProjects that the application renders. members are the child
+	// applications that those documents define.
 	documents []argocd.Document
 	members   []*App
 	// awaited is set if a later wave waits for its objects to be healthy.
 	awaited bool
-	// remote is that of its Destination, and site is the server of its cluster, or else the name.
+	// remote is [Destination.Remote]. site identifies the application's cluster by its server, or else by its name.
 	remote bool
 	site   string
-	// owners are those of its cluster, and callerKeeps is the Keep of the caller's configuration. Either may be nil.
+	// owners says which application renders each object of the cluster. callerKeeps is the caller's own
+	// [sync.Config.Keep]. Either may be nil.
 	owners      owners
 	callerKeeps func(cluster.Key) string
-	// project is nil if it is not defined, and latest is nil unless the application has been configured.
+	// project is the application's AppProject, or nil if none is defined. latest renders the latest revision with nothing
+	// withheld, and is nil until the application has been configured.
 	project *argocd.Project
 	latest  render.Renderer
-	// renderAgain is set if its render has failed.
+	// renderAgain retries the application's render. It is set only if the render has failed.
 	renderAgain func(context.Context) error
 }
 
@@ -180,7 +186,7 @@ func (t *Tree) Each(do func(app *App)) {
 	})
 }
 
-// hasOnlyMembers holds for a parent without objects of its own.
+// hasOnlyMembers reports whether the application renders Argo CD's documents and no objects of its own.
 func (a *App) hasOnlyMembers() bool { return len(a.documents) > 0 && len(a.Rendered.Manifests) == 0 }
 
 func (a *App) warn(messages ...string) {

@@ -19,7 +19,7 @@ type polls struct {
 	next chan struct{}
 }
 
-// begin returns the function that ends the poll.
+// begin marks the start of a poll. The function that it returns ends the poll, and wakes the loops that wait for it.
 func (p *polls) begin() (end func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -48,7 +48,7 @@ func (p *polls) latest(app *App) *App {
 	return app
 }
 
-// await returns once a whole poll has passed, whether or not that succeeds.
+// await asks for a poll, and returns once a poll that began after the call has ended, successfully or not.
 func (p *polls) await(ctx context.Context) error {
 	p.mu.Lock()
 	if p.next == nil {

@@ -14,22 +14,23 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// namespaceTimeout bounds the one operation that a poll waits for.
+// namespaceTimeout limits the sync that creates a parent's namespace, which is the only operation that a poll waits for.
 const namespaceTimeout = 30 * time.Second
 
-// member is an application under [Fleet.Run].
+// member is what [Fleet.Run] keeps for one application: its latest definition and its loop.
 type member struct {
-	// app is as the last poll has found it, and started as it was when its turn came, or nil before that.
+	// app is the application as the last poll found it. started is the application as it was when started,
+	// or nil until then.
 	app, started *App
-	// loop is nil before its turn, and for a parent that has only applications.
+	// loop syncs the application. It is nil until the start, and for a parent that has only child applications.
 	loop *autosync.Loop
 	end  func()
-	// examined is set once its history has been read since the last poll, and held is why it waits.
+	// examined is set once the history has been read since the last poll. held says why the first sync is waiting.
 	examined bool
 	held     string
 }
 
-// stop pauses the loop's operation, and waits for that.
+// stop ends the loop, which pauses any running operation, and waits until the loop has returned.
 func (m *member) stop() {
 	if m.loop != nil {
 		m.end()
@@ -37,20 +38,21 @@ func (m *member) stop() {
 	*m = member{app: m.app}
 }
 
-// goesOnAs reports whether what was started also serves the application as it is now.
+// goesOnAs reports whether the running loop still fits the application as it is now, and so needs no restart.
 func (m *member) goesOnAs(app *App) bool {
 	old := m.started
 	same := app.latest != nil && reflect.DeepEqual(old.settings(), app.settings())
 	return same && (app.Err != nil && !errors.Is(app.Err, sync.ErrNotPermitted) || app.Err == nil && old.hasOnlyMembers() == app.hasOnlyMembers())
 }
 
-// settings are all that an application's documents say of its loop.
+// settings returns everything in an application's documents that configures its loop.
 func (a *App) settings() []any {
 	c := a.Config
 	return []any{c.Sync.App, c.Sync.Project, c.Sync.Windows, c.Policy, c.HistoryLimit, a.Application.Project, a.Application.Sources}
 }
 
-// startThoseDue goes through the applications in their order, so that each knows whether those before it have passed.
+// startThoseDue starts each application that no longer has to wait. It visits them in the Tree's order, so that it knows for
+// each whether the applications before it are ready.
 func (s *supervisor) startThoseDue(ctx context.Context) {
 	if ctx.Err() != nil || !slices.ContainsFunc(s.tree.Apps, func(app *App) bool { return s.members[app.Name].isPending() }) {
 		return
@@ -92,7 +94,8 @@ func (s *supervisor) startIfDue(ctx context.Context, m *member, blocker string) 
 	}
 }
 
-// hasHistory keeps an earlier wave that is unwell from leaving an installed application unattended after a restart.
+// hasHistory reports whether the application has been synced before, so that after a restart it need not wait for an
+// unhealthy earlier wave. It reads the history once for each poll, and is false on later calls.
 func (m *member) hasHistory(ctx context.Context) bool {
 	if m.examined {
 		return false
@@ -150,7 +153,8 @@ func (s *supervisor) start(ctx context.Context, m *member) error {
 	return nil
 }
 
-// createNamespace is for a parent without objects. Its loop would find nothing to sync, and its members may need the namespace.
+// createNamespace creates the namespace of a parent that has CreateNamespace=true and no objects. Its loop would find
+// nothing to sync, but its child applications may need the namespace.
 func (a *App) createNamespace(ctx context.Context, sc *sync.SyncContext) error {
 	if !a.hasOnlyMembers() || !a.createsNamespace() || a.Config.Policy.Paused {
 		return nil
@@ -163,7 +167,8 @@ func (a *App) createNamespace(ctx context.Context, sc *sync.SyncContext) error {
 	return err
 }
 
-// neverEmpty lets a parent's loop prune its last object only for as long as the parent has members.
+// neverEmpty makes an empty render an error, so that a parent's loop may prune its last object only while the parent still
+// renders child applications.
 func neverEmpty(source render.Renderer) render.Renderer {
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
 		result, err := source.Render(ctx, req)
@@ -174,12 +179,12 @@ func neverEmpty(source render.Renderer) render.Renderer {
 	})
 }
 
-// hasPassed reports whether those after the member may begin.
+// hasPassed reports whether the applications that wait for this one may begin.
 func (m *member) hasPassed() bool {
 	if m.app.Err != nil || m.started == nil {
 		return false
 	}
-	// A parent that only compares would hold its members for good.
+	// A parent without automated sync would hold back its child applications forever.
 	if m.loop == nil || m.app.Config.Policy.Paused && len(m.app.documents) > 0 {
 		return true
 	}

@@ -9,14 +9,15 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// place is where an object comes in its application's sync.
+// place is an object's phase and wave, which order it within its application's sync.
 type place struct{ phase, wave int }
 
 func (p place) compare(other place) int {
 	return cmp.Or(cmp.Compare(p.phase, other.phase), cmp.Compare(p.wave, other.wave))
 }
 
-// placeOf reports false for an object that no sync applies. With an error, the place is what the rest of the annotations say.
+// placeOf returns an object's phase and wave, and whether a sync applies the object at all. With an error, the result
+// follows the annotations that are valid.
 func placeOf(m render.Manifest) (at place, applied bool, err error) {
 	spec, err := hooks.Parse(m.Object.GetAnnotations())
 	if !spec.Hook {
@@ -33,7 +34,8 @@ func placeOf(m render.Manifest) (at place, applied bool, err error) {
 // ordering lays applications out wave by wave.
 type ordering struct{ apps []*App }
 
-// waves adds siblings, each wave after the whole of the one before. It returns the names that whatever follows waits for.
+// waves adds sibling applications, so that each wave waits for the whole of the previous wave. It returns the names that any
+// later application must wait for.
 func (o *ordering) waves(siblings []*App, after []string) []string {
 	siblings = slices.Clone(siblings)
 	slices.SortStableFunc(siblings, func(a, b *App) int { return cmp.Or(a.place.compare(b.place), cmp.Compare(a.Name, b.Name)) })
@@ -57,8 +59,8 @@ func (o *ordering) await(first int) {
 	}
 }
 
-// family adds an application and those that it renders. Its own objects are one operation, which comes at the first
-// of their waves.
+// family adds an application and the applications that it renders. Its own objects are synced in one operation, which is
+// ordered by the earliest of their waves.
 func (o *ordering) family(app *App, after []string) []string {
 	first, last, hasObjects := spanOf(app.Rendered.Manifests)
 	var early, rest []*App
@@ -81,7 +83,7 @@ func (o *ordering) family(app *App, after []string) []string {
 	return o.waves(rest, []string{app.Name})
 }
 
-// spanOf returns the first and the last place among objects, and whether a sync applies any.
+// spanOf returns the earliest and the latest phase and wave among the objects, and whether a sync applies any of them.
 func spanOf(manifests []render.Manifest) (first, last place, found bool) {
 	for _, m := range manifests {
 		at, applied, _ := placeOf(m) // The engine warns of bad annotations.

@@ -13,7 +13,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
-// documentKinds are those that no application of a fleet writes or prunes.
+// documentKinds are Argo CD's own kinds, which no application of a fleet writes or prunes.
 var documentKinds = []string{
 	argocd.KindApplication + "." + argoGroup, argocd.KindApplicationSet + "." + argoGroup, argocd.KindProject + "." + argoGroup,
 }
@@ -36,7 +36,8 @@ func shareOwners(ctx context.Context, apps []*App) {
 	}
 }
 
-// claimObjects warns of each object that an application before this one renders too.
+// claimObjects records the application as the owner of its objects, and warns of each that an earlier
+// application renders too.
 func (a *App) claimObjects(ctx context.Context) {
 	served, _ := a.Config.Sync.Cluster.Discover(ctx, cluster.DiscoverRequest{}) // The engine reports a failure.
 	for _, m := range a.Rendered.Manifests {
@@ -64,7 +65,7 @@ func isClusterScoped(served *cluster.Discovery, kind schema.GroupKind) bool {
 	return err == nil && !resource.Namespaced
 }
 
-// whyKeep is the application's [sync.Config.Keep].
+// whyKeep says why an object must not be pruned, or returns "". It is the application's [sync.Config.Keep].
 func (a *App) whyKeep(key cluster.Key) string {
 	switch owner := a.owners[key]; {
 	case slices.Contains(documentKinds, key.GroupKind().String()): // A sync outside of a fleet has written it.

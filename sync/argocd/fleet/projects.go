@@ -29,7 +29,8 @@ func (p *project) isLike(other *project) bool {
 	return other != nil && reflect.DeepEqual(p.document.Object.Object["spec"], other.document.Object.Object["spec"])
 }
 
-// define takes a project twice only if both say the same, as when a root application renders the one that it began with.
+// define records an AppProject. A repeated name is allowed only with the same spec, as when a root
+// application renders its own project.
 func (w *walk) define(doc argocd.Document) {
 	read, err := doc.Project()
 	found, name := &project{read.Merge(w.fleet.cfg.GlobalProjects...), doc, err}, doc.Object.GetName()
@@ -44,8 +45,8 @@ func (w *walk) projectOf(app *App) *project {
 	return cmp.Or(w.projects[app.Application.Project], w.assumed[app.Application.Project])
 }
 
-// nextBatch binds pending applications to their projects. Those whose project is unknown come last, as another may
-// yet render it.
+// nextBatch returns the pending applications to render next, with their projects set. Applications whose project is unknown
+// come last, as another application may yet render the project.
 func (w *walk) nextBatch() (batch []*App) {
 	for _, isDue := range []func(*App) bool{
 		func(app *App) bool { return w.projectOf(app) != nil },
@@ -63,7 +64,7 @@ func (w *walk) nextBatch() (batch []*App) {
 	return batch
 }
 
-// bind lets an application go without a project only where that cannot be a way round one.
+// bind sets an application's project. An undefined project is allowed only where that cannot bypass a project's limits.
 func (w *walk) bind(app *App) error {
 	name := app.Application.Project
 	if found := w.projectOf(app); found != nil {
@@ -85,7 +86,7 @@ func (w *walk) bind(app *App) error {
 	return nil
 }
 
-// admit holds a rendered Application or set to its parent's project.
+// admit checks that the parent's project permits the Application or ApplicationSet that the parent renders.
 func (w *walk) admit(app *App) error {
 	if app.parent == nil || app.parent.project == nil {
 		return nil
@@ -123,7 +124,7 @@ func (w *walk) mayDefineProjects(parent *App, documents []argocd.Document) error
 	return errors.Join(errs...)
 }
 
-// administers asks whether Argo CD would let a parent write to its own namespace, where an Application may name any project.
+// administers fails unless a parent may write to Argo CD's own namespace, in which an Application may name any project.
 func (w *walk) administers(parent *App, kind, name string) error {
 	return permits(parent, inCluster, cmp.Or(w.fleet.cfg.Options.ControlPlaneNamespace, defaultControlPlane), kind, name)
 }
@@ -132,7 +133,8 @@ func permits(parent *App, cluster permissions.Cluster, namespace, kind, name str
 	return policyOf(parent).CheckObject(cluster, permissions.Object{Group: argoGroup, Kind: kind, Namespace: namespace, Name: name})
 }
 
-// policyOf is nil, which permits everything, at the top and without a project. An invalid project permits nothing.
+// policyOf returns the policy of an application's project. It is nil, which permits everything, if app is nil or has no
+// project. An invalid project permits nothing.
 func policyOf(app *App) *permissions.Policy {
 	if app == nil || app.project == nil {
 		return nil
@@ -144,7 +146,7 @@ func policyOf(app *App) *permissions.Policy {
 	return policy
 }
 
-// isSettled reports whether every application has been judged by the projects as they have turned out to be.
+// isSettled reports whether every application was checked against the projects as they stand at the end of the walk.
 func (w *walk) isSettled() bool { return len(w.unsettled()) == 0 }
 
 func (w *walk) unsettled() map[string]bool {

@@ -65,7 +65,7 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 	if err != nil {
 		return source.Options{}, err
 	}
-	if app.project != nil { // The Tree has those of the project, once.
+	if app.project != nil { // The Tree reports the project's warnings, once for all applications.
 		setup.Warnings = slices.DeleteFunc(setup.Warnings, func(message string) bool { return slices.Contains(app.project.Warnings, message) })
 	}
 	app.warn(setup.Warnings...)
@@ -76,7 +76,7 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 			return source.Options{}, err
 		}
 	}
-	// The engine checks this too, but a parent's members are taken before any engine runs.
+	// The engine checks this too, but a parent's child applications are accepted before any engine runs.
 	if err := policyOf(app).CheckDestination(config.Sync.App.DestinationCluster, config.Sync.App.Namespace); err != nil {
 		return source.Options{}, err
 	}
@@ -85,7 +85,8 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 	return setup.Source, nil
 }
 
-// optionsBelow are for the documents that a parent renders. What comes from a server cannot name this machine's disk.
+// optionsBelow returns the source options for the documents that a parent renders. Documents that come from a remote source
+// may not name repositories on this machine's disk.
 func (w *walk) optionsBelow(parent *App) source.Options {
 	opts := w.fleet.cfg.Options.Source
 	if parent == nil {

@@ -17,7 +17,7 @@ import (
 
 // The types of event that [Fleet.Run] adds to those of its loops.
 const (
-	// EventPolled follows each poll that has found the applications. It names none.
+	// EventPolled follows each poll that has found the applications. Its Application is empty.
 	EventPolled autosync.EventType = "Polled"
 	// EventAdded is an application that has appeared, and EventChanged one whose Application or project has changed.
 	EventAdded   autosync.EventType = "Added"
@@ -47,11 +47,11 @@ func signal(wake chan<- struct{}) {
 	}
 }
 
-// Run keeps an [autosync.Loop] running for each application until ctx ends, and then returns nil with no goroutine left.
-// At each poll it starts the applications that have come, restarts those that have changed, and stops those that have
-// gone, whose objects it never deletes.
+// Run keeps an [autosync.Loop] running for each application until ctx ends, and then returns nil with no goroutine left. At
+// each poll it starts the loops of new applications, restarts the loops of changed ones, and stops the loops of removed
+// ones, whose objects it never deletes.
 //
-// Waves order only an application's first sync. One whose parent or set cannot be rendered goes on as it was.
+// Waves order only an application's first sync. If its parent or ApplicationSet cannot be rendered, its loop keeps running.
 // Run fails if the first [Fleet.Render] does. Later failures are events, and are tried again.
 func (f *Fleet) Run(ctx context.Context) error {
 	if f.cfg.Connect == nil {
@@ -85,7 +85,7 @@ func (f *Fleet) Run(ctx context.Context) error {
 	}
 }
 
-// supervisor is one call of [Fleet.Run]. Other goroutines only emit, signal progress, and use polls.
+// supervisor is the state of one call of [Fleet.Run]. Other goroutines may only call emit, signal progress, and use polls.
 type supervisor struct {
 	fleet   *Fleet
 	tree    *Tree
@@ -138,7 +138,7 @@ func (s *supervisor) poll(ctx context.Context) error {
 			s.miss(m, found)
 		}
 	}
-	s.polls.publish(found) // Only now have the loops stopped that must not see the new revision.
+	s.polls.publish(found) // Only now have the loops of changed and removed applications been stopped.
 	for _, app := range tree.Apps {
 		if loop := s.members[app.Name].loop; loop != nil && app.Err == nil && app.Rendered.Revision != loop.Status().Comparison.Revision {
 			loop.Refresh()
@@ -161,7 +161,7 @@ func (s *supervisor) warn() {
 	s.warned = now
 }
 
-// follow brings an application's member up to date with a poll.
+// follow takes in an application that a poll has found: it adds a new application, and stops the loop of a changed one.
 func (s *supervisor) follow(app *App) {
 	m, known := s.members[app.Name]
 	switch {
@@ -192,7 +192,7 @@ func changeBetween(old, app *App) string {
 	return "its Application, its project or what it renders has changed"
 }
 
-// miss deals with a member that a poll has not found.
+// miss stops and forgets an application that a poll has not found, unless an ancestor or its ApplicationSet has failed.
 func (s *supervisor) miss(m *member, found map[string]*App) {
 	for below := m.app; below != nil; below = below.parent {
 		for _, name := range []string{below.Parent, setName(below.Set)} {
@@ -200,7 +200,7 @@ func (s *supervisor) miss(m *member, found map[string]*App) {
 			if above == nil || above.Err == nil {
 				continue
 			}
-			// It may well be there still. But what a project now forbids does not go on.
+			// The application may still be defined, so its loop keeps running, unless a project now forbids the ancestor.
 			if errors.Is(above.Err, sync.ErrNotPermitted) {
 				m.stop()
 			}

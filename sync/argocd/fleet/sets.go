@@ -9,11 +9,11 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd/appset"
 )
 
-// setName can be no Application's name.
+// setName returns the name of the App that stands for a failed ApplicationSet. No Application can have such a name.
 func setName(set string) string { return argocd.KindApplicationSet + "/" + set }
 
-// expand returns a set's applications, or else one that stands for them all and has the error. Its generators read only
-// the repositories that its parent's project permits.
+// expand returns an ApplicationSet's applications or, if it fails, a single App with the error. The generators may read only
+// the repositories that the parent's project permits.
 func (w *walk) expand(ctx context.Context, parent *App, set argocd.Document) []*App {
 	name, opts := set.Object.GetName(), w.optionsBelow(parent)
 	if first, repeated := w.sets[name]; repeated {

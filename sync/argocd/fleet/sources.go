@@ -21,11 +21,12 @@ import (
 // Replacement puts one revision of a Git repository in the place of another. Sources that follow other revisions of
 // it, such as a tag, keep them. The zero value replaces nothing.
 type Replacement struct {
-	// Repository is its URL, in any of its forms. It may be empty if the documents name only one.
+	// Repository is the repository's URL, in any of its forms. It may be empty if the documents name only one repository.
 	Repository string
-	// From is by default the revision that the documents name most often for it. HEAD and the branch that it means are the same.
+	// From is the revision to replace. The default is the revision that the documents name most often for the repository.
+	// HEAD and the branch that it points to count as the same.
 	From string
-	// To is the revision in its place.
+	// To is the revision to use instead.
 	To string
 }
 
@@ -34,7 +35,8 @@ type Reference struct{ Repository, Revision string }
 
 const headRevision = "HEAD"
 
-// References returns what the sources and Git generators of documents name outright, the most frequent first.
+// References returns the Git repositories and revisions that the documents' sources and Git generators name without a
+// template, the most frequent first.
 func References(documents []argocd.Document) []Reference {
 	counts := map[Reference]int{}
 	for _, doc := range documents {
@@ -66,7 +68,7 @@ func countReferences(value any, counts map[Reference]int) {
 	}
 }
 
-// sameRepository goes by the rules with which a push is matched to a source.
+// sameRepository reports whether two URLs name the same repository, by the rules that match a webhook's push to a source.
 func sameRepository(a, b string) bool {
 	return a == b || git.Push{URLs: []string{a}}.Concerns(b, headRevision)
 }
@@ -110,7 +112,7 @@ func (f *Fleet) newSources(documents []argocd.Document) (*sources, error) {
 	return &sources{opts: f.cfg.Options.Source, replace: replace, at: f.cfg.Sync.Clock.Now()}, nil
 }
 
-// resolve leaves its answer in the shared cache, where the renders of this moment find it.
+// resolve resolves a revision. The answer stays in the shared cache, where the renders of the same Tree find it.
 func (s *sources) resolve(ctx context.Context, ref revisionKey, opts source.Options) (string, error) {
 	if err := opts.Permissions.CheckRepository(ref.url); err != nil {
 		return "", err
@@ -124,13 +126,14 @@ func (s *sources) resolve(ctx context.Context, ref revisionKey, opts source.Opti
 	return s.resolved.get(ref, func() (string, error) { return renderer.Resolve(ctx, render.Request{Time: s.at}) })
 }
 
-// open returns a renderer that goes by this moment's answers.
+// open resolves the sources' revisions, once for the whole Tree, and returns a renderer that uses those answers.
 func (s *sources) open(ctx context.Context, specs []source.Spec, opts source.Options) (*source.Renderer, error) {
 	for _, spec := range specs {
 		if spec.Chart != "" {
 			continue
 		}
-		// An outage is not waited out once for each application. The render reports any other failure in its own words.
+		// Fail at once for an unreachable repository, so that not every application waits for the same timeout. The render
+		// reports any other failure itself.
 		_, err := s.resolve(ctx, revisionKey{spec.RepoURL, spec.TagPrefix, spec.TargetRevision}, opts)
 		if errors.Is(err, render.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
 			return nil, err
@@ -156,7 +159,7 @@ func (s *sources) files(ctx context.Context, url, revision string, opts source.O
 	return renderer.Files(ctx, render.Request{Time: s.at})
 }
 
-// replaced returns the revision that stands for one of a Git repository.
+// replaced returns the revision to use in place of a Git repository's revision, according to [Config.Replace].
 func (s *sources) replaced(ctx context.Context, url, revision string) string {
 	r, named := s.replace, cmp.Or(revision, headRevision)
 	if r.To == "" || !sameRepository(url, r.Repository) {

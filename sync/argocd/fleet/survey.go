@@ -13,10 +13,11 @@ import (
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// maxWalks is enough for a project to turn up, to be applied, and to take away what it forbids.
+// maxWalks limits the passes over the documents. It is enough to find a project, to apply it, and to drop what it forbids.
 const maxWalks = 4
 
-// survey walks the documents again if a project turns up after an application of it has been rendered without it.
+// survey builds a Tree from the documents. It starts over if an AppProject turns up after one of its
+// applications has been rendered without it.
 func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 	documents, err := f.cfg.Documents(ctx)
 	if err != nil {
@@ -49,17 +50,17 @@ func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 type walk struct {
 	fleet   *Fleet
 	sources *sources
-	// projects are those that this walk has met, and assumed those of the walk before.
+	// projects are the AppProjects that this walk has found, and assumed are those that the previous walk found.
 	projects, assumed projects
 	// top are the applications of the documents themselves.
 	top     []*App
 	byName  map[string]*App
 	sets    map[string]render.Origin
 	pending []*App
-	// unbound have been taken without a project.
+	// unbound are the applications whose project was not defined when they were reached.
 	unbound  []*App
 	warnings []sync.Warning
-	// faults refuse the whole.
+	// faults are the errors that fail the whole Tree.
 	faults []error
 }
 
@@ -87,7 +88,7 @@ func (w *walk) run(ctx context.Context, documents []argocd.Document, renders boo
 	return nil
 }
 
-// take returns the applications among the documents of a parent, which is nil at the top, and notes the projects.
+// take returns the applications that a parent's documents define, and records the AppProjects. parent is nil at the top.
 func (w *walk) take(ctx context.Context, parent *App, documents []argocd.Document) (members []*App) {
 	if parent != nil {
 		if parent.Err = w.mayDefineProjects(parent, documents); parent.Err != nil {

@@ -17,7 +17,7 @@ import (
 // ErrHeldBack is the code of an application that was not synced because one that it waits for has not succeeded.
 const ErrHeldBack sync.Code = "HeldBack"
 
-// cleanUpTime is what an operation gets for ending in order, and for being recorded.
+// cleanUpTime is how long an operation gets to end cleanly, and how long recording it in the history may take.
 const cleanUpTime = 10 * time.Second
 
 // SyncOptions is the argument of [Tree.Sync].
@@ -34,7 +34,8 @@ type SyncOptions struct {
 // Outcome is how the sync of one application has ended.
 type Outcome struct {
 	App *App
-	// Result is zero if no operation began. Without Err, that is a parent that has only applications.
+	// Result is the operation's result, or zero if none began. If Err is nil too, App is a parent with
+	// only child applications.
 	Result sync.Result
 	// HistoryID is the operation's entry in the history, if it has one.
 	HistoryID int64
@@ -42,20 +43,20 @@ type Outcome struct {
 	Err error
 }
 
-// Request returns the request for this application, given the one for all. It waits for health where a later wave
-// depends on that. An automated one also prunes as the application's policy says.
+// Request returns the request for this application, given the request for all. It waits for health if a later wave depends
+// on the application. An automated request also prunes as the application's policy says.
 func (a *App) Request(all sync.Request) sync.Request {
 	if policy := a.Config.Policy; all.Automated && !policy.Paused {
 		all.Prune, all.AllowEmpty = all.Prune || policy.Prune, all.AllowEmpty || policy.AllowEmpty
 	}
 	all.Wait = all.Wait || a.awaited
-	all.AllowEmpty = all.AllowEmpty || a.hasOnlyMembers() // Its members are desired.
+	all.AllowEmpty = all.AllowEmpty || a.hasOnlyMembers() // It still renders child applications.
 	return all
 }
 
-// Sync syncs every application at the revision of its render, records that in its history, and returns the outcomes in
-// the order of Apps. They run side by side, each once those of its After have succeeded. One that could not be
-// rendered is then tried once more, which changes its App.
+// Sync syncs every application at its rendered revision, records the sync in its history, and returns the outcomes in the
+// order of Apps. The syncs run side by side, each once the applications in its After have succeeded. An application whose
+// render had failed is then rendered once more, which changes its App.
 //
 // If ctx ends, the operations that are running are terminated, which may take 10 seconds, and no other begins.
 func (t *Tree) Sync(ctx context.Context, opts SyncOptions) ([]Outcome, error) {
@@ -84,7 +85,8 @@ func (t *Tree) Sync(ctx context.Context, opts SyncOptions) ([]Outcome, error) {
 	return outcomes, nil
 }
 
-// turn is what others wait for. failed names the application whose failure has stopped this one, or this one itself.
+// turn lets other applications wait for one application's sync. done is closed at its end. failed names the application that
+// failed, which is this one or an earlier one, and is empty after a success.
 type turn struct {
 	done   chan struct{}
 	failed string
@@ -140,7 +142,7 @@ func (s *syncing) take(ctx context.Context, app *App, failedBefore string) (_ Ou
 	return outcome, ""
 }
 
-// renderAgain is for a chart that needs the kinds or the values that an earlier wave has only now brought.
+// renderAgain retries a failed render, as a chart may need kinds or values that an earlier wave has only now created.
 func (s *syncing) renderAgain(ctx context.Context, app *App) Outcome {
 	s.slots <- struct{}{}
 	defer func() { <-s.slots }()
@@ -154,7 +156,8 @@ func operationError(code sync.Code, format string, args ...any) error {
 	return &sync.Error{Layer: sync.LayerOperation, Code: code, Err: fmt.Errorf(format, args...)}
 }
 
-// closedWindow asks the windows of the parents, whose syncs would bring the application to Argo CD.
+// closedWindow fails if a sync window of an ancestor forbids the request. In Argo CD, only a sync of the parent would create
+// or update the Application.
 func (a *App) closedWindow(request sync.Request) error {
 	for parent := a.parent; parent != nil; parent = parent.parent {
 		if len(parent.Config.Sync.Windows) == 0 {
@@ -173,7 +176,7 @@ func (a *App) closedWindow(request sync.Request) error {
 
 func (s *syncing) sync(ctx context.Context, app *App) Outcome {
 	s.slots <- struct{}{}
-	// One that waits makes room: it may be waiting for what another of its wave brings.
+	// A sync that waits frees its slot, as it may be waiting for another application of the same wave.
 	release := gosync.OnceFunc(func() { <-s.slots })
 	defer release()
 	config, outcome := app.Config, Outcome{App: app}
@@ -205,7 +208,8 @@ func (s *syncing) sync(ctx context.Context, app *App) Outcome {
 	return outcome
 }
 
-// requestFor takes whole seconds off the timeout, because messages quote it.
+// requestFor returns an application's request, with what is left of the shared timeout. It subtracts whole seconds only,
+// because messages quote the timeout.
 func (s *syncing) requestFor(ctx context.Context, app *App) (sync.Request, error) {
 	request := app.Request(s.opts.Request)
 	if ctx.Err() != nil {
@@ -219,8 +223,8 @@ func (s *syncing) requestFor(ctx context.Context, app *App) (sync.Request, error
 	return request, nil
 }
 
-// isHollow holds for a parent that desires no object of its own, not even its namespace, and has none left. It needs no
-// operation and no history, and so its destination namespace need not exist.
+// isHollow reports whether a parent desires no object of its own, not even its namespace, and has none left in the cluster.
+// It then needs no operation and no history, and so its destination namespace need not exist.
 func (a *App) isHollow(ctx context.Context, sc *sync.SyncContext) (bool, error) {
 	if !a.hasOnlyMembers() || a.createsNamespace() {
 		return false, nil
@@ -234,7 +238,7 @@ func (a *App) createsNamespace() bool {
 	return options.Effective{Application: set}.Get(options.CreateNamespace).IsTrue()
 }
 
-// operate leaves no operation unfinished, as nothing stores its State.
+// operate runs a sync, and terminates it if ctx ends first. Nothing stores its State, so it could not be resumed.
 func operate(ctx context.Context, sc *sync.SyncContext, request sync.Request) (sync.Result, error) {
 	if request.Timeout > 0 {
 		var cancel context.CancelFunc

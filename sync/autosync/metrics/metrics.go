@@ -54,7 +54,7 @@ func New() *Collector {
 
 // Observe takes note of an event of an application's loop.
 func (c *Collector) Observe(application string, event autosync.Event) {
-	// A counter that starts at zero shows its first increase as one.
+	// Create the counters at zero, so that Prometheus sees their first increase.
 	failures := c.errors.WithLabelValues(application)
 	c.operations.WithLabelValues(string(sync.Succeeded), application)
 	c.operations.WithLabelValues(string(sync.Failed), application)

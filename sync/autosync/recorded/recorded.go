@@ -16,14 +16,14 @@ import (
 // ErrUnusable is the error for an entry whose source cannot be rendered again.
 var ErrUnusable = errors.New("the source cannot be restored")
 
-// Source returns sources as [autosync.Config.Source] takes them. What may be secret goes into its Secret.
+// Source converts sources for [autosync.Config.Source]. Values that may be secret go only into the result's Secret field.
 func Source(specs []source.Spec) (autosync.Source, error) {
 	shown, whole, err := source.Record(specs)
 	return autosync.Source{Parameters: shown, Secret: autosync.Secret(whole)}, err
 }
 
-// Shown returns an entry's sources with their secret values hidden. There are none if another program recorded
-// parameters of its own.
+// Shown returns the sources of a history entry, with their secret values hidden. It returns none if another program recorded
+// the entry in a format of its own.
 func Shown(s autosync.Source) []source.Spec {
 	var shown struct {
 		Sources []source.Spec `json:"sources"`
@@ -58,14 +58,15 @@ func restore(s autosync.Source) ([]source.Spec, error) {
 	return specs, nil
 }
 
-// Followed is the source that automated sync follows. A rollback needs it as today's, since its hold names that
-// source's latest revision.
+// Followed is the source that automated sync follows. A rollback needs it as the current source, because the rollback's hold
+// names that source's latest revision.
 type Followed struct {
 	// Specs are for the Renderer, and Source for [autosync.Config.Source].
 	Specs  []source.Spec
 	Source autosync.Source
-	// PlacesOnly is set if Specs say only where the sources are. They can resolve a revision, but could have other
-	// dependencies, so turn FetchDependencies off. As Source then equals no entry's, they are never rendered.
+	// PlacesOnly is set if Specs say only where the sources are, and not how to render them. Such Specs can resolve a
+	// revision, but could have other dependencies, so turn FetchDependencies off. They are never rendered, as Source then
+	// equals the source of no history entry.
 	PlacesOnly bool
 }
 
@@ -102,7 +103,8 @@ func rank(e autosync.Entry) int {
 	}
 }
 
-// Places returns a copy without how the sources are rendered. Take it before you change a TargetRevision.
+// Places returns a copy that says only where the sources are, without their rendering options. Call it
+// before you change a TargetRevision.
 func (f Followed) Places() Followed {
 	places := Followed{Source: autosync.Source{Parameters: []byte(`{"sources":[]}`)}, PlacesOnly: true}
 	for _, spec := range f.Specs {
