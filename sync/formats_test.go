@@ -12,12 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/syncline-io/syncline/internal/testkit/golden"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 )
 
 // The files in testdata/v1 are what format 1 stores. They are never rewritten: a new format adds a directory.
-func golden(t *testing.T, name string) []byte {
+func goldenFile(t *testing.T, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", "v1", name))
 	require.NoError(t, err)
@@ -26,35 +27,39 @@ func golden(t *testing.T, name string) []byte {
 
 func goldenState(t *testing.T, name string) (state sync.State) {
 	t.Helper()
-	decoder := json.NewDecoder(bytes.NewReader(golden(t, name)))
+	decoder := json.NewDecoder(bytes.NewReader(goldenFile(t, name)))
 	decoder.DisallowUnknownFields()
 	require.NoError(t, decoder.Decode(&state))
 	return state
 }
 
-// goldenObjects is the cluster at the moment of state.json, when a sync of manifests.yaml waits for its hook.
-func goldenObjects(t *testing.T) (objects []*unstructured.Unstructured) {
+func goldenObjects(t *testing.T, name string) (objects []*unstructured.Unstructured) {
 	t.Helper()
-	require.NoError(t, yaml.Unmarshal(golden(t, "cluster.yaml"), &objects))
+	require.NoError(t, yaml.Unmarshal(goldenFile(t, name), &objects))
 	return objects
 }
 
+// goldenApp has the cluster at the moment of state.json, when a sync of manifests.yaml waits for its hook.
 func goldenApp(t *testing.T) *app {
 	t.Helper()
-	a := newApp(t, string(golden(t, "manifests.yaml")))
-	for _, obj := range goldenObjects(t) {
-		require.NoError(t, a.cluster.Add(obj))
-		require.NoError(t, a.cluster.Edit(cluster.KeyOf(obj), "restorer", func(added *unstructured.Unstructured) {
-			added.SetManagedFields(obj.GetManagedFields())
-		}))
-	}
+	a := newApp(t, string(goldenFile(t, "manifests.yaml")))
+	a.restore(goldenObjects(t, "cluster.yaml"))
 	return a
 }
 
-func TestEveryStoredFieldOfAStateIsRead(t *testing.T) {
-	again, err := json.Marshal(goldenState(t, "state-every-field.json"))
-	require.NoError(t, err)
-	require.JSONEq(t, string(golden(t, "state-every-field.json")), string(again))
+// restore adds objects with their managedFields.
+func (a *app) restore(objects []*unstructured.Unstructured) {
+	a.t.Helper()
+	for _, obj := range objects {
+		require.NoError(a.t, a.cluster.Add(obj))
+		require.NoError(a.t, a.cluster.Edit(cluster.KeyOf(obj), "restorer", func(added *unstructured.Unstructured) {
+			added.SetManagedFields(obj.GetManagedFields())
+		}))
+	}
+}
+
+func TestEveryStoredFieldOfAStateIsInAGoldenFile(t *testing.T) {
+	golden.Check[sync.State](t, golden.Read(t, "testdata/v1/state*.json"))
 }
 
 func TestAStoredOperationGoesOnAndItsObjectsAreKnown(t *testing.T) {
@@ -77,7 +82,7 @@ func TestAStoredOperationGoesOnAndItsObjectsAreKnown(t *testing.T) {
 }
 
 func TestMarksAndTheInventoryAreWrittenAsTheyAreStored(t *testing.T) {
-	a, state := newApp(t, string(golden(t, "manifests.yaml"))), goldenState(t, "state.json")
+	a, state := newApp(t, string(goldenFile(t, "manifests.yaml"))), goldenState(t, "state.json")
 	a.add(configMap("patched", "theirs"))
 	a.cluster.Hold(jobKey("migrate-*"))
 	first := a.start(prune)
@@ -86,7 +91,7 @@ func TestMarksAndTheInventoryAreWrittenAsTheyAreStored(t *testing.T) {
 	require.Equal(t, state.Digest, now.Digest)
 	require.Equal(t, state.Hooks[0].Object, now.Hooks[0].Object)
 
-	for _, want := range goldenObjects(t) {
+	for _, want := range goldenObjects(t, "cluster.yaml") {
 		got := a.cluster.Object(cluster.KeyOf(want))
 		require.NotNil(t, got, want.GetName())
 		require.Equal(t, want.GetLabels(), got.GetLabels())
@@ -107,7 +112,7 @@ func ownManagers(obj *unstructured.Unstructured) (managers []string) {
 }
 
 func FuzzStepTakesAnyState(f *testing.F) {
-	for _, name := range []string{"state.json", "state-every-field.json"} {
+	for _, name := range []string{"state.json", "state-every-field.json", "state-added-fields.json"} {
 		data, err := os.ReadFile(filepath.Join("testdata", "v1", name))
 		require.NoError(f, err)
 		f.Add(data)

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/syncline-io/syncline/internal/testkit/golden"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -63,14 +62,39 @@ func TestAHistoryOfTheFirstFormatOpensWholeAndIsWrittenTheSame(t *testing.T) {
 func TestACheckpointOfTheFirstFormatOpensWholeAndIsWrittenTheSame(t *testing.T) {
 	var stored checkpoint
 	want := readGolden(t, "checkpoint.json", &stored)
-	for field, value := range reflect.ValueOf(stored.Memory).Fields() {
-		addedLater := slices.Contains([]string{"PruneOwed", "Partial", "Claim", "HealedAt", "Rollback"}, field.Name)
-		assert.Equal(t, addedLater, value.IsZero(), "is %s in the file?", field.Name)
-	}
 	copied := checkpoint{Memory: *stored.Memory.DeepCopy(), Operation: stored.Operation}
 	stored.Memory.Contested[0].Advice.Paths[0] = "changed"
 	stored.Memory.Contested[0].Advice.Rule.ManagedFieldsManagers[0] = "changed"
 	got, err := json.Marshal(copied)
 	require.NoError(t, err)
 	assert.JSONEq(t, want, string(got))
+}
+
+func TestEveryStoredFieldIsInAGoldenFile(t *testing.T) {
+	golden.Check[checkpoint](t, golden.Read(t, "testdata/v1/checkpoint*.json"), sync.State{})
+
+	var histories [][]byte
+	for _, data := range golden.Read(t, "testdata/v1/configmap*.json") {
+		var configMap struct{ Data map[string]string }
+		require.NoError(t, json.Unmarshal(data, &configMap))
+		histories = append(histories, []byte(configMap.Data["history.json"]))
+	}
+	golden.Check[document](t, histories)
+}
+
+func TestAHistoryWithTheAddedFieldsOpensWholeAndIsWrittenTheSame(t *testing.T) {
+	want := &unstructured.Unstructured{}
+	readGolden(t, "configmap-added-fields.json", want)
+	old, c := storeWithInventory(t)
+	require.NoError(t, c.Add(want))
+	history, err := old.Load(t.Context())
+	require.NoError(t, err)
+
+	empty, c := storeWithInventory(t)
+	empty.hasCache, history.Token = true, ""
+	require.NoError(t, empty.Save(t.Context(), history))
+	got := c.Object(cluster.KeyOf(want))
+	require.NotNil(t, got)
+	assert.Equal(t, want.Object["data"], got.Object["data"])
+	assert.Equal(t, want.GetLabels(), got.GetLabels())
 }
