@@ -24,7 +24,7 @@ renderers := $(abspath $(TOOLS))/helm-$(HELM_VERSION)-kustomize-$(KUSTOMIZE_VERS
 # Programs that the caller names are used as they are.
 ifeq ($(KUBEBUILDER_ASSETS),)
 override KUBEBUILDER_ASSETS := $(control_plane)/bin
-e2e faults bench tools: $(control_plane)/.installed
+e2e faults bench compat tools: $(control_plane)/.installed
 endif
 ifeq ($(GOLANGCI_LINT),)
 override GOLANGCI_LINT := $(linter)/bin/golangci-lint
@@ -32,13 +32,13 @@ lint tools: $(linter)/.installed
 endif
 ifeq ($(RENDERERS),)
 override RENDERERS := $(renderers)/bin
-race e2e tools: $(renderers)/.installed
+race e2e compat tools: $(renderers)/.installed
 endif
 # Tests that need helm or kustomize skip without them.
-race e2e: export PATH := $(abspath $(RENDERERS)):$(PATH)
+race e2e compat: export PATH := $(abspath $(RENDERERS)):$(PATH)
 
 .DEFAULT_GOAL := test
-.PHONY: test crashes race e2e e2e-oldest faults model simulation fuzz bench vet lint api api-record portable tools
+.PHONY: test crashes race e2e e2e-oldest faults model simulation fuzz bench vet lint api api-record compat portable tools
 
 test:
 	go test $(TESTFLAGS) ./...
@@ -86,6 +86,10 @@ api:
 
 api-record:
 	.ci/api record
+
+# Checks the API and the stored data against the release, which it takes from Git's history.
+compat:
+	KUBEBUILDER_ASSETS="$(abspath $(KUBEBUILDER_ASSETS))" .ci/compat "$(abspath $(TOOLS))/compat"
 
 portable:
 	for system in linux darwin windows; do CGO_ENABLED=0 GOOS=$$system go build ./... || exit; done
