@@ -36,7 +36,7 @@ var singleFlags = slices.Concat([]string{"app", "resource", "state", "expect-pla
 
 func (f *flags) registerAll(set *pflag.FlagSet) {
 	set.BoolVar(&f.all, "all", false, "take every Application and ApplicationSet of --application, a file or a directory, and those that they render")
-	set.StringVar(&f.clustersFile, "clusters", "", "a `FILE` of Argo CD's cluster Secrets, for the names and labels that sets go by")
+	set.StringVar(&f.clustersFile, "clusters", "", "a `FILE` of Argo CD's cluster Secrets, whose names and labels ApplicationSets generate from")
 }
 
 // takesMany reports whether a verb is for all the applications of --application.

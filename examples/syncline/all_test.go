@@ -193,6 +193,6 @@ func TestAParentWithoutAllDrawsAWarning(t *testing.T) {
 	root := " --application " + filepath.Join(w.dir, "top", "root.yaml")
 	assert.Contains(t, w.run("", "sync"+root).stderr, "unless --all takes them as applications")
 	assert.NotContains(t, w.all(0, "sync").stderr, "unless --all")
-	assert.Contains(t, w.run("", "delete"+root).stderr, "stays until each is deleted")
+	assert.Contains(t, w.run("", "delete"+root).stderr, "their objects are not deleted")
 	w.all(0, "status")
 }

@@ -84,7 +84,7 @@ func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document
 	c, err := s.checkoutOf(ctx, f.applicationFile)
 	if err != nil {
 		if !errors.Is(err, errNoCheckout) {
-			s.warn(sync.Warning{Message: f.applicationFile + " counts as it is on disk for the base too: " + err.Error()})
+			s.warn(sync.Warning{Message: f.applicationFile + " could not be read at the base revision, so the version on disk is used for both sides: " + err.Error()})
 		}
 		return current, false, nil // The documents on disk stand in.
 	}

@@ -139,9 +139,9 @@ func (s *session) warnOfMembers() {
 		return kind == argocd.KindApplication || kind == argocd.KindApplicationSet
 	})
 	if isParent && s.flags.applicationFile != "" {
-		s.warn(applicationWarning(s.application, "it renders Applications or sets"+choose(
+		s.warn(applicationWarning(s.application, "it renders Applications or ApplicationSets"+choose(
 			", which are only objects for Argo CD unless --all takes them as applications",
-			": what --all has installed for those stays until each is deleted with --app", s.flags.request.Delete)))
+			": their objects are not deleted, so run delete --app NAME for each", s.flags.request.Delete)))
 	}
 }
 

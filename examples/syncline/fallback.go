@@ -71,7 +71,7 @@ func (s *session) prepareFallback(ctx context.Context, file *stateFile, stored s
 		err = ledger.RecordHealth(ctx, sync.Status{})
 	}
 	if err != nil {
-		s.warn(sync.Warning{Message: "a rollback may pass over the latest entry of the history: " + err.Error()})
+		s.warn(sync.Warning{Message: "the last sync's health could not be recorded, so a rollback may skip it: " + err.Error()})
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (s *session) record(state sync.State) {
 	defer cancel()
 	entry, err := s.appendEntry(ctx, state)
 	if err != nil {
-		s.warn(sync.Warning{Message: "the history lacks this operation: " + err.Error()})
+		s.warn(sync.Warning{Message: "the history lacks this operation, which could not be recorded: " + err.Error()})
 	}
 	s.recorded, s.historyID = true, entry.ID
 }

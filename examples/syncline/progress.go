@@ -250,7 +250,7 @@ func (p *progress) redraw() {
 	lines.add(span{cyan, string(frame) + " "}, span{bold, activity}, span{faint, " " + elapsed.Truncate(time.Second).String()})
 	if len(p.done) > 0 {
 		last := p.done[len(p.done)-1]
-		lines.add(span{faint, fmt.Sprintf("  %d done, lastly ", len(p.done)+p.unchanged) + last.object.String()})
+		lines.add(span{faint, fmt.Sprintf("  %d done, most recently ", len(p.done)+p.unchanged) + last.object.String()})
 	}
 	if p.retry != "" {
 		lines.add(span{yellow, "  " + p.retry})

@@ -23,7 +23,7 @@ func (f *flags) registerReview(set *pflag.FlagSet) {
 func (f *flags) checkReview(v verb) error {
 	var c usageCheck
 	c.require(!f.given("base") || f.review.base != "", "--base needs a value")
-	c.require(!f.given("base") || v.name == "diff", "--base is only for diff: %s would not go by it", v.name)
+	c.require(!f.given("base") || v.name == "diff", "--base is only for diff: %s would ignore it", v.name)
 	f.review.detailedExit = f.review.detailedExit && concernsVerb("detailed-exit-code", v.name)
 	return c.err()
 }

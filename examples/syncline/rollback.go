@@ -29,7 +29,7 @@ func (s *session) prepareRollback(ctx context.Context, file *stateFile, stored s
 	case !stored.Active():
 		return file.checkWritable() // The hold is stored before the first State is.
 	case hold.Operation != stored.ID:
-		return file.unusable("the history no longer waits for its rollback: terminate that, or name another file")
+		return file.unusable("it holds a rollback that the history no longer expects: run syncline terminate, or name another file")
 	case hold.Entry != s.flags.entry:
 		return file.unusable("it holds an unfinished rollback to %d, not to %d: finish or terminate that first, or name another file", hold.Entry, s.flags.entry)
 	}

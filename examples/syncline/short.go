@@ -216,7 +216,7 @@ func (l layout) differences(objects []preview.Object) text {
 	}
 	out := l.fold(items)
 	if l.short && whole > wholeLines {
-		out.add(span{faint, "-v also prints the objects that come or go"})
+		out.add(span{faint, "-v also prints the objects that are created or deleted"})
 	}
 	return out
 }

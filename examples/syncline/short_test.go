@@ -32,7 +32,7 @@ Option ServerSideApply=true on the application
 Sync wave 0
   Create 20 objects: missing
 `+twentyNames+"Plan: 20 to create\n", x.expect(1, red, "plan"+flags).stdout)
-	assert.Equal(t, "  Create 20 objects: missing\n"+twentyNames+"-v also prints the objects that come or go\nDiff: 20 to create\n", x.expect(1, red, "diff"+flags).stdout)
+	assert.Equal(t, "  Create 20 objects: missing\n"+twentyNames+"-v also prints the objects that are created or deleted\nDiff: 20 to create\n", x.expect(1, red, "diff"+flags).stdout)
 	assert.Equal(t, "OutOfSync  Missing      20 objects: missing\n"+twentyNames+"Overall: OutOfSync, Missing\n", x.expect(1, red, "status"+flags).stdout)
 	assert.Regexp(t, `^Sync wave 0\n  Create 20 objects: missing\n    20 ConfigMap .*\nSucceeded: 20 created\n$`, x.expect(0, red, "sync"+flags).stdout)
 

@@ -3,6 +3,7 @@
 package annotate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,7 +39,7 @@ func Set(obj metav1.Object, settings ...Setting) error {
 		errs = append(errs, setting(annotations))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return fmt.Errorf("annotating %s: %w", obj.GetName()+obj.GetGenerateName(), err)
+		return fmt.Errorf("annotating %s: %w", cmp.Or(obj.GetName(), obj.GetGenerateName()), err)
 	}
 	obj.SetAnnotations(annotations)
 	return nil

@@ -271,3 +271,18 @@ func ExampleReader() {
 	}
 	// Output: shop Succeeded Healthy <nil>
 }
+
+func TestANodesMessageIsLeftOutIfItCannotBeMasked(t *testing.T) {
+	c := newCluster()
+	install(t, c, sync.App{Name: "shop", Namespace: "shop"}, login+web)
+	c.Fail(webKey, "deadline exceeded")
+	waiting := &corev1.ContainerStateWaiting{Reason: "CreateContainerError", Message: "bad variable hunter2/+x"}
+	addPod(t, c, "web", corev1.PodPending, corev1.ContainerStatus{Name: "main", State: corev1.ContainerState{Waiting: waiting}}, "")
+	trouble := func() string {
+		status, _ := installed.Reader{Cluster: c}.Inspect(t.Context(), shop)
+		return podOf(status, webKey).Trouble
+	}
+	assert.Equal(t, "CreateContainerError: bad variable ***", trouble())
+	c.Forbid(fake.VerbList, schema.GroupKind{Kind: "Secret"}, "shop")
+	assert.Equal(t, "CreateContainerError", trouble())
+}

@@ -63,6 +63,9 @@ func (p podReader) explain(ctx context.Context, obj *unstructured.Unstructured) 
 	}
 	mask := p.masker(ctx, trouble.Pod)
 	pod := Pod{Name: trouble.Pod.Name, Container: trouble.Container.Name, Trouble: mask(trouble.Reason)}
+	if !p.knowsSecrets { // The node's message, which follows the reason, may quote a value that cannot be masked.
+		pod.Trouble, _, _ = strings.Cut(pod.Trouble, ": ")
+	}
 	if text := p.log(ctx, trouble); text != "" {
 		// Lines are shortened only after masking, as a part of a Secret's value would not be recognised.
 		for line := range strings.Lines(mask(text)) {

@@ -23,7 +23,7 @@ func functions() map[string]any {
 		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
 	} {
 		all[name] = func(...any) (string, error) {
-			return "", errors.New("a set may not make keys, certificates or password hashes: keep them in a Secret")
+			return "", errors.New("an ApplicationSet may not make keys, certificates or password hashes: keep them in a Secret")
 		}
 	}
 	maps.Copy(all, map[string]any{

@@ -26,7 +26,7 @@ const (
 )
 
 var (
-	errTooMany  = fmt.Errorf("gives more than the limit of %d results: split the set", MaxApplications)
+	errTooMany  = fmt.Errorf("gives more than the limit of %d results: split the ApplicationSet", MaxApplications)
 	errTooLarge = fmt.Errorf("a value is larger than the limit of %d MiB", maxValue>>20)
 	errTooDeep  = fmt.Errorf("a value contains itself, or has more than the limit of %d levels", maxDepth)
 )
@@ -39,7 +39,7 @@ type budget struct {
 
 func (b *budget) spend(work int) error {
 	if b.work += work; b.work > maxWork {
-		return fmt.Errorf("generators and templates handle more than the limit of %d MiB: split or simplify the set", maxWork>>20)
+		return fmt.Errorf("generators and templates handle more than the limit of %d MiB: split or simplify the ApplicationSet", maxWork>>20)
 	}
 	return b.ctx.Err()
 }
@@ -56,7 +56,7 @@ func (b *budget) handle(value any) error {
 func (b *budget) output(application any) error {
 	size, err := measure(application)
 	if b.written += size; err == nil && b.written > maxOutput {
-		return fmt.Errorf("the applications are larger than the limit of %d MiB in all: split the set", maxOutput>>20)
+		return fmt.Errorf("the applications are larger than the limit of %d MiB in all: split the ApplicationSet", maxOutput>>20)
 	}
 	return err
 }

@@ -31,7 +31,7 @@ func (e *expander) repository(url, revision string) (*repository, error) {
 	case e.in.Repository == nil:
 		return nil, errors.New("no repository can be read: set Inputs.Repository")
 	case len(e.repositories) == maxRepositories:
-		return nil, fmt.Errorf("the set reads more than the limit of %d repositories and revisions", maxRepositories)
+		return nil, fmt.Errorf("the ApplicationSet reads more than the limit of %d repositories and revisions", maxRepositories)
 	}
 	fsys, err := e.in.Repository(e.budget.ctx, url, revision)
 	if err != nil {

@@ -53,7 +53,7 @@ func (t *Tree) byName() map[string]*App {
 
 func mayBeHiddenIn(other map[string]*App, app *App) bool {
 	for ; app != nil; app = app.parent {
-		for _, name := range []string{app.Parent, argocd.KindApplicationSet + "/" + app.Set} {
+		for _, name := range []string{app.Parent, setName(app.Set)} {
 			if origin := other[name]; origin != nil && origin.Err != nil {
 				return true
 			}
@@ -86,7 +86,7 @@ func (d Difference) explainRemovals() {
 		switch {
 		case o.Action != sync.ActionDelete || slices.Contains(documentKinds, o.Key.GroupKind().String()):
 		case d.After == nil:
-			d.Objects[i].Reason = "its application has gone, and it stays until that is deleted"
+			d.Objects[i].Reason = "its Application was removed, but the object stays until you delete the application"
 		case d.After.site == d.Before.site && d.After.whyKeep(o.Key) != "":
 			d.Objects[i].Action, d.Objects[i].Reason = sync.ActionKeep, d.After.whyKeep(o.Key)
 		}
@@ -115,7 +115,7 @@ func (a *App) side() preview.Render {
 	for _, doc := range append(others, a.Document) {
 		if doc.Object.GetNamespace() == "" { // Do not default to the destination, which may change.
 			doc.Object = doc.Object.DeepCopy()
-			doc.Object.SetNamespace("argocd")
+			doc.Object.SetNamespace(defaultControlPlane)
 		}
 		side.Manifests = append(side.Manifests, doc.Manifest)
 	}

@@ -173,7 +173,7 @@ func neverEmpty(source render.Renderer) render.Renderer {
 	return render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
 		result, err := source.Render(ctx, req)
 		if err == nil && len(result.Manifests) == 0 {
-			err = errors.New("it renders no applications any more, and no objects")
+			err = errors.New("it renders no applications any more, and no objects, so nothing is pruned without allowEmpty")
 		}
 		return result, err
 	})

@@ -69,7 +69,7 @@ func isClusterScoped(served *cluster.Discovery, kind schema.GroupKind) bool {
 func (a *App) whyKeep(key cluster.Key) string {
 	switch owner := a.owners[key]; {
 	case slices.Contains(documentKinds, key.GroupKind().String()): // A sync outside of a fleet has written it.
-		return "Argo CD could delete whole applications with it: delete it by hand"
+		return "deleting it could make Argo CD delete whole applications: delete it by hand"
 	case owner != "" && owner != a.Name:
 		return "it has moved to the application " + owner + ", whose sync takes it over"
 	case a.callerKeeps != nil:

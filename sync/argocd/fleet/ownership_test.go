@@ -58,7 +58,7 @@ func TestAComparisonTellsWhatASyncWouldNotDelete(t *testing.T) {
 	}
 	assert.Equal(t, map[string]string{
 		"a/dropped": "Delete ", "a/moved": "Keep it has moved to the application b, whose sync takes it over", "b/moved": "Create ",
-		"c/c": "Delete ", "c/left": "Delete its application has gone, and it stays until that is deleted",
+		"c/c": "Delete ", "c/left": "Delete its Application was removed, but the object stays until you delete the application",
 	}, changes)
 }
 

@@ -98,7 +98,7 @@ func (w *walk) admit(app *App) error {
 	own := app.parent.Application.Project
 	if app.Application.Project == own {
 		if err := permits(app.parent, app.parent.Config.Sync.App.DestinationCluster, app.parent.Config.Sync.App.Namespace, kind, app.Name); err != nil {
-			return forbidden(faultIn(app.Document, "its parent %s may not have it: %w", app.Parent, err))
+			return forbidden(faultIn(app.Document, "the project of its parent %s does not permit it: %w", app.Parent, err))
 		}
 	} else if err := w.administers(app.parent, kind, app.Name); err != nil {
 		return forbidden(faultIn(app.Document, "spec.project: must be %q, like that of its parent %s, which may not write to Argo CD's own namespace: %w",

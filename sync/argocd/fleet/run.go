@@ -210,6 +210,6 @@ func (s *supervisor) miss(m *member, found map[string]*App) {
 	m.stop()
 	delete(s.members, m.app.Name)
 	if m.app.Document.Kind() != argocd.KindApplicationSet {
-		s.tell(m.app.Name, EventGone, "the documents no longer give it, so it is no longer synced: its objects stay until it is deleted")
+		s.tell(m.app.Name, EventGone, "it is no longer defined, so it is no longer synced: its objects stay until you delete the application")
 	}
 }

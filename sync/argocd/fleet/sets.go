@@ -17,7 +17,7 @@ func setName(set string) string { return argocd.KindApplicationSet + "/" + set }
 func (w *walk) expand(ctx context.Context, parent *App, set argocd.Document) []*App {
 	name, opts := set.Object.GetName(), w.optionsBelow(parent)
 	if first, repeated := w.sets[name]; repeated {
-		w.faults = append(w.faults, faultIn(set, "the name is repeated, or the set renders itself in a cycle: it is first defined at %s", first))
+		w.faults = append(w.faults, faultIn(set, "the name is repeated, or the ApplicationSet renders itself in a cycle: it is first defined at %s", first))
 		return nil
 	}
 	w.sets[name] = set.Origin

@@ -202,7 +202,7 @@ func (s *syncing) sync(ctx context.Context, app *App) Outcome {
 	outcome.Result, outcome.Err = operate(ctx, sc, request)
 	if outcome.Result.State.Done() {
 		if outcome.HistoryID, err = s.record(ctx, config, outcome.Result.State); err != nil {
-			outcome.Result.Warnings = append(outcome.Result.Warnings, sync.Warning{Message: "the history lacks this operation: " + err.Error()})
+			outcome.Result.Warnings = append(outcome.Result.Warnings, sync.Warning{Message: "the history lacks this operation, which could not be recorded: " + err.Error()})
 		}
 	}
 	return outcome
@@ -217,7 +217,7 @@ func (s *syncing) requestFor(ctx context.Context, app *App) (sync.Request, error
 	}
 	if all := request.Timeout; all > 0 {
 		if request.Timeout -= app.Config.Sync.Clock.Since(s.began).Truncate(time.Second); request.Timeout <= 0 {
-			return request, operationError(sync.ErrTimedOut, "not synced: the timeout of %s had passed before its turn", all)
+			return request, operationError(sync.ErrTimedOut, "not synced: the timeout of %s passed before its sync could start", all)
 		}
 	}
 	return request, nil

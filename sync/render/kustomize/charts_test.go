@@ -128,7 +128,7 @@ func TestBadChartsAreErrors(t *testing.T) {
 		"{name: shop, valuesFile: ../base/web.yaml}":            "is not in or below the kustomization's directory",
 		"{name: shop, additionalValuesFiles: [../../a.yaml]}":   "leads outside the source",
 		"{name: shop, valuesMerge: other}":                      "valuesMerge must be",
-		"{name: shop, valuesInline: {a: hunter2}}":              "another kind of value",
+		"{name: shop, valuesInline: {a: hunter2}}":              "and another in the values file",
 		"{name: shop, releaseName: a, nameTemplate: b}":         "only one of releaseName and nameTemplate",
 		"{name: shop, valuesFile: 'https://charts.invalid/a' }": "is remote",
 	} {

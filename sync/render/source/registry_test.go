@@ -70,7 +70,7 @@ func TestAnArtifactIsFoundByTagRangeOrDigest(t *testing.T) {
 		assert.Equal(t, []string{tag}, names(result), wanted)
 		assert.Equal(t, digests[tag], result.Revision, wanted)
 	}
-	for wanted, want := range (files{"3.x": "no tag is a version within", "none": "does not have it", "a/b": "is not a tag"}) {
+	for wanted, want := range (files{"3.x": "no tag is a version within", "none": "has no such repository", "a/b": "is not a tag"}) {
 		assert.ErrorContains(t, failure(t, artifact(t, server.Host(), wanted, source.Options{})), want)
 	}
 }

@@ -43,7 +43,7 @@ func TestWhatAChartReadsFromTheClusterIsNotKeptByRevision(t *testing.T) {
 func TestARepositoryCannotNameValuesInTheCluster(t *testing.T) {
 	contents := files{"Chart.yaml": chartFile, ".argocd-source.yaml": "helm: {valuesFrom: [{kind: Secret, name: admin}]}"}
 	_, err := mustLocal(t, contents, "{}", source.Options{}).Render(t.Context(), render.Request{})
-	assert.ErrorContains(t, err, ".argocd-source.yaml: helm.valuesFrom: only the application")
+	assert.ErrorContains(t, err, ".argocd-source.yaml: helm.valuesFrom: it cannot be set in an override file")
 }
 
 func TestAValuesFileComesByURLThroughTheGate(t *testing.T) {
