@@ -29,6 +29,7 @@ func newApp(t *testing.T, c *fake.Cluster, renderer render.Renderer) *sync.SyncC
 func TestInstall(t *testing.T) {
 	plan, err := newApp(t, newCluster(), manifests).Plan(t.Context(), sync.Request{})
 	require.NoError(t, err)
+	require.Empty(t, plan.Warnings) // a misspelt annotation is only a warning
 	require.NoError(t, apptest.CheckPlan(plan,
 		"PreSync wave 0: Create batch/Job shop/migrate",
 		"Sync wave 0: Create apps/Deployment shop/web",

@@ -46,7 +46,7 @@ func (f *flags) checkAll(v verb) error {
 	var c usageCheck
 	c.require(!f.given("clusters") || f.clustersFile != "", "--clusters needs a FILE")
 	if !f.takesMany(v) {
-		c.require(f.clustersFile == "", "--clusters needs --all")
+		c.require(f.clustersFile == "" || f.applicationFile != "", "--clusters needs --application")
 		c.require(!isDirectory(f.applicationFile), "--application is a directory: add --all, or give one file")
 		return c.err()
 	}
@@ -54,7 +54,7 @@ func (f *flags) checkAll(v verb) error {
 	c.require(allVerbs[v.name] != nil, "%s is for one application, and does not take --all", v.name)
 	c.require(f.applicationFile != "", "--all needs --application FILE or DIR")
 	c.require(f.path == "", "--all takes no PATH: each Application names its sources")
-	c.require(refused == "", "--%s is for one application, and does not go with --all", refused)
+	c.require(refused == "", "--%s is for one application, and does not go with --all: leave out --all, and choose one with --app", refused)
 	c.require(f.output != outputMermaid, "-o mermaid is for one application, and does not go with --all")
 	c.require(!f.loop.rollbackOnFailure || v.name != "sync", "with --all, only run takes --rollback-on-failure")
 	c.require(!f.source.hardRefresh || v.name != "run", "run --all does not take --hard-refresh")
@@ -126,6 +126,15 @@ func (s *session) adjust(app argocd.Application, config *autosync.Config) error 
 		config.Sync.Logger = config.Sync.Logger.WithValues("application", app.App.Name)
 	}
 	return nil
+}
+
+// listAll finds every application that the documents and their ApplicationSets define, and renders none.
+func listAll(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
+	applications, err := fleet.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return applications.List(ctx)
 }
 
 // renderAll finds and renders every application.

@@ -196,3 +196,15 @@ func TestAParentWithoutAllDrawsAWarning(t *testing.T) {
 	assert.Contains(t, w.run("", "delete"+root).stderr, "their objects are not deleted")
 	w.all(0, "status")
 }
+
+func TestAppChoosesAnApplicationOfASet(t *testing.T) {
+	w := newWholeRepository(t)
+	set := strings.Replace(fmt.Sprintf(clusterSet, w.repo.URL()), "automated: {}", "syncOptions: [ServerSideApply=true]", 1)
+	file := filepath.Join(writeFiles(t, map[string]string{"set.yaml": set + memberApplication(w.repo.URL(), "base", "in-cluster", 0)}), "set.yaml")
+	flags := " --context east --application " + file + " --clusters " + filepath.Join(w.dir, "clusters.yaml")
+
+	assert.Contains(t, w.run("", "plan --app edge-east"+flags).stdout, "Create ConfigMap shop/edge by server-side apply")
+	assert.Contains(t, w.run("", "plan --app base"+flags).stdout, "Create ConfigMap shop/base by client-side apply")
+	assert.Regexp(t, "no Application of that name, only .*edge-east", w.run("", "plan --app edge-west"+flags).stderr)
+	assert.Contains(t, w.run("", "diff --base main --app edge-east"+flags).stderr, "needs --all")
+}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/syncline-io/syncline/sync"
@@ -23,7 +22,7 @@ func (s *session) diffAllRevisions(ctx context.Context) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	head, err := s.renderAll(ctx, config)
+	head, err := s.renderAllAtHead(ctx, config)
 	if err != nil {
 		return report{}, err
 	}
@@ -54,17 +53,22 @@ func checkManifests(ctx context.Context, config sync.Config) error {
 	return err
 }
 
+// renderAllAtHead renders every application as it is on disk, or at --revision.
+func (s *session) renderAllAtHead(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
+	if s.flags.comparesRevisions() {
+		if _, _, err := s.pinDocuments(ctx, &config, s.flags.source.revision); err != nil {
+			return nil, err
+		}
+	}
+	return s.renderAll(ctx, config)
+}
+
 // renderAllAtBase renders every application with the base revision in place of the revision that the documents name.
 func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
-	documents, err := config.Documents(ctx)
+	documents, checkedOut, err := s.pinDocuments(ctx, &config, s.flags.review.base)
 	if err != nil {
 		return nil, err
 	}
-	documents, checkedOut, err := s.documentsAtBase(ctx, documents)
-	if err != nil {
-		return nil, err
-	}
-	config.Documents = func(context.Context) ([]argocd.Document, error) { return documents, nil }
 	config.Replace.To = s.flags.review.base
 	if followed := fleet.References(documents); len(followed) > 0 {
 		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
@@ -78,15 +82,21 @@ func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fl
 	return applications.Render(ctx)
 }
 
-// documentsAtBase reads --application as it was at the base revision. If Git does not have it there, it returns current.
-func (s *session) documentsAtBase(ctx context.Context, current []argocd.Document) (_ []argocd.Document, checkedOut bool, _ error) {
+// pinDocuments has a configuration take its documents from a revision, and returns them.
+func (s *session) pinDocuments(ctx context.Context, config *fleet.Config, revision string) (documents []argocd.Document, checkedOut bool, err error) {
+	if documents, err = config.Documents(ctx); err == nil {
+		documents, checkedOut, err = s.documentsAt(ctx, revision, documents)
+	}
+	config.Documents = func(context.Context) ([]argocd.Document, error) { return documents, nil }
+	return documents, checkedOut, err
+}
+
+// documentsAt reads --application as it was at a revision. If Git does not have it there, it returns current.
+func (s *session) documentsAt(ctx context.Context, revision string, current []argocd.Document) (_ []argocd.Document, checkedOut bool, _ error) {
 	f := &s.flags
-	c, err := s.checkoutOf(ctx, f.applicationFile)
-	if err != nil {
-		if !errors.Is(err, errNoCheckout) {
-			s.warn(sync.Warning{Message: f.applicationFile + " could not be read at the base revision, so the version on disk is used for both sides: " + err.Error()})
-		}
-		return current, false, nil // The documents on disk stand in.
+	c, found := s.applicationFileAt(ctx, revision)
+	if !found {
+		return current, false, nil
 	}
 	local, options := s.documentSession()
 	result, err := local.renderIn(ctx, c, render.Request{Time: s.env.clock.Now()}, options)

@@ -267,11 +267,7 @@ func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	applications, err := fleet.New(config)
-	if err != nil {
-		return report{}, err
-	}
-	tree, err := applications.List(ctx)
+	tree, err := listAll(ctx, config)
 	if err != nil {
 		return report{}, err
 	}

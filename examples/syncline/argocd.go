@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
@@ -16,12 +18,9 @@ import (
 func (s *session) loadArgoCD(ctx context.Context) error {
 	f := &s.flags
 	contents := map[string][]byte{} // a pipe that holds both documents can be read only once
-	applications, appErr := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
+	applications, appErr := s.readApplications(ctx, contents)
 	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
 	global, globalErr := f.globalProjects(ctx, contents)
-	if appErr != nil && hasSet(contents[f.applicationFile]) {
-		appErr = usageError("%s has an ApplicationSet, which needs --all", f.applicationFile)
-	}
 	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
 		return err
 	}
@@ -42,6 +41,61 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
 	}
 	return s.takeApplication(app)
+}
+
+// readApplications returns the Applications of --application, or else the one that --app names and an ApplicationSet
+// there generates.
+func (s *session) readApplications(ctx context.Context, contents map[string][]byte) ([]argocd.Application, error) {
+	f := &s.flags
+	if f.comparesRevisions() {
+		if c, found := s.applicationFileAt(ctx, f.source.revision); found {
+			data, err := fs.ReadFile(c.FS, c.name)
+			if err != nil {
+				return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
+			}
+			contents[f.applicationFile] = data
+		}
+	}
+	written, err := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
+	isNamed := func(app argocd.Application) bool { return f.app.Name == "" || app.App.Name == f.app.Name }
+	switch {
+	case slices.ContainsFunc(written, isNamed) || !hasSet(contents[f.applicationFile]):
+		return written, err
+	case f.review.base != "" || !isRegular(f.applicationFile):
+		return nil, usageError("%s has an ApplicationSet, which needs --all with --base or from a pipe", f.applicationFile)
+	case f.app.Name == "":
+		return nil, usageError("%s has an ApplicationSet, which needs --all, or --app with one of its applications", f.applicationFile)
+	default:
+		return s.listApplications(ctx)
+	}
+}
+
+// listApplications returns the Applications of --application with those that its ApplicationSets generate. It fails for a
+// fault in the one that --app names, or in an ApplicationSet if that one is not found.
+func (s *session) listApplications(ctx context.Context) (all []argocd.Application, _ error) {
+	config, err := s.fleetConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config.Replace = fleet.Replacement{} // The flags override the chosen application's source afterwards.
+	tree, err := listAll(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	for _, app := range tree.Apps {
+		switch {
+		case app.Name == s.flags.app.Name:
+			return []argocd.Application{app.Application}, app.Err
+		case app.Document.Kind() == argocd.KindApplicationSet:
+			err = errors.Join(err, app.Err)
+		case app.Err == nil:
+			all = append(all, app.Application)
+		}
+	}
+	if len(all) == 0 && err == nil {
+		err = usageError("--app is %q, but the ApplicationSets of %s generate no application", s.flags.app.Name, s.flags.applicationFile)
+	}
+	return all, err
 }
 
 func (f *flags) globalProjects(ctx context.Context, contents map[string][]byte) (all []argocd.Project, err error) {

@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	errNotAtBase  = errors.New("the base revision does not have it")
+	errNotAtBase  = errors.New("that revision does not have it")
 	errNoCheckout = errors.New("is in no Git working tree: give a PATH that is, --repo, or an --application without PATH")
 )
 
@@ -69,7 +69,7 @@ func (s *session) renderBase(ctx context.Context) (side preview.Render, err erro
 	var documents []argocd.Document
 	checkedOut := false
 	if s.flags.applicationFile != "" {
-		documents, checkedOut, err = s.documentsAtBase(ctx, nil)
+		documents, checkedOut, err = s.documentsAt(ctx, s.flags.review.base, nil)
 	}
 	switch {
 	case err != nil:
@@ -167,7 +167,7 @@ func asTyped(ctx context.Context, repository, revision string) string {
 	return revision
 }
 
-// checkout is the Git working tree around a local file or directory, as it was at the base revision.
+// checkout is the Git working tree around a local file or directory, as it was at a revision.
 type checkout struct {
 	git.Snapshot
 	// location has the top of the working tree as its root.
@@ -176,12 +176,12 @@ type checkout struct {
 	name string
 }
 
-func (s *session) checkoutOf(ctx context.Context, file string) (c checkout, err error) {
+func (s *session) checkoutOf(ctx context.Context, file, revision string) (c checkout, err error) {
 	resolved, err := realPath(file)
 	if c.root = workingTree(resolved); file == "-" || err != nil || !hasAny(c.root, ".git") || !isRegular(file) && !isDirectory(file) {
 		return c, fmt.Errorf("%s %w", choose(file, stdinName, file == "-"), errNoCheckout)
 	}
-	commit, err := git.ResolveLocal(ctx, c.root, s.flags.review.base)
+	commit, err := git.ResolveLocal(ctx, c.root, revision)
 	if err != nil {
 		return c, err
 	}
@@ -195,9 +195,25 @@ func (s *session) checkoutOf(ctx context.Context, file string) (c checkout, err 
 	return c, err
 }
 
+// applicationFileAt finds --application at a revision of the working tree that it is in. If that fails, the version on
+// disk stands in, with a warning unless it is in no working tree.
+func (s *session) applicationFileAt(ctx context.Context, revision string) (c checkout, found bool) {
+	file := s.flags.applicationFile
+	c, err := s.checkoutOf(ctx, file, revision)
+	if err != nil && !errors.Is(err, errNoCheckout) {
+		s.warn(sync.Warning{Message: fmt.Sprintf("%s could not be read at %s, so the version on disk is used: %v", file, revision, err)})
+	}
+	return c, err == nil
+}
+
+// comparesRevisions reports whether both sides of a diff are revisions, so that neither is to read --application from disk.
+func (f *flags) comparesRevisions() bool {
+	return f.review.base != "" && f.source.revision != "" && f.applicationFile != ""
+}
+
 // renderCheckedOutBase renders a local PATH, and the files that flags name, as they were at the base revision.
 func (s *session) renderCheckedOutBase(ctx context.Context, req render.Request) (result render.Result, err error) {
-	c, err := s.checkoutOf(ctx, s.flags.path)
+	c, err := s.checkoutOf(ctx, s.flags.path, s.flags.review.base)
 	if err == nil {
 		result, err = s.renderIn(ctx, c, req, s.sourceOptions())
 	}

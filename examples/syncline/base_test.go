@@ -163,3 +163,15 @@ func TestDocumentsInAWorkingTreeAreReadAtTheBaseToo(t *testing.T) {
 	assert.Equal(t, 1, got.code, got.stderr)
 	assert.Regexp(t, `(?s)Update argoproj.io/Application argocd/a.*\+ +prune: true.*Create ConfigMap shop/b`, got.stdout)
 }
+
+func TestDocumentsAreReadAtTheRevisionThatIsCompared(t *testing.T) {
+	repo := gittest.New(t)
+	app := memberApplication(repo.URL(), "a", "in-cluster", 0)
+	first := repo.Commit(map[string]string{"app.yaml": app, "a/c.yaml": configMap("a")})
+	moved := repo.Commit(map[string]string{"app.yaml": strings.Replace(app, "namespace: shop", "namespace: new", 1)})
+	repo.Commit(map[string]string{"app.yaml": app})
+	for _, all := range []string{"", " --all"} {
+		got := newTool(t).run("", "diff --base "+first+" --revision "+moved+" --application "+filepath.Join(repo.Dir(), "app.yaml")+all)
+		assert.Contains(t, got.stdout, "Create ConfigMap new/a", got.stderr)
+	}
+}

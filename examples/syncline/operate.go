@@ -34,7 +34,7 @@ func (s *session) sync(ctx context.Context) (report, error) {
 func (s *session) delete(ctx context.Context) (report, error) {
 	s.flags.request.Delete, s.progress.uninstalls = true, true
 	if s.flags.path == "" && !s.flags.isRemote() {
-		s.warn(sync.Warning{Message: "without PATH there are no manifests, so PreDelete and PostDelete hooks cannot run"})
+		s.warn(sync.Warning{Message: "no manifests were given, so PreDelete and PostDelete hooks cannot run"})
 	}
 	return s.operate(ctx, operation{prepare: s.prepareSync, start: s.startSync})
 }
