@@ -5,9 +5,11 @@ import (
 	"maps"
 	"slices"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/health"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
@@ -82,14 +84,24 @@ func (a *applier) excuse(outcome *write.Outcome) {
 	p, o := a.pass, outcome.Decision.Object
 	switch {
 	case outcome.Err == nil || outcome.Err.Code != fault.Refused:
-	case o.Definition != nil && a.changedCRDs[o.Definition.Key]:
-		// The server may still be using the CRD's previous schema. If so, the next step succeeds.
+	case a.mayHaveOutrunServer(outcome): // if so, the next step succeeds
 		outcome.Err.Code = fault.Unavailable
 	case p.request.DryRun:
 		if outcome.Untried = a.course.Excuse(o, outcome.Err.Err); outcome.Untried != "" {
 			outcome.Err = nil
 		}
 	}
+}
+
+// mayHaveOutrunServer reports whether a refused object needs one that this step has only just written. The server
+// validates and admits from caches, which may still have a CRD's previous schema, or lack a new PriorityClass.
+func (a *applier) mayHaveOutrunServer(outcome *write.Outcome) bool {
+	o := outcome.Decision.Object
+	if o.Definition != nil && a.justWritten[o.Definition.Key] {
+		return true
+	}
+	byAdmission := apierrors.IsForbidden(outcome.Err.Err) && !fault.LacksRight(outcome.Err)
+	return byAdmission && slices.ContainsFunc(desired.Needs(o.Body), func(key cluster.Key) bool { return a.justWritten[key] })
 }
 
 func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
@@ -113,8 +125,12 @@ func (a *applier) noteWritten(outcome write.Outcome, repeated bool) {
 		}
 	}
 	a.noteUnsettled(outcome)
-	if outcome.Changed && d.Object.Key.GroupKind() == object.CRD {
+	switch kind := d.Object.Key.GroupKind(); {
+	case outcome.Changed && kind == object.CRD:
+		a.justWritten[d.Object.Key] = true
 		a.forgetKind(d.Object)
+	case outcome.Changed && desired.IsPrerequisite(kind):
+		a.justWritten[d.Object.Key] = true
 	}
 	if d.Action == decide.Recreate && object.IsContainer(d.Object.Key.GroupKind()) {
 		inside := object.ContentOf(d.Object.Body)

@@ -20,8 +20,8 @@ type applier struct {
 	crew
 	// triedNow counts the objects of the cursor's stage, from its start, up to the last whose write this step has sent.
 	triedNow int
-	// changedCRDs are the CRDs that this step has written.
-	changedCRDs map[cluster.Key]bool
+	// justWritten are the CRDs, classes and ServiceAccounts that this step has written.
+	justWritten map[cluster.Key]bool
 	// cleared are the kinds whose new objects need not wait for pruned objects of the same kind to be gone.
 	cleared map[kindInStage]bool
 	// course tells a dry run what the earlier writes of the operation would have changed.

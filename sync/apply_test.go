@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -266,4 +267,25 @@ func TestAPlanDoesNotHoldTheOldSchemaAgainstAnObject(t *testing.T) {
 	assert.Empty(t, a.plan(prune).Warnings)
 	a.sync(prune)
 	assert.Equal(t, "red", a.field(widgetKey("w"), "spec", "colour"))
+}
+
+func TestAPodThatOutrunsAdmissionIsTriedOnceMore(t *testing.T) {
+	for name, catchesUp := range map[string]bool{"admission catches up": true, "it goes on refusing": false} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t,
+				manifest("scheduling.k8s.io/v1", "PriorityClass", "high", nil, "value: 1"),
+				manifest("v1", "Pod", "p", nil, "spec: {priorityClassName: high, containers: [{name: c, image: c}]}"),
+			)
+			state, pod := a.start(prune), keyIn("", "Pod")("p")
+			stop := a.fail(fake.VerbCreate, pod, apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "p", errors.New("no such class")))
+			result, err := a.context().Step(t.Context(), state)
+			require.ErrorIs(t, err, sync.ErrUnavailable)
+			if !catchesUp {
+				a.failed(a.advance(result.State), sync.ErrRefused)
+				return
+			}
+			stop()
+			a.succeeded(a.advance(result.State))
+		})
+	}
 }

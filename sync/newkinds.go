@@ -25,7 +25,6 @@ const (
 
 // forgetKind drops what was learned and decided about a kind before its CRD changed.
 func (a *applier) forgetKind(definition *desired.Object) {
-	a.changedCRDs[definition.Key] = true
 	a.pass.reader.ForgetKind(definition)
 	a.pass.sc.decisions.Drop(func(key cluster.Key) bool { return key.GroupKind() == crd.Defines(definition.Body) })
 	maps.DeleteFunc(a.pass.decisions, func(o *desired.Object, _ *decide.Decision) bool {

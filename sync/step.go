@@ -39,7 +39,7 @@ func newStep(p *pass, state State) *step {
 		state.Review.limitDeletions(p)
 	}
 	c := crew{pass: p, op: &progress{state: state, events: p.events, clock: p.sc.cfg.Clock}}
-	return &step{crew: c, applier: &applier{crew: c, changedCRDs: map[cluster.Key]bool{}, cleared: map[kindInStage]bool{}}}
+	return &step{crew: c, applier: &applier{crew: c, justWritten: map[cluster.Key]bool{}, cleared: map[kindInStage]bool{}}}
 }
 
 func (s *step) run(ctx context.Context) (Result, error) {
