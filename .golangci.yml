@@ -38,7 +38,7 @@ linters:
         text: type (assertion|switch) on error
       - path: (kustomize/remote|e2e/autosync_loop_test)\.go
         text: non-wrapping format verb
-      - path: (syncline/allbase|operator/pass|git/revision|decide/compare)\.go
+      - path: (syncline/builds|operator/pass|git/revision|decide/compare)\.go
         linters: [nilerr]
       - path: autosync/ledger\.go
         text: appendAssign

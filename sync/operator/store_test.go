@@ -23,7 +23,7 @@ import (
 type unwatched struct{ cluster.Cluster }
 
 func TestAFailedStatusWriteIsTriedAgainAfterATerminalError(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(_ *testing.T, w *world) {
 		other := unwatched{fake.New(fake.Config{Namespaces: []string{"shop"}, Scheme: scheme})}
 		w.start(operator.For(w.mgr, &Database{}, operator.Options{Cluster: other}).Complete(objects))
 		restore := w.cluster.Intercept(func(req fake.Request) error {
