@@ -44,6 +44,9 @@ func Growth(b *testing.B, size int, work Work) {
 // It counts those of the whole process, so the test must not be parallel.
 func RequireLinear(t *testing.T, size int, work Work) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("counting allocations at two sizes is slow, above all under the race detector")
+	}
 	measure := func(size int) (count, bytes float64) {
 		var before, after runtime.MemStats
 		run := work(t, size)

@@ -16,7 +16,7 @@ var accessReviews = schema.GroupVersionResource{Group: "authorization.k8s.io", V
 // Authorize implements [cluster.Authorizer] with a SelfSubjectAccessReview, which every account may create by default.
 // The server never stores one. It is sent as a dry run, so that a proxy or an audit log does not count it as a write.
 func (c *Cluster) Authorize(ctx context.Context, req cluster.AuthorizeRequest) (bool, error) {
-	if c.isFake(ctx) { // a fake client would store the review
+	if c.detector.isFake(ctx) { // a fake client would store the review
 		return false, errNoReviews
 	}
 	var answer *unstructured.Unstructured

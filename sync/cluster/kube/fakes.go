@@ -21,29 +21,30 @@ import (
 
 var errNoReviews = errors.New("kube: client-go's fakes cannot say what an account may do: use the package sync/cluster/fake")
 
-// isFake returns a function that finds out, once, whether there is a fake at the bottom of the dynamic client.
-//
-// A wrapper hides the type, so it asks for an object without a name. A real client refuses that and sends nothing,
-// while a fake looks for the object. If a reactor answers otherwise, the discovery client decides.
-func (c Clients) isFake() func(context.Context) bool {
-	if _, plain := c.Dynamic.(*dynamic.DynamicClient); plain {
-		return func(context.Context) bool { return false }
-	}
-	var once sync.Once
-	var fake bool
-	return func(ctx context.Context) bool {
-		once.Do(func() {
-			namespaces := c.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
-			_, err := namespaces.Get(context.WithoutCancel(ctx), "", metav1.GetOptions{})
-			fake = err == nil || apierrors.IsNotFound(err) || c.Discovery.RESTClient() == nil && !strings.Contains(err.Error(), "name is required")
-		})
-		return fake
-	}
+// fakeDetector finds out, once, whether there is a fake at the bottom of the dynamic client.
+type fakeDetector struct {
+	clients Clients
+	once    sync.Once
+	fake    bool
+}
+
+// isFake asks for an object without a name, since a wrapper hides the client's type. A real client refuses that and sends
+// nothing, while a fake looks for the object. If a reactor answers otherwise, the discovery client decides.
+func (d *fakeDetector) isFake(ctx context.Context) bool {
+	d.once.Do(func() {
+		if _, plain := d.clients.Dynamic.(*dynamic.DynamicClient); plain {
+			return
+		}
+		namespaces := d.clients.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "namespaces"})
+		_, err := namespaces.Get(context.WithoutCancel(ctx), "", metav1.GetOptions{})
+		d.fake = err == nil || apierrors.IsNotFound(err) || d.clients.Discovery.RESTClient() == nil && !strings.Contains(err.Error(), "name is required")
+	})
+	return d.fake
 }
 
 // writer returns the client for a write with these dry-run options.
 func (c *Cluster) writer(ctx context.Context, at endpoint, dryRun []string) dynamic.ResourceInterface {
-	if len(dryRun) > 0 && c.isFake(ctx) {
+	if len(dryRun) > 0 && c.detector.isFake(ctx) {
 		return rehearsal{ResourceInterface: at.on(c.objects), resource: at.gvr().GroupResource()}
 	}
 	return at.on(c.objects)

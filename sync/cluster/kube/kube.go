@@ -16,7 +16,6 @@ package kube
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 
@@ -73,7 +72,7 @@ type Cluster struct {
 	slots     slots
 	pageSize  int64
 	documents *documents
-	isFake    func(context.Context) bool
+	detector  *fakeDetector
 	// config is kept for impersonating. It is nil for a Cluster from NewFromClients.
 	config *rest.Config
 }
@@ -137,7 +136,7 @@ func NewFromClients(clients Clients, options Options) (*Cluster, error) {
 		discovery: source,
 		kinds:     &kindCache{discover: source.discover},
 		slots:     inFlight,
-		isFake:    clients.isFake(),
+		detector:  &fakeDetector{clients: clients},
 		pageSize:  cmp.Or(options.PageSize, defaultPageSize),
 		documents: &documents{client: clients.Discovery.RESTClient(), latest: map[schema.GroupVersion]cluster.Description{}},
 	}, nil
