@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	gosync "sync"
 
 	"github.com/spf13/pflag"
 
@@ -15,8 +13,6 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd/appset"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/autosync"
-	"github.com/syncline-io/syncline/sync/render"
-	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 // allVerbs are what the verbs do with --all.
@@ -79,8 +75,8 @@ func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 	f := &s.flags
 	read := s.documentReader()
 	documents, err := read(ctx)
-	global, globalErr := f.globalProjects(ctx, map[string][]byte{})
-	clusters, clustersErr := parseFile(ctx, f.clustersFile, layerApplication, map[string][]byte{}, appset.ParseClusters)
+	global, globalErr := s.globalProjects(ctx)
+	clusters, clustersErr := parseFile(ctx, f.clustersFile, layerApplication, s.contents, appset.ParseClusters)
 	if err := errors.Join(err, globalErr, clustersErr); err != nil {
 		return fleet.Config{}, err
 	}
@@ -170,76 +166,4 @@ func (s *session) openAll(ctx context.Context) (*fleet.Tree, error) {
 		}
 	}
 	return tree, nil
-}
-
-// documentReader returns a function that reads --application and --project anew, unless they are pipes.
-func (s *session) documentReader() func(context.Context) ([]argocd.Document, error) {
-	f := &s.flags
-	var mu gosync.Mutex
-	contents := map[string][]byte{}
-	return func(ctx context.Context) (documents []argocd.Document, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		for file := range contents {
-			if isRegular(file) {
-				delete(contents, file)
-			}
-		}
-		if isDirectory(f.applicationFile) {
-			documents, err = s.documentsOfDirectory(ctx)
-		} else {
-			documents, err = parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseDocuments)
-		}
-		isProject := func(doc argocd.Document) bool { return doc.Kind() == argocd.KindProject }
-		if err == nil && !slices.ContainsFunc(documents, func(doc argocd.Document) bool { return !isProject(doc) }) {
-			err = usageError("%s has no Application and no ApplicationSet%s", f.applicationFile,
-				choose("", ": -R also reads its subdirectories", isDirectory(f.applicationFile) && !f.dir.Recurse))
-		}
-		projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseDocuments)
-		projects = slices.DeleteFunc(projects, func(doc argocd.Document) bool { return !isProject(doc) })
-		if f.projectFile != "" && len(projects) == 0 {
-			projectErr = cmp.Or(projectErr, usageError("%s has no AppProject", f.projectFile))
-		}
-		return append(projects, documents...), errors.Join(err, projectErr)
-	}
-}
-
-// documentSession returns a session whose PATH is the value of --application, and the options to render it with.
-func (s *session) documentSession() (*session, source.Options) {
-	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
-	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
-	local.flags.app = sync.App{Name: "applications", Namespace: cmp.Or(s.flags.argoNamespace, "argocd")}
-	options := local.sourceOptions()
-	options.Credentials = s.credentials
-	return local, options
-}
-
-// documentsOfDirectory renders --application as a PATH would be, so it may be a kustomization or a chart.
-func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.Document, err error) {
-	local, options := s.documentSession()
-	result, err := local.renderDirectory(ctx, render.Request{Time: s.env.clock.Now()}, options)
-	if err != nil {
-		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
-	}
-	var files []string
-	for _, m := range result.Manifests {
-		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
-			documents, files = append(documents, doc), append(files, m.Origin.File)
-		}
-	}
-	if hasAny(s.flags.applicationFile, toolFiles...) {
-		return documents, nil
-	}
-	// Parse plain files again from their text, which shows more faults, such as a field that is given twice.
-	documents = nil
-	for _, file := range slices.Compact(files) {
-		found, fileErr := parseFile(ctx, file, layerApplication, map[string][]byte{}, argocd.ParseDocuments)
-		documents, err = append(documents, found...), errors.Join(err, fileErr)
-	}
-	return documents, err
-}
-
-func hasSet(data []byte) bool {
-	documents, _ := argocd.ParseDocuments("", data) // The caller has already seen any parse error.
-	return slices.ContainsFunc(documents, func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplicationSet })
 }

@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -205,6 +208,31 @@ func TestAppChoosesAnApplicationOfASet(t *testing.T) {
 
 	assert.Contains(t, w.run("", "plan --app edge-east"+flags).stdout, "Create ConfigMap shop/edge by server-side apply")
 	assert.Contains(t, w.run("", "plan --app base"+flags).stdout, "Create ConfigMap shop/base by client-side apply")
+	assert.Contains(t, w.run("", "plan --app base"+flags).stderr, "--clusters has no effect")
+	assert.NotContains(t, w.run("", "plan --app edge-east"+flags).stderr, "--clusters has no effect")
 	assert.Regexp(t, "no Application of that name, only .*edge-east", w.run("", "plan --app edge-west"+flags).stderr)
 	assert.Contains(t, w.run("", "diff --base main --app edge-east"+flags).stderr, "needs --all")
+}
+
+func TestAFaultyApplicationBesideASetIsReportedAsSuch(t *testing.T) {
+	w := newWholeRepository(t)
+	faulty := strings.Replace(memberApplication(w.repo.URL(), "base", "in-cluster", 0), "name: in-cluster", "name: in-cluster, server: both", 1)
+	file := ruleFile(t, fmt.Sprintf(clusterSet, w.repo.URL())+faulty)
+	for _, line := range []string{"plan", "plan --app base", "diff --base main --app base"} {
+		assert.Contains(t, w.run("", line+" --application "+file).stderr, "needs exactly one of server and name", line)
+	}
+}
+
+func TestAnApplicationOfASetIsChosenFromAPipe(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a pipe has no file name on Windows")
+	}
+	w := newWholeRepository(t)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	defer reader.Close()
+	_, err = fmt.Fprintf(writer, clusterSet+"---\n%s", w.repo.URL(), clusterSecret)
+	require.NoError(t, errors.Join(err, writer.Close()))
+	got := w.run("", fmt.Sprintf("plan --app edge-east --context east --application /dev/fd/%d --clusters /dev/fd/%[1]d", reader.Fd()))
+	assert.Contains(t, got.stdout, "Create ConfigMap shop/edge", got.stderr)
 }

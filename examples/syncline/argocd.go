@@ -17,10 +17,9 @@ import (
 // loadArgoCD reads --application, --project and --global-project, and reports the faults of all.
 func (s *session) loadArgoCD(ctx context.Context) error {
 	f := &s.flags
-	contents := map[string][]byte{} // a pipe that holds both documents can be read only once
-	applications, appErr := s.readApplications(ctx, contents)
-	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseProjects)
-	global, globalErr := f.globalProjects(ctx, contents)
+	applications, appErr := s.readApplications(ctx)
+	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, s.contents, argocd.ParseProjects)
+	global, globalErr := s.globalProjects(ctx)
 	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 	if len(projects) > 0 {
 		// Configure reports a project of the wrong name.
 		s.project = &projects[max(0, slices.IndexFunc(projects, func(p argocd.Project) bool { return p.Permissions.Name == app.Project }))]
-	} else if _, err := argocd.ParseProjects(f.applicationFile, contents[f.applicationFile]); err == nil {
+	} else if _, err := argocd.ParseProjects(f.applicationFile, s.contents[f.applicationFile]); err == nil {
 		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
 	}
 	return s.takeApplication(app)
@@ -45,7 +44,7 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 
 // readApplications returns the Applications of --application, or else the one that --app names and an ApplicationSet
 // there generates.
-func (s *session) readApplications(ctx context.Context, contents map[string][]byte) ([]argocd.Application, error) {
+func (s *session) readApplications(ctx context.Context) ([]argocd.Application, error) {
 	f := &s.flags
 	if f.comparesRevisions() {
 		if c, found := s.applicationFileAt(ctx, f.source.revision); found {
@@ -53,21 +52,34 @@ func (s *session) readApplications(ctx context.Context, contents map[string][]by
 			if err != nil {
 				return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
 			}
-			contents[f.applicationFile] = data
+			s.contents[f.applicationFile] = data
 		}
 	}
-	written, err := parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseApplications)
-	isNamed := func(app argocd.Application) bool { return f.app.Name == "" || app.App.Name == f.app.Name }
+	documents, err := parseFile(ctx, f.applicationFile, layerApplication, s.contents, argocd.ParseDocuments)
 	switch {
-	case slices.ContainsFunc(written, isNamed) || !hasSet(contents[f.applicationFile]):
-		return written, err
-	case f.review.base != "" || !isRegular(f.applicationFile):
-		return nil, usageError("%s has an ApplicationSet, which needs --all with --base or from a pipe", f.applicationFile)
+	case err != nil:
+		return nil, err
+	case !mayBeGenerated(f.app.Name, documents):
+		if f.clustersFile != "" {
+			s.warn(sync.Warning{Message: "--clusters has no effect without --all, unless an ApplicationSet generates the application"})
+		}
+		return parseFile(ctx, f.applicationFile, layerApplication, s.contents, argocd.ParseApplications)
+	case f.review.base != "":
+		return nil, usageError("%s has an ApplicationSet, which needs --all with --base", f.applicationFile)
 	case f.app.Name == "":
 		return nil, usageError("%s has an ApplicationSet, which needs --all, or --app with one of its applications", f.applicationFile)
 	default:
 		return s.listApplications(ctx)
 	}
+}
+
+// mayBeGenerated reports whether the documents have an ApplicationSet, and no Application of that name. An empty name matches any.
+func mayBeGenerated(name string, documents []argocd.Document) bool {
+	isSet := func(doc argocd.Document) bool { return doc.Kind() == argocd.KindApplicationSet }
+	isNamed := func(doc argocd.Document) bool {
+		return doc.Kind() == argocd.KindApplication && (name == "" || doc.Object.GetName() == name)
+	}
+	return slices.ContainsFunc(documents, isSet) && !slices.ContainsFunc(documents, isNamed)
 }
 
 // listApplications returns the Applications of --application with those that its ApplicationSets generate. It fails for a
@@ -96,35 +108,6 @@ func (s *session) listApplications(ctx context.Context) (all []argocd.Applicatio
 		err = usageError("--app is %q, but the ApplicationSets of %s generate no application", s.flags.app.Name, s.flags.applicationFile)
 	}
 	return all, err
-}
-
-func (f *flags) globalProjects(ctx context.Context, contents map[string][]byte) (all []argocd.Project, err error) {
-	for _, file := range f.globalProjectFiles {
-		projects, fileErr := parseFile(ctx, file, layerProject, contents, argocd.ParseProjects)
-		all, err = append(all, projects...), errors.Join(err, fileErr)
-	}
-	return all, err
-}
-
-func parseFile[T any](ctx context.Context, file string, layer sync.Layer, contents map[string][]byte, parse func(string, []byte) ([]T, error)) ([]T, error) {
-	if file == "" {
-		return nil, nil
-	}
-	if _, read := contents[file]; !read {
-		data, err := unlessCancelled(ctx, func() ([]byte, error) { return readFileUpTo(file, argocd.MaxSize) })
-		if ctx.Err() != nil {
-			return nil, abandoned(ctx, file)
-		}
-		if err != nil {
-			return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Origin: render.Origin{File: file}, Err: err}
-		}
-		contents[file] = data
-	}
-	documents, err := parse(file, contents[file])
-	if err != nil {
-		return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Err: err}
-	}
-	return documents, nil
 }
 
 func (f *flags) chooseApplication(all []argocd.Application) (argocd.Application, error) {

@@ -90,7 +90,7 @@ func (s *session) applicationNames(ctx context.Context) (names []string, err err
 	if !isRegular(f.applicationFile) {
 		return nil, nil
 	}
-	applications, err := parseFile(ctx, f.applicationFile, layerApplication, map[string][]byte{}, argocd.ParseApplications)
+	applications, err := parseFile(ctx, f.applicationFile, layerApplication, fileContents{}, argocd.ParseApplications)
 	for _, app := range applications {
 		names = append(names, app.App.Name)
 	}

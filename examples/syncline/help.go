@@ -21,7 +21,7 @@ const (
 var concerns = []struct{ verbs, flags string }{
 	{ofOneApp + " manifests windows health list version", "output"},
 	{ofOneApp + " health", "verbose quiet"},
-	{ofOneApp + " manifests windows", "app namespace application"},
+	{ofOneApp + " manifests windows", "app namespace application clusters"},
 	{ofOneApp + " manifests", "kubeconfig context"},
 	{ofOneApp, "offline inventory-namespace timeout"},
 	{comparing + " delete", "option add-option"},
@@ -52,7 +52,7 @@ var concerns = []struct{ verbs, flags string }{
 	{rendering + " rollback terminate windows", "project global-project cluster-name cluster-server"},
 	{"sync plan diff status run delete", "adopt adopt-namespace argocd-namespace installation-id tracking-label"},
 	{"windows", "at"},
-	{"sync plan diff status run manifests", "all clusters"},
+	{"sync plan diff status run manifests", "all"},
 	{"list", "application clusters project recursive include exclude repo revision repo-token-file repo-username repo-token-for repo-ca-file"},
 	{"list", "ssh-key-file ssh-known-hosts-file all-namespaces app namespace inventory-namespace kubeconfig context timeout"},
 }

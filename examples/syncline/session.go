@@ -41,6 +41,8 @@ type session struct {
 
 	// isMember is set if the session is for one of the applications of --all. Its engine has then been made already.
 	isMember bool
+	// contents has the files of Argo CD's documents that have been read.
+	contents fileContents
 	// application is the Argo CD Application of --application. It is zero without that flag.
 	application argocd.Application
 	project     *argocd.Project
@@ -75,7 +77,9 @@ type session struct {
 }
 
 func newSession(env environment) *session {
-	return &session{env: env, console: newConsole(env), began: env.clock.Now(), cache: source.NewCache(source.CacheOptions{})}
+	return &session{
+		env: env, console: newConsole(env), began: env.clock.Now(), contents: fileContents{}, cache: source.NewCache(source.CacheOptions{}),
+	}
 }
 
 // perform runs a verb within --timeout.

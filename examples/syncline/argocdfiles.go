@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	gosync "sync"
+
+	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/render"
+	"github.com/syncline-io/syncline/sync/render/source"
+)
+
+// This file reads the files and directories that hold Argo CD's documents.
+
+// fileContents has the files that have been read, by name. A pipe can be read only once, and several flags may name it.
+type fileContents map[string][]byte
+
+func (s *session) globalProjects(ctx context.Context) (all []argocd.Project, err error) {
+	for _, file := range s.flags.globalProjectFiles {
+		projects, fileErr := parseFile(ctx, file, layerProject, s.contents, argocd.ParseProjects)
+		all, err = append(all, projects...), errors.Join(err, fileErr)
+	}
+	return all, err
+}
+
+func parseFile[T any](ctx context.Context, file string, layer sync.Layer, contents fileContents, parse func(string, []byte) ([]T, error)) ([]T, error) {
+	if file == "" {
+		return nil, nil
+	}
+	if _, read := contents[file]; !read {
+		data, err := unlessCancelled(ctx, func() ([]byte, error) { return readFileUpTo(file, argocd.MaxSize) })
+		if ctx.Err() != nil {
+			return nil, abandoned(ctx, file)
+		}
+		if err != nil {
+			return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Origin: render.Origin{File: file}, Err: err}
+		}
+		contents[file] = data
+	}
+	documents, err := parse(file, contents[file])
+	if err != nil {
+		return nil, &sync.Error{Layer: layer, Code: sync.ErrInvalidInput, Err: err}
+	}
+	return documents, nil
+}
+
+// documentReader returns a function that reads --application and --project anew, unless they are pipes.
+func (s *session) documentReader() func(context.Context) ([]argocd.Document, error) {
+	f, contents := &s.flags, s.contents
+	var mu gosync.Mutex
+	return func(ctx context.Context) (documents []argocd.Document, err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		for file := range contents {
+			if isRegular(file) {
+				delete(contents, file)
+			}
+		}
+		if isDirectory(f.applicationFile) {
+			documents, err = s.documentsOfDirectory(ctx)
+		} else {
+			documents, err = parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseDocuments)
+		}
+		isProject := func(doc argocd.Document) bool { return doc.Kind() == argocd.KindProject }
+		if err == nil && !slices.ContainsFunc(documents, func(doc argocd.Document) bool { return !isProject(doc) }) {
+			err = usageError("%s has no Application and no ApplicationSet%s", f.applicationFile,
+				choose("", ": -R also reads its subdirectories", isDirectory(f.applicationFile) && !f.dir.Recurse))
+		}
+		projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseDocuments)
+		projects = slices.DeleteFunc(projects, func(doc argocd.Document) bool { return !isProject(doc) })
+		if f.projectFile != "" && len(projects) == 0 {
+			projectErr = cmp.Or(projectErr, usageError("%s has no AppProject", f.projectFile))
+		}
+		return append(projects, documents...), errors.Join(err, projectErr)
+	}
+}
+
+// documentSession returns a session whose PATH is the value of --application, and the options to render it with.
+func (s *session) documentSession() (*session, source.Options) {
+	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
+	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
+	local.flags.app = sync.App{Name: "applications", Namespace: cmp.Or(s.flags.argoNamespace, "argocd")}
+	options := local.sourceOptions()
+	options.Credentials = s.credentials
+	return local, options
+}
+
+// documentsOfDirectory renders --application as a PATH would be, so it may be a kustomization or a chart.
+func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.Document, err error) {
+	local, options := s.documentSession()
+	result, err := local.renderDirectory(ctx, render.Request{Time: s.env.clock.Now()}, options)
+	if err != nil {
+		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
+	}
+	var files []string
+	for _, m := range result.Manifests {
+		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
+			documents, files = append(documents, doc), append(files, m.Origin.File)
+		}
+	}
+	if hasAny(s.flags.applicationFile, toolFiles...) {
+		return documents, nil
+	}
+	// Parse plain files again from their text, which shows more faults, such as a field that is given twice.
+	documents = nil
+	for _, file := range slices.Compact(files) {
+		found, fileErr := parseFile(ctx, file, layerApplication, fileContents{}, argocd.ParseDocuments)
+		documents, err = append(documents, found...), errors.Join(err, fileErr)
+	}
+	return documents, err
+}
