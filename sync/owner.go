@@ -34,6 +34,9 @@ type Owner struct {
 	Name      string
 	// UID is no part of the identity: an owner that is created anew takes over the objects that are left.
 	UID types.UID
+	// Remote says that the owner is in another cluster than the objects. It is still part of the identity, but nothing gets a
+	// reference to it, as the garbage collector would delete an object whose owner it cannot find.
+	Remote bool
 }
 
 // problems describes each field that is missing or malformed.

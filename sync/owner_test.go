@@ -331,3 +331,23 @@ func TestAMalformedOwnerIsRefused(t *testing.T) {
 		require.ErrorContains(t, err, field)
 	}
 }
+
+func TestNothingRefersToARemoteOwner(t *testing.T) {
+	t.Parallel()
+	for _, way := range waysToApply {
+		t.Run(way, func(t *testing.T) {
+			a := newApp(t, configMap("a", ""), configMap("b", ""), job("migrate", "v1", hook("PreSync"))).options(way).owned()
+			a.settle()
+			inventory := a.context().Inventory()
+			a.cfg.App.Owner.Remote = true
+			a.settle()
+			require.Equal(t, inventory, a.context().Inventory(), "the identity stays")
+			a.deleteOwner(metav1.DeletePropagationBackground)
+			for _, key := range []cluster.Key{inventory, configMapKey("a"), configMapKey("b"), jobKey("migrate")} {
+				require.Empty(t, a.owners(key), key)
+			}
+			a.sync(sync.Request{Delete: true})
+			require.False(t, a.exists(configMapKey("a")))
+		})
+	}
+}

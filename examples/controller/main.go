@@ -70,7 +70,7 @@ func newManager(s settings) (ctrl.Manager, error) {
 		LeaderElectionNamespace:       s.leaseNamespace,
 		LeaderElectionReleaseOnCancel: true, // safe, as the process ends when the manager does
 		LeaseDuration:                 &s.leaseDuration,
-		RenewDeadline:                 new(s.leaseDuration * 2 / 3),
+		RenewDeadline:                 new(s.leaseDuration / 2), // a leader that cannot renew takes half as long again to try releasing
 		RetryPeriod:                   new(min(s.leaseDuration/7, 2*time.Second)),
 	})
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/autosync"
@@ -62,8 +63,13 @@ func (r *reconciler) storeShard(ctx context.Context, app *GitApp, lease string) 
 func (r *reconciler) describe(app *GitApp) operator.App {
 	spec := app.Spec
 	return operator.App{
-		Inputs:    inputsOf(app),
-		Configure: func(ctx context.Context, config *sync.Config) error { return r.factory.configure(ctx, app, config) },
+		Inputs: inputsOf(app),
+		Configure: func(ctx context.Context, config *sync.Config) error {
+			if err := r.factory.configure(ctx, app, config); err != nil {
+				return reconcile.TerminalError(err) // it makes no request, so only another spec can help
+			}
+			return nil
+		},
 		Policy: &autosync.Policy{
 			Paused: spec.Automated == nil, SelfHeal: spec.Automated != nil && spec.Automated.SelfHeal,
 			Prune: spec.Prune, AllowEmpty: spec.AllowEmpty, Timeout: metav1.Duration{Duration: spec.timeout()},

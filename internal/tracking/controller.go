@@ -18,6 +18,8 @@ type Controller struct {
 	Namespace string
 	Name      string
 	UID       types.UID
+	// Remote is set if the controller is in another cluster than the application's objects.
+	Remote bool
 }
 
 func (c *Controller) groupKind() schema.GroupKind {
@@ -34,9 +36,9 @@ func (c *Controller) Qualify(app string) string {
 }
 
 // Reaches reports whether an object may name the controller as its owner. The garbage collector looks for a namespaced
-// owner only in the object's own namespace.
+// owner only in the object's own namespace, and for no owner in another cluster.
 func (c *Controller) Reaches(key cluster.Key) bool {
-	if c == nil {
+	if c == nil || c.Remote {
 		return false
 	}
 	itself := key.GroupKind() == c.groupKind() && key.Namespace == c.Namespace && key.Name == c.Name

@@ -25,8 +25,11 @@ type App struct {
 	// operation is superseded. The default is the resource's generation.
 	Inputs string
 	// Configure may change the engine's Config, which has the resource as its owner. It is called for new Inputs, and
-	// ctx ends when that Config is no longer used. An error counts as an invalid spec. The application's identity, Cluster
-	// and Project still serve to end the running operation, so set those first.
+	// ctx ends when that Config is no longer used.
+	//
+	// After an error the running operation waits, and Configure is called again after a pause that grows. A
+	// reconcile.TerminalError counts as an invalid spec instead, and ends that operation. The application's identity, Cluster
+	// and Project serve for that, so set those first.
 	Configure func(ctx context.Context, config *sync.Config) error
 
 	// Policy says what is synced without being asked. Nil is [DefaultPolicy]. There is no history to roll back to.

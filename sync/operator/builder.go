@@ -23,7 +23,8 @@ type Builder[T client.Object] struct {
 	mgr     manager.Manager
 	kind    T
 	options Options
-	watches []func(*builder.Builder)
+	// additions are applied to the builder of [Syncer.Controller].
+	additions []func(*builder.Builder)
 }
 
 // For begins a controller for the resources of one kind, such as &Database{}. The kind must be in the manager's scheme.
@@ -31,10 +32,17 @@ func For[T client.Object](mgr manager.Manager, kind T, options Options) *Builder
 	return &Builder[T]{mgr: mgr, kind: kind, options: options}
 }
 
+// Named names the controller, which must be unique in the process. The default is the kind in lower case, so two kinds of
+// one name in different API groups need it.
+func (b *Builder[T]) Named(name string) *Builder[T] {
+	b.additions = append(b.additions, func(c *builder.Builder) { c.Named(name) })
+	return b
+}
+
 // Watches also reconciles for changes to another kind, such as the Secrets that the function reads. The objects that
 // the function returns are watched without it.
 func (b *Builder[T]) Watches(kind client.Object, events handler.EventHandler, options ...builder.WatchesOption) *Builder[T] {
-	b.watches = append(b.watches, func(c *builder.Builder) { c.Watches(kind, events, options...) })
+	b.additions = append(b.additions, func(c *builder.Builder) { c.Watches(kind, events, options...) })
 	return b
 }
 
@@ -53,8 +61,8 @@ func (b *Builder[T]) CompleteWith(describe func(T) App) error {
 		return err
 	}
 	controller := s.Controller()
-	for _, watch := range b.watches {
-		watch(controller)
+	for _, add := range b.additions {
+		add(controller)
 	}
 	return controller.Complete(reconcile.Func(func(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 		stored := s.kind.empty()

@@ -44,7 +44,7 @@ func (p *pass) finalize(ctx context.Context) (time.Duration, error) {
 		return p.goWithNamespace(ctx)
 	}
 	p.source = p.deletionSource(ctx)
-	if last.Active() {
+	if last.Active() && !p.unconfigured {
 		return p.advance(ctx)
 	}
 	return p.attemptDeletion(ctx), nil

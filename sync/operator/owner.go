@@ -21,7 +21,10 @@ import (
 // This file is about the garbage collector, which deletes the objects whose owner it cannot find.
 
 // owned reports whether the objects have owner references to the resource.
-func (s *session) owned() bool { return s.config.App.Owner != nil && s.config.App.Owner.UID == s.uid }
+func (s *session) owned() bool {
+	owner := s.config.App.Owner
+	return owner != nil && owner.UID == s.uid && !owner.Remote
+}
 
 // findOwner checks, once, that the resource exists in a Cluster that the user has given, whose garbage collector would
 // otherwise delete the objects. Where the resource's kind is not served, the garbage collector leaves them alone.
@@ -34,7 +37,7 @@ func (p *pass) findOwner(ctx context.Context) error {
 	case meta.IsNoMatchError(err) || apierrors.IsForbidden(err):
 	case apierrors.IsNotFound(err) || err == nil && there.GetUID() != p.uid:
 		return reconcile.TerminalError(errors.New("the objects go to another cluster, whose garbage collector would delete them " +
-			"for lack of their owner: set the Config's App.Owner to nil in Configure"))
+			"for lack of their owner: set the Config's App.Owner.Remote in Configure"))
 	case err != nil:
 		return fmt.Errorf("looking for the %s %s in the cluster of its objects: %w", p.kind.Kind, p.key, err)
 	}

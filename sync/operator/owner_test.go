@@ -18,6 +18,7 @@ import (
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 	"github.com/syncline-io/syncline/sync/operator"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 func (w *world) configMaps() []corev1.ConfigMap {
@@ -129,20 +130,50 @@ func TestObjectsInAnotherClusterGetNoOwner(t *testing.T) {
 			return operator.App{
 				Objects: func(ctx context.Context) ([]client.Object, error) { return objects(ctx, db) },
 				Configure: func(_ context.Context, config *sync.Config) error {
-					if db.Spec["owner"] == "none" {
-						config.App.Owner = nil
-					}
+					config.App.Owner.Remote = db.Spec["owner"] == "remote"
 					return nil
 				},
 			}
 		}))
 		w.create(map[string]string{"owner": "itself"})
-		assert.Contains(t, w.requireState("Stalled: InvalidSpec"), "App.Owner to nil")
+		assert.Contains(t, w.requireState("Stalled: InvalidSpec"), "App.Owner.Remote")
 		assert.Empty(t, other.Writes())
-		w.set("owner", "none")
+		w.set("owner", "remote")
 		assert.Empty(t, other.Object(settingsKey).GetOwnerReferences())
-		assert.Contains(t, series(t, "orders"), "syncline_app_status Healthy orders shop Synced")
 		w.delete()
 		assert.Nil(t, other.Object(settingsKey))
+	})
+}
+
+func TestTwoKindsOfOneNameShareNothingInAnotherCluster(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		other := fake.New(fake.Config{Namespaces: []string{"shop"}, Scheme: scheme})
+		remote := func(name string) operator.App {
+			return operator.App{
+				Renderer:  render.Objects(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}),
+				Configure: func(_ context.Context, config *sync.Config) error { config.App.Owner.Remote = true; return nil },
+			}
+		}
+		w.start(
+			operator.For(w.mgr, &Database{}, operator.Options{Cluster: other}).CompleteWith(func(*Database) operator.App { return remote("orders") }),
+			operator.For(w.mgr, &Cache{}, operator.Options{Cluster: other}).CompleteWith(func(*Cache) operator.App { return remote("cached") }),
+		)
+		w.create(nil)
+		w.did(w.client.Create(t.Context(), &Cache{ObjectMeta: orders}))
+		assert.NotNil(t, other.Object(settingsKey))
+		w.delete()
+		assert.Nil(t, other.Object(settingsKey))
+		assert.NotNil(t, other.Object(cluster.Key{Kind: "ConfigMap", Namespace: "shop", Name: "cached"}))
+	})
+}
+
+func TestAnApplicationWithoutAnOwnerHasNoKindInItsMetrics(t *testing.T) {
+	inWorld(t, func(t *testing.T, w *world) {
+		w.startConfigured(func(config *sync.Config) error { config.App.Owner = nil; return nil })
+		w.create(nil)
+		assert.Empty(t, w.cluster.Object(settingsKey).GetOwnerReferences())
+		assert.Contains(t, series(t, "orders"), "syncline_app_status Healthy orders shop Synced")
+		w.delete()
+		assert.Nil(t, w.cluster.Object(settingsKey))
 	})
 }

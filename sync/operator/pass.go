@@ -93,10 +93,14 @@ func (p *pass) run(ctx context.Context) (time.Duration, error) {
 	switch {
 	case p.sc != nil && p.deleting():
 		return p.finalize(ctx)
-	case p.sc != nil && status.Operation.Active():
-		return p.advance(ctx)
 	case p.deleting() && p.deletionPolicy() == Orphan:
 		return 0, p.release(ctx)
+	case p.unconfigured:
+		status.Sync, status.Health = sync.Unknown, ""
+		p.setReady(reasonComparisonFailed, p.invalid.Error())
+		return 0, p.invalid
+	case p.sc != nil && status.Operation.Active():
+		return p.advance(ctx)
 	case invalid != nil:
 		if p.deleting() {
 			invalid = fmt.Errorf("%w; correct that to have the objects deleted, or use the deletion policy %s", invalid, Orphan)

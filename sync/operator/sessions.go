@@ -40,6 +40,8 @@ type session struct {
 	// is then nil, or only fit to end an operation.
 	sc      *sync.SyncContext
 	invalid error
+	// unconfigured is set if invalid is an error of App.Configure that may not recur. The session then serves for one pass.
+	unconfigured bool
 	// source is what sc renders. Each pass sets it.
 	source render.Renderer
 	// pinned renders the objects that App.Objects returned when the running deletion began.
@@ -81,7 +83,7 @@ func (s *Syncer) sessionFor(resource client.Object, app App, inputs inputs) (*se
 		return nil, errNotStarted
 	case kept != nil && kept.uid != resource.GetUID(): // the session is for an earlier resource of this name
 		s.Forget(key)
-	case kept != nil && kept.inputs == inputs:
+	case kept != nil && kept.inputs == inputs && !kept.unconfigured:
 		return kept, nil
 	case kept != nil:
 		defer kept.stop() // stopped last, so that what the old and new Configs share stays open
@@ -89,9 +91,10 @@ func (s *Syncer) sessionFor(resource client.Object, app App, inputs inputs) (*se
 	}
 	ctx, cancel := context.WithCancel(started.ctx)
 	made.config, made.invalid = s.configure(ctx, resource, app)
+	made.unconfigured = made.invalid != nil && !isTerminal(made.invalid)
 	made.open()
 	var watching gosync.WaitGroup
-	if made.sc != nil {
+	if made.sc != nil && !made.unconfigured {
 		watching.Go(func() { made.watch(ctx) })
 	}
 	made.stop = func() {
@@ -104,8 +107,8 @@ func (s *Syncer) sessionFor(resource client.Object, app App, inputs inputs) (*se
 	return made, nil
 }
 
-func (s *Syncer) configure(ctx context.Context, resource client.Object, app App) (sync.Config, error) {
-	config := sync.Config{
+func (s *Syncer) configure(ctx context.Context, resource client.Object, app App) (config sync.Config, err error) {
+	config = sync.Config{
 		App: sync.App{
 			Name: resource.GetName(), Namespace: cmp.Or(resource.GetNamespace(), s.options.Namespace),
 			Options: slices.Clone(s.options.SyncOptions),
@@ -118,12 +121,12 @@ func (s *Syncer) configure(ctx context.Context, resource client.Object, app App)
 		Logger:       s.mgr.GetLogger().WithValues("kind", s.kind.Kind, "namespace", resource.GetNamespace(), "name", resource.GetName()),
 		PollInterval: renewEvery, // the watch wakes a waiting operation sooner
 	}
-	var err error
+	defer catchPanic("App.Configure", config.Logger, &err)
 	if app.Configure != nil {
 		err = app.Configure(ctx, &config)
 	}
 	if err == nil && config.App.Namespace == "" {
-		err = fmt.Errorf("a %s is cluster-scoped: set the operator's Options.Namespace, which is to hold its inventory", s.kind.Kind)
+		err = reconcile.TerminalError(fmt.Errorf("a %s is cluster-scoped: set the operator's Options.Namespace, which is to hold its inventory", s.kind.Kind))
 	}
 	return config, err
 }
@@ -131,7 +134,8 @@ func (s *Syncer) configure(ctx context.Context, resource client.Object, app App)
 // open makes the SyncContext. For an invalid Config it leaves out all that terminating an operation does not need.
 func (s *session) open() {
 	config := s.config
-	config.Renderer = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+	config.Renderer = render.Func(func(ctx context.Context, req render.Request) (_ render.Result, err error) {
+		defer catchPanic("the operator's Renderer", s.config.Logger, &err)
 		return renderShared(ctx, s.source, req)
 	})
 	if s.invalid == nil {

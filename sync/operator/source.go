@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -56,16 +57,20 @@ func (p *pass) renderObjects(ctx context.Context, req render.Request) (render.Re
 	return result, nil
 }
 
-// callFunction calls App.Objects. It turns a panic into an error, which shows in the status and does not hold up a deletion.
+// callFunction calls App.Objects, and undoes whatever that does to Syncline's part of the status.
 func (p *pass) callFunction(ctx context.Context) (objects []client.Object, err error) {
 	defer p.status.restore(p.status.DeepCopy())
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the operator's function has panicked: %v", cause)
-			p.config.Logger.Error(err, "no objects", "stack", string(debug.Stack()))
-		}
-	}()
+	defer catchPanic("the operator's function", p.config.Logger, &err)
 	return p.app.Objects(ctx)
+}
+
+// catchPanic is deferred around the code of an operator's author. It turns a panic into an error, which shows in the status
+// and leaves the resource a way to be deleted.
+func catchPanic(what string, log logr.Logger, err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%s has panicked: %v", what, cause)
+		log.Error(*err, "recovered from a panic", "stack", string(debug.Stack()))
+	}
 }
 
 // deletionSource returns the Renderer for a deletion. App.Objects is called once for the whole deletion, which may remove

@@ -59,7 +59,7 @@ type Options struct {
 	TerminatedIsFailed bool
 
 	// Cluster receives the objects. The default is the manager's, behind a cache that all resources of the kind share.
-	// In another cluster the resource cannot own them: have [App.Configure] set the Config's App.Owner to nil.
+	// In another cluster the resource cannot own them: have [App.Configure] set the Config's App.Owner.Remote.
 	Cluster cluster.Cluster
 	// Recorder receives the Kubernetes events. The default writes them to the API group events.k8s.io.
 	Recorder events.EventRecorder
@@ -145,6 +145,9 @@ func (o Options) check() error {
 
 // Controller returns a builder for the kind's controller, with the [Syncer.Source], the workers, and a back-off of at
 // most a minute. Changes to a resource's status alone do not wake it. Add your own watches, and complete it.
+//
+// In controller-runtime, builder.WithPredicates among the options replaces that filter, and the builder's WithOptions
+// replaces the workers and the back-off. So add a filter with WithEventFilter, and set a timeout in the manager's options.
 func (s *Syncer) Controller(options ...builder.ForOption) *builder.Builder {
 	return builder.ControllerManagedBy(s.mgr).
 		For(s.kind.empty(), append([]builder.ForOption{builder.WithPredicates(s.byAuthors())}, options...)...).
