@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/syncline-io/syncline/internal/spelling"
 )
 
 // Set holds the options given at one level. The zero Set is empty.
@@ -208,25 +210,6 @@ func nearest(name string) Definition {
 	const longest = 64 // bounds the work for a long item
 	name = strings.ToLower(name[:min(len(name), longest)])
 	return slices.MinFunc(definitions, func(a, b Definition) int {
-		return editDistance(name, strings.ToLower(string(a.Name))) - editDistance(name, strings.ToLower(string(b.Name)))
+		return spelling.Distance(name, strings.ToLower(string(a.Name))) - spelling.Distance(name, strings.ToLower(string(b.Name)))
 	})
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			substitution := diagonal
-			if a[i] != b[j] {
-				substitution++
-			}
-			diagonal, row[j+1] = row[j+1], min(substitution, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

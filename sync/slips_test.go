@@ -27,6 +27,9 @@ func TestASlipInAnAnnotationIsAWarning(t *testing.T) {
 		{[]string{hook("")}, "is empty", false},
 		{[]string{"argocd.argoproj.io/sync-wave: first"}, `"first"`, true},
 		{[]string{opts("Validate=no")}, "bad value", true},
+		{[]string{`argocd.argoproj.io/sync-wav: "1"`}, "did you mean argocd.argoproj.io/sync-wave?", true},
+		{[]string{"argocd.argoproj.io/hooks: PreSync"}, "did you mean argocd.argoproj.io/hook?", true},
+		{[]string{"argocd.argoproj.oi/sync-options: Prune=false"}, "did you mean argocd.argoproj.io/sync-options?", true},
 		{[]string{"example.com/unset: null"}, "has no value", true},
 	} {
 		t.Run(fmt.Sprint(c.annotations), func(t *testing.T) {

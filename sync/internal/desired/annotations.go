@@ -1,11 +1,15 @@
 package desired
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/hooks"
+	"github.com/syncline-io/syncline/internal/dependson"
+	"github.com/syncline-io/syncline/internal/spelling"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
@@ -22,6 +26,28 @@ func (m *Manifest) readAnnotations() {
 	own, err := options.ParseResource(annotations)
 	m.Own = own.Cautious()
 	m.noteSlips(err, "; until it is corrected, it counts only if it may be meant as a protection, and the object is not deleted")
+	m.noteMisspeltKeys(annotations)
+}
+
+// steeringKeys are the annotations by which a manifest steers a sync.
+var steeringKeys = []string{
+	hooks.WaveAnnotation, hooks.HookAnnotation, hooks.DeletePolicyAnnotation, hooks.WhenAnnotation,
+	options.SyncAnnotation, options.CompareAnnotation, dependson.Annotation, "helm.sh/resource-policy",
+}
+
+// noteMisspeltKeys warns of the annotations that are a slip or two away from one that steers a sync.
+func (m *Manifest) noteMisspeltKeys(annotations map[string]string) {
+	const mostSlips = 2
+	var found []string
+	for key := range annotations {
+		for _, known := range steeringKeys {
+			if key != known && max(len(key)-len(known), len(known)-len(key)) <= mostSlips && spelling.Distance(key, known) <= mostSlips {
+				found = append(found, fmt.Sprintf("the annotation %q means nothing to a sync: did you mean %s?", key, known))
+			}
+		}
+	}
+	slices.Sort(found)
+	m.slips = append(m.slips, found...)
 }
 
 // noteSlips keeps each of the errors that err joins as a warning, and reports whether there were any.
