@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/syncline-io/syncline/sync"
+	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
 )
 
@@ -201,6 +202,27 @@ func TestAVolumeStaysAsLongAsItsClaim(t *testing.T) {
 			a.sync(prune)
 			a.desire(append(tt.after, stays)...).sync(prune)
 			assert.Equal(t, tt.deleted, a.writes())
+		})
+	}
+}
+
+func TestAVolumeStaysForTheClaimOfADesiredStatefulSet(t *testing.T) {
+	database := statefulSet("db", "one") + "\n  volumeClaimTemplates: [{metadata: {name: data}}]"
+	for name, tt := range map[string]struct {
+		claim, phase string
+		stays        bool
+	}{
+		"bound":         {"data-db-12", "Bound", true},
+		"released":      {"data-db-0", "Released", false},
+		"another claim": {"data-db-copy-0", "Bound", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			key := cluster.Key{Kind: "PersistentVolume", Name: "disk"}
+			a := newApp(t, database, manifest("v1", "PersistentVolume", "disk", nil, "spec: {claimRef: {namespace: shop, name: "+tt.claim+"}}"))
+			a.sync(prune)
+			a.set(key, tt.phase, "status", "phase")
+			a.desire(database).sync(prune)
+			assert.Equal(t, tt.stays, a.exists(key))
 		})
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/inventory"
@@ -104,6 +103,6 @@ func isDerived(obj *unstructured.Unstructured) bool {
 	case kind == object.Pod || kind == object.Job || kind.Group == "apps" || kind.Group == "discovery.k8s.io":
 		return metav1.GetControllerOf(obj) != nil
 	default:
-		return kind == schema.GroupKind{Kind: "Endpoints"}
+		return kind == object.Endpoints
 	}
 }

@@ -124,6 +124,16 @@ func (*Judge) guardProtection(c candidate) Verdict {
 	return Verdict{}
 }
 
+// guardUnconfirmed keeps a hook from taking the place of an ordinary object whose own options ask to confirm its deletion.
+// The hook's delete policy would then delete it without asking.
+func (j *Judge) guardUnconfirmed(c candidate) Verdict {
+	if c.Purpose != ToReplaceHook || c.spec.Hook || j.request.Confirmed || c.forcesItself() || !confirmsEither(options.Effective{Resource: c.options.Resource}) {
+		return Verdict{}
+	}
+	return failed(fault.Newf(fault.Hook, fault.NeedsConfirmation,
+		"an object whose deletion must be confirmed has the hook's name: confirm the operation, or rename the hook"))
+}
+
 func (c candidate) protectionFromRemoval() Verdict {
 	name := c.Purpose.guardOption()
 	manifest := c.Desired // only in the application's deletion is an object both desired and removed

@@ -118,6 +118,8 @@ type Judge struct {
 	neighbours func() (map[string]cluster.Key, error)
 	usage      func() *usage
 	claims     *lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
+	// markedFollowers indexes the application's objects, and desiredFollowers also those that it has yet to take over.
+	markedFollowers, desiredFollowers func() followers
 	// dependedOn returns the verdicts on the objects that others depend on. It is nil in the Judge that works those out.
 	dependedOn func() map[cluster.Key]Verdict
 }
@@ -133,6 +135,7 @@ func NewJudge(ctx context.Context, app *Application, req *desired.Request, set *
 		return newUsage(set, snapshot, func(namespace string) ([]unstructured.Unstructured, error) { return around.Pods(ctx, namespace) })
 	})
 	j.claims = &lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]{}
+	j.indexFollowersOnce()
 	withoutDependents := *j
 	j.dependedOn = sync.OnceValue(withoutDependents.findHolds)
 	return j
@@ -147,9 +150,7 @@ type candidate struct {
 	options options.Effective
 }
 
-// MayDelete judges every deletion that the engine makes: a prune, the deletion of the application, a recreation, and
-// the replacement and clean-up of a hook. The first guard that objects decides.
-func (j *Judge) MayDelete(d Deletion) Verdict {
+func (j *Judge) candidateFor(d Deletion) candidate {
 	c := candidate{
 		Deletion: d, key: cluster.KeyOf(d.Live), spec: object.HookSpec(d.Live),
 		options: options.Effective{Application: j.request.Options, Resource: object.OwnOptions(d.Live)},
@@ -157,9 +158,17 @@ func (j *Judge) MayDelete(d Deletion) Verdict {
 	if c.Desired == nil {
 		c.Desired = j.set.Get(c.key)
 	}
+	return c
+}
+
+// MayDelete judges every deletion that the engine makes: a prune, the deletion of the application, a recreation, and
+// the replacement and clean-up of a hook. The first guard that objects decides.
+func (j *Judge) MayDelete(d Deletion) Verdict {
+	c := j.candidateFor(d)
 	for _, guard := range []func(*Judge, candidate) Verdict{
 		(*Judge).guardOwnership, (*Judge).guardAnnotations, (*Judge).guardDataOfHooks, (*Judge).guardProtection,
-		(*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace, (*Judge).guardNeeds,
+		(*Judge).guardUnconfirmed, (*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace,
+		(*Judge).guardFollowers, (*Judge).guardNeeds,
 	} {
 		if verdict := guard(j, c); verdict.Keep != "" {
 			return verdict
@@ -214,17 +223,27 @@ func (j *Judge) needsConfirmation(c candidate) bool {
 	if j.request.Confirmed || object.IsTerminating(c.Live) {
 		return false
 	}
-	asks := func(given options.Effective, name options.Name) bool { return given.Get(name).Value == options.Confirm }
-	switch {
-	case c.Purpose == ToPrune && asks(c.options, options.Prune):
-		return true
-	case c.Purpose == ToUninstall || c.Purpose == ToForce && !c.forcesItself():
-		asksEither := func(given options.Effective) bool { return asks(given, options.Prune) || asks(given, options.Delete) }
-		if asksEither(c.options) || c.Desired != nil && asksEither(c.Desired.Options) {
-			return true
-		}
+	following, _ := j.followersOf(c) // guardFollowers has looked at the error
+	followerAsks := func(obj *unstructured.Unstructured) bool {
+		return j.candidateFor(Deletion{Purpose: c.Purpose, Live: obj}).asksForConfirmation()
 	}
-	return slices.ContainsFunc(j.verdictsInside(c), func(inner content) bool { return inner.NeedsConfirmation })
+	return c.asksForConfirmation() || slices.ContainsFunc(following, followerAsks) ||
+		slices.ContainsFunc(j.verdictsInside(c), func(inner content) bool { return inner.NeedsConfirmation })
+}
+
+func (c candidate) asksForConfirmation() bool {
+	switch {
+	case c.Purpose == ToPrune:
+		return c.options.Get(options.Prune).Value == options.Confirm
+	case c.Purpose == ToUninstall || c.Purpose == ToForce && !c.forcesItself():
+		return confirmsEither(c.options) || c.Desired != nil && confirmsEither(c.Desired.Options)
+	default:
+		return false
+	}
+}
+
+func confirmsEither(given options.Effective) bool {
+	return given.Get(options.Prune).Value == options.Confirm || given.Get(options.Delete).Value == options.Confirm
 }
 
 // forcesItself reports whether the object has Force=true in its own sync options. If it has a manifest, only that counts.

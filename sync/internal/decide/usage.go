@@ -80,7 +80,7 @@ func (j *Judge) guardVolume(c candidate) Verdict {
 	}
 	claim := j.boundClaims(snapshot)[c.key]
 	if claim == nil {
-		return Verdict{}
+		return j.guardStatefulVolume(c)
 	}
 	key, use := cluster.KeyOf(claim), &Use{By: cluster.KeyOf(claim), Lasting: true}
 	if j.set.Get(key) == nil {
@@ -91,6 +91,19 @@ func (j *Judge) guardVolume(c candidate) Verdict {
 		use = cmp.Or(verdict.Use, use)
 	}
 	return Verdict{Keep: fmt.Sprintf("%s is bound to it, and stays for now", key), Use: use}
+}
+
+// guardStatefulVolume keeps a PersistentVolume that is bound to a PVC from a desired StatefulSet's template. Such a PVC
+// has no marks, and is known by its name: the template's, the StatefulSet's and an ordinal.
+func (j *Judge) guardStatefulVolume(c candidate) Verdict {
+	bound := object.Field[map[string]any](c.Live.Object, "spec", "claimRef")
+	claim := object.Key(object.Claim, object.Field[string](bound, "namespace"), object.Field[string](bound, "name"))
+	prefix := object.Key(object.Claim, claim.Namespace, strings.TrimRight(claim.Name, "0123456789"))
+	by, wanted := j.usage().claimPrefixes[prefix]
+	if !wanted || prefix == claim || object.Field[string](c.Live.Object, "status", "phase") != "Bound" {
+		return Verdict{}
+	}
+	return Verdict{Keep: fmt.Sprintf("%s of %s is bound to it", claim, by), Use: &Use{By: by, Lasting: true}}
 }
 
 // boundClaims maps PersistentVolumes to the application's PVCs that name them, and that are not being deleted.
@@ -160,6 +173,8 @@ type usage struct {
 	// can do without. New pods will name those too, so a pod's optional reference to one does not keep it from being pruned.
 	wanted   map[cluster.Key]cluster.Key
 	optional map[cluster.Key]bool
+	// claimPrefixes maps the names of PVCs, without their ordinals, to the desired StatefulSet that makes them.
+	claimPrefixes map[cluster.Key]cluster.Key
 
 	workloads map[string][]*unstructured.Unstructured
 	listPods  func(namespace string) ([]unstructured.Unstructured, error)
@@ -178,7 +193,7 @@ type runningUse struct {
 
 func newUsage(set *desired.Set, snapshot live.Snapshot, listPods func(string) ([]unstructured.Unstructured, error)) *usage {
 	u := &usage{
-		wanted: map[cluster.Key]cluster.Key{}, optional: map[cluster.Key]bool{},
+		wanted: map[cluster.Key]cluster.Key{}, optional: map[cluster.Key]bool{}, claimPrefixes: map[cluster.Key]cluster.Key{},
 		workloads: map[string][]*unstructured.Unstructured{}, listPods: listPods,
 	}
 	for _, o := range lists.Filter(set.Objects, func(o *desired.Object) bool { return o.Ordinary() || len(o.Spec.Phases) > 0 }) {
@@ -188,6 +203,11 @@ func newUsage(set *desired.Set, snapshot live.Snapshot, listPods func(string) ([
 			} else {
 				u.wanted[reference.Key] = o.Key
 			}
+		}
+		for _, item := range object.Field[[]any](o.Body.Object, "spec", "volumeClaimTemplates") {
+			template, _ := item.(map[string]any)
+			prefix := object.Field[string](template, "metadata", "name") + "-" + o.Key.Name + "-"
+			u.claimPrefixes[object.Key(object.Claim, o.Key.Namespace, prefix)] = o.Key
 		}
 	}
 	for _, obj := range slices.Concat(snapshot.Members, snapshot.Patched) {

@@ -22,6 +22,7 @@ var (
 	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
 	Secret         = schema.GroupKind{Kind: "Secret"}
 	Service        = schema.GroupKind{Kind: "Service"}
+	Endpoints      = schema.GroupKind{Kind: "Endpoints"}
 	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
 	Pod            = schema.GroupKind{Kind: "Pod"}
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}

@@ -1,0 +1,142 @@
+package decide
+
+import (
+	"slices"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/syncline-io/syncline/internal/builtin"
+	"github.com/syncline-io/syncline/internal/tracking"
+	"github.com/syncline-io/syncline/options"
+	"github.com/syncline-io/syncline/sync/cluster"
+	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/object"
+)
+
+// The guard in this file is for an object's followers, which the cluster's controllers delete once it is gone: the objects
+// that name it as their owner, a ServiceAccount's token Secrets, and a Service's Endpoints.
+
+// followers finds live objects by the object that they follow.
+type followers struct {
+	byOwner map[types.UID][]*unstructured.Unstructured
+	byName  map[cluster.Key][]*unstructured.Unstructured
+}
+
+func indexFollowers(objects []*unstructured.Unstructured) followers {
+	index := followers{map[types.UID][]*unstructured.Unstructured{}, map[cluster.Key][]*unstructured.Unstructured{}}
+	for _, obj := range lists.Filter(objects, func(obj *unstructured.Unstructured) bool { return obj != nil && !object.IsTerminating(obj) }) {
+		for _, owner := range obj.GetOwnerReferences() {
+			index.byOwner[owner.UID] = append(index.byOwner[owner.UID], obj)
+		}
+		if leader, follows := leaderOf(obj); follows {
+			index.byName[leader] = append(index.byName[leader], obj)
+		}
+	}
+	return index
+}
+
+// leaderOf returns the object that obj follows without an owner reference, if there is one.
+func leaderOf(obj *unstructured.Unstructured) (leader cluster.Key, follows bool) {
+	switch kind := object.KindOf(obj); {
+	case kind == object.Endpoints:
+		return object.Key(object.Service, obj.GetNamespace(), obj.GetName()), true
+	case kind == object.Secret && obj.Object["type"] == "kubernetes.io/service-account-token":
+		return object.Key(object.ServiceAccount, obj.GetNamespace(), tracking.Annotation(obj, "kubernetes.io/service-account.name")), true
+	default:
+		return leader, false
+	}
+}
+
+// of returns the objects that follow a leader, at any depth. A leader that orphans its dependents keeps those that it owns.
+func (f followers) of(leader *unstructured.Unstructured, orphans bool) (found []*unstructured.Unstructured) {
+	seen := map[types.UID]bool{leader.GetUID(): true}
+	add := func(objects []*unstructured.Unstructured) {
+		for _, obj := range objects {
+			if !seen[obj.GetUID()] {
+				seen[obj.GetUID()], found = true, append(found, obj)
+			}
+		}
+	}
+	if add(f.byName[cluster.KeyOf(leader)]); !orphans {
+		add(f.byOwner[leader.GetUID()])
+	}
+	for i := 0; i < len(found); i++ {
+		add(f.byName[cluster.KeyOf(found[i])])
+		add(f.byOwner[found[i].GetUID()])
+	}
+	return found
+}
+
+// indexFollowersOnce sets the Judge's two indexes, each of which is built when it is first needed.
+func (j *Judge) indexFollowersOnce() {
+	j.markedFollowers = sync.OnceValue(func() followers {
+		snapshot, _ := j.snapshot() // followersOf has looked at the error
+		return indexFollowers(snapshot.Members)
+	})
+	j.desiredFollowers = sync.OnceValue(func() followers {
+		snapshot, _ := j.snapshot()
+		objects := slices.Clone(snapshot.Members)
+		for _, seen := range j.observe(lists.Filter(j.set.Objects, (*desired.Object).Ordinary)) {
+			objects = append(objects, seen.Live)
+		}
+		return indexFollowers(objects)
+	})
+}
+
+// followersOf returns the application's objects that would be deleted because the candidate is.
+func (j *Judge) followersOf(c candidate) ([]*unstructured.Unstructured, *fault.Error) {
+	kind := c.key.GroupKind()
+	// Hooks are deleted in every operation, so the application is listed only for the kinds that lead by name.
+	plainHook := c.Purpose.byHookPolicy() && kind != object.ServiceAccount && kind != object.Service
+	if c.Release || object.IsTerminating(c.Live) || c.Purpose == toTakeAlong || plainHook {
+		return nil, nil
+	}
+	if _, unread := j.snapshot(); unread != nil {
+		return nil, unread
+	}
+	index := j.markedFollowers
+	if c.Purpose == ToPrune && (builtin.IsCustom(c.Live.GroupVersionKind()) || kind == object.StatefulSet) {
+		index = j.desiredFollowers // a manifest may be about to take over what the object's controller has made
+	}
+	permit := j.permit(c)
+	return index().of(c.Live, permit.sparesClaims || permit.propagation == metav1.DeletePropagationOrphan), nil
+}
+
+// guardFollowers keeps an object whose deletion would take along one of the application's objects that has to stay.
+func (j *Judge) guardFollowers(c candidate) Verdict {
+	found, err := j.followersOf(c)
+	if err != nil {
+		return failed(err)
+	}
+	for _, obj := range found {
+		why := whyStays(c, j.candidateFor(Deletion{Purpose: c.Purpose, Live: obj}))
+		if _, byName := leaderOf(obj); why != "" && !byName {
+			why += ": remove that object's owner reference"
+		}
+		if why != "" {
+			return expected("deleting it would delete %s, which stays because %s", cluster.KeyOf(obj), why)
+		}
+	}
+	return Verdict{}
+}
+
+// whyStays says why a follower must not go with its leader, or returns "". A leader with its own Force=true may take
+// along a desired object, which a later write creates again.
+func whyStays(leader, follower candidate) string {
+	forced := leader.Purpose.recreates() && leader.forcesItself()
+	if leader.Purpose != ToUninstall && !forced && follower.Desired != nil && follower.Desired.Ordinary() {
+		return "it is desired"
+	}
+	if leader.Purpose.removes() {
+		return follower.protectionFromRemoval().Keep
+	}
+	if protection := protectionOf(follower.Live, options.Effective{Resource: follower.options.Resource}); protection != "" {
+		return "it is protected by " + protection
+	}
+	return ""
+}
