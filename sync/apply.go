@@ -125,8 +125,8 @@ func (a *applier) runAhead(ctx context.Context) {
 	if bookkeeper(a.crew).recordPlacesOf(ctx, p.set.Targets) != nil {
 		return
 	}
-	ahead, waits := a.newBranches(), a.op.waits
-	defer func() { a.op.waits, a.op.paused = waits, false }() // the step ends with the earlier error, not with these waits
+	ahead, waits, paused := a.newBranches(), a.op.waits, a.op.paused
+	defer func() { a.op.waits, a.op.paused = waits, paused }() // the step ends with the earlier error or waits, not with these
 	for done := max(cursor.Applied, a.triedNow); ctx.Err() == nil && a.mayGoOn(); {
 		batch := p.schedule.NextBatch(a.op.here(), done)
 		if batch == nil {

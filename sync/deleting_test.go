@@ -210,6 +210,34 @@ func TestAProtectedObjectIsNotTurnedIntoAHookThatDeletesItself(t *testing.T) {
 	assert.ErrorIs(t, a.desire(stays, configMap("data", "", hook("PreSync"), policy("HookSucceeded"))).refusal(prune), sync.ErrNotOwned)
 }
 
+func TestAnObjectThatAsksForConfirmationBecomesAHookOnlyWithOne(t *testing.T) {
+	for _, option := range []string{"Prune=confirm", "Delete=confirm"} {
+		for _, policies := range []string{"BeforeHookCreation", "HookSucceeded"} {
+			t.Run(option+" "+policies, func(t *testing.T) {
+				a := newApp(t, configMap("h", "", opts(option)), stays)
+				a.sync(prune)
+				a.desire(configMap("h", "", hook("PreSync"), policy(policies)), stays)
+				assert.ErrorIs(t, a.refusal(prune), sync.ErrNeedsConfirmation)
+				a.sync(sync.Request{Confirmed: true})
+				assert.Equal(t, []string{"delete h"}, a.writes(fake.VerbDelete))
+			})
+		}
+	}
+}
+
+func TestTheApplicationsReplaceDoesNotOverwriteWhatIsOnlyToBePatched(t *testing.T) {
+	a := newApp(t, configMap("theirs", "patched", patchOnly)).options("Replace=true")
+	a.add(configMap("theirs", "theirs"))
+	assert.ErrorContains(t, a.refusal(force), "add Replace=false")
+
+	a.desire(configMap("theirs", "patched", opts("ServerSideApply=true,Validate=false,Replace=false")), configMap("ours", "", patchOnly))
+	a.sync(force)
+	a.sync(prune)
+	a.sync(deletion)
+	assert.True(t, a.exists(configMapKey("theirs")))
+	assert.False(t, a.exists(configMapKey("ours")))
+}
+
 func TestADeletionHeedsAProtectionThatOnlyTheManifestHas(t *testing.T) {
 	for _, protection := range []string{opts("Delete=false"), helmKeep} {
 		a := newApp(t, configMap("x", ""))

@@ -61,7 +61,7 @@ func (f finisher) cleanUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	outdated, err := f.outdatedWrites(ctx)
+	outdated, err := f.outdatedWrites(ctx, removals.Members)
 	if err != nil {
 		return err
 	}

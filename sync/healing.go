@@ -71,6 +71,21 @@ func (h healer) compare(ctx context.Context) (objects []ObjectStatus, err error)
 	return objects, fault.Join(errs...)
 }
 
+// noteDrift asks for a heal of the written objects that have been changed or deleted in the cluster. An object whose
+// manifest has changed is left to fail the operation, as the hooks that have run knew only the old one.
+func (h healer) noteDrift(ctx context.Context) {
+	if !mayHeal(h.op.state) {
+		return
+	}
+	healing := &h.op.state.Healing
+	for _, d := range h.pass.decide(ctx, h.written(ctx)) {
+		if d.Unknown == nil && needsHealing(d) && !manifestHasChanged(d) {
+			healing.Objects = append(healing.Objects, d.Object.Key)
+		}
+		delete(h.pass.decisions, d.Object) // the pass's decisions are those that this step acts on
+	}
+}
+
 // written returns the ordinary objects that the operation is done with, in the order of their writes.
 func (h healer) written(ctx context.Context) (objects []*desired.Object) {
 	p, here, cursor := h.pass, h.op.here(), h.op.state.Cursor

@@ -77,6 +77,25 @@ func TestCustomObjectsWithFinalizersGoBeforeWorkloads(t *testing.T) {
 	}
 }
 
+func TestAStuckFinalizerDoesNotHoldBackTheRepairOfItsController(t *testing.T) {
+	a := newApp(t, deployment("operator", 1), deployment("other", 1), widget("a", "{}"))
+	a.add(widgetCRD("Namespaced"))
+	a.sync(prune)
+	a.pin(widgetKey("a"))
+	state := a.advance(a.desire(deployment("operator", 2)).run(prune))
+	assert.Equal(t, []string{"delete a"}, a.writes())
+
+	for range 2 {
+		a.clock.Step(10 * time.Second)
+		state = a.advance(state)
+		a.waiting(state, sync.WaitForDeletion, widgetKey("a"))
+		assert.Equal(t, []string{"delete a", "patch operator"}, a.writes())
+	}
+	a.unpin(widgetKey("a"))
+	assert.Equal(t, 1, a.succeeded(a.advance(state)).Counts.Updated)
+	assert.False(t, a.exists(deploymentKey("other")))
+}
+
 func TestAPrunedObjectIsGoneBeforeANewOneOfItsKindIsCreated(t *testing.T) {
 	a := newApp(t, deployment("old", 1))
 	a.sync(prune)

@@ -17,18 +17,14 @@ import (
 
 // outdatedWrites finds the objects that earlier steps have written from manifests which have changed since. The State
 // cannot tell: it holds no digest of contents, as those may be Secrets.
-func (f finisher) outdatedWrites(ctx context.Context) ([]*fault.Error, error) {
+func (f finisher) outdatedWrites(ctx context.Context, members []*unstructured.Unstructured) ([]*fault.Error, error) {
 	p := f.pass
 	if p.rendersOnce || p.request.DryRun {
 		return nil, nil
 	}
 	p.confirmAll = true
 	earlier := lists.Filter(p.set.Targets, func(o *desired.Object) bool { return o.Ordinary() && !o.Implied && p.decisions[o] == nil })
-	changed := lists.Filter(p.decide(ctx, earlier), func(d *decide.Decision) bool {
-		return d.Current() != nil && slices.ContainsFunc(d.Diff().Changes, func(c diff.Change) bool {
-			return c.Cause == diff.CauseManifest && (c.Owner == nil || c.Owner.Manager == d.Manager)
-		})
-	})
+	changed := lists.Filter(append(p.decide(ctx, earlier), f.compareHooks(ctx, members)...), manifestHasChanged)
 	if len(changed) == 0 {
 		return nil, nil
 	}
@@ -53,4 +49,23 @@ func (f finisher) outdatedWrites(ctx context.Context) ([]*fault.Error, error) {
 		}
 	}
 	return errs, nil
+}
+
+// compareHooks compares the hooks that earlier steps have run, and that are among the live objects, with their manifests.
+func (f finisher) compareHooks(ctx context.Context, members []*unstructured.Unstructured) (compared []*decide.Decision) {
+	p, ran := f.pass, map[cluster.Key]*unstructured.Unstructured{}
+	for _, obj := range lists.Filter(members, func(obj *unstructured.Unstructured) bool { return decide.StartedBy(p.asked, obj) }) {
+		ran[cluster.KeyOf(obj)] = obj
+	}
+	decider := p.newDecider(ctx)
+	for _, o := range p.set.Targets {
+		if obj := ran[o.Key]; obj != nil && o.Spec.Hook && p.decisions[o] == nil && decide.WrittenBy(p.asked, o, obj) {
+			compared = append(compared, decider.CompareHook(ctx, o, obj))
+		}
+	}
+	return compared
+}
+
+func manifestHasChanged(d *decide.Decision) bool {
+	return d.Current() != nil && slices.ContainsFunc(d.Diff().Changes, func(c diff.Change) bool { return c.Cause == diff.CauseManifest })
 }

@@ -26,6 +26,10 @@ const (
 // predecessorPatience is how long new objects wait, as a precaution, for the pruned objects of their kind to be gone.
 const predecessorPatience = 30 * time.Second
 
+// stallPatience is how long a stage's writes wait for prunes that wait for a finalizer. One of the writes may repair the
+// controller that has to remove it.
+const stallPatience = 10 * time.Second
+
 // gapPatience is how long a sync's stage waits for a kind that cannot be listed, and may have objects to prune in it.
 const gapPatience = 30 * time.Second
 
@@ -101,7 +105,7 @@ func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *sta
 	if afterOthers {
 		batch = schedule.Batch{Removals: here.current(batch.Removals), After: here.current(batch.After)}
 	}
-	pr.awaitGone(batch.After)
+	pr.awaitEarlier(batch.After)
 	pr.awaitUsers(batch.Removals)
 	pr.holdForConfirmation(stageRemovals{batches: []schedule.Batch{batch}})
 	if pr.op.paused {
@@ -120,6 +124,18 @@ func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *sta
 func (pr pruner) awaitGone(removals []*decide.Removal) {
 	for _, r := range lists.Filter(removals, lingers) {
 		pr.op.waitUntilGone(r.Live)
+	}
+}
+
+// awaitEarlier is awaitGone for the objects that a batch comes after. It notes when they have stalled the stage.
+func (pr pruner) awaitEarlier(removals []*decide.Removal) {
+	op := pr.op
+	if pr.awaitGone(removals); !op.paused || len(pr.pass.schedule.Writes(op.here())) == 0 {
+		return
+	}
+	ends := op.state.Cursor.Since.Add(stallPatience)
+	if op.stalled = op.passed(ends); !op.stalled {
+		op.lookAgainBy(ends)
 	}
 }
 

@@ -52,12 +52,14 @@ func (sc *SyncContext) Sync(ctx context.Context, req Request) (Result, error) {
 	return sc.runFrom(ctx, first, result)
 }
 
-// Resume is [SyncContext.Sync] for an operation that has been started, by this process or another.
+// Resume is [SyncContext.Sync] for an operation that has been started, by this process or another. It first restores the
+// objects that the operation has written, and that have been changed or deleted in the cluster since.
 func (sc *SyncContext) Resume(ctx context.Context, state State) (Result, error) {
 	first, err := sc.resume(state, nil)
 	if err != nil {
 		return Result{State: state}, publish(err)
 	}
+	first.resumed = true
 	return sc.runFrom(ctx, first, Result{State: state})
 }
 
@@ -77,7 +79,7 @@ func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Res
 	err := r.checkpoint(ctx)
 	for err == nil && !r.result.State.Done() {
 		if err = r.take(ctx, s); err == nil {
-			s, err = sc.resume(r.result.State, s.pass)
+			s, err = r.after(s)
 		}
 	}
 	if err == nil {
@@ -86,6 +88,15 @@ func (sc *SyncContext) runFrom(ctx context.Context, s *step, result Result) (Res
 		r.pause(ctx)
 	}
 	return r.result, publish(err)
+}
+
+// after returns the step that follows one which has run.
+func (r *run) after(last *step) (*step, error) {
+	next, err := r.sc.resume(r.result.State, last.pass)
+	if err == nil {
+		next.resumed = last.resumed
+	}
+	return next, err
 }
 
 // take runs one step, stores its State and waits until the next is due.

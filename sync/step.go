@@ -24,6 +24,8 @@ type step struct {
 	crew
 	// applier lasts for the whole step, as it remembers changed CRDs and more from stage to stage.
 	applier *applier
+	// resumed is set in a call of Resume, until it has looked for drift in what the operation wrote before its pause.
+	resumed bool
 }
 
 func newStep(p *pass, state State) *step {
@@ -163,7 +165,7 @@ func (s *step) recoverFrom(ctx context.Context, next transition, err error) (tra
 // act runs the cursor's activity. That moves the cursor, pauses the step, ends the operation or returns an error.
 func (s *step) act(ctx context.Context) (transition, error) {
 	state := &s.op.state
-	activity, heals := state.Cursor.Activity, len(state.Healing.Objects) > 0
+	activity := state.Cursor.Activity
 	switch {
 	case state.Phase == Terminating && (activity != finishing || len(state.Failures) == 0):
 		return hookRunner(s.crew).terminate(ctx)
@@ -173,7 +175,13 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		s.op.record(s.pass.sc.policy.denials...)
 		return toGivingUp, nil
 	}
-	switch same, err := s.loadSchedule(ctx); {
+	same, err := s.loadSchedule(ctx)
+	if same && s.resumed {
+		s.resumed = false
+		healer(s.crew).noteDrift(ctx)
+	}
+	heals := len(state.Healing.Objects) > 0
+	switch {
 	case err != nil:
 		return stay, err
 	case !same:
@@ -197,10 +205,19 @@ func (s *step) act(ctx context.Context) (transition, error) {
 	case activity == adopting:
 		return adopter(s.crew).run(ctx)
 	case activity == pruning:
-		return pruner(s.crew).run(ctx)
+		return s.prune(ctx)
 	default:
 		return s.applier.run(ctx)
 	}
+}
+
+// prune runs the stage's prunes, and its writes too if the prunes have stalled and need no confirmation.
+func (s *step) prune(ctx context.Context) (transition, error) {
+	next, err := pruner(s.crew).run(ctx)
+	if s.op.stalled && !slices.ContainsFunc(s.op.waits, func(w Wait) bool { return w.For == WaitForConfirmation }) {
+		s.applier.runAhead(ctx)
+	}
+	return next, err
 }
 
 // isPermitted enforces the project as it is now, which need not be what it was when the operation started.

@@ -37,6 +37,8 @@ type Turn struct {
 	SeenBy string           `json:"seenBy,omitempty"`
 	// Doomed is set if the inventory's Namespace was being deleted when the operation started, until that inventory is gone.
 	Doomed bool `json:"doomed,omitempty"`
+	// BehindDeletion is set while the operation waits for an earlier deletion of the application.
+	BehindDeletion bool `json:"behindDeletion,omitempty"`
 	// Begun is set once the operation has stopped waiting for others and begun to write. RenewedAt is when it last
 	// renewed its claim, while it holds one.
 	Begun     bool             `json:"begun,omitempty"`
@@ -76,7 +78,7 @@ func firstTurn(ctx context.Context, p *pass, op prepared) Turn {
 	found := op.removals.Inventory
 	turn := Turn{
 		After: found.Claim.Sequence, Serial: startsInThisProcess.Add(1), Inventory: found.UID(),
-		Seen: found.Claim.Sequence, SeenAt: metav1.NewMicroTime(p.pinnedAt),
+		Seen: found.Claim.Sequence, SeenAt: metav1.NewMicroTime(p.pinnedAt), BehindDeletion: found.Claim.Deleting && found.Claim.Unfinished(),
 	}
 	turn.Doomed = found.Exists() && slices.ContainsFunc(op.tasks, func(task schedule.Task) bool {
 		d := task.Decision

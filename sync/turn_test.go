@@ -238,6 +238,31 @@ func TestADeletionSupersedesASync(t *testing.T) {
 	assert.Empty(t, a.cluster.Writes())
 }
 
+func TestASyncThatWaitsForADeletionInstallsTheApplicationAgain(t *testing.T) {
+	for name, tt := range map[string]struct {
+		away    time.Duration
+		outcome sync.Phase
+	}{
+		"as soon as that has ended":               {time.Second, sync.Succeeded},
+		"but not if it has lost sight of matters": {time.Hour, sync.Failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, stays, job("pre", "v1", hook("PreDelete")))
+			a.sync(prune)
+			a.cluster.Hold(jobKey("pre"))
+			first, b := a.run(deletion), a.rival(newer...)
+			second := b.run(prune)
+			b.waiting(second, sync.WaitForOperation, inventoryKey)
+			a.cluster.Release(jobKey("pre"))
+			a.succeeded(a.advance(first))
+
+			a.clock.Step(tt.away)
+			assert.Equal(t, tt.outcome, b.advance(second).Phase)
+			assert.Equal(t, tt.outcome == sync.Succeeded, b.exists(configMapKey("new")) && b.exists(inventoryKey))
+		})
+	}
+}
+
 func TestADeletionThatALaterOneHasFinishedDoesNotBringTheInventoryBack(t *testing.T) {
 	a := newApp(t, stays, job("pre", "v1", hook("PreDelete")), job("post", "v1", hook("PostDelete")))
 	a.sync(prune)
@@ -332,6 +357,35 @@ func TestAResumedSyncDoesNotSucceedOverAManifestThatHasChanged(t *testing.T) {
 		a.failed(state, sync.ErrInputChanged)
 		assert.Equal(t, secretKey("s"), state.Failures[0].Object)
 	})
+	t.Run("an edit of a field that was also changed by hand", func(t *testing.T) {
+		a, state := passed(t)
+		a.set(secretKey("s"), "eA==", "data", "a")
+		a.docs[0] = strings.Replace(a.docs[0], "broken", "fixed", 1)
+		result, _ := a.context().Resume(t.Context(), state)
+		a.failed(result.State, sync.ErrInputChanged)
+	})
+	t.Run("an edit of a hook that has run", func(t *testing.T) {
+		a := newApp(t, job("migrate", "v1", hook("PreSync")), deployment("web", 1), configMap("last", "", wave(1)))
+		a.cluster.Hold(deploymentKey("web"))
+		state := a.run(prune)
+		a.cluster.Release(deploymentKey("web"))
+		a.docs[0] = job("migrate", "v2", hook("PreSync"))
+		state = a.advance(state)
+		a.failed(state, sync.ErrInputChanged)
+		assert.Equal(t, jobKey("migrate"), state.Failures[0].Object)
+	})
+	for name, drift := range map[string]func(*app){
+		"Resume restores what was edited":  func(a *app) { a.set(secretKey("s"), "eA==", "data", "a") },
+		"Resume restores what was deleted": func(a *app) { require.NoError(a.t, a.cluster.Remove(secretKey("s"))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, state := passed(t)
+			drift(a)
+			_, err := a.context().Resume(t.Context(), state)
+			require.NoError(t, err)
+			assert.Equal(t, sync.Synced, a.compare().Sync)
+		})
+	}
 	t.Run("but drift is no such change", func(t *testing.T) {
 		a, state := passed(t)
 		a.set(secretKey("s"), "eA==", "data", "a")

@@ -41,6 +41,8 @@ type Claim struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Installing is set from the inventory's creation until a whole sync has succeeded, unless that was a takeover.
 	Installing bool `json:"installing,omitempty"`
+	// Deleting is set if the operation deletes the application.
+	Deleting bool `json:"deleting,omitempty"`
 }
 
 // Unfinished reports whether the claim's operation may yet write more.

@@ -19,9 +19,24 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
-// compare works out what an apply would change: locally, then with the cluster's schemas and a dry run where those
-// are needed.
+// compare works out what an apply would change, with a dry run where that is needed.
 func (c Decider) compare(ctx context.Context, d *Decision) {
+	if c.predict(ctx, d); d.Unknown != nil {
+		return
+	}
+	if d.Unserved == nil && (d.Merge.Doubtful() || c.App.ServerSideDiff) {
+		d.Merge = d.Merge.Unblock(ctx, c.Server.DryRunner(d))
+	}
+	for _, text := range d.Merge.Warnings() {
+		d.warn("%s", text)
+	}
+	d.noteAnswer(c.askServer(ctx, d))
+	d.attributeRestart()
+	d.warnOfReplicaReset()
+}
+
+// predict works out locally what an apply would change, with the cluster's schemas where those are needed.
+func (c Decider) predict(ctx context.Context, d *Decision) {
 	if err := c.digestConfig(ctx, d); err != nil {
 		d.Unknown = d.Object.Fault(err)
 		return
@@ -38,24 +53,14 @@ func (c Decider) compare(ctx context.Context, d *Decision) {
 			merge, err = strategy(ctx, in)
 		}
 	}
-	if err != nil && ctx.Err() != nil {
+	switch {
+	case err != nil && ctx.Err() != nil:
 		d.Unknown = o.Fault(fault.New(fault.Compare, fault.Unavailable, err))
-		return
-	}
-	if err != nil {
+	case err != nil:
 		d.Unknown = o.Fault(fault.New(fault.Validation, fault.InvalidInput, err))
-		return
+	default:
+		d.Merge = merge
 	}
-	if d.Unserved == nil && (merge.Doubtful() || c.App.ServerSideDiff) {
-		merge = merge.Unblock(ctx, c.Server.DryRunner(d))
-	}
-	d.Merge = merge
-	for _, text := range merge.Warnings() {
-		d.warn("%s", text)
-	}
-	d.noteAnswer(c.askServer(ctx, d))
-	d.attributeRestart()
-	d.warnOfReplicaReset()
 }
 
 func (c Decider) mergeInput(d *Decision) diff.Input {
@@ -82,6 +87,12 @@ func (c Decider) mergeInput(d *Decision) diff.Input {
 // else's existing object is patched and not taken over.
 func onlyPatches(o *desired.Object) bool {
 	return o.Ordinary() && !o.Implied && o.Is(options.ServerSideApply) && !o.Is(options.Validate)
+}
+
+// replacesPatched reports whether the manifest's own options ask for a patch, and the application's Replace=true overrules them.
+func replacesPatched(o *desired.Object) bool {
+	own := options.Effective{Resource: o.Own}
+	return o.Ordinary() && o.Is(options.Replace) && own.Get(options.ServerSideApply).IsTrue() && !own.Get(options.Validate).IsTrue()
 }
 
 // created reports whether the application made obj, even if obj has lost one of its two marks since, or has the label

@@ -63,6 +63,9 @@ func (c Decider) Decide(ctx context.Context, o *desired.Object, seen live.Observ
 	case o.CreateOnly() && seen.Current() != nil && (!o.Spec.Hook || !WrittenBy(c.Request, o, seen.Live)):
 		c.leaveAsCreated(d)
 	case o.Spec.Hook && !c.admitHook(d):
+	case replacesPatched(o) && seen.Current() != nil && !c.App.created(seen.Live):
+		d.Unknown = o.Fault(fault.Newf(fault.Options, fault.NotOwned, "its sync options ask to patch someone else's object, "+
+			"but Replace=true on the application would overwrite that: add Replace=false to its sync options"))
 	default:
 		c.compare(ctx, d)
 		if d.Unknown == nil {

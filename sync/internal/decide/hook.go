@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
+	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -71,6 +73,13 @@ func (c Decider) admitHook(d *Decision) bool {
 		c.freeName(d, current, StartedBy(c.Request, current))
 		return true
 	}
+}
+
+// CompareHook compares a hook that has run with its manifest, without a dry run. The Decision has a diff, but no action.
+func (c Decider) CompareHook(ctx context.Context, o *desired.Object, ran *unstructured.Unstructured) *Decision {
+	d := &Decision{Object: o, Observation: live.Observation{Live: ran}}
+	c.predict(ctx, d)
+	return d
 }
 
 // isStranger reports whether the live object with a hook's name is one that the hook may not replace. A hook may

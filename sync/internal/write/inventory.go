@@ -28,7 +28,7 @@ func (t *Turn) Await(ctx context.Context) (*inventory.Claim, *fault.Error) {
 	}
 	current, _ := t.reader.Inventory(ctx) // look has read it
 	claim := current.Claim
-	t.obstacle = NoObstacle
+	t.obstacle, t.standing.BehindDeletion = NoObstacle, claim.Deleting && claim.Unfinished()
 	if claim.Sequence != t.standing.Seen || t.standing.SeenBy != t.Holder { // another holder has another clock
 		t.standing.Seen, t.standing.SeenAt, t.standing.SeenBy = claim.Sequence, t.now(), t.Holder
 	}
@@ -214,7 +214,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 		next := inventory.Claim{
 			Sequence: max(current.Claim.Sequence, t.standing.Seen) + 1, Operation: t.Request.Operation, Rank: t.rank(),
 			Holder: t.Holder, Activity: as, Since: now, RenewedAt: now, Incomplete: t.leavesIncomplete(current),
-			Installing: t.leavesIncomplete(current) && !current.Installed() && !t.Request.Upgrade,
+			Installing: t.leavesIncomplete(current) && !current.Installed() && !t.Request.Upgrade, Deleting: t.Request.Delete,
 		}
 		if current.Claim.Operation == next.Operation {
 			next.Since = current.Claim.Since
@@ -234,7 +234,7 @@ func (t *Turn) write(ctx context.Context, as inventory.Activity, add, remove inv
 	t.reader.NoteInventory(written)
 	t.standing.Inventory, t.standing.Seen, t.standing.SeenAt = written.UID(), written.Claim.Sequence, now
 	t.standing.Begun, t.checked, t.readsThen, t.appliedSince = true, true, reads, false
-	t.standing.RenewedAt = now
+	t.standing.RenewedAt, t.standing.BehindDeletion = now, false
 	if as != inventory.Running {
 		t.standing.RenewedAt = metav1.MicroTime{}
 	}

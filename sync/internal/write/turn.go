@@ -34,6 +34,7 @@ type Standing struct {
 	SeenAt             metav1.MicroTime
 	SeenBy             string
 	Doomed             bool
+	BehindDeletion     bool
 	Begun              bool
 	RenewedAt          metav1.MicroTime
 }
@@ -287,6 +288,9 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 		if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
 			standing.Inventory, standing.Doomed = "", false
 		}
+		if uid == "" && t.hasOutwaitedDeletion() { // the order of operations begins anew with the next inventory
+			*standing = Standing{Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
+		}
 		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
 			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
 		}
@@ -304,6 +308,12 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 	default:
 		return nil
 	}
+}
+
+// hasOutwaitedDeletion reports whether a missing inventory is the work of the deletion that a sync has been waiting for.
+// That is known only if the sync has seen that deletion's claim a moment ago.
+func (t *Turn) hasOutwaitedDeletion() bool {
+	return t.standing.BehindDeletion && !t.standing.Begun && !t.Request.Delete && t.clock.Since(t.standing.SeenAt.Time).Abs() < Lapse
 }
 
 // isOlderThan reports whether this operation started before the one that has the claim. It compares clocks only if the claim
