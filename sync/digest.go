@@ -6,12 +6,15 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/syncline-io/syncline/internal/secret"
+	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -83,15 +86,37 @@ func (f *planFacts) noteWrite(task schedule.Task) {
 	if d.Action == decide.Recreate {
 		f.noteDeletion(decide.Write{Object: o.Key, Action: d.Action, Live: d.Live})
 	}
+	for _, expansion := range d.Expansions {
+		f.note(partActions, "expand", expansion.Claim.GetUID())
+	}
 	if !o.Spec.Hook && d.Current() != nil { // a hook differs from its last run in the operation's ID
-		wasHook := object.HookSpec(d.Live).Hook
-		for _, change := range d.Diff().Changes {
-			if wasHook && strings.HasPrefix(change.Path, "/metadata/finalizers") { // the operation first releases a left-over hook
-				continue
-			}
-			f.parts[partLiveValues] = append(f.parts[partLiveValues], keyedDigest(f.secret, o.WrittenKey, change.Path, change.Type, change.Live))
+		for _, value := range overwritten(d) {
+			f.parts[partLiveValues] = append(f.parts[partLiveValues], keyedDigest(f.secret, o.WrittenKey, value))
 		}
 	}
+}
+
+// overwritten returns the live values that a write replaces or removes.
+func overwritten(d *decide.Decision) (values []any) {
+	changes, wasHook := d.Diff().Changes, object.HookSpec(d.Live).Hook
+	if !d.Object.Is(options.RespectIgnoreDifferences) {
+		changes = slices.Concat(changes, d.Diff().Ignored)
+	}
+	for _, change := range changes {
+		if wasHook && strings.HasPrefix(change.Path, "/metadata/finalizers") { // the operation first releases a left-over hook
+			continue
+		}
+		values = append(values, []any{change.Path, change.Type, change.Live})
+		if secret.Is(d.Live) { // its values are masked in the change, and its UID keeps a guess at them from being tested
+			values = append(values, []any{d.Live.GetUID(), object.Field[any](d.Live.Object, strings.Split(change.Path, "/")[1:]...)})
+		}
+	}
+	if d.Action == decide.Replace || d.Action == decide.Recreate { // also what others have added, which is no difference
+		whole := maps.Clone(d.Live.Object)
+		whole["metadata"], whole["status"] = []any{d.Live.GetUID(), d.Live.GetLabels(), object.Annotations(d.Live)}, nil
+		values = append(values, whole)
+	}
+	return values
 }
 
 // noteDeletion adds the removal of an object to the facts, unless the object is already being deleted.

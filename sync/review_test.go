@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -106,6 +107,50 @@ func TestAnOperationStartsOnlyAsItsPlanShowed(t *testing.T) {
 			assert.ErrorIs(t, err, sync.ErrPlanChanged)
 		})
 	}
+}
+
+func TestADigestCoversEveryLiveValueThatIsOverwritten(t *testing.T) {
+	for name, tt := range map[string]struct {
+		before, after string
+		prepare, edit func(*app)
+	}{
+		"a Secret's": {
+			password("1"), password("2"), func(*app) {}, func(a *app) { a.set(passwordKey, inBase64("rotated"), "data", "value") },
+		},
+		"one that a replacement removes": {
+			configMap("a", "1"), configMap("a", "2"),
+			func(a *app) { a.options("Replace=true") }, func(a *app) { a.set(configMapKey("a"), "x", "data", "theirs") },
+		},
+		"an ignored one that is written back": {
+			deployment("web", 1), deployment("web", 1, "a: b"),
+			func(a *app) {
+				a.cfg.App.IgnoreDifferences = []diff.IgnoreRule{{Group: "apps", Kind: "Deployment", JSONPointers: []string{"/spec/replicas"}}}
+			},
+			func(a *app) { a.set(deploymentKey("web"), int64(3), "spec", "replicas") },
+		},
+		"the size of a PVC": {
+			claiming("1Gi"), claiming("2Gi"), func(a *app) { a.options("ExpandClaims=true").runDatabase() },
+			func(a *app) { a.add(manifest("v1", "PersistentVolumeClaim", "data-db-3", nil, diskSpec("1Gi"))) },
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, tt.before)
+			a.sync(prune)
+			tt.prepare(a)
+			req := a.desire(tt.after).reviewed(prune)
+			assert.Equal(t, req.ExpectPlan, a.plan(req).Digest)
+			tt.edit(a)
+			assert.ErrorIs(t, a.refusal(req), sync.ErrPlanChanged)
+		})
+	}
+}
+
+func TestAPlanSaysWhoseFieldsAReplacementRemoves(t *testing.T) {
+	a := newApp(t, configMap("a", "1")).options("Replace=true")
+	a.sync(prune)
+	assert.Equal(t, "in sync", a.plannedTask(prune, configMapKey("a")).Reason)
+	a.set(configMapKey("a"), "x", "data", "theirs")
+	assert.Contains(t, a.plannedTask(prune, configMapKey("a")).Reason, "removes any fields that were added by editor")
 }
 
 func TestAnExpectedPlanMustBeADigest(t *testing.T) {

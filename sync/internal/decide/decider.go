@@ -3,6 +3,7 @@ package decide
 import (
 	"context"
 	"errors"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -143,7 +144,7 @@ func (c Decider) chooseAction(d *Decision) {
 		d.set(Unchanged, "", "already recreated by this operation")
 	case c.chooseRecreation(d, leftAlone):
 	case o.Is(options.Replace) && !leftAlone:
-		d.set(Replace, ByReplace, DescribeChanges(result.Changes))
+		d.set(Replace, ByReplace, DescribeChanges(result.Changes)+d.describeOverwritten())
 	case result.Modified() && o.Spec.Hook:
 		c.chooseApply(d, Update, runsAlwaysInPlace)
 	case result.Modified():
@@ -155,6 +156,14 @@ func (c Decider) chooseAction(d *Decision) {
 	default:
 		c.chooseApply(d, Mark, "in sync, but not recorded as applied by this application")
 	}
+}
+
+// describeOverwritten names the field managers whose additions a replacement removes. The diff does not show those.
+func (d *Decision) describeOverwritten() string {
+	if others := object.OtherWriters(d.Live, d.Manager); len(others) > 0 {
+		return "; it removes any fields that were added by " + strings.Join(others, ", ")
+	}
+	return ""
 }
 
 // chooseRecreation reports whether the live object is to be deleted and created anew.

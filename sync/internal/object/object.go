@@ -100,6 +100,23 @@ func VolumeOf(obj *unstructured.Unstructured) (volume cluster.Key, named bool) {
 	return Key(Volume, "", name), name != "" && KindOf(obj) == Claim
 }
 
+// OtherWriters returns the field managers, other than the given one, that own fields of obj at or below a path such as
+// "spec". It leaves out writes to the status.
+func OtherWriters(obj *unstructured.Unstructured, manager string, path ...string) (others []string) {
+	for _, item := range Field[[]any](obj.Object, "metadata", "managedFields") {
+		entry, _ := item.(map[string]any)
+		fields := Field[map[string]any](entry, "fieldsV1")
+		for _, name := range path {
+			fields = Field[map[string]any](fields, "f:"+name)
+		}
+		if name := Field[string](entry, "manager"); name != manager && entry["subresource"] != "status" && len(fields) > 0 {
+			others = append(others, name)
+		}
+	}
+	slices.Sort(others)
+	return slices.Compact(others)
+}
+
 // LastWrite returns when a field manager last changed obj, and whether it owns any of its fields. A nil object has none.
 func LastWrite(obj *unstructured.Unstructured, manager string) (at time.Time, found bool) {
 	if obj == nil {
