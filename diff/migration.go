@@ -91,7 +91,9 @@ func (d documents) needsNoRewrite(e managedEntry) bool {
 func (d documents) areAppliedAndDefaults(entries []managedEntry, marks marker) bool {
 	i := slices.IndexFunc(entries, managedEntry.applies)
 	return i >= 0 && d.lastAppliedText() == "" && d.needsNoRewrite(entries[i]) && ownsExactlyApplied(entries[i].fields(), d.desired, marks) &&
-		!slices.ContainsFunc(entries, func(e managedEntry) bool { return e.manager() != d.Manager })
+		!slices.ContainsFunc(entries, func(e managedEntry) bool {
+			return e.manager() != d.Manager || !e.applies() && hasMember(e.fields(), "f:metadata", "f:annotations") // those are no defaults
+		})
 }
 
 // absorb merges several entries of managedFields into the one entry of our applies, in the manifest's API version.

@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -84,6 +85,12 @@ func TestExpandClaimsFindsOutFirst(t *testing.T) {
 		`cannot patch resource "persistentvolumeclaims"`: func(a *app) {
 			a.cluster.Forbid(fake.VerbPatch, second.GroupKind(), "shop")
 		},
+		"reset the ignored field /spec/template/spec/priorityClassName": func(a *app) {
+			a.desire(strings.Replace(claiming("2Gi"), "spec: {containers", "spec: {priorityClassName: low, containers", 1))
+			a.set(expandedKey, "high", "spec", "template", "spec", "priorityClassName")
+			a.options("ExpandClaims=true", "RespectIgnoreDifferences=true")
+			a.cfg.App.IgnoreDifferences = []diff.IgnoreRule{{Group: "apps", Kind: "StatefulSet", JSONPointers: []string{"/spec/template/spec/priorityClassName"}}}
+		},
 		"exceeded quota": func(a *app) {
 			a.fail(fake.VerbPatch, second, apierrors.NewForbidden(schema.GroupResource{}, second.Name, errors.New("exceeded quota")))
 		},
@@ -104,12 +111,12 @@ func TestExpandClaimsFindsOutFirst(t *testing.T) {
 	}
 }
 
-func TestExpandClaimsWarnsThatARestartedStatefulSetRolls(t *testing.T) {
+func TestExpandClaimsWarnsThatOthersAdditionsRollThePods(t *testing.T) {
 	a := newApp(t, claiming("1Gi")).options("ExpandClaims=true")
 	a.sync(prune)
 	assert.Empty(t, a.desire(claiming("2Gi")).plan(prune).Warnings)
-	a.set(expandedKey, "noon", "spec", "template", "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
-	assert.Contains(t, fmt.Sprint(a.plan(prune).Warnings), "its pods will roll")
+	a.set(expandedKey, "noon", "spec", "template", "metadata", "annotations", "reloader.example.com/reloaded-at")
+	assert.Contains(t, fmt.Sprint(a.plan(prune).Warnings), "its pods will roll if editor has added")
 }
 
 func TestExpandClaimsCountsOnAClassThatTheSameSyncChanges(t *testing.T) {

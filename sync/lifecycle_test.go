@@ -67,6 +67,18 @@ func TestCreateOnlyFollowsProtectionsAndIsPruned(t *testing.T) {
 	assert.False(t, a.exists(configMapKey("pruned")))
 }
 
+func TestWhatCreateOnlyHasFollowedGoesOnceTheOptionIsLifted(t *testing.T) {
+	inEachWayToWrite(t, "", func(t *testing.T, a *app) {
+		a.desire(configMap("c", "1"), stays).sync(prune)
+		a.desire(configMap("c", "1", opts("CreateOnly=true,Prune=false"), wave(2)), stays).sync(prune)
+		a.desire(configMap("c", "1"), stays).sync(prune)
+		assert.Nil(t, a.field(configMapKey("c"), "metadata", "annotations", "argocd.argoproj.io/sync-wave"))
+		assert.Equal(t, sync.Synced, a.compare().Sync)
+		a.desire(stays).sync(prune)
+		assert.False(t, a.exists(configMapKey("c")))
+	})
+}
+
 func TestCreateOnlyOnHooks(t *testing.T) {
 	hooks := func(value string) []string {
 		return []string{

@@ -132,6 +132,26 @@ func TestRestartCoversACustomKindWithAPodTemplate(t *testing.T) {
 	assert.True(t, a.desire(definition, configMap("used", "2"), workload).rolls(widgetKey("w")))
 }
 
+func TestRestartSkipsACustomKindThatCannotHoldTheDigest(t *testing.T) {
+	template := "template: {type: object, properties: {metadata: {type: object}, spec: {type: object, x-kubernetes-preserve-unknown-fields: true}}}"
+	workload := widget("w", "{template: {spec: {containers: [{name: c, image: web}], "+mounts("used")+"}}}")
+	a := newApp(t, strings.Replace(widgetCRD("Namespaced"), "size: {type: integer}", template, 1), configMap("used", "1"), workload).options(restartOnChange)
+	assert.Contains(t, fmt.Sprint(a.plan(prune).Warnings), "RestartOnChange=true is ignored")
+	a.sync(prune)
+	assert.Equal(t, sync.Synced, a.compare().Sync)
+}
+
+func TestAWorkloadRollsInTheSyncThatPrunesItsOptionalConfigMap(t *testing.T) {
+	workload := using("volumes: [{name: v, configMap: {name: used, optional: true}}]", opts(restartOnChange))
+	a := newApp(t, configMap("used", "1"), workload)
+	a.sync(prune)
+	assert.Equal(t, sync.ActionUnchanged, a.desire(workload).plannedTask(sync.Request{}, restarted).Action)
+	assert.Contains(t, a.plannedTask(prune, restarted).Reason, "it rolls")
+	_, err := a.context().Sync(t.Context(), prune)
+	require.NoError(t, err)
+	assert.Equal(t, sync.Synced, a.compare().Sync)
+}
+
 func TestConfigurationIsWrittenBeforeTheWorkloadThatRestartsForIt(t *testing.T) {
 	const optional = "volumes: [{name: c, configMap: {name: used, optional: true}}]"
 	for _, annotation := range []string{wave(5), needs(configMapKey("base")), hook("PreSync")} {

@@ -47,7 +47,9 @@ type configState struct {
 	pending, hook bool
 	// inSync is set if the object shows no difference, although a whole sync may write it, as for an ignored field.
 	inSync bool
-	err    error
+	// undesired is the live object, if no manifest has it.
+	undesired *unstructured.Unstructured
+	err       error
 }
 
 // follows reports whether RestartOnChange tracks a ConfigMap or Secret. Of hooks it tracks only PreSync ConfigMaps that
@@ -74,6 +76,9 @@ func (c *Config) stateOf(ctx context.Context, key cluster.Key) configState {
 		state := configState{now: absent, hook: o != nil && o.Spec.Hook}
 		if seen.Current() != nil {
 			state.now = entriesOf(seen.Live).digest(seen.Live)
+		}
+		if o == nil {
+			state.undesired = seen.Current()
 		}
 		state.then = c.digestAfterWrite(o, seen)
 		state.pending = state.then != "" && state.then != state.now

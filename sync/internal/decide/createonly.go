@@ -16,7 +16,10 @@ import (
 // steeringAnnotations say whether and when an object is deleted. They are read from the live object once its manifest is gone.
 var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, dependson.Annotation, "helm.sh/resource-policy"}
 
-const onlyCreated = "it exists, and is only ever created"
+const (
+	onlyCreated = "it exists, and is only ever created"
+	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+)
 
 // leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
 // If it is the application's and no hook, its marks and protections are updated from the manifest, as a later prune
@@ -50,6 +53,9 @@ func (c Decider) leaveAsCreated(d *Decision) {
 			follow("annotations", key, wanted, tracking.Annotation(d.Live, key))
 		}
 	}
+	if record := amendedRecord(d.Live, d.Object.Body); metadata["annotations"] != nil && record != "" {
+		follow("annotations", lastApplied, record, "")
+	}
 	if controller := c.App.Owner.Controller; controller != nil {
 		if references, differs := controller.Amend(d.Live, c.goesWithOwner(d)); differs {
 			metadata["ownerReferences"] = references
@@ -62,6 +68,22 @@ func (c Decider) leaveAsCreated(d *Decision) {
 		d.set(Mark, ByClientSideApply, "it is only ever created, so just its marks, wave and sync options are brought up to date")
 		c.checkPermission(d)
 	}
+}
+
+// amendedRecord returns the live object's last-applied annotation with the manifest's steering annotations, so that a
+// later apply removes those that have left the manifest. It is empty if the object has no such record.
+func amendedRecord(current, manifest *unstructured.Unstructured) string {
+	var applied unstructured.Unstructured
+	if applied.UnmarshalJSON([]byte(tracking.Annotation(current, lastApplied))) != nil {
+		return ""
+	}
+	for _, key := range steeringAnnotations {
+		if value := tracking.Annotation(manifest, key); value != "" {
+			_ = unstructured.SetNestedField(applied.Object, value, "metadata", "annotations", key) // a malformed record stays as it is
+		}
+	}
+	record, _ := applied.MarshalJSON() // it was JSON before
+	return string(record)
 }
 
 // ownsAnnotation reports whether managedFields gives an annotation to a field manager.

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -89,8 +90,8 @@ func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 		return
 	}
 	d.Reason = "its volumeClaimTemplates have grown, which the server refuses in an update"
-	d.warnOfLostRestart()
-	failure := d.checkReplicasStay()
+	d.warnOfRoll()
+	failure := cmp.Or(d.checkReplicasStay(), d.checkIgnoredStay())
 	if failure == nil {
 		d.Expansions, failure = c.findExpansions(ctx, d.Object.Key, grown)
 	}
@@ -104,15 +105,24 @@ func (c Decider) expandClaims(ctx context.Context, d *Decision) {
 	}
 }
 
-// warnOfLostRestart warns if a recreation drops the annotation of "kubectl rollout restart", which an update would keep.
-func (d *Decision) warnOfLostRestart() {
-	restartedAt := func(obj *unstructured.Unstructured) string {
-		return object.Field[string](object.PodTemplate(obj), "metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
+// warnOfRoll warns if others have written to the pod template, as "kubectl rollout restart" does. An update would keep
+// what they have added, but the new StatefulSet is made from the manifest alone.
+func (d *Decision) warnOfRoll() {
+	if others := object.OtherWriters(d.Live, d.Manager, "spec", "template"); len(others) > 0 {
+		d.warn("its pods will roll if %s has added anything to the pod template, as the new StatefulSet lacks that: "+
+			"to avoid it, add the same to the manifest", strings.Join(others, " or "))
 	}
-	if at := restartedAt(d.Live); at != "" && restartedAt(d.Object.Body) == "" {
-		d.warn("its pods will roll, as the new StatefulSet lacks the annotation kubectl.kubernetes.io/restartedAt: %q: "+
-			"to avoid that, add it to the pod template in the manifest", at)
+}
+
+// checkIgnoredStay refuses a recreation that would reset a field of the pod template which an ignore rule preserves, such
+// as an image that an updater sets.
+func (d *Decision) checkIgnoredStay() *fault.Error {
+	ignored := changesAt(d.Diff().Ignored, "/spec/template")
+	if len(ignored) == 0 || !d.Object.Is(options.RespectIgnoreDifferences) {
+		return nil
 	}
+	return fault.Newf(fault.Validation, fault.InvalidInput,
+		"its PVCs are not expanded, because recreating it would reset the ignored field %s: give that its live value in the manifest for this sync", ignored[0].Path)
 }
 
 // checkReplicasStay refuses a recreation that would scale the StatefulSet where an update would not. The new one is

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/diff"
+	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -77,6 +78,10 @@ func (d *Decision) attributeRestart() {
 
 // digestConfig works out the digest for a workload's pod template.
 func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
+	if len(d.Object.RestartsFor()) > 0 && c.dropsDigest(ctx, d.Object) {
+		d.warn("RestartOnChange=true is ignored, as the schema of its CRD has no spec.template.metadata.annotations")
+		return nil
+	}
 	var found findings
 	for _, used := range d.Object.RestartsFor() {
 		if !c.Config.follows(used.Key) {
@@ -87,6 +92,9 @@ func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
 		if state.err != nil {
 			return fault.OfRequest(fault.Observe, fmt.Errorf("RestartOnChange=true needs to read %s: %w", used.Key, state.err))
 		}
+		if !c.Writing && c.prunes(state.undesired) {
+			state.then, state.pending = absent, true
+		}
 		found.add(used, state, c.Writing)
 		if state.pending && !c.Writing {
 			d.restart.awaited, d.restart.byHook = append(d.restart.awaited, used.Key), d.restart.byHook || state.hook
@@ -96,6 +104,20 @@ func (c Decider) digestConfig(ctx context.Context, d *Decision) *fault.Error {
 		d.restart.digest = found.digest(liveDigest(d.Current()), c.Config.Comparing)
 	}
 	return nil
+}
+
+// dropsDigest reports whether a custom workload's schema has no place for the digest.
+func (c Decider) dropsDigest(ctx context.Context, o *desired.Object) bool {
+	if !builtin.IsCustom(o.GVK()) {
+		return false
+	}
+	schema, stamped := c.Server.CustomSchema(ctx, o), restart{digest: absent}.stamp(o.Body)
+	return schema != nil && len(schema.Check(stamped).UnknownFields) > len(schema.Check(o.Body).UnknownFields)
+}
+
+// prunes reports whether the operation deletes a live object that is not desired. The object may be nil.
+func (c Decider) prunes(obj *unstructured.Unstructured) bool {
+	return obj != nil && !c.Config.Comparing && c.Judge.MayDelete(Deletion{Purpose: ToPrune, Live: obj}).Keep == ""
 }
 
 // findings sum up the ConfigMaps and Secrets of one workload.
