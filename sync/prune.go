@@ -133,9 +133,9 @@ func (pr pruner) awaitEarlier(removals []*decide.Removal) {
 	if pr.awaitGone(removals); !op.paused || len(pr.pass.schedule.Writes(op.here())) == 0 {
 		return
 	}
-	ends := op.state.Cursor.Since.Add(stallPatience)
-	if op.stalled = op.passed(ends); !op.stalled {
-		op.lookAgainBy(ends)
+	left := stallPatience - op.waitedFor(WaitForDeletion)
+	if op.stalled = left <= 0; !op.stalled {
+		op.lookAgainBy(op.clock.Now().Add(left))
 	}
 }
 

@@ -24,7 +24,7 @@ import (
 // Only the engine sets it.
 type Turn struct {
 	// After is the sequence number of the inventory's claim when the operation started. With the start time, and then
-	// Serial, it says which of two operations is the later.
+	// Serial, it says which of two operations is the later. It becomes negative if that inventory is deleted meanwhile.
 	After  int64 `json:"after,omitempty"`
 	Serial int64 `json:"serial,omitempty"`
 	// Cluster is the UID of the namespace kube-system, if the account may read that. Inventory is the inventory's UID.

@@ -62,6 +62,52 @@ func TestForceKeepsAStatefulSetsClaims(t *testing.T) {
 	}
 }
 
+// The test shows both halves: that Syncline keeps the leader, and that the cluster would otherwise delete the follower.
+func TestAnObjectStaysForADesiredOneThatTheClusterWouldDeleteWithIt(t *testing.T) {
+	t.Parallel()
+	const claimSpec = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+	for _, tt := range []struct{ leaderKind, leader, followerKind, followerName, follower string }{
+		{
+			"apps/StatefulSet", optObject("apps/v1", "StatefulSet", "db", `spec:
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}
+  selector: {matchLabels: {app: db}}
+  template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: "db:1"}]}}
+  volumeClaimTemplates: [{metadata: {name: data}, `+claimSpec+`}]`),
+			"PersistentVolumeClaim", "data-db-0", optObject("v1", "PersistentVolumeClaim", "data-db-0", claimSpec),
+		},
+		{
+			"Service", optObject("v1", "Service", "db", "spec: {ports: [{port: 80}]}"),
+			"Endpoints", "db", optObject("v1", "Endpoints", "db", ""),
+		},
+		{
+			"ServiceAccount", optObject("v1", "ServiceAccount", "db", ""),
+			"Secret", "token", "{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, " +
+				"metadata: {name: token, annotations: {kubernetes.io/service-account.name: db}}}",
+		},
+	} {
+		t.Run(tt.leaderKind, func(t *testing.T) {
+			t.Parallel()
+			a := newApp(t, tt.leader, tt.follower)
+			a.sync(sync.Request{})
+			leader, follower := a.key(tt.leaderKind, "db"), a.key(tt.followerKind, tt.followerName)
+			if follower.Kind == "PersistentVolumeClaim" {
+				awaitOwner(a, follower)
+			}
+			a.setManifests(tt.follower)
+			assert.Contains(t, optWarnings(a.sync(sync.Request{Prune: true}).Warnings, leader), "deleting it would delete "+follower.String())
+			assert.True(t, optIntact(a, leader) && optIntact(a, follower))
+
+			a.kubectl("", "delete", "--wait=false", strings.ToLower(leader.Kind), "db")
+			controlplane.Eventually(t, func(ctx context.Context) error {
+				if obj, err := readObject(ctx, follower); err == nil && obj.GetDeletionTimestamp() == nil {
+					return errors.New("it is still there")
+				}
+				return nil
+			})
+		})
+	}
+}
+
 func TestAConfigMapStaysUntilTheOldPodsAreGone(t *testing.T) {
 	t.Parallel()
 	release := func(config string, mode controlplane.PodMode) []string {

@@ -89,6 +89,11 @@ func content(obj *Object) []any {
 	maps.DeleteFunc(annotations, func(name, _ string) bool { return name == TrackingID || slices.Contains(steering, name) })
 	delete(rest, "metadata")
 	delete(rest, "status")
+	const record = "kubectl.kubernetes.io/last-applied-configuration"
+	if applied := (&Object{}); applied.UnmarshalJSON([]byte(annotations[record])) == nil {
+		delete(annotations, record)
+		rest[record] = content(applied)
+	}
 	return []any{obj.GetUID(), labels, annotations, rest}
 }
 

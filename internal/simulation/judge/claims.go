@@ -39,7 +39,7 @@ func (j *Judge) serveInventory(p *Process, r Request) {
 	case wrote || r.Verb == "get":
 		c.check, c.sent = sight{moment: j.now, at: time.Now(), claim: j.claim, live: j.claim.isLive(), writes: len(j.claims)}, 0
 		if j.claim.exists {
-			c.op.witness = p
+			c.op.witness, c.op.sawDeletion = p, j.claim.op.want.Delete && j.claim.op != c.op
 		}
 	}
 }
@@ -56,6 +56,8 @@ func (j *Judge) judgeClaim(p *Process) {
 	switch {
 	case old.op.isLaterThan(op) && !old.exists && !op.remembers && op.witness != p:
 		j.observe(Traceless)
+	case old.op.isLaterThan(op) && !old.exists && op.sawDeletion:
+		j.observe(OtherDeletion)
 	case old.op.isLaterThan(op):
 		j.Violate("claim taken from a later operation", "%s has taken it from %s", op.name, old.op.name)
 	case op.found == old.op.found && op.began < old.op.began:

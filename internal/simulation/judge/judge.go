@@ -42,6 +42,7 @@ const (
 	Unclaimed       Observation = "limit: an object is applied while the inventory cannot be written"
 	UnclaimedUndone Observation = "limit: an older operation undoes what was applied without a claim"
 	Traceless       Observation = "limit: an operation runs after a later one that left no claim"
+	OtherDeletion   Observation = "limit: a sync that waits for a deletion takes a later one for it"
 )
 
 // Process is one life of a program that runs operations.
@@ -91,6 +92,8 @@ type operation struct {
 	// witness is the last process to have seen an inventory for it. remembers is set once that has stored its State.
 	witness   *Process
 	remembers bool
+	// sawDeletion is set if the last claim that it has seen was that of another operation, which deletes.
+	sawDeletion bool
 	// claimed is its last write of the inventory.
 	claimed  moment
 	hookRuns map[string]int

@@ -15,6 +15,7 @@ import (
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/internal/live"
 	"github.com/syncline-io/syncline/sync/internal/object"
 )
 
@@ -72,49 +73,59 @@ func (f followers) of(leader *unstructured.Unstructured, orphans bool) (found []
 	return found
 }
 
-// indexFollowersOnce sets the Judge's two indexes, each of which is built when it is first needed.
-func (j *Judge) indexFollowersOnce() {
-	j.markedFollowers = sync.OnceValue(func() followers {
-		snapshot, _ := j.snapshot() // followersOf has looked at the error
-		return indexFollowers(snapshot.Members)
-	})
-	j.desiredFollowers = sync.OnceValue(func() followers {
-		snapshot, _ := j.snapshot()
-		objects := slices.Clone(snapshot.Members)
-		for _, seen := range j.observe(lists.Filter(j.set.Objects, (*desired.Object).Ordinary)) {
-			objects = append(objects, seen.Live)
-		}
-		return indexFollowers(objects)
-	})
+// followerFinder finds the application's objects that a deletion takes along. It builds each index when that is first needed.
+type followerFinder struct {
+	snapshot func() (live.Snapshot, *fault.Error)
+	// marked indexes the application's objects, and wanted also those that it has yet to take over.
+	marked, wanted func() followers
 }
 
-// followersOf returns the application's objects that would be deleted because the candidate is.
-func (j *Judge) followersOf(c candidate) ([]*unstructured.Unstructured, *fault.Error) {
+func newFollowerFinder(
+	set *desired.Set, snapshot func() (live.Snapshot, *fault.Error), observe func([]*desired.Object) []live.Observation,
+) followerFinder {
+	members := func() []*unstructured.Unstructured {
+		found, _ := snapshot() // find has looked at the error
+		return found.Members
+	}
+	return followerFinder{
+		snapshot: snapshot,
+		marked:   sync.OnceValue(func() followers { return indexFollowers(members()) }),
+		wanted: sync.OnceValue(func() followers {
+			objects := slices.Clone(members())
+			for _, seen := range observe(lists.Filter(set.Objects, (*desired.Object).Ordinary)) {
+				objects = append(objects, seen.Live)
+			}
+			return indexFollowers(objects)
+		}),
+	}
+}
+
+// find returns the objects that would follow the candidate, if it were deleted as the permit says.
+func (f followerFinder) find(c candidate, permit *Permit) ([]*unstructured.Unstructured, *fault.Error) {
 	kind := c.key.GroupKind()
 	// Hooks are deleted in every operation, so the application is listed only for the kinds that lead by name.
 	plainHook := c.Purpose.byHookPolicy() && kind != object.ServiceAccount && kind != object.Service
 	if c.Release || object.IsTerminating(c.Live) || c.Purpose == toTakeAlong || plainHook {
 		return nil, nil
 	}
-	if _, unread := j.snapshot(); unread != nil {
+	if _, unread := f.snapshot(); unread != nil {
 		return nil, unread
 	}
-	index := j.markedFollowers
+	index := f.marked
 	if c.Purpose == ToPrune && (builtin.IsCustom(c.Live.GroupVersionKind()) || kind == object.StatefulSet) {
-		index = j.desiredFollowers // a manifest may be about to take over what the object's controller has made
+		index = f.wanted // a manifest may be about to take over what the object's controller has made
 	}
-	permit := j.permit(c)
 	return index().of(c.Live, permit.sparesClaims || permit.propagation == metav1.DeletePropagationOrphan), nil
 }
 
 // guardFollowers keeps an object whose deletion would take along one of the application's objects that has to stay.
 func (j *Judge) guardFollowers(c candidate) Verdict {
-	found, err := j.followersOf(c)
+	found, err := j.followers.find(c, j.permit(c))
 	if err != nil {
 		return failed(err)
 	}
 	for _, obj := range found {
-		why := whyStays(c, j.candidateFor(Deletion{Purpose: c.Purpose, Live: obj}))
+		why := whyStays(c, newCandidate(j.request, j.set, Deletion{Purpose: c.Purpose, Live: obj}))
 		if _, byName := leaderOf(obj); why != "" && !byName {
 			why += ": remove that object's owner reference"
 		}

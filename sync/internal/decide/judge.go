@@ -118,8 +118,7 @@ type Judge struct {
 	neighbours func() (map[string]cluster.Key, error)
 	usage      func() *usage
 	claims     *lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]
-	// markedFollowers indexes the application's objects, and desiredFollowers also those that it has yet to take over.
-	markedFollowers, desiredFollowers func() followers
+	followers  followerFinder
 	// dependedOn returns the verdicts on the objects that others depend on. It is nil in the Judge that works those out.
 	dependedOn func() map[cluster.Key]Verdict
 }
@@ -135,7 +134,7 @@ func NewJudge(ctx context.Context, app *Application, req *desired.Request, set *
 		return newUsage(set, snapshot, func(namespace string) ([]unstructured.Unstructured, error) { return around.Pods(ctx, namespace) })
 	})
 	j.claims = &lists.Memo[struct{}, map[cluster.Key]*unstructured.Unstructured]{}
-	j.indexFollowersOnce()
+	j.followers = newFollowerFinder(set, j.snapshot, j.observe)
 	withoutDependents := *j
 	j.dependedOn = sync.OnceValue(withoutDependents.findHolds)
 	return j
@@ -150,13 +149,13 @@ type candidate struct {
 	options options.Effective
 }
 
-func (j *Judge) candidateFor(d Deletion) candidate {
+func newCandidate(req *desired.Request, set *desired.Set, d Deletion) candidate {
 	c := candidate{
 		Deletion: d, key: cluster.KeyOf(d.Live), spec: object.HookSpec(d.Live),
-		options: options.Effective{Application: j.request.Options, Resource: object.OwnOptions(d.Live)},
+		options: options.Effective{Application: req.Options, Resource: object.OwnOptions(d.Live)},
 	}
 	if c.Desired == nil {
-		c.Desired = j.set.Get(c.key)
+		c.Desired = set.Get(c.key)
 	}
 	return c
 }
@@ -164,7 +163,7 @@ func (j *Judge) candidateFor(d Deletion) candidate {
 // MayDelete judges every deletion that the engine makes: a prune, the deletion of the application, a recreation, and
 // the replacement and clean-up of a hook. The first guard that objects decides.
 func (j *Judge) MayDelete(d Deletion) Verdict {
-	c := j.candidateFor(d)
+	c := newCandidate(j.request, j.set, d)
 	for _, guard := range []func(*Judge, candidate) Verdict{
 		(*Judge).guardOwnership, (*Judge).guardAnnotations, (*Judge).guardDataOfHooks, (*Judge).guardProtection,
 		(*Judge).guardUnconfirmed, (*Judge).guardData, (*Judge).guardRequest, (*Judge).guardContents, (*Judge).guardNamespace,
@@ -223,9 +222,9 @@ func (j *Judge) needsConfirmation(c candidate) bool {
 	if j.request.Confirmed || object.IsTerminating(c.Live) {
 		return false
 	}
-	following, _ := j.followersOf(c) // guardFollowers has looked at the error
+	following, _ := j.followers.find(c, j.permit(c)) // guardFollowers has looked at the error
 	followerAsks := func(obj *unstructured.Unstructured) bool {
-		return j.candidateFor(Deletion{Purpose: c.Purpose, Live: obj}).asksForConfirmation()
+		return newCandidate(j.request, j.set, Deletion{Purpose: c.Purpose, Live: obj}).asksForConfirmation()
 	}
 	return c.asksForConfirmation() || slices.ContainsFunc(following, followerAsks) ||
 		slices.ContainsFunc(j.verdictsInside(c), func(inner content) bool { return inner.NeedsConfirmation })

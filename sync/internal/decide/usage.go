@@ -80,7 +80,7 @@ func (j *Judge) guardVolume(c candidate) Verdict {
 	}
 	claim := j.boundClaims(snapshot)[c.key]
 	if claim == nil {
-		return j.guardStatefulVolume(c)
+		return j.usage().verdictOnVolume(c.Live)
 	}
 	key, use := cluster.KeyOf(claim), &Use{By: cluster.KeyOf(claim), Lasting: true}
 	if j.set.Get(key) == nil {
@@ -91,19 +91,6 @@ func (j *Judge) guardVolume(c candidate) Verdict {
 		use = cmp.Or(verdict.Use, use)
 	}
 	return Verdict{Keep: fmt.Sprintf("%s is bound to it, and stays for now", key), Use: use}
-}
-
-// guardStatefulVolume keeps a PersistentVolume that is bound to a PVC from a desired StatefulSet's template. Such a PVC
-// has no marks, and is known by its name: the template's, the StatefulSet's and an ordinal.
-func (j *Judge) guardStatefulVolume(c candidate) Verdict {
-	bound := object.Field[map[string]any](c.Live.Object, "spec", "claimRef")
-	claim := object.Key(object.Claim, object.Field[string](bound, "namespace"), object.Field[string](bound, "name"))
-	prefix := object.Key(object.Claim, claim.Namespace, strings.TrimRight(claim.Name, "0123456789"))
-	by, wanted := j.usage().claimPrefixes[prefix]
-	if !wanted || prefix == claim || object.Field[string](c.Live.Object, "status", "phase") != "Bound" {
-		return Verdict{}
-	}
-	return Verdict{Keep: fmt.Sprintf("%s of %s is bound to it", claim, by), Use: &Use{By: by, Lasting: true}}
 }
 
 // boundClaims maps PersistentVolumes to the application's PVCs that name them, and that are not being deleted.
@@ -216,6 +203,19 @@ func newUsage(set *desired.Set, snapshot live.Snapshot, listPods func(string) ([
 		}
 	}
 	return u
+}
+
+// verdictOnVolume keeps a PersistentVolume that is bound to a PVC from a desired StatefulSet's template. Such a PVC
+// has no marks, and is known by its name: the template's, the StatefulSet's and an ordinal.
+func (u *usage) verdictOnVolume(volume *unstructured.Unstructured) Verdict {
+	bound := object.Field[map[string]any](volume.Object, "spec", "claimRef")
+	claim := object.Key(object.Claim, object.Field[string](bound, "namespace"), object.Field[string](bound, "name"))
+	prefix := object.Key(object.Claim, claim.Namespace, strings.TrimRight(claim.Name, "0123456789"))
+	by, wanted := u.claimPrefixes[prefix]
+	if !wanted || prefix == claim || object.Field[string](volume.Object, "status", "phase") != "Bound" {
+		return Verdict{}
+	}
+	return Verdict{Keep: fmt.Sprintf("%s of %s is bound to it", claim, by), Use: &Use{By: by, Lasting: true}}
 }
 
 // usersOf returns the live workloads and pods that refer to an object. It looks in the object's namespace or, if the

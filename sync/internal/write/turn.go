@@ -25,6 +25,10 @@ const (
 	Renewal = 10 * time.Second
 )
 
+// earlierInventory is taken off the rank of an operation that outlives the inventory that it found. Sequences begin anew with the
+// next inventory, and the operation must come before all those that started without one.
+const earlierInventory = 1 << 32
+
 // Standing is what an operation stores in order to tell whether it comes before or after other operations. The type
 // Turn of package sync documents the fields.
 type Standing struct {
@@ -288,8 +292,8 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 		if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
 			standing.Inventory, standing.Doomed = "", false
 		}
-		if uid == "" && t.hasOutwaitedDeletion() { // the order of operations begins anew with the next inventory
-			*standing = Standing{Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
+		if uid == "" && t.hasOutwaitedDeletion() {
+			*standing = Standing{After: standing.After - earlierInventory, Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
 		}
 		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
 			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
