@@ -63,7 +63,7 @@ type Config struct {
 	Options argocd.Options
 	// Adjust may change an application's configuration before it is rendered, or refuse it. Calls may overlap.
 	Adjust func(app argocd.Application, config *autosync.Config) error
-	// Replace substitutes one revision for another, in all sources and Git generators.
+	// Replace substitutes a revision for a branch, in all sources and Git generators.
 	Replace Replacement
 
 	// Concurrency is the most applications that are rendered, compared or written at a time by a Tree. The default is 8.

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync/argocd"
 )
@@ -139,11 +141,44 @@ func policyOf(app *App) *permissions.Policy {
 	if app == nil || app.project == nil {
 		return nil
 	}
-	policy, err := permissions.Compile(app.project.Permissions)
+	return compile(*app.project)
+}
+
+func compile(project argocd.Project) *permissions.Policy {
+	policy, err := permissions.Compile(project.Permissions)
 	if err != nil {
 		return &permissions.Policy{}
 	}
 	return policy
+}
+
+// mayContact fails if every document that names a repository is in a project, among the documents, that forbids it.
+func (f *Fleet) mayContact(repository string, documents []argocd.Document) (denial error) {
+	policies := map[string]*permissions.Policy{}
+	for _, doc := range documents {
+		if doc.Kind() == argocd.KindProject {
+			read, _ := doc.Project() // An unreadable project permits nothing.
+			policies[doc.Object.GetName()] = compile(read.Merge(f.cfg.GlobalProjects...))
+		}
+	}
+	for _, doc := range documents {
+		for _, ref := range References([]argocd.Document{doc}) {
+			if !sameRepository(ref.Repository, repository) {
+				continue
+			}
+			if denial = policies[projectNamedBy(doc)].CheckRepository(ref.Repository); denial == nil {
+				return nil
+			}
+		}
+	}
+	return denial
+}
+
+// projectNamedBy returns the project of an Application, or of an ApplicationSet's template.
+func projectNamedBy(doc argocd.Document) string {
+	own, _, _ := unstructured.NestedString(doc.Object.Object, "spec", "project")
+	generated, _, _ := unstructured.NestedString(doc.Object.Object, "spec", "template", "spec", "project")
+	return cmp.Or(own, generated, defaultProject)
 }
 
 // isSettled reports whether every application was checked against the projects as they stand at the end of the walk.

@@ -55,11 +55,10 @@ func (w *walk) configure(ctx context.Context, app *App) (source.Options, error) 
 	base.Cluster, base.App.Namespace = to.Cluster, cmp.Or(base.App.Namespace, to.Namespace, metav1.NamespaceDefault)
 	opts.Cluster, opts.Source = to.Identity, w.optionsBelow(app.parent)
 	opts.Source.Permissions = cfg.Options.Source.Permissions
-	app.Application.Sources = slices.Clone(app.Application.Sources)
-	for i, spec := range app.Application.Sources {
-		if spec.Chart == "" {
-			app.Application.Sources[i].TargetRevision = w.sources.replaced(ctx, spec.RepoURL, spec.TargetRevision)
-		}
+	asking := opts.Source
+	asking.Permissions = cmp.Or(policyOf(app), asking.Permissions)
+	if app.Application.Sources, err = w.sources.replacedIn(ctx, app.Application.Sources, asking); err != nil {
+		return source.Options{}, classified(sync.LayerRender, err)
 	}
 	setup, err := argocd.Configure(base, app.Application, app.project, opts)
 	if err != nil {

@@ -24,8 +24,8 @@ func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 		return nil, classified(LayerApplication, err)
 	}
 	f.destinations.forgetFailures()
-	from, err := f.newSources(documents)
-	if err != nil {
+	from := f.newSources()
+	if from.replace, err = f.replacement(ctx, from, documents); err != nil {
 		return nil, err
 	}
 	var assumed projects

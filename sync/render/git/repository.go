@@ -21,6 +21,8 @@ import (
 // origin is where commits come from.
 type origin interface {
 	listRefs(ctx context.Context) (refs, error)
+	// defaultBranch returns the full name of the branch that HEAD points to, or "" if that is not known.
+	defaultBranch(ctx context.Context) (string, error)
 	// load reads the commit with a full or short id.
 	load(ctx context.Context, id string) (*commit, error)
 }

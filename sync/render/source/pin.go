@@ -58,6 +58,18 @@ func (r *Renderer) pin(ctx context.Context, req render.Request) ([]pin, string, 
 	return pins, result.Revision, err
 }
 
+// Branch returns the Git branch that the first source follows, as [git.Renderer.Branch] does. It returns "" for a chart or
+// an artifact. It goes by the same permissions and credentials as Render.
+func (r *Renderer) Branch(ctx context.Context) (string, error) {
+	spec := r.specs[0]
+	found, err := pinner{opts: r.opts}.open(ctx, spec, false)
+	if err != nil || found.git == nil {
+		return "", err
+	}
+	named, _ := revision.Cut(spec.TargetRevision)
+	return git.New(found.git, git.Options{Revision: named, TagPrefix: spec.TagPrefix}).Branch(found.via.guardingGit(ctx))
+}
+
 // pinner resolves the sources of one request. Sources on the same branch get the same commit, even if a
 // push comes between them.
 type pinner struct {
