@@ -69,7 +69,7 @@ func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fl
 	if err != nil {
 		return nil, err
 	}
-	config.Replace.To = s.flags.review.base
+	config.Replace.To, config.Options.Source.AllowMissingPath = s.flags.review.base, true
 	if followed := fleet.References(documents); len(followed) > 0 {
 		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
 	} else if checkedOut { // The documents name only charts, with their versions.

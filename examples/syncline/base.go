@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,10 +39,10 @@ func (s *session) diffRevisions(ctx context.Context) (report, error) {
 	switch {
 	case ctx.Err() != nil:
 		return report{}, abandoned(ctx, "the base revision")
-	case errors.Is(err, errNotAtBase):
-		s.warn(sync.Warning{Message: "the base revision lacks the source's path or the Application, so every object is new"})
-	case err != nil:
+	case err != nil && !errors.Is(err, errNotAtBase):
 		return report{}, s.baseError(err)
+	case len(base.Manifests) == 0 && len(head.Manifests) > 0:
+		s.warn(sync.Warning{Message: "the base revision lacks the Application, its path or its manifests, so every object is new"})
 	}
 	for _, warning := range s.desired.Warnings {
 		s.warn(sync.Warning{Origin: warning.Origin, Message: warning.Message})
@@ -116,18 +115,13 @@ func (s *session) goBackTo(ctx context.Context, documents []argocd.Document) (er
 }
 
 func (s *session) renderSpecs(ctx context.Context, req render.Request) (render.Result, error) {
-	renderer, err := source.New(s.specs, s.sourceOptions())
+	options := s.sourceOptions()
+	options.AllowMissingPath = true
+	renderer, err := source.New(s.specs, options)
 	if err != nil {
 		return render.Result{}, err
 	}
-	result, err := renderer.Render(ctx, req)
-	if err != nil && len(s.specs) == 1 {
-		if files, filesErr := renderer.Files(ctx, req); filesErr == nil && lacks(files, path.Clean(s.specs[0].Path)) {
-			result.Revision, _ = renderer.Resolve(ctx, req) // It only labels the result.
-			err = errNotAtBase
-		}
-	}
-	return result, err
+	return renderer.Render(ctx, req)
 }
 
 func lacks(files fs.FS, name string) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -174,4 +175,30 @@ func TestDocumentsAreReadAtTheRevisionThatIsCompared(t *testing.T) {
 		got := newTool(t).run("", "diff --base "+first+" --revision "+moved+" --application "+filepath.Join(repo.Dir(), "app.yaml")+all)
 		assert.Contains(t, got.stdout, "Create ConfigMap new/a", got.stderr)
 	}
+}
+
+func TestASourcePathThatTheBaseLacksIsNew(t *testing.T) {
+	repo := gittest.New(t)
+	first := repo.Commit(map[string]string{"old/c.yaml": configMap("old")})
+	repo.Commit(map[string]string{"new/c.yaml": configMap("new")})
+	for _, c := range []struct{ name, sources string }{
+		{"one source", "{repoURL: REPO, path: new}"},
+		{"one of two", "{repoURL: REPO, path: old}, {repoURL: REPO, path: new}"},
+	} {
+		file := ruleFile(t, applicationOf("a", strings.ReplaceAll(c.sources, "REPO", fmt.Sprintf("%q", repo.URL()))))
+		for _, all := range []string{"", " --all"} {
+			got := newTool(t).run("", "diff --base "+first+" --application "+file+all)
+			assert.Equal(t, []string{"Create ConfigMap shop/new"}, configMapChanges(got), "%s%s: %s", c.name, all, got.stderr)
+			assert.Equal(t, 2, newTool(t).run("", "diff --base main --revision "+first+" --application "+file+all).code, "the new side must have it")
+		}
+	}
+}
+
+func applicationOf(name, sources string) string {
+	return fmt.Sprintf("---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: %s}\n"+
+		"spec: {destination: {name: in-cluster, namespace: shop}, sources: [%s]}\n", name, sources)
+}
+
+func configMapChanges(got outcome) []string {
+	return regexp.MustCompile(`(Create|Update|Delete) ConfigMap [^\s:]+`).FindAllString(got.stdout, -1)
 }

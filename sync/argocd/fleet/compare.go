@@ -23,7 +23,8 @@ type Difference struct {
 }
 
 // Compare returns a Difference for every application of head, and then for those that only base has. Both Trees come from
-// [Fleet.Render], usually of two Fleets with different [Config.Replace].
+// [Fleet.Render], usually of two Fleets with different [Config.Replace]. Give the base
+// [source.Options.AllowMissingPath], so that the objects of a new path count as new.
 //
 // An application is left out if its parent or ApplicationSet has failed in the other Tree, as it is then unknown whether
 // that Tree has the application.

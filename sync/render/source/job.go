@@ -37,10 +37,14 @@ func (j *job) renderPinned(ctx context.Context, req render.Request) (render.Resu
 	if j.spec.onlyRef() {
 		return render.Result{Revision: j.revision}, nil
 	}
-	if err := j.load(ctx, req); err != nil {
+	switch err := j.load(ctx, req); {
+	case err == nil:
+		return j.renderLoaded(ctx, req)
+	case j.opts.AllowMissingPath && j.files != nil && errors.Is(j.checkDirectory(), fs.ErrNotExist):
+		return render.Result{Revision: j.revision}, nil
+	default:
 		return render.Result{}, err
 	}
-	return j.renderLoaded(ctx, req)
 }
 
 // load gets the files of the source's revision, and prepares the job.

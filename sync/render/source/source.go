@@ -63,6 +63,10 @@ type Options struct {
 	// SkipLinkedDirectories is as in [render.DirOptions]. It is what an Argo CD Application means by recurse.
 	SkipLinkedDirectories bool
 
+	// AllowMissingPath has a source render nothing if its revision lacks its path. It is for the older side of a comparison:
+	// in a sync, a misspelt path would have the source's objects pruned.
+	AllowMissingPath bool
+
 	// LoadRestrictionsNone lets a kustomization name files outside its directory, within its repository.
 	LoadRestrictionsNone bool
 	// Isolate, unless nil, has Kustomize and Jsonnet run in a child process within these limits, and needs
