@@ -124,22 +124,18 @@ func (s *session) adjust(app argocd.Application, config *autosync.Config) error 
 	return nil
 }
 
-// listAll finds every application that the documents and their ApplicationSets define, and renders none.
-func listAll(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
+// withFleet calls a method of the Fleet that a configuration describes.
+func withFleet[T any](ctx context.Context, config fleet.Config, method func(*fleet.Fleet, context.Context) (T, error)) (none T, _ error) {
 	applications, err := fleet.New(config)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return applications.List(ctx)
+	return method(applications, ctx)
 }
 
 // renderAll finds and renders every application.
 func (s *session) renderAll(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
-	applications, err := fleet.New(config)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := applications.Render(ctx)
+	tree, err := withFleet(ctx, config, (*fleet.Fleet).Render)
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/preview"
-	"github.com/syncline-io/syncline/sync/render"
 )
 
 // diffAllRevisions is diff with --base and --all.
@@ -22,13 +21,9 @@ func (s *session) diffAllRevisions(ctx context.Context) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	head, err := s.renderAllAtHead(ctx, config)
+	base, head, err := s.renderBothSides(ctx, config)
 	if err != nil {
 		return report{}, err
-	}
-	base, err := s.renderAllAtBase(ctx, config)
-	if err != nil {
-		return report{}, choose(s.baseError(err), err, ctx.Err() != nil)
 	}
 	var findings []finding
 	for _, d := range fleet.Compare(base, head) {
@@ -53,62 +48,48 @@ func checkManifests(ctx context.Context, config sync.Config) error {
 	return err
 }
 
-// renderAllAtHead renders every application as it is on disk, or at --revision.
-func (s *session) renderAllAtHead(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
-	if s.flags.comparesRevisions() {
-		if _, _, err := s.pinDocuments(ctx, &config, s.flags.source.revision); err != nil {
-			return nil, err
-		}
-	}
-	return s.renderAll(ctx, config)
-}
-
-// renderAllAtBase renders every application with the base revision in place of the revision that the documents name.
-func (s *session) renderAllAtBase(ctx context.Context, config fleet.Config) (*fleet.Tree, error) {
-	documents, checkedOut, err := s.pinDocuments(ctx, &config, s.flags.review.base)
+// renderBothSides renders every application on each side.
+func (s *session) renderBothSides(ctx context.Context, config fleet.Config) (base, head *fleet.Tree, err error) {
+	onDisk, err := config.Documents(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	config.Replace.To, config.Options.Source.AllowMissingPath = s.flags.review.base, true
-	if followed := fleet.References(documents); len(followed) > 0 {
-		config.Replace.To = asTyped(ctx, cmp.Or(config.Replace.Repository, followed[0].Repository), config.Replace.To)
-	} else if checkedOut { // The documents name only charts, with their versions.
-		config.Replace = fleet.Replacement{}
-	}
-	applications, err := fleet.New(config)
+	old := config
+	old.Documents, config.Documents = s.documentsOf(s.base, onDisk), s.documentsOf(s.head, onDisk)
+	followed, err := withFleet(ctx, config, (*fleet.Fleet).Branches)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return applications.Render(ctx)
+	branch := s.comparedBranch(followed)
+	old.Replace, config.Replace = s.replacing(ctx, branch, s.base.revision), s.replacing(ctx, branch, s.head.revision)
+	old.Options.Source.AllowMissingPath = true
+	if head, err = s.renderAll(ctx, config); err != nil {
+		return nil, nil, err
+	}
+	if base, err = withFleet(ctx, old, (*fleet.Fleet).Render); err != nil {
+		return nil, nil, s.baseError(ctx, err)
+	}
+	return base, head, nil
 }
 
-// pinDocuments has a configuration take its documents from a revision, and returns them.
-func (s *session) pinDocuments(ctx context.Context, config *fleet.Config, revision string) (documents []argocd.Document, checkedOut bool, err error) {
-	if documents, err = config.Documents(ctx); err == nil {
-		documents, checkedOut, err = s.documentsAt(ctx, revision, documents)
+// replacing puts a side's revision in the place of a branch. Without a branch, a --base that is not a revision of the
+// documents would mean nothing, so it is passed on for the Fleet to refuse.
+func (s *session) replacing(ctx context.Context, branch fleet.Reference, revision string) fleet.Replacement {
+	if branch.Revision == "" && s.base.versioned {
+		return fleet.Replacement{}
 	}
-	config.Documents = func(context.Context) ([]argocd.Document, error) { return documents, nil }
-	return documents, checkedOut, err
+	return fleet.Replacement{Repository: branch.Repository, From: branch.Revision, To: revisionIn(ctx, branch.Repository, revision)}
 }
 
-// documentsAt reads --application as it was at a revision. If Git does not have it there, it returns current.
-func (s *session) documentsAt(ctx context.Context, revision string, current []argocd.Document) (_ []argocd.Document, checkedOut bool, _ error) {
-	f := &s.flags
-	c, found := s.applicationFileAt(ctx, revision)
-	if !found {
-		return current, false, nil
+// documentsOf returns the documents of a side, for [fleet.Config]. Those of --project always come from the disk.
+func (s *session) documentsOf(d side, onDisk []argocd.Document) func(context.Context) ([]argocd.Document, error) {
+	f, documents := &s.flags, onDisk
+	if d.versioned {
+		documents = append(slices.DeleteFunc(slices.Clone(onDisk), func(doc argocd.Document) bool {
+			return doc.Origin.File != f.projectFile || f.projectFile == f.applicationFile || doc.Kind() != argocd.KindProject
+		}), d.documents...)
 	}
-	local, options := s.documentSession()
-	result, err := local.renderIn(ctx, c, render.Request{Time: s.env.clock.Now()}, options)
-	documents := slices.DeleteFunc(slices.Clone(current), func(doc argocd.Document) bool {
-		return doc.Origin.File != f.projectFile || f.projectFile == f.applicationFile || doc.Kind() != argocd.KindProject
-	})
-	for _, m := range result.Manifests {
-		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
-			documents = append(documents, doc)
-		}
-	}
-	return documents, true, err
+	return func(context.Context) ([]argocd.Document, error) { return documents, nil }
 }
 
 // previewOf returns one application's result for -o markdown, with its warnings and errors.

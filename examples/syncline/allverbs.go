@@ -267,7 +267,7 @@ func (s *session) listDocuments(ctx context.Context, _ verb) (report, error) {
 	if err != nil {
 		return report{}, err
 	}
-	tree, err := listAll(ctx, config)
+	tree, err := withFleet(ctx, config, (*fleet.Fleet).List)
 	if err != nil {
 		return report{}, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -46,16 +45,7 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 // there generates.
 func (s *session) readApplications(ctx context.Context) ([]argocd.Application, error) {
 	f := &s.flags
-	if f.comparesRevisions() {
-		if c, found := s.applicationFileAt(ctx, f.source.revision); found {
-			data, err := fs.ReadFile(c.FS, c.name)
-			if err != nil {
-				return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
-			}
-			s.contents[f.applicationFile] = data
-		}
-	}
-	documents, err := parseFile(ctx, f.applicationFile, layerApplication, s.contents, argocd.ParseDocuments)
+	documents, err := s.applicationDocuments(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -63,7 +53,7 @@ func (s *session) readApplications(ctx context.Context) ([]argocd.Application, e
 		if f.clustersFile != "" {
 			s.warn(sync.Warning{Message: "--clusters has no effect without --all, unless an ApplicationSet generates the application"})
 		}
-		return parseFile(ctx, f.applicationFile, layerApplication, s.contents, argocd.ParseApplications)
+		return s.applicationsAmong(ctx, documents)
 	case f.review.base != "":
 		return nil, usageError("%s has an ApplicationSet, which needs --all with --base", f.applicationFile)
 	case f.app.Name == "":
@@ -71,6 +61,27 @@ func (s *session) readApplications(ctx context.Context) ([]argocd.Application, e
 	default:
 		return s.listApplications(ctx)
 	}
+}
+
+// applicationsAmong reads the Applications among the documents of --application, and fails if there is none.
+func (s *session) applicationsAmong(ctx context.Context, documents []argocd.Document) (all []argocd.Application, err error) {
+	file := s.flags.applicationFile
+	if !s.head.versioned {
+		return parseFile(ctx, file, layerApplication, s.contents, argocd.ParseApplications)
+	}
+	for _, doc := range documents {
+		if doc.Kind() == argocd.KindApplication {
+			app, appErr := doc.Application()
+			all, err = append(all, app), errors.Join(err, appErr)
+		}
+	}
+	if len(all) == 0 {
+		err = fmt.Errorf("%s has no Application", file)
+	}
+	if err != nil {
+		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
+	}
+	return all, nil
 }
 
 // mayBeGenerated reports whether the documents have an ApplicationSet, and no Application of that name. An empty name matches any.
@@ -90,7 +101,7 @@ func (s *session) listApplications(ctx context.Context) (all []argocd.Applicatio
 		return nil, err
 	}
 	config.Replace = fleet.Replacement{} // The flags override the chosen application's source afterwards.
-	tree, err := listAll(ctx, config)
+	tree, err := withFleet(ctx, config, (*fleet.Fleet).List)
 	if err != nil {
 		return nil, err
 	}

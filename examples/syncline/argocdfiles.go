@@ -47,6 +47,14 @@ func parseFile[T any](ctx context.Context, file string, layer sync.Layer, conten
 	return documents, nil
 }
 
+// applicationDocuments returns the documents of --application, which diff --base may have read from Git.
+func (s *session) applicationDocuments(ctx context.Context) ([]argocd.Document, error) {
+	if s.head.versioned {
+		return s.head.documents, nil
+	}
+	return parseFile(ctx, s.flags.applicationFile, layerApplication, s.contents, argocd.ParseDocuments)
+}
+
 // documentReader returns a function that reads --application and --project anew, unless they are pipes.
 func (s *session) documentReader() func(context.Context) ([]argocd.Document, error) {
 	f, contents := &s.flags, s.contents
@@ -95,20 +103,23 @@ func (s *session) documentsOfDirectory(ctx context.Context) (documents []argocd.
 	if err != nil {
 		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
 	}
-	var files []string
-	for _, m := range result.Manifests {
-		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
-			documents, files = append(documents, doc), append(files, m.Origin.File)
-		}
-	}
+	found := documentsAmong(result.Manifests)
 	if hasAny(s.flags.applicationFile, toolFiles...) {
-		return documents, nil
+		return found, nil
 	}
 	// Parse plain files again from their text, which shows more faults, such as a field that is given twice.
-	documents = nil
-	for _, file := range slices.Compact(files) {
-		found, fileErr := parseFile(ctx, file, layerApplication, fileContents{}, argocd.ParseDocuments)
-		documents, err = append(documents, found...), errors.Join(err, fileErr)
+	for _, doc := range slices.CompactFunc(found, func(a, b argocd.Document) bool { return a.Origin.File == b.Origin.File }) {
+		parsed, fileErr := parseFile(ctx, doc.Origin.File, layerApplication, fileContents{}, argocd.ParseDocuments)
+		documents, err = append(documents, parsed...), errors.Join(err, fileErr)
 	}
 	return documents, err
+}
+
+func documentsAmong(manifests []render.Manifest) (documents []argocd.Document) {
+	for _, m := range manifests {
+		if doc := (argocd.Document{Manifest: m}); doc.Kind() != "" {
+			documents = append(documents, doc)
+		}
+	}
+	return documents
 }

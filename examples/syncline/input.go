@@ -38,11 +38,8 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	if ctx.Err() != nil {
 		return abandoned(ctx, s.inputName())
 	}
-	if _, denied := errors.AsType[*permissions.Denial](err); denied {
-		return &sync.Error{Layer: sync.LayerPermission, Code: sync.ErrNotPermitted, Err: err}
-	}
 	if err != nil {
-		return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
+		return renderFailure(err)
 	}
 	s.desired = forEngine(result)
 	s.asUpgrade = renderOnceAsUpgrade(renderer, result.Revision, result.Pins)
@@ -54,6 +51,17 @@ func (s *session) readInput(ctx context.Context, revision string) error {
 	}
 	s.warnOfMembers()
 	return nil
+}
+
+// renderFailure gives a source's error, unless it is nil, a layer and a code.
+func renderFailure(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, denied := errors.AsType[*permissions.Denial](err); denied {
+		return &sync.Error{Layer: sync.LayerPermission, Code: sync.ErrNotPermitted, Err: err}
+	}
+	return &sync.Error{Layer: sync.LayerRender, Code: sync.ErrInvalidInput, Err: err}
 }
 
 // forEngine returns a render without its skipped files, which the tool warns of itself, and without the

@@ -48,6 +48,9 @@ type session struct {
 	project     *argocd.Project
 	registry    health.Registry
 
+	// base and head are the sides of diff --base.
+	base, head side
+
 	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a local
 	// directory, with the flags not applied yet.
 	specs     []source.Spec
@@ -92,6 +95,9 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 	}
 	s.console.progressOnStderr = s.flags.output != outputText && s.flags.output != outputYAML
 	s.progress = newProgress(s.console, s.env.clock, s.layoutOf(s.console.progressStream()), s.layoutOf(s.env.stderr))
+	if err := s.readSides(ctx); err != nil {
+		return report{}, explainUnavailable(ctx, err)
+	}
 	if s.flags.takesMany(v) {
 		return s.performAll(ctx, v)
 	}

@@ -162,8 +162,9 @@ func (f *flags) remoteSpecs(stated []source.Spec) ([]source.Spec, error) {
 }
 
 // atRevision applies --revision to the sources. For several sources it is a comma-separated list, as the tool prints it.
+// With --base that is left to [session.turnTo].
 func (f *flags) atRevision(specs []source.Spec) ([]source.Spec, error) {
-	if f.source.revision == "" {
+	if f.source.revision == "" || f.review.base != "" {
 		return specs, nil
 	}
 	revisions := []string{f.source.revision}
