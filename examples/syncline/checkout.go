@@ -5,8 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/syncline-io/syncline/internal/tree"
 	"github.com/syncline-io/syncline/sync/render"
 	"github.com/syncline-io/syncline/sync/render/git"
 	"github.com/syncline-io/syncline/sync/render/source"
@@ -22,7 +27,7 @@ type checkout struct {
 	git.Snapshot
 	// location has the top of the working tree as its root.
 	location
-	// name is the path of the file or directory within the working tree.
+	// name is the path of the file or directory within the working tree, without links.
 	name string
 }
 
@@ -39,20 +44,47 @@ func (s *session) checkoutOf(ctx context.Context, file, revision string) (c chec
 	if err == nil {
 		c.Snapshot, err = repository.Snapshot(ctx, commit)
 	}
-	if c.name = c.within(resolved); err == nil && lacks(c.FS, c.name) {
-		err = errNotAtBase
+	if err == nil {
+		c.name, err = c.find(file)
 	}
-	return c, err
+	return c, choose(err, errNotAtBase, c.FS != nil && errors.Is(err, fs.ErrNotExist))
 }
 
-func lacks(files fs.FS, name string) bool {
-	_, err := fs.Stat(files, name)
-	return errors.Is(err, fs.ErrNotExist)
+// find returns the path within the working tree that a file's name led to at the revision. The links of the working tree
+// are followed as they were then, and any others as they are now.
+func (c checkout) find(typed string) (string, error) {
+	steps, dir := strings.Split(filepath.ToSlash(typed), "/"), "."
+	for i, step := range steps {
+		resolved, err := realPath(dir)
+		if err != nil {
+			return "", err
+		}
+		if name := c.within(resolved); fs.ValidPath(name) && isLink(filepath.Join(resolved, step)) {
+			return tree.Resolve(c.FS, name+"/"+strings.Join(steps[i:], "/"))
+		}
+		dir = strings.Join(steps[:i+1], "/") + "/"
+	}
+	resolved, err := realPath(typed)
+	if err != nil {
+		return "", err
+	}
+	return tree.Resolve(c.FS, c.within(resolved))
+}
+
+func isLink(name string) bool {
+	info, err := os.Lstat(name)
+	return err == nil && info.Mode()&fs.ModeSymlink != 0
 }
 
 func (c checkout) isDirectory() bool {
 	info, err := fs.Stat(c.FS, c.name)
 	return err == nil && info.IsDir()
+}
+
+// holds reports whether the directory has an entry of that name.
+func (c checkout) holds(entry string) bool {
+	_, err := fs.Lstat(c.FS, path.Join(c.name, entry))
+	return err == nil
 }
 
 // renderCheckedOutBase renders a local PATH, and the files that flags name, as they were at the base revision.
@@ -74,20 +106,42 @@ func (s *session) renderIn(ctx context.Context, c checkout, req render.Request, 
 		return render.Bytes(s.flags.path, data).Render(ctx, req)
 	}
 	at, err := s.locateDirectory()
+	if err == nil {
+		at, err = c.relocated(at, s.flags.source.root == "" && s.flags.source.plugin == "")
+	}
 	if err != nil {
 		return render.Result{}, err
-	}
-	for typed, file := range at.files {
-		if !fs.ValidPath(c.within(file)) {
-			return render.Result{}, fmt.Errorf("%s is outside the working tree: --inline-values gives both revisions the same values", typed)
-		}
-	}
-	if !filepath.IsLocal(c.within(at.root)) {
-		at.root = c.root
 	}
 	files, err := fs.Sub(c.FS, c.within(at.root))
 	if err != nil {
 		return render.Result{}, err
 	}
 	return s.renderFiles(ctx, at, files, req, options)
+}
+
+// relocated moves a directory, and the files that flags name, to where they were at the revision. With mayWiden, a
+// kustomization or a chart may read the whole working tree, whatever the directory holds now.
+func (c checkout) relocated(at location, mayWiden bool) (location, error) {
+	dir := filepath.Join(c.root, c.name)
+	if at.top == at.dir {
+		at.top = dir
+	}
+	if mayWiden && slices.ContainsFunc(toolFiles, c.holds) {
+		at.top = c.root
+	}
+	at.dir, at.root = dir, choose(c.root, at.top, filepath.IsLocal(c.within(at.top)))
+	for typed, file := range at.files {
+		if !fs.ValidPath(c.within(file)) {
+			return at, fmt.Errorf("%s is outside the working tree: --inline-values gives both revisions the same values", typed)
+		}
+		name, err := c.find(typed)
+		if err != nil {
+			return at, err
+		}
+		at.files[typed] = filepath.Join(c.root, name)
+		if err := at.reach(at.files[typed], true); err != nil {
+			return at, err
+		}
+	}
+	return at, at.reach(at.dir, false)
 }
