@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ type checkout struct {
 	// location has the top of the working tree as its root.
 	location
 	// name is the path of the file or directory within the working tree, without links.
-	name string
+	name    string
+	modules *submodules
 }
 
 func (s *session) checkoutOf(ctx context.Context, file, revision string) (c checkout, err error) {
@@ -40,14 +42,22 @@ func (s *session) checkoutOf(ctx context.Context, file, revision string) (c chec
 	if err != nil {
 		return c, err
 	}
-	repository, err := git.NewRepository(git.RepositoryOptions{URL: c.root})
-	if err == nil {
-		c.Snapshot, err = repository.Snapshot(ctx, commit)
+	if c.Snapshot, err = snapshotOf(ctx, c.root, commit); err != nil {
+		return c, err
 	}
-	if err == nil {
-		c.name, err = c.find(file)
+	c.modules = &submodules{options: s.sourceOptions()}
+	c.Snapshot = c.modules.mount(ctx, c.Snapshot, c.root)
+	c.name, err = c.find(file)
+	return c, choose(err, errNotAtBase, errors.Is(err, fs.ErrNotExist))
+}
+
+// snapshotOf reads a commit of the repository in dir.
+func snapshotOf(ctx context.Context, dir, commit string) (git.Snapshot, error) {
+	repository, err := git.NewRepository(git.RepositoryOptions{URL: dir})
+	if err != nil {
+		return git.Snapshot{}, err
 	}
-	return c, choose(err, errNotAtBase, c.FS != nil && errors.Is(err, fs.ErrNotExist))
+	return repository.Snapshot(ctx, commit)
 }
 
 // find returns the path within the working tree that a file's name led to at the revision. The links of the working tree
@@ -116,7 +126,8 @@ func (s *session) renderIn(ctx context.Context, c checkout, req render.Request, 
 	if err != nil {
 		return render.Result{}, err
 	}
-	return s.renderFiles(ctx, at, files, req, options)
+	result, err := s.renderFiles(ctx, at, files, req, options)
+	return result, cmp.Or(c.modules.err(), err)
 }
 
 // relocated moves a directory, and the files that flags name, to where they were at the revision. With mayWiden, a

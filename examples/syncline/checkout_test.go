@@ -1,11 +1,15 @@
 package main
 
 import (
+	"cmp"
+	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/syncline-io/syncline/internal/gittest"
 )
@@ -31,6 +35,36 @@ func TestALinkIsFollowedAsItWasAtTheBase(t *testing.T) {
 			}
 			got := newTool(t).run("", "diff --base "+base+" "+path)
 			assert.ElementsMatch(t, []string{"Delete ConfigMap shop/one", "Create ConfigMap shop/two"}, configMapChanges(got), got.stderr)
+		})
+	}
+}
+
+func TestTheBaseReadsItsSubmodules(t *testing.T) {
+	needs(t, "git")
+	for _, c := range []struct {
+		name, url, flags string
+		// depth is the number of commits that the submodule's checkout has.
+		depth   int
+		failure string
+	}{
+		{name: "from the checkout", url: "../gone.git", depth: 2},
+		{name: "from the URL", depth: 1},
+		{name: "a relative URL", url: "../gone.git", depth: 1, failure: "run `git fetch` in it"},
+		{name: "without fetching", flags: " --fetch-dependencies=false", depth: 1, failure: "dependencies are not fetched"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			module, repo := gittest.New(t), gittest.New(t)
+			old := module.Commit(map[string]string{"kustomization.yaml": "resources: [c.yaml]", "c.yaml": configMap("one")})
+			module.Commit(map[string]string{"c.yaml": configMap("two")})
+			repo.Commit(map[string]string{"k/kustomization.yaml": "resources: [../lib]"})
+			repo.SubmoduleAt("lib", cmp.Or(c.url, module.URL()), old)
+			clone := exec.CommandContext(t.Context(), "git", "clone", "--depth", strconv.Itoa(c.depth), module.URL(), filepath.Join(repo.Dir(), "lib"))
+			require.NoError(t, clone.Run())
+
+			got := newTool(t).run("", "diff --base HEAD "+filepath.Join(repo.Dir(), "k")+c.flags)
+			assert.Contains(t, got.stderr, c.failure)
+			want := choose([]string{"Delete ConfigMap shop/one", "Create ConfigMap shop/two"}, nil, c.failure != "")
+			assert.ElementsMatch(t, want, configMapChanges(got), got.stderr)
 		})
 	}
 }

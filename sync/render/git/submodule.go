@@ -14,6 +14,8 @@ import (
 
 // Submodule is a commit of another repository, which a tree holds at a path.
 type Submodule struct {
+	// Path is its directory, from the top of the repository that has it.
+	Path string
 	// URL is as in .gitmodules, so it may start with "./" or "../", from the URL of the repository that has it.
 	URL string
 	// Commit is the full commit id.
@@ -113,7 +115,7 @@ func (m *modules) load(name string, link *node) (*node, error) {
 	if urls[name] == "" {
 		return nil, fmt.Errorf(".gitmodules has no URL for the path %s", name)
 	}
-	snapshot, err := m.fetch(Submodule{URL: urls[name], Commit: link.commit})
+	snapshot, err := m.fetch(Submodule{Path: name, URL: urls[name], Commit: link.commit})
 	if err != nil {
 		return nil, err
 	}
