@@ -41,16 +41,22 @@ func (f *flags) takesMany(v verb) bool { return f.all || v.name == "list" && f.a
 func (f *flags) checkAll(v verb) error {
 	var c usageCheck
 	c.require(!f.given("clusters") || f.clustersFile != "", "--clusters needs a FILE")
+	if isDirectory(f.applicationFile) {
+		selecting := f.firstGiven(directoryFlags...)
+		c.require(selecting == "" || f.path == "", "--%s could be for PATH or for the directory of --application: give the Application's file", selecting)
+		f.elsewhere = directoryFlags
+	}
 	if !f.takesMany(v) {
 		c.require(f.clustersFile == "" || f.applicationFile != "", "--clusters needs --application")
-		c.require(!isDirectory(f.applicationFile), "--application is a directory: add --all, or give one file")
 		return c.err()
 	}
+	const chooseOne = "leave out --all, and choose one with --app NAME"
 	refused := f.firstGiven(singleFlags...)
-	c.require(allVerbs[v.name] != nil, "%s is for one application, and does not take --all", v.name)
+	c.require(allVerbs[v.name] != nil, "%s is for one application, and does not take --all: %s", v.name, chooseOne)
 	c.require(f.applicationFile != "", "--all needs --application FILE or DIR")
 	c.require(f.path == "", "--all takes no PATH: each Application names its sources")
-	c.require(refused == "", "--%s is for one application, and does not go with --all: leave out --all, and choose one with --app", refused)
+	c.require(refused == "" || allVerbs[v.name] == nil, "--%s is for one application, and does not go with %s", refused,
+		choose("--all: "+chooseOne, "list --application: leave it out", v.name == "list"))
 	c.require(f.output != outputMermaid, "-o mermaid is for one application, and does not go with --all")
 	c.require(!f.loop.rollbackOnFailure || v.name != "sync", "with --all, only run takes --rollback-on-failure")
 	c.require(!f.source.hardRefresh || v.name != "run", "run --all does not take --hard-refresh")

@@ -154,7 +154,7 @@ func TestAllRefusesWhatIsForOneApplication(t *testing.T) {
 	} {
 		assert.Contains(t, w.all(2, line).stderr, want)
 	}
-	assert.Contains(t, w.run("", "sync --application "+w.dir).stderr, "add --all")
+	assert.Contains(t, w.run("", "sync --application "+w.dir).stderr, "-R also reads")
 	set := filepath.Join(writeFiles(t, map[string]string{"set.yaml": fmt.Sprintf(clusterSet, "/missing")}), "set.yaml")
 	assert.Contains(t, w.run("", "sync --application "+set).stderr, "needs --all")
 	assert.Empty(t, w.fake.Writes())
@@ -235,4 +235,49 @@ func TestAnApplicationOfASetIsChosenFromAPipe(t *testing.T) {
 	require.NoError(t, errors.Join(err, writer.Close()))
 	got := w.run("", fmt.Sprintf("plan --app edge-east --context east --application /dev/fd/%d --clusters /dev/fd/%[1]d", reader.Fd()))
 	assert.Contains(t, got.stdout, "Create ConfigMap shop/edge", got.stderr)
+}
+
+func TestAppChoosesFromADirectory(t *testing.T) {
+	w := newWholeRepository(t)
+	w.repo.Commit(map[string]string{
+		"base/sub/c.yaml": configMap("nested"), "built/kustomization.yaml": "resources: [c.yaml]", "built/c.yaml": configMap("built"),
+		"apps/base.yaml":       memberApplication(w.repo.URL(), "base", "in-cluster", 0),
+		"apps/more/built.yaml": memberApplication(w.repo.URL(), "built", "in-cluster", 0), "apps/set.yaml": fmt.Sprintf(clusterSet, w.repo.URL()),
+	})
+	from := " --application " + filepath.Join(w.repo.Dir(), "apps")
+	for _, c := range []struct {
+		line string
+		code int
+		want string
+	}{
+		{"sync --app base -R", 0, "Succeeded: 1 created"},
+		{"status --app base", 0, "Synced"},
+		{"history --app base", 0, w.repo.Head()},
+		{"rollback 1 --app base", 0, "Succeeded"},
+		{"diff --app base --base main --revision main", 0, ""},
+		{"delete --app base", 0, "1 deleted"},
+		{"manifests --app built -R --name-prefix my-", 0, "name: my-built"},
+		{"plan --app edge-east --context east --clusters " + filepath.Join(w.dir, "clusters.yaml"), 1, "Create ConfigMap shop/edge"},
+		{"plan -R", 2, "choose one of base, built with --app"},
+		{"plan --app built", 2, "no Application of that name"},
+		{"plan . --app base -R", 2, "could be for PATH"},
+	} {
+		got := w.run("", c.line+from)
+		assert.Equal(t, c.code, got.code, "%s: %s", c.line, got.stderr)
+		assert.Contains(t, got.stdout+got.stderr, c.want, c.line)
+	}
+}
+
+func TestUsageErrorsAdviseWhatTheVerbTakes(t *testing.T) {
+	from := " --application " + ruleFile(t, fmt.Sprintf(clusterSet, "/missing"))
+	for line, want := range map[string]string{
+		"sync":                     "needs --all, or --app with",
+		"delete":                   "needs --app with",
+		"history":                  "needs --app with",
+		"delete --all":             "leave out --all, and choose one with --app",
+		"list --app a":             "list --application: leave it out",
+		"diff --base main --app a": "in place of --app",
+	} {
+		assert.Contains(t, newTool(t).run("", line+from).stderr, want, line)
+	}
 }

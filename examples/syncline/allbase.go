@@ -50,12 +50,12 @@ func checkManifests(ctx context.Context, config sync.Config) error {
 
 // renderBothSides renders every application on each side.
 func (s *session) renderBothSides(ctx context.Context, config fleet.Config) (base, head *fleet.Tree, err error) {
-	onDisk, err := config.Documents(ctx)
+	current, err := config.Documents(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	old := config
-	old.Documents, config.Documents = s.documentsOf(s.base, onDisk), s.documentsOf(s.head, onDisk)
+	old.Documents, config.Documents = fixed(s.baseDocuments(current)), fixed(current)
 	followed, err := withFleet(ctx, config, (*fleet.Fleet).Branches)
 	if err != nil {
 		return nil, nil, err
@@ -81,14 +81,18 @@ func (s *session) replacing(ctx context.Context, branch fleet.Reference, revisio
 	return fleet.Replacement{Repository: branch.Repository, From: branch.Revision, To: revisionIn(ctx, branch.Repository, revision)}
 }
 
-// documentsOf returns the documents of a side, for [fleet.Config]. Those of --project always come from the disk.
-func (s *session) documentsOf(d side, onDisk []argocd.Document) func(context.Context) ([]argocd.Document, error) {
-	f, documents := &s.flags, onDisk
-	if d.versioned {
-		documents = append(slices.DeleteFunc(slices.Clone(onDisk), func(doc argocd.Document) bool {
-			return doc.Origin.File != f.projectFile || f.projectFile == f.applicationFile || doc.Kind() != argocd.KindProject
-		}), d.documents...)
+// baseDocuments returns the documents of the base, given those of the new side. Both have the projects of --project.
+func (s *session) baseDocuments(current []argocd.Document) []argocd.Document {
+	if !s.base.versioned {
+		return current
 	}
+	f := &s.flags
+	return append(slices.DeleteFunc(slices.Clone(current), func(doc argocd.Document) bool {
+		return doc.Origin.File != f.projectFile || f.projectFile == f.applicationFile || !isProject(doc)
+	}), s.base.documents...)
+}
+
+func fixed(documents []argocd.Document) func(context.Context) ([]argocd.Document, error) {
 	return func(context.Context) ([]argocd.Document, error) { return documents, nil }
 }
 

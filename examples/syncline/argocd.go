@@ -14,9 +14,13 @@ import (
 )
 
 // loadArgoCD reads --application, --project and --global-project, and reports the faults of all.
-func (s *session) loadArgoCD(ctx context.Context) error {
+func (s *session) loadArgoCD(ctx context.Context, v verb) error {
 	f := &s.flags
-	applications, appErr := s.readApplications(ctx)
+	var applications []argocd.Application
+	documents, appErr := s.applicationDocuments(ctx)
+	if appErr == nil {
+		applications, appErr = s.readApplications(ctx, documents, v)
+	}
 	projects, projectErr := parseFile(ctx, f.projectFile, layerProject, s.contents, argocd.ParseProjects)
 	global, globalErr := s.globalProjects(ctx)
 	if err := errors.Join(appErr, projectErr, globalErr); err != nil {
@@ -35,29 +39,27 @@ func (s *session) loadArgoCD(ctx context.Context) error {
 	if len(projects) > 0 {
 		// Configure reports a project of the wrong name.
 		s.project = &projects[max(0, slices.IndexFunc(projects, func(p argocd.Project) bool { return p.Permissions.Name == app.Project }))]
-	} else if _, err := argocd.ParseProjects(f.applicationFile, s.contents[f.applicationFile]); err == nil {
-		s.warn(sync.Warning{Origin: render.Origin{File: f.applicationFile}, Message: "its AppProject is not enforced unless the file is given as --project too"})
+	} else if i := slices.IndexFunc(documents, isProject); i >= 0 {
+		s.warn(sync.Warning{Origin: render.Origin{File: documents[i].Origin.File}, Message: "its AppProject is not enforced unless the file is given as --project too"})
 	}
 	return s.takeApplication(app)
 }
 
 // readApplications returns the Applications of --application, or else the one that --app names and an ApplicationSet
 // there generates.
-func (s *session) readApplications(ctx context.Context) ([]argocd.Application, error) {
-	f := &s.flags
-	documents, err := s.applicationDocuments(ctx)
-	switch {
-	case err != nil:
-		return nil, err
+func (s *session) readApplications(ctx context.Context, documents []argocd.Document, v verb) ([]argocd.Application, error) {
+	switch f := &s.flags; {
 	case !mayBeGenerated(f.app.Name, documents):
 		if f.clustersFile != "" {
 			s.warn(sync.Warning{Message: "--clusters has no effect without --all, unless an ApplicationSet generates the application"})
 		}
 		return s.applicationsAmong(ctx, documents)
 	case f.review.base != "":
-		return nil, usageError("%s has an ApplicationSet, which needs --all with --base", f.applicationFile)
+		return nil, usageError("%s has an ApplicationSet, which needs --all with --base%s", f.applicationFile,
+			choose("", ": give that in place of --app", f.app.Name != ""))
 	case f.app.Name == "":
-		return nil, usageError("%s has an ApplicationSet, which needs --all, or --app with one of its applications", f.applicationFile)
+		return nil, usageError("%s has an ApplicationSet, which needs %s--app with one of the names that syncline list --application shows",
+			f.applicationFile, choose("", "--all, or ", allVerbs[v.name] != nil))
 	default:
 		return s.listApplications(ctx)
 	}
@@ -66,7 +68,7 @@ func (s *session) readApplications(ctx context.Context) ([]argocd.Application, e
 // applicationsAmong reads the Applications among the documents of --application, and fails if there is none.
 func (s *session) applicationsAmong(ctx context.Context, documents []argocd.Document) (all []argocd.Application, err error) {
 	file := s.flags.applicationFile
-	if !s.head.versioned {
+	if !s.head.versioned && !isDirectory(file) {
 		return parseFile(ctx, file, layerApplication, s.contents, argocd.ParseApplications)
 	}
 	for _, doc := range documents {
@@ -76,7 +78,7 @@ func (s *session) applicationsAmong(ctx context.Context, documents []argocd.Docu
 		}
 	}
 	if len(all) == 0 {
-		err = fmt.Errorf("%s has no Application", file)
+		return nil, s.flags.lacksApplications()
 	}
 	if err != nil {
 		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}

@@ -49,10 +49,21 @@ func parseFile[T any](ctx context.Context, file string, layer sync.Layer, conten
 
 // applicationDocuments returns the documents of --application, which diff --base may have read from Git.
 func (s *session) applicationDocuments(ctx context.Context) ([]argocd.Document, error) {
-	if s.head.versioned {
+	switch file := s.flags.applicationFile; {
+	case s.head.versioned:
 		return s.head.documents, nil
+	case isDirectory(file):
+		return s.documentsOfDirectory(ctx)
+	default:
+		return parseFile(ctx, file, layerApplication, s.contents, argocd.ParseDocuments)
 	}
-	return parseFile(ctx, s.flags.applicationFile, layerApplication, s.contents, argocd.ParseDocuments)
+}
+
+func isProject(doc argocd.Document) bool { return doc.Kind() == argocd.KindProject }
+
+func (f *flags) lacksApplications() error {
+	return usageError("%s has no Application and no ApplicationSet%s", f.applicationFile,
+		choose("", ": -R also reads its subdirectories", isDirectory(f.applicationFile) && !f.dir.Recurse))
 }
 
 // documentReader returns a function that reads --application and --project anew, unless they are pipes.
@@ -67,29 +78,29 @@ func (s *session) documentReader() func(context.Context) ([]argocd.Document, err
 				delete(contents, file)
 			}
 		}
-		if isDirectory(f.applicationFile) {
-			documents, err = s.documentsOfDirectory(ctx)
-		} else {
-			documents, err = parseFile(ctx, f.applicationFile, layerApplication, contents, argocd.ParseDocuments)
-		}
-		isProject := func(doc argocd.Document) bool { return doc.Kind() == argocd.KindProject }
-		if err == nil && !slices.ContainsFunc(documents, func(doc argocd.Document) bool { return !isProject(doc) }) {
-			err = usageError("%s has no Application and no ApplicationSet%s", f.applicationFile,
-				choose("", ": -R also reads its subdirectories", isDirectory(f.applicationFile) && !f.dir.Recurse))
+		documents, err = s.applicationDocuments(ctx)
+		if err == nil && !s.head.versioned && !slices.ContainsFunc(documents, func(doc argocd.Document) bool { return !isProject(doc) }) {
+			err = f.lacksApplications()
 		}
 		projects, projectErr := parseFile(ctx, f.projectFile, layerProject, contents, argocd.ParseDocuments)
 		projects = slices.DeleteFunc(projects, func(doc argocd.Document) bool { return !isProject(doc) })
 		if f.projectFile != "" && len(projects) == 0 {
 			projectErr = cmp.Or(projectErr, usageError("%s has no AppProject", f.projectFile))
 		}
+		if f.projectFile == f.applicationFile { // The documents have them, perhaps of another revision.
+			projects = nil
+		}
 		return append(projects, documents...), errors.Join(err, projectErr)
 	}
 }
 
 // documentSession returns a session whose PATH is the value of --application, and the options to render it with.
+// It has none of the flags that change the application's own source.
 func (s *session) documentSession() (*session, source.Options) {
 	local := &session{env: s.env, flags: s.flags, console: s.console, cache: s.cache}
-	local.flags.path, local.flags.source.plugin = s.flags.applicationFile, ""
+	given := s.flags.source
+	local.flags.path, local.flags.elsewhere = s.flags.applicationFile, slices.Concat(helmFlags, kustomizeFlags)
+	local.flags.source = sourceFlags{fetch: given.fetch, lookup: given.lookup, builds: given.builds}
 	local.flags.app = sync.App{Name: "applications", Namespace: cmp.Or(s.flags.argoNamespace, "argocd")}
 	options := local.sourceOptions()
 	options.Credentials = s.credentials

@@ -87,12 +87,14 @@ func (s *session) applicationNames(ctx context.Context) (names []string, err err
 	if f.applicationFile == "" {
 		return s.installedNames(ctx)
 	}
-	if !isRegular(f.applicationFile) {
-		return nil, nil
+	if !isRegular(f.applicationFile) && (!isDirectory(f.applicationFile) || hasAny(f.applicationFile, toolFiles...)) {
+		return nil, nil // Completion neither empties a pipe nor runs a tool.
 	}
-	applications, err := parseFile(ctx, f.applicationFile, layerApplication, fileContents{}, argocd.ParseApplications)
-	for _, app := range applications {
-		names = append(names, app.App.Name)
+	documents, err := s.applicationDocuments(ctx)
+	for _, doc := range documents {
+		if doc.Kind() == argocd.KindApplication {
+			names = append(names, doc.Object.GetName())
+		}
 	}
 	return names, err
 }

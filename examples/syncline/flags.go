@@ -71,10 +71,15 @@ type flags struct {
 
 	// parsed has every flag.
 	parsed *pflag.FlagSet
+	// elsewhere names the flags that concern another render than this session's. A directory of --application is rendered
+	// too, and each flag is either for that or for the application's source.
+	elsewhere []string
 }
 
-// given reports whether the named flag is on the command line.
-func (f *flags) given(name string) bool { return f.parsed.Changed(name) }
+// given reports whether the named flag is on the command line, and is meant for this session.
+func (f *flags) given(name string) bool {
+	return f.parsed.Changed(name) && !slices.Contains(f.elsewhere, name)
+}
 
 // text returns the named flag's value.
 func (f *flags) text(name string) string { return f.parsed.Lookup(name).Value.String() }

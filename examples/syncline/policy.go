@@ -17,7 +17,7 @@ var inCluster = permissions.Cluster{Name: "in-cluster", Server: "https://kuberne
 
 // registerPolicy adds the flags for Argo CD's documents, and for taking over from it.
 func (f *flags) registerPolicy(set *pflag.FlagSet) {
-	set.StringVar(&f.applicationFile, "application", "", "take the name, destination, sources and settings from the Argo CD Application in `FILE`")
+	set.StringVar(&f.applicationFile, "application", "", "take the name, destination, sources and settings from the Argo CD Application in `FILE`, which may be a directory")
 	set.StringVar(&f.projectFile, "project", "", "enforce the permissions, windows and service accounts of the AppProject in `FILE`")
 	set.StringArrayVar(&f.globalProjectFiles, "global-project", nil, "merge the AppProjects in `FILE` into that of --project (repeatable)")
 	set.StringVar(&f.app.DestinationCluster.Name, "cluster-name", "", "the `NAME` by which the project knows the cluster (default: the Application's, else the context's)")

@@ -102,7 +102,7 @@ func (s *session) perform(ctx context.Context, v verb) (report, error) {
 		return s.performAll(ctx, v)
 	}
 	// The Application comes first, as --ignore adds to its rules.
-	err := errors.Join(s.loadArgoCD(ctx), s.loadRules(ctx))
+	err := errors.Join(s.loadArgoCD(ctx, v), s.loadRules(ctx))
 	if err == nil && v.hasSources {
 		err = s.loadSources(ctx)
 	}

@@ -108,3 +108,19 @@ func TestDocumentsThatNameOnlyChartsAreCompared(t *testing.T) {
 		assert.ElementsMatch(t, []string{"Delete ConfigMap shop/v1.0.0", "Create ConfigMap shop/v2.0.0"}, configMapChanges(got), "%s: %s", flags, got.stderr)
 	}
 }
+
+func TestAChangeMayRemoveEveryApplicationOrEditTheProject(t *testing.T) {
+	repo := releases(t)
+	project := "---\n{apiVersion: argoproj.io/v1alpha1, kind: AppProject, metadata: {name: default}, spec: {sourceRepos: ['*'], description: %s, " +
+		"destinations: [{server: '*', namespace: '*'}]}}\n"
+	repo.Commit(map[string]string{"apps.yaml": fmt.Sprintf(project, "old") + applicationOf("a", fmt.Sprintf("{repoURL: %q, path: m}", repo.URL()))})
+	repo.Branch("pr")
+	repo.Switch("pr")
+	repo.Commit(map[string]string{"apps.yaml": fmt.Sprintf(project, "new")})
+	repo.Switch("main")
+	file := filepath.Join(repo.Dir(), "apps.yaml")
+	for _, flags := range []string{"", " --project " + file} {
+		got := newTool(t).run("", "diff --all --base main --revision pr --application "+file+flags)
+		assert.Equal(t, []string{"Delete ConfigMap shop/main"}, configMapChanges(got), got.stderr)
+	}
+}

@@ -20,6 +20,9 @@ var (
 	pluginFlags    = []string{"plugin"}
 )
 
+// directoryFlags select the files of a directory.
+var directoryFlags = []string{"recursive", "include", "exclude"}
+
 // secondPair finds what Helm would take for another NAME=VALUE.
 var secondPair = regexp.MustCompile(`,[\w.\[\]-]+=`)
 
