@@ -33,6 +33,8 @@ type supplies struct {
 	// unmet says why subcharts lack dependencies. Only Helm can tell if those are needed: a condition or a tag may switch
 	// them off, or the whole subchart.
 	unmet []error
+	// stale has the warnings about locks and archives that do not fit their chart.
+	stale []render.Warning
 }
 
 // complete adds the dependencies that a chart lacks, and with Options.Fetch those of its subcharts, and reports whether
@@ -52,6 +54,9 @@ func (j *job) complete(ctx context.Context, c *chart, trail []string, whole bool
 			return false, err
 		}
 		changed = true
+	}
+	if whole {
+		j.supplies.stale = append(j.supplies.stale, c.staleParts(subs)...)
 	}
 	if j.opts.Fetch == nil {
 		return changed, nil
@@ -155,17 +160,22 @@ func needsOwnVersion(dep dependency, subs []*chart) bool {
 		!slices.ContainsFunc(named, func(sub *chart) bool { return !sub.fetched && dep.fits(sub.Version) })
 }
 
-// dropOutdated removes the archives that could be replaced, and whose version no dependency asks for.
+// dropOutdated removes the outdated archives from the chart and from subs.
 func (c *chart) dropOutdated(subs []*chart, wanted []dependency) []*chart {
 	return slices.DeleteFunc(subs, func(sub *chart) bool {
-		named := slices.DeleteFunc(slices.Clone(wanted), func(dep dependency) bool { return dep.Name != sub.Name })
-		outdated := sub.archive != "" && len(named) > 0 &&
-			!slices.ContainsFunc(named, func(dep dependency) bool { return dep.Repository == "" || dep.fits(sub.Version) })
+		outdated := sub.isOutdated(wanted)
 		if outdated {
 			delete(c.files, sub.archive)
 		}
 		return outdated
 	})
+}
+
+// isOutdated reports whether c is an archive that could be replaced, and whose version no dependency asks for.
+func (c *chart) isOutdated(wanted []dependency) bool {
+	named := slices.DeleteFunc(slices.Clone(wanted), func(dep dependency) bool { return dep.Name != c.Name })
+	return c.archive != "" && len(named) > 0 &&
+		!slices.ContainsFunc(named, func(dep dependency) bool { return dep.Repository == "" || dep.fits(c.Version) })
 }
 
 func (j *job) supply(ctx context.Context, c *chart, dep dependency, trail []string) (*chart, error) {

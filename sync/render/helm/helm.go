@@ -142,7 +142,7 @@ func (r *renderer) render(ctx context.Context, fsys fs.FS, dir string, req rende
 	if err != nil {
 		return render.Result{}, err
 	}
-	result.Revision, result.Empty = "", j.empty
+	result.Revision, result.Empty, result.Warnings = "", j.empty, slices.Concat(result.Warnings, j.supplies.stale)
 	return result, nil
 }
 
