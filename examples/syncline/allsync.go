@@ -18,7 +18,7 @@ func (s *session) syncAll(ctx context.Context, _ verb) (report, error) {
 	for _, app := range tree.Apps {
 		app.Config.Sync.OnEvent = s.memberProgress(app.Name)
 	}
-	request := s.flags.request
+	holds, request := holdsOf(ctx, tree), s.flags.request
 	request.Timeout = s.timeLeft()
 	outcomes, err := tree.Sync(s.interruptible, fleet.SyncOptions{Request: request, InitiatedBy: s.user(), OnOutcome: s.showOutcome})
 	if err != nil {
@@ -27,6 +27,9 @@ func (s *session) syncAll(ctx context.Context, _ verb) (report, error) {
 	findings := make([]finding, len(outcomes))
 	for i, outcome := range outcomes {
 		findings[i] = finding{app: outcome.App, warnings: outcome.Result.Warnings, err: outcome.Err}
+		if outcome.HistoryID != 0 {
+			findings[i].warnings = slices.Concat(findings[i].warnings, holdWarnings(holds[outcome.App.Name], outcome.Result.State))
+		}
 		if outcome.Result.State.ID != "" {
 			findings[i].report = operationReport(outcome.Result, false, outcome.HistoryID)
 		}

@@ -58,9 +58,12 @@ func (s *session) record(state sync.State) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.interruptible), cleanUpTime)
 	defer cancel()
+	hold := holdOf(ctx, s.ledgerConfig()) // Recording may end it.
 	entry, err := s.appendEntry(ctx, state)
 	if err != nil {
 		s.warn(sync.Warning{Message: "the history lacks this operation, which could not be recorded: " + err.Error()})
+	} else if entry.ID != 0 && entry.RollbackTo == 0 {
+		s.warn(holdWarnings(hold, state)...)
 	}
 	s.recorded, s.historyID = true, entry.ID
 }
