@@ -1,11 +1,14 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -217,5 +220,13 @@ func TestVerboseLogsCarryTheSyncID(t *testing.T) {
 	assert.Contains(t, logs, `"level"=1`)
 	for logged := range strings.Lines(logs) {
 		assert.Contains(t, logged, `"syncID"=`)
+	}
+}
+
+func TestAnEarlyFailurePrintsOnlyWarningsAndErrors(t *testing.T) {
+	for _, line := range []string{"list", "plan", "status", "sync", "sync --all", "history", "diff --base main"} {
+		var doc map[string][]any
+		require.NoError(t, json.Unmarshal([]byte(newTool(t).run("", line+" -o json --application missing.yaml").stdout), &doc), line)
+		assert.Equal(t, []string{"errors", "warnings"}, slices.Sorted(maps.Keys(doc)), line)
 	}
 }
