@@ -134,3 +134,31 @@ func TestAFollowerThatAsksForConfirmationHoldsItsLeader(t *testing.T) {
 	a.succeeded(a.advance(a.context().Confirm(state)))
 	assert.False(t, a.exists(configMapKey("bottom")))
 }
+
+func TestALeaderGoesInTheSyncThatSetsItsFollowerFree(t *testing.T) {
+	account := func(name string) string { return manifest("v1", "ServiceAccount", name, nil, "") }
+	t.Run("a token that moves to another account", func(t *testing.T) {
+		a := newApp(t, account("robot"), token())
+		a.sync(prune)
+		a.desire(account("droid"), strings.Replace(token(), "robot", "droid", 1)).sync(prune)
+		assert.Equal(t, []string{"create droid", "patch token", "delete robot"}, a.writes())
+	})
+	t.Run("an owner reference that leaves the manifest", func(t *testing.T) {
+		a := newApp(t, configMap("top", ""))
+		a.sync(prune)
+		owned := "ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: top, uid: " + a.uid(configMapKey("top")) + "}], annotations"
+		a.desire(configMap("top", ""), strings.Replace(configMap("bottom", ""), "annotations", owned, 1)).sync(prune)
+		a.desire(configMap("bottom", "")).sync(prune)
+		assert.Equal(t, []string{"patch bottom", "delete top"}, a.writes())
+	})
+}
+
+func TestALeaderStaysForAFollowerThatIsInUse(t *testing.T) {
+	workload := using("volumes: [{name: v, secret: {secretName: token}}]")
+	a := newApp(t, manifest("v1", "ServiceAccount", "robot", nil, ""), token(), workload)
+	a.sync(prune)
+	a.desire(workload).sync(prune)
+	assert.Empty(t, a.writes())
+	a.desire(deployment("web", 1)).sync(prune)
+	assert.ElementsMatch(t, []string{"delete token", "delete robot"}, a.writes(fake.VerbDelete))
+}

@@ -88,8 +88,12 @@ func amendedRecord(current, manifest *unstructured.Unstructured) string {
 
 // ownsAnnotation reports whether managedFields gives an annotation to a field manager.
 func ownsAnnotation(obj *unstructured.Unstructured, manager, key string) bool {
+	return ownsMetadata(obj, manager, "f:annotations", "f:"+key)
+}
+
+func ownsMetadata(obj *unstructured.Unstructured, manager, field, member string) bool {
 	return slices.ContainsFunc(object.Field[[]any](obj.Object, "metadata", "managedFields"), func(item any) bool {
 		entry, _ := item.(map[string]any)
-		return entry["manager"] == manager && object.Field[any](entry, "fieldsV1", "f:metadata", "f:annotations", "f:"+key) != nil
+		return entry["manager"] == manager && object.Field[any](entry, "fieldsV1", "f:metadata", field, member) != nil
 	})
 }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -118,22 +119,49 @@ func (f followerFinder) find(c candidate, permit *Permit) ([]*unstructured.Unstr
 	return index().of(c.Live, permit.sparesClaims || permit.propagation == metav1.DeletePropagationOrphan), nil
 }
 
-// guardFollowers keeps an object whose deletion would take along one of the application's objects that has to stay.
-func (j *Judge) guardFollowers(c candidate) Verdict {
+// guardFollowers keeps an object whose deletion would take along one of the application's objects that has to stay. It
+// only puts off a prune if the operation may yet set those objects free.
+func (j *Judge) guardFollowers(c candidate) (verdict Verdict) {
 	found, err := j.followers.find(c, j.permit(c))
 	if err != nil {
 		return failed(err)
 	}
 	for _, obj := range found {
-		why := whyStays(c, newCandidate(j.request, j.set, Deletion{Purpose: c.Purpose, Live: obj}))
-		if _, byName := leaderOf(obj); why != "" && !byName {
-			why += ": remove that object's owner reference"
+		follower := newCandidate(j.request, j.set, Deletion{Purpose: c.Purpose, Live: obj})
+		stays := Verdict{Keep: whyStays(c, follower), Expected: true}
+		switch _, byName := leaderOf(obj); {
+		case stays.Keep == "" && !object.IsWorkload(c.Live) && desired.IsUsable(follower.key.GroupKind()): // a workload's own use ends with it
+			stays = j.guardUse(follower)
+		case stays.Keep == "":
+		case c.Purpose == ToPrune && j.request.Selects(follower.key) && follower.breaksAwayFrom(c, j.app.FieldManager):
+			stays = Verdict{Keep: stays.Keep, Use: &Use{By: follower.key}}
+		case !byName:
+			stays.Keep += ": remove that object's owner reference"
 		}
-		if why != "" {
-			return expected("deleting it would delete %s, which stays because %s", cluster.KeyOf(obj), why)
+		if stays.Keep != "" {
+			verdict = stays
+			verdict.Keep = fmt.Sprintf("deleting it would delete %s, which stays because %s", follower.key, stays.Keep)
+			if !stays.PutOff() {
+				break
+			}
 		}
 	}
-	return Verdict{}
+	return verdict
+}
+
+// breaksAwayFrom reports whether applying a follower's manifest ends its tie to a leader. An apply removes only an owner
+// reference that an earlier manifest had.
+func (c candidate) breaksAwayFrom(leader candidate, manager string) bool {
+	if c.Desired == nil || !c.Desired.Ordinary() || c.Desired.CreateOnly() {
+		return false
+	}
+	if named, _ := leaderOf(c.Live); named == leader.key {
+		wanted, _ := leaderOf(c.Desired.Body)
+		return wanted != named
+	}
+	isLeader := func(owner metav1.OwnerReference) bool { return owner.UID == leader.Live.GetUID() }
+	item := fmt.Sprintf(`k:{"uid":%q}`, leader.Live.GetUID())
+	return ownsMetadata(c.Live, manager, "f:ownerReferences", item) && !slices.ContainsFunc(c.Desired.Body.GetOwnerReferences(), isLeader)
 }
 
 // whyStays says why a follower must not go with its leader, or returns "". A leader with its own Force=true may take
