@@ -107,8 +107,8 @@ func overwritten(d *decide.Decision) (values []any) {
 			continue
 		}
 		values = append(values, []any{change.Path, change.Type, change.Live})
-		if secret.Is(d.Live) { // its values are masked in the change, and its UID keeps a guess at them from being tested
-			values = append(values, []any{d.Live.GetUID(), object.Field[any](d.Live.Object, strings.Split(change.Path, "/")[1:]...)})
+		if secret.Holds(d.Live) { // its values are masked in the change, and its UID keeps a guess at them from being tested
+			values = append(values, []any{d.Live.GetUID(), object.Field[any](d.Live.Object, fieldsOf(change.Path)...)})
 		}
 	}
 	if d.Action == decide.Replace || d.Action == decide.Recreate { // also what others have added, which is no difference
@@ -117,6 +117,15 @@ func overwritten(d *decide.Decision) (values []any) {
 		values = append(values, whole)
 	}
 	return values
+}
+
+// fieldsOf returns the names in a JSON pointer.
+func fieldsOf(pointer string) []string {
+	names := strings.Split(pointer, "/")[1:]
+	for i, name := range names {
+		names[i] = strings.ReplaceAll(strings.ReplaceAll(name, "~1", "/"), "~0", "~")
+	}
+	return names
 }
 
 // noteDeletion adds the removal of an object to the facts, unless the object is already being deleted.

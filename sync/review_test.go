@@ -117,6 +117,12 @@ func TestADigestCoversEveryLiveValueThatIsOverwritten(t *testing.T) {
 		"a Secret's": {
 			password("1"), password("2"), func(*app) {}, func(a *app) { a.set(passwordKey, inBase64("rotated"), "data", "value") },
 		},
+		"a masked annotation's": {
+			manifest("v1", "Secret", "password", []string{"example.com/token: one"}, ""),
+			manifest("v1", "Secret", "password", []string{"example.com/token: two"}, ""),
+			func(a *app) { a.cfg.SensitiveAnnotations = []string{"example.com/token"} },
+			func(a *app) { a.set(secretKey("password"), "rotated", "metadata", "annotations", "example.com/token") },
+		},
 		"one that a replacement removes": {
 			configMap("a", "1"), configMap("a", "2"),
 			func(a *app) { a.options("Replace=true") }, func(a *app) { a.set(configMapKey("a"), "x", "data", "theirs") },
