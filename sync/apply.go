@@ -119,7 +119,7 @@ func (a *applier) write(ctx context.Context, decisions []*decide.Decision) []wri
 }
 
 // runAhead writes the stage's other objects while a prune or a write keeps failing, since one of them may be the
-// repair. It skips hooks and recreations and ignores failures: the stage handles those when it gets there.
+// repair. It skips hooks, recreations and Jobs with a time to live, and ignores failures: the stage handles those when it gets there.
 func (a *applier) runAhead(ctx context.Context) {
 	p, cursor := a.pass, &a.op.state.Cursor
 	if bookkeeper(a.crew).recordPlacesOf(ctx, p.set.Targets) != nil {
@@ -132,9 +132,9 @@ func (a *applier) runAhead(ctx context.Context) {
 		if batch == nil {
 			return
 		}
-		due, _ := ahead.awaited.due(ctx, lists.Filter(batch, (*desired.Object).Ordinary))
+		due, _ := ahead.awaited.due(ctx, lists.Filter(batch, func(o *desired.Object) bool { return o.Ordinary() && !removesItself(o) }))
 		decisions := lists.Filter(p.decide(ctx, due), func(d *decide.Decision) bool {
-			return d.Unserved == nil && d.Action != decide.Recreate && (d.Action != decide.Replace || d.Diff().Modified())
+			return d.Unserved == nil && d.Action != decide.Recreate && (d.Action != decide.Replace || d.Diff().Modified()) && !a.op.stall.holds(d)
 		})
 		for _, outcome := range lists.Filter(a.write(ctx, decisions), isWritten) {
 			ahead.passed[outcome.Decision.Object] = nil

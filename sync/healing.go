@@ -3,7 +3,6 @@ package sync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/syncline-io/syncline/internal/message"
@@ -71,21 +70,6 @@ func (h healer) compare(ctx context.Context) (objects []ObjectStatus, err error)
 	return objects, fault.Join(errs...)
 }
 
-// noteDrift asks for a heal of the written objects that have been changed or deleted in the cluster. An object whose
-// manifest has changed is left to fail the operation, as the hooks that have run knew only the old one.
-func (h healer) noteDrift(ctx context.Context) {
-	if !mayHeal(h.op.state) {
-		return
-	}
-	healing := &h.op.state.Healing
-	for _, d := range h.pass.decide(ctx, h.written(ctx)) {
-		if d.Unknown == nil && needsHealing(d) && !manifestHasChanged(d) {
-			healing.Objects = append(healing.Objects, d.Object.Key)
-		}
-		delete(h.pass.decisions, d.Object) // the pass's decisions are those that this step acts on
-	}
-}
-
 // written returns the ordinary objects that the operation is done with, in the order of their writes.
 func (h healer) written(ctx context.Context) (objects []*desired.Object) {
 	p, here, cursor := h.pass, h.op.here(), h.op.state.Cursor
@@ -130,7 +114,7 @@ func (a *applier) heal(ctx context.Context) error {
 	healing := &a.op.state.Healing
 	var failure error
 	if mayHeal(a.op.state) {
-		failure = a.restore(ctx, healing.Objects)
+		failure = a.restoreAsked(ctx, healing.Objects)
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -143,13 +127,31 @@ func (a *applier) heal(ctx context.Context) error {
 	return nil
 }
 
-func (a *applier) restore(ctx context.Context, keys []cluster.Key) (failures error) {
-	p := a.pass
-	if window := p.sc.Window(Request{Automated: true}); !window.Allowed {
+// restoreAsked restores the objects with the given keys, if the windows allow an automated sync.
+func (a *applier) restoreAsked(ctx context.Context, keys []cluster.Key) error {
+	if window := a.pass.sc.Window(Request{Automated: true}); !window.Allowed {
 		return &WindowError{window}
 	}
 	asked := lists.Filter(healer(a.crew).written(ctx), func(o *desired.Object) bool { return slices.Contains(keys, o.Key) })
-	drifted := lists.Filter(p.decide(ctx, asked), func(d *decide.Decision) bool { return d.Unknown != nil || needsHealing(d) })
+	return a.restore(ctx, asked, lists.Filter(a.pass.decide(ctx, asked), func(d *decide.Decision) bool { return d.Unknown != nil || needsHealing(d) }))
+}
+
+// catchUp restores the written objects that were changed or deleted in the cluster while the operation was paused. An object whose
+// manifest has changed is left to fail the operation, as the hooks that have run knew only the old one.
+func (a *applier) catchUp(ctx context.Context) error {
+	written := healer(a.crew).written(ctx)
+	drifted := lists.Filter(a.pass.decide(ctx, written), func(d *decide.Decision) bool {
+		return d.Unknown == nil && needsHealing(d) && len(d.ManifestEdits()) == 0
+	})
+	if len(drifted) > 0 && !a.windowIsOpen() {
+		return nil
+	}
+	return a.restore(ctx, written, drifted)
+}
+
+// restore writes the drifted ones of the objects that have been decided on.
+func (a *applier) restore(ctx context.Context, asked []*desired.Object, drifted []*decide.Decision) (failures error) {
+	p := a.pass
 	if len(drifted) > 0 {
 		failures = bookkeeper(a.crew).recordPlacesOf(ctx, asked)
 	}
@@ -172,9 +174,9 @@ func (a *applier) noteHealed(outcome write.Outcome) error {
 	case outcome.Err != nil:
 		return outcome.Err
 	case outcome.Unconfirmed:
-		return fmt.Errorf("%s must be created anew, and its deletion must be confirmed", o.Key)
+		return o.Fault(fault.Newf(fault.Apply, fault.NeedsConfirmation, "it must be created anew, and its deletion must be confirmed"))
 	case outcome.Blocked != "":
-		return fmt.Errorf("%s cannot be created until the old object is gone: %s", o.Key, outcome.Blocked)
+		return o.Fault(fault.Newf(fault.Apply, fault.Unavailable, "it cannot be created until the old object is gone: %s", outcome.Blocked))
 	case !outcome.Changed:
 		return nil
 	}

@@ -96,6 +96,22 @@ func TestAStuckFinalizerDoesNotHoldBackTheRepairOfItsController(t *testing.T) {
 	assert.False(t, a.exists(deploymentKey("other")))
 }
 
+func TestWritesThatGoAheadOfAStuckFinalizerKeepTheirOtherRules(t *testing.T) {
+	a := newApp(t, deployment("old", 1), widget("a", "{}"))
+	a.add(widgetCRD("Namespaced"))
+	a.sync(prune)
+	a.pin(widgetKey("a"))
+	once := strings.Replace(job("once", "v1"), "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1)
+	state := a.advance(a.desire(stays, deployment("new", 1), once).run(prune))
+	for _, written := range [][]string{{"create stays"}, {"create stays"}, {"create stays", "create new"}} {
+		a.clock.Step(10 * time.Second)
+		state = a.advance(state)
+		assert.Equal(t, written, a.writes(fake.VerbCreate))
+	}
+	a.unpin(widgetKey("a"))
+	assert.Equal(t, 3, a.succeeded(a.advance(state)).Counts.Created)
+}
+
 func TestAPrunedObjectIsGoneBeforeANewOneOfItsKindIsCreated(t *testing.T) {
 	a := newApp(t, deployment("old", 1))
 	a.sync(prune)

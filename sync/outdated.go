@@ -3,16 +3,15 @@ package sync
 import (
 	"context"
 	"reflect"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/fault"
 	"github.com/syncline-io/syncline/sync/internal/lists"
+	"github.com/syncline-io/syncline/sync/render"
 )
 
 // outdatedWrites finds the objects that earlier steps have written from manifests which have changed since. The State
@@ -24,7 +23,9 @@ func (f finisher) outdatedWrites(ctx context.Context, members []*unstructured.Un
 	}
 	p.confirmAll = true
 	earlier := lists.Filter(p.set.Targets, func(o *desired.Object) bool { return o.Ordinary() && !o.Implied && p.decisions[o] == nil })
-	changed := lists.Filter(append(p.decide(ctx, earlier), f.compareHooks(ctx, members)...), manifestHasChanged)
+	changed := lists.Filter(append(p.decide(ctx, earlier), f.compareHooks(ctx, members)...), func(d *decide.Decision) bool {
+		return len(d.ManifestEdits()) > 0
+	})
 	if len(changed) == 0 {
 		return nil, nil
 	}
@@ -33,6 +34,7 @@ func (f finisher) outdatedWrites(ctx context.Context, members []*unstructured.Un
 	if err != nil {
 		return nil, err
 	}
+	result.Manifests = lists.Filter(result.Manifests, func(m render.Manifest) bool { return !m.Random })
 	again, err := desired.Check(result)
 	if err != nil {
 		return nil, err
@@ -45,7 +47,7 @@ func (f finisher) outdatedWrites(ctx context.Context, members []*unstructured.Un
 	for _, d := range changed {
 		if o := d.Object; reflect.DeepEqual(rendered[o.WrittenKey], o.Written) {
 			errs = append(errs, o.Fault(fault.Newf(fault.Render, fault.InputChanged,
-				"its manifest changed after the operation had applied it (%s): start a new one", decide.DescribeChanges(d.Diff().Changes))))
+				"its manifest changed after the operation had applied it (%s): start a new one", decide.DescribeChanges(d.ManifestEdits()))))
 		}
 	}
 	return errs, nil
@@ -64,8 +66,4 @@ func (f finisher) compareHooks(ctx context.Context, members []*unstructured.Unst
 		}
 	}
 	return compared
-}
-
-func manifestHasChanged(d *decide.Decision) bool {
-	return d.Current() != nil && slices.ContainsFunc(d.Diff().Changes, func(c diff.Change) bool { return c.Cause == diff.CauseManifest })
 }

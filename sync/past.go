@@ -110,7 +110,8 @@ func (q queuer) repinPast(ctx context.Context) error {
 	if !p.asked.FollowsHelm() && len(p.set.Idle) == 0 && !slices.ContainsFunc(p.set.Targets, runsWhenChanged) {
 		return nil
 	}
-	if recorded, _ := p.reader.Inventory(ctx); recorded.Claim.Operation == state.ID && !recorded.Claim.Unfinished() {
+	recorded, _ := p.reader.Inventory(ctx)
+	if recorded.Claim.Operation == state.ID && !recorded.Claim.Unfinished() {
 		return nil // the step is replayed, and the success that is recorded is the operation's own
 	}
 	fresh, err := p.sc.passOf(*state)
@@ -118,6 +119,9 @@ func (q queuer) repinPast(ctx context.Context) error {
 		return err
 	}
 	fresh.reader, fresh.source, fresh.asked.Upgrade = p.reader, p.source, state.Upgrade
+	if state.Upgrade && p.asked.FollowsHelm() && !recorded.Exists() { // the operation before it may have been a deletion
+		fresh.source, fresh.asked.Upgrade = nil, false
+	}
 	if err := fresh.loadSet(ctx); err != nil || fresh.asked.Upgrade == state.Upgrade && slices.Equal(fresh.asked.UnchangedHooks, state.UnchangedHooks) {
 		return err
 	}

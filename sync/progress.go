@@ -35,8 +35,8 @@ type progress struct {
 	paused  bool
 	waits   []Wait
 	watches []live.Interest
-	// stalled is set if the stage's prunes have waited so long for an object to be gone that its writes go ahead.
-	stalled bool
+	// stall is set if the stage's prunes have waited so long for an object to be gone that its writes go ahead.
+	stall *stall
 	// lookAgain, unless zero, is the latest time for the next step. It counts only if it is sooner than the next poll.
 	lookAgain time.Time
 	// windowOpens is when the sync windows next change, while they block the step. The step does not poll before then.

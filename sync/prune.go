@@ -105,7 +105,7 @@ func (pr pruner) remove(ctx context.Context, pending []schedule.Batch, here *sta
 	if afterOthers {
 		batch = schedule.Batch{Removals: here.current(batch.Removals), After: here.current(batch.After)}
 	}
-	pr.awaitEarlier(batch.After)
+	pr.awaitEarlier(batch.After, here.batches)
 	pr.awaitUsers(batch.Removals)
 	pr.holdForConfirmation(stageRemovals{batches: []schedule.Batch{batch}})
 	if pr.op.paused {
@@ -127,15 +127,36 @@ func (pr pruner) awaitGone(removals []*decide.Removal) {
 	}
 }
 
+// stall describes prunes that wait for a finalizer.
+type stall struct {
+	// pruned are the kinds of which no new object is created yet, as the stage prunes others of the same kind.
+	pruned map[schema.GroupKind]bool
+}
+
+// holds reports whether a write still has to wait for the prunes. A nil stall holds none.
+func (s *stall) holds(d *decide.Decision) bool {
+	return s != nil && d.Action == decide.Create && s.pruned[d.Object.Key.GroupKind()]
+}
+
 // awaitEarlier is awaitGone for the objects that a batch comes after. It notes when they have stalled the stage.
-func (pr pruner) awaitEarlier(removals []*decide.Removal) {
+func (pr pruner) awaitEarlier(removals []*decide.Removal, batches []schedule.Batch) {
 	op := pr.op
 	if pr.awaitGone(removals); !op.paused || len(pr.pass.schedule.Writes(op.here())) == 0 {
 		return
 	}
-	left := stallPatience - op.waitedFor(WaitForDeletion)
-	if op.stalled = left <= 0; !op.stalled {
-		op.lookAgainBy(op.clock.Now().Add(left))
+	waited := op.waitedFor(WaitForDeletion)
+	if waited < stallPatience {
+		op.lookAgainBy(op.clock.Now().Add(stallPatience - waited))
+		return
+	}
+	op.stall = &stall{pruned: map[schema.GroupKind]bool{}}
+	if waited < predecessorPatience {
+		op.lookAgainBy(op.clock.Now().Add(predecessorPatience - waited))
+		for _, batch := range batches {
+			for _, r := range batch.Removals {
+				op.stall.pruned[r.Key.GroupKind()] = true
+			}
+		}
 	}
 }
 

@@ -24,7 +24,7 @@ type step struct {
 	crew
 	// applier lasts for the whole step, as it remembers changed CRDs and more from stage to stage.
 	applier *applier
-	// resumed is set in a call of Resume, until it has looked for drift in what the operation wrote before its pause.
+	// resumed is set in a call of Resume, until it has undone any drift in what the operation wrote before its pause.
 	resumed bool
 }
 
@@ -165,7 +165,8 @@ func (s *step) recoverFrom(ctx context.Context, next transition, err error) (tra
 // act runs the cursor's activity. That moves the cursor, pauses the step, ends the operation or returns an error.
 func (s *step) act(ctx context.Context) (transition, error) {
 	state := &s.op.state
-	activity := state.Cursor.Activity
+	s.resumed = s.resumed && mayHeal(*state)
+	activity, heals := state.Cursor.Activity, len(state.Healing.Objects) > 0 || s.resumed
 	switch {
 	case state.Phase == Terminating && (activity != finishing || len(state.Failures) == 0):
 		return hookRunner(s.crew).terminate(ctx)
@@ -175,13 +176,7 @@ func (s *step) act(ctx context.Context) (transition, error) {
 		s.op.record(s.pass.sc.policy.denials...)
 		return toGivingUp, nil
 	}
-	same, err := s.loadSchedule(ctx)
-	if same && s.resumed {
-		s.resumed = false
-		healer(s.crew).noteDrift(ctx)
-	}
-	heals := len(state.Healing.Objects) > 0
-	switch {
+	switch same, err := s.loadSchedule(ctx); {
 	case err != nil:
 		return stay, err
 	case !same:
@@ -195,6 +190,10 @@ func (s *step) act(ctx context.Context) (transition, error) {
 	}
 	switch err := s.checkReviewedManifests(ctx); {
 	case err != nil:
+		return stay, err
+	case s.resumed:
+		err := s.applier.catchUp(ctx)
+		s.resumed = err != nil || s.op.paused
 		return stay, err
 	case heals:
 		return stay, s.applier.heal(ctx)
@@ -214,7 +213,7 @@ func (s *step) act(ctx context.Context) (transition, error) {
 // prune runs the stage's prunes, and its writes too if the prunes have stalled and need no confirmation.
 func (s *step) prune(ctx context.Context) (transition, error) {
 	next, err := pruner(s.crew).run(ctx)
-	if s.op.stalled && !slices.ContainsFunc(s.op.waits, func(w Wait) bool { return w.For == WaitForConfirmation }) {
+	if s.op.stall != nil && !slices.ContainsFunc(s.op.waits, func(w Wait) bool { return w.For == WaitForConfirmation }) {
 		s.applier.runAhead(ctx)
 	}
 	return next, err

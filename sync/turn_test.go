@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/syncline-io/syncline/sync"
@@ -263,6 +264,24 @@ func TestASyncThatWaitsForADeletionInstallsTheApplicationAgain(t *testing.T) {
 	}
 }
 
+func TestSyncsThatWaitForADeletionKeepTheirOrderAndAreInstalls(t *testing.T) {
+	helmHooks := []string{job("install", "v1", "helm.sh/hook: pre-install"), job("upgrade", "v1", "helm.sh/hook: pre-upgrade")}
+	a := newApp(t, stays, job("pre", "v1", hook("PreDelete"))).options("HelmHooks=helm")
+	a.sync(prune)
+	a.cluster.Hold(jobKey("pre"))
+	removal, b, c := a.run(deletion), a.rival(append(helmHooks, configMap("version", "1"))...), a.rival(newer...)
+	c.cfg.Holder = "third"
+	older, later := b.run(prune), c.run(prune)
+	a.cluster.Release(jobKey("pre"))
+	a.succeeded(a.advance(removal))
+
+	b.succeeded(b.advance(older))
+	assert.True(t, a.exists(jobKey("install")))
+	assert.False(t, a.exists(jobKey("upgrade")))
+	c.succeeded(c.advance(later))
+	c.requireNewer()
+}
+
 func TestADeletionThatALaterOneHasFinishedDoesNotBringTheInventoryBack(t *testing.T) {
 	a := newApp(t, stays, job("pre", "v1", hook("PreDelete")), job("post", "v1", hook("PostDelete")))
 	a.sync(prune)
@@ -386,6 +405,45 @@ func TestAResumedSyncDoesNotSucceedOverAManifestThatHasChanged(t *testing.T) {
 			assert.Equal(t, sync.Synced, a.compare().Sync)
 		})
 	}
+	t.Run("and fails if it cannot", func(t *testing.T) {
+		a, state := passed(t)
+		require.NoError(t, a.cluster.Remove(secretKey("s")))
+		a.fail(fake.VerbCreate, secretKey("s"), errForbidden)
+		result, _ := a.context().Resume(t.Context(), state)
+		assert.Equal(t, sync.Failed, result.State.Phase, result.State.Message)
+		assert.False(t, a.exists(configMapKey("last")))
+	})
+	t.Run("someone else's apply is drift", func(t *testing.T) {
+		a, state := passed(t)
+		require.NoError(t, a.cluster.Edit(secretKey("s"), "kubectl-client-side-apply", func(obj *unstructured.Unstructured) {
+			annotations := obj.GetAnnotations()
+			annotations["kubectl.kubernetes.io/last-applied-configuration"] = `{"apiVersion":"v1","kind":"Secret","data":{"a":"eA=="}}`
+			obj.SetAnnotations(annotations)
+			obj.Object["data"] = map[string]any{"a": "eA=="}
+		}))
+		_, err := a.context().Resume(t.Context(), state)
+		require.NoError(t, err)
+		assert.Equal(t, sync.Synced, a.compare().Sync)
+	})
+	t.Run("a value that the Renderer calls random is no edit", func(t *testing.T) {
+		a, state := passed(t)
+		inner := a.cfg.Renderer
+		a.docs[0] = strings.Replace(a.docs[0], "broken", "another", 1)
+		a.cfg.Renderer = render.Func(func(ctx context.Context, req render.Request) (render.Result, error) {
+			result, err := inner.Render(ctx, req)
+			result.Manifests[0].Random = true
+			return result, err
+		})
+		a.succeeded(a.advance(state))
+	})
+	t.Run("nor is the time in a hook's annotation", func(t *testing.T) {
+		a := newApp(t, job("migrate", "v1", hook("PreSync"), "at: noon"), deployment("web", 1), configMap("last", "", wave(1)))
+		a.cluster.Hold(deploymentKey("web"))
+		state := a.run(prune)
+		a.cluster.Release(deploymentKey("web"))
+		a.docs[0] = job("migrate", "v1", hook("PreSync"), "at: midnight")
+		a.succeeded(a.advance(state))
+	})
 	t.Run("but drift is no such change", func(t *testing.T) {
 		a, state := passed(t)
 		a.set(secretKey("s"), "eA==", "data", "a")

@@ -79,6 +79,9 @@ type Result struct {
 type Manifest struct {
 	Object *unstructured.Unstructured
 	Origin Origin
+	// Random is set if the object has values that another process would render differently. An operation that is resumed
+	// then does not take it for an edited manifest.
+	Random bool
 }
 
 // Skipped is a file that holds no manifests.

@@ -2,14 +2,17 @@ package decide
 
 import (
 	"context"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/diff"
 	"github.com/syncline-io/syncline/internal/builtin"
 	"github.com/syncline-io/syncline/internal/crd"
+	"github.com/syncline-io/syncline/internal/tracking"
 	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/internal/desired"
+	"github.com/syncline-io/syncline/sync/internal/lists"
 )
 
 // kubectlApply is the field manager of kubectl's client-side apply, whose last-applied annotation Syncline shares.
@@ -41,4 +44,20 @@ func (c Decider) withoutRefusedNulls(ctx context.Context, o *desired.Object) *un
 		return o.Body
 	}
 	return &unstructured.Unstructured{Object: c.Server.CustomSchema(ctx, o).WithoutNulls(o.Body.Object)}
+}
+
+// ManifestEdits returns the differences that come from a change to the manifest since the application last wrote the object.
+// It returns none where that cannot be told: after someone else's client-side apply, whose record has replaced ours, and for a
+// hook that is applied on the server, which has no record. A hook's annotations do not count, as charts put the time in them.
+func (d *Decision) ManifestEdits() []diff.Change {
+	o := d.Object
+	if d.Current() == nil || o.Spec.Hook && o.Is(options.ServerSideApply) {
+		return nil
+	}
+	if !o.Is(options.ServerSideApply) && tracking.Annotation(d.Live, lastApplied) != "" && !ownsAnnotation(d.Live, d.Manager, lastApplied) {
+		return nil
+	}
+	return lists.Filter(d.Diff().Changes, func(c diff.Change) bool {
+		return c.Cause == diff.CauseManifest && (!o.Spec.Hook || !strings.Contains(c.Path, "/metadata/annotations") && c.Path != "/metadata/finalizers")
+	})
 }

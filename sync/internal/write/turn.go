@@ -292,7 +292,7 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 		if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
 			standing.Inventory, standing.Doomed = "", false
 		}
-		if uid == "" && t.hasOutwaitedDeletion() {
+		if t.hasOutwaitedDeletion() {
 			*standing = Standing{After: standing.After - earlierInventory, Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
 		}
 		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
@@ -314,7 +314,7 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 	}
 }
 
-// hasOutwaitedDeletion reports whether a missing inventory is the work of the deletion that a sync has been waiting for.
+// hasOutwaitedDeletion reports whether the end of the inventory that it knew is the work of the deletion that a sync has been waiting for.
 // That is known only if the sync has seen that deletion's claim a moment ago.
 func (t *Turn) hasOutwaitedDeletion() bool {
 	return t.standing.BehindDeletion && !t.standing.Begun && !t.Request.Delete && t.clock.Since(t.standing.SeenAt.Time).Abs() < Lapse

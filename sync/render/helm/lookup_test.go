@@ -225,6 +225,7 @@ func TestOnlyAChartThatMayBeRandomIsRunTwice(t *testing.T) {
 		program, runs := counted(t)
 		result := mustRender(t, app(probe(expression, maps.Clone(want.more)), helm.Options{Program: program}), render.Request{})
 		assert.Equal(t, want.runs, runs(), expression)
+		assert.Equal(t, strings.Contains(want.warning, "is random"), result.Manifests[0].Random, expression)
 		require.Len(t, result.Warnings, min(len(want.warning), 1), expression)
 		assert.True(t, want.warning == "" || strings.HasPrefix(result.Warnings[0].Message, want.warning), result.Warnings)
 	}

@@ -53,7 +53,7 @@ func (j *job) compareRuns(result *render.Result, again []render.Manifest, blind 
 	for _, m := range again {
 		others[cluster.KeyOf(m.Object)] = append(others[cluster.KeyOf(m.Object)], m.Object.Object)
 	}
-	for _, m := range result.Manifests {
+	for i, m := range result.Manifests {
 		key, fields := cluster.KeyOf(m.Object), []string{"/metadata/name"}
 		if len(others[key]) > 0 {
 			other := others[key][0]
@@ -66,6 +66,7 @@ func (j *job) compareRuns(result *render.Result, again []render.Manifest, blind 
 			fields = append(fields[:mostFieldsNamed], fmt.Sprintf("and %d more", len(fields)-mostFieldsNamed))
 		}
 		if len(fields) > 0 {
+			result.Manifests[i].Random = true
 			message := fmt.Sprintf("%s %s is random in %s", key.Kind, key.Name, j.hideSensitive(strings.Join(fields, ", ")))
 			if !blind {
 				message += ", so it differs whenever Helm runs again: give the chart a value for that, or ignore the difference"
