@@ -146,6 +146,7 @@ func TestAWorkloadRollsInTheSyncThatPrunesItsOptionalConfigMap(t *testing.T) {
 	a := newApp(t, configMap("used", "1"), workload)
 	a.sync(prune)
 	assert.Equal(t, sync.ActionUnchanged, a.desire(workload).plannedTask(sync.Request{}, restarted).Action)
+	assert.Equal(t, sync.ActionUnchanged, a.plannedTask(sync.Request{Prune: true, AddOptions: []string{"PruneLast=true"}}, restarted).Action)
 	assert.Contains(t, a.plannedTask(prune, restarted).Reason, "it rolls")
 	_, err := a.context().Sync(t.Context(), prune)
 	require.NoError(t, err)

@@ -115,9 +115,14 @@ func (c Decider) dropsDigest(ctx context.Context, o *desired.Object) bool {
 	return schema != nil && len(schema.Check(stamped).UnknownFields) > len(schema.Check(o.Body).UnknownFields)
 }
 
-// prunes reports whether the operation deletes a live object that is not desired. The object may be nil.
+// prunes reports whether the operation deletes a live object that is not desired, and not only after its last wave. The
+// object may be nil.
 func (c Decider) prunes(obj *unstructured.Unstructured) bool {
-	return obj != nil && !c.Config.Comparing && c.Judge.MayDelete(Deletion{Purpose: ToPrune, Live: obj}).Keep == ""
+	if obj == nil || c.Config.Comparing {
+		return false
+	}
+	removal := c.Judge.Rejudge(Deletion{Live: obj})
+	return removal.Due() && !removal.Last
 }
 
 // findings sum up the ConfigMaps and Secrets of one workload.
