@@ -208,8 +208,6 @@ func TestAppChoosesAnApplicationOfASet(t *testing.T) {
 
 	assert.Contains(t, w.run("", "plan --app edge-east"+flags).stdout, "Create ConfigMap shop/edge by server-side apply")
 	assert.Contains(t, w.run("", "plan --app base"+flags).stdout, "Create ConfigMap shop/base by client-side apply")
-	assert.Contains(t, w.run("", "plan --app base"+flags).stderr, "--clusters has no effect")
-	assert.NotContains(t, w.run("", "plan --app edge-east"+flags).stderr, "--clusters has no effect")
 	assert.Regexp(t, "no Application of that name, only .*edge-east", w.run("", "plan --app edge-west"+flags).stderr)
 	assert.Contains(t, w.run("", "diff --base main --app edge-east"+flags).stderr, "needs --all")
 }

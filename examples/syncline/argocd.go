@@ -9,13 +9,17 @@ import (
 
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/appset"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/render"
 )
 
-// loadArgoCD reads --application, --project and --global-project, and reports the faults of all.
-func (s *session) loadArgoCD(ctx context.Context, v verb) error {
+// loadArgoCD reads --clusters, and then --application, --project and --global-project, of which it reports all faults.
+func (s *session) loadArgoCD(ctx context.Context, v verb) (err error) {
 	f := &s.flags
+	if s.clusters, err = parseFile(ctx, f.clustersFile, layerApplication, s.contents, appset.ParseClusters); err != nil {
+		return err
+	}
 	var applications []argocd.Application
 	documents, appErr := s.applicationDocuments(ctx)
 	if appErr == nil {
@@ -50,9 +54,6 @@ func (s *session) loadArgoCD(ctx context.Context, v verb) error {
 func (s *session) readApplications(ctx context.Context, documents []argocd.Document, v verb) ([]argocd.Application, error) {
 	switch f := &s.flags; {
 	case !mayBeGenerated(f.app.Name, documents):
-		if f.clustersFile != "" {
-			s.warn(sync.Warning{Message: "--clusters has no effect without --all, unless an ApplicationSet generates the application"})
-		}
 		return s.applicationsAmong(ctx, documents)
 	case f.review.base != "":
 		return nil, usageError("%s has an ApplicationSet, which needs --all with --base%s", f.applicationFile,

@@ -67,3 +67,27 @@ func TestNoVerbContactsTheWrongCluster(t *testing.T) {
 		assert.Empty(t, x.fake.Requests(), verb)
 	}
 }
+
+func TestAClusterSecretSaysWhereADestinationIs(t *testing.T) {
+	set := strings.Replace(fmt.Sprintf(clusterSet, "https://git.example/a"), `server: "{{server}}"`, `name: "{{name}}"`, 1)
+	for _, tt := range []struct {
+		server, flags string
+		code          int
+		want          string
+	}{
+		{"https://europe.example", "", 2, "east is another cluster in the kubeconfig"},
+		{"https://asia.example", "", 2, "east is at https://asia.example by --clusters"},
+		{"https://asia.example", " --context dev", 0, "than the one that --context chose"},
+		{"https://europe.example", " --context prod", 0, ""},
+		{"https://lab.example", "", 0, ""},
+		{"https://kubernetes.default.svc", "", 0, ""},
+	} {
+		clusters := " --clusters " + ruleFile(t, strings.Replace(clusterSecret, "https://east.example", tt.server, 1))
+		for _, documents := range []string{set, memberApplication("https://git.example/a", "edge-east", "east", 0)} {
+			got := withTwoClusters(t).run(configMap("a"), "sync - --app edge-east --application "+ruleFile(t, documents)+clusters+tt.flags)
+			assert.Equal(t, tt.code, got.code, got.stderr)
+			assert.Contains(t, got.stderr, tt.want)
+			assert.Equal(t, tt.want != "", strings.Contains(got.stderr, "spec.destination"), got.stderr)
+		}
+	}
+}

@@ -17,6 +17,7 @@ import (
 	"github.com/syncline-io/syncline/permissions"
 	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
+	"github.com/syncline-io/syncline/sync/argocd/appset"
 	"github.com/syncline-io/syncline/sync/autosync"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/cluster/fake"
@@ -47,6 +48,8 @@ type session struct {
 	application argocd.Application
 	project     *argocd.Project
 	registry    health.Registry
+	// clusters are those of --clusters, for a single application.
+	clusters []appset.Cluster
 
 	// base and head are the sides of diff --base.
 	base, head side
