@@ -66,10 +66,13 @@ func (s *session) readApplications(ctx context.Context, documents []argocd.Docum
 	}
 }
 
-// applicationsAmong reads the Applications among the documents of --application, and fails if there is none.
+// applicationsAmong reads the Applications among the documents of --application, and fails if there is none. If --app
+// names one of them, it reads only that one, so that a fault in another does not matter.
 func (s *session) applicationsAmong(ctx context.Context, documents []argocd.Document) (all []argocd.Application, err error) {
 	file := s.flags.applicationFile
-	if !s.head.versioned && !isDirectory(file) {
+	if named := applicationsNamed(s.flags.app.Name, documents); len(named) > 0 {
+		documents = named
+	} else if !s.head.versioned && !isDirectory(file) {
 		return parseFile(ctx, file, layerApplication, s.contents, argocd.ParseApplications)
 	}
 	for _, doc := range documents {
@@ -85,6 +88,12 @@ func (s *session) applicationsAmong(ctx context.Context, documents []argocd.Docu
 		return nil, &sync.Error{Layer: layerApplication, Code: sync.ErrInvalidInput, Err: err}
 	}
 	return all, nil
+}
+
+func applicationsNamed(name string, documents []argocd.Document) []argocd.Document {
+	return slices.DeleteFunc(slices.Clone(documents), func(doc argocd.Document) bool {
+		return name == "" || doc.Kind() != argocd.KindApplication || doc.Object.GetName() != name
+	})
 }
 
 // mayBeGenerated reports whether the documents have an ApplicationSet, and no Application of that name. An empty name matches any.

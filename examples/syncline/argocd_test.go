@@ -221,3 +221,13 @@ func TestAdoptFindsWhatArgoCDLeftBehind(t *testing.T) {
 		assert.Equal(t, tt.found, x.fake.Object(configMapKey("old")) == nil, tt.flags)
 	}
 }
+
+func TestAFaultInAnotherApplicationDoesNotBlockTheChosenOne(t *testing.T) {
+	good, faulty := applicationOf("a", "{repoURL: 'https://git.example/a', path: a}"), applicationOf("b", "{nonsense: 1}")
+	for _, documents := range []string{writeFiles(t, map[string]string{"a.yaml": good, "b.yaml": faulty}), ruleFile(t, good+faulty)} {
+		for name, code := range map[string]int{"a": 0, "b": 2} {
+			got := newTool(t).run(configMap("a"), "manifests - --app "+name+" --application "+documents)
+			assert.Equal(t, code, got.code, got.stderr)
+		}
+	}
+}
