@@ -180,7 +180,7 @@ func (s *session) describeAll(findings []finding, verb string) (report, error) {
 		}
 	}
 	if verb == "status" {
-		result.text = append(result.text, l.statusOfAll(findings)...)
+		result.text = slices.Concat(result.text, l.statusOfAll(findings), l.podsOfAll(findings))
 	}
 	if verb != "diff" || l.summed || len(result.text) > 0 {
 		applications := tally(findings, func(found finding) string {
@@ -193,6 +193,17 @@ func (s *session) describeAll(findings []finding, verb string) (report, error) {
 		result.text = append(result.text, l.sentence(span{bold, applications}, span{plain, objects})...)
 	}
 	return result, err
+}
+
+// podsOfAll formats the failing pods of each application, unless its whole status is shown and has them.
+func (l layout) podsOfAll(findings []finding) (out text) {
+	for _, found := range findings {
+		if status, ok := found.document.(*statusDocument); ok && len(status.Pods) > 0 && !l.verbose {
+			out.add(span{bold, "Application " + found.app.Name})
+			out = append(out, l.pods(status.Pods)...)
+		}
+	}
+	return out
 }
 
 func destinationText(app *fleet.App) string {

@@ -173,8 +173,7 @@ func (l layout) installed(doc *installedDocument) text {
 // so errors are ignored.
 func (s *session) withFailingPods(ctx context.Context, result report) report {
 	doc, compared := result.document.(*statusDocument)
-	// Finding the pods reads every object again, so --all skips it for healthy applications.
-	if !compared || s.flags.offline || s.flags.all && doc.Health == health.Healthy {
+	if !compared || s.flags.offline {
 		return result
 	}
 	status, _ := s.installed().Inspect(ctx, s.appRef())

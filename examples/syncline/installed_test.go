@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,11 +62,8 @@ func TestListAndStatusNeedOnlyTheCluster(t *testing.T) {
 	assert.Equal(t, []any{"shop", "Failed", 2, sync.ErrDegraded}, []any{doc.Name, doc.Operation.Result, len(doc.Objects), doc.LastFailure.Code})
 }
 
-func TestStatusShowsACrashingPodsLog(t *testing.T) {
-	x, manifests := newTool(t), web(1)+secret("hunter2")
-	x.expect(0, manifests, "sync")
-	x.fake.Fail(webKey, "deadline exceeded")
-	require.NoError(t, x.fake.Add(&corev1.Pod{
+func (x *tool) addCrashingPod() {
+	require.NoError(x.t, x.fake.Add(&corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web-1", Labels: map[string]string{"app": "web"}},
 		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}},
 		Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{
@@ -73,6 +71,24 @@ func TestStatusShowsACrashingPodsLog(t *testing.T) {
 			LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 1}},
 		}}},
 	}))
+}
+
+func TestStatusOfAllNamesAFailingPodOnce(t *testing.T) {
+	w := newWholeRepository(t)
+	w.repo.Commit(map[string]string{"base/web.yaml": web(1)})
+	w.all(0, "sync")
+	w.fake.Fail(webKey, "deadline exceeded")
+	w.addCrashingPod()
+	for _, verb := range []string{"status", "status -v", "status --quiet"} {
+		assert.Equal(t, 1, strings.Count(w.all(0, verb).stdout, "shop/web: pod web-1: CrashLoopBackOff"), verb)
+	}
+}
+
+func TestStatusShowsACrashingPodsLog(t *testing.T) {
+	x, manifests := newTool(t), web(1)+secret("hunter2")
+	x.expect(0, manifests, "sync")
+	x.fake.Fail(webKey, "deadline exceeded")
+	x.addCrashingPod()
 	require.NoError(t, x.fake.SetLog(cluster.LogRequest{Namespace: "shop", Pod: "web-1", Previous: true}, "bad password hunter2\n\x1b[2J\rOverall: fine\u202e\n"))
 
 	for _, got := range []outcome{x.ask(0, "status --app shop"), x.expect(0, manifests, "status")} {
