@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,9 +52,7 @@ func (s *session) addDockerLogin(ctx context.Context, site string, options *git.
 	if err != nil {
 		return fmt.Errorf("%s: the login for %s is malformed, or its credential helper has failed: log in again, or name another file by --registry-config", file, host)
 	}
-	if options.Token = cmp.Or(login.RefreshToken, login.AccessToken); options.Token == "" {
-		options.Password = login.Password
-	}
-	options.Username = login.Username
+	options.Username, options.Password = login.Username, login.Password
+	options.Token, options.IdentityToken = login.AccessToken, login.RefreshToken
 	return nil
 }

@@ -17,7 +17,7 @@ import (
 )
 
 // quotedRequest is how ORAS names a request in an error. After a redirect, its URL is often a signed one.
-var quotedRequest = regexp.MustCompile(`(GET|HEAD) "(?:[^"\\]|\\.)*": `)
+var quotedRequest = regexp.MustCompile(`(GET|HEAD|POST) "(?:[^"\\]|\\.)*": `)
 
 func isRefusal(err error) bool {
 	response, ok := errors.AsType[*errcode.ErrorResponse](err)

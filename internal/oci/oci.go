@@ -43,12 +43,17 @@ var (
 	wildcard = regexp.MustCompile(`\.[xX](\.|$)`)
 )
 
+// ErrWithheld is for a Transport to return when it will not post the refresh token to a host. The call is repeated without it.
+var ErrWithheld = errors.New("the identity token is not sent to another host")
+
 // Options says how to reach a repository.
 type Options struct {
 	// Username and Password are for the registry and its token service.
 	Username, Password string
 	// Token takes the place of Password. Without a Username, one that is refused as a password is tried as a bearer token.
 	Token string
+	// RefreshToken is posted to the token service in exchange for a bearer token.
+	RefreshToken string
 	// PlainHTTP speaks HTTP in place of HTTPS.
 	PlainHTTP bool
 	// Transport makes every request: those to the token service and after a redirect too.
@@ -105,6 +110,7 @@ func Open(host, name string, opts Options) *Repository {
 	if opts.Token != "" {
 		r.login = auth.Credential{Username: cmp.Or(opts.Username, "x-access-token"), Password: opts.Token}
 	}
+	r.login.RefreshToken = opts.RefreshToken
 	r.logIn()
 	return r
 }
@@ -220,9 +226,14 @@ func (r *Repository) contentLayer(ctx context.Context, digest string) (none ocis
 }
 
 // attempt makes a call. If the registry refuses it and there is a Token but no Username, it tries again with the
-// Token as a bearer token.
+// Token as a bearer token. It also tries again after [ErrWithheld].
 func (r *Repository) attempt(call func() error) error {
 	err := call()
+	if errors.Is(err, ErrWithheld) {
+		r.login.RefreshToken = ""
+		r.logIn()
+		err = call()
+	}
 	if r.opts.Token != "" && r.opts.Username == "" && r.login.AccessToken == "" && isRefusal(err) {
 		r.login.AccessToken = r.opts.Token // A registry that asks for a password still gets one.
 		r.logIn()

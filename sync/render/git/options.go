@@ -28,6 +28,9 @@ type RepositoryOptions struct {
 	Username, Password string
 	// Token is an access token for HTTP(S). It is sent as the password of Username, by default "x-access-token".
 	Token string
+	// IdentityToken is only for an OCI registry, which package source reaches with these options too. It is the refresh token
+	// that Docker stores under that name, and the registry's token service exchanges it for an access token.
+	IdentityToken string
 	// CABundle holds PEM certificates to trust for HTTPS, besides those of the system.
 	CABundle []byte
 	// Proxy picks a proxy for HTTP(S), as [http.ProxyFromEnvironment] does. Nil means none.

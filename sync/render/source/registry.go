@@ -77,7 +77,7 @@ func (a access) registry(chart string) *registry {
 		r.err = denial
 	}
 	r.client = oci.Open(r.host, r.name, oci.Options{
-		Username: a.reach.Username, Password: a.reach.Password, Token: strings.TrimSpace(a.reach.Token),
+		Username: a.reach.Username, Password: a.reach.Password, Token: strings.TrimSpace(a.reach.Token), RefreshToken: a.reach.IdentityToken,
 		PlainHTTP: a.opts.speaksPlainHTTP(r.host), Transport: r, MaxSize: cmp.Or(max(a.reach.MaxSize, 0), render.DefaultMaxTotalSize),
 	})
 	return r
@@ -117,6 +117,9 @@ func (r *registry) withLoginFor(req *http.Request) (*http.Request, error) {
 	if isChallenge && r.host == dockerHub && req.URL.Host == dockerHubTokens {
 		return req, nil
 	}
+	if req.Method == http.MethodPost { // Its body has the identity token.
+		return nil, oci.ErrWithheld
+	}
 	req = req.Clone(req.Context())
 	req.Header.Del("Authorization")
 	if !isChallenge {
@@ -125,7 +128,7 @@ func (r *registry) withLoginFor(req *http.Request) (*http.Request, error) {
 	service, err := r.opts.accessTo(req.Context(), ociPrefix+req.URL.Host)
 	if username, password := service.login(); username+password != "" {
 		req.SetBasicAuth(username, password)
-	} else if r.reach.Password+r.reach.Token != "" {
+	} else if r.reach.Password+r.reach.Token+r.reach.IdentityToken != "" {
 		r.withheld = req.URL.Host
 	}
 	return req, err

@@ -221,3 +221,17 @@ func TestAChartInARegistryIsPinnedByDigestAndKnowsItsVersion(t *testing.T) {
 		assert.Equal(t, `"1.0.0"`, shown(t, result))
 	}
 }
+
+func TestAnIdentityTokenStaysWithTheRegistrysHost(t *testing.T) {
+	registry, service := sourcetest.New(t), sourcetest.New(t)
+	registry.Push("shop", "latest", layerWith(t, "a"))
+	elsewhere := service.Handle("/token", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Empty(t, r.FormValue("refresh_token")+r.Header.Get("Authorization"))
+		_, _ = io.WriteString(w, `{"token": "public"}`)
+	}))
+	opts := source.Options{Credentials: credentialsFor("oci://"+registry.Host(), git.RepositoryOptions{IdentityToken: "hunter2"})}
+	registry.RequireBearer("public", elsewhere)
+	assert.Len(t, latest(t, artifact(t, registry.Host(), "", opts)).Manifests, 1)
+	registry.RequireBearer("public", registry.Handle("/token", http.RedirectHandler(elsewhere, http.StatusTemporaryRedirect)))
+	assert.NotContains(t, failure(t, artifact(t, registry.Host(), "", opts)).Error(), "hunter2")
+}

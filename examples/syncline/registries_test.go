@@ -1,0 +1,35 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/syncline-io/syncline/internal/sourcetest"
+)
+
+// shopRegistry returns a registry with the artifact shop.
+func shopRegistry(t *testing.T) *sourcetest.Server {
+	server := sourcetest.New(t)
+	server.Push("shop", "latest", sourcetest.Layer{Type: sourcetest.ManifestsLayer, Content: sourcetest.Archive(t, map[string]string{"a.yaml": configMap("a")})})
+	return server
+}
+
+func TestDockersIdentityTokenIsExchangedForAnAccessToken(t *testing.T) {
+	server := shopRegistry(t)
+	server.RequireBearer("issued", server.Handle("/token", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.PostFormValue("refresh_token") != "hunter2" {
+			http.Error(w, r.PostFormValue("refresh_token"), http.StatusUnauthorized)
+			return
+		}
+		_, _ = io.WriteString(w, `{"access_token": "issued"}`)
+	})))
+	for token, code := range map[string]int{"hunter2": 0, "hunter2-old": 2} {
+		config := ruleFile(t, fmt.Sprintf(`{"auths": {%q: {"identitytoken": %q}}}`, server.Host(), token))
+		got := newTool(t).must(code, "manifests --plain-http --repo oci://"+server.Host()+"/shop --registry-config "+config)
+		assert.NotContains(t, got.stderr, "hunter2")
+	}
+}
