@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -49,10 +50,19 @@ func (s *session) addDockerLogin(ctx context.Context, site string, options *git.
 	}
 	host := strings.TrimPrefix(site, registryScheme)
 	login, err := store.Get(ctx, credentials.ServerAddressFromRegistry(host))
-	if err != nil {
+	if lacksHelper(err) {
+		s.helperWarning.Do(func() {
+			s.console.warn(file + " names a credential helper that is not installed, so its logins are not used: install it, or name another file by --registry-config")
+		})
+	} else if err != nil {
 		return fmt.Errorf("%s: the login for %s is malformed, or its credential helper has failed: log in again, or name another file by --registry-config", file, host)
 	}
 	options.Username, options.Password = login.Username, login.Password
 	options.Token, options.IdentityToken = login.AccessToken, login.RefreshToken
 	return nil
+}
+
+// lacksHelper reports whether a credential helper's program was not found. For Docker Desktop's, ORAS says so only in words.
+func lacksHelper(err error) bool {
+	return errors.Is(err, exec.ErrNotFound) || err != nil && strings.Contains(err.Error(), "Docker Desktop seems not running")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,5 +32,14 @@ func TestDockersIdentityTokenIsExchangedForAnAccessToken(t *testing.T) {
 		config := ruleFile(t, fmt.Sprintf(`{"auths": {%q: {"identitytoken": %q}}}`, server.Host(), token))
 		got := newTool(t).must(code, "manifests --plain-http --repo oci://"+server.Host()+"/shop --registry-config "+config)
 		assert.NotContains(t, got.stderr, "hunter2")
+	}
+}
+
+func TestAMissingCredentialHelperDoesNotBlockAPublicRegistry(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	server := shopRegistry(t)
+	for _, config := range []string{`{"credsStore": "absent"}`, `{"credsStore": "desktop.exe"}`, fmt.Sprintf(`{"credHelpers": {%q: "absent"}}`, server.Host())} {
+		got := newTool(t).must(0, "manifests --plain-http --repo oci://"+server.Host()+"/shop --registry-config "+ruleFile(t, config))
+		assert.Equal(t, 1, strings.Count(got.stderr, "credential helper that is not installed"), got.stderr)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	gosync "sync"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -62,7 +63,9 @@ type session struct {
 	// pins are the versions of dependencies that the resumed operation began with.
 	pins        string
 	secretFiles secretFiles
-	desired     render.Result
+	// helperWarning warns of a missing credential helper. Renders find that out side by side.
+	helperWarning gosync.Once
+	desired       render.Result
 	// asUpgrade renders the revision of desired as an upgrade.
 	asUpgrade render.Func
 
