@@ -3,12 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/pflag"
 
-	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/appset"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
@@ -86,7 +84,7 @@ func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 	if err := errors.Join(err, globalErr, clustersErr); err != nil {
 		return fleet.Config{}, err
 	}
-	s.aimToken(fleet.References(documents))
+	s.aimToken(documents)
 	options := argocd.Options{
 		ControlPlaneNamespace: f.argoNamespace, InstallationID: f.app.ArgoCD.InstallationID, TrackingLabel: f.app.ArgoCD.TrackingLabel,
 		Source: s.sourceOptions(),
@@ -95,24 +93,6 @@ func (s *session) fleetConfig(ctx context.Context) (fleet.Config, error) {
 		Documents: read, GlobalProjects: global, Clusters: clusters, Sync: s.baseConfig(), Options: options, Adjust: s.adjust,
 		Replace: fleet.Replacement{Repository: f.source.repo, To: f.source.revision}, Interval: f.loop.interval,
 	}, nil
-}
-
-// aimToken gives the token to the one Git server that the documents name, unless a flag has chosen.
-func (s *session) aimToken(followed []fleet.Reference) {
-	if s.tokenSite() != "" || s.flags.credentials.tokenFile == "" && s.env.getenv(tokenVariable) == "" {
-		return
-	}
-	var sites []string
-	for _, f := range followed {
-		if site := siteOf(f.Repository); site != "" && !slices.Contains(sites, site) {
-			sites = append(sites, site)
-		}
-	}
-	if len(sites) == 1 {
-		s.flags.credentials.tokenFor = sites[0]
-		return
-	}
-	s.warn(sync.Warning{Message: fmt.Sprintf("the token is sent nowhere, as the documents name %d Git servers: give --repo-token-for", len(sites))})
 }
 
 // adjust overrides an application's settings with the flags.

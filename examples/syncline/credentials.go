@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/render/git"
-	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 // The environment variables that hold secrets. A flag's value would show in the list of processes.
@@ -90,29 +87,6 @@ func isSSH(repoURL string) bool {
 	}
 	host, _, _ := strings.Cut(repoURL, "/")
 	return strings.Contains(host, ":") && !filepath.IsAbs(repoURL)
-}
-
-// warnOfWithheldToken warns that the token is not sent to a repository that only the history names.
-func (s *session) warnOfWithheldToken(specs []source.Spec) {
-	hasToken := s.flags.credentials.tokenFile != "" || s.env.getenv(tokenVariable) != ""
-	if hasToken && s.tokenSite() == "" && slices.ContainsFunc(specs, func(spec source.Spec) bool { return siteOf(spec.RepoURL) != "" }) {
-		s.warn(sync.Warning{Message: "the token is not sent to a repository that only the history names: give --repo if it is needed"})
-	}
-}
-
-// tokenSite returns the only server that gets the token: the server of --repo-token-for or --repo, or else of the
-// Application's first source that is not a chart, or else of its first chart. Other sources and dependencies may belong to
-// anybody, and the history is only as trustworthy as its namespace.
-func (s *session) tokenSite() string {
-	specs := s.application.Sources
-	if given := cmp.Or(s.flags.credentials.tokenFor, s.flags.source.repo); given != "" || len(specs) == 0 {
-		return siteOf(given)
-	}
-	first := specs[max(0, slices.IndexFunc(specs, func(spec source.Spec) bool { return spec.Chart == "" }))]
-	if first.Chart != "" && !strings.Contains(first.RepoURL, "://") {
-		return siteOf(registryScheme + strings.TrimSpace(first.RepoURL))
-	}
-	return siteOf(first.RepoURL)
 }
 
 // siteOf returns the scheme, host and port of an HTTP(S) or oci:// URL, and "" for any other.

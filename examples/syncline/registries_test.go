@@ -43,3 +43,19 @@ func TestAMissingCredentialHelperDoesNotBlockAPublicRegistry(t *testing.T) {
 		assert.Equal(t, 1, strings.Count(got.stderr, "credential helper that is not installed"), got.stderr)
 	}
 }
+
+func TestWithAllTheTokenGoesToASoleRegistry(t *testing.T) {
+	server := shopRegistry(t)
+	server.RequireLogin("me", "hunter2")
+	own := applicationOf("a", "{repoURL: 'oci://"+server.Host()+"/shop', targetRevision: latest, path: .}")
+	for beside, isSent := range map[string]bool{
+		"": true,
+		applicationOf("b", "{repoURL: 'oci://"+shopRegistry(t).Host()+"/shop', targetRevision: latest, path: .}"): false,
+		applicationOf("b", "{repoURL: 'git@git.example:b', path: .}"):                                             false,
+		fmt.Sprintf(clusterSet, "{{url}}"):                                                                        false,
+	} {
+		x := newTool(t).withVariables(map[string]string{tokenVariable: "hunter2"})
+		got := x.ask(choose(2, 0, isSent), "manifests --all --plain-http --repo-username me --application "+ruleFile(t, own+beside))
+		assert.Equal(t, !isSent, strings.Contains(got.stderr, "the token is sent nowhere"), got.stderr)
+	}
+}
