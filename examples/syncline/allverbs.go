@@ -112,6 +112,7 @@ func (s *session) gathered(findings []finding) (report, error) {
 	var errs []error
 	var previews []preview.Application
 	var lines, messages []string
+	general := withRemarks(preview.Application{}, s.warnings, nil)
 	for _, found := range findings {
 		result, warnings := cmp.Or[document](found.document, &remarks{}), slices.Concat(found.app.Warnings, found.warnings)
 		result.annotate(warnings, problemsOf(found.err))
@@ -128,6 +129,9 @@ func (s *session) gathered(findings []finding) (report, error) {
 	}
 	for _, warning := range s.layoutOf(s.env.stderr).once(lines, messages) {
 		s.console.warn(warning)
+	}
+	if len(previews) > 0 && len(general.Warnings) > 0 {
+		previews = append(previews, general)
 	}
 	return report{document: doc, previews: previews, differs: differs, started: true}, errors.Join(errs...)
 }

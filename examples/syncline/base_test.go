@@ -202,3 +202,11 @@ func applicationOf(name, sources string) string {
 func configMapChanges(got outcome) []string {
 	return regexp.MustCompile(`(Create|Update|Delete) ConfigMap [^\s:]+`).FindAllString(got.stdout, -1)
 }
+
+func TestTheMarkdownOfAllHasTheWarningsOfTheWhole(t *testing.T) {
+	w := newWholeRepository(t)
+	w.withVariables(map[string]string{tokenVariable: "hunter2"})
+	for _, verb := range []string{"diff --base main", "plan"} {
+		assert.Regexp(t, `(?s)^### \d of 3 applications.*\nthe token is sent nowhere`, w.run("", verb+" -o markdown"+w.flags).stdout)
+	}
+}

@@ -31,13 +31,15 @@ const (
 )
 
 // Markdown returns a comment in GitHub's Markdown: a summary, the errors, tables of what changes, and each diff, folded.
-// Applications without changes are only counted.
+// Applications without changes are only counted. One that has nothing but Warnings, not even a Name, is not counted: it
+// holds the warnings that concern no single application.
 //
 // What exceeds [MaxMarkdown] is cut, and the comment says so. The summary counts everything, and errors, destructive changes
 // and updates get room first. All text from the applications is formatted as code, so that it cannot act as markup, a link
 // or a mention, and its control and invisible characters are escaped.
 func Markdown(apps ...Application) string {
-	c := comment{many: len(apps) > 1}
+	counted := withoutRemarks(apps)
+	c := comment{many: len(counted) > 1}
 	var changes []change
 	var errs, warnings []string
 	for _, app := range apps {
@@ -47,7 +49,7 @@ func Markdown(apps ...Application) string {
 		errs, warnings = append(errs, c.named(app, app.Errors)...), append(warnings, c.named(app, app.Warnings)...)
 	}
 	slices.SortStableFunc(changes, func(a, b change) int { return a.rank() - b.rank() })
-	c.summary(apps, len(changes))
+	c.summary(counted, len(changes))
 	if len(errs) > 0 {
 		c.block(fenced("text", errs, errorsRoom))
 	}
@@ -60,6 +62,12 @@ func Markdown(apps ...Application) string {
 	}
 	c.diffs(changes)
 	return strings.TrimSuffix(c.text.String(), "\n")
+}
+
+func withoutRemarks(apps []Application) []Application {
+	return slices.DeleteFunc(slices.Clone(apps), func(app Application) bool {
+		return app.Name+app.Base+app.Revision+app.Digest == "" && len(app.Objects)+len(app.Errors) == 0 && len(app.Warnings) > 0
+	})
 }
 
 type comment struct {
