@@ -109,7 +109,7 @@ func New(cfg Config) (*Fleet, error) {
 }
 
 // List returns the Applications among the documents, and those that the ApplicationSets generate. It
-// renders no application and contacts no cluster.
+// renders no application and contacts no cluster, unless [Fleet.Branches] must do so for [Config.Replace].
 func (f *Fleet) List(ctx context.Context) (*Tree, error) { return f.survey(ctx, false) }
 
 // Render returns every application with its manifests. It renders them side by side, and all sources that follow one

@@ -13,7 +13,10 @@ import (
 // Reference is a revision of a Git repository.
 type Reference struct{ Repository, Revision string }
 
-const headRevision = "HEAD"
+const (
+	headRevision = "HEAD"
+	branchPrefix = "refs/heads/"
+)
 
 // References returns the Git repositories and revisions that the documents' sources and Git generators name without a
 // template, the most frequent first.

@@ -4,11 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
-	"github.com/syncline-io/syncline/internal/redact"
-	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -25,65 +22,13 @@ type Replacement struct {
 	To string
 }
 
-// Branches returns the branches that the documents follow in the repository of [Config.Replace], the most frequent first.
-// Each has its full name, such as "refs/heads/main". It asks the repository which of the revisions are branches.
-func (f *Fleet) Branches(ctx context.Context) ([]Reference, error) {
-	documents, err := f.cfg.Documents(ctx)
-	if err != nil {
-		return nil, classified(LayerApplication, err)
-	}
-	return f.branches(ctx, f.newSources(), documents)
-}
-
-func (f *Fleet) branches(ctx context.Context, from *sources, documents []argocd.Document) ([]Reference, error) {
-	repository, err := f.cfg.Replace.repositoryAmong(References(documents))
-	if err != nil || repository == "" {
-		return nil, classified(LayerApplication, err)
-	}
-	if err := f.mayContact(repository, documents); err != nil {
-		return nil, forbidden(err)
-	}
-	counts := map[Reference]int{}
-	named := countReferences(documents)
-	maps.DeleteFunc(named, func(ref revisionKey, _ int) bool { return !sameRepository(ref.url, repository) })
-	for ref, count := range named {
-		branch, err := from.branch(ctx, ref, from.opts)
-		if err != nil {
-			return nil, classified(sync.LayerRender, err)
-		}
-		if branch != "" {
-			counts[Reference{repository, branch}] += count
-		}
-	}
-	return mostFrequentFirst(counts), nil
-}
-
-// repositoryAmong returns the repository whose branch is replaced, or "" if the documents name none.
-func (r Replacement) repositoryAmong(named []Reference) (string, error) {
-	if r.Repository != "" {
-		if !slices.ContainsFunc(named, func(ref Reference) bool { return sameRepository(ref.Repository, r.Repository) }) {
-			return "", fmt.Errorf("the revision replaces nothing: the documents do not name the Git repository %s", redact.URL(r.Repository))
-		}
-		return r.Repository, nil
-	}
-	if len(named) == 0 {
-		return "", nil
-	}
-	first := named[0].Repository
-	if i := slices.IndexFunc(named, func(ref Reference) bool { return !sameRepository(ref.Repository, first) }); i >= 0 {
-		return "", fmt.Errorf("the documents name several Git repositories, such as %s and %s: say which has the revision",
-			redact.URL(first), redact.URL(named[i].Repository))
-	}
-	return first, nil
-}
-
 // replacement returns [Config.Replace] with its defaults filled in.
-func (f *Fleet) replacement(ctx context.Context, from *sources, documents []argocd.Document) (Replacement, error) {
+func (f *Fleet) replacement(ctx context.Context, documents []argocd.Document) (Replacement, error) {
 	r := f.cfg.Replace
 	if r.To == "" || r.Repository != "" && r.From != "" {
 		return r, nil
 	}
-	branches, err := f.branches(ctx, from, documents)
+	branches, err := f.branches(ctx, documents)
 	if err != nil {
 		return r, err
 	}

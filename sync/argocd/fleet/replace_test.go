@@ -64,3 +64,27 @@ func TestAForbiddenRepositoryIsNotAskedForItsBranches(t *testing.T) {
 	require.ErrorIs(t, w.render().Apps[0].Err, sync.ErrNotPermitted)
 	assert.Empty(t, server.Requests())
 }
+
+func TestABranchThatOnlyATemplateOrAChildNamesIsReplaced(t *testing.T) {
+	w := newWorld(t, "", files{"a/c.yaml": configMap("a"), "root/a.yaml": application("a")})
+	w.repo.Tag("v1")
+	proposed := w.commit(files{"a/d.yaml": configMap("d")})
+	w.commit(files{"a/e.yaml": configMap("e")})
+	w.config.Replace = fleet.Replacement{To: proposed}
+	for _, documents := range []string{application("root", "main", "v1"), `---
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: set}
+spec:
+  generators: [{list: {elements: [{branch: main}]}}]
+  template:
+    metadata: {name: a}
+    spec: {destination: {name: in-cluster, namespace: shop}, source: {repoURL: 'REPO', targetRevision: '{{branch}}', path: a}}
+`} {
+		w.documents = documents
+		apps := w.render().Apps
+		last := apps[len(apps)-1]
+		require.NoError(t, last.Err)
+		assert.Equal(t, []string{"a", proposed}, []string{last.Name, last.Rendered.Revision})
+	}
+}

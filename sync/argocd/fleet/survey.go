@@ -16,8 +16,7 @@ import (
 // maxWalks limits the passes over the documents. It is enough to find a project, to apply it, and to drop what it forbids.
 const maxWalks = 4
 
-// survey builds a Tree from the documents. It starts over if an AppProject turns up after one of its
-// applications has been rendered without it.
+// survey builds a Tree from the documents, with [Config.Replace] applied.
 func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 	documents, err := f.cfg.Documents(ctx)
 	if err != nil {
@@ -25,9 +24,14 @@ func (f *Fleet) survey(ctx context.Context, renders bool) (*Tree, error) {
 	}
 	f.destinations.forgetFailures()
 	from := f.newSources()
-	if from.replace, err = f.replacement(ctx, from, documents); err != nil {
+	if from.replace, err = f.replacement(ctx, documents); err != nil {
 		return nil, err
 	}
+	return f.walkAll(ctx, from, documents, renders)
+}
+
+// walkAll builds a Tree. It starts over if an AppProject turns up after one of its applications has been rendered without it.
+func (f *Fleet) walkAll(ctx context.Context, from *sources, documents []argocd.Document, renders bool) (*Tree, error) {
 	var assumed projects
 	var w *walk
 	for range maxWalks {
