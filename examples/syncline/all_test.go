@@ -279,3 +279,29 @@ func TestUsageErrorsAdviseWhatTheVerbTakes(t *testing.T) {
 		assert.Contains(t, newTool(t).run("", line+from).stderr, want, line)
 	}
 }
+
+func TestAGeneratedApplicationIsTheSameAtARevisionWithAndWithoutAll(t *testing.T) {
+	repo := releases(t)
+	repo.Commit(map[string]string{"e/a.json": `{"name": "a", "at": "main", "to": "old"}`, "e/b.json": `{"name": "b", "at": "v1", "to": "old"}`})
+	repo.Branch("pr")
+	repo.Switch("pr")
+	repo.Commit(map[string]string{
+		"e/a.json": `{"name": "a", "at": "main", "to": "new"}`, "e/c.json": `{"name": "c", "at": "main", "to": "new"}`, "m/c.yaml": configMap("pr"),
+	})
+	repo.Switch("main")
+	flags := " --revision pr --application " + ruleFile(t, fmt.Sprintf(`apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: set}
+spec:
+  generators: [{git: {repoURL: %q, revision: main, files: [{path: 'e/*.json'}]}}]
+  template:
+    metadata: {name: '{{name}}'}
+    spec: {destination: {name: in-cluster, namespace: '{{to}}'}, source: {repoURL: %[1]q, targetRevision: '{{at}}', path: m}}
+`, repo.URL()))
+	all := newTool(t).ask(0, "manifests --all"+flags).stdout
+	for name, want := range map[string]string{"a": "pr", "b": "v1", "c": "pr"} {
+		one := newTool(t).ask(0, "manifests --app "+name+flags).stdout
+		assert.Contains(t, one, "name: "+want)
+		assert.Contains(t, all, "# Application "+name+"\n"+one)
+	}
+}

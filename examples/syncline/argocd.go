@@ -62,7 +62,7 @@ func (s *session) readApplications(ctx context.Context, documents []argocd.Docum
 		return nil, usageError("%s has an ApplicationSet, which needs %s--app with one of the names that syncline list --application shows",
 			f.applicationFile, choose("", "--all, or ", allVerbs[v.name] != nil))
 	default:
-		return s.listApplications(ctx)
+		return s.listApplications(ctx, v)
 	}
 }
 
@@ -107,13 +107,8 @@ func mayBeGenerated(name string, documents []argocd.Document) bool {
 
 // listApplications returns the Applications of --application with those that its ApplicationSets generate. It fails for a
 // fault in the one that --app names, or in an ApplicationSet if that one is not found.
-func (s *session) listApplications(ctx context.Context) (all []argocd.Application, _ error) {
-	config, err := s.fleetConfig(ctx)
-	if err != nil {
-		return nil, err
-	}
-	config.Replace = fleet.Replacement{} // The flags override the chosen application's source afterwards.
-	tree, err := withFleet(ctx, config, (*fleet.Fleet).List)
+func (s *session) listApplications(ctx context.Context, v verb) (all []argocd.Application, _ error) {
+	tree, err := s.listAtRevision(ctx, v)
 	if err != nil {
 		return nil, err
 	}
@@ -131,6 +126,29 @@ func (s *session) listApplications(ctx context.Context) (all []argocd.Applicatio
 		err = usageError("--app is %q, but the ApplicationSets of %s generate no application", s.flags.app.Name, s.flags.applicationFile)
 	}
 	return all, err
+}
+
+// listAtRevision lists the applications with --revision and --repo taken as --all takes them, and so uses up both flags.
+// It leaves them to override the chosen application's sources if the revision cannot be meant for a branch of the documents.
+func (s *session) listAtRevision(ctx context.Context, v verb) (*fleet.Tree, error) {
+	config, err := s.fleetConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	f, replace := &s.flags, config.Replace
+	if replace.To != "" && !strings.Contains(replace.To, ",") && f.path == "" && v.hasSources && !v.takesID {
+		branches, err := withFleet(ctx, config, (*fleet.Fleet).Branches)
+		if err != nil {
+			return nil, err
+		}
+		if len(branches) > 0 {
+			config.Replace.Repository, config.Replace.From = branches[0].Repository, branches[0].Revision
+			f.credentials.tokenFor, f.source.repo, f.source.revision = s.tokenSite(), "", ""
+			return withFleet(ctx, config, (*fleet.Fleet).List)
+		}
+	}
+	config.Replace = fleet.Replacement{}
+	return withFleet(ctx, config, (*fleet.Fleet).List)
 }
 
 func (f *flags) chooseApplication(all []argocd.Application) (argocd.Application, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/syncline-io/syncline/sync"
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/render/source"
 )
@@ -74,4 +75,16 @@ func (s *sources) replacedIn(ctx context.Context, specs []source.Spec, opts sour
 		}
 	}
 	return specs, err
+}
+
+// replaceInListed applies [Config.Replace] to the sources of applications that are listed and not rendered.
+func (w *walk) replaceInListed(ctx context.Context) {
+	for _, app := range w.pending {
+		opts := w.optionsBelow(nil)
+		if found := w.projectOf(app); found != nil {
+			opts.Permissions = compile(found.Project)
+		}
+		specs, err := w.sources.replacedIn(ctx, app.Application.Sources, opts)
+		app.Application.Sources, app.Err = specs, classified(sync.LayerRender, err)
+	}
 }

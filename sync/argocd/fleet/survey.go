@@ -70,6 +70,9 @@ type walk struct {
 
 func (w *walk) run(ctx context.Context, documents []argocd.Document, renders bool) error {
 	w.top = w.take(ctx, nil, documents)
+	if !renders {
+		w.replaceInListed(ctx)
+	}
 	for renders && len(w.pending) > 0 && len(w.faults) == 0 && ctx.Err() == nil {
 		batch := w.nextBatch()
 		inParallel(w.fleet.cfg.Concurrency, batch, func(app *App) {
