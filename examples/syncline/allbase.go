@@ -9,6 +9,7 @@ import (
 	"github.com/syncline-io/syncline/sync/argocd"
 	"github.com/syncline-io/syncline/sync/argocd/fleet"
 	"github.com/syncline-io/syncline/sync/preview"
+	"github.com/syncline-io/syncline/sync/render/source"
 )
 
 // diffAllRevisions is diff with --base and --all.
@@ -56,14 +57,16 @@ func (s *session) renderBothSides(ctx context.Context, config fleet.Config) (bas
 	}
 	old := config
 	old.Documents, config.Documents = fixed(s.baseDocuments(current)), fixed(current)
-	followed, err := withFleet(ctx, config, (*fleet.Fleet).Branches)
+	branch, err := s.branchOfAll(ctx, config, current)
 	if err != nil {
 		return nil, nil, err
 	}
-	branch := s.comparedBranch(followed)
-	old.Replace, config.Replace = s.replacing(ctx, branch, s.base.revision), s.replacing(ctx, branch, s.head.revision)
+	old.Replace, config.Replace = replacing(branch, s.base), replacing(branch, s.head)
 	old.Options.Source.AllowMissingPath = true
-	if head, err = s.renderAll(ctx, config); err != nil {
+	if head, err = s.renderAll(ctx, config); err == nil {
+		err = s.checkRepositoryOf(branch, head)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
 	if base, err = withFleet(ctx, old, (*fleet.Fleet).Render); err != nil {
@@ -72,13 +75,36 @@ func (s *session) renderBothSides(ctx context.Context, config fleet.Config) (bas
 	return base, head, nil
 }
 
+// branchOfAll chooses the compared branch, in the repository of --repo or else in the clone's own, and settles the sides.
+func (s *session) branchOfAll(ctx context.Context, config fleet.Config, documents []argocd.Document) (fleet.Reference, error) {
+	config.Replace.Repository, config.Replace.From = cmp.Or(s.flags.source.repo, s.clone.remoteAmong(documents)), s.baseBranch()
+	followed, err := withFleet(ctx, config, (*fleet.Fleet).Branches)
+	if err != nil {
+		return fleet.Reference{}, err
+	}
+	branch := s.comparedBranch(followed)
+	return branch, s.settleSides(ctx, branch)
+}
+
 // replacing puts a side's revision in the place of a branch. Without a branch, a --base that is not a revision of the
 // documents would mean nothing, so it is passed on for the Fleet to refuse.
-func (s *session) replacing(ctx context.Context, branch fleet.Reference, revision string) fleet.Replacement {
-	if branch.Revision == "" && s.base.versioned {
-		return fleet.Replacement{}
+func replacing(branch fleet.Reference, at side) fleet.Replacement {
+	return fleet.Replacement{Repository: branch.Repository, From: branch.Revision, To: at.replacement}
+}
+
+// checkRepositoryOf fails if the compared branch is in another repository by default, although an application has a source
+// in the clone's own.
+func (s *session) checkRepositoryOf(branch fleet.Reference, tree *fleet.Tree) error {
+	if branch.Repository == "" || s.flags.source.repo != "" || s.clone.hasRemote(branch.Repository) {
+		return nil
 	}
-	return fleet.Replacement{Repository: branch.Repository, From: branch.Revision, To: revisionIn(ctx, branch.Repository, revision)}
+	for _, app := range tree.Apps {
+		if i := slices.IndexFunc(app.Application.Sources, func(spec source.Spec) bool { return s.clone.hasRemote(spec.RepoURL) }); i >= 0 {
+			return usageError("the applications are in several Git repositories, such as %s and %s: say by --repo which has the revisions",
+				withoutUserInfo(branch.Repository), withoutUserInfo(app.Application.Sources[i].RepoURL))
+		}
+	}
+	return nil
 }
 
 // baseDocuments returns the documents of the base, given those of the new side. Both have the projects of --project.

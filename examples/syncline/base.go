@@ -66,15 +66,27 @@ func (s *session) turnToHead(ctx context.Context) (branches []fleet.Reference, e
 	if !s.flags.isRemote() {
 		return nil, nil
 	}
-	if s.base.versioned {
-		if branches, err = s.followedBranches(ctx); err != nil {
+	if s.clone.root != "" {
+		if branches, err = s.candidateBranches(ctx); err != nil {
 			return nil, renderFailure(err)
 		}
-		branches = slices.DeleteFunc(branches, func(b fleet.Reference) bool { return b.Revision == "" })
 		compared := s.comparedBranch(branches)
 		branches = slices.DeleteFunc(branches, func(b fleet.Reference) bool { return b.Revision != compared.Revision })
+		if err := s.settleSides(ctx, compared); err != nil {
+			return nil, err
+		}
 	}
-	return branches, s.turnTo(ctx, s.head.revision, branches)
+	return branches, s.turnTo(ctx, s.head, branches)
+}
+
+// candidateBranches returns the branches that the sources follow. If a source is in the clone's own repository, those of
+// other repositories are left out.
+func (s *session) candidateBranches(ctx context.Context) ([]fleet.Reference, error) {
+	branches, err := s.followedBranches(ctx)
+	if own := slices.DeleteFunc(slices.Clone(branches), func(b fleet.Reference) bool { return !s.isCloneOf(ctx, b.Repository) }); len(own) > 0 {
+		branches = own
+	}
+	return slices.DeleteFunc(branches, func(b fleet.Reference) bool { return b.Revision == "" }), err
 }
 
 // followedBranches returns the branch of each source. Its Revision is empty if the source follows none.
@@ -99,18 +111,18 @@ func (s *session) followedBranches(ctx context.Context) ([]fleet.Reference, erro
 
 // turnTo gives a side's revision to the sources that follow one of the branches. A list of revisions, and any revision if
 // --base is not one of the documents, can only be meant for the sources, and so applies whatever they name.
-func (s *session) turnTo(ctx context.Context, revision string, branches []fleet.Reference) (err error) {
-	if revision == "" {
+func (s *session) turnTo(ctx context.Context, at side, branches []fleet.Reference) (err error) {
+	if at.revision == "" {
 		return nil
 	}
-	if !s.base.versioned || strings.Contains(revision, ",") {
-		s.specs, err = specsAt(ctx, s.specs, revision)
+	if !s.base.versioned || strings.Contains(at.revision, ",") {
+		s.specs, err = specsAt(ctx, s.specs, cmp.Or(at.replacement, at.revision))
 		return err
 	}
 	followed, err := s.followedBranches(ctx)
 	for i, branch := range followed {
 		if slices.Contains(branches, branch) {
-			s.specs[i].TargetRevision = revisionIn(ctx, branch.Repository, revision)
+			s.specs[i].TargetRevision = cmp.Or(at.replacement, s.specs[i].TargetRevision)
 		}
 	}
 	return renderFailure(err)
@@ -122,7 +134,7 @@ func (s *session) renderBase(ctx context.Context, branches []fleet.Reference) (b
 		err = s.goBackTo(s.base.documents)
 	}
 	if err == nil && s.flags.isRemote() {
-		err = s.turnTo(ctx, s.base.revision, branches)
+		err = s.turnTo(ctx, s.base, branches)
 	}
 	if err != nil {
 		return base, err

@@ -34,21 +34,39 @@ type checkout struct {
 }
 
 func (s *session) checkoutOf(ctx context.Context, file, revision string) (c checkout, err error) {
-	resolved, err := realPath(file)
-	if c.root = workingTree(resolved); file == "-" || err != nil || !hasAny(c.root, ".git") || !isRegular(file) && !isDirectory(file) {
+	root := workingTreeOf(file)
+	if root == "" {
 		return c, fmt.Errorf("%s %w", choose(file, stdinName, file == "-"), errNoCheckout)
 	}
-	commit, err := git.ResolveLocal(ctx, c.root, revision)
+	snapshot, err := snapshotAt(ctx, root, revision)
 	if err != nil {
 		return c, err
 	}
-	if c.Snapshot, err = snapshotOf(ctx, c.root, commit); err != nil {
-		return c, err
-	}
-	c.modules = &submodules{options: s.sourceOptions()}
-	c.Snapshot = c.modules.mount(ctx, c.Snapshot, c.root)
+	return s.checkoutFrom(ctx, root, snapshot, file)
+}
+
+// workingTreeOf returns the top of the Git working tree that holds a file or directory, or "".
+func workingTreeOf(file string) string {
+	resolved, err := realPath(file)
+	root := workingTree(resolved)
+	return choose(root, "", file == "-" || err != nil || !hasAny(root, ".git") || !isRegular(file) && !isDirectory(file))
+}
+
+// checkoutFrom finds a file of the working tree at root in one of its commits.
+func (s *session) checkoutFrom(ctx context.Context, root string, snapshot git.Snapshot, file string) (c checkout, err error) {
+	c.root, c.modules = root, &submodules{options: s.sourceOptions()}
+	c.Snapshot = c.modules.mount(ctx, snapshot, root)
 	c.name, err = c.find(file)
 	return c, choose(err, errNotAtBase, errors.Is(err, fs.ErrNotExist))
+}
+
+// snapshotAt reads a revision of the repository in dir.
+func snapshotAt(ctx context.Context, dir, revision string) (git.Snapshot, error) {
+	commit, err := git.ResolveLocal(ctx, dir, revision)
+	if err != nil {
+		return git.Snapshot{}, err
+	}
+	return snapshotOf(ctx, dir, commit)
 }
 
 // snapshotOf reads a commit of the repository in dir.

@@ -52,8 +52,9 @@ type session struct {
 	// clusters are those of --clusters, for a single application.
 	clusters []appset.Cluster
 
-	// base and head are the sides of diff --base.
+	// base and head are the sides of diff --base, and clone the working tree that they read --application from.
 	base, head side
+	clone      clone
 
 	// specs are the sources in repositories, with the flags applied. localSpec has the Application's options for a local
 	// directory, with the flags not applied yet.

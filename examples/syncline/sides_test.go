@@ -103,9 +103,13 @@ func TestDocumentsThatNameOnlyChartsAreCompared(t *testing.T) {
 		}))
 		repo.Commit(map[string]string{"apps.yaml": applicationOf("a", fmt.Sprintf("{repoURL: %q, chart: db, targetRevision: %s}", server.URL, version))})
 	}
-	for _, flags := range []string{"", " --all", " --revision main", " --all --revision main", " --all --revision pull/7/head"} {
+	for _, flags := range []string{"", " --all", " --revision main", " --all --revision main"} {
 		got := newTool(t).run("", "diff --base HEAD~ --application "+filepath.Join(repo.Dir(), "apps.yaml")+flags)
 		assert.ElementsMatch(t, []string{"Delete ConfigMap shop/v1.0.0", "Create ConfigMap shop/v2.0.0"}, configMapChanges(got), "%s: %s", flags, got.stderr)
+	}
+	for _, all := range []string{"", " --all"} {
+		got := newTool(t).ask(2, "diff --base HEAD --revision pull/7/head --application "+filepath.Join(repo.Dir(), "apps.yaml")+all)
+		assert.Contains(t, got.stderr, "run git fetch")
 	}
 }
 

@@ -48,3 +48,20 @@ func pathIn(file, prefix string) string {
 	}
 	return filepath.Join(filepath.Dir(file), named)
 }
+
+// LocalRemotes returns the URLs of the remotes of a repository on disk. They may hold credentials.
+func LocalRemotes(dir string) (urls []string, _ error) {
+	storage, err := openStorage(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer storage.Close()
+	config, err := storage.Config()
+	if err != nil {
+		return nil, err
+	}
+	for _, remote := range config.Remotes {
+		urls = append(urls, remote.URLs...)
+	}
+	return urls, nil
+}
