@@ -112,7 +112,7 @@ func (s *session) followedBranches(ctx context.Context) ([]fleet.Reference, erro
 // turnTo gives a side's revision to the sources that follow one of the branches. A list of revisions, and any revision if
 // --base is not one of the documents, can only be meant for the sources, and so applies whatever they name.
 func (s *session) turnTo(ctx context.Context, at side, branches []fleet.Reference) (err error) {
-	if at.revision == "" {
+	if at.revision == "" && at.replacement == "" {
 		return nil
 	}
 	if !s.base.versioned || strings.Contains(at.revision, ",") {

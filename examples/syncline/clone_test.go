@@ -80,7 +80,7 @@ func TestASideHasOneCommitForDocumentsAndSources(t *testing.T) {
 	p.checkOut()
 	for _, base := range []string{"main", "origin/main", "HEAD~"} {
 		p.assertShown("--revision HEAD --base " + base)
-		p.assertRefused("--base "+base, "give --revision HEAD")
+		p.assertShown("--base " + base)
 	}
 }
 

@@ -50,8 +50,8 @@ func (s *session) settleSides(ctx context.Context, branch fleet.Reference) error
 			at.replacement = revisionIn(ctx, branch.Repository, at.revision)
 		}
 	}
-	if isOwn && s.head.revision == "" {
-		return s.checkCheckedOut(ctx, branch)
+	if isOwn && s.base.versioned && s.head.revision == "" {
+		return s.followCheckout(ctx)
 	}
 	return nil
 }
@@ -64,20 +64,14 @@ func (s *session) settleWithoutBranch() error {
 	return nil
 }
 
-// checkCheckedOut is for a new side without a revision, whose sources are at the branch. It fails if the clone is at a
-// commit that neither side would read them at.
-func (s *session) checkCheckedOut(ctx context.Context, branch fleet.Reference) error {
+// followCheckout is for a new side without a revision, whose documents are those on disk. It gives the sources the commit
+// that is checked out, unless that is the base: the branch is then what is new.
+func (s *session) followCheckout(ctx context.Context) error {
 	checkedOut, err := git.ResolveLocal(ctx, s.clone.root, "HEAD")
-	if err != nil || checkedOut == s.base.commit {
-		return renderFailure(err)
+	if err == nil && checkedOut != s.base.commit {
+		s.head.replacement = checkedOut
 	}
-	latest, err := s.commitOf(ctx, branch.Repository, branch.Revision)
-	if err != nil || checkedOut == latest {
-		return renderFailure(err)
-	}
-	name := strings.TrimPrefix(branch.Revision, "refs/heads/")
-	return usageError("the sources follow %s, but %s is checked out at another commit: push that and give --revision HEAD, or give --revision %[1]s",
-		name, s.flags.applicationFile)
+	return renderFailure(err)
 }
 
 // revisionIn resolves a revision such as HEAD~1 to a commit, if the repository is on disk. A revision that it cannot
