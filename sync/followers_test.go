@@ -162,3 +162,20 @@ func TestALeaderStaysForAFollowerThatIsInUse(t *testing.T) {
 	a.desire(deployment("web", 1)).sync(prune)
 	assert.ElementsMatch(t, []string{"delete token", "delete robot"}, a.writes(fake.VerbDelete))
 }
+
+func TestOnlyADesiredWorkloadsUseOfAFollowerKeepsItsOwner(t *testing.T) {
+	user := using(mounts("used"))
+	for name, desired := range map[string]bool{"desired": true, "owned as well": false} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t, stays, job("owner", "v1"), configMap("used", ""), user)
+			a.sync(prune)
+			a.own(jobKey("owner"), configMapKey("used"))
+			if a.desire(stays, user); !desired {
+				a.desire(stays).own(jobKey("owner"), deploymentKey("web"))
+			}
+			a.sync(prune)
+			assert.Equal(t, desired, a.exists(jobKey("owner")))
+			assert.Equal(t, desired, a.exists(configMapKey("used")))
+		})
+	}
+}

@@ -130,7 +130,8 @@ func (j *Judge) guardFollowers(c candidate) (verdict Verdict) {
 		follower := newCandidate(j.request, j.set, Deletion{Purpose: c.Purpose, Live: obj})
 		stays := Verdict{Keep: whyStays(c, follower), Expected: true}
 		switch _, byName := leaderOf(obj); {
-		case stays.Keep == "" && !object.IsWorkload(c.Live) && desired.IsUsable(follower.key.GroupKind()): // a workload's own use ends with it
+		case stays.Keep == "" && desired.IsUsable(follower.key.GroupKind()):
+			follower.follows = true
 			stays = j.guardUse(follower)
 		case stays.Keep == "":
 		case c.Purpose == ToPrune && j.request.Selects(follower.key) && follower.breaksAwayFrom(c, j.app.FieldManager):

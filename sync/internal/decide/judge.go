@@ -147,6 +147,9 @@ type candidate struct {
 	spec hooks.Spec
 	// options are the application's and the live object's.
 	options options.Effective
+	// follows is set for an object that would go with another. Only desired workloads then count as its users, since any
+	// other may go with that object too.
+	follows bool
 }
 
 func newCandidate(req *desired.Request, set *desired.Set, d Deletion) candidate {

@@ -68,7 +68,7 @@ func (j *Judge) guardUse(c candidate) Verdict {
 	if err != nil {
 		return failed(fault.OfRequest(fault.Observe, err))
 	}
-	return j.verdictOnUsers(users)
+	return j.verdictOnUsers(lists.Filter(users, func(u user) bool { return !c.follows || j.set.Get(cluster.KeyOf(u.workload)) != nil }))
 }
 
 // guardVolume keeps a PersistentVolume for as long as one of the application's PVCs is bound to it. Deleting it sooner
