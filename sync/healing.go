@@ -136,17 +136,31 @@ func (a *applier) restoreAsked(ctx context.Context, keys []cluster.Key) error {
 	return a.restore(ctx, asked, lists.Filter(a.pass.decide(ctx, asked), func(d *decide.Decision) bool { return d.Unknown != nil || needsHealing(d) }))
 }
 
-// catchUp restores the written objects that were changed or deleted in the cluster while the operation was paused. An object whose
-// manifest has changed is left to fail the operation, as the hooks that have run knew only the old one.
+// catchUp restores the written objects that were changed or deleted in the cluster while the operation was paused. It leaves
+// a change that one of the operation's hooks may have made, such as a token in a placeholder Secret. An object whose manifest
+// has changed is left to fail the operation, as the hooks that have run knew only the old one.
 func (a *applier) catchUp(ctx context.Context) error {
 	written := healer(a.crew).written(ctx)
-	drifted := lists.Filter(a.pass.decide(ctx, written), func(d *decide.Decision) bool {
-		return d.Unknown == nil && needsHealing(d) && len(d.ManifestEdits()) == 0
-	})
-	if len(drifted) > 0 && !a.windowIsOpen() {
-		return nil
+	restarting := lists.Filter(written, func(o *desired.Object) bool { return o.RestartsFor() != nil })
+	// A workload with RestartOnChange is looked at again, once its ConfigMaps and Secrets have been restored.
+	for _, objects := range [][]*desired.Object{written, restarting} {
+		drifted := lists.Filter(a.pass.decide(ctx, objects), healer(a.crew).driftedInPause())
+		if len(drifted) > 0 && !a.windowIsOpen() {
+			return nil
+		}
+		if err := a.restore(ctx, objects, drifted); err != nil || len(drifted) == 0 {
+			return err
+		}
 	}
-	return a.restore(ctx, written, drifted)
+	return nil
+}
+
+func (h healer) driftedInPause() func(*decide.Decision) bool {
+	lastHooks, hooked := h.pass.schedule.LastWithHooks(h.op.here())
+	return func(d *decide.Decision) bool {
+		byHook := hooked && d.Object.Position().Compare(lastHooks) <= 0
+		return d.Unknown == nil && needsHealing(d) && (d.Current() == nil || !byHook && !d.Anticipates() && len(d.ManifestEdits()) == 0)
+	}
 }
 
 // restore writes the drifted ones of the objects that have been decided on.

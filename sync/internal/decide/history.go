@@ -48,7 +48,8 @@ func (c Decider) withoutRefusedNulls(ctx context.Context, o *desired.Object) *un
 
 // ManifestEdits returns the differences that come from a change to the manifest since the application last wrote the object.
 // It returns none where that cannot be told: after someone else's client-side apply, whose record has replaced ours, and for a
-// hook that is applied on the server, which has no record. A hook's annotations do not count, as charts put the time in them.
+// hook that is applied on the server, which has no record. Of a hook only the images count: charts fill the rest with the
+// time, or with what the operation itself has changed in the cluster.
 func (d *Decision) ManifestEdits() []diff.Change {
 	o := d.Object
 	if d.Current() == nil || o.Spec.Hook && o.Is(options.ServerSideApply) {
@@ -58,6 +59,6 @@ func (d *Decision) ManifestEdits() []diff.Change {
 		return nil
 	}
 	return lists.Filter(d.Diff().Changes, func(c diff.Change) bool {
-		return c.Cause == diff.CauseManifest && (!o.Spec.Hook || !strings.Contains(c.Path, "/metadata/annotations") && c.Path != "/metadata/finalizers")
+		return c.Cause == diff.CauseManifest && (!o.Spec.Hook || strings.HasSuffix(c.Path, "/image"))
 	})
 }

@@ -170,6 +170,16 @@ func (s *Schedule) HasHooks(at Position) bool {
 	return slices.ContainsFunc(s.writes[at], func(o *desired.Object) bool { return o.Spec.Hook })
 }
 
+// LastWithHooks returns the last stage, up to a given one, that runs any hook.
+func (s *Schedule) LastWithHooks(upTo Position) (Position, bool) {
+	for _, at := range slices.Backward(s.positions) {
+		if at.Compare(upTo) <= 0 && s.HasHooks(at) {
+			return at, true
+		}
+	}
+	return Position{}, false
+}
+
 // Writes returns the objects that a stage writes, in order.
 func (s *Schedule) Writes(at Position) []*desired.Object { return s.writes[at] }
 

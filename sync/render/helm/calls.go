@@ -82,6 +82,8 @@ type calls struct {
 	random bool
 	// lookup is set for a call in a template, and lookupInText for one in a text that the chart may pass to tpl.
 	lookup, lookupInText bool
+	// clocked are the base names of the templates that call now.
+	clocked []string
 }
 
 func (c calls) mayLookUp() bool { return c.lookup || c.lookupInText }
@@ -93,7 +95,7 @@ func (j *job) findCalls(ctx context.Context) (found calls) {
 		switch {
 		case !bytes.Contains(data, []byte("{{")), path.Ext(name) == ".md" && !templateFile.MatchString(name):
 		case templateFile.MatchString(name):
-			found.noteTemplate(string(data))
+			found.noteTemplate(path.Base(name), string(data))
 		default:
 			found.noteText(string(data))
 		}
@@ -102,12 +104,15 @@ func (j *job) findCalls(ctx context.Context) (found calls) {
 	return found
 }
 
-func (c *calls) noteTemplate(text string) {
-	if !strings.Contains(text, "lookup") && !slices.ContainsFunc(randomFunctions, func(name string) bool { return strings.Contains(text, name) }) {
+func (c *calls) noteTemplate(name, text string) {
+	if !strings.Contains(text, "lookup") && !slices.ContainsFunc(randomFunctions, func(function string) bool { return strings.Contains(text, function) }) {
 		return
 	}
 	for _, token := range tokens(text) {
 		c.lookup, c.random = c.lookup || token == "lookup", c.random || slices.Contains(randomFunctions, token)
+		if token == "now" {
+			c.clocked = append(c.clocked, name)
+		}
 		if token[0] == '"' || token[0] == '`' {
 			c.noteText(token)
 		}

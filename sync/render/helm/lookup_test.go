@@ -231,6 +231,11 @@ func TestOnlyAChartThatMayBeRandomIsRunTwice(t *testing.T) {
 	}
 }
 
+func TestAnObjectWithTheTimeIsRandomHoweverCoarseThatIs(t *testing.T) {
+	t.Parallel()
+	assert.True(t, mustRender(t, app(probe(`now | date "2006"`, nil), helm.Options{}), render.Request{}).Manifests[0].Random)
+}
+
 func TestValuesFromTheClusterCountInFluxsOrder(t *testing.T) {
 	t.Parallel()
 	c := shop()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
@@ -24,6 +25,9 @@ const (
 // run only for a chart that names a random function.
 func (j *job) noteRandomness(ctx context.Context, result *render.Result) (err error) {
 	found := j.findCalls(ctx)
+	for i, m := range result.Manifests { // a second run within the same second would not show a time that has no fractions
+		result.Manifests[i].Random = slices.Contains(found.clocked, path.Base(m.Origin.File))
+	}
 	var second []byte
 	blind := !j.opts.Lookup && found.mayLookUp()
 	if blind && (found.random || !found.lookup) {
