@@ -191,12 +191,8 @@ func (s *step) act(ctx context.Context) (transition, error) {
 	switch err := s.checkReviewedManifests(ctx); {
 	case err != nil:
 		return stay, err
-	case s.resumed:
-		err := s.applier.catchUp(ctx)
-		s.resumed = err != nil || s.op.paused
-		return stay, err
 	case heals:
-		return stay, s.applier.heal(ctx)
+		return stay, s.heal(ctx)
 	case activity == queued:
 		return queuer(s.crew).run(ctx)
 	case !s.windowIsOpen():
@@ -208,6 +204,16 @@ func (s *step) act(ctx context.Context) (transition, error) {
 	default:
 		return s.applier.run(ctx)
 	}
+}
+
+// heal undoes the drift of a pause, or else that which the caller has asked for.
+func (s *step) heal(ctx context.Context) error {
+	if !s.resumed {
+		return s.applier.heal(ctx)
+	}
+	err := s.applier.catchUp(ctx)
+	s.resumed = err != nil || s.op.paused
+	return err
 }
 
 // prune runs the stage's prunes, and its writes too if the prunes have stalled and need no confirmation.

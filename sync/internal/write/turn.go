@@ -286,20 +286,8 @@ func (t *Turn) look(ctx context.Context) *fault.Error {
 func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Error {
 	claim, standing := current.Claim, &t.standing
 	if uid := current.UID(); uid == "" || uid != standing.Inventory {
-		if err := t.checkCluster(ctx); err != nil {
+		if err := t.followInventory(ctx, current); err != nil {
 			return err
-		}
-		if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
-			standing.Inventory, standing.Doomed = "", false
-		}
-		if t.hasOutwaitedDeletion() {
-			*standing = Standing{After: standing.After - earlierInventory, Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
-		}
-		if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
-			return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
-		}
-		if uid != "" {
-			standing.Inventory = uid
 		}
 	}
 	switch {
@@ -312,6 +300,28 @@ func (t *Turn) judge(ctx context.Context, current inventory.Inventory) *fault.Er
 	default:
 		return nil
 	}
+}
+
+// followInventory is for an inventory that is missing, or is not the one that the operation knows. It returns an error
+// unless the operation may go on with it.
+func (t *Turn) followInventory(ctx context.Context, current inventory.Inventory) *fault.Error {
+	uid, claim, standing := current.UID(), current.Claim, &t.standing
+	if err := t.checkCluster(ctx); err != nil {
+		return err
+	}
+	if standing.Doomed && (uid == "" || claim.Operation == t.Request.Operation) {
+		standing.Inventory, standing.Doomed = "", false
+	}
+	if t.hasOutwaitedDeletion() {
+		*standing = Standing{After: standing.After - earlierInventory, Serial: standing.Serial, Cluster: standing.Cluster, SeenAt: t.now()}
+	}
+	if standing.Inventory != "" && (uid != "" || !t.outlivesInventory) {
+		return t.stop(Superseded, "the inventory has been deleted since the operation began, as by a deletion of the application")
+	}
+	if uid != "" {
+		standing.Inventory = uid
+	}
+	return nil
 }
 
 // hasOutwaitedDeletion reports whether the end of the inventory that it knew is the work of the deletion that a sync has been waiting for.
