@@ -148,7 +148,8 @@ func TestAnApplicationComesUpInFewRequestsAndThenMakesNone(t *testing.T) {
 			f.grow(1)
 			watches, others := f.requests()
 			assert.Empty(t, watches)
-			assert.LessOrEqual(t, len(others), 24, strings.Join(others, "\n"))
+			// Most often it is 24. Depending on when the watches deliver, the ConfigMaps are listed once more.
+			assert.LessOrEqual(t, len(others), 25, strings.Join(others, "\n"))
 		}
 
 		time.Sleep(5 * time.Minute) // the cache's marks of what it has not found go with its first watches

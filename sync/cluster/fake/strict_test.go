@@ -1,11 +1,14 @@
 package fake_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/sync/cluster"
@@ -59,8 +62,12 @@ func TestACreatorOwnsTheDefaultsAndAnApplierDoesNot(t *testing.T) {
 	created := create(t, c, manifest(t, "apps/v1", "Deployment", "created", strictWorkload))
 	applied := apply(t, c, manifest(t, "apps/v1", "Deployment", "applied", strictWorkload))
 	assert.EqualValues(t, 10, fieldOf(applied, "spec", "revisionHistoryLimit"))
-	assert.Contains(t, created.GetManagedFields()[1].FieldsV1.String(), "revisionHistoryLimit")
-	assert.NotContains(t, applied.GetManagedFields()[0].FieldsV1.String(), "revisionHistoryLimit")
+	// The order of the entries depends on the second in which each was written.
+	ownsDefault := func(entry metav1.ManagedFieldsEntry) bool {
+		return strings.Contains(entry.FieldsV1.String(), "revisionHistoryLimit")
+	}
+	assert.True(t, slices.ContainsFunc(created.GetManagedFields(), ownsDefault))
+	assert.False(t, slices.ContainsFunc(applied.GetManagedFields(), ownsDefault))
 }
 
 func TestAStrictClusterBindsAnAddedClaim(t *testing.T) {
