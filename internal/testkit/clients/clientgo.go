@@ -77,7 +77,13 @@ func dynamicClient(s *scene) {
 	first, token := names(metav1.ListOptions{Limit: 2})
 	last, token := names(metav1.ListOptions{Limit: 2, Continue: token})
 	s.Equal([]string{"ab", "c", ""}, []string{first, last, token})
-	for selector, want := range map[string]string{"metadata.name=b": "b", "spec.color=red": "ab", "spec.replicas=3": "c"} {
+	selections := map[string]string{"metadata.name=b": "b"}
+	served, err := s.typed.Discovery().ServerVersion()
+	s.NoError(err)
+	if served.Minor != "30" { // A CRD's selectableFields are on by default from Kubernetes 1.31.
+		selections["spec.color=red"], selections["spec.replicas=3"] = "ab", "c"
+	}
+	for selector, want := range selections {
 		got, _ := names(metav1.ListOptions{FieldSelector: selector})
 		s.Equal(want, got, selector)
 	}

@@ -35,6 +35,9 @@ func (s *scene) watchWidgets(sendInitialEvents bool, resourceVersion string) wat
 		ResourceVersion:      resourceVersion,
 		ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan,
 	}})
+	if err != nil && strings.Contains(err.Error(), "WatchList feature gate") {
+		s.t.Skip("the server has the feature gate WatchList off")
+	}
 	s.NoError(err)
 	s.t.Cleanup(stream.Stop)
 	return stream
