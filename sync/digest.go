@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/syncline-io/syncline/internal/secret"
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/decide"
 	"github.com/syncline-io/syncline/sync/internal/desired"
@@ -98,11 +97,8 @@ func (f *planFacts) noteWrite(task schedule.Task) {
 
 // overwritten returns the live values that a write replaces or removes.
 func overwritten(d *decide.Decision) (values []any) {
-	changes, wasHook := d.Diff().Changes, object.HookSpec(d.Live).Hook
-	if !d.Object.Is(options.RespectIgnoreDifferences) {
-		changes = slices.Concat(changes, d.Diff().Ignored)
-	}
-	for _, change := range changes {
+	wasHook := object.HookSpec(d.Live).Hook
+	for _, change := range d.WrittenChanges() {
 		if wasHook && strings.HasPrefix(change.Path, "/metadata/finalizers") { // the operation first releases a left-over hook
 			continue
 		}

@@ -211,6 +211,14 @@ func (d *Decision) noteAnswer(err error) {
 	}
 }
 
+// WrittenChanges returns the changes that a write makes. Without RespectIgnoreDifferences, those include the ignored ones.
+func (d *Decision) WrittenChanges() []diff.Change {
+	if d.Object.Is(options.RespectIgnoreDifferences) {
+		return d.Diff().Changes
+	}
+	return slices.Concat(d.Diff().Changes, d.Diff().Ignored)
+}
+
 func (d *Decision) warnOfReplicaReset() {
 	changes := d.Diff().Changes
 	i := slices.IndexFunc(changes, func(c diff.Change) bool { return c.Path == "/spec/replicas" })

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/hooks"
-	"github.com/syncline-io/syncline/options"
 	"github.com/syncline-io/syncline/sync/cluster"
 	"github.com/syncline-io/syncline/sync/internal/desired"
 	"github.com/syncline-io/syncline/sync/internal/lists"
@@ -139,10 +138,7 @@ func entriesOf(obj *unstructured.Unstructured) entries {
 // entriesAfterApply returns the values that the object will have: the manifest's where the apply changes something, and
 // elsewhere the live ones, such as keys that someone else has added.
 func (d *Decision) entriesAfterApply() entries {
-	values, wanted, changes := entriesOf(d.Live), entriesOf(d.Object.Body), d.Diff().Changes
-	if !d.Object.Is(options.RespectIgnoreDifferences) {
-		changes = slices.Concat(changes, d.Diff().Ignored)
-	}
+	values, wanted, changes := entriesOf(d.Live), entriesOf(d.Object.Body), d.WrittenChanges()
 	changed := make(map[string]bool, len(changes))
 	for _, change := range changes {
 		changed[strings.TrimPrefix(change.Path, "/")] = true

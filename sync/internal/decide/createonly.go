@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/hooks"
@@ -16,10 +17,7 @@ import (
 // steeringAnnotations say whether and when an object is deleted. They are read from the live object once its manifest is gone.
 var steeringAnnotations = []string{options.SyncAnnotation, options.CompareAnnotation, hooks.WaveAnnotation, dependson.Annotation, "helm.sh/resource-policy"}
 
-const (
-	onlyCreated = "it exists, and is only ever created"
-	lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-)
+const onlyCreated = "it exists, and is only ever created"
 
 // leaveAsCreated decides on an existing object that is only ever created. Its content is neither compared nor written.
 // If it is the application's and no hook, its marks and protections are updated from the manifest, as a later prune
@@ -53,8 +51,8 @@ func (c Decider) leaveAsCreated(d *Decision) {
 			follow("annotations", key, wanted, tracking.Annotation(d.Live, key))
 		}
 	}
-	if record := amendedRecord(d.Live, d.Object.Body); metadata["annotations"] != nil && record != "" {
-		follow("annotations", lastApplied, record, "")
+	if metadata["annotations"] != nil {
+		follow("annotations", corev1.LastAppliedConfigAnnotation, amendedRecord(d.Live, d.Object.Body), "")
 	}
 	if controller := c.App.Owner.Controller; controller != nil {
 		if references, differs := controller.Amend(d.Live, c.goesWithOwner(d)); differs {
@@ -74,7 +72,7 @@ func (c Decider) leaveAsCreated(d *Decision) {
 // later apply removes those that have left the manifest. It is empty if the object has no such record.
 func amendedRecord(current, manifest *unstructured.Unstructured) string {
 	var applied unstructured.Unstructured
-	if applied.UnmarshalJSON([]byte(tracking.Annotation(current, lastApplied))) != nil {
+	if applied.UnmarshalJSON([]byte(tracking.Annotation(current, corev1.LastAppliedConfigAnnotation))) != nil {
 		return ""
 	}
 	for _, key := range steeringAnnotations {

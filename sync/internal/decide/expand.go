@@ -135,11 +135,7 @@ func (d *Decision) checkReplicasStay() *fault.Error {
 		return 1
 	}
 	now, then := replicas(d.Live), replicas(d.Object.Body)
-	written := changesAt(d.Diff().Changes, "/spec/replicas")
-	if !d.Object.Is(options.RespectIgnoreDifferences) {
-		written = append(written, changesAt(d.Diff().Ignored, "/spec/replicas")...)
-	}
-	if now == then || len(written) > 0 {
+	if now == then || len(changesAt(d.WrittenChanges(), "/spec/replicas")) > 0 {
 		return nil
 	}
 	return fault.Newf(fault.Validation, fault.InvalidInput,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -47,8 +48,8 @@ func leaderOf(obj *unstructured.Unstructured) (leader cluster.Key, follows bool)
 	switch kind := object.KindOf(obj); {
 	case kind == object.Endpoints:
 		return object.Key(object.Service, obj.GetNamespace(), obj.GetName()), true
-	case kind == object.Secret && obj.Object["type"] == "kubernetes.io/service-account-token":
-		return object.Key(object.ServiceAccount, obj.GetNamespace(), tracking.Annotation(obj, "kubernetes.io/service-account.name")), true
+	case kind == object.Secret && obj.Object["type"] == string(corev1.SecretTypeServiceAccountToken):
+		return object.Key(object.ServiceAccount, obj.GetNamespace(), tracking.Annotation(obj, corev1.ServiceAccountNameKey)), true
 	default:
 		return leader, false
 	}

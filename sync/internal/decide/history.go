@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/syncline-io/syncline/diff"
@@ -55,7 +56,8 @@ func (d *Decision) ManifestEdits() []diff.Change {
 	if d.Current() == nil || o.Spec.Hook && o.Is(options.ServerSideApply) {
 		return nil
 	}
-	if !o.Is(options.ServerSideApply) && tracking.Annotation(d.Live, lastApplied) != "" && !ownsAnnotation(d.Live, d.Manager, lastApplied) {
+	const record = corev1.LastAppliedConfigAnnotation
+	if !o.Is(options.ServerSideApply) && tracking.Annotation(d.Live, record) != "" && !ownsAnnotation(d.Live, d.Manager, record) {
 		return nil
 	}
 	return lists.Filter(d.Diff().Changes, func(c diff.Change) bool {
